@@ -1,0 +1,184 @@
+//! What the framework and a compiler know of each other. Version-locked; no part of the API.
+//!
+//! Everything here is free of the language's types: a guest value is two words, tag and payload.
+
+use crate::lifted::Function;
+use std::cell::Cell;
+use std::sync::atomic::AtomicUsize;
+
+/// A guest value: tag and payload.
+pub type Words = [u64; 2];
+
+/// The tag that stands for `Err(Unwind)` where a call's result is two words.
+pub const UNWINDING: u64 = u64::MAX;
+
+/// The start of an engine's context. Compiled code keeps its address in a register, and reaches the
+/// heap's allocation cursors relative to it.
+#[repr(C)]
+pub struct Machine {
+    /// A poll takes its slow path when the stack pointer is below this. Asking for a collection or
+    /// an interrupt raises it to `usize::MAX`.
+    pub stack_limit: AtomicUsize,
+    /// The stack pointer of the newest compiled frame, as of its last call out to Rust code that
+    /// may walk the stack. Switches with the stack.
+    pub exit_sp: Cell<usize>,
+    /// The newest activation. Switches with the stack.
+    pub top: Cell<*const Link>,
+    /// For the compiler's own use, such as the addresses of its handlers.
+    pub reserved: [Cell<usize>; 5],
+}
+
+/// An entry in the chain of activations: the start of a [`FrameHeader`] or of a [`Segment`].
+#[repr(C)]
+pub struct Link {
+    /// The next older entry, or null.
+    pub previous: *const Link,
+    /// The function that runs in this frame, or null for a segment.
+    pub unit: *const Unit,
+}
+
+/// The start of a frame. Its slots follow at once, one [`Words`] each.
+#[repr(C)]
+pub struct FrameHeader {
+    /// `previous` is unset in a frame of compiled code, which is not on the chain.
+    pub link: Link,
+    /// The caller's values.
+    pub arguments: *const Words,
+    /// How many there are.
+    pub argument_count: usize,
+    /// How many slots follow.
+    pub slot_count: usize,
+    /// Which `break`, `return` or the like is unwinding this frame. Zero when none is, so an
+    /// `Unwind` with a zero signal is an error or a termination, which the context holds.
+    pub signal: Cell<u64>,
+    /// Where this activation is, as the language last recorded it.
+    pub site: Cell<u64>,
+}
+
+/// Stands on the chain for a run of compiled frames.
+#[repr(C)]
+pub struct Segment {
+    /// `unit` is null.
+    pub link: Link,
+    /// `Machine::exit_sp` of the next older segment.
+    pub older_exit_sp: usize,
+}
+
+/// What the interpreter has seen of the number of arguments.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Arity {
+    /// No call yet.
+    Unseen,
+    /// Always this many.
+    Fixed(u32),
+    /// Different numbers.
+    Varying,
+}
+
+/// Something that can be compiled: the start of a call target, or of a loop node. It lies in a
+/// collector cell, so an address within it keeps it alive.
+#[repr(C)]
+pub struct Unit {
+    /// Where compiled callers jump: at first [`Compiler::interpreter_entry`].
+    pub entry: Cell<usize>,
+    /// Interpreted calls and iterations count this down. At zero, where it stays, the interpreter
+    /// asks the compiler, which sets it anew.
+    pub countdown: Cell<u32>,
+    /// Interpreted calls of a function, or entries to a loop. Saturates.
+    pub runs: Cell<u32>,
+    /// Interpreted iterations of a loop. Saturates.
+    pub iterations: Cell<u32>,
+    /// How many slots a function's frame has.
+    pub slot_count: u32,
+    /// Recorded before the compiler is asked.
+    pub arity: Cell<Arity>,
+    /// The compiler's record of this unit: a collector cell that the unit keeps alive, or zero.
+    /// Whoever writes it runs the write barrier.
+    pub attachment: Cell<usize>,
+    /// What only the language's types know.
+    pub class: &'static UnitClass,
+}
+
+/// The type-erased behaviour of a [`Unit`].
+pub struct UnitClass {
+    /// The lifted function to compile. Its native half interprets, without asking the compiler.
+    ///
+    /// For a function it takes the unit and the address and length of the arguments, and returns 1
+    /// for an error, a tag and a payload. For a loop it takes the unit and the frame, iterates for as
+    /// long as it is in compiled code, and returns a [`LoopOutcome`].
+    pub body: fn() -> Function,
+    /// For a function: a whole call as the interpreter makes it, with counting.
+    pub call: fn(&Unit, &[Words]) -> Words,
+    /// The number of nodes in its tree.
+    pub size: fn(&Unit) -> u32,
+    /// The name of a function, or "loop".
+    pub name: fn(&Unit) -> String,
+    /// Where the unit starts, as `file:line`.
+    pub position: fn(&Unit) -> String,
+    /// For a function: a [`FrameHeader::site`] of its frame as `file:line`.
+    pub site_position: fn(&Unit, u64) -> String,
+    /// How many variants the guest value type has.
+    pub tag_count: u64,
+    /// A bit for each tag whose payload is a heap reference.
+    pub reference_tags: u64,
+}
+
+/// How an attempt to run the rest of a loop in compiled code ended.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[repr(u8)]
+pub enum LoopOutcome {
+    /// The loop ran to its end.
+    Finished,
+    /// A signal or an error left the loop.
+    Unwinding,
+    /// Carry on interpreting, from the start of an iteration.
+    Interpret,
+}
+
+/// A guest activation inside a compiled frame, which may exist in registers and spill slots alone.
+pub trait CompiledActivation {
+    /// The function.
+    fn unit(&self) -> *const Unit;
+    /// For a loop entered by on-stack replacement, the interpreter's frame. That is also the next
+    /// link on the chain, where its contents are stale: this activation stands in for it.
+    fn replaces(&self) -> Option<*const FrameHeader>;
+    /// See [`FrameHeader::site`].
+    fn site(&self) -> u64;
+    /// How many arguments it was given.
+    fn argument_count(&self) -> usize;
+    /// Reads an argument. This may allocate, but never collects.
+    fn argument(&self, index: usize) -> Words;
+    /// Reads a slot. This may allocate, but never collects.
+    fn slot(&self, index: usize) -> Words;
+    /// Writes a slot; the activation goes on in the interpreter.
+    fn set_slot(&self, index: usize, value: Words);
+}
+
+/// An optimising runtime, owned by one engine and called on its thread while it is entered.
+pub trait Compiler {
+    /// The first value of [`Unit::entry`].
+    fn interpreter_entry(&self) -> usize;
+
+    /// The first value of [`Unit::countdown`].
+    fn first_countdown(&self, is_loop: bool) -> u32;
+
+    /// A function's countdown is at zero: runs the call in compiled code, or declines.
+    fn call(&self, unit: &Unit, arguments: &[Words]) -> Option<Words>;
+
+    /// A loop's countdown is at zero, between two iterations on `frame`.
+    fn enter_loop(&self, unit: &Unit, frame: &FrameHeader) -> LoopOutcome;
+
+    /// The `State` or `Stable` at `address` has changed.
+    fn invalidate(&self, address: usize);
+
+    /// Visits the activations of one segment, newest first, until `visit` returns false. Returns
+    /// whether it reached the end. The segment may belong to a suspended stack.
+    fn walk_segment(
+        &self,
+        exit_sp: usize,
+        visit: &mut dyn FnMut(&dyn CompiledActivation) -> bool,
+    ) -> bool;
+
+    /// Reports each counter by its `--stats` key.
+    fn statistics(&self, report: &mut dyn FnMut(&'static str, f64));
+}

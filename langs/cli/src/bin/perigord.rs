@@ -1,0 +1,3 @@
+//! The `perigord` command.
+
+fn main() {}

@@ -1,0 +1,1 @@
+//! The Perigord command line as a library, for any language.

@@ -1,0 +1,1 @@
+//! SimpleLanguage on Perigord.

@@ -1,0 +1,1 @@
+//! The optimising runtime of Perigord: tiering, on-stack replacement and deoptimisation.

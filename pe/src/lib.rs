@@ -1,0 +1,5 @@
+//! The partial evaluator and optimiser of Perigord. It knows no machine and no language.
+
+pub mod evaluator;
+pub mod graph;
+pub mod stamp;
