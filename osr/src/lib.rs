@@ -1,1 +1,3 @@
 //! The optimising runtime of Perigord: tiering, on-stack replacement and deoptimisation.
+
+pub mod lower;

@@ -1,1 +1,13 @@
-//! The x86-64 back end of Perigord.
+//! The x86-64 back end of Perigord: low-level IR, register allocation, emission, and the memory
+//! and stubs that generated code runs on. It knows no nodes and no guest frames.
+
+pub mod convention;
+mod disassembly;
+mod kind;
+mod location;
+mod runtime;
+
+pub use disassembly::{Annotations, disassemble};
+pub use kind::{Class, Contents, Kind, Size};
+pub use location::{Location, Place};
+pub use runtime::*;

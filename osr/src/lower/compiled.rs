@@ -1,0 +1,91 @@
+//! Machine code, and what the runtime needs to know of the places where it can stop.
+
+use perigord_pe::graph::{Inst, Reason, Snapshot, Value};
+use perigord_x64::convention::{LARGE_FRAME, PATCH_BYTES};
+use perigord_x64::{Annotations, Location};
+use std::ops::Range;
+
+/// A compiled graph. The bytes are position independent and start with the entry.
+#[derive(Debug)]
+pub struct Compiled {
+    /// The instructions and their constants.
+    pub bytes: Vec<u8>,
+    /// How far the stack pointer is below the frame base.
+    pub frame_size: u32,
+    /// How many phis were given a kind and verified.
+    pub phi_kinds: u32,
+    /// By ascending offset.
+    pub(super) sites: Vec<Site>,
+    /// Each site's part is sorted by value.
+    pub(super) locations: Vec<(Value, Location)>,
+    pub(super) annotations: Annotations,
+}
+
+/// A place where compiled code stops with a snapshot.
+#[derive(Clone, Debug)]
+pub struct Site {
+    /// The return address, relative to the entry.
+    pub offset: u32,
+    /// Why it stops.
+    pub kind: SiteKind,
+    /// How to go on in the interpreter.
+    pub snapshot: Snapshot,
+    pub(super) locations: Range<u32>,
+}
+
+/// Why compiled code stops.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum SiteKind {
+    /// A guard has failed, or a block ends in `Deoptimize`. It cannot resume.
+    Exit(Reason),
+    /// A poll is due.
+    Poll,
+    /// This call is in progress or, if it traps, has returned into patched code and cannot resume.
+    /// Only then may the locations of its results be read.
+    Call(Inst),
+}
+
+impl Compiled {
+    /// Every site, by ascending offset.
+    pub fn sites(&self) -> &[Site] {
+        &self.sites
+    }
+
+    /// The site of a return address, given relative to the entry.
+    pub fn site_at(&self, offset: u32) -> Option<&Site> {
+        let site = self.sites[..self.sites.partition_point(|site| site.offset <= offset)].last()?;
+        let patched = matches!(site.kind, SiteKind::Call(_)) && site.offset + PATCH_BYTES == offset;
+        (site.offset == offset || patched).then_some(site)
+    }
+
+    /// Where `value` is at `site`. Each value that the snapshot mentions has a location, and so has
+    /// each result of a call, except for `Def::Const` and `Def::Virtual`.
+    pub fn location(&self, site: &Site, value: Value) -> Option<Location> {
+        let locations = &self.locations[site.locations.start as usize..site.locations.end as usize];
+        let index = locations
+            .binary_search_by_key(&value, |(value, _)| *value)
+            .ok()?;
+        Some(locations[index].1)
+    }
+
+    /// What to give [`CodeCache::patch`](perigord_x64::CodeCache::patch) to invalidate the code.
+    pub fn patch_points(&self) -> impl Iterator<Item = u32> {
+        let calls = self
+            .sites
+            .iter()
+            .filter(|site| matches!(site.kind, SiteKind::Call(_)));
+        calls.map(|site| site.offset)
+    }
+
+    /// Whether Rust code at `stack_pointer` may enter. A function with a large frame checks this
+    /// too, and goes to the interpreter entry if not, whose handler must then not enter it again.
+    pub fn fits(&self, stack_pointer: usize, stack_limit: usize) -> bool {
+        self.frame_size <= LARGE_FRAME
+            || stack_pointer.saturating_sub((self.frame_size + LARGE_FRAME) as usize) >= stack_limit
+    }
+
+    /// The instructions as text, with their offsets if asked.
+    pub fn disassembly(&self, offsets: bool) -> String {
+        perigord_x64::disassemble(&self.bytes, &self.annotations, offsets)
+    }
+}

@@ -1,0 +1,69 @@
+//! Reading stopped frames of generated code.
+//!
+//! Invariant: a stopped frame has made a call, so its return address lies just below its stack
+//! pointer. If that call was a trap, its registers lie below that, as `stubs` saved them.
+#![allow(unsafe_code)]
+
+use super::stubs::{FLOAT_REGISTERS, SAVED_BYTES};
+use crate::{Location, Place, Size};
+
+/// A frame of generated code that is waiting for a call or a trap to return.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub struct Frame {
+    /// Its `rsp`.
+    pub stack_pointer: usize,
+    /// Its `rbp`.
+    pub base: usize,
+    /// Where it will go on.
+    pub return_address: usize,
+}
+
+impl Frame {
+    /// The value at `location`.
+    ///
+    /// # Safety
+    /// The frame is still stopped, and `location` is recorded for the place where it is.
+    pub unsafe fn read(&self, location: Location) -> u64 {
+        let saved = self.stack_pointer - 16 - SAVED_BYTES;
+        // SAFETY: a recorded slot lies in the frame. A register is read only in a trap, where the
+        // stub has saved it.
+        let load = |address: usize| unsafe { (address as *const u64).read() };
+        let word = match location.place {
+            Place::Register(number) => load(saved + 8 * usize::from(number)),
+            Place::FloatRegister(number) => load(saved + FLOAT_REGISTERS + 8 * usize::from(number)),
+            Place::Slot(offset) => load(self.base.wrapping_add_signed(offset as isize)),
+            Place::Base => self.base as u64,
+            Place::Zero => 0,
+        };
+        let word = match location.kind.size {
+            Size::Half => u64::from(word as u32),
+            Size::Full => word,
+        };
+        word.wrapping_add_signed(location.addend.into())
+    }
+}
+
+/// The frames of one run of generated code, newest first. `frame_size` gives that of the code
+/// which holds a return address, or `None` if no generated code does: there the run ends.
+///
+/// # Safety
+/// `exit_sp` is what the context held when this run last called out, and that call has not
+/// returned. `frame_size` is right.
+pub unsafe fn frames(
+    exit_sp: usize,
+    mut frame_size: impl FnMut(usize) -> Option<u32>,
+) -> impl Iterator<Item = Frame> {
+    let mut stack_pointer = exit_sp;
+    std::iter::from_fn(move || {
+        // SAFETY: `stack_pointer` is that of a stopped frame or of `enter`, both in a call.
+        let return_address = unsafe { ((stack_pointer - 8) as *const usize).read() };
+        let base = stack_pointer + frame_size(return_address)? as usize;
+        let frame = Frame {
+            stack_pointer,
+            base,
+            return_address,
+        };
+        stack_pointer = base + 16;
+        Some(frame)
+    })
+}

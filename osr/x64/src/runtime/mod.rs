@@ -1,0 +1,11 @@
+//! What generated code runs on. Everything particular to Linux and the System V ABI is here.
+
+mod cache;
+mod frame;
+mod perf_map;
+mod stubs;
+mod unwind;
+
+pub use cache::{CacheError, CodeCache, Installed};
+pub use frame::{Frame, frames};
+pub use stubs::{Handlers, enter, interpreter_entry, stubs};
