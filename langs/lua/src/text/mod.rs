@@ -1,0 +1,10 @@
+//! Algorithms over byte strings that need no runtime. All assume the "C" locale.
+
+pub mod float;
+pub mod number;
+pub mod utf8;
+
+/// Whether `byte` is white space to Lua. Unlike `u8::is_ascii_whitespace`, a vertical tab is.
+pub const fn is_space(byte: u8) -> bool {
+    matches!(byte, b' ' | b'\t'..=b'\r')
+}
