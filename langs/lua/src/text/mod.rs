@@ -1,7 +1,10 @@
 //! Algorithms over byte strings that need no runtime. All assume the "C" locale.
 
 pub mod float;
+pub mod format;
 pub mod number;
+pub mod pack;
+pub mod pattern;
 pub mod utf8;
 
 /// Whether `byte` is white space to Lua. Unlike `u8::is_ascii_whitespace`, a vertical tab is.
