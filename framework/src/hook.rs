@@ -6,6 +6,8 @@ use crate::lifted::Function;
 use std::cell::Cell;
 use std::sync::atomic::AtomicUsize;
 
+pub use crate::heap::raw::*;
+
 /// A guest value: tag and payload.
 pub type Words = [u64; 2];
 

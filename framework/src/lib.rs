@@ -6,3 +6,9 @@ extern crate self as perigord;
 pub mod hook;
 #[doc(hidden)]
 pub mod lifted;
+
+pub mod heap;
+mod os;
+pub mod stack;
+
+pub use heap::{Array, Gc, Root, Tailed, Trace};

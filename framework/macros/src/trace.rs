@@ -1,0 +1,107 @@
+//! `#[derive(Trace)]`: traces every field that is not marked `#[trace(skip)]`.
+
+use proc_macro2::{TokenStream, TokenTree};
+use quote::{ToTokens, format_ident, quote, quote_spanned};
+use syn::spanned::Spanned;
+use syn::{Data, DeriveInput, Error, Field, Fields, Ident, Result, Type, parse_quote};
+
+pub fn derive(input: TokenStream) -> TokenStream {
+    syn::parse2(input)
+        .and_then(expand)
+        .unwrap_or_else(Error::into_compile_error)
+}
+
+fn expand(input: DeriveInput) -> Result<TokenStream> {
+    let mut types = Vec::new();
+    let arms = match &input.data {
+        Data::Struct(data) => vec![arm(quote!(Self), &data.fields, &mut types)?],
+        Data::Enum(data) => {
+            let arms = data.variants.iter().map(|variant| {
+                let name = &variant.ident;
+                arm(quote!(Self::#name), &variant.fields, &mut types)
+            });
+            arms.collect::<Result<_>>()?
+        }
+        Data::Union(data) => {
+            let message = "a union cannot derive `Trace`: nothing says which field it holds";
+            return Err(Error::new(data.union_token.span, message));
+        }
+    };
+
+    let mut generics = input.generics.clone();
+    for parameter in input.generics.type_params() {
+        let name = &parameter.ident;
+        if types.iter().any(|ty| holds(ty.to_token_stream(), name)) {
+            let bound = parse_quote!(#name: ::perigord::heap::Trace);
+            generics.make_where_clause().predicates.push(bound);
+        }
+    }
+    let name = &input.ident;
+    let (impl_generics, type_generics, where_clause) = generics.split_for_impl();
+    Ok(quote! {
+        #[automatically_derived]
+        unsafe impl #impl_generics ::perigord::heap::Trace for #name #type_generics #where_clause {
+            #[inline]
+            fn trace(&self, __tracer: &mut ::perigord::heap::Tracer) {
+                match *self { #(#arms)* }
+            }
+
+            #[inline]
+            fn contents() -> ::perigord::heap::Contents {
+                ::perigord::heap::Contents::Plain
+                    #(.and(<#types as ::perigord::heap::Trace>::contents()))*
+            }
+        }
+    })
+}
+
+/// The match arm for one struct or variant. Adds the types of its traced fields to `types`.
+fn arm<'a>(
+    path: TokenStream,
+    fields: &'a Fields,
+    types: &mut Vec<&'a Type>,
+) -> Result<TokenStream> {
+    let (mut bindings, mut calls) = (Vec::new(), Vec::new());
+    for (index, (field, member)) in fields.iter().zip(fields.members()).enumerate() {
+        if !is_skipped(field)? {
+            let binding = format_ident!("__field{index}");
+            bindings.push(quote!(#member: ref #binding));
+            let trace = quote_spanned!(field.ty.span()=> ::perigord::heap::Trace::trace);
+            calls.push(quote!(#trace(#binding, __tracer);));
+            types.push(&field.ty);
+        }
+    }
+    Ok(quote!(#path { #(#bindings,)* .. } => { #(#calls)* }))
+}
+
+fn is_skipped(field: &Field) -> Result<bool> {
+    let Some(attribute) = field.attrs.iter().find(|it| it.path().is_ident("trace")) else {
+        return Ok(false);
+    };
+    match attribute.parse_args::<Ident>() {
+        Ok(word) if word == "skip" => Ok(true),
+        _ => Err(Error::new_spanned(attribute, "expected `#[trace(skip)]`")),
+    }
+}
+
+/// Whether a type may hold a value of the type `parameter`. Behind a `Gc` or a `PhantomData` it does
+/// not, and `L::Value` is not an `L`.
+fn holds(ty: TokenStream, parameter: &Ident) -> bool {
+    let is = |token: Option<&TokenTree>, character| matches!(token, Some(TokenTree::Punct(punct)) if punct.as_char() == character);
+    let mut tokens = ty.into_iter().peekable();
+    while let Some(token) = tokens.next() {
+        match token {
+            TokenTree::Group(group) if holds(group.stream(), parameter) => return true,
+            TokenTree::Ident(name) if name == *parameter && !is(tokens.peek(), ':') => return true,
+            TokenTree::Ident(name) if name == "Gc" || name == "PhantomData" => {
+                let mut depth = 0;
+                while depth > 0 || is(tokens.peek(), '<') {
+                    let Some(token) = tokens.next() else { break };
+                    depth += i32::from(is(Some(&token), '<')) - i32::from(is(Some(&token), '>'));
+                }
+            }
+            _ => {}
+        }
+    }
+    false
+}

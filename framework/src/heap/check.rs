@@ -1,0 +1,66 @@
+//! The heap checker, which stress mode runs as it goes.
+//!
+//! Just after a collection, every reference in a marked cell leads to a marked cell. One that does not
+//! was stored without a barrier, or was hidden from an earlier collection.
+#![allow(unsafe_code)]
+
+use super::class::BLOCK_BYTES;
+use super::record::TypeRecord;
+use super::tracer::{Purpose, Worklists};
+use super::{Heap, Tracer};
+
+/// A live value refers to a cell that the collector has freed.
+#[derive(Debug, thiserror::Error)]
+#[error(
+    "a `{holder}` at {holder_address:#x} refers to the freed cell at {target_address:#x}: a write \
+     barrier is missing, or the reference was kept where the collector does not look"
+)]
+pub struct HeapFault {
+    /// The type of the value that holds the reference.
+    pub holder: &'static str,
+    /// The address of that value.
+    pub holder_address: usize,
+    /// The reference.
+    pub target_address: usize,
+}
+
+impl Heap {
+    /// Runs a minor collection, and checks every reference in the heap.
+    pub fn check(&self) -> Result<(), HeapFault> {
+        self.collect_young();
+        self.check_marked_cells()
+    }
+
+    pub(super) fn check_marked_cells(&self) -> Result<(), HeapFault> {
+        let mut tracer = Tracer::new(self, Purpose::Check, Worklists::default());
+        let space = self.space.borrow();
+        let (mut from, end) = (space.start, space.start + space.extent());
+        let mut marked_bytes = 0;
+        while let Some(cell) = space.marks.next(from, end) {
+            assert_eq!(
+                space.cell_containing(cell),
+                Some(cell),
+                "a mark is on no value"
+            );
+            marked_bytes += space.blocks[(cell - space.start) / BLOCK_BYTES].cell_bytes;
+            // SAFETY: a marked cell is allocated.
+            let record = unsafe {
+                tracer.trace_cell(cell);
+                TypeRecord::of(cell)
+            };
+            if let Some(&target_address) = tracer.queue.first() {
+                return Err(HeapFault {
+                    holder: (record.name)(),
+                    holder_address: cell,
+                    target_address,
+                });
+            }
+            from = cell + 8;
+        }
+        assert_eq!(
+            marked_bytes, space.old_bytes,
+            "the count of old bytes is off"
+        );
+        Ok(())
+    }
+}

@@ -1,0 +1,141 @@
+//! A collection, from roots to sweeping.
+//!
+//! Marks are sticky: a marked cell is old, and a minor collection traces only from the roots and the
+//! dirty cards to cells that are not. A major collection first clears the marks.
+#![allow(unsafe_code)]
+
+use super::tracer::Purpose;
+use super::{Heap, Tracer, WeakContainer};
+use std::time::Instant;
+
+/// What marking found, for the policy.
+pub(super) struct Findings {
+    /// Whether a weak reference was cleared or a finaliser became due.
+    pub observable: bool,
+    /// Whether a weak container was seen.
+    pub any_weak: bool,
+    /// The size of the stacks that were scanned.
+    pub scanned_bytes: usize,
+}
+
+impl Heap {
+    /// Runs a full collection, even if the collector is [stopped](Heap::set_running). The finalisers
+    /// that become due run at the next poll, or in [`Heap::run_finalizers`].
+    ///
+    /// # Panics
+    /// If this is not the current heap.
+    pub fn collect(&self) {
+        self.run_collection(true);
+    }
+
+    /// Runs a minor collection, which frees only what was allocated since the last collection.
+    ///
+    /// # Panics
+    /// If this is not the current heap.
+    pub fn collect_young(&self) {
+        self.run_collection(false);
+    }
+
+    /// Returns whether the guest could tell that it happened.
+    #[inline(never)]
+    pub(super) fn run_collection(&self, major: bool) -> bool {
+        assert!(
+            self.is_current(),
+            "a heap collects only while it is entered"
+        );
+        assert!(!self.policy.collecting.replace(true), "a destructor polled");
+        let observable = self.stacks.park(|| self.collect_parked(major));
+        self.policy.collecting.set(false);
+        self.stacks.scrub();
+        observable
+    }
+
+    /// Its own frames lie below the parked stack, so what they hold keeps nothing alive.
+    #[inline(never)]
+    fn collect_parked(&self, major: bool) -> bool {
+        let (started, before) = (Instant::now(), self.used_bytes());
+        let findings = self.mark(major);
+        let marks = self.space.borrow().marks;
+        let is_marked = |cell| marks.get(cell);
+        self.stacks.unwind_coroutines(major, is_marked);
+        self.roots.aliases.borrow_mut().retain(major, is_marked);
+
+        for cursor in &self.cursors {
+            cursor.next.set(0);
+            cursor.limit.set(0);
+        }
+        let sorted = self.space.borrow_mut().sort_young_blocks();
+        self.run_destructors(major, is_marked);
+        if self.is_stressed() {
+            let space = self.space.borrow();
+            sorted
+                .iter()
+                .for_each(|&block| space.poison(block as usize));
+        }
+        self.account_for_collection(major, &findings, started, before);
+        findings.observable
+    }
+
+    fn mark(&self, major: bool) -> Findings {
+        let purpose = if major {
+            Purpose::Major
+        } else {
+            Purpose::Minor
+        };
+        if major {
+            self.space.borrow_mut().forget_marks();
+        }
+        let mut tracer = Tracer::new(self, purpose, self.worklists.take());
+        tracer.trace_unbarriered();
+        self.trace_dirty_cards(major, &mut tracer);
+        self.roots.trace(&mut tracer);
+        self.finalizers.trace_due(&mut tracer);
+        tracer.drain();
+        self.stacks.trace_parked(&mut tracer);
+        tracer.drain();
+
+        let seen = clear_weak(&mut tracer, 0, |weak, tracer| weak.clear_values(tracer));
+        let resurrected = self.finalizers.resurrect(major, &mut tracer);
+        tracer.drain();
+        clear_weak(&mut tracer, seen, |weak, tracer| weak.clear_values(tracer));
+        clear_weak(&mut tracer, 0, |weak, tracer| weak.clear_keys(tracer));
+
+        let findings = Findings {
+            observable: resurrected || tracer.found_dead,
+            // SAFETY: as in `clear_weak`.
+            any_weak: tracer
+                .weak
+                .iter()
+                .any(|&weak| unsafe { &*weak }.is_observable()),
+            scanned_bytes: tracer.scanned_bytes,
+        };
+        self.worklists.set(tracer.finish());
+        findings
+    }
+
+    fn trace_dirty_cards(&self, major: bool, tracer: &mut Tracer) {
+        let space = self.space.borrow();
+        let blocks = space.dirty_blocks();
+        if !major {
+            for &block in &blocks {
+                space.trace_dirty_cards(block, tracer);
+            }
+        }
+        space.clean_cards(&blocks);
+    }
+}
+
+/// Calls `clear` for the weak containers from the `first`, and returns how many there are.
+fn clear_weak(
+    tracer: &mut Tracer,
+    first: usize,
+    clear: fn(&dyn WeakContainer, &mut Tracer),
+) -> usize {
+    let count = tracer.weak.len();
+    for index in first..count {
+        // SAFETY: by the contract of `Trace` it is part of a live value, and nothing has run that
+        // could move it.
+        clear(unsafe { &*tracer.weak[index] }, tracer);
+    }
+    count
+}

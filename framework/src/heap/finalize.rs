@@ -1,0 +1,138 @@
+//! What happens when a value dies: Rust destructors, and a guest language's finalisers.
+//!
+//! Invariant: both lists are in order of registration, and whatever precedes their `old` index has
+//! survived a collection, so that a minor collection looks only at the rest.
+#![allow(unsafe_code)]
+
+use super::record::TypeRecord;
+use super::{Gc, Heap, Tracer};
+use std::cell::{Cell, RefCell};
+use std::collections::VecDeque;
+
+#[derive(Default)]
+pub(super) struct Destructors {
+    cells: Vec<usize>,
+    old: usize,
+}
+
+#[derive(Clone, Copy)]
+struct Finalizer {
+    cell: Gc<()>,
+    run: fn(Gc<()>),
+}
+
+#[derive(Default)]
+pub(super) struct Finalizers {
+    registered: RefCell<Vec<Finalizer>>,
+    old: Cell<usize>,
+    due: RefCell<VecDeque<Finalizer>>,
+    running: Cell<bool>,
+    closed: Cell<bool>,
+}
+
+impl Finalizers {
+    pub fn any_registered(&self) -> bool {
+        !self.registered.borrow().is_empty()
+    }
+
+    pub fn trace_due(&self, tracer: &mut Tracer) {
+        for finalizer in self.due.borrow().iter() {
+            tracer.visit_address(Gc::address(finalizer.cell));
+        }
+    }
+
+    /// Makes the finalisers of unmarked cells due, newest first. Returns whether there were any.
+    pub fn resurrect(&self, major: bool, tracer: &mut Tracer) -> bool {
+        let mut registered = self.registered.borrow_mut();
+        let first = if major { 0 } else { self.old.get() };
+        let is_dead = |finalizer: &mut Finalizer| !tracer.is_marked(Gc::address(finalizer.cell));
+        let dead: Vec<_> = registered.extract_if(first.., is_dead).collect();
+        self.old.set(registered.len());
+        self.due.borrow_mut().extend(dead.iter().rev());
+        self.trace_due(tracer);
+        !dead.is_empty()
+    }
+}
+
+impl Heap {
+    /// Has `finalizer` called once, at a poll, after `value` becomes unreachable. The value and all
+    /// it refers to stay alive until then, and the finaliser may run guest code and keep the value.
+    /// Values that die together are finalised in the reverse order of these calls.
+    pub fn add_finalizer<T>(&self, value: Gc<T>, finalizer: fn(Gc<T>)) {
+        if self.finalizers.closed.get() {
+            return;
+        }
+        // SAFETY: all thin `Gc`s are passed alike, and it is called only with `value`.
+        let run = unsafe { std::mem::transmute::<fn(Gc<T>), fn(Gc<()>)>(finalizer) };
+        let cell = Gc::erase(value);
+        self.finalizers
+            .registered
+            .borrow_mut()
+            .push(Finalizer { cell, run });
+        self.expect_weak_references();
+    }
+
+    /// Whether [`Heap::run_finalizers`] has anything to do.
+    pub fn has_due_finalizers(&self) -> bool {
+        !self.finalizers.running.get() && !self.finalizers.due.borrow().is_empty()
+    }
+
+    /// Whether a finaliser is running.
+    pub fn is_finalizing(&self) -> bool {
+        self.finalizers.running.get()
+    }
+
+    /// Runs the finalisers that are due. Within a finaliser it does nothing.
+    pub fn run_finalizers(&self) {
+        struct Running<'a>(&'a Cell<bool>);
+        impl Drop for Running<'_> {
+            fn drop(&mut self) {
+                self.0.set(false);
+            }
+        }
+        assert!(
+            self.is_current(),
+            "finalisers run only while their heap is entered"
+        );
+        if self.finalizers.running.replace(true) {
+            return;
+        }
+        let _running = Running(&self.finalizers.running);
+        let next = || self.finalizers.due.borrow_mut().pop_front();
+        while let Some(finalizer) = next() {
+            (finalizer.run)(finalizer.cell);
+        }
+    }
+
+    /// Runs every finaliser, due or not, as an engine closes. From now on none is accepted.
+    pub fn finalize_all(&self) {
+        self.finalizers.closed.set(true);
+        self.finalizers.old.set(0);
+        let registered = self.finalizers.registered.take();
+        self.finalizers
+            .due
+            .borrow_mut()
+            .extend(registered.iter().rev());
+        self.run_finalizers();
+    }
+
+    #[inline]
+    pub(super) fn drop_when_dead(&self, cell: usize) {
+        self.destructors.borrow_mut().cells.push(cell);
+    }
+
+    /// Drops the dead values. No dead cell has been reused or poisoned yet.
+    pub(super) fn run_destructors(&self, major: bool, is_live: impl Fn(usize) -> bool) {
+        let dead: Vec<_> = {
+            let Destructors { cells, old } = &mut *self.destructors.borrow_mut();
+            let first = if major { 0 } else { *old };
+            let dead = cells.extract_if(first.., |cell| !is_live(*cell)).collect();
+            *old = cells.len();
+            dead
+        };
+        for cell in dead {
+            // SAFETY: the value is intact and unreachable, and it has just left the list.
+            unsafe { (TypeRecord::of(cell).drop)(cell) };
+        }
+    }
+}

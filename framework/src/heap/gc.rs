@@ -1,0 +1,196 @@
+//! References to collector cells.
+//!
+//! Invariant: a `Gc` points at the first byte of a cell's value, which never moves.
+#![allow(unsafe_code)]
+
+use super::record::{TypeRecord, header_of};
+use super::{Contents, Heap, Trace, Tracer};
+use std::any::TypeId;
+use std::fmt;
+use std::hash::{Hash, Hasher};
+use std::ops::Deref;
+use std::ptr::NonNull;
+
+/// A reference to a value in the running engine's heap.
+///
+/// The value lives for as long as the collector can find a reference to it: on the engine's stacks,
+/// in another live value, or in a [`Root`](super::Root). Collections happen only at polls, so a `Gc`
+/// may be kept anywhere else, such as in a local `Vec`, until guest code next runs.
+///
+/// `==` and `Hash` go by identity.
+#[repr(transparent)]
+pub struct Gc<T: ?Sized>(NonNull<T>);
+
+impl<T: Trace + 'static> Gc<T> {
+    /// Moves `value` into the heap. This never collects.
+    ///
+    /// If `T` has a destructor, it runs during the collection that finds the value dead. It must not
+    /// follow or make a `Gc`.
+    ///
+    /// # Panics
+    /// If no engine is running on this thread.
+    #[inline(always)]
+    pub fn new(value: T) -> Gc<T> {
+        let heap = Heap::current();
+        let address = heap.allocate(header_of::<T>(), size_of::<T>());
+        if std::mem::needs_drop::<T>() {
+            heap.drop_when_dead(address);
+        }
+        // SAFETY: the cell is fresh, aligned, large enough, and has the header of a `T`.
+        unsafe {
+            (address as *mut T).write(value);
+            Gc::from_address(address)
+        }
+    }
+}
+
+impl<T> Gc<T> {
+    /// The inverse of [`Gc::address`].
+    ///
+    /// # Safety
+    /// `address` is that of a live cell's value, which starts with a `T`.
+    #[inline(always)]
+    pub unsafe fn from_address(address: usize) -> Gc<T> {
+        // SAFETY: the caller's promise.
+        unsafe { Gc::from_raw(address as *const T) }
+    }
+}
+
+impl<T: ?Sized> Gc<T> {
+    /// The inverse of [`Gc::as_ptr`].
+    ///
+    /// # Safety
+    /// `pointer` is to the first byte of a live cell's value.
+    #[inline(always)]
+    pub unsafe fn from_raw(pointer: *const T) -> Gc<T> {
+        // SAFETY: no cell lies at address zero.
+        Gc(unsafe { NonNull::new_unchecked(pointer.cast_mut()) })
+    }
+
+    /// The cell whose value `reference` borrows, if it is one. It looks the address up in the heap.
+    pub fn from_ref(reference: &T) -> Option<Gc<T>> {
+        let candidate = Gc(NonNull::from(reference));
+        let is_object = Heap::current().is_object(Gc::address(candidate));
+        is_object.then_some(candidate)
+    }
+
+    /// A pointer to the value.
+    #[inline(always)]
+    pub fn as_ptr(this: Gc<T>) -> *const T {
+        this.0.as_ptr()
+    }
+
+    /// The address of the value, which stays the same for as long as it lives.
+    #[inline(always)]
+    pub fn address(this: Gc<T>) -> usize {
+        this.0.as_ptr().cast::<u8>() as usize
+    }
+
+    /// Whether both refer to the same cell.
+    #[inline(always)]
+    pub fn ptr_eq(this: Gc<T>, other: Gc<T>) -> bool {
+        Gc::address(this) == Gc::address(other)
+    }
+
+    /// Views the same cell as another type, usually a trait object:
+    /// `Gc::coerce::<dyn Expr>(node, |node| node)`. [`coerce!`](crate::coerce) is shorter.
+    ///
+    /// # Panics
+    /// If `view` returns a different address.
+    #[inline]
+    pub fn coerce<U: ?Sized>(this: Gc<T>, view: impl FnOnce(&T) -> &U) -> Gc<U> {
+        let viewed = Gc(NonNull::from(view(&this)));
+        assert!(Gc::address(viewed) == Gc::address(this), "not a coercion");
+        viewed
+    }
+
+    /// Forgets the type. [`Gc::downcast`] recovers it.
+    #[inline(always)]
+    pub fn erase(this: Gc<T>) -> Gc<()> {
+        Gc(this.0.cast())
+    }
+
+    /// The same cell, if it was allocated as a `U`.
+    #[inline]
+    pub fn downcast<U: 'static>(this: Gc<T>) -> Option<Gc<U>> {
+        (Gc::record(this).id == TypeId::of::<U>()).then_some(Gc(this.0.cast()))
+    }
+
+    /// The name of the type that the cell was allocated as.
+    pub fn type_name(this: Gc<T>) -> &'static str {
+        (Gc::record(this).name)()
+    }
+
+    #[inline]
+    fn record(this: Gc<T>) -> &'static TypeRecord {
+        // SAFETY: the module's invariant.
+        unsafe { TypeRecord::of(Gc::address(this)) }
+    }
+}
+
+/// Turns a `Gc<T>` into a `Gc<dyn Trait>`: `coerce!(node => dyn Expr)`, or `coerce!(node)` where the
+/// type is known.
+#[macro_export]
+macro_rules! coerce {
+    ($gc:expr => $target:ty) => {
+        $crate::heap::Gc::coerce::<$target>($gc, |value| value)
+    };
+    ($gc:expr) => {
+        $crate::heap::Gc::coerce($gc, |value| value as _)
+    };
+}
+
+impl<T: ?Sized> Clone for Gc<T> {
+    #[inline(always)]
+    fn clone(&self) -> Self {
+        *self
+    }
+}
+
+impl<T: ?Sized> Copy for Gc<T> {}
+
+impl<T: ?Sized> Deref for Gc<T> {
+    type Target = T;
+
+    #[inline(always)]
+    fn deref(&self) -> &T {
+        // SAFETY: a language promises to keep each `Gc` where the collector finds it. The borrow
+        // keeps the cell alive too, because stacks are scanned for interior pointers.
+        unsafe { self.0.as_ref() }
+    }
+}
+
+impl<T: ?Sized> PartialEq for Gc<T> {
+    #[inline(always)]
+    fn eq(&self, other: &Self) -> bool {
+        Gc::ptr_eq(*self, *other)
+    }
+}
+
+impl<T: ?Sized> Eq for Gc<T> {}
+
+impl<T: ?Sized> Hash for Gc<T> {
+    #[inline]
+    fn hash<H: Hasher>(&self, state: &mut H) {
+        state.write_usize(Gc::address(*self));
+    }
+}
+
+impl<T: ?Sized> fmt::Debug for Gc<T> {
+    fn fmt(&self, formatter: &mut fmt::Formatter<'_>) -> fmt::Result {
+        write!(formatter, "Gc({:#x})", Gc::address(*self))
+    }
+}
+
+// SAFETY: it reports its one reference.
+unsafe impl<T: ?Sized> Trace for Gc<T> {
+    #[inline(always)]
+    fn trace(&self, tracer: &mut Tracer) {
+        tracer.visit_address(Gc::address(*self));
+    }
+
+    #[inline(always)]
+    fn contents() -> Contents {
+        Contents::Fixed
+    }
+}

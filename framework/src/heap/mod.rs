@@ -1,0 +1,47 @@
+//! The collected heap: one for each engine, generational and non-moving.
+//!
+//! Values go in with [`Gc::new`], [`Array`] and [`Tailed`], and describe themselves through
+//! [`Trace`]. Stacks are scanned conservatively, so locals need no rooting. Collections happen only
+//! at polls: at the entry to a guest function, at a loop's back edge, and in [`Heap::collect`].
+
+mod alarm;
+mod allocate;
+mod barrier;
+mod bitmap;
+mod cards;
+mod check;
+mod class;
+mod collect;
+mod finalize;
+mod gc;
+mod policy;
+mod record;
+mod roots;
+mod space;
+mod state;
+mod sweep;
+mod tailed;
+mod trace;
+mod tracer;
+mod weak;
+mod weak_set;
+
+#[doc(hidden)]
+pub mod raw;
+
+pub use crate::coerce;
+pub use allocate::OutOfMemory;
+pub use barrier::{Mutable, MutableGuard, write_barrier, write_barrier_range};
+pub use check::HeapFault;
+pub use gc::Gc;
+pub use perigord_macros::Trace;
+pub use policy::{ExternalBytes, HeapStatistics};
+pub use roots::Root;
+pub use state::Heap;
+#[doc(hidden)]
+pub use state::HeapOptions;
+pub use tailed::{Array, Tailed, Zeroable};
+pub use trace::{Contents, Trace};
+pub use tracer::Tracer;
+pub use weak::{Ephemeron, Weak, WeakContainer};
+pub use weak_set::WeakSet;

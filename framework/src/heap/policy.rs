@@ -1,0 +1,344 @@
+//! When to collect, and how much memory is in use.
+//!
+//! A minor collection is due when a nursery's worth has been allocated. It is a major one instead when
+//! the old data has about doubled since the last, so the cost of each is spread over what was allocated.
+
+use super::collect::Findings;
+use super::{Heap, HeapOptions, OutOfMemory};
+use std::cell::Cell;
+use std::rc::Rc;
+use std::sync::atomic::{AtomicBool, Ordering};
+use std::time::{Duration, Instant};
+
+const MEBIBYTE: usize = 1 << 20;
+const SMALLEST_NURSERY: usize = 4 * MEBIBYTE;
+const LARGEST_NURSERY: usize = 64 * MEBIBYTE;
+/// Old data grows by at least this between major collections.
+const SMALLEST_GROWTH: usize = 6 * MEBIBYTE;
+
+const SHORTEST_ALARM: Duration = Duration::from_millis(10);
+const LONGEST_ALARM: Duration = Duration::from_secs(1);
+/// Forced collections are this many times their own duration apart, or more.
+const ALARM_SPACING: u32 = 50;
+
+/// In stress mode, one collection in this many is major, and follows a check of the heap.
+const STRESS_PERIOD: u64 = 8;
+
+/// Counts of what the collector has done.
+#[derive(Clone, Copy, Debug, Default)]
+#[non_exhaustive]
+pub struct HeapStatistics {
+    /// Collections of both sorts.
+    pub collections: u64,
+    /// Full collections.
+    pub major_collections: u64,
+    /// The time spent in them all.
+    pub time: Duration,
+    /// The longest of them.
+    pub longest_pause: Duration,
+    /// The size of all cells ever allocated.
+    pub allocated_bytes: u64,
+    /// The most bytes that were in use at once.
+    pub peak_bytes: usize,
+}
+
+pub(super) struct Policy {
+    limit: usize,
+    stress: bool,
+    running: Cell<bool>,
+    pub collecting: Cell<bool>,
+    /// Bytes of runs and large cells handed out since the last collection.
+    young_bytes: Cell<usize>,
+    /// What `ExternalBytes` stand for now.
+    external_bytes: Rc<Cell<usize>>,
+    /// What has been allocated towards the next collection: bytes, or in stress mode allocations.
+    spent: Cell<usize>,
+    budget: Cell<usize>,
+    /// How much old data makes the next collection a major one.
+    major_threshold: Cell<usize>,
+    limit_exceeded: Cell<bool>,
+    pub alarm_set: Cell<bool>,
+    pub alarm_rung: AtomicBool,
+    alarm_delay: Cell<Duration>,
+    statistics: Cell<HeapStatistics>,
+}
+
+impl Policy {
+    pub fn new(options: &HeapOptions, capacity: usize) -> Policy {
+        // The rest of the arena absorbs fragmentation, and what is allocated before the next poll.
+        let limit = options.limit.unwrap_or(usize::MAX).min(capacity / 4 * 3);
+        Policy {
+            limit,
+            stress: options.stress,
+            running: Cell::new(true),
+            collecting: Cell::new(false),
+            young_bytes: Cell::new(0),
+            external_bytes: Rc::default(),
+            spent: Cell::new(0),
+            budget: Cell::new(if options.stress {
+                1
+            } else {
+                SMALLEST_NURSERY.min(limit / 4)
+            }),
+            major_threshold: Cell::new(SMALLEST_GROWTH),
+            limit_exceeded: Cell::new(false),
+            alarm_set: Cell::new(false),
+            alarm_rung: AtomicBool::new(false),
+            alarm_delay: Cell::new(SHORTEST_ALARM),
+            statistics: Cell::default(),
+        }
+    }
+}
+
+impl Heap {
+    /// The size of all cells not yet found dead, and of their [`ExternalBytes`].
+    pub fn used_bytes(&self) -> usize {
+        self.space.borrow().old_bytes + self.policy.external_bytes.get() + self.young_bytes()
+    }
+
+    fn young_bytes(&self) -> usize {
+        self.policy.young_bytes.get() - self.unused_run_bytes()
+    }
+
+    /// Stops or restarts automatic collection. The heap limit holds either way.
+    pub fn set_running(&self, running: bool) {
+        self.policy.running.set(running);
+        if self.is_collection_due() {
+            self.request_poll();
+        }
+    }
+
+    /// Whether collections happen automatically.
+    pub fn is_running(&self) -> bool {
+        self.policy.running.get()
+    }
+
+    /// Acts as if `bytes` had been allocated, and collects if that spends the budget, even if the
+    /// collector is stopped. Returns whether it did, in which case the collection was a full one.
+    pub fn step(&self, bytes: usize) -> bool {
+        let policy = &self.policy;
+        policy.spent.set(policy.spent.get().saturating_add(bytes));
+        let is_spent = policy.spent.get() >= policy.budget.get();
+        if is_spent {
+            self.collect();
+        }
+        is_spent
+    }
+
+    /// Says that a [`WeakContainer`](super::WeakContainer) has been made. For as long as one lives, a
+    /// full collection is forced now and then, so that a program that waits for one ends.
+    pub fn expect_weak_references(&self) {
+        self.policy.alarm_delay.set(SHORTEST_ALARM);
+        if !self.policy.alarm_set.get() && self.is_current() {
+            self.set_alarm(SHORTEST_ALARM);
+        }
+    }
+
+    /// Whether a value or buffer of `bytes` bytes could fit under the heap limit at all. Ask before
+    /// building a large one outside the heap. If a limit was set, a refusal also ends the run.
+    pub fn check_room(&self, bytes: usize) -> Result<(), OutOfMemory> {
+        if bytes <= self.policy.limit {
+            return Ok(());
+        }
+        if self.policy.limit < self.space.borrow().capacity / 4 * 3 {
+            self.policy.limit_exceeded.set(true);
+            self.request_poll();
+        }
+        Err(OutOfMemory)
+    }
+
+    /// What the collector has done so far.
+    pub fn statistics(&self) -> HeapStatistics {
+        let mut statistics = self.policy.statistics.get();
+        statistics.allocated_bytes += self.young_bytes() as u64;
+        statistics.peak_bytes = statistics.peak_bytes.max(self.used_bytes());
+        statistics
+    }
+
+    /// Whether the heap has outgrown its limit since [`Heap::take_limit_exceeded`] was last called.
+    #[doc(hidden)]
+    pub fn limit_exceeded(&self) -> bool {
+        self.policy.limit_exceeded.get()
+    }
+
+    /// Like [`Heap::limit_exceeded`], and forgets it.
+    #[doc(hidden)]
+    pub fn take_limit_exceeded(&self) -> bool {
+        self.policy.limit_exceeded.take()
+    }
+
+    /// Whether [`Heap::collect_if_due`] would collect.
+    #[doc(hidden)]
+    pub fn is_collection_due(&self) -> bool {
+        let policy = &self.policy;
+        let is_spent = policy.spent.get() >= policy.budget.get();
+        let is_due = match policy.running.get() {
+            true => is_spent || policy.alarm_rung.load(Ordering::SeqCst),
+            false => is_spent && self.used_bytes() > policy.limit,
+        };
+        is_due && !policy.collecting.get()
+    }
+
+    /// A poll's part in collection. Returns whether the guest could tell that one happened: a weak
+    /// reference was cleared, or a finaliser became due.
+    #[doc(hidden)]
+    pub fn collect_if_due(&self) -> bool {
+        if !self.is_collection_due() {
+            return false;
+        }
+        let policy = &self.policy;
+        let stressed = policy.stress
+            && policy.statistics.get().collections % STRESS_PERIOD == STRESS_PERIOD - 1;
+        let old_bytes = self.space.borrow().old_bytes;
+        let forced = policy.alarm_rung.load(Ordering::SeqCst);
+        if !stressed && (forced || old_bytes > policy.major_threshold.get()) {
+            return self.run_collection(true);
+        }
+        let mut observable = self.run_collection(false);
+        if stressed && let Err(fault) = self.check_marked_cells() {
+            panic!("{fault}");
+        }
+        // Large cells and external bytes can take the heap far past its threshold in one step.
+        let ceiling = policy.major_threshold.get() + policy.budget.get().max(SMALLEST_NURSERY);
+        if stressed || self.used_bytes() > ceiling.min(policy.limit) {
+            observable |= self.run_collection(true);
+        }
+        observable
+    }
+
+    #[inline]
+    pub(super) fn is_stressed(&self) -> bool {
+        self.policy.stress
+    }
+
+    /// Counts a run or a large cell that has been handed out.
+    #[inline]
+    pub(super) fn charge(&self, bytes: usize) {
+        self.policy.young_bytes.update(|young| young + bytes);
+        self.spend(bytes);
+    }
+
+    #[inline]
+    fn spend(&self, bytes: usize) {
+        let policy = &self.policy;
+        let cost = if policy.stress {
+            1 + bytes / 1024
+        } else {
+            bytes
+        };
+        policy.spent.set(policy.spent.get().saturating_add(cost));
+        if policy.spent.get() >= policy.budget.get() && self.is_collection_due() {
+            self.request_poll();
+        }
+    }
+
+    /// Sets the budgets for the next collection, once the last has swept.
+    pub(super) fn account_for_collection(
+        &self,
+        major: bool,
+        findings: &Findings,
+        started: Instant,
+        before: usize,
+    ) {
+        let policy = &self.policy;
+        let allocated = policy.young_bytes.take();
+        let live = self.used_bytes();
+        let nursery = (live / 4).clamp(SMALLEST_NURSERY, LARGEST_NURSERY);
+        let nursery = nursery.max(findings.scanned_bytes).min(policy.limit / 4);
+        policy.spent.set(0);
+        policy.budget.set(if policy.stress {
+            // Ever sparser, so that long programs end.
+            let work = (live / 16 + findings.scanned_bytes) / 4096;
+            1 + work + policy.statistics.get().collections as usize / 32
+        } else {
+            nursery
+        });
+        if major {
+            let growth = (live / 4 * 3).max(SMALLEST_GROWTH);
+            policy.major_threshold.set(live + growth);
+            policy
+                .limit_exceeded
+                .update(|was| was || live > policy.limit);
+            self.space
+                .borrow_mut()
+                .release_free_blocks(growth + nursery);
+            self.stacks.release_idle_memory();
+        }
+        let pause = started.elapsed();
+        self.plan_forced_collection(major, findings, pause);
+        if self.has_due_finalizers() || self.limit_exceeded() {
+            self.request_poll();
+        }
+
+        policy.statistics.update(|mut statistics| {
+            statistics.collections += 1;
+            statistics.major_collections += u64::from(major);
+            statistics.time += pause;
+            statistics.longest_pause = statistics.longest_pause.max(pause);
+            statistics.allocated_bytes += allocated as u64;
+            statistics.peak_bytes = statistics.peak_bytes.max(before);
+            statistics
+        });
+        let sort = if major { "major" } else { "minor" };
+        let (before, live) = (before / 1024, live / 1024);
+        log::info!(target: "gc", "{sort} collection: {before} KiB -> {live} KiB in {pause:.2?}");
+    }
+
+    /// Forced collections come ever more seldom while they find nothing that a program could see.
+    fn plan_forced_collection(&self, major: bool, findings: &Findings, pause: Duration) {
+        let policy = &self.policy;
+        if !major {
+            if findings.any_weak && !policy.alarm_set.get() {
+                self.set_alarm(SHORTEST_ALARM);
+            }
+        } else if findings.any_weak || findings.observable || self.finalizers.any_registered() {
+            policy
+                .alarm_delay
+                .update(|delay| match findings.observable {
+                    true => SHORTEST_ALARM,
+                    false => (delay * 2).min(LONGEST_ALARM),
+                });
+            self.set_alarm(policy.alarm_delay.get().max(pause * ALARM_SPACING));
+        } else {
+            self.cancel_alarm();
+        }
+    }
+}
+
+/// Memory outside the heap that a value owns, such as a big integer's digits or a buffer. Keep this
+/// in that value: until it is dropped, the bytes count towards collections and the heap limit.
+#[derive(Debug)]
+pub struct ExternalBytes {
+    bytes: Cell<usize>,
+    total: Rc<Cell<usize>>,
+}
+
+impl ExternalBytes {
+    /// Counts `bytes` against the running engine's heap.
+    pub fn new(bytes: usize) -> ExternalBytes {
+        let total = Heap::current().policy.external_bytes.clone();
+        let external = ExternalBytes {
+            bytes: Cell::new(0),
+            total,
+        };
+        external.set(bytes);
+        external
+    }
+
+    /// Changes the count.
+    pub fn set(&self, bytes: usize) {
+        let before = self.bytes.replace(bytes);
+        self.total.update(|total| total - before + bytes);
+        if bytes > before
+            && let Some(heap) = Heap::try_current()
+        {
+            heap.spend(bytes - before);
+        }
+    }
+}
+
+impl Drop for ExternalBytes {
+    fn drop(&mut self) {
+        self.set(0);
+    }
+}

@@ -1,0 +1,163 @@
+//! The heap itself, and the thread's pointer to the one whose engine is running.
+//!
+//! Invariant: the current heap is null or alive, because only a scope that borrows a heap makes it
+//! current, and that scope restores the previous one on every way out.
+#![allow(unsafe_code)]
+
+use super::allocate::Cursor;
+use super::class::CLASS_COUNT;
+use super::finalize::{Destructors, Finalizers};
+use super::policy::Policy;
+use super::roots::Roots;
+use super::space::Space;
+use super::tracer::Worklists;
+use crate::hook::Machine;
+use crate::stack::{DEFAULT_STACK_BYTES, Stacks};
+use std::cell::{Cell, RefCell};
+use std::io;
+use std::marker::PhantomPinned;
+use std::pin::Pin;
+use std::sync::atomic::AtomicUsize;
+
+/// No heap reserves more address space than this.
+const LARGEST_ARENA: usize = 64 << 30;
+
+thread_local! {
+    static CURRENT: Cell<*const Heap> = const { Cell::new(std::ptr::null()) };
+}
+
+/// How to make a [`Heap`].
+#[derive(Clone, Debug)]
+pub struct HeapOptions {
+    /// The most bytes that may survive a full collection. By default, most of the machine's memory.
+    pub limit: Option<usize>,
+    /// Collect very often, poison dead cells and check the heap.
+    pub stress: bool,
+    /// The size of the engine's stack, and of each coroutine's.
+    pub stack_bytes: usize,
+}
+
+impl Default for HeapOptions {
+    fn default() -> Self {
+        HeapOptions {
+            limit: None,
+            stress: false,
+            stack_bytes: DEFAULT_STACK_BYTES,
+        }
+    }
+}
+
+/// An engine's heap and stacks. Languages reach it through [`Heap::current`].
+#[repr(C)]
+pub struct Heap {
+    /// Comes first, so that the address of a heap is that of its machine.
+    #[doc(hidden)]
+    pub machine: Machine,
+    pub(super) cards: *mut u8,
+    pub(super) cursors: [Cursor; CLASS_COUNT],
+    pub(crate) stacks: Stacks,
+    pub(super) policy: Policy,
+    pub(super) roots: Roots,
+    pub(super) destructors: RefCell<Destructors>,
+    pub(super) finalizers: Finalizers,
+    pub(super) worklists: Cell<Worklists>,
+    pub(super) space: RefCell<Space>,
+    _pinned: PhantomPinned,
+}
+
+impl Heap {
+    /// Reserves address space for a heap, and takes next to no memory.
+    ///
+    /// # Safety
+    /// Once the heap has been entered, it stays at its address until it is dropped.
+    #[doc(hidden)]
+    pub unsafe fn new(options: &HeapOptions) -> io::Result<Heap> {
+        let space = Space::reserve(crate::os::physical_memory().min(LARGEST_ARENA))?;
+        Ok(Heap {
+            machine: Machine {
+                stack_limit: AtomicUsize::new(0),
+                exit_sp: Cell::new(0),
+                top: Cell::new(std::ptr::null()),
+                reserved: Default::default(),
+            },
+            cards: space.cards as *mut u8,
+            cursors: std::array::from_fn(|_| Cursor::default()),
+            stacks: Stacks::new(options.stack_bytes),
+            policy: Policy::new(options, space.capacity),
+            roots: Roots::default(),
+            destructors: RefCell::default(),
+            finalizers: Finalizers::default(),
+            worklists: Cell::default(),
+            space: RefCell::new(space),
+            _pinned: PhantomPinned,
+        })
+    }
+
+    /// A heap without an engine, for tests.
+    #[doc(hidden)]
+    pub fn standalone(options: &HeapOptions) -> Pin<Box<Heap>> {
+        // SAFETY: it is pinned at once.
+        Box::pin(unsafe { Heap::new(options) }.expect("no address space for a heap"))
+    }
+
+    /// The heap of the engine that is running on this thread. Like a [`Gc`](super::Gc), the
+    /// reference must not be kept beyond that engine's life.
+    ///
+    /// # Panics
+    /// If none is.
+    #[inline(always)]
+    pub fn current<'a>() -> &'a Heap {
+        match Heap::try_current() {
+            Some(heap) => heap,
+            None => no_engine(),
+        }
+    }
+
+    /// The heap of the engine that is running on this thread, if any is.
+    #[inline(always)]
+    pub fn try_current<'a>() -> Option<&'a Heap> {
+        // SAFETY: the module's invariant.
+        unsafe { CURRENT.get().as_ref() }
+    }
+
+    /// Whether this heap's engine is the one that is running.
+    #[doc(hidden)]
+    #[inline]
+    pub fn is_current(&self) -> bool {
+        std::ptr::eq(CURRENT.get(), self)
+    }
+
+    /// Runs `body` with this heap current, on whichever stack is in use.
+    pub(crate) fn as_current<R>(&self, body: impl FnOnce() -> R) -> R {
+        struct Restore(*const Heap);
+        impl Drop for Restore {
+            fn drop(&mut self) {
+                CURRENT.set(self.0);
+            }
+        }
+        let _restore = Restore(CURRENT.replace(self));
+        body()
+    }
+}
+
+impl Drop for Heap {
+    fn drop(&mut self) {
+        self.cancel_alarm();
+        self.as_current(|| {
+            self.stacks.unwind_coroutines(true, |_| false);
+            self.run_destructors(true, |_| false);
+        });
+    }
+}
+
+/// The running engine's machine, which is also the start of its context, or null.
+#[inline(always)]
+pub fn current_machine() -> *const Machine {
+    CURRENT.get().cast()
+}
+
+#[cold]
+#[inline(never)]
+fn no_engine() -> ! {
+    panic!("no Perigord engine is running on this thread")
+}

@@ -1,0 +1,285 @@
+//! Cells that end in a run of elements: arrays, byte strings, and objects with inline slots.
+//!
+//! Invariant: a `Tailed` exists only inside a cell, where `len` initialised elements follow it.
+//! Nothing outside this module can make one or get it by value.
+#![allow(unsafe_code)]
+
+use super::record::header_of;
+use super::{Contents, Gc, Heap, OutOfMemory, Trace, Tracer, write_barrier};
+use std::mem::{needs_drop, offset_of};
+use std::ops::{Deref, Range};
+use std::ptr::slice_from_raw_parts_mut;
+
+/// A type for which all-zero bytes are a valid value.
+///
+/// # Safety
+/// They must be.
+pub unsafe trait Zeroable {}
+
+macro_rules! zeroable {
+    ($($type:ty),*) => {$(
+        // SAFETY: zero is a value of each primitive type.
+        unsafe impl Zeroable for $type {}
+    )*};
+}
+zeroable!(u8, u16, u32, u64, usize, i8, i16, i32, i64, isize);
+zeroable!(f32, f64, bool, char, ());
+// SAFETY: `None` is the null pointer.
+unsafe impl<T> Zeroable for Option<Gc<T>> {}
+// SAFETY: it is laid out as a `T`.
+unsafe impl<T: Zeroable> Zeroable for std::cell::Cell<T> {}
+// SAFETY: it holds only `T`s.
+unsafe impl<T: Zeroable, const N: usize> Zeroable for [T; N] {}
+
+/// A head followed by a fixed number of elements, in one cell behind a thin pointer. It dereferences
+/// to the slice of its elements.
+///
+/// Constructors whose names start with `try_` are for lengths that a guest program chooses. The
+/// others panic if there is no room.
+#[repr(C)]
+pub struct Tailed<H, T> {
+    len: usize,
+    /// What precedes the elements.
+    pub head: H,
+    elements: [T; 0],
+}
+
+/// A fixed number of elements in one cell. Make one with `Array::zeroed((), len)`, with another
+/// constructor of [`Tailed`], or with [`Array::of`].
+pub type Array<T> = Tailed<(), T>;
+
+impl<H, T> Tailed<H, T> {
+    /// Where the length lies, as a `usize`.
+    #[doc(hidden)]
+    pub const LEN_OFFSET: usize = offset_of!(Self, len);
+    /// Where the head lies.
+    #[doc(hidden)]
+    pub const HEAD_OFFSET: usize = offset_of!(Self, head);
+    /// Where the first element lies. A value takes this plus `len * size_of::<T>()` bytes.
+    #[doc(hidden)]
+    pub const ELEMENTS_OFFSET: usize = offset_of!(Self, elements);
+
+    /// The number of elements.
+    #[inline(always)]
+    pub fn len(&self) -> usize {
+        self.len
+    }
+
+    /// Whether there are no elements.
+    #[inline(always)]
+    pub fn is_empty(&self) -> bool {
+        self.len == 0
+    }
+
+    /// The elements.
+    #[inline(always)]
+    pub fn as_slice(&self) -> &[T] {
+        // SAFETY: the module's invariant.
+        unsafe { &*slice_from_raw_parts_mut(Self::first(self), self.len) }
+    }
+
+    /// The elements lie beyond the `Tailed`, so their pointer takes the heap's exposed provenance.
+    #[inline(always)]
+    fn first(this: *const Self) -> *mut T {
+        (this as usize + Self::ELEMENTS_OFFSET) as *mut T
+    }
+}
+
+impl<H: Trace + 'static, T: Trace + 'static> Tailed<H, T> {
+    /// A cell with zeroed room for `capacity` elements, and a length of zero.
+    #[inline(always)]
+    fn reserve(head: H, capacity: usize) -> Result<*mut Self, OutOfMemory> {
+        let heap = Heap::current();
+        let bytes = capacity.saturating_mul(size_of::<T>());
+        let bytes = bytes.saturating_add(Self::ELEMENTS_OFFSET);
+        let address = heap.try_allocate(header_of::<Self>(), bytes)?;
+        if needs_drop::<H>() || needs_drop::<T>() {
+            heap.drop_when_dead(address);
+        }
+        let this = address as *mut Self;
+        // SAFETY: the cell is fresh and large enough.
+        unsafe { (&raw mut (*this).head).write(head) };
+        Ok(this)
+    }
+
+    /// # Safety
+    /// `this` comes from `reserve`, and its first `len` elements are initialised.
+    #[inline(always)]
+    unsafe fn finish(this: *mut Self, len: usize) -> Gc<Self> {
+        // SAFETY: the caller's promise.
+        unsafe {
+            (*this).len = len;
+            Gc::from_raw(this)
+        }
+    }
+
+    /// `len` elements whose bytes are all zero.
+    #[inline(always)]
+    pub fn try_zeroed(head: H, len: usize) -> Result<Gc<Self>, OutOfMemory>
+    where
+        T: Zeroable,
+    {
+        // SAFETY: cells come zeroed, and that is a valid `T`.
+        Self::reserve(head, len).map(|this| unsafe { Self::finish(this, len) })
+    }
+
+    /// `len` elements whose bytes are all zero.
+    #[inline(always)]
+    pub fn zeroed(head: H, len: usize) -> Gc<Self>
+    where
+        T: Zeroable,
+    {
+        OutOfMemory::or_panic(Self::try_zeroed(head, len))
+    }
+
+    /// `len` elements, each made from its index. `element` may run guest code.
+    #[inline]
+    pub fn try_from_fn(
+        head: H,
+        len: usize,
+        mut element: impl FnMut(usize) -> T,
+    ) -> Result<Gc<Self>, OutOfMemory> {
+        let this = Self::reserve(head, len)?;
+        for index in 0..len {
+            let value = element(index);
+            // SAFETY: there is room for `len` elements. The length covers just those written, and
+            // each has its barrier, so a collection inside `element` sees a whole value.
+            unsafe {
+                let slot = Self::first(this).add(index);
+                slot.write(value);
+                (*this).len = index + 1;
+                if T::contents() != Contents::Plain {
+                    write_barrier(slot as usize);
+                }
+            }
+        }
+        // SAFETY: the loop wrote every element.
+        Ok(unsafe { Self::finish(this, len) })
+    }
+
+    /// `len` elements, each made from its index. `element` may run guest code.
+    #[inline]
+    pub fn from_fn(head: H, len: usize, element: impl FnMut(usize) -> T) -> Gc<Self> {
+        OutOfMemory::or_panic(Self::try_from_fn(head, len, element))
+    }
+
+    /// `len` clones of `value`.
+    #[inline]
+    pub fn try_filled(head: H, len: usize, value: T) -> Result<Gc<Self>, OutOfMemory>
+    where
+        T: Clone,
+    {
+        Self::try_from_fn(head, len, |_| value.clone())
+    }
+
+    /// `len` clones of `value`.
+    #[inline]
+    pub fn filled(head: H, len: usize, value: T) -> Gc<Self>
+    where
+        T: Clone,
+    {
+        OutOfMemory::or_panic(Self::try_filled(head, len, value))
+    }
+
+    /// A copy of `elements`.
+    #[inline]
+    pub fn try_from_slice(head: H, elements: &[T]) -> Result<Gc<Self>, OutOfMemory>
+    where
+        T: Copy,
+    {
+        let this = Self::reserve(head, elements.len())?;
+        // SAFETY: the fresh cell has room for the copy, which initialises every element.
+        unsafe {
+            Self::first(this).copy_from_nonoverlapping(elements.as_ptr(), elements.len());
+            Ok(Self::finish(this, elements.len()))
+        }
+    }
+
+    /// A copy of `elements`.
+    #[inline]
+    pub fn from_slice(head: H, elements: &[T]) -> Gc<Self>
+    where
+        T: Copy,
+    {
+        OutOfMemory::or_panic(Self::try_from_slice(head, elements))
+    }
+
+    /// The items of an iterator that knows its length.
+    pub fn collect(
+        head: H,
+        items: impl IntoIterator<Item = T, IntoIter: ExactSizeIterator>,
+    ) -> Gc<Self> {
+        let mut items = items.into_iter();
+        Self::from_fn(head, items.len(), |_| {
+            items.next().expect("the iterator overstated its length")
+        })
+    }
+
+    /// `len` zeroed elements, which `build` fills in place along with the head, as when strings are
+    /// joined and hashed. `build` must not run guest code or collect.
+    #[inline]
+    pub fn try_build(
+        head: H,
+        len: usize,
+        build: impl FnOnce(&mut H, &mut [T]),
+    ) -> Result<Gc<Self>, OutOfMemory>
+    where
+        T: Zeroable,
+    {
+        let this = Self::reserve(head, len)?;
+        // SAFETY: zeroed elements are valid, and nothing else refers to the cell yet.
+        unsafe {
+            let elements = slice_from_raw_parts_mut(Self::first(this), len);
+            build(&mut (*this).head, &mut *elements);
+            Ok(Self::finish(this, len))
+        }
+    }
+}
+
+impl<T: Trace + 'static> Array<T> {
+    /// An array of the items of a `Vec`, or of any iterator that knows its length.
+    pub fn of(items: impl IntoIterator<Item = T, IntoIter: ExactSizeIterator>) -> Gc<Self> {
+        Self::collect((), items)
+    }
+}
+
+impl<H, T> Deref for Tailed<H, T> {
+    type Target = [T];
+
+    #[inline(always)]
+    fn deref(&self) -> &[T] {
+        self.as_slice()
+    }
+}
+
+impl<H, T> Drop for Tailed<H, T> {
+    fn drop(&mut self) {
+        // SAFETY: the module's invariant; nothing else drops the elements.
+        unsafe { slice_from_raw_parts_mut(Self::first(self), self.len).drop_in_place() }
+    }
+}
+
+// SAFETY: it traces the head and every element, or all of them that overlap the part.
+unsafe impl<H: Trace, T: Trace> Trace for Tailed<H, T> {
+    #[inline]
+    fn trace(&self, tracer: &mut Tracer) {
+        self.head.trace(tracer);
+        let part = Self::ELEMENTS_OFFSET..Self::ELEMENTS_OFFSET + size_of_val(self.as_slice());
+        let address = std::ptr::from_ref(self) as usize;
+        if T::contents() != Contents::Plain && !tracer.postpones(address, part) {
+            self.as_slice().trace(tracer);
+        }
+    }
+
+    fn trace_part(&self, part: Range<usize>, tracer: &mut Tracer) {
+        if part.start < Self::ELEMENTS_OFFSET {
+            self.head.trace(tracer);
+        }
+        let size = size_of::<T>().max(1);
+        let start = part.start.saturating_sub(Self::ELEMENTS_OFFSET) / size;
+        let end = part.end.saturating_sub(Self::ELEMENTS_OFFSET);
+        if let Some(elements) = self.as_slice().get(start..end.div_ceil(size).min(self.len)) {
+            elements.trace(tracer);
+        }
+    }
+}

@@ -1,0 +1,275 @@
+//! Marking.
+//!
+//! Reporting a reference only queues it, if it is not marked; it is marked when it leaves the queue.
+//! So tracing any value and looking at the queue tells whether all that it refers to is marked, which
+//! is how weak containers ask about a language's own values.
+#![allow(unsafe_code)]
+
+use super::bitmap::Bitmap;
+use super::record::TypeRecord;
+use super::{Gc, Heap, Trace, WeakContainer};
+use hashbrown::HashMap;
+use smallvec::SmallVec;
+use std::ops::Range;
+
+/// Long arrays are traced in parts of this size, which keeps the queue short.
+const PART_BYTES: usize = 16 * 1024;
+
+/// What a heap keeps from one collection to the next.
+#[derive(Default)]
+pub(super) struct Worklists {
+    /// Empty, and kept for its capacity.
+    queue: Vec<usize>,
+    /// Old cells whose changes no card records.
+    every_time: Vec<usize>,
+}
+
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub(super) enum Purpose {
+    Minor,
+    Major,
+    /// Finds references to unmarked cells, and marks nothing.
+    Check,
+}
+
+/// Receives the references of each value that is [traced](Trace).
+pub struct Tracer {
+    heap: *const Heap,
+    purpose: Purpose,
+    start: usize,
+    extent: usize,
+    marks: Bitmap,
+    /// The cell that is being traced, or zero for a root.
+    owner: usize,
+    pub(super) queue: Vec<usize>,
+    parts: Vec<(usize, Range<usize>)>,
+    every_time: Vec<usize>,
+    /// For each unmarked key of an ephemeron, what it would keep alive.
+    waiting: HashMap<usize, SmallVec<[usize; 2]>>,
+    pub(super) weak: Vec<*const dyn WeakContainer>,
+    /// Whether `is_live` has answered no.
+    pub(super) found_dead: bool,
+    /// How many bytes have been scanned conservatively.
+    pub(super) scanned_bytes: usize,
+}
+
+impl Tracer {
+    /// Whether every live value is traced in this collection, or just the young and the changed.
+    pub fn is_full_collection(&self) -> bool {
+        self.purpose == Purpose::Major
+    }
+
+    /// Has the current cell traced again at every collection, since it changes without a barrier.
+    #[inline]
+    pub fn trace_every_time(&mut self) {
+        if self.owner != 0 && self.every_time.last() != Some(&self.owner) {
+            self.every_time.push(self.owner);
+        }
+    }
+
+    /// Has `container` cleared of dead references once marking is done.
+    pub fn visit_weak(&mut self, container: &(dyn WeakContainer + 'static)) {
+        self.weak.push(container);
+    }
+
+    /// Keeps `value` alive if, and only if, `key` turns out to be. `key` holds at most one
+    /// reference; one that holds none counts as alive.
+    pub fn visit_ephemeron(&mut self, key: &impl Trace, value: &impl Trace) {
+        let queued = self.queue.len();
+        let dead_key = self.first_unmarked(key);
+        value.trace(self);
+        if let Some(key) = dead_key
+            && self.queue.len() > queued
+        {
+            let dependents = self.waiting.entry(key).or_default();
+            dependents.extend(self.queue.drain(queued..));
+        }
+    }
+
+    /// Keeps a cell alive without tracing it: the storage of a weak container, which itself reports
+    /// or clears every reference in there.
+    pub fn visit_shallowly<T: ?Sized>(&mut self, cell: Gc<T>) {
+        let address = Gc::address(cell);
+        if self.purpose == Purpose::Check {
+            self.visit_address(address);
+        } else if !self.is_marked(address) {
+            self.marks.insert(address);
+        }
+    }
+
+    /// Whether all that `value` refers to survives. For the methods of [`WeakContainer`].
+    #[inline]
+    pub fn is_live(&mut self, value: &impl Trace) -> bool {
+        let is_live = self.first_unmarked(value).is_none();
+        self.found_dead |= !is_live;
+        is_live
+    }
+
+    /// Keeps alive whichever cell `word` points into or just past, if any.
+    #[doc(hidden)]
+    pub fn visit_word(&mut self, word: usize) {
+        self.visit_words(std::iter::once(word));
+    }
+
+    /// Treats each word of some memory, such as a stack, as [`Tracer::visit_word`] does.
+    ///
+    /// # Safety
+    /// `range` is aligned and readable.
+    #[doc(hidden)]
+    pub unsafe fn visit_memory(&mut self, range: Range<usize>) {
+        self.scanned_bytes += range.len();
+        // SAFETY: the caller's promise. The read is volatile, so that what it finds in padding and
+        // in dead slots is some integer.
+        let read = |address| unsafe { (address as *const usize).read_volatile() };
+        self.visit_words(range.step_by(8).map(read));
+    }
+
+    #[inline]
+    fn visit_words(&mut self, words: impl Iterator<Item = usize>) {
+        if self.purpose == Purpose::Check {
+            return;
+        }
+        // SAFETY: a tracer lives within one call to its heap.
+        let heap = unsafe { &*self.heap };
+        let (space, aliases) = (heap.space.borrow(), heap.roots.aliases.borrow());
+        for word in words {
+            if word.wrapping_sub(self.start) > self.extent {
+                if let Some(cell) = aliases.cell_for(word) {
+                    self.visit_address(cell);
+                }
+                continue;
+            }
+            let inside = space.cell_containing(word);
+            self.visit_address(inside.unwrap_or(0));
+            if inside.is_none_or(|value| word < value) {
+                self.visit_address(space.cell_containing(word - 1).unwrap_or(0));
+            }
+        }
+    }
+
+    /// `address` is that of a value, or lies outside the heap.
+    #[inline(always)]
+    pub(super) fn visit_address(&mut self, address: usize) {
+        if !self.is_marked(address) {
+            self.queue.push(address);
+        }
+    }
+
+    /// What lies outside the heap, such as a field not yet initialised, counts as marked.
+    #[inline(always)]
+    pub(super) fn is_marked(&self, address: usize) -> bool {
+        address.wrapping_sub(self.start) >= self.extent || self.marks.get(address)
+    }
+
+    #[inline]
+    fn first_unmarked(&mut self, value: &impl Trace) -> Option<usize> {
+        let queued = self.queue.len();
+        value.trace(self);
+        let found = self.queue.get(queued).copied();
+        self.queue.truncate(queued);
+        found
+    }
+
+    /// Takes over the tracing of a long part of the current cell.
+    #[inline]
+    pub(super) fn postpones(&mut self, cell: usize, part: Range<usize>) -> bool {
+        let postpones =
+            part.len() > PART_BYTES && cell == self.owner && self.purpose != Purpose::Check;
+        if postpones {
+            self.parts.push((cell, part));
+        }
+        postpones
+    }
+
+    pub(super) fn new(heap: &Heap, purpose: Purpose, lists: Worklists) -> Tracer {
+        let space = heap.space.borrow();
+        Tracer {
+            heap,
+            purpose,
+            start: space.start,
+            extent: space.extent(),
+            marks: space.marks,
+            owner: 0,
+            queue: lists.queue,
+            parts: Vec::new(),
+            every_time: lists.every_time,
+            waiting: HashMap::new(),
+            weak: Vec::new(),
+            found_dead: false,
+            scanned_bytes: 0,
+        }
+    }
+
+    pub(super) fn finish(mut self) -> Worklists {
+        self.queue.shrink_to(PART_BYTES);
+        self.every_time.sort_unstable();
+        self.every_time.dedup();
+        Worklists {
+            queue: self.queue,
+            every_time: self.every_time,
+        }
+    }
+
+    /// Starts on the old cells that asked to be traced every time. They ask again if they need to.
+    pub(super) fn trace_unbarriered(&mut self) {
+        let cells = std::mem::take(&mut self.every_time);
+        if self.purpose == Purpose::Minor {
+            for cell in cells {
+                // SAFETY: it was marked, and only a major collection frees a marked cell.
+                unsafe { self.trace_cell(cell) };
+            }
+        }
+    }
+
+    pub(super) fn trace_root(&mut self, root: &dyn Trace) {
+        self.owner = 0;
+        root.trace(self);
+    }
+
+    /// # Safety
+    /// `cell` is the address of an allocated value.
+    #[inline(always)]
+    pub(super) unsafe fn trace_cell(&mut self, cell: usize) {
+        self.owner = cell;
+        // SAFETY: the caller's promise.
+        unsafe { (TypeRecord::of(cell).trace)(cell, self) }
+    }
+
+    /// # Safety
+    /// `cell` is the address of an allocated value.
+    pub(super) unsafe fn trace_part(&mut self, cell: usize, part: Range<usize>) {
+        self.owner = cell;
+        // SAFETY: the caller's promise.
+        unsafe { (TypeRecord::of(cell).trace_part)(cell, part, self) }
+    }
+
+    /// Marks everything that the queue leads to.
+    pub(super) fn drain(&mut self) {
+        loop {
+            while let Some(cell) = self.queue.pop() {
+                if self.marks.insert(cell) {
+                    if !self.waiting.is_empty() {
+                        self.release_dependents(cell);
+                    }
+                    // SAFETY: only allocated values are queued.
+                    unsafe { self.trace_cell(cell) };
+                }
+            }
+            let Some((cell, part)) = self.parts.pop() else {
+                return;
+            };
+            let middle = part.end.min(part.start + PART_BYTES);
+            if middle < part.end {
+                self.parts.push((cell, middle..part.end));
+            }
+            // SAFETY: `postpones` took it from a cell that was being traced.
+            unsafe { self.trace_part(cell, part.start..middle) };
+        }
+    }
+
+    #[cold]
+    fn release_dependents(&mut self, key: usize) {
+        self.queue
+            .extend(self.waiting.remove(&key).into_iter().flatten());
+    }
+}

@@ -1,0 +1,63 @@
+//! Address space from the operating system. This is Linux's.
+//!
+//! Invariant: a [`Region`] is private, readable and writable. It takes memory only where it has been
+//! written, and reads as zero elsewhere.
+#![allow(unsafe_code)]
+
+use memmap2::{Advice, MmapMut, MmapOptions, UncheckedAdvice};
+use std::io;
+use std::ops::Range;
+
+pub(crate) const PAGE_BYTES: usize = 4096;
+pub(crate) const HUGE_PAGE_BYTES: usize = 2 << 20;
+
+/// A range of address space, unmapped when dropped.
+pub(crate) struct Region {
+    map: MmapMut,
+    start: usize,
+}
+
+impl Region {
+    pub fn reserve(bytes: usize) -> io::Result<Region> {
+        let mut map = MmapOptions::new().len(bytes).no_reserve_swap().map_anon()?;
+        // Advice is a hint, which a kernel without huge pages refuses.
+        let _ = map.advise(Advice::NoHugePage);
+        let start = map.as_mut_ptr() as usize;
+        Ok(Region { map, start })
+    }
+
+    pub fn start(&self) -> usize {
+        self.start
+    }
+
+    pub fn prefer_huge_pages(&self, range: Range<usize>) {
+        let offset = range.start - self.start;
+        let _ = self.map.advise_range(Advice::HugePage, offset, range.len());
+    }
+
+    /// Makes the lowest page fault when it is touched.
+    pub fn guard_first_page(&self) -> io::Result<()> {
+        // SAFETY: the page is the region's own, and no reference to its bytes is ever made.
+        match unsafe { libc::mprotect(self.start as *mut _, PAGE_BYTES, libc::PROT_NONE) } {
+            0 => Ok(()),
+            _ => Err(io::Error::last_os_error()),
+        }
+    }
+
+    /// Gives whole pages back. Returns whether it did, in which case they read as zero.
+    ///
+    /// # Safety
+    /// Nothing in `range` is in use.
+    pub unsafe fn release(&self, range: Range<usize>) -> bool {
+        let (advice, offset) = (UncheckedAdvice::DontNeed, range.start - self.start);
+        // SAFETY: the caller's promise.
+        unsafe { self.map.unchecked_advise_range(advice, offset, range.len()) }.is_ok()
+    }
+}
+
+/// The size of the machine's memory.
+pub(crate) fn physical_memory() -> usize {
+    // SAFETY: `sysconf` has no preconditions.
+    let pages = unsafe { libc::sysconf(libc::_SC_PHYS_PAGES) };
+    usize::try_from(pages).map_or(usize::MAX, |pages| pages * PAGE_BYTES)
+}

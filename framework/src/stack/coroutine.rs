@@ -1,0 +1,282 @@
+//! Stackful coroutines, as heap values.
+//!
+//! Invariant: a suspended coroutine's stack is traced from its cell, whose card is dirtied whenever
+//! it suspends. The stack of one that is running or waiting is parked, like the engine's own.
+#![allow(unsafe_code)]
+
+use super::pool::Stack;
+use super::switch::{Finally, Running, Stacks};
+use super::x86_64::with_saved_registers;
+use crate::heap::{ExternalBytes, Gc, Heap, Trace, Tracer, write_barrier};
+use crate::hook::Link;
+use corosensei::Yielder;
+use std::cell::Cell;
+use std::ptr::null;
+
+/// How many coroutines may wait for one another.
+const DEEPEST_NESTING: usize = 200;
+
+/// About what a started coroutine takes from the system: the top of its stack, and page tables.
+const RESIDENT_BYTES: usize = 12 * 1024;
+
+type Fiber = corosensei::Coroutine<(), (), (), Stack>;
+
+/// Where a coroutine is in its life.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum CoroutineStatus {
+    /// It has never been resumed, and has no stack.
+    Fresh,
+    /// It is in [`Coroutine::suspend`].
+    Suspended,
+    /// It is the one that is running.
+    Running,
+    /// It has resumed another, and waits for that.
+    Waiting,
+    /// Its body has returned, or it has been abandoned.
+    Finished,
+}
+
+/// Why a coroutine was not resumed.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, thiserror::Error)]
+pub enum ResumeError {
+    /// It is running, or waits for another.
+    #[error("the coroutine is already running")]
+    Active,
+    /// It has finished.
+    #[error("the coroutine has finished")]
+    Finished,
+    /// 200 coroutines already wait for one another.
+    #[error("coroutines are nested too deeply")]
+    TooDeep,
+    /// The system has no address space for its stack.
+    #[error("not enough memory for the coroutine's stack")]
+    OutOfMemory,
+}
+
+/// [`Coroutine::suspend`] was called on the engine's own stack.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, thiserror::Error)]
+#[error("no coroutine is running")]
+pub struct NotInCoroutine;
+
+/// The ends of a stack's chain of activations, as in `Machine`.
+type Activations = (*const Link, usize);
+
+/// A computation with a stack of its own, which it can leave at any depth and come back to.
+///
+/// No values pass through a switch: both sides share the cell given to [`Coroutine::new`]. One that
+/// dies while suspended has its Rust frames unwound, and runs no guest code.
+pub struct Coroutine {
+    state: Gc<()>,
+    body: fn(Gc<()>),
+    status: Cell<CoroutineStatus>,
+    /// Present while it is suspended.
+    fiber: Cell<Option<Fiber>>,
+    yielder: Cell<*const Yielder<(), ()>>,
+    /// Its stack, once it has started.
+    context: Cell<Option<Running>>,
+    /// The lowest live address of its stack, while it is suspended.
+    lowest: Cell<usize>,
+    /// Its own while it is suspended, and its resumer's while it runs or waits.
+    activations: Cell<Activations>,
+    /// While it runs or waits, who resumed it. `None` is the engine's own stack.
+    resumer: Cell<Option<Gc<Coroutine>>>,
+    resident: ExternalBytes,
+}
+
+impl Coroutine {
+    /// A coroutine that calls `body(state)` when it is first resumed. It keeps `state` alive.
+    pub fn new<T>(state: Gc<T>, body: fn(Gc<T>)) -> Gc<Coroutine> {
+        Gc::new(Coroutine {
+            state: Gc::erase(state),
+            // SAFETY: all thin `Gc`s are passed alike, and it is called only with `state`.
+            body: unsafe { std::mem::transmute::<fn(Gc<T>), fn(Gc<()>)>(body) },
+            status: Cell::new(CoroutineStatus::Fresh),
+            fiber: Cell::new(None),
+            yielder: Cell::new(null()),
+            context: Cell::new(None),
+            lowest: Cell::new(0),
+            activations: Cell::new((null(), 0)),
+            resumer: Cell::new(None),
+            resident: ExternalBytes::new(0),
+        })
+    }
+
+    /// The coroutine that is running, or `None` on the engine's own stack.
+    #[inline]
+    pub fn current() -> Option<Gc<Coroutine>> {
+        Heap::current().stacks.running.get().coroutine
+    }
+
+    /// The cell given to [`Coroutine::new`], if it is a `T`.
+    #[inline]
+    pub fn state<T: 'static>(&self) -> Option<Gc<T>> {
+        Gc::downcast(self.state)
+    }
+
+    /// Where it is in its life.
+    #[inline]
+    pub fn status(&self) -> CoroutineStatus {
+        self.status.get()
+    }
+
+    /// Runs it until it suspends or finishes, and says which. A panic in it passes to the caller.
+    pub fn resume(&self) -> Result<CoroutineStatus, ResumeError> {
+        let heap = Heap::current();
+        match self.status() {
+            CoroutineStatus::Running | CoroutineStatus::Waiting => return Err(ResumeError::Active),
+            CoroutineStatus::Finished => return Err(ResumeError::Finished),
+            _ if heap.stacks.depth.get() >= DEEPEST_NESTING => return Err(ResumeError::TooDeep),
+            CoroutineStatus::Fresh => self.start(heap)?,
+            CoroutineStatus::Suspended => {}
+        }
+        self.switch_into(heap, |fiber| _ = fiber.resume(()));
+        Ok(self.status())
+    }
+
+    /// Leaves the running coroutine for its resumer, and returns when it is next resumed.
+    pub fn suspend() -> Result<(), NotInCoroutine> {
+        let this = Coroutine::current().ok_or(NotInCoroutine)?;
+        with_saved_registers(|lowest| {
+            this.lowest.set(lowest);
+            // SAFETY: the yielder lies at the base of this stack, which is running.
+            unsafe { &*this.yielder.get() }.suspend(());
+        });
+        Ok(())
+    }
+
+    /// Finishes a fresh or suspended coroutine without running any more of its guest code. Its Rust
+    /// frames are unwound. Any other coroutine is left as it is.
+    pub fn abandon(&self) {
+        match self.status() {
+            CoroutineStatus::Fresh => self.status.set(CoroutineStatus::Finished),
+            CoroutineStatus::Suspended => self.switch_into(Heap::current(), Fiber::force_unwind),
+            _ => {}
+        }
+    }
+
+    /// `Machine::top` and `Machine::exit_sp` of a coroutine's stack, or with `None` of the engine's
+    /// own. `top` is null for a stack without activations.
+    #[doc(hidden)]
+    pub fn activations(target: Option<Gc<Coroutine>>) -> Activations {
+        let machine = &Heap::current().machine;
+        let mut activations = (machine.top.get(), machine.exit_sp.get());
+        let mut stack = Coroutine::current();
+        while stack != target {
+            match stack {
+                Some(inner) => {
+                    (stack, activations) = (inner.resumer.get(), inner.activations.get())
+                }
+                None => {
+                    let suspended = target.filter(|it| it.status() == CoroutineStatus::Suspended);
+                    return suspended.map_or((null(), 0), |it| it.activations.get());
+                }
+            }
+        }
+        activations
+    }
+
+    /// Has the stack of a suspended coroutine traced again, after a frame on it has been written to.
+    #[doc(hidden)]
+    #[inline]
+    pub fn remember(&self) {
+        write_barrier(std::ptr::from_ref(self) as usize);
+    }
+
+    fn start(&self, heap: &Heap) -> Result<(), ResumeError> {
+        let stack = heap.stacks.pool.borrow_mut().take();
+        let stack = stack.map_err(|_| ResumeError::OutOfMemory)?;
+        // SAFETY: `new` is the only constructor, and it makes a cell.
+        let this = unsafe { Gc::from_raw(self) };
+        self.fiber
+            .set(Some(Fiber::with_stack(stack, move |yielder, ()| {
+                this.yielder.set(yielder);
+                (this.body)(this.state);
+            })));
+        self.context.set(Some(Running {
+            stack,
+            limit: stack.poll_limit(),
+            coroutine: Some(this),
+        }));
+        self.resident.set(RESIDENT_BYTES);
+        heap.stacks.started.borrow_mut().push(this);
+        Ok(())
+    }
+
+    /// Makes this the running coroutine around `run`, which switches to its stack.
+    #[inline]
+    fn switch_into(&self, heap: &Heap, run: impl FnOnce(&mut Fiber)) {
+        heap.stacks.park(|| {
+            let context = self.context.get().expect("it has started");
+            let outer = heap.switch_to(context);
+            self.exchange(heap, outer.coroutine, CoroutineStatus::Waiting);
+            self.resumer.set(outer.coroutine);
+            self.status.set(CoroutineStatus::Running);
+            heap.stacks.depth.update(|depth| depth + 1);
+            // Declared first, so that after a panic it runs once the fiber is gone.
+            let _leave = Finally(|| self.leave(heap, outer));
+            let mut fiber = self.fiber.take().expect("it is suspended");
+            run(&mut fiber);
+            if !fiber.done() {
+                self.fiber.set(Some(fiber));
+                self.status.set(CoroutineStatus::Suspended);
+            }
+        });
+    }
+
+    #[inline]
+    fn leave(&self, heap: &Heap, outer: Running) {
+        let context = heap.switch_to(outer);
+        self.exchange(heap, self.resumer.take(), CoroutineStatus::Running);
+        heap.stacks.depth.update(|depth| depth - 1);
+        if self.status() == CoroutineStatus::Suspended {
+            self.context.set(Some(context));
+            self.remember();
+        } else {
+            self.status.set(CoroutineStatus::Finished);
+            self.resident.set(0);
+            heap.stacks.pool.borrow_mut().give_back(context.stack);
+        }
+    }
+
+    /// Swaps chains of activations with the resumer, and gives that its new status.
+    #[inline]
+    fn exchange(&self, heap: &Heap, resumer: Option<Gc<Coroutine>>, status: CoroutineStatus) {
+        let (top, exit_sp) = self.activations.get();
+        let machine = &heap.machine;
+        self.activations
+            .set((machine.top.replace(top), machine.exit_sp.replace(exit_sp)));
+        if let Some(resumer) = resumer {
+            resumer.status.set(status);
+        }
+    }
+}
+
+// SAFETY: the module's invariant. A resumer is kept alive by its parked stack.
+unsafe impl Trace for Coroutine {
+    fn trace(&self, tracer: &mut Tracer) {
+        self.state.trace(tracer);
+        if let (CoroutineStatus::Suspended, Some(context)) = (self.status(), self.context.get()) {
+            // SAFETY: the range is the live part of its stack.
+            unsafe { tracer.visit_memory(self.lowest.get()..context.stack.base) };
+        }
+    }
+}
+
+impl Stacks {
+    /// Unwinds the suspended coroutines that are dead, while all that their frames borrow is intact.
+    pub fn unwind_coroutines(&self, major: bool, is_live: impl Fn(usize) -> bool) {
+        let first = if major { 0 } else { self.old_started.get() };
+        let is_over = |coroutine: &mut Gc<Coroutine>| {
+            coroutine.status() == CoroutineStatus::Finished || !is_live(Gc::address(*coroutine))
+        };
+        let over: Vec<_> = self
+            .started
+            .borrow_mut()
+            .extract_if(first.., is_over)
+            .collect();
+        self.old_started.set(self.started.borrow().len());
+        for coroutine in over {
+            coroutine.abandon();
+        }
+    }
+}

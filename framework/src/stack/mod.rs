@@ -1,0 +1,19 @@
+//! The stacks that guest code runs on: an engine's own, and those of its coroutines.
+//!
+//! Each is a large range of address space that takes memory only as deep as it has been used. Polls
+//! compare the stack pointer with a limit, below which there is headroom for code that does not poll.
+
+mod coroutine;
+mod pool;
+mod scratch;
+mod switch;
+mod x86_64;
+
+pub use coroutine::{Coroutine, CoroutineStatus, NotInCoroutine, ResumeError};
+#[doc(hidden)]
+pub use pool::{DEFAULT_STACK_BYTES, HEADROOM_BYTES};
+#[doc(hidden)]
+pub use scratch::{with_scratch, with_zeroed_scratch};
+pub(crate) use switch::Stacks;
+#[doc(hidden)]
+pub use x86_64::stack_pointer;

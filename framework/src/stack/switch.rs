@@ -1,0 +1,202 @@
+//! Which stack is running, and which others wait for it.
+//!
+//! Invariant: every stack of an engine that holds live frames is running, belongs to a suspended
+//! coroutine, or is *parked*: on a chain that says which part of it to scan. A stack is parked while
+//! it waits for a coroutine, for another engine, or for the collector.
+//!
+//! `Machine::stack_limit` is the running stack's limit, or `usize::MAX` if a poll has been requested.
+#![allow(unsafe_code)]
+
+use super::Coroutine;
+use super::pool::{HEADROOM_BYTES, Pool, Stack};
+use super::x86_64::{stack_pointer, with_saved_registers, zero_dead_stack};
+use crate::heap::{Gc, Heap, Tracer};
+use std::cell::{Cell, RefCell};
+use std::ops::Range;
+use std::sync::atomic::Ordering;
+
+/// How much dead stack is zeroed after a collection.
+const SCRUB_BYTES: usize = if cfg!(debug_assertions) {
+    64 * 1024
+} else {
+    16 * 1024
+};
+
+/// How much below the running frames stays resident after a major collection.
+const RESIDENT_MARGIN: usize = 1 << 20;
+
+/// What switches with the stack, besides the chain of activations.
+#[derive(Clone, Copy)]
+pub(super) struct Running {
+    pub stack: Stack,
+    pub limit: usize,
+    pub coroutine: Option<Gc<Coroutine>>,
+}
+
+struct Parked {
+    older: *const Parked,
+    live: Range<usize>,
+    coroutine: Option<Gc<Coroutine>>,
+}
+
+pub(crate) struct Stacks {
+    pub(super) running: Cell<Running>,
+    parked: Cell<*const Parked>,
+    /// How many coroutines are running or waiting for another.
+    pub(super) depth: Cell<usize>,
+    pub(super) pool: RefCell<Pool>,
+    /// The coroutines that have a stack, or had one at the last collection; the old ones first.
+    pub(super) started: RefCell<Vec<Gc<Coroutine>>>,
+    pub(super) old_started: Cell<usize>,
+}
+
+/// Runs a closure when dropped.
+pub(super) struct Finally<F: FnMut()>(pub F);
+
+impl<F: FnMut()> Drop for Finally<F> {
+    #[inline]
+    fn drop(&mut self) {
+        self.0();
+    }
+}
+
+impl Stacks {
+    pub fn new(stack_bytes: usize) -> Stacks {
+        Stacks {
+            running: Cell::new(Running {
+                stack: Stack { base: 0, bytes: 0 },
+                limit: 0,
+                coroutine: None,
+            }),
+            parked: Cell::new(std::ptr::null()),
+            depth: Cell::new(0),
+            pool: RefCell::new(Pool::new(stack_bytes)),
+            started: RefCell::default(),
+            old_started: Cell::new(0),
+        }
+    }
+
+    /// Parks the running stack while `body` runs.
+    #[inline]
+    pub fn park<R>(&self, body: impl FnOnce() -> R) -> R {
+        with_saved_registers(|lowest| {
+            let running = self.running.get();
+            let parked = Parked {
+                older: self.parked.get(),
+                live: lowest..running.stack.base,
+                coroutine: running.coroutine,
+            };
+            self.parked.set(&parked);
+            let _unpark = Finally(|| self.parked.set(parked.older));
+            body()
+        })
+    }
+
+    pub fn trace_parked(&self, tracer: &mut Tracer) {
+        let mut next = self.parked.get();
+        // SAFETY: each entry lies in the frame of a `park` that has not returned.
+        while let Some(parked) = unsafe { next.as_ref() } {
+            // SAFETY: the range is the live part of a stack.
+            unsafe { tracer.visit_memory(parked.live.clone()) };
+            tracer.visit_word(parked.coroutine.map_or(0, Gc::address));
+            next = parked.older;
+        }
+    }
+
+    /// Zeroes the stack just below the caller, where stale references would otherwise show through
+    /// the uninitialised parts of later frames.
+    #[inline(always)]
+    pub fn scrub(&self) {
+        let stack = self.running.get().stack;
+        if stack_pointer() > stack.poll_limit() - HEADROOM_BYTES / 2 {
+            // SAFETY: half the headroom is left.
+            unsafe { zero_dead_stack(SCRUB_BYTES) };
+        }
+    }
+
+    /// Returns to the system what deep recursion has left behind.
+    pub fn release_idle_memory(&self) {
+        let mut pool = self.pool.borrow_mut();
+        pool.trim();
+        // SAFETY: this runs on that stack, and the margin is far more than these calls need.
+        unsafe { pool.release_below(self.running.get().stack, stack_pointer() - RESIDENT_MARGIN) };
+    }
+}
+
+#[doc(hidden)]
+impl Heap {
+    /// Runs `body` with this heap current, on its own stack. If it is current already, just calls it.
+    ///
+    /// The collector does not see the caller's stack, so references that `body` borrows from there,
+    /// or returns, need a `Root`.
+    pub fn enter<R>(&self, body: impl FnOnce() -> R) -> R {
+        match Heap::try_current() {
+            Some(_) if self.is_current() => body(),
+            Some(outer) => outer.stacks.park(|| self.run_on_own_stack(body)),
+            None => self.run_on_own_stack(body),
+        }
+    }
+
+    fn run_on_own_stack<R>(&self, body: impl FnOnce() -> R) -> R {
+        let stack = self.stacks.pool.borrow_mut().take_guarded();
+        let stack = stack.expect("no address space for the engine's stack");
+        let outer = self.switch_to(Running {
+            stack,
+            limit: stack.poll_limit(),
+            coroutine: None,
+        });
+        let _leave = Finally(|| {
+            self.switch_to(outer);
+            self.stacks.pool.borrow_mut().give_back_guarded(stack);
+        });
+        // The closure moves onto the new stack, where the collector sees what it has captured.
+        self.as_current(|| corosensei::on_stack(stack, body))
+    }
+
+    /// The running stack's limit, whether or not a poll has been requested.
+    #[inline]
+    pub fn stack_limit(&self) -> usize {
+        self.stacks.running.get().limit
+    }
+
+    /// Moves the running stack's limit, as for the handler of a stack overflow. It stays within the
+    /// upper half of the headroom.
+    pub fn set_stack_limit(&self, limit: usize) {
+        let running = self.stacks.running.get();
+        let limit = limit.max(running.stack.poll_limit() - HEADROOM_BYTES / 2);
+        self.switch_to(Running { limit, ..running });
+    }
+
+    /// Whether the stack pointer is below [`Heap::stack_limit`].
+    #[inline]
+    pub fn is_stack_exhausted(&self) -> bool {
+        stack_pointer() < self.stack_limit()
+    }
+
+    /// Makes the next poll take its slow path.
+    #[inline]
+    pub fn request_poll(&self) {
+        self.machine
+            .stack_limit
+            .store(usize::MAX, Ordering::Relaxed);
+    }
+
+    /// Withdraws the request for a poll. Call it before looking at what was requested, so that a
+    /// request from another thread is never lost.
+    #[inline]
+    pub fn acknowledge_poll(&self) {
+        self.machine
+            .stack_limit
+            .store(self.stack_limit(), Ordering::SeqCst);
+    }
+
+    /// Records that another stack is about to run, and returns what ran before.
+    #[inline]
+    pub(super) fn switch_to(&self, next: Running) -> Running {
+        let before = self.stacks.running.replace(next);
+        // It fails if a poll has been requested, and the request then stands.
+        let (limit, order) = (&self.machine.stack_limit, Ordering::Relaxed);
+        let _ = limit.compare_exchange(before.limit, next.limit, order, order);
+        before
+    }
+}
