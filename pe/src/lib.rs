@@ -1,5 +1,6 @@
 //! The partial evaluator and optimiser of Perigord. It knows no machine and no language.
 
+pub mod builder;
 pub mod evaluator;
 pub mod graph;
 pub mod stamp;

@@ -5,6 +5,7 @@
 //! predecessor; control flow is reducible. Constants and virtual addresses belong to no block.
 //! A graph is plain data, so it can move to the compiler thread.
 
+mod access;
 mod op;
 mod state;
 

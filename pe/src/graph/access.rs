@@ -1,0 +1,142 @@
+//! Small questions about a graph, and the edits that every builder of one needs.
+
+use super::*;
+use perigord::lifted::{Binary, Kind, Unary};
+use smallvec::smallvec;
+
+impl Graph {
+    /// Where execution starts.
+    pub const ENTRY: Block = Block(0);
+
+    /// The sort of word that `value` is.
+    #[inline]
+    pub fn kind(&self, value: Value) -> Kind {
+        self.values[value].stamp.kind
+    }
+
+    /// The bits of `value`, if it is a constant.
+    #[inline]
+    pub fn constant(&self, value: Value) -> Option<u64> {
+        match self.values[value].def {
+            Def::Const(bits) => Some(bits),
+            _ => None,
+        }
+    }
+
+    /// The instruction of which `value` is a result.
+    #[inline]
+    pub fn producer(&self, value: Value) -> Option<&InstData> {
+        match self.values[value].def {
+            Def::Result(inst) => Some(&self.insts[inst]),
+            _ => None,
+        }
+    }
+
+    /// The operation and operand, if `value` is the result of an [`Op::Unary`].
+    #[inline]
+    pub fn unary(&self, value: Value) -> Option<(Unary, Value)> {
+        match self.producer(value)? {
+            InstData {
+                op: Op::Unary(op),
+                args,
+                ..
+            } => Some((*op, args[0])),
+            _ => None,
+        }
+    }
+
+    /// The operation and operands, if `value` is the result of an [`Op::Binary`].
+    #[inline]
+    pub fn binary(&self, value: Value) -> Option<(Binary, Value, Value)> {
+        match self.producer(value)? {
+            InstData {
+                op: Op::Binary(op),
+                args,
+                ..
+            } => Some((*op, args[0], args[1])),
+            _ => None,
+        }
+    }
+
+    /// The block that defines `value`. Constants and virtual addresses have none.
+    #[inline]
+    pub fn block_of(&self, value: Value) -> Option<Block> {
+        match self.values[value].def {
+            Def::Param(block) => Some(block),
+            Def::Result(inst) => Some(self.insts[inst].block),
+            Def::Const(_) | Def::Virtual(..) => None,
+        }
+    }
+
+    /// A new parameter of `block`.
+    pub fn add_param(&mut self, block: Block, stamp: Stamp) -> Value {
+        let value = self.values.push(ValueData {
+            def: Def::Param(block),
+            stamp,
+        });
+        self.blocks[block].params.push(value);
+        value
+    }
+
+    /// A new instruction, which the caller must list in `block`.
+    pub fn create(
+        &mut self,
+        block: Block,
+        op: Op,
+        args: &[Value],
+        result_stamps: &[Stamp],
+        snapshot: Option<Snapshot>,
+    ) -> Inst {
+        let def = Def::Result(self.insts.next_key());
+        let mut results = Values::new();
+        for &stamp in result_stamps {
+            results.push(self.values.push(ValueData { def, stamp }));
+        }
+        self.insts.push(InstData {
+            op,
+            args: Values::from_slice(args),
+            results,
+            snapshot,
+            block,
+        })
+    }
+}
+
+impl Terminator {
+    /// The blocks that control may go to.
+    pub fn successors(&self) -> SmallVec<[Block; 2]> {
+        match *self {
+            Terminator::Jump(target, _) => smallvec![target],
+            Terminator::Branch {
+                if_true, if_false, ..
+            } => smallvec![if_true, if_false],
+            _ => SmallVec::new(),
+        }
+    }
+
+    /// The values that it uses, those of a snapshot aside.
+    pub fn args(&self) -> &[Value] {
+        match self {
+            Terminator::Jump(_, values) | Terminator::Return(values) => values,
+            Terminator::Branch { condition, .. } => std::slice::from_ref(condition),
+            Terminator::Unreachable | Terminator::Deoptimize(..) => &[],
+        }
+    }
+
+    /// The values that it uses, for replacing them.
+    pub fn args_mut(&mut self) -> &mut [Value] {
+        match self {
+            Terminator::Jump(_, values) | Terminator::Return(values) => values,
+            Terminator::Branch { condition, .. } => std::slice::from_mut(condition),
+            Terminator::Unreachable | Terminator::Deoptimize(..) => &mut [],
+        }
+    }
+
+    /// How to go on in the interpreter, if it leaves for there.
+    pub fn snapshot(&self) -> Option<Snapshot> {
+        match *self {
+            Terminator::Deoptimize(_, snapshot) => Some(snapshot),
+            _ => None,
+        }
+    }
+}
