@@ -28,15 +28,17 @@ fn expand(input: DeriveInput) -> Result<TokenStream> {
         }
     };
 
+    // Bounds go on the fields, so that a parameter used only behind a `Gc` needs none. A field of
+    // the type's own type is left out, since its bound would be circular.
+    let name = &input.ident;
     let mut generics = input.generics.clone();
-    for parameter in input.generics.type_params() {
-        let name = &parameter.ident;
-        if types.iter().any(|ty| holds(ty.to_token_stream(), name)) {
-            let bound = parse_quote!(#name: ::perigord::heap::Trace);
+    for ty in &types {
+        let names = |word: &Ident| mentions(ty.to_token_stream(), word);
+        if input.generics.type_params().any(|it| names(&it.ident)) && !names(name) {
+            let bound = parse_quote!(#ty: ::perigord::heap::Trace);
             generics.make_where_clause().predicates.push(bound);
         }
     }
-    let name = &input.ident;
     let (impl_generics, type_generics, where_clause) = generics.split_for_impl();
     Ok(quote! {
         #[automatically_derived]
@@ -84,24 +86,10 @@ fn is_skipped(field: &Field) -> Result<bool> {
     }
 }
 
-/// Whether a type may hold a value of the type `parameter`. Behind a `Gc` or a `PhantomData` it does
-/// not, and `L::Value` is not an `L`.
-fn holds(ty: TokenStream, parameter: &Ident) -> bool {
-    let is = |token: Option<&TokenTree>, character| matches!(token, Some(TokenTree::Punct(punct)) if punct.as_char() == character);
-    let mut tokens = ty.into_iter().peekable();
-    while let Some(token) = tokens.next() {
-        match token {
-            TokenTree::Group(group) if holds(group.stream(), parameter) => return true,
-            TokenTree::Ident(name) if name == *parameter && !is(tokens.peek(), ':') => return true,
-            TokenTree::Ident(name) if name == "Gc" || name == "PhantomData" => {
-                let mut depth = 0;
-                while depth > 0 || is(tokens.peek(), '<') {
-                    let Some(token) = tokens.next() else { break };
-                    depth += i32::from(is(Some(&token), '<')) - i32::from(is(Some(&token), '>'));
-                }
-            }
-            _ => {}
-        }
-    }
-    false
+fn mentions(tokens: TokenStream, word: &Ident) -> bool {
+    tokens.into_iter().any(|token| match token {
+        TokenTree::Group(group) => mentions(group.stream(), word),
+        TokenTree::Ident(name) => name == *word,
+        _ => false,
+    })
 }

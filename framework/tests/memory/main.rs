@@ -1,0 +1,10 @@
+//! The heap, stacks and coroutines, without a language on top.
+
+mod cells;
+mod coroutines;
+mod generations;
+mod model;
+mod policy;
+mod stacks;
+mod support;
+mod weak;

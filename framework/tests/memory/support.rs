@@ -1,0 +1,123 @@
+//! Heaps to test in, and values that report their own death.
+
+use perigord::heap::{Heap, HeapOptions, Mutable};
+use perigord::stack::with_zeroed_scratch;
+use perigord::{Gc, Trace};
+use std::cell::Cell;
+use std::hint::black_box;
+use std::rc::Rc;
+
+pub fn in_heap<R>(body: impl FnOnce(&Heap) -> R) -> R {
+    in_heap_with(HeapOptions::default(), body)
+}
+
+pub fn in_heap_with<R>(options: HeapOptions, body: impl FnOnce(&Heap) -> R) -> R {
+    let heap = Heap::standalone(&options);
+    heap.enter(|| body(&heap))
+}
+
+/// Runs `body` so far down the stack that no later frame shows the collector what it left there.
+#[inline(never)]
+pub fn out_of_sight<R>(body: impl FnOnce() -> R) -> R {
+    #[inline(never)]
+    fn call<R>(body: impl FnOnce() -> R) -> R {
+        body()
+    }
+    with_zeroed_scratch(4096, |gap| {
+        black_box(gap);
+        call(body)
+    })
+}
+
+/// What a poll does for the heap.
+pub fn poll(heap: &Heap) {
+    heap.acknowledge_poll();
+    heap.collect_if_due();
+    heap.run_finalizers();
+}
+
+/// Allocates and fills enough to reuse whatever small cells are free.
+pub fn churn() {
+    out_of_sight(|| {
+        for words in (0..16).cycle().take(20_000) {
+            black_box(perigord::Array::filled((), words, u64::MAX));
+        }
+    });
+}
+
+/// Counts the [`Witness`]es made from it that have not been dropped.
+#[derive(Clone, Default, Trace)]
+pub struct Census(#[trace(skip)] Rc<Cell<usize>>);
+
+impl Census {
+    pub fn witness(&self) -> Witness {
+        self.0.update(|count| count + 1);
+        Witness(self.clone())
+    }
+
+    pub fn node(&self, number: u64) -> Gc<Node> {
+        Gc::new(Node {
+            number,
+            next: Mutable::new(None),
+            _witness: self.witness(),
+        })
+    }
+
+    pub fn alive(&self) -> usize {
+        self.0.get()
+    }
+}
+
+#[derive(Trace)]
+pub struct Witness(Census);
+
+impl Drop for Witness {
+    fn drop(&mut self) {
+        self.0.0.update(|count| count - 1);
+    }
+}
+
+#[derive(Trace)]
+pub struct Node {
+    pub number: u64,
+    next: Mutable<Option<Gc<Node>>>,
+    _witness: Witness,
+}
+
+impl Node {
+    pub fn next(&self) -> Option<Gc<Node>> {
+        *self.next.borrow()
+    }
+
+    pub fn link(&self, next: Gc<Node>) {
+        *self.next.borrow_mut() = Some(next);
+    }
+}
+
+/// Runs the calling test again, alone in a process, and there runs `body`.
+pub fn in_own_process(body: impl FnOnce()) {
+    const MARKER: &str = "PERIGORD_TEST_IN_OWN_PROCESS";
+    if std::env::var_os(MARKER).is_some() {
+        return body();
+    }
+    let thread = std::thread::current();
+    let output = std::process::Command::new(std::env::current_exe().unwrap())
+        .args(["--exact", thread.name().unwrap()])
+        .env(MARKER, "1")
+        .output()
+        .unwrap();
+    let report = String::from_utf8_lossy(&output.stdout);
+    assert!(report.contains(" 1 passed"), "{}\n{report}", output.status);
+}
+
+/// A size from `/proc/self/status`, in MiB.
+pub fn process_mebibytes(key: &str) -> usize {
+    let status = std::fs::read_to_string("/proc/self/status").unwrap();
+    let line = status.lines().find(|line| line.starts_with(key)).unwrap();
+    line.split_whitespace()
+        .nth(1)
+        .unwrap()
+        .parse::<usize>()
+        .unwrap()
+        / 1024
+}
