@@ -1,0 +1,58 @@
+//! The IR interpreter: runs lifted methods where native Rust frames cannot be had.
+//!
+//! Invariant: registers, frames and reserved memory lie in stack storage that the collector scans
+//! and that never moves. Words pass through other storage only while nothing can poll.
+#![allow(unsafe_code)]
+
+mod activation;
+pub(crate) mod memory;
+
+pub(crate) use activation::{Activation, ChainGuard};
+
+use crate::host;
+use perigord::lifted::Function;
+use smallvec::SmallVec;
+
+/// The flattened results of a method.
+pub(crate) type Results = SmallVec<[u64; 8]>;
+
+/// How the interpreter calls lifted functions.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub(crate) enum Calls {
+    /// Through their native halves, as after deoptimisation.
+    Native,
+    /// As IR too, so that a program exercises twins alone.
+    Lifted,
+}
+
+/// Runs the twin of `function`, and of every lifted function that it calls, on flattened arguments.
+///
+/// # Safety
+/// The arguments must be valid values of the function's parameter types. An engine must be entered
+/// if the function uses the heap, frames or polls.
+///
+/// # Panics
+/// If `function` is a boundary, or where its native half would.
+pub unsafe fn run(function: Function, arguments: &[u64]) -> Vec<u64> {
+    // SAFETY: the caller's promise.
+    unsafe { run_twin(function, arguments) }.into_vec()
+}
+
+/// See [`run`].
+pub(crate) unsafe fn run_twin(function: Function, arguments: &[u64]) -> Results {
+    let method = function.method().expect("a boundary has no twin to run");
+    assert_eq!(
+        arguments.len(),
+        method.parameters as usize,
+        "wrong number of argument words for {}",
+        method.name
+    );
+    host::with_scratch(method.registers.len(), |registers| {
+        let activation = Activation::new(method, registers, Calls::Lifted);
+        for (register, &word) in (0..).zip(arguments) {
+            activation.set(register, word);
+        }
+        // SAFETY: the parameters hold valid values, and a method reads no other register unwritten.
+        unsafe { activation.run_from(0) }
+    })
+}
