@@ -1,1 +1,3 @@
 //! Whole-product tests and benchmarks of Perigord.
+
+pub mod benchmarks;

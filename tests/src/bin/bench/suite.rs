@@ -1,0 +1,169 @@
+//! What there is to measure.
+
+use crate::Result;
+use perigord_tests::benchmarks::{self, Case, Program};
+use std::path::{Path, PathBuf};
+
+/// A group of benchmarks with one baseline and one geometric mean.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub(crate) enum Set {
+    Sl,
+    Lua,
+    Awfy,
+    /// Programs that do nothing.
+    Startup,
+}
+
+impl Set {
+    pub(crate) const ALL: [Set; 4] = [Set::Sl, Set::Lua, Set::Awfy, Set::Startup];
+
+    pub(crate) fn name(self) -> &'static str {
+        match self {
+            Set::Sl => "sl",
+            Set::Lua => "lua",
+            Set::Awfy => "awfy",
+            Set::Startup => "startup",
+        }
+    }
+
+    pub(crate) fn title(self) -> &'static str {
+        match self {
+            Set::Sl => "SimpleLanguage",
+            Set::Lua => "Lua",
+            Set::Awfy => "Are We Fast Yet, in Lua",
+            Set::Startup => "Start-up",
+        }
+    }
+}
+
+pub(crate) enum Text {
+    Sl(Program),
+    Lua(&'static str),
+    /// The checkout. Its harness checks the results.
+    Awfy(PathBuf),
+}
+
+pub(crate) struct Benchmark {
+    pub(crate) set: Set,
+    pub(crate) name: String,
+    pub(crate) text: Text,
+    full: Case,
+    pub(crate) small: Case,
+}
+
+/// What one process does.
+#[derive(Clone, Copy)]
+pub(crate) struct Work {
+    pub(crate) case: Case,
+    pub(crate) rounds: u32,
+}
+
+impl Benchmark {
+    pub(crate) fn full_name(&self) -> String {
+        format!("{}/{}", self.set.name(), self.name)
+    }
+
+    pub(crate) fn full_work(&self, rounds: u32) -> Work {
+        Work {
+            case: self.full,
+            rounds: if self.set == Set::Startup { 1 } else { rounds },
+        }
+    }
+
+    fn ours(set: Set, program: &Program) -> Benchmark {
+        Benchmark {
+            set,
+            name: program.name.into(),
+            text: match program.twin {
+                Some(_) => Text::Sl(*program),
+                None => Text::Lua(program.source),
+            },
+            full: program.full,
+            small: program.small,
+        }
+    }
+}
+
+const IDLE: Case = Case { size: 1, result: 1 };
+
+const STARTUP: [Program; 2] = [
+    Program {
+        name: "sl",
+        source: "function benchmark(size) { return size; }",
+        twin: Some(""),
+        full: IDLE,
+        small: IDLE,
+    },
+    Program {
+        name: "lua",
+        source: "function benchmark(size) return size end",
+        twin: None,
+        full: IDLE,
+        small: IDLE,
+    },
+];
+
+/// The Lua program that `lua5.4` starts, where Perigord starts either language.
+pub(crate) const IDLE_LUA: &str = STARTUP[1].source;
+
+pub(crate) fn all(awfy: Option<&Path>) -> Result<Vec<Benchmark>> {
+    let ours = [
+        (Set::Sl, benchmarks::SL),
+        (Set::Lua, benchmarks::LUA),
+        (Set::Startup, &STARTUP[..]),
+    ];
+    let mut all = Vec::new();
+    for (set, programs) in ours {
+        all.extend(programs.iter().map(|program| Benchmark::ours(set, program)));
+    }
+    if let Some(checkout) = awfy {
+        all.extend(are_we_fast_yet(checkout)?);
+    }
+    Ok(all)
+}
+
+fn are_we_fast_yet(checkout: &Path) -> Result<Vec<Benchmark>> {
+    let path = checkout.join("rebench.conf");
+    let unreadable = |error| format!("cannot read {}: {error}", path.display());
+    let sizes = inner_sizes(&std::fs::read_to_string(&path).map_err(unreadable)?);
+    if sizes.is_empty() {
+        return Err(format!("{} lists no benchmarks", path.display()));
+    }
+    let checkout = checkout.canonicalize().map_err(unreadable)?;
+    let benchmark = |(name, size)| Benchmark {
+        set: Set::Awfy,
+        name,
+        text: Text::Awfy(checkout.clone()),
+        full: Case { size, result: 0 },
+        small: Case { size, result: 0 },
+    };
+    Ok(sizes.into_iter().map(benchmark).collect())
+}
+
+/// Each `- Name:` that `extra_args: size` follows, the first time that the name occurs.
+fn inner_sizes(configuration: &str) -> Vec<(String, i64)> {
+    let lines: Vec<_> = configuration.lines().map(str::trim).collect();
+    let entry = |pair: &[&str]| {
+        let name = pair[0].strip_prefix("- ")?.strip_suffix(':')?;
+        let size = pair[1].strip_prefix("extra_args:")?.trim().parse().ok()?;
+        (name.chars().all(char::is_alphanumeric)).then(|| (name.to_owned(), size))
+    };
+    let mut sizes: Vec<(String, i64)> = Vec::new();
+    for (name, size) in lines.windows(2).filter_map(entry) {
+        if sizes.iter().all(|(other, _)| *other != name) {
+            sizes.push((name, size));
+        }
+    }
+    sizes
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn sizes_come_from_the_first_list() {
+        let text = "list:\r\n  - One:\r\n    extra_args: 12\r\n  - Two:\n    other: 3\n  - One:\n    extra_args: 4";
+        assert_eq!(inner_sizes(text), [("One".to_owned(), 12)]);
+    }
+}
