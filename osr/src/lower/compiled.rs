@@ -68,6 +68,12 @@ impl Compiled {
         Some(locations[index].1)
     }
 
+    /// Every location that is recorded for `site`.
+    pub fn locations(&self, site: &Site) -> impl Iterator<Item = Location> {
+        let locations = &self.locations[site.locations.start as usize..site.locations.end as usize];
+        locations.iter().map(|&(_, location)| location)
+    }
+
     /// What to give [`CodeCache::patch`](perigord_x64::CodeCache::patch) to invalidate the code.
     pub fn patch_points(&self) -> impl Iterator<Item = u32> {
         let calls = self

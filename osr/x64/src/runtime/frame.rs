@@ -41,6 +41,38 @@ impl Frame {
         };
         word.wrapping_add_signed(location.addend.into())
     }
+
+    /// The stack pointer of its caller, from which [`frames`] gives the older frames alone.
+    pub fn caller_stack_pointer(&self) -> usize {
+        self.base + 16
+    }
+
+    /// The `count` that [`enter`](crate::enter) was given, which its stub keeps on top of its frame.
+    ///
+    /// # Safety
+    /// The frame is still stopped, and `enter` called it.
+    pub unsafe fn entry_count(&self) -> usize {
+        // SAFETY: the caller's promise.
+        unsafe { (self.caller_stack_pointer() as *const usize).read() }
+    }
+
+    /// Zeroes the saved registers and the slots among `locations`, so that the collector no longer
+    /// finds what they held.
+    ///
+    /// # Safety
+    /// The frame is stopped in a trap and will not resume. `locations` are recorded for that place.
+    pub unsafe fn scrub(&self, locations: impl Iterator<Item = Location>) {
+        let saved = self.stack_pointer - 16 - SAVED_BYTES;
+        // SAFETY: the stub's save area and the frame's slots are not read again.
+        unsafe {
+            (saved as *mut u8).write_bytes(0, SAVED_BYTES);
+            for location in locations {
+                if let Place::Slot(offset) = location.place {
+                    (self.base.wrapping_add_signed(offset as isize) as *mut u64).write(0);
+                }
+            }
+        }
+    }
 }
 
 /// The frames of one run of generated code, newest first. `frame_size` gives that of the code
@@ -63,7 +95,7 @@ pub unsafe fn frames(
             base,
             return_address,
         };
-        stack_pointer = base + 16;
+        stack_pointer = frame.caller_stack_pointer();
         Some(frame)
     })
 }

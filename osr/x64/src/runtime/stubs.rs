@@ -133,7 +133,7 @@ unsafe extern "sysv64-unwind" fn entry_stub(
 ) -> Pair {
     naked_asm!(
         open_frame!(),
-        "push rbx; push r12; push r13; push r14; push r15; push 0",
+        "push rbx; push r12; push r13; push r14; push r15; push rsi",
         ".cfi_offset rbx, -24; .cfi_offset r12, -32; .cfi_offset r13, -40",
         ".cfi_offset r14, -48; .cfi_offset r15, -56",
         "mov r11, rcx; mov r15, r8",

@@ -3,7 +3,7 @@
 use crate::Result;
 use std::ffi::OsString;
 use std::io::Read;
-use std::os::unix::process::ExitStatusExt;
+use std::os::unix::process::{CommandExt, ExitStatusExt};
 use std::path::PathBuf;
 use std::process::{Child, Command, ExitStatus, Stdio};
 use std::sync::mpsc::{self, RecvTimeoutError};
@@ -43,6 +43,7 @@ impl Process {
         let mut command = Command::new(&self.program);
         command.args(&self.arguments).current_dir(&self.directory);
         command.stdin(Stdio::null()).stdout(Stdio::piped());
+        detach_memory(&mut command);
         let start = Instant::now();
         let child = command.spawn();
         let mut child = child.map_err(|error| format!("cannot start it: {error}"))?;
@@ -115,6 +116,14 @@ fn read_output(child: &mut Child, timeout: Duration) -> Result<String> {
         read.map_err(|error| format!("cannot read its output: {error}"))?;
         Ok(String::from_utf8_lossy(&output).into_owned())
     })
+}
+
+/// A child that shares our memory until it executes would report our peak as its own. One with a
+/// hook to run is forked instead.
+#[allow(unsafe_code)]
+fn detach_memory(command: &mut Command) {
+    // SAFETY: the hook does nothing.
+    unsafe { command.pre_exec(|| Ok(())) };
 }
 
 /// The child's exit status, and its peak resident memory in megabytes.
