@@ -1,6 +1,7 @@
 //! The partial evaluator and optimiser of Perigord. It knows no machine and no language.
 
 pub mod builder;
+pub mod cache;
 pub mod evaluator;
 pub mod graph;
 pub mod stamp;

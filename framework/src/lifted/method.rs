@@ -73,6 +73,11 @@ impl Scalar {
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 pub struct AliasClass(pub u32);
 
+impl AliasClass {
+    /// Every mutable word of a frame.
+    pub const FRAME: AliasClass = AliasClass(0);
+}
+
 /// How memory may change, and so how a load folds when its base is a constant pointer.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 pub enum Access {

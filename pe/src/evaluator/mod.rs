@@ -1,5 +1,187 @@
 //! The partial evaluator: from a hot unit and the heap as it is now to one SSA graph.
+//!
+//! It interprets cached graphs abstractly. Its state is a set of [`Path`]s, each an open block of
+//! the output, the output value of each cached value, and the objects whose allocation has been put
+//! off. A lifted call descends into the callee's graph, and comes back with one path for each way
+//! out. Paths stay apart through cheap code, so that a tag returned as a constant is still one
+//! where it is tested, and merge before the next call or loop, so that no subtree is evaluated twice.
 
+mod calls;
+mod escape;
+mod folding;
+mod frames;
+mod inlining;
+mod instructions;
+mod loops;
+mod merge;
+mod objects;
 mod request;
+mod roots;
+mod snapshots;
+mod walk;
 
 pub use request::*;
+
+use crate::builder::Builder;
+use crate::cache::{CachedGraph, GraphCache, Rank};
+use crate::graph::{Block, Def, FrameState, Object, Snapshot, Value};
+use cranelift_entity::EntityRef;
+use hashbrown::HashMap;
+use inlining::Inlining;
+use loops::LoopMemo;
+use objects::Objects;
+use perigord::lifted::Kind;
+use smallvec::SmallVec;
+use std::rc::Rc;
+
+/// Specialises the interpreter to `root`. Runs on the engine's thread, and never collects.
+pub fn evaluate(
+    root: Root,
+    host: &dyn Host,
+    cache: &mut GraphCache,
+    options: &Options,
+) -> Result<Evaluated, Bailout> {
+    let mut evaluator = Evaluator {
+        builder: Builder::new(),
+        host,
+        cache,
+        options,
+        stack: Vec::new(),
+        parent_frame: None,
+        touched_slots: Vec::new(),
+        inlining: Inlining::default(),
+        loops: LoopMemo::default(),
+        object_count: 0,
+        epoch: 0,
+        work: 0,
+        profiled: None,
+        dependencies: Vec::new(),
+        pure_calls_folded: 0,
+    };
+    evaluator.root(root)?;
+    Ok(evaluator.finish(root))
+}
+
+type Result<T, E = Bailout> = std::result::Result<T, E>;
+type ObjectList = SmallVec<[Object; 8]>;
+
+struct Evaluator<'a> {
+    builder: Builder,
+    host: &'a dyn Host,
+    cache: &'a mut GraphCache,
+    options: &'a Options,
+    stack: Vec<Activation>,
+    /// The interpreter's frame, when the root is a loop.
+    parent_frame: Option<Object>,
+    /// For each slot of that frame, whether the code reads or writes it.
+    touched_slots: Vec<bool>,
+    inlining: Inlining,
+    loops: LoopMemo,
+    object_count: u32,
+    /// Counts rollbacks: a frame state or object state made in an earlier epoch may be gone.
+    epoch: u32,
+    work: u32,
+    /// The last condition profiled, and how likely it is to hold.
+    profiled: Option<(Value, f32)>,
+    dependencies: Vec<usize>,
+    pure_calls_folded: u32,
+}
+
+/// A lifted method being evaluated.
+struct Activation {
+    cached: Rc<CachedGraph>,
+    /// Its first argument, if that is a constant pointer.
+    receiver: Option<u64>,
+    /// Names the method and its nearest constant receiver, the same in every compilation.
+    site: u64,
+    /// Names the whole chain of calls that leads here.
+    context: u64,
+    /// The innermost guest frame.
+    frame: Option<Object>,
+    /// The objects that callers still refer to. These keep their identity at merges.
+    pinned: ObjectList,
+    /// The call in progress.
+    call: Option<Suspended>,
+}
+
+/// An activation's state while its callee is evaluated.
+struct Suspended {
+    snapshot: Snapshot,
+    env: Vec<Value>,
+    /// Its frame state in the output, and the epoch of that.
+    built: Option<(FrameState, u32)>,
+}
+
+/// One way through the code evaluated so far.
+#[derive(Clone)]
+struct Path {
+    /// The cached block to evaluate next, or [`RETURNED`].
+    at: Rank,
+    /// Where its output goes.
+    block: Block,
+    /// The output value of each live cached value. Once it has returned, the results.
+    env: Vec<Value>,
+    objects: Objects,
+    /// How many instructions it has emitted that another path emitted too.
+    duplicated: u32,
+}
+
+const RETURNED: Rank = Rank::MAX;
+
+/// Stirs `word` into a name.
+fn mix(name: u64, word: u64) -> u64 {
+    let product = (name.rotate_left(23) ^ word).wrapping_mul(0x9e37_79b9_7f4a_7c15);
+    product ^ (product >> 31)
+}
+
+impl Evaluator<'_> {
+    fn activation(&self) -> &Activation {
+        self.stack.last().expect("a method is being evaluated")
+    }
+
+    fn activation_mut(&mut self) -> &mut Activation {
+        self.stack.last_mut().expect("a method is being evaluated")
+    }
+
+    fn integer(&mut self, value: u64) -> Value {
+        self.builder.constant(value, Kind::Int)
+    }
+
+    /// The output value of a cached one.
+    fn operand(&mut self, cached: &CachedGraph, env: &[Value], value: Value) -> Value {
+        let data = &cached.graph.values[value];
+        match data.def {
+            Def::Const(bits) => self.builder.constant(bits, data.stamp.kind),
+            _ => env[value.index()],
+        }
+    }
+
+    fn finish(mut self, root: Root) -> Evaluated {
+        let entry_tags = match root {
+            Root::Function { .. } => Vec::new(),
+            Root::Loop { tags, .. } => (0..)
+                .zip(tags.iter().copied())
+                .filter(|&(slot, _)| self.touched_slots[slot as usize])
+                .collect(),
+        };
+        self.dependencies.sort_unstable();
+        self.dependencies.dedup();
+        let graph = self.builder.finish();
+        let addresses = graph.values.values().filter_map(|value| match value.def {
+            Def::Const(bits) if !matches!(value.stamp.kind, Kind::Int | Kind::Float) => {
+                Some(bits as usize)
+            }
+            _ => None,
+        });
+        Evaluated {
+            constants: addresses.collect(),
+            graph,
+            dependencies: self.dependencies,
+            entry_tags,
+            inlined: self.inlining.into_units(),
+            pure_calls_folded: self.pure_calls_folded,
+        }
+    }
+}
+
+type Map<K, V> = HashMap<K, V>;

@@ -1,0 +1,447 @@
+//! From a lifted method to SSA, simplified under the stamps of its arguments.
+//!
+//! Nothing here reads memory. Blocks are placed in the order of the code, so every edge but a
+//! loop's back edge goes forward, and each loop's blocks are contiguous. A call that may be inlined
+//! later is the last instruction of its block.
+
+use super::liveness::{Liveness, reads, writes};
+use super::schedule::{CachedGraph, Layout};
+use crate::builder::Builder;
+use crate::graph::{
+    Block, Cause, Def, FrameState, FrameStateData, Op, Reason, Snapshot, SnapshotData, Terminator,
+    Value, Values,
+};
+use crate::stamp::Stamp;
+use cranelift_entity::EntityRef;
+use hashbrown::HashMap;
+use perigord::lifted::{Binary, Callee, Effects, Inst, Kind, Method, Position, Reg};
+use smallvec::SmallVec;
+use std::rc::Rc;
+
+/// A callee with more working instructions than this gets a cache entry of its own.
+const SMALL_CALLEE: usize = 40;
+/// Inlining stops once a graph has this many instructions.
+const NODE_BUDGET: usize = 600;
+
+/// The liveness of each method seen so far, by address.
+pub type Analyses = HashMap<*const Method, Rc<Liveness>>;
+
+pub fn translate(
+    method: &'static Method,
+    stamps: &[Stamp],
+    analyses: &mut Analyses,
+) -> CachedGraph {
+    let mut translator = Translator {
+        builder: Builder::new(),
+        analyses,
+        layout: Layout::default(),
+        inlining: Vec::new(),
+    };
+    let entry = translator.builder.current();
+    translator.layout.order.push(entry);
+    let arguments: Values = stamps
+        .iter()
+        .map(|&stamp| {
+            let parameter = translator.builder.add_param(entry, stamp);
+            translator.builder.resolve(parameter)
+        })
+        .collect();
+    let scope = translator.scope(method, &arguments, None);
+    let entry_state = translator.state_before(&scope, 0);
+    translator.run(scope);
+    CachedGraph::new(
+        method,
+        translator.builder.finish(),
+        entry_state,
+        translator.layout,
+    )
+}
+
+struct Translator<'a> {
+    builder: Builder,
+    analyses: &'a mut Analyses,
+    layout: Layout,
+    inlining: Vec<*const Method>,
+}
+
+/// One method being translated: the outermost, or an inlined callee.
+struct Scope {
+    method: &'static Method,
+    liveness: Rc<Liveness>,
+    caller: Option<FrameState>,
+    registers: Vec<Value>,
+    ahead: HashMap<Position, Vec<Edge>>,
+    /// For each loop head, its block and the registers that are its parameters.
+    loops: HashMap<Position, (Block, SmallVec<[Reg; 4]>)>,
+    returns: Vec<Edge>,
+}
+
+/// An open block, and the values that it takes to where it is going.
+struct Edge {
+    block: Block,
+    is_placed: bool,
+    values: Values,
+}
+
+impl Scope {
+    fn values(&self, registers: &[Reg]) -> Values {
+        let value = |&register: &Reg| self.registers[register as usize];
+        registers.iter().map(value).collect()
+    }
+
+    fn assign(&mut self, registers: &[Reg], values: &[Value]) {
+        for (&register, &value) in registers.iter().zip(values) {
+            self.registers[register as usize] = value;
+        }
+    }
+
+    fn stamp(&self, register: Reg) -> Stamp {
+        Stamp::from_scalar(self.method.registers[register as usize])
+    }
+}
+
+impl Translator<'_> {
+    fn liveness(&mut self, method: &'static Method) -> Rc<Liveness> {
+        let analyse = || Rc::new(Liveness::of(method));
+        self.analyses.entry(method).or_insert_with(analyse).clone()
+    }
+
+    fn scope(
+        &mut self,
+        method: &'static Method,
+        arguments: &[Value],
+        caller: Option<FrameState>,
+    ) -> Scope {
+        let mut registers = arguments.to_vec();
+        registers.resize(method.registers.len(), Value::new(0));
+        Scope {
+            method,
+            liveness: self.liveness(method),
+            caller,
+            registers,
+            ahead: HashMap::new(),
+            loops: HashMap::new(),
+            returns: Vec::new(),
+        }
+    }
+
+    /// Returns the open edges of an inlined method's `Return`s.
+    fn run(&mut self, mut scope: Scope) -> Vec<Edge> {
+        let (method, liveness) = (scope.method, scope.liveness.clone());
+        self.inlining.push(method);
+        let mut is_reachable = true;
+        for (position, inst) in (0..).zip(&method.code) {
+            if let Some(mut edges) = scope.ahead.remove(&position) {
+                let live = liveness.before(position);
+                if is_reachable {
+                    edges.push(self.edge(scope.values(live), true));
+                }
+                let values = self.merge(edges);
+                scope.assign(live, &values);
+                is_reachable = true;
+            }
+            is_reachable = is_reachable && self.control(&mut scope, position, inst);
+        }
+        self.inlining.pop();
+        scope.returns
+    }
+
+    /// Returns whether control goes on to the next instruction.
+    fn control(&mut self, scope: &mut Scope, position: Position, inst: &'static Inst) -> bool {
+        match *inst {
+            Inst::Jump { to } => self.jump(scope, to, true),
+            Inst::Branch {
+                condition,
+                if_true,
+                if_false,
+            } => self.branch(scope, condition, if_true, if_false),
+            Inst::Return { ref values } if scope.caller.is_some() => {
+                let edge = self.edge(scope.values(values), true);
+                scope.returns.push(edge);
+            }
+            Inst::Return { ref values } => {
+                let values = scope.values(values);
+                self.builder.terminate(Terminator::Return(values));
+            }
+            Inst::Trap { .. } => {
+                let state = self.state_before(scope, position);
+                let reason = Reason {
+                    cause: Cause::Trap,
+                    site: 0,
+                };
+                let snapshot = self.snapshot(state);
+                self.builder
+                    .terminate(Terminator::Deoptimize(reason, snapshot));
+            }
+            Inst::LoopHead { explode } => {
+                self.loop_head(scope, position, explode);
+                return true;
+            }
+            Inst::Call { callee, .. } => return self.call(scope, position, inst, Some(callee)),
+            Inst::CallGuest { .. } => return self.call(scope, position, inst, None),
+            _ => {
+                if let Some(value) = self.operation(scope, position, inst) {
+                    scope.assign(writes(inst), &[value]);
+                }
+                return true;
+            }
+        }
+        false
+    }
+
+    fn operation(
+        &mut self,
+        scope: &Scope,
+        position: Position,
+        inst: &'static Inst,
+    ) -> Option<Value> {
+        let args = scope.values(&reads(inst));
+        let builder = &mut self.builder;
+        Some(match *inst {
+            Inst::Const { bits, kind, .. } => builder.constant(bits, kind),
+            Inst::Move { .. } => args[0],
+            Inst::Unary { op, .. } => builder.unary(op, args[0]),
+            Inst::Binary { op, .. } => builder.binary(op, args[0], args[1]),
+            Inst::Select { .. } => builder.select(args[0], args[1], args[2]),
+            Inst::Offset { offset, .. } => builder.offset(args[0], offset),
+            Inst::Index { stride, .. } => builder.index(args[0], args[1], stride),
+            Inst::Load { dst, field, .. } => builder.load(field, args[0], scope.stamp(dst)),
+            Inst::Store { field, .. } => builder.emit(Op::Store(field), &args, &[], None).pop()?,
+            Inst::Barrier { offset, tag, .. } => {
+                let tags = tag.map_or(u64::MAX, |(_, tags)| tags);
+                let barrier = Op::Barrier { offset, tags };
+                builder.emit(barrier, &args, &[], None).pop()?
+            }
+            Inst::Allocate { header, .. } => {
+                builder.emit(Op::Allocate(header), &args, &[Stamp::object(header)], None)[0]
+            }
+            Inst::InCompiledCode { .. } => builder.constant(1, Kind::Int),
+            Inst::Poll { .. } | Inst::Deoptimize { .. } => {
+                let state = self.state_before(scope, position);
+                let snapshot = Some(self.snapshot(state));
+                self.builder.emit(Op::Deferred(inst), &[], &[], snapshot);
+                self.builder.constant(0, Kind::Int)
+            }
+            _ => self.defer(scope, position, inst, None).pop()?,
+        })
+    }
+
+    fn defer(
+        &mut self,
+        scope: &Scope,
+        position: Position,
+        inst: &'static Inst,
+        snapshot: Option<Snapshot>,
+    ) -> Values {
+        let args = scope.values(&reads(inst));
+        let stamps: SmallVec<[Stamp; 4]> = writes(inst).iter().map(|&r| scope.stamp(r)).collect();
+        let deferred = self.builder.graph().insts.next_key();
+        self.layout
+            .origins
+            .insert(deferred, (scope.method, position));
+        self.builder
+            .emit(Op::Deferred(inst), &args, &stamps, snapshot)
+    }
+
+    fn call(
+        &mut self,
+        scope: &mut Scope,
+        position: Position,
+        inst: &'static Inst,
+        callee: Option<Callee>,
+    ) -> bool {
+        let results = writes(inst);
+        let live = scope.liveness.before(position + 1).iter().copied();
+        let state = self.state(scope, position, live.filter(|r| !results.contains(r)));
+        let values = if let Some(method) = callee.and_then(|callee| self.small_method(callee)) {
+            let inner = self.scope(method, &scope.values(&reads(inst)), Some(state));
+            let returns = self.run(inner);
+            if returns.is_empty() {
+                return false;
+            }
+            self.merge(returns)
+        } else {
+            let function = callee.map(|callee| callee.function);
+            let never_leaves =
+                function.is_some_and(|native| native.effects < Effects::Writes && !native.fallible);
+            let snapshot = (!never_leaves).then(|| self.snapshot(state));
+            let values = self.defer(scope, position, inst, snapshot);
+            self.continue_in_new_block();
+            values
+        };
+        scope.assign(results, &values);
+        true
+    }
+
+    fn small_method(&mut self, callee: Callee) -> Option<&'static Method> {
+        if self.builder.graph().insts.len() > NODE_BUDGET {
+            return None;
+        }
+        let method = callee.function.method()?;
+        let is_recursive = self.inlining.contains(&std::ptr::from_ref(method));
+        (!is_recursive && self.liveness(method).weight <= SMALL_CALLEE).then_some(method)
+    }
+
+    fn edge(&self, values: Values, is_placed: bool) -> Edge {
+        Edge {
+            block: self.builder.current(),
+            is_placed,
+            values,
+        }
+    }
+
+    fn jump(&mut self, scope: &mut Scope, to: Position, is_placed: bool) {
+        if let Some((header, carried)) = scope.loops.get(&to) {
+            if !is_placed {
+                self.layout.order.push(self.builder.current());
+            }
+            let jump = Terminator::Jump(*header, scope.values(carried));
+            self.builder.terminate(jump);
+        } else {
+            let edge = self.edge(scope.values(scope.liveness.before(to)), is_placed);
+            scope.ahead.entry(to).or_default().push(edge);
+        }
+    }
+
+    fn branch(&mut self, scope: &mut Scope, tested: Reg, if_true: Position, if_false: Position) {
+        let mut condition = scope.registers[tested as usize];
+        let mut targets = [if_false, if_true];
+        while let Some(negated) = self.negated(condition) {
+            condition = negated;
+            targets.reverse();
+        }
+        if let Some(outcome) = self.builder.as_constant(condition) {
+            return self.jump(scope, targets[usize::from(outcome != 0)], true);
+        }
+        let from = self.builder.current();
+        let arms = [self.builder.new_block(from), self.builder.new_block(from)];
+        self.builder.terminate(Terminator::Branch {
+            condition,
+            if_true: arms[1],
+            if_false: arms[0],
+            probability: 0.5,
+        });
+        for outcome in [true, false] {
+            self.builder.switch_to(arms[usize::from(outcome)]);
+            self.builder.assume(condition, outcome);
+            self.jump(scope, targets[usize::from(outcome)], false);
+        }
+    }
+
+    /// The `x` of `!x`. A branch tests that instead, so that a profile of `x` applies to it.
+    fn negated(&self, condition: Value) -> Option<Value> {
+        let Def::Result(inst) = self.builder.def(condition) else {
+            return None;
+        };
+        let inst = &self.builder.graph().insts[inst];
+        let negating = match inst.op {
+            Op::Binary(Binary::Xor) => 1,
+            Op::Binary(Binary::Eq) => 0,
+            _ => return None,
+        };
+        let is_bool = self.builder.stamp(inst.args[0]).is_bool();
+        (is_bool && self.builder.as_constant(inst.args[1]) == Some(negating)).then(|| inst.args[0])
+    }
+
+    fn loop_head(&mut self, scope: &mut Scope, position: Position, explode: bool) {
+        let Some(end) = scope.liveness.loop_end(position) else {
+            return;
+        };
+        let body = &scope.method.code[position as usize..=end as usize];
+        let live = scope.liveness.before(position).iter().copied();
+        let carried: SmallVec<[Reg; 4]> = live
+            .filter(|register| body.iter().any(|inst| writes(inst).contains(register)))
+            .collect();
+        let header = self.builder.new_block(self.builder.current());
+        let phis: Values = carried
+            .iter()
+            .map(|&register| self.builder.add_param(header, scope.stamp(register)))
+            .collect();
+        self.builder
+            .terminate(Terminator::Jump(header, scope.values(&carried)));
+        self.place(header);
+        scope.assign(&carried, &phis);
+        scope.loops.insert(position, (header, carried));
+        if explode {
+            self.layout.exploded.push(header);
+        }
+    }
+
+    fn place(&mut self, block: Block) {
+        self.layout.order.push(block);
+        self.builder.switch_to(block);
+    }
+
+    fn continue_in_new_block(&mut self) {
+        let next = self.builder.new_block(self.builder.current());
+        self.builder
+            .terminate(Terminator::Jump(next, Values::new()));
+        self.place(next);
+    }
+
+    /// Goes on where the edges meet, and returns the merged values.
+    fn merge(&mut self, mut edges: Vec<Edge>) -> Values {
+        if let [edge] = &mut edges[..] {
+            self.builder.switch_to(edge.block);
+            if !edge.is_placed {
+                self.place(edge.block);
+            } else if self.layout.order.last() != Some(&edge.block) {
+                self.continue_in_new_block();
+            }
+            return std::mem::take(&mut edge.values);
+        }
+        let dominator = edges.iter().fold(edges[0].block, |dominator, edge| {
+            self.builder.common_dominator(dominator, edge.block)
+        });
+        let merged = self.builder.new_block(dominator);
+        let mut values = edges[0].values.clone();
+        let differing: SmallVec<[usize; 8]> = (0..values.len())
+            .filter(|&index| edges.iter().any(|edge| edge.values[index] != values[index]))
+            .collect();
+        let mut stamps: SmallVec<[Option<Stamp>; 8]> = differing.iter().map(|_| None).collect();
+        for edge in &edges {
+            self.builder.switch_to(edge.block);
+            if !edge.is_placed {
+                self.layout.order.push(edge.block);
+            }
+            let passed: Values = differing.iter().map(|&index| edge.values[index]).collect();
+            for (met, &value) in stamps.iter_mut().zip(&passed) {
+                let stamp = self.builder.stamp(value);
+                *met = Some(met.map_or(stamp, |met| met.meet(stamp)));
+            }
+            self.builder.terminate(Terminator::Jump(merged, passed));
+        }
+        for (&index, stamp) in differing.iter().zip(stamps.into_iter().flatten()) {
+            values[index] = self.builder.add_param(merged, stamp);
+        }
+        self.place(merged);
+        values
+    }
+
+    fn state_before(&mut self, scope: &Scope, position: Position) -> FrameState {
+        let live = scope.liveness.before(position).iter().copied();
+        self.state(scope, position, live)
+    }
+
+    fn state(
+        &mut self,
+        scope: &Scope,
+        position: Position,
+        live: impl Iterator<Item = Reg>,
+    ) -> FrameState {
+        let registers = live.map(|register| (register, scope.registers[register as usize]));
+        self.builder.graph_mut().frame_states.push(FrameStateData {
+            method: scope.method,
+            position,
+            registers: registers.collect(),
+            caller: scope.caller,
+        })
+    }
+
+    fn snapshot(&mut self, frame_state: FrameState) -> Snapshot {
+        self.builder.graph_mut().snapshots.push(SnapshotData {
+            frame_state,
+            objects: SmallVec::new(),
+        })
+    }
+}

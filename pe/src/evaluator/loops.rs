@@ -1,0 +1,409 @@
+//! Loops: unrolled if they ask for it, and otherwise evaluated to a fixed point.
+//!
+//! The body is first evaluated as if nothing changed in it. Whatever the back edge contradicts is
+//! generalised, the output is rolled back, and the body is evaluated again. What was learnt is
+//! remembered, so that an inner loop costs one pass each time its outer loop is evaluated again.
+
+use super::merge::{Column, Conflict, Place};
+use super::objects::Existence;
+use super::{Evaluator, Map, Path, Result, frames, mix};
+use crate::cache::{CachedGraph, Rank};
+use crate::graph::{Block, Def, Terminator, Value, Values};
+use crate::stamp::Stamp;
+use cranelift_entity::EntityRef;
+use perigord::lifted::{Field, Kind};
+
+/// An exploded loop whose own test was open this often goes on as a real loop.
+const MAX_OPEN_TESTS: u32 = 2;
+/// A first iteration of up to this many instructions is kept, if it settles a tag.
+const PEEL_FOR_TAGS: usize = 500;
+/// Likewise, if it lets an object stay virtual.
+const PEEL_FOR_OBJECTS: usize = 1500;
+
+#[derive(Default)]
+pub struct LoopMemo {
+    known: Map<u64, Generalization>,
+    /// The keys of `known`, oldest first.
+    order: Vec<u64>,
+}
+
+/// How the state at a loop's head is more general than on entry.
+#[derive(Clone, Default)]
+struct Generalization {
+    is_peeled: bool,
+    /// The origins of the objects that must exist before the loop.
+    escaping: Vec<u64>,
+    varying: Vec<(Key, Varying)>,
+}
+
+/// A [`Place`], named so that it is the same in each pass.
+#[derive(Clone, Copy)]
+enum Key {
+    Env(Value),
+    Cell(u64, Field),
+}
+
+impl PartialEq for Key {
+    fn eq(&self, other: &Key) -> bool {
+        match (self, other) {
+            (Key::Env(left), Key::Env(right)) => left == right,
+            (Key::Cell(a, left), Key::Cell(b, right)) => a == b && left.offset == right.offset,
+            _ => false,
+        }
+    }
+}
+
+#[derive(Clone, Copy)]
+struct Varying {
+    /// The stamp of its phi, if it needs one.
+    stamp: Option<Stamp>,
+    is_dirty: bool,
+}
+
+#[derive(Clone, Copy)]
+struct Loop<'a> {
+    cached: &'a CachedGraph,
+    head: Rank,
+    end: Rank,
+    live: &'a [Value],
+}
+
+impl Generalization {
+    fn is_empty(&self) -> bool {
+        self.escaping.is_empty() && self.varying.is_empty()
+    }
+
+    fn vary(&mut self, key: Key, stamp: Option<Stamp>, is_dirty: bool) {
+        match self.varying.iter_mut().find(|(known, _)| *known == key) {
+            Some((_, known)) => {
+                known.is_dirty |= is_dirty;
+                known.stamp = match (known.stamp, stamp) {
+                    (Some(old), Some(new)) if old.kind.meet(new.kind).is_some() => {
+                        Some(old.meet(new))
+                    }
+                    (old, new) => new.or(old),
+                };
+            }
+            None => self.varying.push((key, Varying { stamp, is_dirty })),
+        }
+    }
+}
+
+impl Evaluator<'_> {
+    /// Evaluates the loop whose head `entries` are at, and returns the paths that leave it.
+    pub(super) fn any_loop(
+        &mut self,
+        cached: &CachedGraph,
+        mut entries: Vec<Path>,
+    ) -> Result<Vec<Path>> {
+        let head = entries[0].at;
+        let segment = &cached.segments[head as usize];
+        let this = Loop {
+            cached,
+            head,
+            end: segment.loop_end.unwrap_or(head),
+            live: &segment.live,
+        };
+        let mut exits = Vec::new();
+        let mut open_tests = 0;
+        while segment.explodes && open_tests < MAX_OPEN_TESTS && !entries.is_empty() {
+            let entry = self.merge(entries, this.live);
+            let mut paths = Vec::new();
+            self.segment(cached, entry, &mut paths)?;
+            open_tests += u32::from(!segment.calls && paths.len() > 1);
+            paths = self.region(cached, paths, head + 1..=this.end)?;
+            entries = paths.extract_if(.., |path| path.at == head).collect();
+            exits.append(&mut paths);
+        }
+        if !entries.is_empty() {
+            let entry = self.merge(entries, this.live);
+            self.real_loop(this, entry, &mut exits)?;
+        }
+        Ok(exits)
+    }
+
+    fn real_loop(&mut self, this: Loop, mut entry: Path, exits: &mut Vec<Path>) -> Result<()> {
+        let name = mix(self.activation().context, this.head.into());
+        let name = mix(name, std::ptr::from_ref(this.cached) as u64);
+        let mut learnt = self.loops.known.get(&name).cloned().unwrap_or_default();
+        let mut may_peel = learnt.is_peeled || learnt.is_empty();
+        loop {
+            self.tidy(&mut entry, this.live);
+            self.builder.switch_to(entry.block);
+            let checkpoint = self.builder.checkpoint();
+            let before = (
+                self.dependencies.len(),
+                self.inlining.count(),
+                self.loops.order.len(),
+            );
+            let size_before = self.builder.graph().insts.len();
+            let nothing = Generalization::default();
+            let assumed = if may_peel { &nothing } else { &learnt };
+            let (head, phis) = self.open_header(entry.clone(), this.live, assumed);
+            let mut paths = Vec::new();
+            self.segment(this.cached, head.clone(), &mut paths)?;
+            paths = self.region(this.cached, paths, this.head + 1..=this.end)?;
+            let backs: Vec<_> = paths.extract_if(.., |path| path.at == this.head).collect();
+            if backs.is_empty() {
+                exits.append(&mut paths);
+                return Ok(());
+            }
+            let mut ends = [head, self.merge(backs, this.live)];
+            let size = self.builder.graph().insts.len() - size_before;
+            if std::mem::take(&mut may_peel)
+                && (learnt.is_peeled || self.is_worth_peeling(&mut ends, this.live, size))
+            {
+                // Inner loops met other types in this iteration than they will in the rest.
+                for name in self.loops.order.drain(before.2..) {
+                    self.loops.known.remove(&name);
+                }
+                self.inlining.truncate(before.1);
+                learnt.is_peeled = true;
+                exits.append(&mut paths);
+                [_, entry] = ends;
+                continue;
+            }
+            if self.close_loop(this, &mut ends, &phis, &mut learnt) {
+                exits.append(&mut paths);
+                if self.loops.known.insert(name, learnt).is_none() {
+                    self.loops.order.push(name);
+                }
+                return Ok(());
+            }
+            self.builder.rollback(checkpoint);
+            self.epoch += 1;
+            self.dependencies.truncate(before.0);
+            self.inlining.truncate(before.1);
+        }
+    }
+
+    /// Jumps from the end of `path` to a new loop header. Returns the state there, and the place of
+    /// each of its phis.
+    fn open_header(
+        &mut self,
+        mut path: Path,
+        live: &[Value],
+        assumed: &Generalization,
+    ) -> (Path, Vec<Place>) {
+        for (object, existence) in path.objects.clone().iter() {
+            if matches!(existence, Existence::Virtual(it) if assumed.escaping.contains(&it.origin))
+            {
+                self.let_escape(std::slice::from_mut(&mut path), &[(0, *object)]);
+            }
+        }
+        for (place, _) in self
+            .varying_places(&path, live, assumed)
+            .iter()
+            .filter(|it| it.1.stamp.is_some())
+        {
+            if let Some(value) = self.value_at(&path, *place) {
+                self.real(&mut path.objects, value);
+            }
+        }
+        self.tidy(&mut path, live);
+        let header = self.builder.new_block(path.block);
+        let (mut phis, mut passed) = (Vec::new(), Values::new());
+        for (place, varying) in self.varying_places(&path, live, assumed) {
+            let Some(mut value) = self.value_at(&path, place) else {
+                continue;
+            };
+            let entering = self.builder.stamp(value);
+            if let Some(stamp) = varying
+                .stamp
+                .filter(|it| it.kind.meet(entering.kind).is_some())
+            {
+                phis.push(place);
+                passed.push(self.builder.resolve(value));
+                value = self.builder.add_param(header, stamp.meet(entering));
+            }
+            let was_dirty = match place {
+                Place::Cell(object, field) => {
+                    let cell = path.objects.content(object).and_then(|it| it.cell(field));
+                    cell.is_none_or(|cell| cell.is_dirty)
+                }
+                _ => false,
+            };
+            path.assign(place, value, was_dirty || varying.is_dirty);
+        }
+        self.builder.terminate(Terminator::Jump(header, passed));
+        path.block = header;
+        (path, phis)
+    }
+
+    fn varying_places(
+        &self,
+        path: &Path,
+        live: &[Value],
+        assumed: &Generalization,
+    ) -> Vec<(Place, Varying)> {
+        let mut places = Vec::new();
+        for &(key, varying) in &assumed.varying {
+            match key {
+                Key::Env(value) if live.contains(&value) => {
+                    places.push((Place::Env(value), varying))
+                }
+                Key::Env(_) => {}
+                Key::Cell(origin, field) => {
+                    for (object, existence) in path.objects.iter() {
+                        if matches!(existence, Existence::Virtual(it) if it.origin == origin) {
+                            places.push((Place::Cell(*object, field), varying));
+                        }
+                    }
+                }
+            }
+        }
+        places
+    }
+
+    /// `None` for a cell of an object that has escaped.
+    fn value_at(&mut self, path: &Path, place: Place) -> Option<Value> {
+        match place {
+            Place::Env(value) => Some(path.env[value.index()]),
+            Place::Cell(object, field) => {
+                let cell = path.objects.content(object)?.cell(field);
+                Some(cell.map_or_else(|| self.integer(0), |cell| cell.value))
+            }
+            Place::Address(_) => None,
+        }
+    }
+
+    /// `ends` are the states at the head and at the back edge after a first iteration.
+    fn is_worth_peeling(&mut self, ends: &mut [Path; 2], live: &[Value], size: usize) -> bool {
+        let matches = match self.match_objects(ends, live) {
+            Ok(matches) => matches,
+            Err(conflicts) if size <= PEEL_FOR_OBJECTS && conflicts.iter().any(|it| it.0 == 1) => {
+                return true;
+            }
+            Err(_) => return false,
+        };
+        self.tidy(&mut ends[1], live);
+        self.builder.switch_to(ends[1].block);
+        let columns = self.columns(ends, live, &matches);
+        let settles_a_tag = |column: &Column| {
+            is_frame_tag(&ends[0], column.place)
+                && self.builder.as_constant(column.values[1]).is_some()
+        };
+        size <= PEEL_FOR_TAGS && columns.iter().any(settles_a_tag)
+    }
+
+    /// Adds the back edge if the head covers it. Otherwise adds to `learnt`, and returns false.
+    fn close_loop(
+        &mut self,
+        this: Loop,
+        ends: &mut [Path; 2],
+        phis: &[Place],
+        learnt: &mut Generalization,
+    ) -> bool {
+        let matches = loop {
+            let conflicts = match self.match_objects(ends, this.live) {
+                Ok(matches) => break matches,
+                Err(conflicts) => conflicts,
+            };
+            let (at_head, at_back): (Vec<Conflict>, _) = conflicts.iter().partition(|it| it.0 == 0);
+            if !at_head.is_empty() {
+                let contents = at_head
+                    .iter()
+                    .filter_map(|it| ends[0].objects.content(it.1));
+                learnt
+                    .escaping
+                    .extend(contents.map(|content| content.origin));
+                return false;
+            }
+            self.let_escape(ends, &at_back);
+        };
+        self.tidy(&mut ends[1], this.live);
+        self.builder.switch_to(ends[1].block);
+        let header = ends[0].block;
+        let mut passed = self.builder.graph().blocks[header].params.clone();
+        let mut is_covered = true;
+        for column in self.columns(ends, this.live, &matches) {
+            let back = self.builder.resolve(column.values[1]);
+            let phi = phis
+                .iter()
+                .position(|place| is_same_place(*place, column.place));
+            if let Some(index) = phi {
+                passed[index] = back;
+            }
+            let (key, was_dirty) = match column.place {
+                Place::Env(value) => (Key::Env(value), false),
+                Place::Cell(object, field) => {
+                    let content = ends[0].objects.content(object).expect("it is matched");
+                    let was_dirty = content.cell(field).is_none_or(|cell| cell.is_dirty);
+                    (Key::Cell(content.origin, field), was_dirty)
+                }
+                Place::Address(_) => unreachable!("an escaped object keeps its address"),
+            };
+            let stamp = self.wider_stamp(this, &ends[0], &column, header);
+            if stamp.is_some() || column.is_dirty != was_dirty {
+                learnt.vary(key, stamp, column.is_dirty);
+                is_covered = false;
+            }
+        }
+        if is_covered {
+            self.builder.terminate(Terminator::Jump(header, passed));
+        }
+        is_covered
+    }
+
+    /// The stamp that the head needs for `column`, if it has no phi that covers the back edge.
+    fn wider_stamp(
+        &self,
+        this: Loop,
+        head: &Path,
+        column: &Column,
+        header: Block,
+    ) -> Option<Stamp> {
+        let (at_head, at_back) = (column.values[0], column.values[1]);
+        let assumed = self.builder.graph().values[at_head].stamp;
+        let actual = self.builder.stamp(at_back);
+        let is_fixed = match self.builder.def(at_head) {
+            Def::Param(block) => block != header,
+            _ => true,
+        };
+        let is_exact = !is_fixed || assumed.as_constant().is_some();
+        if !self.needs_phi(column) || is_exact && assumed.covers(actual) {
+            return None;
+        }
+        // What the body learns of a fixed value may not hold on entry; `open_header` adds that.
+        let entering = if is_fixed {
+            self.builder.stamp(at_head)
+        } else {
+            assumed
+        };
+        let met = entering.meet(actual);
+        let is_few = |tags: u64| tags.count_ones() <= 2;
+        Some(match column.place {
+            Place::Env(value) if is_fixed => met.meet(this.cached.graph.values[value].stamp),
+            place if is_frame_tag(head, place) && met.tags().is_some() => met,
+            Place::Cell(object, _)
+                if head
+                    .objects
+                    .content(object)
+                    .is_some_and(|it| it.slots.is_none())
+                    && met.tags().is_some_and(is_few) =>
+            {
+                met
+            }
+            _ if met.kind == Kind::Ref && is_fixed && met.is_non_null() => {
+                Stamp::non_null(Kind::Ref)
+            }
+            _ => Stamp::any(met.kind),
+        })
+    }
+}
+
+fn is_same_place(left: Place, right: Place) -> bool {
+    match (left, right) {
+        (Place::Cell(a, left), Place::Cell(b, right)) => a == b && left.offset == right.offset,
+        _ => left == right,
+    }
+}
+
+fn is_frame_tag(path: &Path, place: Place) -> bool {
+    let is_frame = |object| {
+        path.objects
+            .content(object)
+            .is_some_and(|it| it.slots.is_some())
+    };
+    matches!(place, Place::Cell(object, field) if is_frame(object) && frames::is_tag(field))
+}

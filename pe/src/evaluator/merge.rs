@@ -1,0 +1,392 @@
+//! Merging paths: when to do it, which virtual objects correspond, and where phis go.
+//!
+//! Objects stay virtual across a merge when the paths' object graphs have one shape, whatever the
+//! objects' identities. Where the shapes differ, the objects escape at the end of their own path.
+
+use super::objects::{Cell, Content, Existence, Lookup, Objects, target};
+use super::{Evaluator, Map, Path};
+use crate::cache::CachedGraph;
+use crate::graph::{Object, Terminator, Value, Values};
+use crate::stamp::Stamp;
+use cranelift_entity::EntityRef;
+use perigord::lifted::Field;
+use smallvec::SmallVec;
+use std::rc::Rc;
+
+/// More paths than this do not go through one block apart, however cheap it is.
+const MAX_PATHS: usize = 8;
+/// Paths that agree on their tags merge once they have evaluated this many instructions twice.
+const MAX_DUPLICATION: u32 = 12;
+
+/// One object from each path.
+type Match = SmallVec<[Object; 2]>;
+/// An object of the path with this index that has no counterpart.
+pub type Conflict = (usize, Object);
+
+/// Something that each path has a value for.
+pub struct Column {
+    pub place: Place,
+    pub values: Values,
+    /// For a cell, whether it is dirty on any path.
+    pub is_dirty: bool,
+}
+
+#[derive(Clone, Copy, PartialEq)]
+pub enum Place {
+    /// A cached value.
+    Env(Value),
+    /// A field of the first path's object.
+    Cell(Object, Field),
+    /// The address of an object that callers refer to, and that has escaped.
+    Address(Object),
+}
+
+impl Evaluator<'_> {
+    /// Merges as many of the paths at one block as should be merged there.
+    pub(super) fn thin_out(&mut self, cached: &CachedGraph, paths: Vec<Path>) -> Vec<Path> {
+        let segment = &cached.segments[paths[0].at as usize];
+        if segment.leaves_at_once {
+            return paths;
+        }
+        let live = &segment.live;
+        if segment.calls {
+            return self.merge_groups(paths, live, |this, path| this.signal(path));
+        }
+        let duplicated = paths.iter().map(|path| path.duplicated).max().unwrap_or(0);
+        if paths.len() <= MAX_PATHS && duplicated + segment.insts.len() as u32 <= MAX_DUPLICATION {
+            return paths;
+        }
+        let is_tag = |value: &&Value| cached.graph.values[**value].stamp.tags().is_some();
+        let paths = self.merge_groups(paths, live, |this, path| {
+            let stamp = |value: &Value| this.builder.graph().values[path.env[value.index()]].stamp;
+            let tags = live.iter().filter(is_tag).map(|it| stamp(it).as_constant());
+            (this.signal(path), tags.collect::<Vec<_>>())
+        });
+        if paths.len() <= MAX_PATHS && duplicated <= MAX_DUPLICATION * 4 {
+            return paths;
+        }
+        self.merge_groups(paths, live, |this, path| this.signal(path))
+    }
+
+    /// Merges the paths that have the same key.
+    pub(super) fn merge_groups<K: PartialEq>(
+        &mut self,
+        paths: Vec<Path>,
+        live: &[Value],
+        key: impl Fn(&Self, &Path) -> K,
+    ) -> Vec<Path> {
+        let mut groups: Vec<(K, Vec<Path>)> = Vec::new();
+        for path in paths {
+            let key = key(self, &path);
+            match groups.iter_mut().find(|(known, _)| *known == key) {
+                Some((_, group)) => group.push(path),
+                None => groups.push((key, vec![path])),
+            }
+        }
+        let groups = groups.into_iter();
+        groups.map(|(_, group)| self.merge(group, live)).collect()
+    }
+
+    /// Joins paths that are at the same block, where `live` is needed.
+    pub(super) fn merge(&mut self, mut paths: Vec<Path>, live: &[Value]) -> Path {
+        if paths.len() == 1 {
+            return paths.remove(0);
+        }
+        self.work += (paths.len() * live.len()) as u32;
+        let matches = loop {
+            match self.match_objects(&paths, live) {
+                Ok(matches) => break matches,
+                Err(conflicts) => self.let_escape(&mut paths, &conflicts),
+            }
+        };
+        for path in &mut paths {
+            self.tidy(path, live);
+        }
+        let mut columns = self.columns(&paths, live, &matches);
+        let stamps = self.apply_facts(&paths, &mut columns);
+        let dominator = paths.iter().fold(paths[0].block, |dominator, path| {
+            self.builder.common_dominator(dominator, path.block)
+        });
+        let block = self.builder.new_block(dominator);
+        let mut phis = Map::<&[Value], Value>::new();
+        let mut passed = vec![Values::new(); paths.len()];
+        let mut merged_values = Vec::with_capacity(columns.len());
+        for (column, stamp) in columns.iter().zip(stamps) {
+            let needs_phi = self.needs_phi(column);
+            let new_phi = || {
+                let edges = passed.iter_mut().zip(&column.values);
+                edges.for_each(|(passed, &value)| passed.push(value));
+                self.builder.add_param(block, stamp)
+            };
+            merged_values.push(match needs_phi {
+                true => *phis.entry(&column.values).or_insert_with(new_phi),
+                false => column.values[0],
+            });
+        }
+        for (path, passed) in paths.iter().zip(passed) {
+            self.builder.switch_to(path.block);
+            self.builder.terminate(Terminator::Jump(block, passed));
+        }
+        let mut merged = paths.swap_remove(0);
+        drop(paths);
+        for (column, value) in columns.iter().zip(merged_values) {
+            merged.assign(column.place, value, column.is_dirty);
+        }
+        merged.block = block;
+        merged.duplicated = 0;
+        merged
+    }
+
+    pub(super) fn needs_phi(&self, column: &Column) -> bool {
+        let first = column.values[0];
+        target(self.builder.graph(), first).is_none() && column.values.iter().any(|&it| it != first)
+    }
+
+    /// Replaces each value by what its own path knows it to be, and returns each column's stamp.
+    fn apply_facts(&mut self, paths: &[Path], columns: &mut [Column]) -> Vec<Stamp> {
+        let mut stamps = Vec::with_capacity(columns.len());
+        for (index, path) in paths.iter().enumerate() {
+            self.builder.switch_to(path.block);
+            for (position, column) in columns.iter_mut().enumerate() {
+                let value = &mut column.values[index];
+                let stamp = self.builder.stamp(*value);
+                *value = self.builder.resolve(*value);
+                match stamps.get_mut(position) {
+                    Some(met) => *met = stamp.meet(*met),
+                    None => stamps.push(stamp),
+                }
+            }
+        }
+        stamps
+    }
+
+    pub(super) fn let_escape(&mut self, paths: &mut [Path], conflicts: &[Conflict]) {
+        for &(index, object) in conflicts {
+            let path = &mut paths[index];
+            self.builder.switch_to(path.block);
+            let address = self.builder.virtual_address(object, 0);
+            self.real(&mut path.objects, address);
+        }
+    }
+
+    /// Drops dead objects, and puts real addresses in place of the virtual ones of escaped objects.
+    pub(super) fn tidy(&mut self, path: &mut Path, live: &[Value]) {
+        self.prune(path, live);
+        let has_escaped = |(_, it): &(Object, Existence)| matches!(it, Existence::Real(_));
+        if !path.objects.iter().any(has_escaped) {
+            return;
+        }
+        self.builder.switch_to(path.block);
+        for value in live {
+            path.env[value.index()] = self.lowered(&path.objects, path.env[value.index()]);
+        }
+        let before = path.objects.clone();
+        for (object, existence) in before.iter() {
+            let Existence::Virtual(content) = existence else {
+                continue;
+            };
+            for cell in &content.cells {
+                let value = self.lowered(&before, cell.value);
+                path.assign(Place::Cell(*object, cell.field), value, cell.is_dirty);
+            }
+        }
+        self.prune(path, live);
+    }
+
+    fn prune(&self, path: &mut Path, live: &[Value]) {
+        let graph = self.builder.graph();
+        let mut roots = self.activation().pinned.clone();
+        roots.extend(
+            live.iter()
+                .filter_map(|it| target(graph, path.env[it.index()])),
+        );
+        path.objects.prune(graph, roots);
+    }
+
+    /// Pairs up the virtual objects that are reachable on each path.
+    pub(super) fn match_objects(
+        &mut self,
+        paths: &[Path],
+        live: &[Value],
+    ) -> Result<Vec<Match>, Vec<Conflict>> {
+        let mut matcher = Matcher {
+            paths,
+            matches: Vec::new(),
+            conflicts: Vec::new(),
+        };
+        for &object in &self.activation().pinned {
+            matcher.visit(|path| path.objects.content(object).map(|_| (object, 0)));
+        }
+        for value in live {
+            matcher.visit(|path| self.virtual_place(&path.objects, path.env[value.index()]));
+        }
+        let mut next = 0;
+        while let Some(objects) = matcher.matches.get(next).cloned() {
+            next += 1;
+            let contents = contents(paths, &objects);
+            let mut fields = SmallVec::<[Field; 8]>::new();
+            for cell in contents.iter().flat_map(|content| &content.cells) {
+                if target(self.builder.graph(), cell.value).is_some()
+                    && !fields.contains(&cell.field)
+                {
+                    fields.push(cell.field);
+                }
+            }
+            for field in fields {
+                let mut contents = contents.iter();
+                matcher.visit(|path| {
+                    self.virtual_place(&path.objects, contents.next()?.cell(field)?.value)
+                });
+            }
+        }
+        match matcher.conflicts.is_empty() {
+            true => Ok(matcher.matches),
+            false => Err(matcher.conflicts),
+        }
+    }
+
+    /// The places whose value or dirtiness differs between tidy paths with matched objects.
+    pub(super) fn columns(
+        &mut self,
+        paths: &[Path],
+        live: &[Value],
+        matches: &[Match],
+    ) -> Vec<Column> {
+        let mut columns = Vec::new();
+        let mut add = |place, values: Values, is_dirty, was_dirty| {
+            if is_dirty != was_dirty || values.iter().any(|&value| value != values[0]) {
+                columns.push(Column {
+                    place,
+                    values,
+                    is_dirty,
+                });
+            }
+        };
+        for &value in live {
+            let values = paths.iter().map(|path| path.env[value.index()]);
+            add(Place::Env(value), values.collect(), false, false);
+        }
+        for &object in &self.activation().pinned {
+            let addresses = paths.iter().map(|path| match path.objects.get(object) {
+                Existence::Real(address) => Some(*address),
+                Existence::Virtual(_) => None,
+            });
+            if let Some(addresses) = addresses.collect() {
+                add(Place::Address(object), addresses, false, false);
+            }
+        }
+        let zero = self.integer(0);
+        for objects in matches {
+            let contents = contents(paths, objects);
+            if contents.iter().all(|it| Rc::ptr_eq(it, contents[0]))
+                && objects.iter().all(|&it| it == objects[0])
+            {
+                continue;
+            }
+            for field in fields_of(&contents) {
+                let cells = contents.iter().map(|content| content.cell(field));
+                let is_dirty = |cell: Option<Cell>| cell.is_none_or(|cell| cell.is_dirty);
+                add(
+                    Place::Cell(objects[0], field),
+                    cells
+                        .clone()
+                        .map(|it| it.map_or(zero, |it| it.value))
+                        .collect(),
+                    cells.clone().any(is_dirty),
+                    is_dirty(contents[0].cell(field)),
+                );
+            }
+        }
+        columns
+    }
+}
+
+impl Path {
+    pub(super) fn assign(&mut self, place: Place, value: Value, is_dirty: bool) {
+        match place {
+            Place::Env(cached) => self.env[cached.index()] = value,
+            Place::Address(object) => self.objects.set(object, Existence::Real(value)),
+            Place::Cell(object, field) => {
+                let cell = Cell {
+                    field,
+                    value,
+                    is_dirty,
+                };
+                let known = self.objects.content(object).and_then(|it| it.cell(field));
+                if known != Some(cell)
+                    && let Some(content) = self.objects.content_mut(object)
+                {
+                    content.put(cell);
+                }
+            }
+        }
+    }
+}
+
+fn contents<'a>(paths: &'a [Path], objects: &Match) -> SmallVec<[&'a Rc<Content>; 4]> {
+    let content = |(path, &object): (&'a Path, _)| Objects::content(&path.objects, object);
+    paths.iter().zip(objects).filter_map(content).collect()
+}
+
+/// Each field that any of the objects has a cell for.
+fn fields_of(contents: &[&Rc<Content>]) -> Vec<Field> {
+    let mut fields: Vec<_> = contents[0].cells.iter().map(|cell| cell.field).collect();
+    for content in contents[1..]
+        .iter()
+        .filter(|it| !Rc::ptr_eq(it, contents[0]))
+    {
+        fields.extend(content.cells.iter().map(|cell| cell.field));
+    }
+    fields.sort_by_key(|field| field.offset);
+    fields.dedup_by_key(|field| (field.offset, field.width));
+    fields
+}
+
+struct Matcher<'a> {
+    paths: &'a [Path],
+    /// No object of a path is in two of these.
+    matches: Vec<Match>,
+    conflicts: Vec<Conflict>,
+}
+
+impl Matcher<'_> {
+    /// Takes in one place, given where it points on each path.
+    fn visit(&mut self, points_at: impl FnMut(&Path) -> Option<(Object, i32)>) {
+        let places: SmallVec<[_; 4]> = self.paths.iter().map(points_at).collect();
+        let objects: Match = places.iter().flatten().map(|place| place.0).collect();
+        if objects.is_empty() {
+            return;
+        }
+        let offset = |place: &Option<(Object, i32)>| place.map(|place| place.1);
+        if places
+            .iter()
+            .all(|place| offset(place) == offset(&places[0]))
+        {
+            let overlaps = |known: &&Match| known.iter().zip(&objects).any(|(a, b)| a == b);
+            match self.matches.iter().find(overlaps) {
+                Some(known) if *known == objects => return,
+                None if self.have_one_layout(&objects) => return self.matches.push(objects),
+                _ => {}
+            }
+        }
+        let conflicts = places.iter().enumerate();
+        self.conflicts
+            .extend(conflicts.filter_map(|(index, place)| Some((index, (*place)?.0))));
+    }
+
+    fn have_one_layout(&self, objects: &Match) -> bool {
+        let contents = contents(self.paths, objects);
+        let first = contents[0];
+        if contents.iter().any(|it| it.storage != first.storage) {
+            return false;
+        }
+        if first.slots.is_some() || contents.iter().all(|it| Rc::ptr_eq(it, first)) {
+            return true;
+        }
+        let fits = |field| {
+            let mut places = contents.iter().map(|content| content.lookup(field));
+            places.all(|place| !matches!(place, Lookup::Irregular))
+        };
+        fields_of(&contents).into_iter().all(fits)
+    }
+}

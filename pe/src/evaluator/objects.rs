@@ -1,0 +1,187 @@
+//! The objects of one path whose allocation has been put off: frames, argument arrays, closures
+//! and guest objects alike.
+//!
+//! Invariants: a `Def::Virtual` that is still needed names an entry here; the cells of an object
+//! are sorted and disjoint, and hold floats as their bits; memory that exists never holds a virtual
+//! address. Contents are shared between paths until one of them writes.
+
+use super::ObjectList;
+use crate::graph::{Block, Def, Graph, Object, ObjectState, Storage, Value};
+use perigord::lifted::Field;
+use std::cell::RefCell;
+use std::rc::Rc;
+
+#[derive(Clone, Default)]
+pub struct Objects(Vec<(Object, Existence)>);
+
+#[derive(Clone)]
+pub enum Existence {
+    Virtual(Rc<Content>),
+    /// It has escaped, and has this address.
+    Real(Value),
+}
+
+#[derive(Clone)]
+pub struct Content {
+    pub storage: Storage,
+    /// For a frame, how many slots it has.
+    pub slots: Option<u32>,
+    /// Names the place that made it.
+    pub origin: u64,
+    pub cells: Vec<Cell>,
+    pub saved: RefCell<Option<Saved>>,
+}
+
+#[derive(Clone, Copy, PartialEq)]
+pub struct Cell {
+    pub field: Field,
+    pub value: Value,
+    /// False where an object with [`Storage::At`] has this value in memory already.
+    pub is_dirty: bool,
+}
+
+/// An object state made of a [`Content`], good for the blocks that `block` dominates.
+#[derive(Clone)]
+pub struct Saved {
+    pub state: ObjectState,
+    pub block: Block,
+    pub epoch: u32,
+    pub references: ObjectList,
+}
+
+/// Where a field is among an object's cells.
+pub enum Lookup {
+    Found(usize),
+    /// Never written, so zero; its cell belongs at this index.
+    Absent(usize),
+    /// It straddles cells or the object's bounds.
+    Irregular,
+}
+
+fn end(field: Field) -> i32 {
+    field.offset + field.width.bytes() as i32
+}
+
+impl Content {
+    pub fn new(storage: Storage, origin: u64) -> Content {
+        Content {
+            storage,
+            slots: None,
+            origin,
+            cells: Vec::new(),
+            saved: RefCell::new(None),
+        }
+    }
+
+    pub fn lookup(&self, field: Field) -> Lookup {
+        let before = |cell: &Cell| end(cell.field) <= field.offset;
+        let index = self.cells.partition_point(before);
+        match self.cells.get(index).map(|cell| cell.field) {
+            Some(found) if (found.offset, found.width) == (field.offset, field.width) => {
+                Lookup::Found(index)
+            }
+            Some(next) if next.offset < end(field) => Lookup::Irregular,
+            _ => match self.storage {
+                Storage::Heap { bytes, .. } | Storage::Stack { bytes }
+                    if field.offset >= 0 && end(field) <= bytes as i32 =>
+                {
+                    Lookup::Absent(index)
+                }
+                _ => Lookup::Irregular,
+            },
+        }
+    }
+
+    pub fn cell(&self, field: Field) -> Option<Cell> {
+        match self.lookup(field) {
+            Lookup::Found(index) => Some(self.cells[index]),
+            _ => None,
+        }
+    }
+
+    /// Returns false, and changes nothing, if the cell's place is irregular.
+    pub fn put(&mut self, cell: Cell) -> bool {
+        match self.lookup(cell.field) {
+            Lookup::Found(index) => self.cells[index] = cell,
+            Lookup::Absent(index) => self.cells.insert(index, cell),
+            Lookup::Irregular => return false,
+        }
+        true
+    }
+
+    pub fn references<'a>(&'a self, graph: &'a Graph) -> impl Iterator<Item = Object> + 'a {
+        self.cells
+            .iter()
+            .filter_map(|cell| target(graph, cell.value))
+    }
+}
+
+/// The object that `value` points into, if it is a virtual address.
+pub fn target(graph: &Graph, value: Value) -> Option<Object> {
+    match graph.values[value].def {
+        Def::Virtual(object, _) => Some(object),
+        _ => None,
+    }
+}
+
+impl Objects {
+    fn position(&self, object: Object) -> Result<usize, usize> {
+        self.0.binary_search_by_key(&object, |&(key, _)| key)
+    }
+
+    pub fn len(&self) -> usize {
+        self.0.len()
+    }
+
+    pub fn iter(&self) -> impl Iterator<Item = &(Object, Existence)> {
+        self.0.iter()
+    }
+
+    pub fn find(&self, object: Object) -> Option<&Existence> {
+        self.position(object).ok().map(|index| &self.0[index].1)
+    }
+
+    pub fn get(&self, object: Object) -> &Existence {
+        self.find(object).expect("a needed object is never pruned")
+    }
+
+    /// Its contents, unless it has escaped.
+    pub fn content(&self, object: Object) -> Option<&Rc<Content>> {
+        match self.get(object) {
+            Existence::Virtual(content) => Some(content),
+            Existence::Real(_) => None,
+        }
+    }
+
+    pub fn content_mut(&mut self, object: Object) -> Option<&mut Content> {
+        let index = self.position(object).ok()?;
+        let Existence::Virtual(shared) = &mut self.0[index].1 else {
+            return None;
+        };
+        let content = Rc::make_mut(shared);
+        content.saved.take();
+        Some(content)
+    }
+
+    pub fn set(&mut self, object: Object, existence: Existence) {
+        match self.position(object) {
+            Ok(index) => self.0[index].1 = existence,
+            Err(index) => self.0.insert(index, (object, existence)),
+        }
+    }
+
+    /// Forgets the objects that `roots` do not reach.
+    pub fn prune(&mut self, graph: &Graph, mut roots: ObjectList) {
+        let mut is_reached = vec![false; self.0.len()];
+        while let Some(object) = roots.pop() {
+            let index = self.position(object).expect("roots are known objects");
+            if !std::mem::replace(&mut is_reached[index], true)
+                && let Existence::Virtual(content) = &self.0[index].1
+            {
+                roots.extend(content.references(graph));
+            }
+        }
+        let mut is_reached = is_reached.into_iter();
+        self.0.retain(|_| is_reached.next() == Some(true));
+    }
+}

@@ -1,0 +1,177 @@
+//! Snapshots for the output: the frame state of every inlined method, and the objects they reach.
+//!
+//! A caller's frame state is built once for each call, and an object's state once for each change.
+
+use super::objects::{Content, Existence, Objects, Saved, target};
+use super::{Evaluator, ObjectList, Path, mix};
+use crate::cache::CachedGraph;
+use crate::graph::{
+    Cause, FrameState, FrameStateData, Object, ObjectStateData, Reason, Snapshot, SnapshotData,
+    Storage, Value,
+};
+use smallvec::SmallVec;
+
+impl Evaluator<'_> {
+    /// Names the speculation at a cached snapshot of the current method.
+    pub(super) fn reason(&self, cached: &CachedGraph, at: Snapshot, cause: Cause) -> Reason {
+        let states = &cached.graph.frame_states;
+        let innermost = cached.graph.snapshots[at].frame_state;
+        let chain = std::iter::successors(Some(innermost), |&state| states[state].caller);
+        let site = chain.fold(self.activation().site, |site, state| {
+            mix(site, states[state].position.into())
+        });
+        Reason { cause, site }
+    }
+
+    /// The output snapshot for a cached one of the current method.
+    pub(super) fn snapshot(&mut self, cached: &CachedGraph, path: &Path, at: Snapshot) -> Snapshot {
+        let state = self.frame_state(cached, path, cached.graph.snapshots[at].frame_state);
+        self.snapshot_of(&path.objects, state)
+    }
+
+    /// The output frame state for a cached one of the current method, callers included.
+    pub(super) fn frame_state(
+        &mut self,
+        cached: &CachedGraph,
+        path: &Path,
+        at: FrameState,
+    ) -> FrameState {
+        let caller = self.callers_state();
+        self.translate_state(cached, &path.env, at, caller, true)
+    }
+
+    pub(super) fn snapshot_of(&mut self, objects: &Objects, frame_state: FrameState) -> Snapshot {
+        let graph = self.builder.graph();
+        let mut waiting = self.activation().pinned.clone();
+        let callers = self.stack.iter().rev().nth(1);
+        let callers = callers
+            .and_then(|it| it.call.as_ref()?.built)
+            .map(|it| it.0);
+        let mut next = Some(frame_state);
+        while let Some(state) = next.filter(|&state| Some(state) != callers) {
+            let state = &graph.frame_states[state];
+            let values = state.registers.iter();
+            waiting.extend(values.filter_map(|&(_, value)| target(graph, value)));
+            next = state.caller;
+        }
+        let mut seen = ObjectList::new();
+        let mut states = SmallVec::new();
+        while let Some(object) = waiting.pop() {
+            if seen.contains(&object) {
+                continue;
+            }
+            seen.push(object);
+            states.push(match objects.get(object) {
+                Existence::Virtual(content) => {
+                    let saved = self.save(objects, object, content);
+                    waiting.extend_from_slice(&saved.references);
+                    saved.state
+                }
+                Existence::Real(address) => {
+                    self.builder
+                        .graph_mut()
+                        .object_states
+                        .push(ObjectStateData {
+                            object,
+                            storage: Storage::At(*address),
+                            fields: Vec::new(),
+                        })
+                }
+            });
+        }
+        self.builder.graph_mut().snapshots.push(SnapshotData {
+            frame_state,
+            objects: states,
+        })
+    }
+
+    fn save(&mut self, objects: &Objects, object: Object, content: &Content) -> Saved {
+        let block = self.builder.current();
+        if let Some(saved) = &*content.saved.borrow()
+            && saved.epoch == self.epoch
+            && self.builder.dominates(saved.block, block)
+        {
+            return saved.clone();
+        }
+        let is_zeroed = !matches!(content.storage, Storage::At(_));
+        let mut fields = Vec::with_capacity(content.cells.len());
+        let mut references = ObjectList::new();
+        for cell in content.cells.iter().filter(|cell| cell.is_dirty) {
+            let value = self.builder.resolve(cell.value);
+            let graph = self.builder.graph();
+            if !(is_zeroed && graph.values[value].stamp.as_constant() == Some(0)) {
+                references.extend(target(graph, value));
+                fields.push((cell.field, value));
+            }
+        }
+        debug_assert!(references.iter().all(|&it| objects.find(it).is_some()));
+        let state = self
+            .builder
+            .graph_mut()
+            .object_states
+            .push(ObjectStateData {
+                object,
+                storage: content.storage,
+                fields,
+            });
+        let saved = Saved {
+            state,
+            block,
+            epoch: self.epoch,
+            references,
+        };
+        content.saved.replace(Some(saved.clone()));
+        saved
+    }
+
+    /// The frame state of the activations below the current one.
+    fn callers_state(&mut self) -> Option<FrameState> {
+        let mut stack = std::mem::take(&mut self.stack);
+        let depth = stack.len() - 1;
+        let current = |activation: &super::Activation| {
+            let (state, epoch) = activation.call.as_ref()?.built?;
+            (epoch == self.epoch).then_some(state)
+        };
+        let newest = stack[..depth].iter().rposition(|it| current(it).is_some());
+        let mut caller = newest.and_then(|index| current(&stack[index]));
+        for activation in &mut stack[newest.map_or(0, |index| index + 1)..depth] {
+            let cached = &activation.cached;
+            let call = activation.call.as_mut().expect("a caller is in a call");
+            let at = cached.graph.snapshots[call.snapshot].frame_state;
+            // Every path of the callee shares this state, so what one of them knows stays out.
+            let state = self.translate_state(cached, &call.env, at, caller, false);
+            call.built = Some((state, self.epoch));
+            caller = Some(state);
+        }
+        self.stack = stack;
+        caller
+    }
+
+    fn translate_state(
+        &mut self,
+        cached: &CachedGraph,
+        env: &[Value],
+        at: FrameState,
+        caller: Option<FrameState>,
+        uses_facts: bool,
+    ) -> FrameState {
+        let state = &cached.graph.frame_states[at];
+        let caller = match state.caller {
+            Some(outer) => Some(self.translate_state(cached, env, outer, caller, uses_facts)),
+            None => caller,
+        };
+        let mut registers = state.registers.clone();
+        for (_, value) in &mut registers {
+            *value = self.operand(cached, env, *value);
+            if uses_facts {
+                *value = self.builder.resolve(*value);
+            }
+        }
+        self.builder.graph_mut().frame_states.push(FrameStateData {
+            method: state.method,
+            position: state.position,
+            registers,
+            caller,
+        })
+    }
+}
