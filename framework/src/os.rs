@@ -1,4 +1,4 @@
-//! Address space from the operating system. This is Linux's.
+//! Memory, as the operating system and the processor provide it. This is x86-64 Linux.
 //!
 //! Invariant: a [`Region`] is private, readable and writable. It takes memory only where it has been
 //! written, and reads as zero elsewhere.
@@ -60,4 +60,12 @@ pub(crate) fn physical_memory() -> usize {
     // SAFETY: `sysconf` has no preconditions.
     let pages = unsafe { libc::sysconf(libc::_SC_PHYS_PAGES) };
     usize::try_from(pages).map_or(usize::MAX, |pages| pages * PAGE_BYTES)
+}
+
+/// Starts to fetch the cache line of `address`, which need not be mapped.
+#[inline(always)]
+pub(crate) fn prefetch(address: usize) {
+    use std::arch::x86_64::{_MM_HINT_T0, _mm_prefetch};
+    // SAFETY: a prefetch never faults, and every x86-64 has the instruction.
+    unsafe { _mm_prefetch::<_MM_HINT_T0>(address as *const i8) }
 }

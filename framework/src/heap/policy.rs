@@ -60,10 +60,17 @@ pub(super) struct Policy {
     pub alarm_set: Cell<bool>,
     pub alarm_rung: AtomicBool,
     alarm_delay: Cell<Duration>,
+    major_pause: Cell<Duration>,
     statistics: Cell<HeapStatistics>,
 }
 
 impl Policy {
+    fn next_alarm(&self) -> Duration {
+        self.alarm_delay
+            .get()
+            .max(self.major_pause.get() * ALARM_SPACING)
+    }
+
     pub fn new(options: &HeapOptions, capacity: usize) -> Policy {
         // The rest of the arena absorbs fragmentation, and what is allocated before the next poll.
         let limit = options.limit.unwrap_or(usize::MAX).min(capacity / 4 * 3);
@@ -85,6 +92,7 @@ impl Policy {
             alarm_set: Cell::new(false),
             alarm_rung: AtomicBool::new(false),
             alarm_delay: Cell::new(SHORTEST_ALARM),
+            major_pause: Cell::default(),
             statistics: Cell::default(),
         }
     }
@@ -130,7 +138,7 @@ impl Heap {
     pub fn expect_weak_references(&self) {
         self.policy.alarm_delay.set(SHORTEST_ALARM);
         if !self.policy.alarm_set.get() && self.is_current() {
-            self.set_alarm(SHORTEST_ALARM);
+            self.set_alarm(self.policy.next_alarm());
         }
     }
 
@@ -265,7 +273,10 @@ impl Heap {
             self.stacks.release_idle_memory();
         }
         let pause = started.elapsed();
-        self.plan_forced_collection(major, findings, pause);
+        if major {
+            policy.major_pause.set(pause);
+        }
+        self.plan_forced_collection(major, findings);
         if self.has_due_finalizers() || self.limit_exceeded() {
             self.request_poll();
         }
@@ -285,11 +296,11 @@ impl Heap {
     }
 
     /// Forced collections come ever more seldom while they find nothing that a program could see.
-    fn plan_forced_collection(&self, major: bool, findings: &Findings, pause: Duration) {
+    fn plan_forced_collection(&self, major: bool, findings: &Findings) {
         let policy = &self.policy;
         if !major {
             if findings.any_weak && !policy.alarm_set.get() {
-                self.set_alarm(SHORTEST_ALARM);
+                self.set_alarm(self.policy.next_alarm());
             }
         } else if findings.any_weak || findings.observable || self.finalizers.any_registered() {
             policy
@@ -298,7 +309,7 @@ impl Heap {
                     true => SHORTEST_ALARM,
                     false => (delay * 2).min(LONGEST_ALARM),
                 });
-            self.set_alarm(policy.alarm_delay.get().max(pause * ALARM_SPACING));
+            self.set_alarm(policy.next_alarm());
         } else {
             self.cancel_alarm();
         }

@@ -12,7 +12,7 @@ use super::space::{Space, fill};
 const POISON: u8 = 0xdb;
 
 /// A block is allocated from again if at least this much of it is free.
-const WORTHWHILE_BYTES: usize = BLOCK_BYTES / 8;
+const WORTHWHILE_BYTES: usize = BLOCK_BYTES / 4;
 
 impl Space {
     /// Makes every cell young again, for a major collection.

@@ -6,6 +6,7 @@
 
 use super::record::header_of;
 use super::{Contents, Gc, Heap, OutOfMemory, Trace, Tracer, write_barrier};
+use std::hash::{Hash, Hasher};
 use std::mem::{needs_drop, offset_of};
 use std::ops::{Deref, Range};
 use std::ptr::slice_from_raw_parts_mut;
@@ -249,6 +250,21 @@ impl<H, T> Deref for Tailed<H, T> {
     #[inline(always)]
     fn deref(&self) -> &[T] {
         self.as_slice()
+    }
+}
+
+impl<H: PartialEq, T: PartialEq> PartialEq for Tailed<H, T> {
+    fn eq(&self, other: &Self) -> bool {
+        self.head == other.head && self.as_slice() == other.as_slice()
+    }
+}
+
+impl<H: Eq, T: Eq> Eq for Tailed<H, T> {}
+
+impl<H: Hash, T: Hash> Hash for Tailed<H, T> {
+    fn hash<S: Hasher>(&self, state: &mut S) {
+        self.head.hash(state);
+        self.as_slice().hash(state);
     }
 }
 

@@ -204,8 +204,12 @@ macro_rules! unbarriered {
     };
 }
 
-// SAFETY: whoever may be changing the value is stopped at a poll while the collector reads it.
-unbarriered!(Cell<T>, |this| unsafe { this.as_ptr().as_ref() });
-// SAFETY: as for `Cell`.
-unbarriered!(RefCell<T>, |this| unsafe { this.as_ptr().as_ref() });
+unbarriered!(Cell<T>, |this| {
+    // SAFETY: whoever may be changing the value is stopped at a poll while the collector reads it.
+    unsafe { this.as_ptr().as_ref() }
+});
+unbarriered!(RefCell<T>, |this| {
+    // SAFETY: as for `Cell`.
+    unsafe { this.as_ptr().as_ref() }
+});
 unbarriered!(OnceCell<T>, |this| this.get());

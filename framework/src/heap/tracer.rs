@@ -6,14 +6,18 @@
 #![allow(unsafe_code)]
 
 use super::bitmap::Bitmap;
+use super::class::HEADER_BYTES;
 use super::record::TypeRecord;
 use super::{Gc, Heap, Trace, WeakContainer};
+use crate::os::prefetch;
 use hashbrown::HashMap;
 use smallvec::SmallVec;
 use std::ops::Range;
 
 /// Long arrays are traced in parts of this size, which keeps the queue short.
 const PART_BYTES: usize = 16 * 1024;
+
+const PREFETCH_DISTANCE: usize = 16;
 
 /// What a heap keeps from one collection to the next.
 #[derive(Default)]
@@ -246,15 +250,7 @@ impl Tracer {
     /// Marks everything that the queue leads to.
     pub(super) fn drain(&mut self) {
         loop {
-            while let Some(cell) = self.queue.pop() {
-                if self.marks.insert(cell) {
-                    if !self.waiting.is_empty() {
-                        self.release_dependents(cell);
-                    }
-                    // SAFETY: only allocated values are queued.
-                    unsafe { self.trace_cell(cell) };
-                }
-            }
+            self.drain_queue();
             let Some((cell, part)) = self.parts.pop() else {
                 return;
             };
@@ -264,6 +260,33 @@ impl Tracer {
             }
             // SAFETY: `postpones` took it from a cell that was being traced.
             unsafe { self.trace_part(cell, part.start..middle) };
+        }
+    }
+
+    /// Cells wait in a ring between being marked and being traced, while their memory is fetched.
+    fn drain_queue(&mut self) {
+        let mut ring = [0; PREFETCH_DISTANCE];
+        let (mut entered, mut left) = (0, 0);
+        loop {
+            while entered - left < PREFETCH_DISTANCE
+                && let Some(cell) = self.queue.pop()
+            {
+                if self.marks.insert(cell) {
+                    prefetch(cell - HEADER_BYTES);
+                    prefetch(cell + 24);
+                    ring[entered % PREFETCH_DISTANCE] = cell;
+                    entered += 1;
+                    if !self.waiting.is_empty() {
+                        self.release_dependents(cell);
+                    }
+                }
+            }
+            if entered == left {
+                return;
+            }
+            // SAFETY: only allocated values are queued.
+            unsafe { self.trace_cell(ring[left % PREFETCH_DISTANCE]) };
+            left += 1;
         }
     }
 

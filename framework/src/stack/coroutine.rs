@@ -6,11 +6,11 @@
 
 use super::pool::Stack;
 use super::switch::{Finally, Running, Stacks};
-use super::x86_64::with_saved_registers;
+use super::x86_64::Registers;
 use crate::heap::{ExternalBytes, Gc, Heap, Trace, Tracer, write_barrier};
 use crate::hook::Link;
 use corosensei::Yielder;
-use std::cell::Cell;
+use std::cell::{Cell, UnsafeCell};
 use std::ptr::null;
 
 /// How many coroutines may wait for one another.
@@ -69,13 +69,13 @@ pub struct Coroutine {
     state: Gc<()>,
     body: fn(Gc<()>),
     status: Cell<CoroutineStatus>,
-    /// Present while it is suspended.
-    fiber: Cell<Option<Fiber>>,
+    /// Present from its start until it finishes. Borrowed while it runs or waits.
+    fiber: UnsafeCell<Option<Fiber>>,
     yielder: Cell<*const Yielder<(), ()>>,
     /// Its stack, once it has started.
     context: Cell<Option<Running>>,
-    /// The lowest live address of its stack, while it is suspended.
-    lowest: Cell<usize>,
+    /// As of when it last suspended.
+    registers: Cell<Registers>,
     /// Its own while it is suspended, and its resumer's while it runs or waits.
     activations: Cell<Activations>,
     /// While it runs or waits, who resumed it. `None` is the engine's own stack.
@@ -91,10 +91,10 @@ impl Coroutine {
             // SAFETY: all thin `Gc`s are passed alike, and it is called only with `state`.
             body: unsafe { std::mem::transmute::<fn(Gc<T>), fn(Gc<()>)>(body) },
             status: Cell::new(CoroutineStatus::Fresh),
-            fiber: Cell::new(None),
+            fiber: UnsafeCell::new(None),
             yielder: Cell::new(null()),
             context: Cell::new(None),
-            lowest: Cell::new(0),
+            registers: Cell::default(),
             activations: Cell::new((null(), 0)),
             resumer: Cell::new(None),
             resident: ExternalBytes::new(0),
@@ -120,6 +120,7 @@ impl Coroutine {
     }
 
     /// Runs it until it suspends or finishes, and says which. A panic in it passes to the caller.
+    #[inline(never)]
     pub fn resume(&self) -> Result<CoroutineStatus, ResumeError> {
         let heap = Heap::current();
         match self.status() {
@@ -134,18 +135,19 @@ impl Coroutine {
     }
 
     /// Leaves the running coroutine for its resumer, and returns when it is next resumed.
+    #[inline(never)]
     pub fn suspend() -> Result<(), NotInCoroutine> {
         let this = Coroutine::current().ok_or(NotInCoroutine)?;
-        with_saved_registers(|lowest| {
-            this.lowest.set(lowest);
-            // SAFETY: the yielder lies at the base of this stack, which is running.
-            unsafe { &*this.yielder.get() }.suspend(());
-        });
+        this.registers.set(Registers::capture());
+        this.status.set(CoroutineStatus::Suspended);
+        // SAFETY: the yielder lies at the base of this stack, which is running.
+        unsafe { &*this.yielder.get() }.suspend(());
         Ok(())
     }
 
     /// Finishes a fresh or suspended coroutine without running any more of its guest code. Its Rust
     /// frames are unwound. Any other coroutine is left as it is.
+    #[inline(never)]
     pub fn abandon(&self) {
         match self.status() {
             CoroutineStatus::Fresh => self.status.set(CoroutineStatus::Finished),
@@ -182,16 +184,18 @@ impl Coroutine {
         write_barrier(std::ptr::from_ref(self) as usize);
     }
 
+    #[inline(never)]
     fn start(&self, heap: &Heap) -> Result<(), ResumeError> {
         let stack = heap.stacks.pool.borrow_mut().take();
         let stack = stack.map_err(|_| ResumeError::OutOfMemory)?;
         // SAFETY: `new` is the only constructor, and it makes a cell.
         let this = unsafe { Gc::from_raw(self) };
-        self.fiber
-            .set(Some(Fiber::with_stack(stack, move |yielder, ()| {
-                this.yielder.set(yielder);
-                (this.body)(this.state);
-            })));
+        let fiber = Fiber::with_stack(stack, move |yielder, ()| {
+            this.yielder.set(yielder);
+            (this.body)(this.state);
+        });
+        // SAFETY: it is fresh, so the fiber is not borrowed.
+        unsafe { *self.fiber.get() = Some(fiber) };
         self.context.set(Some(Running {
             stack,
             limit: stack.poll_limit(),
@@ -203,27 +207,24 @@ impl Coroutine {
     }
 
     /// Makes this the running coroutine around `run`, which switches to its stack.
-    #[inline]
+    #[inline(always)]
     fn switch_into(&self, heap: &Heap, run: impl FnOnce(&mut Fiber)) {
-        heap.stacks.park(|| {
+        heap.stacks.park_caller(|| {
             let context = self.context.get().expect("it has started");
             let outer = heap.switch_to(context);
             self.exchange(heap, outer.coroutine, CoroutineStatus::Waiting);
             self.resumer.set(outer.coroutine);
             self.status.set(CoroutineStatus::Running);
             heap.stacks.depth.update(|depth| depth + 1);
-            // Declared first, so that after a panic it runs once the fiber is gone.
             let _leave = Finally(|| self.leave(heap, outer));
-            let mut fiber = self.fiber.take().expect("it is suspended");
-            run(&mut fiber);
-            if !fiber.done() {
-                self.fiber.set(Some(fiber));
-                self.status.set(CoroutineStatus::Suspended);
-            }
+            // SAFETY: its status now keeps everything else from the fiber.
+            run(unsafe { &mut *self.fiber.get() }
+                .as_mut()
+                .expect("it has started"));
         });
     }
 
-    #[inline]
+    #[inline(always)]
     fn leave(&self, heap: &Heap, outer: Running) {
         let context = heap.switch_to(outer);
         self.exchange(heap, self.resumer.take(), CoroutineStatus::Running);
@@ -232,10 +233,17 @@ impl Coroutine {
             self.context.set(Some(context));
             self.remember();
         } else {
-            self.status.set(CoroutineStatus::Finished);
-            self.resident.set(0);
-            heap.stacks.pool.borrow_mut().give_back(context.stack);
+            self.finish(heap, context.stack);
         }
+    }
+
+    #[inline(never)]
+    fn finish(&self, heap: &Heap, stack: Stack) {
+        // SAFETY: the switch that borrowed the fiber has returned or unwound.
+        unsafe { *self.fiber.get() = None };
+        self.status.set(CoroutineStatus::Finished);
+        self.resident.set(0);
+        heap.stacks.pool.borrow_mut().give_back(stack);
     }
 
     /// Swaps chains of activations with the resumer, and gives that its new status.
@@ -256,8 +264,8 @@ unsafe impl Trace for Coroutine {
     fn trace(&self, tracer: &mut Tracer) {
         self.state.trace(tracer);
         if let (CoroutineStatus::Suspended, Some(context)) = (self.status(), self.context.get()) {
-            // SAFETY: the range is the live part of its stack.
-            unsafe { tracer.visit_memory(self.lowest.get()..context.stack.base) };
+            // SAFETY: it is in `suspend`, which captured the registers.
+            unsafe { self.registers.get().trace(context.stack.base, tracer) };
         }
     }
 }

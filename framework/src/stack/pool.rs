@@ -22,8 +22,8 @@ pub const HEADROOM_BYTES: usize = 16 << 20;
 
 const LARGEST_SLAB: usize = 256;
 
-/// How many idle coroutine stacks keep their top pages.
-const WARM_STACKS: usize = 256;
+/// How many idle coroutine stacks keep their top pages: more than a nursery's worth.
+const WARM_STACKS: usize = 512;
 
 /// How much of an idle stack stays resident, if it was used.
 const WARM_BYTES: usize = 64 * 1024;

@@ -9,10 +9,9 @@
 
 use super::Coroutine;
 use super::pool::{HEADROOM_BYTES, Pool, Stack};
-use super::x86_64::{stack_pointer, with_saved_registers, zero_dead_stack};
+use super::x86_64::{Registers, stack_pointer, zero_dead_stack};
 use crate::heap::{Gc, Heap, Tracer};
 use std::cell::{Cell, RefCell};
-use std::ops::Range;
 use std::sync::atomic::Ordering;
 
 /// How much dead stack is zeroed after a collection.
@@ -35,7 +34,8 @@ pub(super) struct Running {
 
 struct Parked {
     older: *const Parked,
-    live: Range<usize>,
+    registers: Registers,
+    base: usize,
     coroutine: Option<Gc<Coroutine>>,
 }
 
@@ -76,28 +76,34 @@ impl Stacks {
         }
     }
 
-    /// Parks the running stack while `body` runs.
-    #[inline]
+    /// Parks the running stack while `body` runs. What only `body` refers to is not kept alive.
+    #[inline(never)]
     pub fn park<R>(&self, body: impl FnOnce() -> R) -> R {
-        with_saved_registers(|lowest| {
-            let running = self.running.get();
-            let parked = Parked {
-                older: self.parked.get(),
-                live: lowest..running.stack.base,
-                coroutine: running.coroutine,
-            };
-            self.parked.set(&parked);
-            let _unpark = Finally(|| self.parked.set(parked.older));
-            body()
-        })
+        self.park_caller(body)
+    }
+
+    /// `park`, for a function that is never inlined. After a switch of stacks the processor
+    /// mispredicts every return, so a frame saved there is worth having.
+    #[inline(always)]
+    pub(super) fn park_caller<R>(&self, body: impl FnOnce() -> R) -> R {
+        let running = self.running.get();
+        let parked = Parked {
+            older: self.parked.get(),
+            registers: Registers::capture(),
+            base: running.stack.base,
+            coroutine: running.coroutine,
+        };
+        self.parked.set(&parked);
+        let _unpark = Finally(|| self.parked.set(parked.older));
+        body()
     }
 
     pub fn trace_parked(&self, tracer: &mut Tracer) {
         let mut next = self.parked.get();
-        // SAFETY: each entry lies in the frame of a `park` that has not returned.
+        // SAFETY: each entry lies in the frame of a function that is parking.
         while let Some(parked) = unsafe { next.as_ref() } {
-            // SAFETY: the range is the live part of a stack.
-            unsafe { tracer.visit_memory(parked.live.clone()) };
+            // SAFETY: that function captured the registers.
+            unsafe { parked.registers.trace(parked.base, tracer) };
             tracer.visit_word(parked.coroutine.map_or(0, Gc::address));
             next = parked.older;
         }

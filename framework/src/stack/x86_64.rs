@@ -1,6 +1,7 @@
 //! What stacks need from the processor. This is x86-64 with the System V convention.
 #![allow(unsafe_code)]
 
+use crate::heap::Tracer;
 use std::arch::{asm, naked_asm};
 
 /// The stack pointer of the calling function.
@@ -12,39 +13,44 @@ pub fn stack_pointer() -> usize {
     pointer
 }
 
-/// Calls `body` with an address above which the stack holds every value that the callers have, those
-/// in callee-saved registers included. The frames of `body` lie below it.
-#[inline(always)]
-pub(super) fn with_saved_registers<R>(body: impl FnOnce(usize) -> R) -> R {
-    let mut result = None;
-    let mut call = Some(|address| result = Some(body(address)));
-    save_registers_and_call(&mut call);
-    result.expect("the body was called")
+/// Where a stack's callers keep their values: in these registers, or at and above this address.
+#[derive(Clone, Copy, Default)]
+pub(super) struct Registers {
+    pub unsaved: [usize; 2],
+    pub stack_pointer: usize,
 }
 
-#[unsafe(naked)]
-extern "sysv64-unwind" fn save_registers_and_call<F: FnOnce(usize)>(body: &mut Option<F>) {
-    naked_asm!(
-        ".cfi_startproc",
-        "push rbp",
-        ".cfi_def_cfa_offset 16",
-        ".cfi_offset rbp, -16",
-        "mov rbp, rsp",
-        ".cfi_def_cfa_register rbp",
-        "push rbx",
-        "push r12",
-        "push r13",
-        "push r14",
-        "push r15",
-        "push 0",
-        "mov rsi, rsp",
-        "call {call}",
-        "leave",
-        ".cfi_def_cfa rsp, 8",
-        "ret",
-        ".cfi_endproc",
-        call = sym call_once::<F>,
-    )
+impl Registers {
+    /// Covers the values of the function's callers and not its own, so the function that this is
+    /// inlined into must itself never be inlined.
+    #[inline(always)]
+    pub fn capture() -> Registers {
+        let (rbx, rbp, stack_pointer);
+        // SAFETY: it only reads registers. Declaring the other callee-saved registers as clobbered
+        // makes the function push them first; these two cannot be declared.
+        unsafe {
+            asm!(
+                "mov rax, rbx", "mov rcx, rbp", "mov rdx, rsp",
+                out("rax") rbx, out("rcx") rbp, out("rdx") stack_pointer,
+                out("r12") _, out("r13") _, out("r14") _, out("r15") _,
+                options(preserves_flags),
+            );
+        }
+        Registers {
+            unsaved: [rbx, rbp],
+            stack_pointer,
+        }
+    }
+
+    /// # Safety
+    /// The function that captured these has not returned, and `base` is that of its stack.
+    pub unsafe fn trace(self, base: usize, tracer: &mut Tracer) {
+        self.unsaved
+            .into_iter()
+            .for_each(|word| tracer.visit_word(word));
+        // SAFETY: the caller's promise.
+        unsafe { tracer.visit_memory(self.stack_pointer..base) };
+    }
 }
 
 /// Calls `body` with the address of `bytes` bytes of stack.
@@ -87,7 +93,7 @@ unsafe extern "sysv64-unwind" fn reserve_and_call<F: FnOnce(usize)>(
 }
 
 extern "sysv64-unwind" fn call_once<F: FnOnce(usize)>(body: &mut Option<F>, address: usize) {
-    // SAFETY: both callers pass `Some`.
+    // SAFETY: the one caller passes `Some`.
     unsafe { body.take().unwrap_unchecked()(address) }
 }
 
