@@ -6,6 +6,8 @@
 mod bits;
 mod liveness;
 mod schedule;
+#[cfg(test)]
+mod tests;
 mod translate;
 
 pub(crate) use liveness::writes;
