@@ -1,7 +1,6 @@
 //! Generated code as text.
 
 use iced_x86::{Decoder, DecoderOptions, Formatter, Instruction, IntelFormatter, Mnemonic, OpKind};
-use std::borrow::Cow;
 use std::fmt::Write;
 
 /// What the bytes of a function do not say.
@@ -10,7 +9,7 @@ pub struct Annotations {
     /// Where the instructions end and the constant pool starts.
     pub text_bytes: u32,
     /// Remarks, each with the offset at which its instruction ends, in ascending order.
-    pub remarks: Vec<(u32, Cow<'static, str>)>,
+    pub remarks: Vec<(u32, &'static str)>,
 }
 
 /// Intel syntax with a label for each jump target. With `offsets`, each line starts with its own.

@@ -1,13 +1,21 @@
 //! The x86-64 back end of Perigord: low-level IR, register allocation, emission, and the memory
 //! and stubs that generated code runs on. It knows no nodes and no guest frames.
 
+mod allocate;
 pub mod convention;
+mod emit;
+mod features;
+mod generate;
+pub mod ir;
+mod layout;
 mod disassembly;
 mod kind;
 mod location;
 mod runtime;
 
 pub use disassembly::{Annotations, disassemble};
+pub use features::Features;
+pub use generate::{Code, Error, Options, generate};
 pub use kind::{Class, Contents, Kind, Size};
 pub use location::{Location, Place};
 pub use runtime::*;
