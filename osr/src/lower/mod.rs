@@ -3,13 +3,24 @@
 //! Invariant: nothing here reads the heap or calls guest code, so it can run on any thread.
 
 mod compiled;
+mod heap;
+mod kinds;
+mod order;
+mod select;
+mod survey;
+#[cfg(test)]
+mod tests;
 
 pub use compiled::{Compiled, Site, SiteKind};
 
+use kinds::Kinds;
+use order::Order;
 use perigord::hook::{Arity, Machine};
-use perigord_pe::graph::{Graph, REGISTER_ARGUMENTS};
-use perigord_x64::convention;
+use perigord_pe::graph::{Graph, REGISTER_ARGUMENTS, Value};
+use perigord_x64::{Features, Kind, convention};
+use select::Selector;
 use std::mem::offset_of;
+use survey::Survey;
 
 const _: () = {
     assert!(offset_of!(Machine, stack_limit) == convention::STACK_LIMIT as usize);
@@ -63,11 +74,64 @@ pub enum Error {
     /// The graph breaks an invariant.
     #[error("the graph cannot be lowered: {0}")]
     Malformed(String),
+    /// The inputs of a phi contradict its stamp.
+    #[error("phi {phi} has the stamp of a {expected}, but is given a {found}")]
+    PhiKind {
+        /// The phi.
+        phi: Value,
+        /// The kind of an input, or of all.
+        found: Kind,
+        /// The kind of its stamp.
+        expected: Kind,
+    },
+    /// The processor is too old.
+    #[error("the processor lacks SSE4.1")]
+    Processor,
+    /// The back end gave up.
+    #[error(transparent)]
+    Backend(#[from] perigord_x64::Error),
 }
 
 /// Generates the code of a graph.
-pub fn compile(_graph: &Graph, _options: &Options) -> Result<Compiled, Error> {
-    Err(Error::Malformed(
-        "instruction selection is not there".into(),
-    ))
+pub fn compile(graph: &Graph, options: &Options) -> Result<Compiled, Error> {
+    let detected = Features::detect().ok_or(Error::Processor)?;
+    let features = if options.baseline {
+        Features::default()
+    } else {
+        detected
+    };
+    let order = Order::new(graph)?;
+    let survey = Survey::new(graph, &order)?;
+    let kinds = Kinds::new(graph, &order, &survey)?;
+    if !kinds.phis.is_empty() {
+        log::debug!(target: "compile", "phi kinds: {}", kinds.describe_phis());
+    }
+    let (function, stops) = Selector::run(graph, options, &order, &survey, &kinds)?;
+    let ranges = function.stops.clone();
+    let code = perigord_x64::generate(
+        function,
+        &perigord_x64::Options {
+            features,
+            check: options.check,
+        },
+    )?;
+
+    let described = stops.sites.into_iter().zip(code.stops).zip(ranges);
+    let mut sites: Vec<Site> = described
+        .map(|(((kind, snapshot), offset), locations)| Site {
+            offset,
+            kind,
+            snapshot,
+            locations,
+        })
+        .collect();
+    sites.sort_unstable_by_key(|site| site.offset);
+    Ok(Compiled {
+        bytes: code.bytes,
+        frame_size: code.frame_size,
+        phi_kinds: kinds.phis.len() as u32,
+        sites,
+        locations: stops.values.into_iter().zip(code.locations).collect(),
+        annotations: code.annotations,
+    })
 }

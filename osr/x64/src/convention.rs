@@ -38,7 +38,8 @@ pub(crate) const CONTEXT: u8 = 15;
 pub(crate) const FLOAT_SCRATCH: u8 = 15;
 
 /// The unit, the count and the words of a call. These are all the allocatable general registers.
-pub(crate) const ARGUMENTS: [u8; 2 + ARGUMENT_WORDS] = [RDI, RSI, RAX, RDX, RCX, 8, 9, 10, RBX, 12, 13, 14];
+pub(crate) const ARGUMENTS: [u8; 2 + ARGUMENT_WORDS] =
+    [RDI, RSI, RAX, RDX, RCX, 8, 9, 10, RBX, 12, 13, 14];
 /// The tag and the payload that a call gives.
 pub(crate) const RESULTS: [u8; 2] = [RAX, RDX];
 /// The allocatable registers that a System V function preserves.

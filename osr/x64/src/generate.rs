@@ -54,21 +54,42 @@ pub fn generate(mut function: Function, options: &Options) -> Result<Code, Error
         bytes: emitted.bytes,
         frame_size,
         stops: emitted.stops,
-        locations: function.recorded.iter().map(|value| locate(value, frame_size as i32)).collect(),
+        locations: function
+            .recorded
+            .iter()
+            .map(|value| locate(value, frame_size as i32))
+            .collect(),
         annotations: emitted.annotations,
     })
 }
 
-fn locate(&Recorded { origin, kind, addend }: &Recorded, frame_size: i32) -> Location {
+fn locate(
+    &Recorded {
+        origin,
+        kind,
+        addend,
+    }: &Recorded,
+    frame_size: i32,
+) -> Location {
     let place = match origin {
         Origin::Register(Reg::General(number)) => Place::Register(number),
         Origin::Register(Reg::Float(number)) => Place::FloatRegister(number),
         Origin::Register(Reg::Spilled(offset)) => Place::Slot(offset),
         Origin::Register(Reg::Virtual(_)) => unreachable!("an instruction names each stop"),
-        Origin::Stack => return Location { place: Place::Base, kind, addend: addend - frame_size },
+        Origin::Stack => {
+            return Location {
+                place: Place::Base,
+                kind,
+                addend: addend - frame_size,
+            };
+        }
         Origin::StackWord(offset) => Place::Slot(offset - frame_size),
         Origin::Result(index) => Place::Register(RESULTS[usize::from(index)]),
         Origin::Zero => Place::Zero,
     };
-    Location { place, kind, addend }
+    Location {
+        place,
+        kind,
+        addend,
+    }
 }

@@ -25,8 +25,15 @@ impl Layout {
         let mut open: Vec<OpenLoop> = Vec::new();
         for (block, data) in (0..).zip(blocks) {
             if let Some(end) = data.loop_end {
-                open.last_mut().into_iter().for_each(|outer| outer.innermost = false);
-                open.push(OpenLoop { blocks: block..end, start: layout.order.len(), exits: Vec::new(), innermost: true });
+                open.last_mut()
+                    .into_iter()
+                    .for_each(|outer| outer.innermost = false);
+                open.push(OpenLoop {
+                    blocks: block..end,
+                    start: layout.order.len(),
+                    exits: Vec::new(),
+                    innermost: true,
+                });
             }
             if layout.is_emitted(block) && !data.cold {
                 layout.order.push(block);
@@ -55,7 +62,10 @@ impl Layout {
         let body = &mut self.order[finished.start..];
         let Some(&last) = body.last() else { return };
         let ends_in_jump = matches!(blocks[last as usize].successors(), [target] if self.destinations[*target as usize] == body[0]);
-        let falls_out = finished.exits.iter().find(|(_, target)| *target == finished.blocks.end);
+        let falls_out = finished
+            .exits
+            .iter()
+            .find(|(_, target)| *target == finished.blocks.end);
         if ends_in_jump && let Some((position, _)) = falls_out.or(finished.exits.first()) {
             body.rotate_left(position - finished.start);
         }
@@ -86,7 +96,8 @@ impl OpenLoop {
 fn destinations(blocks: &[BlockData]) -> Vec<Block> {
     let mut destinations: Vec<Block> = (0..blocks.len() as Block).collect();
     for (block, data) in blocks.iter().enumerate().skip(1).rev() {
-        if let ([Instruction::Jump { target, .. }], None) = (&data.instructions[..], data.loop_end) {
+        if let ([Instruction::Jump { target, .. }], None) = (&data.instructions[..], data.loop_end)
+        {
             destinations[block] = destinations[*target as usize];
         }
     }

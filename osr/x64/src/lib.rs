@@ -3,13 +3,13 @@
 
 mod allocate;
 pub mod convention;
+mod disassembly;
 mod emit;
 mod features;
 mod generate;
 pub mod ir;
-mod layout;
-mod disassembly;
 mod kind;
+mod layout;
 mod location;
 mod runtime;
 

@@ -12,7 +12,10 @@ use crate::{Error, Options};
 use operands::{Walk, general, general_registers, with_float_registers};
 use problem::Problem;
 use regalloc2::checker::Checker;
-use regalloc2::{Allocation, Ctx, Edit, Inst, MachineEnv, Output, PReg, PRegSet, ProgPoint, RegClass, RegallocOptions};
+use regalloc2::{
+    Allocation, Ctx, Edit, Inst, MachineEnv, Output, PReg, PRegSet, ProgPoint, RegClass,
+    RegallocOptions,
+};
 use std::cell::RefCell;
 use std::ops::Range;
 
@@ -25,14 +28,19 @@ thread_local! {
 pub(crate) fn allocate(function: &mut Function, options: &Options) -> Result<u32, Error> {
     let problem = Problem::new(function, options.features);
     let machine = machine();
-    let settings = RegallocOptions { validate_ssa: options.check, ..RegallocOptions::default() };
+    let settings = RegallocOptions {
+        validate_ssa: options.check,
+        ..RegallocOptions::default()
+    };
     WORKSPACE.with_borrow_mut(|workspace| {
         let output = regalloc2::run_with_ctx(&problem, &machine, &settings, workspace)
             .map_err(|error| Error::Allocation(error.to_string()))?;
         if options.check {
             let mut checker = Checker::new(&problem, &machine);
             checker.prepare(output);
-            checker.run().map_err(|errors| Error::Allocation(format!("{errors:?}")))?;
+            checker
+                .run()
+                .map_err(|errors| Error::Allocation(format!("{errors:?}")))?;
         }
         apply(function, output, options);
         Ok(8 * output.num_spillslots as u32)
@@ -43,15 +51,29 @@ fn machine() -> MachineEnv {
     let none = PRegSet::empty();
     let preserved = PRESERVED.into_iter().map(general).collect();
     MachineEnv {
-        preferred_regs_by_class: [general_registers(&PRESERVED), with_float_registers(none), none],
+        preferred_regs_by_class: [
+            general_registers(&PRESERVED),
+            with_float_registers(none),
+            none,
+        ],
         non_preferred_regs_by_class: [preserved, none, none],
-        scratch_by_class: [Some(general(SCRATCH)), Some(PReg::new(FLOAT_SCRATCH.into(), RegClass::Float)), None],
+        scratch_by_class: [
+            Some(general(SCRATCH)),
+            Some(PReg::new(FLOAT_SCRATCH.into(), RegClass::Float)),
+            None,
+        ],
         fixed_stack_slots: Vec::new(),
     }
 }
 
-fn recorded_by<'a>(instruction: &Instruction, stops: &[Range<u32>], recorded: &'a mut [Recorded]) -> &'a mut [Recorded] {
-    let range = instruction.stop().map_or(0..0, |stop| stops[stop as usize].clone());
+fn recorded_by<'a>(
+    instruction: &Instruction,
+    stops: &[Range<u32>],
+    recorded: &'a mut [Recorded],
+) -> &'a mut [Recorded] {
+    let range = instruction
+        .stop()
+        .map_or(0..0, |stop| stops[stop as usize].clone());
     &mut recorded[range.start as usize..range.end as usize]
 }
 
@@ -59,7 +81,10 @@ fn apply(function: &mut Function, output: &Output, options: &Options) {
     let mut edits = output.edits.iter().peekable();
     let mut moves_until = |point: ProgPoint, instructions: &mut Vec<Instruction>| {
         while let Some((_, Edit::Move { from, to })) = edits.next_if(|(at, _)| *at <= point) {
-            instructions.push(Instruction::Move { to: physical(*to), from: physical(*from) });
+            instructions.push(Instruction::Move {
+                to: physical(*to),
+                from: physical(*from),
+            });
         }
     };
     let mut position = Inst::new(0);
@@ -67,9 +92,15 @@ fn apply(function: &mut Function, output: &Output, options: &Options) {
         let mut instructions = Vec::with_capacity(block.instructions.len() + 4);
         for mut instruction in block.instructions.drain(..) {
             let mut allocations = output.inst_allocs(position).iter();
-            let visit = |register: &mut Reg, _| *register = physical(*allocations.next().expect("one for each operand"));
+            let visit = |register: &mut Reg, _| {
+                *register = physical(*allocations.next().expect("one for each operand"))
+            };
             let recorded = recorded_by(&instruction, &function.stops, &mut function.recorded);
-            Walk { features: options.features, visit }.instruction(&mut instruction, recorded);
+            Walk {
+                features: options.features,
+                visit,
+            }
+            .instruction(&mut instruction, recorded);
             moves_until(ProgPoint::before(position), &mut instructions);
             instructions.push(instruction);
             moves_until(ProgPoint::after(position), &mut instructions);
@@ -81,7 +112,9 @@ fn apply(function: &mut Function, output: &Output, options: &Options) {
 
 fn physical(allocation: Allocation) -> Reg {
     match allocation.as_reg() {
-        Some(register) if register.class() == RegClass::Int => Reg::General(register.hw_enc() as u8),
+        Some(register) if register.class() == RegClass::Int => {
+            Reg::General(register.hw_enc() as u8)
+        }
         Some(register) => Reg::Float(register.hw_enc() as u8),
         None => Reg::Spilled(-8 * (allocation.index() as i32 + 1)),
     }

@@ -6,7 +6,8 @@
 use crate::Features;
 use crate::convention::{ARGUMENTS, PRESERVED, RAX, RCX, RDX, RESULTS};
 use crate::ir::{
-    Address, Arithmetic, Base, Callee, Flags, Input, Instruction, Origin, Recorded, Reg, Source, Unary, Wide,
+    Address, Arithmetic, Base, Callee, Flags, Input, Instruction, Origin, Recorded, Reg, Source,
+    Unary, Wide,
 };
 use regalloc2::{PReg, PRegSet, RegClass};
 
@@ -64,7 +65,11 @@ impl<F: FnMut(&mut Reg, Role)> Walk<F> {
 
     fn flags(&mut self, flags: &mut Flags) {
         match flags {
-            Flags::Compare { left, right: Source::Constant(_), .. } => self.register(left, Role::UseAnywhere),
+            Flags::Compare {
+                left,
+                right: Source::Constant(_),
+                ..
+            } => self.register(left, Role::UseAnywhere),
             Flags::Compare { left, right, .. }
             | Flags::CompareFloats { left, right }
             | Flags::Arithmetic { left, right, .. } => {
@@ -85,17 +90,34 @@ impl<F: FnMut(&mut Reg, Role)> Walk<F> {
     fn binary(&mut self, to: &mut Reg, left: &mut Reg, right: &mut Source, in_place: bool) {
         self.register(left, Role::Use);
         self.source(right);
-        self.register(to, if in_place { Role::Overwrite } else { Role::Define });
+        self.register(
+            to,
+            if in_place {
+                Role::Overwrite
+            } else {
+                Role::Define
+            },
+        );
     }
 
     /// Visits the operands of `instruction`, and then the values that its stop records.
     pub(super) fn instruction(&mut self, instruction: &mut Instruction, recorded: &mut [Recorded]) {
         self.computation(instruction);
         self.control(instruction);
-        let is_call = matches!(instruction, Instruction::CallNative { .. } | Instruction::CallGuest { .. });
+        let is_call = matches!(
+            instruction,
+            Instruction::CallNative { .. } | Instruction::CallGuest { .. }
+        );
         for value in recorded {
             if let Origin::Register(register) = &mut value.origin {
-                self.register(register, if is_call { Role::Survive } else { Role::UseAnywhere });
+                self.register(
+                    register,
+                    if is_call {
+                        Role::Survive
+                    } else {
+                        Role::UseAnywhere
+                    },
+                );
             }
         }
     }
@@ -111,22 +133,49 @@ impl<F: FnMut(&mut Reg, Role)> Walk<F> {
                 self.address(address);
                 self.input(value, Role::Use);
             }
-            Instruction::Unary { operation, to, from } => {
-                let in_place = matches!(operation, Unary::Negate | Unary::FloatNegate | Unary::FloatAbsolute);
+            Instruction::Unary {
+                operation,
+                to,
+                from,
+            } => {
+                let in_place = matches!(
+                    operation,
+                    Unary::Negate | Unary::FloatNegate | Unary::FloatAbsolute
+                );
                 self.register(from, Role::Use);
-                self.register(to, if in_place { Role::Overwrite } else { Role::Define });
+                self.register(
+                    to,
+                    if in_place {
+                        Role::Overwrite
+                    } else {
+                        Role::Define
+                    },
+                );
             }
-            Instruction::Arithmetic { operation, to, left, right } => {
+            Instruction::Arithmetic {
+                operation,
+                to,
+                left,
+                right,
+            } => {
                 let three_operands = match (operation, &right) {
                     (Arithmetic::Add, Source::Register(_)) => true,
-                    (Arithmetic::Add | Arithmetic::Multiply, Source::Constant(bits)) => i32::try_from(*bits as i64).is_ok(),
+                    (Arithmetic::Add | Arithmetic::Multiply, Source::Constant(bits)) => {
+                        i32::try_from(*bits as i64).is_ok()
+                    }
                     _ => false,
                 };
                 self.binary(to, left, right, !three_operands);
             }
-            Instruction::Checked { to, left, right, .. } => self.binary(to, left, right, true),
-            Instruction::FloatArithmetic { to, left, right, .. } => self.binary(to, left, right, !self.features.avx),
-            Instruction::Shift { to, left, count, .. } => {
+            Instruction::Checked {
+                to, left, right, ..
+            } => self.binary(to, left, right, true),
+            Instruction::FloatArithmetic {
+                to, left, right, ..
+            } => self.binary(to, left, right, !self.features.avx),
+            Instruction::Shift {
+                to, left, count, ..
+            } => {
                 let three_operands = self.features.bmi2 && matches!(count, Input::Register(_));
                 self.register(left, Role::Use);
                 if three_operands {
@@ -140,16 +189,35 @@ impl<F: FnMut(&mut Reg, Role)> Walk<F> {
                     self.register(to, Role::Overwrite);
                 }
             }
-            Instruction::Wide { operation, to, left, right, .. } => {
+            Instruction::Wide {
+                operation,
+                to,
+                left,
+                right,
+                ..
+            } => {
                 self.register(left, Role::UseFixed(RAX));
                 self.register(right, Role::UseLate);
-                self.register(to, Role::DefineFixed(if *operation == Wide::Quotient { RAX } else { RDX }));
+                self.register(
+                    to,
+                    Role::DefineFixed(if *operation == Wide::Quotient {
+                        RAX
+                    } else {
+                        RDX
+                    }),
+                );
             }
             Instruction::Set { to, test } => {
                 self.flags(&mut test.flags);
                 self.register(to, Role::Define);
             }
-            Instruction::Select { to, test, if_true, if_false, .. } => {
+            Instruction::Select {
+                to,
+                test,
+                if_true,
+                if_false,
+                ..
+            } => {
                 self.register(if_false, Role::Use);
                 self.register(if_true, Role::Use);
                 self.flags(&mut test.flags);
@@ -168,11 +236,21 @@ impl<F: FnMut(&mut Reg, Role)> Walk<F> {
         match instruction {
             Instruction::Arguments(arguments) => {
                 for (position, register) in arguments {
-                    self.register(register, Role::DefineFixed(ARGUMENTS[usize::from(*position)]));
+                    self.register(
+                        register,
+                        Role::DefineFixed(ARGUMENTS[usize::from(*position)]),
+                    );
                 }
             }
-            Instruction::TrapIf { test, .. } | Instruction::Branch { test, .. } => self.flags(&mut test.flags),
-            Instruction::CallGuest { callee, arguments, results, .. } => {
+            Instruction::TrapIf { test, .. } | Instruction::Branch { test, .. } => {
+                self.flags(&mut test.flags)
+            }
+            Instruction::CallGuest {
+                callee,
+                arguments,
+                results,
+                ..
+            } => {
                 if let Callee::At(entry) = callee {
                     self.input(entry, Role::Survive);
                 }
@@ -227,11 +305,20 @@ pub(super) const fn with_float_registers(mut set: PRegSet) -> PRegSet {
 /// The registers that `instruction` overwrites without defining them.
 pub(super) fn clobbers(instruction: &Instruction) -> PRegSet {
     match instruction {
-        Instruction::Wide { operation: Wide::Quotient, .. } => PRegSet::empty().with(general(RDX)),
+        Instruction::Wide {
+            operation: Wide::Quotient,
+            ..
+        } => PRegSet::empty().with(general(RDX)),
         Instruction::Wide { .. } => PRegSet::empty().with(general(RAX)),
-        Instruction::CallNative { walks: true, .. } => const { with_float_registers(general_registers(&[])) },
-        Instruction::CallNative { .. } => const { with_float_registers(general_registers(&PRESERVED)) },
-        Instruction::CallGuest { .. } => const { with_float_registers(general_registers(&RESULTS)) },
+        Instruction::CallNative { walks: true, .. } => {
+            const { with_float_registers(general_registers(&[])) }
+        }
+        Instruction::CallNative { .. } => {
+            const { with_float_registers(general_registers(&PRESERVED)) }
+        }
+        Instruction::CallGuest { .. } => {
+            const { with_float_registers(general_registers(&RESULTS)) }
+        }
         _ => PRegSet::empty(),
     }
 }

@@ -3,7 +3,10 @@
 use super::operands::{Role, Walk, clobbers, general};
 use crate::ir::{Function, Instruction, Reg};
 use crate::{Class, Features, Kind};
-use regalloc2::{Block, Inst, InstRange, Operand, OperandConstraint, OperandKind, OperandPos, PRegSet, RegClass, VReg};
+use regalloc2::{
+    Block, Inst, InstRange, Operand, OperandConstraint, OperandKind, OperandPos, PRegSet, RegClass,
+    VReg,
+};
 use smallvec::SmallVec;
 
 #[derive(Default)]
@@ -40,14 +43,29 @@ pub(super) struct Problem {
 impl Problem {
     /// Changes nothing: the walk over operands merely needs them mutable.
     pub(super) fn new(function: &mut Function, features: Features) -> Problem {
-        let Function { blocks, kinds, stops, recorded, .. } = function;
-        let mut problem = Problem { registers: kinds.len(), ..Problem::default() };
-        problem.blocks.resize_with(blocks.len(), BlockSummary::default);
+        let Function {
+            blocks,
+            kinds,
+            stops,
+            recorded,
+            ..
+        } = function;
+        let mut problem = Problem {
+            registers: kinds.len(),
+            ..Problem::default()
+        };
+        problem
+            .blocks
+            .resize_with(blocks.len(), BlockSummary::default);
         for (index, block) in blocks.iter_mut().enumerate() {
             let first = problem.instructions.len();
             for instruction in &mut block.instructions {
                 let start = problem.operands.len();
-                let visit = |register: &mut Reg, role| problem.operands.push(operand(virtual_register(kinds, *register), role));
+                let visit = |register: &mut Reg, role| {
+                    problem
+                        .operands
+                        .push(operand(virtual_register(kinds, *register), role))
+                };
                 let recorded = super::recorded_by(instruction, stops, recorded);
                 Walk { features, visit }.instruction(instruction, recorded);
                 problem.instructions.push(InstructionSummary {
@@ -57,10 +75,19 @@ impl Problem {
                 });
             }
             for &successor in block.successors() {
-                problem.blocks[index].successors.push(Block::new(successor as usize));
-                problem.blocks[successor as usize].predecessors.push(Block::new(index));
+                problem.blocks[index]
+                    .successors
+                    .push(Block::new(successor as usize));
+                problem.blocks[successor as usize]
+                    .predecessors
+                    .push(Block::new(index));
             }
-            let convert = |registers: &[Reg]| registers.iter().map(|register| virtual_register(kinds, *register)).collect();
+            let convert = |registers: &[Reg]| {
+                registers
+                    .iter()
+                    .map(|register| virtual_register(kinds, *register))
+                    .collect()
+            };
             let summary = &mut problem.blocks[index];
             summary.instructions = first..problem.instructions.len();
             summary.parameters = convert(&block.parameters);
@@ -82,7 +109,9 @@ fn flow(instruction: &Instruction) -> Flow {
 }
 
 fn virtual_register(kinds: &[Kind], register: Reg) -> VReg {
-    let Reg::Virtual(index) = register else { unreachable!("{register:?} is allocated already") };
+    let Reg::Virtual(index) = register else {
+        unreachable!("{register:?} is allocated already")
+    };
     let class = match kinds[index as usize].class {
         Class::Integer => RegClass::Int,
         Class::Float => RegClass::Float,
@@ -95,7 +124,12 @@ fn operand(register: VReg, role: Role) -> Operand {
         Role::Use => Operand::reg_use(register),
         Role::UseAnywhere => Operand::any_use(register),
         Role::UseLate => Operand::reg_use_at_end(register),
-        Role::Survive => Operand::new(register, OperandConstraint::Any, OperandKind::Use, OperandPos::Late),
+        Role::Survive => Operand::new(
+            register,
+            OperandConstraint::Any,
+            OperandKind::Use,
+            OperandPos::Late,
+        ),
         Role::UseFixed(number) => Operand::reg_fixed_use(register, general(number)),
         Role::Define => Operand::reg_def(register),
         Role::DefineEarly => Operand::reg_def_at_start(register),

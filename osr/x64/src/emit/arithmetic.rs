@@ -49,15 +49,32 @@ impl Assembler {
 
     pub(super) fn arithmetic(&mut self, operation: Arithmetic, to: Reg, left: Reg, right: Source) {
         let (target, base) = (number(to), number(left));
-        let sum = |index, scale| Memory::Indexed { base, index, scale, offset: 0 };
+        let sum = |index, scale| Memory::Indexed {
+            base,
+            index,
+            scale,
+            offset: 0,
+        };
         match (operation, right, small_constant(right)) {
-            (Arithmetic::Multiply, _, Some(factor @ (2 | 3 | 5 | 9))) => self.load_address(target, sum(base, factor as u8 - 1)),
-            (Arithmetic::Multiply, _, Some(factor)) => asm!(self; imul Rq(target), Rq(base), factor),
-            (Arithmetic::And, Source::Constant(mask @ 0x8000_0000..=0xffff_ffff), _) => asm!(self; and Rd(target), mask as i32),
+            (Arithmetic::Multiply, _, Some(factor @ (2 | 3 | 5 | 9))) => {
+                self.load_address(target, sum(base, factor as u8 - 1))
+            }
+            (Arithmetic::Multiply, _, Some(factor)) => {
+                asm!(self; imul Rq(target), Rq(base), factor)
+            }
+            (Arithmetic::And, Source::Constant(mask @ 0x8000_0000..=0xffff_ffff), _) => {
+                asm!(self; and Rd(target), mask as i32)
+            }
             _ if to == left => self.in_place(operation, target, right),
-            (Arithmetic::Add, _, Some(offset)) => self.load_address(target, Memory::at(base, offset)),
-            (Arithmetic::Add, Source::Register(other), _) if other == to => self.in_place(operation, target, Source::Register(left)),
-            (Arithmetic::Add, Source::Register(Reg::General(index)), _) => self.load_address(target, sum(index, 1)),
+            (Arithmetic::Add, _, Some(offset)) => {
+                self.load_address(target, Memory::at(base, offset))
+            }
+            (Arithmetic::Add, Source::Register(other), _) if other == to => {
+                self.in_place(operation, target, Source::Register(left))
+            }
+            (Arithmetic::Add, Source::Register(Reg::General(index)), _) => {
+                self.load_address(target, sum(index, 1))
+            }
             _ => {
                 self.copy(to, left);
                 self.in_place(operation, target, right);
@@ -65,7 +82,14 @@ impl Assembler {
         }
     }
 
-    pub(super) fn shift(&mut self, operation: Shift, to: Reg, left: Reg, count: Input, features: Features) {
+    pub(super) fn shift(
+        &mut self,
+        operation: Shift,
+        to: Reg,
+        left: Reg,
+        count: Input,
+        features: Features,
+    ) {
         let (target, from) = (number(to), number(left));
         match count {
             Input::Constant(count) => {
@@ -119,17 +143,40 @@ impl Assembler {
         self.place(done);
     }
 
-    pub(super) fn float_arithmetic(&mut self, operation: FloatArithmetic, to: u8, left: u8, right: Source, features: Features) {
+    pub(super) fn float_arithmetic(
+        &mut self,
+        operation: FloatArithmetic,
+        to: u8,
+        left: u8,
+        right: Source,
+        features: Features,
+    ) {
         let right = self.operand(right);
         match (operation, features.avx) {
-            (FloatArithmetic::Add, true) => with_operand!(self, [vaddsd Rx(to), Rx(left),], Rx QWORD right, []),
-            (FloatArithmetic::Subtract, true) => with_operand!(self, [vsubsd Rx(to), Rx(left),], Rx QWORD right, []),
-            (FloatArithmetic::Multiply, true) => with_operand!(self, [vmulsd Rx(to), Rx(left),], Rx QWORD right, []),
-            (FloatArithmetic::Divide, true) => with_operand!(self, [vdivsd Rx(to), Rx(left),], Rx QWORD right, []),
-            (FloatArithmetic::Add, false) => with_operand!(self, [addsd Rx(to),], Rx QWORD right, []),
-            (FloatArithmetic::Subtract, false) => with_operand!(self, [subsd Rx(to),], Rx QWORD right, []),
-            (FloatArithmetic::Multiply, false) => with_operand!(self, [mulsd Rx(to),], Rx QWORD right, []),
-            (FloatArithmetic::Divide, false) => with_operand!(self, [divsd Rx(to),], Rx QWORD right, []),
+            (FloatArithmetic::Add, true) => {
+                with_operand!(self, [vaddsd Rx(to), Rx(left),], Rx QWORD right, [])
+            }
+            (FloatArithmetic::Subtract, true) => {
+                with_operand!(self, [vsubsd Rx(to), Rx(left),], Rx QWORD right, [])
+            }
+            (FloatArithmetic::Multiply, true) => {
+                with_operand!(self, [vmulsd Rx(to), Rx(left),], Rx QWORD right, [])
+            }
+            (FloatArithmetic::Divide, true) => {
+                with_operand!(self, [vdivsd Rx(to), Rx(left),], Rx QWORD right, [])
+            }
+            (FloatArithmetic::Add, false) => {
+                with_operand!(self, [addsd Rx(to),], Rx QWORD right, [])
+            }
+            (FloatArithmetic::Subtract, false) => {
+                with_operand!(self, [subsd Rx(to),], Rx QWORD right, [])
+            }
+            (FloatArithmetic::Multiply, false) => {
+                with_operand!(self, [mulsd Rx(to),], Rx QWORD right, [])
+            }
+            (FloatArithmetic::Divide, false) => {
+                with_operand!(self, [divsd Rx(to),], Rx QWORD right, [])
+            }
         }
     }
 
@@ -156,7 +203,9 @@ impl Assembler {
             Unary::Floor => self.round(to, from, 1),
             Unary::Ceiling => self.round(to, from, 2),
             Unary::Truncate => self.round(to, from, 3),
-            Unary::IntegerToFloat => asm!(self; xorps Rx(target), Rx(target); cvtsi2sd Rx(target), Rq(source)),
+            Unary::IntegerToFloat => {
+                asm!(self; xorps Rx(target), Rx(target); cvtsi2sd Rx(target), Rq(source))
+            }
             Unary::FloatToInteger => asm!(self; cvttsd2si Rq(target), Rx(source)),
         }
     }

@@ -18,7 +18,12 @@ pub(super) enum Memory {
     Frame(i8),
     Near(u8, i8),
     Far(u8, i32),
-    Indexed { base: u8, index: u8, scale: u8, offset: i32 },
+    Indexed {
+        base: u8,
+        index: u8,
+        scale: u8,
+        offset: i32,
+    },
     Pool(Label),
 }
 
@@ -38,7 +43,12 @@ impl Memory {
             Base::Context => CONTEXT,
         };
         match address.index {
-            Some((index, scale)) => Memory::Indexed { base, index: number(index), scale, offset: address.offset },
+            Some((index, scale)) => Memory::Indexed {
+                base,
+                index: number(index),
+                scale,
+                offset: address.offset,
+            },
             None => Memory::at(base, address.offset),
         }
     }
@@ -161,13 +171,22 @@ pub(super) struct Assembler {
 
 impl Assembler {
     pub(super) fn first_pass() -> Assembler {
-        Assembler { code: VecAssembler::new(0), pool: BTreeMap::new(), jumps: Vec::new(), short: None }
+        Assembler {
+            code: VecAssembler::new(0),
+            pool: BTreeMap::new(),
+            jumps: Vec::new(),
+            short: None,
+        }
     }
 
     /// An assembler for the same instructions again.
     pub(super) fn second_pass(self) -> Assembler {
         let is_near = |&(end, label): &(usize, Label)| {
-            let target = self.code.labels().resolve_dynamic(label).expect("every target is placed");
+            let target = self
+                .code
+                .labels()
+                .resolve_dynamic(label)
+                .expect("every target is placed");
             i8::try_from(target.0 as isize - end as isize).is_ok()
         };
         let mut next = Assembler::first_pass();
@@ -185,7 +204,9 @@ impl Assembler {
             self.code.dynamic_label(label);
             self.code.push_u64(bits);
         }
-        self.code.finalize().expect("every label is placed and in range")
+        self.code
+            .finalize()
+            .expect("every label is placed and in range")
     }
 
     pub(super) fn offset(&self) -> u32 {
@@ -214,7 +235,12 @@ impl Assembler {
     }
 
     pub(super) fn pooled(&mut self, bits: u64) -> Memory {
-        Memory::Pool(*self.pool.entry(bits).or_insert_with(|| self.code.new_dynamic_label()))
+        Memory::Pool(
+            *self
+                .pool
+                .entry(bits)
+                .or_insert_with(|| self.code.new_dynamic_label()),
+        )
     }
 
     /// A constant goes to the pool.
@@ -227,7 +253,9 @@ impl Assembler {
     }
 
     fn next_is_short(&self) -> bool {
-        self.short.as_ref().is_some_and(|short| short[self.jumps.len()])
+        self.short
+            .as_ref()
+            .is_some_and(|short| short[self.jumps.len()])
     }
 
     pub(super) fn jump(&mut self, target: Label) {

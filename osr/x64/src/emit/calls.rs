@@ -6,13 +6,14 @@
 use super::Emitter;
 use super::assembler::{Memory, Operand, asm, with_memory, with_operand};
 use crate::convention::{
-    ARGUMENTS, CONTEXT, EXIT_SP, INTERPRETER_STUB, LARGE_FRAME, PATCH_POINT, RDI, RESULTS, RSP, STACK_LIMIT,
+    ARGUMENTS, CONTEXT, EXIT_SP, INTERPRETER_STUB, LARGE_FRAME, PATCH_POINT, RDI, RESULTS, RSP,
+    STACK_LIMIT,
 };
-use crate::ir::{Arithmetic, Callee, Condition, Input, Reg, Source, Stop};
+use crate::ir::{Arithmetic, Callee, Condition, Input, Instruction, Reg, Source, Stop};
 
 impl Emitter<'_> {
     pub(super) fn prologue(&mut self) {
-        let checks_stack = self.function.callable && self.frame_size > LARGE_FRAME;
+        let checks_stack = self.checks_stack();
         let refuse = self.assembler.label();
         if let Some(arity) = self.function.arity {
             asm!(self.assembler; cmp rsi, arity as i32);
@@ -28,7 +29,25 @@ impl Emitter<'_> {
         }
         asm!(self.assembler; push rbp; mov rbp, rsp);
         if self.frame_size > 0 {
-            self.assembler.in_place(Arithmetic::Subtract, RSP, Source::Constant(self.frame_size.into()));
+            self.assembler.in_place(
+                Arithmetic::Subtract,
+                RSP,
+                Source::Constant(self.frame_size.into()),
+            );
+        }
+    }
+
+    fn checks_stack(&self) -> bool {
+        self.function.callable && self.frame_size > LARGE_FRAME
+    }
+
+    /// Whether the code from the recursive entry on may read the argument at `position`.
+    fn reads_argument(&self, position: u8) -> bool {
+        match &self.function.blocks[0].instructions[0] {
+            Instruction::Arguments(used) if !self.checks_stack() => {
+                used.iter().any(|(used, _)| *used == position)
+            }
+            _ => true,
         }
     }
 
@@ -42,7 +61,11 @@ impl Emitter<'_> {
             self.pass(register, value);
         }
         if self.frame_size > 0 {
-            self.assembler.in_place(Arithmetic::Add, RSP, Source::Constant(self.frame_size.into()));
+            self.assembler.in_place(
+                Arithmetic::Add,
+                RSP,
+                Source::Constant(self.frame_size.into()),
+            );
         }
         asm!(self.assembler; pop rbp; ret);
     }
@@ -54,7 +77,13 @@ impl Emitter<'_> {
         }
     }
 
-    pub(super) fn call_native(&mut self, name: &'static str, function: u64, walks: bool, stop: Option<Stop>) {
+    pub(super) fn call_native(
+        &mut self,
+        name: &'static str,
+        function: u64,
+        walks: bool,
+        stop: Option<Stop>,
+    ) {
         if walks {
             with_memory!(self.assembler, [mov], Memory::at(CONTEXT, EXIT_SP), [, rsp]);
         }
@@ -65,9 +94,16 @@ impl Emitter<'_> {
         self.patch_point(stop);
     }
 
-    pub(super) fn call_guest(&mut self, callee: Callee, arguments: &[(u8, Input)], stop: Option<Stop>) {
+    pub(super) fn call_guest(
+        &mut self,
+        callee: Callee,
+        arguments: &[(u8, Input)],
+        stop: Option<Stop>,
+    ) {
         for &(position, argument) in arguments {
-            self.pass(ARGUMENTS[usize::from(position)], argument);
+            if callee != Callee::Itself || self.reads_argument(position) {
+                self.pass(ARGUMENTS[usize::from(position)], argument);
+            }
         }
         match callee {
             Callee::Itself => asm!(self.assembler; call =>self.recursive_entry),

@@ -1,7 +1,10 @@
 //! Setting the flags, and acting on them.
 
 use super::arithmetic::small_constant;
-use super::assembler::{Assembler, Label, Memory, Operand, asm, immediate, number, with_condition, with_memory, with_operand};
+use super::assembler::{
+    Assembler, Label, Memory, Operand, asm, immediate, number, with_condition, with_memory,
+    with_operand,
+};
 use crate::Size;
 use crate::convention::SCRATCH;
 use crate::ir::{Condition, Flags, Input, Reg, Source, Test, Width};
@@ -18,15 +21,23 @@ macro_rules! move_if {
 
 /// Whether the answer also depends on the parity flag, which tells of a NaN.
 fn needs_parity(test: Test) -> bool {
-    matches!(test.flags, Flags::CompareFloats { .. }) && matches!(test.condition, Condition::Equal | Condition::NotEqual)
+    matches!(test.flags, Flags::CompareFloats { .. })
+        && matches!(test.condition, Condition::Equal | Condition::NotEqual)
 }
 
 impl Assembler {
     fn set_flags(&mut self, flags: Flags) {
         match flags {
             Flags::Compare { size, left, right } => self.compare(size, left, right),
-            Flags::CompareMemory { width, address, right } => self.compare_memory(width, Memory::of(address), right),
-            Flags::Bits { left, mask: Input::Constant(mask) } if let Some(mask) = immediate(mask) => {
+            Flags::CompareMemory {
+                width,
+                address,
+                right,
+            } => self.compare_memory(width, Memory::of(address), right),
+            Flags::Bits {
+                left,
+                mask: Input::Constant(mask),
+            } if let Some(mask) = immediate(mask) => {
                 asm!(self; test Rq(number(left)), mask);
             }
             Flags::Bits { left, mask } => {
@@ -37,7 +48,11 @@ impl Assembler {
                 let right = self.operand(right);
                 with_operand!(self, [ucomisd Rx(number(left)),], Rx QWORD right, []);
             }
-            Flags::Arithmetic { operation, left, right } => {
+            Flags::Arithmetic {
+                operation,
+                left,
+                right,
+            } => {
                 self.copy(Reg::General(SCRATCH), left);
                 self.in_place(operation, SCRATCH, right);
             }
@@ -73,16 +88,26 @@ impl Assembler {
             Input::Register(_) => None,
         };
         match (width, constant) {
-            (Width::U8 | Width::I8, Some(value)) => with_memory!(self, [cmp BYTE], memory, [, value as i8]),
-            (Width::U16 | Width::I16, Some(value)) => with_memory!(self, [cmp WORD], memory, [, value as i16]),
-            (Width::U32 | Width::I32, Some(value)) => with_memory!(self, [cmp DWORD], memory, [, value]),
+            (Width::U8 | Width::I8, Some(value)) => {
+                with_memory!(self, [cmp BYTE], memory, [, value as i8])
+            }
+            (Width::U16 | Width::I16, Some(value)) => {
+                with_memory!(self, [cmp WORD], memory, [, value as i16])
+            }
+            (Width::U32 | Width::I32, Some(value)) => {
+                with_memory!(self, [cmp DWORD], memory, [, value])
+            }
             (Width::Word, Some(value)) => with_memory!(self, [cmp QWORD], memory, [, value]),
             (_, None) => {
                 let right = self.in_register(right);
                 match width {
                     Width::U8 | Width::I8 => with_memory!(self, [cmp BYTE], memory, [, Rb(right)]),
-                    Width::U16 | Width::I16 => with_memory!(self, [cmp WORD], memory, [, Rw(right)]),
-                    Width::U32 | Width::I32 => with_memory!(self, [cmp DWORD], memory, [, Rd(right)]),
+                    Width::U16 | Width::I16 => {
+                        with_memory!(self, [cmp WORD], memory, [, Rw(right)])
+                    }
+                    Width::U32 | Width::I32 => {
+                        with_memory!(self, [cmp DWORD], memory, [, Rd(right)])
+                    }
                     Width::Word => with_memory!(self, [cmp QWORD], memory, [, Rq(right)]),
                 }
             }

@@ -11,7 +11,9 @@ mod heap;
 mod moves;
 
 use crate::convention::{SCRATCH, STACK_LIMIT, TRAP};
-use crate::ir::{Arithmetic, Block, Condition, Function, Input, Instruction, Reg, Source, Stop, Test};
+use crate::ir::{
+    Arithmetic, Block, Condition, Function, Input, Instruction, Reg, Source, Stop, Test,
+};
 use crate::layout::Layout;
 use crate::{Annotations, Features};
 use assembler::{Assembler, Label, Memory, asm, number};
@@ -28,9 +30,22 @@ pub(crate) struct Emitted {
 enum Deferred {
     Trap(Stop),
     /// Gives the overwritten operand back, and traps.
-    Overflow { operation: Arithmetic, to: u8, right: Source, stop: Stop },
-    Poll { stop: Stop, resume: Label },
-    Allocate { to: u8, header: u64, bytes: Input, resume: Label },
+    Overflow {
+        operation: Arithmetic,
+        to: u8,
+        right: Source,
+        stop: Stop,
+    },
+    Poll {
+        stop: Stop,
+        resume: Label,
+    },
+    Allocate {
+        to: u8,
+        header: u64,
+        bytes: Input,
+        resume: Label,
+    },
     Interpret,
 }
 
@@ -66,8 +81,17 @@ pub(crate) fn emit(function: &Function, frame_size: u32, features: Features) -> 
         emitter
     };
     let first = pass(Assembler::first_pass());
-    let Emitter { assembler, stops, annotations, .. } = pass(first.assembler.second_pass());
-    Emitted { bytes: assembler.finish(), stops, annotations }
+    let Emitter {
+        assembler,
+        stops,
+        annotations,
+        ..
+    } = pass(first.assembler.second_pass());
+    Emitted {
+        bytes: assembler.finish(),
+        stops,
+        annotations,
+    }
 }
 
 impl Emitter<'_> {
@@ -96,28 +120,94 @@ impl Emitter<'_> {
             Instruction::Arguments(_) => {}
             Instruction::Move { to, from } => assembler.copy(to, from),
             Instruction::Constant { to, bits } => assembler.constant(to, bits),
-            Instruction::LoadAddress { to, address } => assembler.load_address(number(to), Memory::of(address)),
-            Instruction::Load { to, width, address } => assembler.load(to, width, Memory::of(address)),
-            Instruction::Store { width, address, value } => assembler.store(width, Memory::of(address), value),
-            Instruction::Unary { operation, to, from } => assembler.unary(operation, to, from),
-            Instruction::Arithmetic { operation, to, left, right } => assembler.arithmetic(operation, to, left, right),
-            Instruction::Checked { operation, to, right, stop, .. } => self.checked(operation, number(to), right, stop),
-            Instruction::Shift { operation, to, left, count } => assembler.shift(operation, to, left, count, self.features),
-            Instruction::Wide { operation, signed, size, right, .. } => assembler.wide(operation, signed, size, number(right)),
-            Instruction::FloatArithmetic { operation, to, left, right } => {
-                assembler.float_arithmetic(operation, number(to), number(left), right, self.features);
+            Instruction::LoadAddress { to, address } => {
+                assembler.load_address(number(to), Memory::of(address))
+            }
+            Instruction::Load { to, width, address } => {
+                assembler.load(to, width, Memory::of(address))
+            }
+            Instruction::Store {
+                width,
+                address,
+                value,
+            } => assembler.store(width, Memory::of(address), value),
+            Instruction::Unary {
+                operation,
+                to,
+                from,
+            } => assembler.unary(operation, to, from),
+            Instruction::Arithmetic {
+                operation,
+                to,
+                left,
+                right,
+            } => assembler.arithmetic(operation, to, left, right),
+            Instruction::Checked {
+                operation,
+                to,
+                right,
+                stop,
+                ..
+            } => self.checked(operation, number(to), right, stop),
+            Instruction::Shift {
+                operation,
+                to,
+                left,
+                count,
+            } => assembler.shift(operation, to, left, count, self.features),
+            Instruction::Wide {
+                operation,
+                signed,
+                size,
+                right,
+                ..
+            } => assembler.wide(operation, signed, size, number(right)),
+            Instruction::FloatArithmetic {
+                operation,
+                to,
+                left,
+                right,
+            } => {
+                assembler.float_arithmetic(
+                    operation,
+                    number(to),
+                    number(left),
+                    right,
+                    self.features,
+                );
             }
             Instruction::Set { to, test } => assembler.set(number(to), test),
-            Instruction::Select { to, size, test, if_true, .. } => assembler.select(to, size, test, if_true),
+            Instruction::Select {
+                to,
+                size,
+                test,
+                if_true,
+                ..
+            } => assembler.select(to, size, test, if_true),
             Instruction::TrapIf { test, stop } => {
                 let label = self.defer(Deferred::Trap(stop));
                 self.assembler.branch(test, label);
             }
             Instruction::Poll { stop } => self.poll(stop),
             Instruction::MarkCard { address, cards } => self.mark_card(address, cards),
-            Instruction::Allocate { to, header, bytes, bump } => self.allocate(number(to), header, bytes, bump),
-            Instruction::CallNative { name, function, walks, stop } => self.call_native(name, function, walks, stop),
-            Instruction::CallGuest { callee, ref arguments, stop, .. } => self.call_guest(callee, arguments, stop),
+            Instruction::Allocate {
+                to,
+                header,
+                bytes,
+                bump,
+            } => self.allocate(number(to), header, bytes, bump),
+            Instruction::CallNative {
+                name,
+                function,
+                walks,
+                stop,
+            } => self.call_native(name, function, walks, stop),
+            Instruction::CallGuest {
+                callee,
+                ref arguments,
+                stop,
+                ..
+            } => self.call_guest(callee, arguments, stop),
             Instruction::Jump { target, .. } => self.jump(target, next),
             Instruction::Branch { test, targets } => self.branch(test, targets, next),
             Instruction::Return(values) => self.epilogue(values),
@@ -137,7 +227,11 @@ impl Emitter<'_> {
         let [if_true, if_false] = targets.map(|target| self.layout.destinations[target as usize]);
         // Failing a fall-through, the likelier target, which comes first, gets the single jump.
         let invert = Some(if_true) == next || (Some(if_false) != next && if_false < if_true);
-        let (test, taken, other) = if invert { (test.inverted(), if_false, if_true) } else { (test, if_true, if_false) };
+        let (test, taken, other) = if invert {
+            (test.inverted(), if_false, if_true)
+        } else {
+            (test, if_true, if_false)
+        };
         self.assembler.branch(test, self.labels[taken as usize]);
         self.jump(other, next);
     }
@@ -153,7 +247,12 @@ impl Emitter<'_> {
             self.assembler.copy(Reg::General(SCRATCH), Reg::General(to));
         }
         self.assembler.in_place(operation, to, right);
-        let label = self.defer(Deferred::Overflow { operation, to, right, stop });
+        let label = self.defer(Deferred::Overflow {
+            operation,
+            to,
+            right,
+            stop,
+        });
         self.assembler.jump_if(Condition::Overflow, label);
     }
 
@@ -175,9 +274,16 @@ impl Emitter<'_> {
     fn out_of_line(&mut self, code: Deferred) {
         match code {
             Deferred::Trap(stop) => self.trap(stop, "guard"),
-            Deferred::Overflow { operation, to, right, stop } => {
+            Deferred::Overflow {
+                operation,
+                to,
+                right,
+                stop,
+            } => {
                 match operation {
-                    _ if !is_reversible(operation, to, right) => self.assembler.copy(Reg::General(to), Reg::General(SCRATCH)),
+                    _ if !is_reversible(operation, to, right) => {
+                        self.assembler.copy(Reg::General(to), Reg::General(SCRATCH))
+                    }
                     Arithmetic::Add => self.assembler.in_place(Arithmetic::Subtract, to, right),
                     _ => self.assembler.in_place(Arithmetic::Add, to, right),
                 }
@@ -187,7 +293,12 @@ impl Emitter<'_> {
                 self.trap(stop, "poll");
                 self.assembler.jump(resume);
             }
-            Deferred::Allocate { to, header, bytes, resume } => {
+            Deferred::Allocate {
+                to,
+                header,
+                bytes,
+                resume,
+            } => {
                 self.allocate_slowly(to, header, bytes);
                 self.assembler.jump(resume);
             }
@@ -196,7 +307,9 @@ impl Emitter<'_> {
     }
 
     fn remark(&mut self, remark: &'static str) {
-        self.annotations.remarks.push((self.assembler.offset(), remark));
+        self.annotations
+            .remarks
+            .push((self.assembler.offset(), remark));
     }
 }
 

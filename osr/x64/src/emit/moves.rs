@@ -1,6 +1,8 @@
 //! Moving values between registers, memory and constants.
 
-use super::assembler::{Assembler, Memory, Operand, asm, immediate, number, with_memory, with_operand};
+use super::assembler::{
+    Assembler, Memory, Operand, asm, immediate, number, with_memory, with_operand,
+};
 use crate::convention::{RBP, SCRATCH};
 use crate::ir::{Input, Reg, Width};
 
@@ -13,7 +15,9 @@ impl Assembler {
             (Reg::Float(to), Reg::Float(from)) => asm!(self; movaps Rx(to), Rx(from)),
             (Reg::General(to), Reg::Float(from)) => asm!(self; movq Rq(to), Rx(from)),
             (Reg::Float(to), Reg::General(from)) => asm!(self; movq Rx(to), Rq(from)),
-            (Reg::Spilled(offset), _) => self.store(Width::Word, Memory::at(RBP, offset), Input::Register(from)),
+            (Reg::Spilled(offset), _) => {
+                self.store(Width::Word, Memory::at(RBP, offset), Input::Register(from))
+            }
             (_, Reg::Spilled(offset)) => self.load(to, Width::Word, Memory::at(RBP, offset)),
             _ => unreachable!("{to:?} or {from:?} is not allocated"),
         }
@@ -70,7 +74,9 @@ impl Assembler {
 
     pub(super) fn store(&mut self, width: Width, memory: Memory, value: Input) {
         match value {
-            Input::Register(Reg::Float(from)) => with_memory!(self, [movsd QWORD], memory, [, Rx(from)]),
+            Input::Register(Reg::Float(from)) => {
+                with_memory!(self, [movsd QWORD], memory, [, Rx(from)])
+            }
             Input::Constant(bits) if width != Width::Word || immediate(bits).is_some() => {
                 self.store_immediate(width, memory, bits as i32);
             }
@@ -79,7 +85,9 @@ impl Assembler {
                 match width {
                     Width::U8 | Width::I8 => with_memory!(self, [mov BYTE], memory, [, Rb(from)]),
                     Width::U16 | Width::I16 => with_memory!(self, [mov WORD], memory, [, Rw(from)]),
-                    Width::U32 | Width::I32 => with_memory!(self, [mov DWORD], memory, [, Rd(from)]),
+                    Width::U32 | Width::I32 => {
+                        with_memory!(self, [mov DWORD], memory, [, Rd(from)])
+                    }
                     Width::Word => with_memory!(self, [mov QWORD], memory, [, Rq(from)]),
                 }
             }

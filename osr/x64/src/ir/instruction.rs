@@ -102,41 +102,130 @@ pub enum Instruction {
     /// Starts the entry block, and defines the arguments at these positions.
     Arguments(Vec<(u8, Reg)>),
     /// Put in by register allocation.
-    Move { to: Reg, from: Reg },
-    Constant { to: Reg, bits: u64 },
-    LoadAddress { to: Reg, address: Address },
-    Load { to: Reg, width: Width, address: Address },
-    Store { width: Width, address: Address, value: Input },
-    Unary { operation: Unary, to: Reg, from: Reg },
-    Arithmetic { operation: Arithmetic, to: Reg, left: Reg, right: Source },
+    Move {
+        to: Reg,
+        from: Reg,
+    },
+    Constant {
+        to: Reg,
+        bits: u64,
+    },
+    LoadAddress {
+        to: Reg,
+        address: Address,
+    },
+    Load {
+        to: Reg,
+        width: Width,
+        address: Address,
+    },
+    Store {
+        width: Width,
+        address: Address,
+        value: Input,
+    },
+    Unary {
+        operation: Unary,
+        to: Reg,
+        from: Reg,
+    },
+    Arithmetic {
+        operation: Arithmetic,
+        to: Reg,
+        left: Reg,
+        right: Source,
+    },
     /// Adds, subtracts or multiplies, and traps on signed overflow with its operands as they were.
-    Checked { operation: Arithmetic, to: Reg, left: Reg, right: Source, stop: Stop },
-    Shift { operation: Shift, to: Reg, left: Reg, count: Input },
+    Checked {
+        operation: Arithmetic,
+        to: Reg,
+        left: Reg,
+        right: Source,
+        stop: Stop,
+    },
+    Shift {
+        operation: Shift,
+        to: Reg,
+        left: Reg,
+        count: Input,
+    },
     /// `size` is `Half` if both operands are.
-    Wide { operation: Wide, signed: bool, size: Size, to: Reg, left: Reg, right: Reg },
-    FloatArithmetic { operation: FloatArithmetic, to: Reg, left: Reg, right: Source },
+    Wide {
+        operation: Wide,
+        signed: bool,
+        size: Size,
+        to: Reg,
+        left: Reg,
+        right: Reg,
+    },
+    FloatArithmetic {
+        operation: FloatArithmetic,
+        to: Reg,
+        left: Reg,
+        right: Source,
+    },
     /// 1 if the test holds, and otherwise 0.
-    Set { to: Reg, test: Test },
-    Select { to: Reg, size: Size, test: Test, if_true: Reg, if_false: Reg },
+    Set {
+        to: Reg,
+        test: Test,
+    },
+    Select {
+        to: Reg,
+        size: Size,
+        test: Test,
+        if_true: Reg,
+        if_false: Reg,
+    },
 
     /// Traps if the test holds.
-    TrapIf { test: Test, stop: Stop },
+    TrapIf {
+        test: Test,
+        stop: Stop,
+    },
     /// Traps, and may resume, if the stack pointer is below the limit.
-    Poll { stop: Stop },
-    MarkCard { address: Address, cards: Cards },
+    Poll {
+        stop: Stop,
+    },
+    MarkCard {
+        address: Address,
+        cards: Cards,
+    },
     /// A zeroed cell, from `bump` if that has room and else from the allocation handler.
-    Allocate { to: Reg, header: u64, bytes: Input, bump: Option<Bump> },
+    Allocate {
+        to: Reg,
+        header: u64,
+        bytes: Input,
+        bump: Option<Bump>,
+    },
     /// Calls a System V function with the stack pointer as both of its arguments. If it `walks`
     /// the stack, it finds `exit_sp` set and the stop's values in the frame.
-    CallNative { name: &'static str, function: u64, walks: bool, stop: Option<Stop> },
+    CallNative {
+        name: &'static str,
+        function: u64,
+        walks: bool,
+        stop: Option<Stop>,
+    },
     /// Arguments are given with their positions; those left out hold anything.
-    CallGuest { callee: Callee, arguments: Vec<(u8, Input)>, results: [Reg; 2], stop: Option<Stop> },
+    CallGuest {
+        callee: Callee,
+        arguments: Vec<(u8, Input)>,
+        results: [Reg; 2],
+        stop: Option<Stop>,
+    },
 
-    Jump { target: Block, arguments: Vec<Reg> },
+    Jump {
+        target: Block,
+        arguments: Vec<Reg>,
+    },
     /// Goes to the first target if the test holds.
-    Branch { test: Test, targets: [Block; 2] },
+    Branch {
+        test: Test,
+        targets: [Block; 2],
+    },
     Return([Input; 2]),
-    Trap { stop: Stop },
+    Trap {
+        stop: Stop,
+    },
     Unreachable,
 }
 

@@ -39,7 +39,11 @@ pub struct Address {
 impl Address {
     /// `base + offset`.
     pub fn new(base: Base, offset: i32) -> Address {
-        Address { base, index: None, offset }
+        Address {
+            base,
+            index: None,
+            offset,
+        }
     }
 }
 
@@ -61,7 +65,8 @@ impl Source {
             Source::Register(own) => own == register,
             Source::Constant(_) => false,
             Source::Memory(Address { base, index, .. }) => {
-                base == Base::Register(register) || index.is_some_and(|(index, _)| index == register)
+                base == Base::Register(register)
+                    || index.is_some_and(|(index, _)| index == register)
             }
         }
     }
@@ -153,15 +158,27 @@ impl Condition {
 #[allow(missing_docs)]
 pub enum Flags {
     /// `cmp`, of the low 32 bits if `size` is `Half`.
-    Compare { size: Size, left: Reg, right: Source },
+    Compare {
+        size: Size,
+        left: Reg,
+        right: Source,
+    },
     /// `cmp` of so many bytes of memory.
-    CompareMemory { width: Width, address: Address, right: Input },
+    CompareMemory {
+        width: Width,
+        address: Address,
+        right: Input,
+    },
     /// `test`.
     Bits { left: Reg, mask: Input },
     /// `ucomisd`. Here `Equal` fails and `NotEqual` holds for a NaN.
     CompareFloats { left: Reg, right: Source },
     /// An operation whose result is dropped.
-    Arithmetic { operation: super::Arithmetic, left: Reg, right: Source },
+    Arithmetic {
+        operation: super::Arithmetic,
+        left: Reg,
+        right: Source,
+    },
 }
 
 /// A question about values.
@@ -175,6 +192,9 @@ pub struct Test {
 impl Test {
     /// Holds exactly when this does not.
     pub fn inverted(self) -> Test {
-        Test { condition: self.condition.inverted(), ..self }
+        Test {
+            condition: self.condition.inverted(),
+            ..self
+        }
     }
 }
