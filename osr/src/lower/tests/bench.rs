@@ -172,11 +172,8 @@ impl Bench {
         let offset = (frame.return_address - installed.address()) as u32;
         let site = compiled.site_at(offset).unwrap();
         // SAFETY: the frame is stopped at this site.
-        let read = |value| {
-            graph
-                .constant(value)
-                .unwrap_or_else(|| unsafe { frame.read(compiled.location(site, value).unwrap()) })
-        };
+        let locate = |value| unsafe { frame.read(compiled.location(site, value).unwrap()) };
+        let read = |value| graph.constant(value).unwrap_or_else(|| locate(value));
         let values = live_values(graph, site.snapshot).into_iter().map(read);
         let (kind, event) = (
             site.kind,

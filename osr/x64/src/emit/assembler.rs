@@ -88,7 +88,9 @@ macro_rules! asm {
     ($assembler:expr; $($code:tt)*) => {{
         #[allow(unused_imports)]
         use dynasmrt::{DynasmApi, DynasmLabelApi};
-        dynasm::dynasm!($assembler.code; .arch x64; $($code)*)
+        // `dynasm` converts every register number, even one that is a `u8` already.
+        #[allow(clippy::useless_conversion)]
+        let () = dynasm::dynasm!($assembler.code; .arch x64; $($code)*);
     }};
 }
 

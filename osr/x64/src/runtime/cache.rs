@@ -171,3 +171,65 @@ impl CodeCache {
 fn footprint(bytes: usize) -> usize {
     bytes.max(1).next_multiple_of(ALIGNMENT)
 }
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    fn install(cache: &mut CodeCache, bytes: usize) -> Installed {
+        cache.install(&vec![0xc3; bytes], String::new).unwrap()
+    }
+
+    /// The permissions of the mapping that holds `address`, as Linux lists them.
+    fn permissions(address: usize) -> String {
+        let maps = std::fs::read_to_string("/proc/self/maps").unwrap();
+        let found = maps.lines().find_map(|line| {
+            let mut fields = line
+                .split([' ', '-'])
+                .map(|field| usize::from_str_radix(field, 16));
+            let range = fields.next()?.ok()?..fields.next()?.ok()?;
+            range.contains(&address).then(|| line.split(' ').nth(1))?
+        });
+        found.unwrap().to_owned()
+    }
+
+    #[test]
+    fn nothing_is_mapped_until_code_comes_and_then_nothing_is_writable() {
+        let mut cache = CodeCache::default();
+        assert!(cache.chunks.is_empty());
+        let code = cache.install(&PATCH_POINT, String::new).unwrap();
+        assert_eq!(permissions(code.address()), "r-xp");
+        cache.patch(&code, [0, 0]).unwrap();
+        assert_eq!(permissions(code.address()), "r-xp");
+        assert_eq!(cache.chunks[0].memory[..TRAP.len()], TRAP);
+    }
+
+    #[test]
+    fn freed_neighbours_join_and_are_used_again() {
+        let mut cache = CodeCache::default();
+        let [first, second, third, kept] = [100; 4].map(|bytes| install(&mut cache, bytes));
+        let start = first.address();
+        [first, third, second]
+            .into_iter()
+            .for_each(|code| cache.free(code));
+        assert_eq!(install(&mut cache, kept.address() - start).address(), start);
+        assert!(install(&mut cache, 1).address() > kept.address());
+    }
+
+    #[test]
+    fn code_larger_than_a_chunk_gets_its_own() {
+        let mut cache = CodeCache::default();
+        let small = install(&mut cache, 1);
+        let large = install(&mut cache, CHUNK_BYTES + 1);
+        assert_eq!(permissions(large.address() + CHUNK_BYTES), "r-xp");
+        assert_eq!(
+            install(&mut cache, 1).address(),
+            small.address() + ALIGNMENT
+        );
+    }
+
+    #[test]
+    fn memory_that_the_system_refuses_is_an_error() {
+        assert!(CodeCache::default().take(1 << 60).is_err());
+    }
+}
