@@ -1,0 +1,143 @@
+//! The fields that change: [`Var`], [`State`] and [`Stable`].
+//!
+//! Invariant: a write runs the barrier if it may store a heap reference, and invalidates the code
+//! that folded the old value. Neither is ever left to the caller.
+
+mod stable;
+mod state;
+mod var;
+
+pub use stable::Stable;
+pub use state::State;
+pub use var::Var;
+
+use crate::heap::write_barrier;
+use crate::lifted::{Shape, Type};
+use crate::{Lift, boundary};
+use std::cell::Cell;
+
+/// What a cell can hold: a small `Copy` type that implements [`Lift`].
+///
+/// Primitives, references, `Gc`, guest values, field-less enums, enums with a primitive `repr`, and
+/// options, tuples and derived structs of these all qualify.
+pub trait Stored: Lift + Copy {}
+
+impl<T: Lift + Copy> Stored for T {}
+
+/// Writes `value`, with the barrier if its type can hold a heap reference.
+#[inline(always)]
+fn write<T: Stored>(cell: &Cell<T>, value: T) {
+    cell.set(value);
+    if const { holds_reference(T::TYPE) } {
+        write_barrier(cell.as_ptr() as usize);
+    }
+}
+
+const fn holds_reference(of: &Type) -> bool {
+    const fn any(members: &[crate::lifted::Member]) -> bool {
+        match members {
+            [] => false,
+            [first, rest @ ..] => holds_reference(first.of) || any(rest),
+        }
+    }
+    match of.shape {
+        Shape::Integer { .. } | Shape::Bool | Shape::Char | Shape::Float => false,
+        Shape::Pointer { sort, .. } => matches!(sort, crate::lifted::PointerSort::Gc),
+        Shape::Record(members) => any(members),
+        Shape::Array { element, .. } => holds_reference(element),
+        Shape::Cell { content, .. } => holds_reference(content),
+        Shape::Enum { mut variants, .. } => {
+            while let [first, rest @ ..] = variants {
+                if any(first.members) {
+                    return true;
+                }
+                variants = rest;
+            }
+            false
+        }
+    }
+}
+
+/// Discards the code that folded the `State` or `Stable` at `address`.
+#[boundary(writes)]
+#[cold]
+pub(crate) fn invalidate(address: *const u8) {
+    let _ = address;
+}
+
+/// Implements what every cell shares. `$content` is the field that holds its `Cell<T>`.
+macro_rules! cell {
+    ($name:ident, $content:tt) => {
+        // SAFETY: it flattens as its content, and any other bytes of a new cell are zero.
+        unsafe impl<T: Stored> $crate::Lift for $name<T> {
+            const TYPE: &'static $crate::lifted::Type =
+                &$crate::lifted::Type::of::<Self>($crate::lifted::Shape::Cell {
+                    sort: $crate::lifted::CellSort::$name,
+                    offset: std::mem::offset_of!(Self, $content),
+                    content: T::TYPE,
+                });
+            const WORDS: usize = T::WORDS;
+
+            #[inline(always)]
+            unsafe fn flatten(self, words: *mut u64) {
+                // SAFETY: the caller's promise.
+                unsafe { self.get().flatten(words) }
+            }
+
+            #[inline(always)]
+            unsafe fn unflatten(words: *const u64) -> Self {
+                // SAFETY: the caller's promise.
+                Self::new(unsafe { T::unflatten(words) })
+            }
+        }
+
+        // SAFETY: it traces its content, and every write runs the barrier.
+        unsafe impl<T: Stored + $crate::Trace> $crate::Trace for $name<T> {
+            #[inline(always)]
+            fn trace(&self, tracer: &mut $crate::heap::Tracer) {
+                // SAFETY: nothing writes a cell while the collector runs.
+                unsafe { &*self.$content.as_ptr() }.trace(tracer);
+            }
+
+            #[inline(always)]
+            fn contents() -> $crate::heap::Contents {
+                match T::contents() {
+                    $crate::heap::Contents::Plain => $crate::heap::Contents::Plain,
+                    _ => $crate::heap::Contents::Barriered,
+                }
+            }
+        }
+
+        // SAFETY: zeros are a new cell around a zeroed content.
+        unsafe impl<T: $crate::heap::Zeroable> $crate::heap::Zeroable for $name<T> {}
+
+        impl<T: Stored> Clone for $name<T> {
+            #[inline]
+            fn clone(&self) -> Self {
+                Self::new(self.get())
+            }
+        }
+
+        impl<T: Stored + Default> Default for $name<T> {
+            #[inline]
+            fn default() -> Self {
+                Self::new(T::default())
+            }
+        }
+
+        impl<T: Stored> From<T> for $name<T> {
+            #[inline]
+            fn from(value: T) -> Self {
+                Self::new(value)
+            }
+        }
+
+        impl<T: Stored + std::fmt::Debug> std::fmt::Debug for $name<T> {
+            fn fmt(&self, formatter: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
+                self.get().fmt(formatter)
+            }
+        }
+    };
+}
+
+use cell;

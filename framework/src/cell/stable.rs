@@ -1,0 +1,57 @@
+//! The field that is constant until it is overwritten.
+//!
+//! Invariant: code has folded the content only while the first byte says `Watched`.
+#![allow(unsafe_code)]
+
+use super::{Stored, cell, invalidate, write};
+use crate::lifted::Stability;
+use std::cell::Cell;
+
+/// A field that most programs never change, such as a global function or a captured variable.
+///
+/// It folds like a [`State`](crate::State) until the first [`Stable::set`], which discards the code
+/// that folded it. From then on it is a [`Var`](crate::Var).
+#[repr(C)]
+pub struct Stable<T> {
+    stability: Cell<Stability>,
+    content: Cell<T>,
+}
+
+cell!(Stable, content);
+
+impl<T: Stored> Stable<T> {
+    /// A field that holds `value`.
+    #[inline(always)]
+    pub const fn new(value: T) -> Stable<T> {
+        Stable {
+            stability: Cell::new(Stability::Fresh),
+            content: Cell::new(value),
+        }
+    }
+
+    /// Reads it.
+    #[inline(always)]
+    pub fn get(&self) -> T {
+        self.content.get()
+    }
+
+    /// Writes it. It never folds again.
+    #[inline(always)]
+    pub fn set(&self, value: T) {
+        write(&self.content, value);
+        if self.stability.replace(Stability::Overwritten) == Stability::Watched {
+            invalidate(std::ptr::from_ref(self).cast());
+        }
+    }
+
+    /// Writes it without counting as an overwrite: for a variable that is declared first and given
+    /// its value later. Code that folded the old value is discarded.
+    #[inline(always)]
+    pub fn initialize(&self, value: T) {
+        write(&self.content, value);
+        if self.stability.get() == Stability::Watched {
+            self.stability.set(Stability::Fresh);
+            invalidate(std::ptr::from_ref(self).cast());
+        }
+    }
+}

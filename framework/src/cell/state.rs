@@ -1,0 +1,53 @@
+//! The field that compiled code takes to be constant.
+#![allow(unsafe_code)]
+
+use super::{Stored, cell, invalidate, write};
+use std::cell::Cell;
+
+/// What a node has learnt: a field that folds to a constant in compiled code.
+///
+/// Changing it discards the code that folded it, running activations included, so it should change
+/// only a few times. Compiled code that reaches [`State::set`] leaves for the interpreter first.
+#[repr(transparent)]
+pub struct State<T>(Cell<T>);
+
+cell!(State, 0);
+
+impl<T: Stored> State<T> {
+    /// A field that holds `value`.
+    #[inline(always)]
+    pub const fn new(value: T) -> State<T> {
+        State(Cell::new(value))
+    }
+
+    /// Reads it.
+    #[inline(always)]
+    pub fn get(&self) -> T {
+        self.0.get()
+    }
+
+    /// Writes it. Nothing is invalidated if it already holds the same bits.
+    #[inline]
+    pub fn set(&self, value: T) {
+        if !same_bits(self.get(), value) {
+            write(&self.0, value);
+            invalidate(std::ptr::from_ref(self).cast());
+        }
+    }
+}
+
+/// May say no for a value too large to compare on the stack.
+#[inline(always)]
+fn same_bits<T: Stored>(first: T, second: T) -> bool {
+    const ROOM: usize = 8;
+    if T::WORDS > ROOM {
+        return false;
+    }
+    let (mut left, mut right) = ([0; ROOM], [0; ROOM]);
+    // SAFETY: both buffers have room, as just checked.
+    unsafe {
+        first.flatten(left.as_mut_ptr());
+        second.flatten(right.as_mut_ptr());
+    }
+    left == right
+}

@@ -1,0 +1,66 @@
+//! What lifted code can ask of the compiler. The bodies here are what the interpreter runs.
+
+use crate::{Array, GuestValue, Lift, Unwind, lift};
+use std::mem::MaybeUninit;
+
+/// Compiled code leaves for the interpreter here, so what follows is never compiled. The interpreter
+/// does nothing. Call it before changing a [`State`](crate::State), or on any path not seen yet.
+#[lift(intrinsic = Deoptimize)]
+#[inline(always)]
+pub fn deoptimize() {
+    std::hint::cold_path();
+}
+
+/// True in compiled code; false in the interpreter, and after [`deoptimize`].
+#[lift(intrinsic = InCompiledCode)]
+#[inline(always)]
+pub fn in_compiled_code() -> bool {
+    false
+}
+
+/// Whether `value` is a constant in compiled code. False in the interpreter, so both answers must
+/// lead to the same result.
+#[lift(intrinsic = IsConstant)]
+#[inline(always)]
+pub fn is_constant<T: Lift>(value: T) -> bool {
+    let _ = value;
+    false
+}
+
+/// The longest array that [`with_values`] keeps on the stack.
+pub(crate) const VALUES_ON_STACK: usize = 16;
+
+/// Makes `length` values in order with `element`, and lends them to `body`. Stops at the first `Err`.
+///
+/// With a constant `length` the loop unrolls, and the array exists only if it escapes. `element` may
+/// run guest code.
+#[allow(unsafe_code)]
+#[inline(always)]
+pub fn with_values<V: GuestValue, R: Lift>(
+    length: usize,
+    mut element: impl FnMut(usize) -> Result<V, Unwind>,
+    body: impl FnOnce(&[V]) -> Result<R, Unwind>,
+) -> Result<R, Unwind> {
+    let mut on_stack = [MaybeUninit::<V>::uninit(); VALUES_ON_STACK];
+    let values = match length <= VALUES_ON_STACK {
+        true => on_stack.as_mut_ptr().cast::<V>(),
+        false => values_on_heap(length),
+    };
+    for index in 0..length {
+        let value = element(index)?;
+        // SAFETY: there is room for `length` values, and nothing else refers to them yet.
+        unsafe { values.add(index).write(value) };
+        if length > VALUES_ON_STACK {
+            crate::heap::write_barrier(values.wrapping_add(index) as usize);
+        }
+    }
+    // SAFETY: the loop wrote every value. A pointer into a cell keeps it alive.
+    body(unsafe { std::slice::from_raw_parts(values, length) })
+}
+
+#[cold]
+#[inline(never)]
+fn values_on_heap<V: GuestValue>(length: usize) -> *mut V {
+    let values = Array::<crate::Var<V>>::zeroed((), length);
+    values.as_slice().as_ptr().cast_mut().cast()
+}

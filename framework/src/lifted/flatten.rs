@@ -1,0 +1,293 @@
+//! [`Lift`] for the types of `core`, and for [`Gc`].
+//!
+//! Invariant: a pointer's words in memory are its registers: the address, then the length or the
+//! vtable. The tests check that order.
+#![allow(unsafe_code)]
+
+use super::types::*;
+use super::Width;
+use crate::Gc;
+use std::cell::Cell;
+use std::mem::offset_of;
+
+macro_rules! scalar {
+    ($type:ty, $shape:expr, |$value:ident| $to:expr, |$word:ident| $from:expr) => {
+        // SAFETY: it is one word, extended as its shape says.
+        unsafe impl Lift for $type {
+            const TYPE: &'static Type = &Type::of::<Self>($shape);
+            const WORDS: usize = 1;
+
+            #[inline(always)]
+            unsafe fn flatten(self, words: *mut u64) {
+                let $value = self;
+                // SAFETY: the caller's promise.
+                unsafe { *words = $to }
+            }
+
+            #[inline(always)]
+            unsafe fn unflatten(words: *const u64) -> Self {
+                // SAFETY: the caller's promise.
+                unsafe {
+                    let $word = *words;
+                    $from
+                }
+            }
+        }
+    };
+}
+
+macro_rules! integers {
+    ($($type:ty: $width:ident),*) => {$(
+        scalar!(
+            $type,
+            Shape::Integer { width: Width::$width, signed: <$type>::MIN != 0 },
+            |value| value as u64,
+            |word| word as $type
+        );
+    )*};
+}
+
+integers!(u8: U8, u16: U16, u32: U32, u64: Word, usize: Word);
+integers!(i8: I8, i16: I16, i32: I32, i64: Word, isize: Word);
+scalar!(bool, Shape::Bool, |value| value as u64, |word| word != 0);
+scalar!(f64, Shape::Float, |value| value.to_bits(), |word| f64::from_bits(word));
+scalar!(char, Shape::Char, |value| value as u64, |word| char::from_u32_unchecked(word as u32));
+
+macro_rules! pointers {
+    ($($type:ty: $sort:ident),*) => {$(
+        // SAFETY: the module's invariant.
+        unsafe impl<T: ?Sized> Lift for $type {
+            const TYPE: &'static Type = &Type::of::<Self>(Shape::Pointer {
+                sort: PointerSort::$sort,
+                target: Identity::of::<T>(),
+            });
+            const WORDS: usize = size_of::<Self>() / 8;
+
+            #[inline(always)]
+            unsafe fn flatten(self, words: *mut u64) {
+                // SAFETY: the caller's promise.
+                unsafe { *(words as *mut Self) = self }
+            }
+
+            #[inline(always)]
+            unsafe fn unflatten(words: *const u64) -> Self {
+                // SAFETY: the caller's promise.
+                unsafe { *(words as *const Self) }
+            }
+        }
+    )*};
+}
+
+pointers!(&T: Reference, *const T: Raw, *mut T: Raw, Gc<T>: Gc);
+
+macro_rules! tuples {
+    ($(($($name:ident $index:tt),*))*) => {$(
+        #[allow(unused, clippy::unused_unit)]
+        // SAFETY: its registers are those of its members, in order.
+        unsafe impl<$($name: Lift),*> Lift for ($($name,)*) {
+            const TYPE: &'static Type = &Type::of::<Self>(Shape::Record(const { &[$(Member {
+                name: stringify!($index),
+                offset: offset_of!(Self, $index),
+                of: $name::TYPE,
+            }),*] }));
+            const WORDS: usize = 0 $(+ $name::WORDS)*;
+
+            #[inline(always)]
+            unsafe fn flatten(self, mut words: *mut u64) {
+                // SAFETY: the caller's promise covers every member.
+                unsafe { $(put(self.$index, &mut words);)* }
+            }
+
+            #[inline(always)]
+            unsafe fn unflatten(mut words: *const u64) -> Self {
+                // SAFETY: the caller's promise covers every member.
+                unsafe { ($(take::<$name>(&mut words),)*) }
+            }
+        }
+    )*};
+}
+
+tuples! {
+    () (A 0) (A 0, B 1) (A 0, B 1, C 2) (A 0, B 1, C 2, D 3) (A 0, B 1, C 2, D 3, E 4)
+    (A 0, B 1, C 2, D 3, E 4, F 5)
+}
+
+/// Flattens `value` and moves past it.
+///
+/// # Safety
+/// As for [`Lift::flatten`].
+#[inline(always)]
+pub unsafe fn put<T: Lift>(value: T, words: &mut *mut u64) {
+    // SAFETY: the caller's promise.
+    unsafe {
+        value.flatten(*words);
+        *words = words.add(T::WORDS);
+    }
+}
+
+/// Rebuilds a value and moves past it.
+///
+/// # Safety
+/// As for [`Lift::unflatten`].
+#[inline(always)]
+pub unsafe fn take<T: Lift>(words: &mut *const u64) -> T {
+    // SAFETY: the caller's promise.
+    unsafe {
+        let value = T::unflatten(*words);
+        *words = words.add(T::WORDS);
+        value
+    }
+}
+
+// SAFETY: its registers are those of its elements, in order.
+unsafe impl<T: Lift, const N: usize> Lift for [T; N] {
+    const TYPE: &'static Type = &Type::of::<Self>(Shape::Array {
+        element: T::TYPE,
+        length: N,
+    });
+    const WORDS: usize = T::WORDS * N;
+
+    #[inline]
+    unsafe fn flatten(self, mut words: *mut u64) {
+        for element in self {
+            // SAFETY: the caller's promise covers every element.
+            unsafe { put(element, &mut words) }
+        }
+    }
+
+    #[inline]
+    unsafe fn unflatten(mut words: *const u64) -> Self {
+        // SAFETY: the caller's promise covers every element.
+        std::array::from_fn(|_| unsafe { take(&mut words) })
+    }
+}
+
+const fn only(of: &'static Type) -> [Member; 1] {
+    [Member { name: "0", offset: 0, of }]
+}
+
+// SAFETY: its registers are a tag and the content, or zeros.
+unsafe impl<T: Lift> Lift for Option<T> {
+    const TYPE: &'static Type = &Type::of::<Self>(Shape::Enum {
+        variants: const {
+            &[
+                Variant { name: "None", tag: 0, members: &[] },
+                Variant { name: "Some", tag: 1, members: &only(T::TYPE) },
+            ]
+        },
+        // SAFETY: the builder passes room for an `Option<T>`.
+        layout: EnumLayout::Optional(|place| unsafe { place.cast::<Self>().write(None) }),
+    });
+    const WORDS: usize = 1 + T::WORDS;
+
+    #[inline(always)]
+    unsafe fn flatten(self, words: *mut u64) {
+        // SAFETY: the caller's promise.
+        unsafe {
+            words.write_bytes(0, Self::WORDS);
+            if let Some(content) = self {
+                *words = 1;
+                content.flatten(words.add(1));
+            }
+        }
+    }
+
+    #[inline(always)]
+    unsafe fn unflatten(words: *const u64) -> Self {
+        // SAFETY: the caller's promise.
+        unsafe {
+            match *words {
+                0 => None,
+                _ => Some(T::unflatten(words.add(1))),
+            }
+        }
+    }
+}
+
+// SAFETY: its registers are a tag and either content, padded with zeros.
+unsafe impl<T: Lift, E: Lift> Lift for Result<T, E> {
+    const TYPE: &'static Type = &Type::of::<Self>(Shape::Enum {
+        variants: const {
+            &[
+                Variant { name: "Ok", tag: 0, members: &only(T::TYPE) },
+                Variant { name: "Err", tag: 1, members: &only(E::TYPE) },
+            ]
+        },
+        layout: EnumLayout::Private,
+    });
+    const WORDS: usize = 1 + larger(T::WORDS, E::WORDS);
+
+    #[inline(always)]
+    unsafe fn flatten(self, words: *mut u64) {
+        // SAFETY: the caller's promise.
+        unsafe {
+            words.write_bytes(0, Self::WORDS);
+            match self {
+                Ok(content) => content.flatten(words.add(1)),
+                Err(error) => {
+                    *words = 1;
+                    error.flatten(words.add(1));
+                }
+            }
+        }
+    }
+
+    #[inline(always)]
+    unsafe fn unflatten(words: *const u64) -> Self {
+        // SAFETY: the caller's promise.
+        unsafe {
+            match *words {
+                0 => Ok(T::unflatten(words.add(1))),
+                _ => Err(E::unflatten(words.add(1))),
+            }
+        }
+    }
+}
+
+// SAFETY: it is laid out as its content.
+unsafe impl<T: Lift> Lift for Cell<T> {
+    const TYPE: &'static Type = &Type::of::<Self>(Shape::Cell {
+        sort: CellSort::Plain,
+        offset: 0,
+        content: T::TYPE,
+    });
+    const WORDS: usize = T::WORDS;
+
+    #[inline(always)]
+    unsafe fn flatten(self, words: *mut u64) {
+        // SAFETY: the caller's promise.
+        unsafe { self.into_inner().flatten(words) }
+    }
+
+    #[inline(always)]
+    unsafe fn unflatten(words: *const u64) -> Self {
+        // SAFETY: the caller's promise.
+        Cell::new(unsafe { T::unflatten(words) })
+    }
+}
+
+// SAFETY: it has no bytes and no registers.
+unsafe impl<T: ?Sized> Lift for std::marker::PhantomData<T> {
+    const TYPE: &'static Type = &Type::of::<Self>(Shape::Record(&[]));
+    const WORDS: usize = 0;
+
+    #[inline(always)]
+    unsafe fn flatten(self, _: *mut u64) {}
+
+    #[inline(always)]
+    unsafe fn unflatten(_: *const u64) -> Self {
+        Self
+    }
+}
+
+// SAFETY: it has no values.
+unsafe impl Lift for Never {
+    const TYPE: &'static Type = &Type::of::<Self>(Shape::Record(&[]));
+    const WORDS: usize = 0;
+
+    unsafe fn flatten(self, _: *mut u64) {}
+
+    unsafe fn unflatten(_: *const u64) -> Self {
+        unreachable!("a value of type `!`")
+    }
+}

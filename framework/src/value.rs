@@ -1,0 +1,150 @@
+//! What a language's value type is made of.
+//!
+//! Invariant: a guest value is two words, and so is `Result<Value, Unwind>`, which therefore returns
+//! in registers. That needs every payload to be an integer or a pointer, and `Unwind` to be empty.
+#![allow(unsafe_code)]
+
+use crate::heap::{Trace, Zeroable};
+use crate::hook::Words;
+use crate::lifted::{EnumLayout, PointerSort, Shape, Type, Variant};
+use crate::{Lift, lift};
+use std::fmt;
+
+/// An `f64` held as its bits, for the payload of a guest value. `==` compares the numbers.
+#[derive(Clone, Copy, Default, Lift, Trace)]
+#[repr(transparent)]
+pub struct Float(u64);
+
+#[lift]
+impl Float {
+    /// Wraps a number.
+    #[inline(always)]
+    pub const fn new(number: f64) -> Float {
+        Float(number.to_bits())
+    }
+
+    /// The number.
+    #[inline(always)]
+    pub const fn get(self) -> f64 {
+        f64::from_bits(self.0)
+    }
+
+    /// The bits of the number.
+    #[inline(always)]
+    pub const fn bits(self) -> u64 {
+        self.0
+    }
+}
+
+impl From<f64> for Float {
+    #[inline(always)]
+    fn from(number: f64) -> Float {
+        Float::new(number)
+    }
+}
+
+impl PartialEq for Float {
+    #[inline]
+    fn eq(&self, other: &Float) -> bool {
+        self.get() == other.get()
+    }
+}
+
+impl fmt::Debug for Float {
+    fn fmt(&self, formatter: &mut fmt::Formatter<'_>) -> fmt::Result {
+        self.get().fmt(formatter)
+    }
+}
+
+// SAFETY: every word is the bits of some number.
+unsafe impl Zeroable for Float {}
+
+/// The `Err` of guest code: something is unwinding. The frame's signal, or else the engine, says what.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Lift)]
+pub struct Unwind;
+
+/// The value type of a language. `derive(Lift)` implements it for a `#[repr(u64)]` enum that is
+/// `Copy`, whose first variant has no fields, and whose others have at most one.
+///
+/// Each field must be one word: an `i64`, a `u64`, a `usize`, a [`Float`], a `Gc` or a `&'static` of
+/// a sized type, or a struct around one of these. There may be up to 63 variants.
+///
+/// # Safety
+/// The type must be such an enum.
+pub unsafe trait GuestValue: Lift + Copy + Trace + Zeroable + 'static {
+    /// The first variant, which fresh frames and zeroed arrays hold.
+    const ZERO: Self;
+
+    /// How many variants there are.
+    const TAG_COUNT: u64 = variants(Self::TYPE).len() as u64;
+
+    /// A bit for each variant whose payload is a heap reference.
+    const REFERENCE_TAGS: u64 = reference_tags(variants(Self::TYPE));
+
+    /// The index of the variant. Lifted code may call this.
+    #[inline(always)]
+    fn tag(self) -> u64 {
+        // SAFETY: a `repr(u64)` enum starts with its tag.
+        unsafe { *(&raw const self).cast::<u64>() }
+    }
+
+    /// The bits of the variant's field, or zero if it has none. Lifted code may call this.
+    #[inline(always)]
+    fn payload(self) -> u64 {
+        self.to_words()[1]
+    }
+
+    /// The tag and the payload.
+    #[doc(hidden)]
+    #[inline(always)]
+    fn to_words(self) -> Words {
+        let mut words = [0; 2];
+        // SAFETY: a guest value has two words at most.
+        unsafe { self.flatten(words.as_mut_ptr()) };
+        words
+    }
+
+    /// The inverse of `to_words`.
+    ///
+    /// # Safety
+    /// The words are those of a value of this type.
+    #[doc(hidden)]
+    #[inline(always)]
+    unsafe fn from_words(words: Words) -> Self {
+        // SAFETY: the words of a guest value are its bytes.
+        unsafe { std::mem::transmute_copy(&words) }
+    }
+}
+
+const fn variants(of: &'static Type) -> &'static [Variant] {
+    let Shape::Enum { variants, layout: EnumLayout::Tagged(8) } = of.shape else {
+        panic!("a guest value is a `#[repr(u64)]` enum");
+    };
+    assert!(variants.len() < 64, "a guest value has at most 63 variants");
+    assert!(of.size == 16, "a guest value is two words");
+    variants
+}
+
+const fn reference_tags(variants: &[Variant]) -> u64 {
+    let (mut tags, mut tag) = (0, 0);
+    while tag < variants.len() {
+        if let [payload] = variants[tag].members {
+            tags |= (is_reference(payload.of) as u64) << tag;
+        }
+        tag += 1;
+    }
+    tags
+}
+
+/// Whether a payload is a `Gc`. Refuses one that is not a single integer or pointer word.
+const fn is_reference(of: &Type) -> bool {
+    match of.shape {
+        Shape::Integer { .. } if of.size == 8 => false,
+        Shape::Pointer { sort, .. } if of.size == 8 => matches!(sort, PointerSort::Gc),
+        Shape::Record([only]) => is_reference(only.of),
+        _ => panic!(
+            "a guest value's payload is one integer or pointer word: write `Float` for `f64`, and \
+             two variants for a `bool`"
+        ),
+    }
+}
