@@ -7,8 +7,16 @@ pub mod hook;
 #[doc(hidden)]
 pub mod lifted;
 
+mod cell;
 pub mod heap;
+mod intrinsics;
 mod os;
 pub mod stack;
+mod value;
 
 pub use heap::{Array, Gc, Root, Tailed, Trace};
+pub use cell::{Stable, State, Stored, Var};
+pub use intrinsics::{deoptimize, in_compiled_code, is_constant, with_values};
+pub use lifted::Lift;
+pub use perigord_macros::{Lift, boundary, lift};
+pub use value::{Float, GuestValue, Unwind};
