@@ -11,11 +11,12 @@ mod cell;
 pub mod heap;
 mod intrinsics;
 mod os;
+pub mod shape;
 pub mod stack;
 mod value;
 
-pub use heap::{Array, Gc, Root, Tailed, Trace};
 pub use cell::{Stable, State, Stored, Var};
+pub use heap::{Array, Gc, Root, Tailed, Trace};
 pub use intrinsics::{deoptimize, in_compiled_code, is_constant, with_values};
 pub use lifted::Lift;
 pub use perigord_macros::{Lift, boundary, lift};

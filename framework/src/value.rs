@@ -117,7 +117,11 @@ pub unsafe trait GuestValue: Lift + Copy + Trace + Zeroable + 'static {
 }
 
 const fn variants(of: &'static Type) -> &'static [Variant] {
-    let Shape::Enum { variants, layout: EnumLayout::Tagged(8) } = of.shape else {
+    let Shape::Enum {
+        variants,
+        layout: EnumLayout::Tagged(8),
+    } = of.shape
+    else {
         panic!("a guest value is a `#[repr(u64)]` enum");
     };
     assert!(variants.len() < 64, "a guest value has at most 63 variants");

@@ -4,8 +4,8 @@
 //! vtable. The tests check that order.
 #![allow(unsafe_code)]
 
-use super::types::*;
 use super::Width;
+use super::types::*;
 use crate::Gc;
 use std::cell::Cell;
 use std::mem::offset_of;
@@ -50,8 +50,12 @@ macro_rules! integers {
 integers!(u8: U8, u16: U16, u32: U32, u64: Word, usize: Word);
 integers!(i8: I8, i16: I16, i32: I32, i64: Word, isize: Word);
 scalar!(bool, Shape::Bool, |value| value as u64, |word| word != 0);
-scalar!(f64, Shape::Float, |value| value.to_bits(), |word| f64::from_bits(word));
-scalar!(char, Shape::Char, |value| value as u64, |word| char::from_u32_unchecked(word as u32));
+scalar!(f64, Shape::Float, |value| value.to_bits(), |word| {
+    f64::from_bits(word)
+});
+scalar!(char, Shape::Char, |value| value as u64, |word| {
+    char::from_u32_unchecked(word as u32)
+});
 
 macro_rules! pointers {
     ($($type:ty: $sort:ident),*) => {$(
@@ -163,7 +167,11 @@ unsafe impl<T: Lift, const N: usize> Lift for [T; N] {
 }
 
 const fn only(of: &'static Type) -> [Member; 1] {
-    [Member { name: "0", offset: 0, of }]
+    [Member {
+        name: "0",
+        offset: 0,
+        of,
+    }]
 }
 
 // SAFETY: its registers are a tag and the content, or zeros.
@@ -171,8 +179,16 @@ unsafe impl<T: Lift> Lift for Option<T> {
     const TYPE: &'static Type = &Type::of::<Self>(Shape::Enum {
         variants: const {
             &[
-                Variant { name: "None", tag: 0, members: &[] },
-                Variant { name: "Some", tag: 1, members: &only(T::TYPE) },
+                Variant {
+                    name: "None",
+                    tag: 0,
+                    members: &[],
+                },
+                Variant {
+                    name: "Some",
+                    tag: 1,
+                    members: &only(T::TYPE),
+                },
             ]
         },
         // SAFETY: the builder passes room for an `Option<T>`.
@@ -209,8 +225,16 @@ unsafe impl<T: Lift, E: Lift> Lift for Result<T, E> {
     const TYPE: &'static Type = &Type::of::<Self>(Shape::Enum {
         variants: const {
             &[
-                Variant { name: "Ok", tag: 0, members: &only(T::TYPE) },
-                Variant { name: "Err", tag: 1, members: &only(E::TYPE) },
+                Variant {
+                    name: "Ok",
+                    tag: 0,
+                    members: &only(T::TYPE),
+                },
+                Variant {
+                    name: "Err",
+                    tag: 1,
+                    members: &only(E::TYPE),
+                },
             ]
         },
         layout: EnumLayout::Private,

@@ -5,6 +5,7 @@ mod coroutines;
 mod generations;
 mod model;
 mod policy;
+mod shapes;
 mod stacks;
 mod support;
 mod weak;
