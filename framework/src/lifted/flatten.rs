@@ -303,15 +303,3 @@ unsafe impl<T: ?Sized> Lift for std::marker::PhantomData<T> {
         Self
     }
 }
-
-// SAFETY: it has no values.
-unsafe impl Lift for Never {
-    const TYPE: &'static Type = &Type::of::<Self>(Shape::Record(&[]));
-    const WORDS: usize = 0;
-
-    unsafe fn flatten(self, _: *mut u64) {}
-
-    unsafe fn unflatten(_: *const u64) -> Self {
-        unreachable!("a value of type `!`")
-    }
-}
