@@ -6,6 +6,7 @@
 
 use super::tracer::Purpose;
 use super::{Heap, Tracer, WeakContainer};
+use std::panic::resume_unwind;
 use std::time::Instant;
 
 /// What marking found, for the policy.
@@ -44,15 +45,16 @@ impl Heap {
             "a heap collects only while it is entered"
         );
         assert!(!self.policy.collecting.replace(true), "a destructor polled");
-        let observable = self.stacks.park(|| self.collect_parked(major));
+        let outcome = self.stacks.park(|| self.collect_parked(major));
         self.policy.collecting.set(false);
         self.stacks.scrub();
-        observable
+        outcome.unwrap_or_else(|panic| resume_unwind(panic))
     }
 
-    /// Its own frames lie below the parked stack, so what they hold keeps nothing alive.
+    /// Its own frames lie below the parked stack, so what they hold keeps nothing alive. A destructor's
+    /// panic is held back until the heap is whole again.
     #[inline(never)]
-    fn collect_parked(&self, major: bool) -> bool {
+    fn collect_parked(&self, major: bool) -> std::thread::Result<bool> {
         let (started, before) = (Instant::now(), self.used_bytes());
         let findings = self.mark(major);
         let marks = self.space.borrow().marks;
@@ -65,7 +67,7 @@ impl Heap {
             cursor.limit.set(0);
         }
         let sorted = self.space.borrow_mut().sort_young_blocks();
-        self.run_destructors(major, is_marked);
+        let dropped = self.run_destructors(major, is_marked);
         if self.is_stressed() {
             let space = self.space.borrow();
             sorted
@@ -73,7 +75,7 @@ impl Heap {
                 .for_each(|&block| space.poison(block as usize));
         }
         self.account_for_collection(major, &findings, started, before);
-        findings.observable
+        dropped.map(|()| findings.observable)
     }
 
     fn mark(&self, major: bool) -> Findings {

@@ -8,6 +8,7 @@ use super::record::TypeRecord;
 use super::{Gc, Heap, Tracer};
 use std::cell::{Cell, RefCell};
 use std::collections::VecDeque;
+use std::panic::catch_unwind;
 
 #[derive(Default)]
 pub(super) struct Destructors {
@@ -121,8 +122,13 @@ impl Heap {
         self.destructors.borrow_mut().cells.push(cell);
     }
 
-    /// Drops the dead values. No dead cell has been reused or poisoned yet.
-    pub(super) fn run_destructors(&self, major: bool, is_live: impl Fn(usize) -> bool) {
+    /// Drops the dead values. No dead cell has been reused or poisoned yet. If destructors panic, the
+    /// rest still run, and the first panic is returned.
+    pub(super) fn run_destructors(
+        &self,
+        major: bool,
+        is_live: impl Fn(usize) -> bool,
+    ) -> std::thread::Result<()> {
         let dead: Vec<_> = {
             let Destructors { cells, old } = &mut *self.destructors.borrow_mut();
             let first = if major { 0 } else { *old };
@@ -130,9 +136,12 @@ impl Heap {
             *old = cells.len();
             dead
         };
+        // SAFETY: the value is intact and unreachable, and it has just left the list.
+        let destroy = |cell| catch_unwind(|| unsafe { (TypeRecord::of(cell).drop)(cell) });
+        let mut outcome = Ok(());
         for cell in dead {
-            // SAFETY: the value is intact and unreachable, and it has just left the list.
-            unsafe { (TypeRecord::of(cell).drop)(cell) };
+            outcome = outcome.and(destroy(cell));
         }
+        outcome
     }
 }

@@ -143,10 +143,15 @@ impl Heap {
 impl Drop for Heap {
     fn drop(&mut self) {
         self.cancel_alarm();
-        self.as_current(|| {
+        let dropped = self.as_current(|| {
             self.stacks.unwind_coroutines(true, |_| false);
-            self.run_destructors(true, |_| false);
+            self.run_destructors(true, |_| false)
         });
+        if let Err(panic) = dropped
+            && !std::thread::panicking()
+        {
+            std::panic::resume_unwind(panic);
+        }
     }
 }
 

@@ -174,3 +174,22 @@ fn allocating_outside_an_engine_panics() {
     assert!(Heap::try_current().is_none());
     Gc::new(1u8);
 }
+
+#[test]
+fn a_destructor_that_panics_leaves_the_heap_whole() {
+    #[derive(Trace)]
+    struct Faulty;
+    impl Drop for Faulty {
+        fn drop(&mut self) {
+            panic!("in a destructor");
+        }
+    }
+    in_heap(|heap| {
+        let census = Census::default();
+        out_of_sight(|| _ = (Gc::new(Faulty), census.node(0)));
+        let collect = std::panic::AssertUnwindSafe(|| heap.collect());
+        assert!(std::panic::catch_unwind(collect).is_err());
+        assert_eq!(census.alive(), 0);
+        heap.check().unwrap();
+    });
+}
