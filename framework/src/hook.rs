@@ -6,6 +6,7 @@ use crate::lifted::Function;
 use std::cell::Cell;
 use std::sync::atomic::AtomicUsize;
 
+pub use crate::engine::{compiler, poll_for_collection};
 pub use crate::heap::raw::*;
 
 /// A guest value: tag and payload.
@@ -28,6 +29,8 @@ pub struct Machine {
     pub top: Cell<*const Link>,
     /// For the compiler's own use, such as the addresses of its handlers.
     pub reserved: [Cell<usize>; 5],
+    /// The rest of the engine, or null for a heap that has none.
+    pub(crate) context: Cell<*const crate::engine::Context>,
 }
 
 /// An entry in the chain of activations: the start of a [`FrameHeader`] or of a [`Segment`].
@@ -126,7 +129,7 @@ pub struct UnitClass {
 }
 
 /// How an attempt to run the rest of a loop in compiled code ended.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, crate::Lift)]
 #[repr(u8)]
 pub enum LoopOutcome {
     /// The loop ran to its end.

@@ -7,13 +7,29 @@ pub mod hook;
 #[doc(hidden)]
 pub mod lifted;
 
+mod call;
 mod cell;
+mod engine;
+mod error;
+mod frame;
+mod guest;
 pub mod heap;
 mod intrinsics;
+mod launch;
+#[doc(hidden)]
+pub mod node;
 mod os;
 pub mod shape;
+mod primitives;
+mod profile;
+mod repeat;
+mod source;
+#[doc(hidden)]
+pub mod specialize;
 pub mod stack;
+mod unit;
 mod value;
+mod walk;
 
 pub use cell::{Stable, State, Stored, Var};
 pub use heap::{Array, Gc, Root, Tailed, Trace};
@@ -21,3 +37,20 @@ pub use intrinsics::{deoptimize, in_compiled_code, is_constant, with_values};
 pub use lifted::Lift;
 pub use perigord_macros::{Lift, boundary, lift};
 pub use value::{Float, GuestValue, Unwind};
+
+pub use call::{CallTarget, DirectCall, FrameDescriptor, FunctionInfo, IndirectCall, RootNode};
+pub use call::report_polymorphism;
+pub use engine::{Backend, CapturedOutput, Engine, EngineBuilder, InterruptHandle};
+pub use engine::{catch, is_terminating, language, poll, seed, terminate, throw};
+pub use engine::{flush_output, read_input, write_output};
+pub use error::{Error, GuestError, Termination, TracebackEntry};
+pub use frame::Frame;
+pub use guest::Language;
+pub use launch::Launch;
+#[doc(inline)]
+pub use node::{Children, Node, NodeClass, class_of, print_tree, tree_size, walk_tree};
+pub use perigord_macros::{Children, Node, specialize};
+pub use profile::{Assumption, BranchProfile, ConditionProfile, ValueProfile};
+pub use repeat::{Loop, LoopBody};
+pub use source::{Location, Source, Span};
+pub use walk::{Activation, traceback, walk_coroutine, walk_stack};

@@ -2,6 +2,8 @@
 
 mod derive_lift;
 mod lift;
+mod node;
+mod specialize;
 mod trace;
 
 /// Derives `Trace`. A field marked `#[trace(skip)]` is left out, and must hold no `Gc`.
@@ -32,4 +34,41 @@ pub fn boundary(
 #[proc_macro_derive(Lift)]
 pub fn derive_lift(input: proc_macro::TokenStream) -> proc_macro::TokenStream {
     derive_lift::derive(input.into()).into()
+}
+
+/// Derives `Node` and `Children`, from fields marked `#[child]` and `#[state]`.
+#[proc_macro_derive(Node, attributes(child, state))]
+pub fn derive_node(input: proc_macro::TokenStream) -> proc_macro::TokenStream {
+    let expanded = syn::parse(input).and_then(|input| node::derive_node(&input));
+    expanded.unwrap_or_else(syn::Error::into_compile_error).into()
+}
+
+/// Derives `Children`, for a type that holds nodes without being one.
+#[proc_macro_derive(Children, attributes(child, state))]
+pub fn derive_children(input: proc_macro::TokenStream) -> proc_macro::TokenStream {
+    let expanded = syn::parse(input).and_then(|input| node::derive_children(&input));
+    expanded.unwrap_or_else(syn::Error::into_compile_error).into()
+}
+
+/// Lifts an `impl`, and makes the `match` in one of its methods specialise itself: compiled code
+/// holds only the arms that have been needed.
+///
+/// The argument names the type to generate for the state, which the node holds in a `#[state]` field
+/// called `cases`. `#[specialize(pub AddCases in other)]` chooses a visibility and another field.
+///
+/// | On an arm | Meaning |
+/// |---|---|
+/// | `#[case(name)]` | A case. A last arm without it is called `fallback`. |
+/// | `replaces(a, b)` | Once active, it turns these earlier cases off for good. |
+/// | `cache(name: Type = value)` | Computed once for each entry; a constant in the guard and the body. |
+/// | `assume(assumption)` | The entry lasts as long as this `Assumption`. |
+/// | `limit = 3` | How many entries the case may have, before operands pass to later arms. |
+///
+/// Guards may run more than once, so they must have no effects.
+#[proc_macro_attribute]
+pub fn specialize(
+    arguments: proc_macro::TokenStream,
+    item: proc_macro::TokenStream,
+) -> proc_macro::TokenStream {
+    specialize::expand(arguments.into(), item.into()).into()
 }

@@ -62,7 +62,9 @@ const fn holds_reference(of: &Type) -> bool {
 #[boundary(writes)]
 #[cold]
 pub(crate) fn invalidate(address: *const u8) {
-    let _ = address;
+    if let Some(compiler) = crate::hook::compiler() {
+        compiler.invalidate(address as usize);
+    }
 }
 
 /// Implements what every cell shares. `$content` is the field that holds its `Cell<T>`.

@@ -116,6 +116,10 @@ impl<T: ?Sized> Gc<T> {
         (Gc::record(this).id == TypeId::of::<U>()).then_some(Gc(this.0.cast()))
     }
 
+    pub(crate) fn type_id(this: Gc<T>) -> TypeId {
+        Gc::record(this).id
+    }
+
     /// The name of the type that the cell was allocated as.
     pub fn type_name(this: Gc<T>) -> &'static str {
         (Gc::record(this).name)()

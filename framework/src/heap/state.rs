@@ -79,6 +79,7 @@ impl Heap {
                 exit_sp: Cell::new(0),
                 top: Cell::new(std::ptr::null()),
                 reserved: Default::default(),
+                context: Cell::new(std::ptr::null()),
             },
             cards: space.cards as *mut u8,
             cursors: std::array::from_fn(|_| Cursor::default()),

@@ -1,0 +1,205 @@
+//! `#[derive(Node)]` and `#[derive(Children)]`.
+
+use proc_macro2::{Span, TokenStream};
+use quote::{format_ident, quote, quote_spanned};
+use syn::spanned::Spanned;
+use syn::{Data, DeriveInput, Error, Fields, Ident, Member, Result};
+
+/// What a field is to the tree.
+#[derive(Clone, Copy, PartialEq)]
+enum Role {
+    /// Copied into clones.
+    Plain,
+    /// Holds nodes.
+    Child,
+    /// Learnt while running, so clones start without it.
+    State,
+}
+
+struct Field {
+    member: Member,
+    binding: Ident,
+    role: Role,
+    span: Span,
+}
+
+/// A struct, or one variant of an enum.
+struct Shape {
+    path: TokenStream,
+    fields: Vec<Field>,
+}
+
+impl Field {
+    fn name(&self) -> String {
+        match &self.member {
+            Member::Named(name) => name.to_string(),
+            Member::Unnamed(index) => index.index.to_string(),
+        }
+    }
+
+    fn fresh_copy(&self) -> TokenStream {
+        let binding = &self.binding;
+        match self.role {
+            Role::Plain => quote_spanned!(self.span=> ::core::clone::Clone::clone(#binding)),
+            Role::Child => quote_spanned!(self.span=> ::perigord::Children::fresh_copy(#binding)),
+            Role::State => quote_spanned!(self.span=> ::core::default::Default::default()),
+        }
+    }
+}
+
+impl Shape {
+    fn parse(path: TokenStream, fields: &Fields) -> Result<Shape> {
+        let fields = fields.iter().zip(fields.members()).enumerate();
+        let fields = fields.map(|(index, (field, member))| {
+            let has = |name| field.attrs.iter().any(|found| found.path().is_ident(name));
+            let role = match (has("child"), has("state")) {
+                (true, true) => {
+                    let message = "a field is `#[child]` or `#[state]`, not both; \
+                                   a replaceable child is a `#[child]` of type `State<Gc<_>>`";
+                    return Err(Error::new_spanned(field, message));
+                }
+                (true, false) => Role::Child,
+                (false, true) => Role::State,
+                (false, false) => Role::Plain,
+            };
+            Ok(Field {
+                member,
+                binding: format_ident!("field_{index}"),
+                role,
+                span: field.ty.span(),
+            })
+        });
+        let fields = fields.collect::<Result<_>>()?;
+        Ok(Shape { path, fields })
+    }
+
+    fn with_role(&self, role: Role) -> impl Iterator<Item = &Field> {
+        self.fields.iter().filter(move |field| field.role == role)
+    }
+
+    /// A match arm that binds every field.
+    fn arm(&self, body: TokenStream) -> TokenStream {
+        let path = &self.path;
+        let members = self.fields.iter().map(|field| &field.member);
+        let bindings = self.fields.iter().map(|field| &field.binding);
+        quote!(#[allow(unused_variables)] #path { #(#members: #bindings),* } => { #body })
+    }
+
+    fn fresh_copy(&self) -> TokenStream {
+        let path = &self.path;
+        let members = self.fields.iter().map(|field| &field.member);
+        let values = self.fields.iter().map(Field::fresh_copy);
+        self.arm(quote!(#path { #(#members: #values),* }))
+    }
+
+    /// Calls `visit` on the nodes in each child field; with `named`, after the field's name.
+    fn visit(&self, named: bool) -> TokenStream {
+        let visits = self.with_role(Role::Child).map(|field| {
+            let (binding, name) = (&field.binding, field.name());
+            let visitor = match named {
+                true => quote!(&mut |node| visit(#name, node)),
+                false => quote!(visit),
+            };
+            quote_spanned!(field.span=> ::perigord::Children::for_each_node(#binding, #visitor);)
+        });
+        self.arm(quote!(#(#visits)*))
+    }
+
+    fn describe(&self) -> TokenStream {
+        let entries = self.with_role(Role::State).map(|field| {
+            let (binding, name) = (&field.binding, field.name());
+            quote!(visit(#name, (&::perigord::node::Probe(#binding)).describe());)
+        });
+        self.arm(quote!(#(#entries)*))
+    }
+}
+
+fn shapes(input: &DeriveInput) -> Result<Vec<Shape>> {
+    match &input.data {
+        Data::Struct(data) => Ok(vec![Shape::parse(quote!(Self), &data.fields)?]),
+        Data::Enum(data) => {
+            let shapes = data.variants.iter().map(|variant| {
+                let name = &variant.ident;
+                Shape::parse(quote!(Self::#name), &variant.fields)
+            });
+            shapes.collect()
+        }
+        Data::Union(data) => Err(Error::new_spanned(
+            data.union_token,
+            "a union cannot be part of a tree; use an enum",
+        )),
+    }
+}
+
+fn children_impl(input: &DeriveInput, shapes: &[Shape], visit: TokenStream) -> TokenStream {
+    let name = &input.ident;
+    let (parameters, arguments, bounds) = input.generics.split_for_impl();
+    let copies = shapes.iter().map(Shape::fresh_copy);
+    quote! {
+        #[automatically_derived]
+        impl #parameters ::perigord::Children for #name #arguments #bounds {
+            fn for_each_node(&self, visit: &mut dyn FnMut(&dyn ::perigord::Node)) {
+                #visit
+            }
+
+            fn fresh_copy(&self) -> Self {
+                match self { #(#copies)* }
+            }
+        }
+    }
+}
+
+/// Expands `#[derive(Children)]`.
+pub fn derive_children(input: &DeriveInput) -> Result<TokenStream> {
+    let shapes = shapes(input)?;
+    let visits = shapes.iter().map(|shape| shape.visit(false));
+    let visit = quote!(match self { #(#visits)* });
+    Ok(children_impl(input, &shapes, visit))
+}
+
+/// Expands `#[derive(Node)]`.
+pub fn derive_node(input: &DeriveInput) -> Result<TokenStream> {
+    let shapes = shapes(input)?;
+    let name = &input.ident;
+    let text = name.to_string();
+    let (parameters, arguments, bounds) = input.generics.split_for_impl();
+    let names = |role| -> Vec<String> {
+        let fields = shapes.iter().flat_map(|shape| shape.with_role(role));
+        fields.map(Field::name).collect()
+    };
+    let (children, states) = (names(Role::Child), names(Role::State));
+    let visits = shapes.iter().map(|shape| shape.visit(true));
+    let descriptions = shapes.iter().map(Shape::describe);
+    let as_child = children_impl(input, &shapes, quote!(visit(self)));
+    Ok(quote! {
+        #as_child
+
+        #[automatically_derived]
+        impl #parameters ::perigord::Node for #name #arguments #bounds {
+            fn node_class(&self) -> &'static ::perigord::NodeClass {
+                &const { ::perigord::NodeClass::new(#text, &[#(#children),*], &[#(#states),*]) }
+            }
+
+            fn visit_children(&self, visit: &mut dyn FnMut(&'static str, &dyn ::perigord::Node)) {
+                match self { #(#visits)* }
+            }
+
+            fn visit_states(
+                &self,
+                visit: &mut dyn FnMut(&'static str, ::core::option::Option<::std::string::String>),
+            ) {
+                #[allow(unused_imports)]
+                use ::perigord::node::{Printable as _, Unprintable as _};
+                match self { #(#descriptions)* }
+            }
+
+            fn as_node(&self) -> &dyn ::perigord::Node {
+                self
+            }
+
+            fn allocate_fresh_copy(&self) -> ::perigord::node::FreshCopy {
+                ::perigord::node::FreshCopy::of(self)
+            }
+        }
+    })
+}

@@ -1,0 +1,76 @@
+//! Whether two patterns can match the same operands.
+
+use syn::{Ident, Pat};
+
+/// False only if, somewhere, the patterns name different variants. Two names in one
+/// `match` are taken to be two variants.
+pub fn may_overlap(first: &Pat, second: &Pat) -> bool {
+    match (bare(first), bare(second)) {
+        (Pat::Or(choice), other) | (other, Pat::Or(choice)) => {
+            choice.cases.iter().any(|case| may_overlap(case, other))
+        }
+        (Pat::Tuple(first), Pat::Tuple(second)) => {
+            let mut both = first.elems.iter().chain(&second.elems);
+            let mut pairs = first.elems.iter().zip(&second.elems);
+            both.any(|element| matches!(element, Pat::Rest(_)))
+                || pairs.all(|(first, second)| may_overlap(first, second))
+        }
+        (first, second) => match (variant(first), variant(second)) {
+            (Some(first), Some(second)) => first == second,
+            _ => true,
+        },
+    }
+}
+
+/// Whether `name` in a pattern makes a variable. Rust's naming lints keep variants capitalised.
+pub fn is_binding(name: &Ident) -> bool {
+    !name.to_string().starts_with(char::is_uppercase)
+}
+
+fn bare(pattern: &Pat) -> &Pat {
+    match pattern {
+        Pat::Paren(inner) => bare(&inner.pat),
+        Pat::Ident(binding) => binding
+            .subpat
+            .as_ref()
+            .map_or(pattern, |(_, inner)| bare(inner)),
+        _ => pattern,
+    }
+}
+
+/// The variant that a pattern names. A name in capitals alone may be a constant, equal to anything.
+fn variant(pattern: &Pat) -> Option<&Ident> {
+    let name = match pattern {
+        Pat::TupleStruct(inner) => &inner.path.segments.last()?.ident,
+        Pat::Struct(inner) => &inner.path.segments.last()?.ident,
+        Pat::Path(inner) => &inner.path.segments.last()?.ident,
+        Pat::Ident(inner) => &inner.ident,
+        _ => return None,
+    };
+    (!is_binding(name) && name.to_string().contains(char::is_lowercase)).then_some(name)
+}
+
+#[cfg(test)]
+mod tests {
+    use syn::Pat;
+    use syn::parse::Parser;
+
+    fn overlap(first: &str, second: &str) -> bool {
+        let parse = |text| Pat::parse_multi.parse_str(text).unwrap();
+        super::may_overlap(&parse(first), &parse(second))
+    }
+
+    #[test]
+    fn different_variants_are_disjoint() {
+        assert!(!overlap("(Int(a), Int(b))", "(Value::Str(_), _)"));
+        assert!(!overlap("(Nil, x)", "(n @ (Int(_) | Big(_)), Nil)"));
+    }
+
+    #[test]
+    fn anything_else_may_overlap() {
+        assert!(overlap("(Int(a), Int(b))", "(Str(_), _) | (_, Int(0))"));
+        assert!(overlap("(Int(a), Nil)", "(.., Nil)"));
+        assert!(overlap("Value::ZERO", "Int(_)"));
+        assert!(overlap("Nil", "other"));
+    }
+}

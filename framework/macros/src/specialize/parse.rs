@@ -1,0 +1,300 @@
+//! Reads a `#[specialize]` block, and refuses what cannot be expanded faithfully.
+
+use super::overlap::is_binding;
+use proc_macro2::{TokenStream, TokenTree};
+use quote::ToTokens;
+use syn::parse::{Parse, ParseStream};
+use syn::punctuated::Punctuated;
+use syn::visit::Visit;
+use syn::{Arm, BinOp, Error, Expr, FnArg, Ident, ImplItem, ImplItemFn, ItemImpl, LitInt, Pat};
+use syn::{Result, Stmt, Token, Type, Visibility, parenthesized};
+
+/// The state is one `u32`, with a bit for each case.
+const MAX_CASES: usize = 32;
+
+const DEFAULT_LIMIT: usize = 3;
+
+/// An `impl` block with one specialised method.
+pub struct Dispatch {
+    /// The type that holds the state.
+    pub state: StateName,
+    /// The block, without that method.
+    pub block: ItemImpl,
+    pub method: ImplItemFn,
+    pub parameters: Vec<Ident>,
+    pub operands: Expr,
+    pub cases: Vec<Case>,
+}
+
+/// `pub AddCases in field`, where all but the type's name is optional.
+pub struct StateName {
+    pub visibility: Visibility,
+    pub name: Ident,
+    pub field: Ident,
+}
+
+/// One arm.
+pub struct Case {
+    pub name: Ident,
+    pub bit: u32,
+    pub pattern: Pat,
+    /// The conditions of its guard before the first that mentions a cached value.
+    pub guards: Vec<Expr>,
+    /// The other conditions.
+    pub cached_guards: Vec<Expr>,
+    pub body: Expr,
+    pub cached: Vec<Cached>,
+    pub assumptions: Vec<Expr>,
+    pub limit: usize,
+    /// The bits of the cases that this one replaces, directly or not.
+    pub replaces: u32,
+}
+
+/// `name: Type = value`
+pub struct Cached {
+    pub name: Ident,
+    pub ty: Type,
+    pub value: Expr,
+}
+
+impl Case {
+    pub fn has_entries(&self) -> bool {
+        !self.cached.is_empty() || !self.assumptions.is_empty()
+    }
+}
+
+impl Parse for StateName {
+    fn parse(input: ParseStream) -> Result<Self> {
+        let visibility = input.parse()?;
+        let name: Ident = input.parse().map_err(|error| {
+            let message = "name the type to generate for the state: `#[specialize(AddCases)]`";
+            Error::new(error.span(), message)
+        })?;
+        let field = match input.parse::<Option<Token![in]>>()? {
+            Some(_) => input.parse()?,
+            None => Ident::new("cases", name.span()),
+        };
+        Ok(StateName {
+            visibility,
+            name,
+            field,
+        })
+    }
+}
+
+impl Parse for Cached {
+    fn parse(input: ParseStream) -> Result<Self> {
+        let name = input.parse()?;
+        input.parse::<Token![:]>()?;
+        let ty = input.parse()?;
+        input.parse::<Token![=]>()?;
+        let value = input.parse()?;
+        Ok(Cached { name, ty, value })
+    }
+}
+
+pub fn parse(arguments: TokenStream, item: TokenStream) -> Result<Dispatch> {
+    let state = syn::parse2(arguments)?;
+    let mut block: ItemImpl = syn::parse2(item)?;
+    if let Some((path, _)) = &block.trait_ {
+        let message =
+            "`#[specialize]` goes on an inherent `impl`; call its method from the trait's";
+        return Err(Error::new_spanned(path, message));
+    }
+    let method = take_method(&mut block)?;
+    let Some(Stmt::Expr(Expr::Match(dispatch), None)) = method.block.stmts.first() else {
+        let message = "a specialised method is one `match`; pass what it needs as parameters";
+        return Err(Error::new_spanned(&method.block.stmts[0], message));
+    };
+    if let Some(extra) = dispatch.arms.get(MAX_CASES) {
+        return Err(Error::new_spanned(&extra.pat, "at most 32 cases fit"));
+    }
+    let mut cases = Vec::new();
+    for (index, arm) in dispatch.arms.iter().enumerate() {
+        cases.push(parse_case(arm, &cases, index + 1 == dispatch.arms.len())?);
+    }
+    Ok(Dispatch {
+        state,
+        block,
+        parameters: parameters(&method)?,
+        operands: (*dispatch.expr).clone(),
+        method,
+        cases,
+    })
+}
+
+fn take_method(block: &mut ItemImpl) -> Result<ImplItemFn> {
+    let has_cases = |item: &ImplItem| {
+        let ImplItem::Fn(method) = item else {
+            return false;
+        };
+        let Some(Stmt::Expr(Expr::Match(dispatch), _)) = method.block.stmts.last() else {
+            return false;
+        };
+        let mut attributes = dispatch.arms.iter().flat_map(|arm| &arm.attrs);
+        attributes.any(|attribute| attribute.path().is_ident("case"))
+    };
+    let mut found = block.items.extract_if(.., |item| has_cases(item));
+    match (found.next(), found.next()) {
+        (Some(ImplItem::Fn(method)), None) => Ok(method),
+        (_, Some(second)) => Err(Error::new_spanned(
+            second,
+            "give each specialised method an `impl` of its own: `#[specialize(OtherCases in other)]`",
+        )),
+        _ => Err(Error::new_spanned(
+            &block.self_ty,
+            "expected a method whose body is a `match` with `#[case(name)]` arms",
+        )),
+    }
+}
+
+fn parameters(method: &ImplItemFn) -> Result<Vec<Ident>> {
+    if method.sig.receiver().is_none() {
+        let message = "a specialised method takes `&self`";
+        return Err(Error::new_spanned(&method.sig.ident, message));
+    }
+    let typed = method.sig.inputs.iter().filter_map(|input| match input {
+        FnArg::Receiver(_) => None,
+        FnArg::Typed(typed) => Some(&*typed.pat),
+    });
+    let names = typed.map(|pattern| match pattern {
+        Pat::Ident(name) => Ok(name.ident.clone()),
+        other => Err(Error::new_spanned(other, "give this parameter a name")),
+    });
+    names.collect()
+}
+
+fn parse_case(arm: &Arm, earlier: &[Case], is_last: bool) -> Result<Case> {
+    let (pattern, guard) = match &arm.pat {
+        Pat::Guard(guarded) => (&*guarded.pat, Some(&*guarded.guard)),
+        pattern => (pattern, None),
+    };
+    let mut case = Case {
+        name: Ident::new("fallback", arm.fat_arrow_token.spans[0]),
+        bit: 1 << earlier.len(),
+        pattern: pattern.clone(),
+        guards: Vec::new(),
+        cached_guards: Vec::new(),
+        body: (*arm.body).clone(),
+        cached: Vec::new(),
+        assumptions: Vec::new(),
+        limit: DEFAULT_LIMIT,
+        replaces: 0,
+    };
+    match &arm.attrs[..] {
+        [only] if only.path().is_ident("case") => {
+            only.parse_args_with(|input: ParseStream| parse_options(input, &mut case, earlier))?;
+        }
+        [] if is_last => {}
+        _ => {
+            let message =
+                "each arm takes one `#[case(name)]`; only the last, the fallback, needs none";
+            return Err(Error::new_spanned(pattern, message));
+        }
+    }
+    if earlier.iter().any(|other| other.name == case.name) {
+        return Err(Error::new(case.name.span(), "two cases have this name"));
+    }
+    if let Some(guard) = guard {
+        refuse_bound_alternatives(pattern)?;
+        add_guard(&mut case, guard);
+    }
+    Ok(case)
+}
+
+fn parse_options(input: ParseStream, case: &mut Case, earlier: &[Case]) -> Result<()> {
+    fn list<T: Parse>(input: ParseStream) -> Result<Punctuated<T, Token![,]>> {
+        let contents;
+        parenthesized!(contents in input);
+        Punctuated::parse_terminated(&contents)
+    }
+    case.name = input.parse()?;
+    let mut limit = None;
+    while input.parse::<Option<Token![,]>>()?.is_some() && !input.is_empty() {
+        let option: Ident = input.parse()?;
+        match option.to_string().as_str() {
+            "cache" => case.cached.extend(list::<Cached>(input)?),
+            "assume" => case.assumptions.extend(list::<Expr>(input)?),
+            "limit" => {
+                input.parse::<Token![=]>()?;
+                limit = Some(input.parse::<LitInt>()?);
+            }
+            "replaces" => {
+                for name in list::<Ident>(input)? {
+                    let replaced = earlier.iter().find(|other| other.name == name);
+                    let unknown = || Error::new(name.span(), "no earlier case has this name");
+                    let replaced = replaced.ok_or_else(unknown)?;
+                    case.replaces |= replaced.bit | replaced.replaces;
+                }
+            }
+            _ => {
+                let message = "expected `cache(..)`, `assume(..)`, `limit = ..` or `replaces(..)`";
+                return Err(Error::new(option.span(), message));
+            }
+        }
+    }
+    if let Some(limit) = limit {
+        case.limit = limit.base10_parse()?;
+        if case.limit == 0 || !case.has_entries() {
+            let message = "a limit is at least 1, and needs `cache(..)` or `assume(..)`";
+            return Err(Error::new(limit.span(), message));
+        }
+    }
+    Ok(())
+}
+
+fn add_guard(case: &mut Case, guard: &Expr) {
+    if let Expr::Binary(both) = guard
+        && matches!(both.op, BinOp::And(_))
+    {
+        add_guard(case, &both.left);
+        return add_guard(case, &both.right);
+    }
+    let uses = |cached: &Cached| mentions(guard.to_token_stream(), &cached.name);
+    match case.cached_guards.is_empty() && !case.cached.iter().any(uses) {
+        true => case.guards.push(guard.clone()),
+        false => case.cached_guards.push(guard.clone()),
+    }
+}
+
+/// Whether `tokens` use the variable `name`, as opposed to a field or method of that name.
+fn mentions(tokens: TokenStream, name: &Ident) -> bool {
+    let mut dots = 0;
+    tokens.into_iter().any(|token| {
+        let found = match &token {
+            TokenTree::Ident(ident) => ident == name && dots != 1,
+            TokenTree::Group(group) => mentions(group.stream(), name),
+            _ => false,
+        };
+        let is_dot = matches!(&token, TokenTree::Punct(punct) if punct.as_char() == '.');
+        dots = if is_dot { dots + 1 } else { 0 };
+        found
+    })
+}
+
+/// A `match` retries a guard for each alternative, which the `if let` of a case would not.
+fn refuse_bound_alternatives(pattern: &Pat) -> Result<()> {
+    #[derive(Default)]
+    struct Search<'a> {
+        depth: u32,
+        found: Option<&'a Ident>,
+    }
+    impl<'a> Visit<'a> for Search<'a> {
+        fn visit_pat_or(&mut self, choice: &'a syn::PatOr) {
+            self.depth += 1;
+            syn::visit::visit_pat_or(self, choice);
+            self.depth -= 1;
+        }
+
+        fn visit_pat_ident(&mut self, name: &'a syn::PatIdent) {
+            if self.depth > 0 && is_binding(&name.ident) {
+                self.found.get_or_insert(&name.ident);
+            }
+            syn::visit::visit_pat_ident(self, name);
+        }
+    }
+    let mut search = Search::default();
+    search.visit_pat(pattern);
+    let message = "a case with a guard cannot bind inside `|`; write a case for each alternative";
+    (search.found).map_or(Ok(()), |name| Err(Error::new(name.span(), message)))
+}

@@ -1,0 +1,13 @@
+//! Guest functions and the calls between them.
+
+mod info;
+mod site;
+mod splitting;
+mod target;
+
+pub use info::{FrameDescriptor, FunctionInfo};
+pub use site::{DirectCall, IndirectCall};
+pub use splitting::report_polymorphism;
+pub use target::{CallTarget, RootNode};
+
+pub(crate) use target::{TargetHeader, interpret_call};

@@ -1,0 +1,200 @@
+//! Call nodes. Each counts its calls, which decides what the compiler inlines, and may give a
+//! polymorphic callee a tree of its own.
+
+use super::CallTarget;
+use super::splitting::{Decision, decide};
+use crate::{Gc, Language, Node, State, Trace, Unwind};
+use crate::{deoptimize, in_compiled_code, lift};
+use std::cell::Cell;
+use std::fmt;
+
+/// How many different targets an [`IndirectCall`] remembers.
+const CACHED_TARGETS: usize = 3;
+
+/// One target, as called from one place.
+#[derive(Trace)]
+struct Edge<L: Language> {
+    /// The target that the language asks for.
+    key: State<Option<Gc<CallTarget<L>>>>,
+    /// A copy of it that runs in its place.
+    split: State<Option<Gc<CallTarget<L>>>>,
+    calls: Cell<u32>,
+    /// Splitting has been done or refused for good.
+    settled: Cell<bool>,
+}
+
+#[lift]
+impl<L: Language> Edge<L> {
+    #[inline(always)]
+    fn call(&self, key: Gc<CallTarget<L>>, arguments: &[L::Value]) -> Result<L::Value, Unwind> {
+        if !in_compiled_code() && key.header().polymorphic.get() && !self.settled.get() {
+            self.consider_splitting(key);
+        }
+        let callee = match self.split.get() {
+            Some(split) => split,
+            None => key,
+        };
+        callee.call_from(&self.calls, arguments)
+    }
+
+    #[cold]
+    #[boundary(writes)]
+    fn connect(&self, key: Gc<CallTarget<L>>) {
+        let sites = &key.header().call_sites;
+        sites.set(sites.get().saturating_add(1));
+        self.key.set(Some(key));
+    }
+
+    #[cold]
+    #[inline(never)]
+    #[boundary]
+    fn consider_splitting(&self, key: Gc<CallTarget<L>>) {
+        // A decision walks the stack, and its inputs seldom change.
+        if !self.calls.get().is_power_of_two() && !self.calls.get().is_multiple_of(64) {
+            return;
+        }
+        match decide(key.header()) {
+            Decision::NotYet => return,
+            Decision::Never => {}
+            Decision::Split { depth } => self.split.set(Some(key.split(depth))),
+        }
+        self.settled.set(true);
+    }
+}
+
+impl<L: Language> Default for Edge<L> {
+    fn default() -> Self {
+        Edge {
+            key: State::new(None),
+            split: State::new(None),
+            calls: Cell::new(0),
+            settled: Cell::new(false),
+        }
+    }
+}
+
+impl<L: Language> fmt::Debug for Edge<L> {
+    fn fmt(&self, formatter: &mut fmt::Formatter<'_>) -> fmt::Result {
+        match (self.key.get(), self.split.get()) {
+            (None, _) => formatter.write_str("-"),
+            (Some(key), None) => formatter.write_str(&key.info().name),
+            (Some(key), Some(_)) => write!(formatter, "{} (split)", key.info().name),
+        }
+    }
+}
+
+/// Calls a target that is known when the tree is built.
+#[derive(Node, Trace)]
+pub struct DirectCall<L: Language> {
+    target: Gc<CallTarget<L>>,
+    #[state]
+    edge: Edge<L>,
+}
+
+impl<L: Language> DirectCall<L> {
+    /// A call of `target`.
+    pub fn new(target: Gc<CallTarget<L>>) -> Self {
+        DirectCall {
+            target,
+            edge: Edge::default(),
+        }
+    }
+}
+
+#[lift]
+impl<L: Language> DirectCall<L> {
+    /// Makes the call.
+    #[inline(always)]
+    pub fn call(&self, arguments: &[L::Value]) -> Result<L::Value, Unwind> {
+        if self.edge.key.get().is_none() {
+            deoptimize();
+            self.edge.connect(self.target);
+        }
+        self.edge.call(self.target, arguments)
+    }
+}
+
+/// Calls whatever target it is given, through an inline cache: the first few targets become
+/// constants behind a comparison, so that the compiler can inline them.
+///
+/// The cache is keyed on the target, so all closures of one function share an entry.
+#[derive(Node, Trace)]
+pub struct IndirectCall<L: Language> {
+    #[state]
+    targets: [Edge<L>; CACHED_TARGETS],
+    /// More targets have come than the cache holds.
+    #[state]
+    generic: State<bool>,
+    #[state]
+    uncached: Uncached,
+}
+
+/// Counts the calls that missed the cache. Their target may yet be a constant once this function is
+/// inlined.
+#[derive(Default, Trace)]
+struct Uncached {
+    calls: Cell<u32>,
+}
+
+impl<L: Language> Default for IndirectCall<L> {
+    fn default() -> Self {
+        IndirectCall {
+            targets: Default::default(),
+            generic: State::new(false),
+            uncached: Uncached::default(),
+        }
+    }
+}
+
+#[lift]
+impl<L: Language> IndirectCall<L> {
+    /// Calls `target`.
+    #[inline(always)]
+    pub fn call(
+        &self,
+        target: Gc<CallTarget<L>>,
+        arguments: &[L::Value],
+    ) -> Result<L::Value, Unwind> {
+        let first = &self.targets[0];
+        if let Some(key) = first.key.get()
+            && Gc::ptr_eq(key, target)
+        {
+            return first.call(key, arguments);
+        }
+        self.call_other(target, arguments)
+    }
+
+    #[inline(never)]
+    fn call_other(
+        &self,
+        target: Gc<CallTarget<L>>,
+        arguments: &[L::Value],
+    ) -> Result<L::Value, Unwind> {
+        #[explode]
+        for edge in &self.targets {
+            match edge.key.get() {
+                Some(key) if Gc::ptr_eq(key, target) => return edge.call(key, arguments),
+                Some(_) => {}
+                None => {
+                    deoptimize();
+                    self.extend(edge, target);
+                    return edge.call(target, arguments);
+                }
+            }
+        }
+        if !self.generic.get() {
+            deoptimize();
+            self.generic.set(true);
+        }
+        target.call_from(&self.uncached.calls, arguments)
+    }
+
+    #[cold]
+    #[boundary]
+    fn extend(&self, edge: &Edge<L>, target: Gc<CallTarget<L>>) {
+        if self.targets[0].key.get().is_some() {
+            super::report_polymorphism();
+        }
+        edge.connect(target);
+    }
+}

@@ -1,0 +1,136 @@
+//! Making an engine.
+#![allow(unsafe_code)]
+
+use super::Engine;
+use super::context::{Context, Instance};
+use super::interrupt::Interrupts;
+use super::output::Output;
+use crate::heap::{Heap, HeapOptions};
+use crate::hook::Compiler;
+use crate::{Gc, Language};
+use std::cell::RefCell;
+use std::io::{BufRead, Write};
+use std::marker::PhantomData;
+use std::time::Duration;
+
+/// A compiler that an engine can use, such as `perigord_osr::Jit`.
+pub trait Backend {
+    /// Called once, inside the new engine.
+    #[doc(hidden)]
+    fn start(self: Box<Self>) -> Box<dyn Compiler>;
+}
+
+/// The options of an [`Engine`].
+#[must_use]
+pub struct EngineBuilder<L> {
+    backend: Option<Box<dyn Backend>>,
+    heap: HeapOptions,
+    max_time: Option<Duration>,
+    seed: u64,
+    output: Option<Box<dyn Write>>,
+    input: Option<Box<dyn BufRead>>,
+    language: PhantomData<L>,
+}
+
+impl<L> Default for EngineBuilder<L> {
+    fn default() -> Self {
+        EngineBuilder {
+            backend: None,
+            heap: HeapOptions::default(),
+            max_time: None,
+            seed: 0,
+            output: None,
+            input: None,
+            language: PhantomData,
+        }
+    }
+}
+
+impl<L: Language> EngineBuilder<L> {
+    /// Turns the JIT on.
+    pub fn compiler(mut self, backend: impl Backend + 'static) -> Self {
+        self.backend = Some(Box::new(backend));
+        self
+    }
+
+    /// Terminates a run whose live objects take more than this many bytes.
+    pub fn max_heap(mut self, bytes: usize) -> Self {
+        self.heap.limit = Some(bytes);
+        self
+    }
+
+    /// Terminates an outermost [`Engine::enter`] that takes longer than this.
+    pub fn max_time(mut self, limit: Duration) -> Self {
+        self.max_time = Some(limit);
+        self
+    }
+
+    /// Sets the size of the engine's stack and of each coroutine's, which bounds recursion. It is
+    /// address space, and takes memory only as deep as it is used.
+    pub fn stack_size(mut self, bytes: usize) -> Self {
+        self.heap.stack_bytes = bytes;
+        self
+    }
+
+    /// Collects very often and poisons dead cells, to find references that the collector cannot see.
+    pub fn gc_stress(mut self, stress: bool) -> Self {
+        self.heap.stress = stress;
+        self
+    }
+
+    /// Sets what [`seed`](crate::seed) returns, from which the stress modes draw their choices.
+    pub fn seed(mut self, seed: u64) -> Self {
+        self.seed = seed;
+        self
+    }
+
+    /// Sends the guest's output to `writer`.
+    pub fn output(mut self, writer: impl Write + 'static) -> Self {
+        self.output = Some(Box::new(writer));
+        self
+    }
+
+    /// Takes the guest's input from `reader`.
+    pub fn input(mut self, reader: impl BufRead + 'static) -> Self {
+        self.input = Some(Box::new(reader));
+        self
+    }
+
+    /// Makes the engine. `create` runs inside it, and may allocate but not call guest functions.
+    ///
+    /// # Panics
+    /// If the system has no address space for a heap.
+    pub fn build(self, create: impl FnOnce() -> L) -> Engine<L> {
+        // SAFETY: the heap is pinned below, before it is entered.
+        let heap = unsafe { Heap::new(&self.heap) }.expect("no address space for a heap");
+        let context = Box::pin(Context {
+            heap,
+            compiler: Default::default(),
+            instance: Default::default(),
+            termination: Default::default(),
+            runs: Default::default(),
+            overflow_limit: Default::default(),
+            interrupts: Interrupts::new(self.max_time),
+            output: RefCell::new(Output::new(self.output)),
+            input: RefCell::new(self.input),
+            seed: self.seed,
+            counters: Default::default(),
+        });
+        context.heap.machine.context.set(&*context);
+        let engine = Engine {
+            context,
+            language: PhantomData,
+        };
+        let context = &*engine.context;
+        // SAFETY: the context is pinned, and the engine disconnects it when dropped.
+        unsafe { context.interrupts.connect(&context.heap.machine) };
+        context.heap.enter(|| {
+            if let Some(backend) = self.backend {
+                context.compiler.get_or_init(|| backend.start());
+            }
+            let instance = Instance::new(Gc::new(create()));
+            context.instance.get_or_init(|| instance);
+        });
+        engine
+    }
+}

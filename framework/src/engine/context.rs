@@ -1,0 +1,160 @@
+//! What an engine holds, and how code that runs inside it finds that.
+//!
+//! Invariant: a machine's `context` is null, or points to the pinned context that holds it.
+#![allow(unsafe_code)]
+
+use super::interrupt::Interrupts;
+use super::output::Output;
+use crate::heap::Heap;
+use crate::hook::{Compiler, Link, Machine};
+use crate::lifted::raw::machine;
+use crate::{Gc, Language, Root, Termination, Unwind, boundary, lift};
+use std::any::TypeId;
+use std::cell::{Cell, OnceCell, RefCell};
+use std::io::BufRead;
+
+pub(crate) struct Context {
+    /// Dropped first: that unwinds coroutines, which may be suspended in the compiler's code.
+    pub(super) heap: Heap,
+    pub(super) compiler: OnceCell<Box<dyn Compiler>>,
+    pub(super) instance: OnceCell<Instance>,
+    /// Set until the outermost run ends. Meanwhile every poll fails.
+    pub(super) termination: Cell<Option<Termination>>,
+    /// How many calls of `Engine::enter` are in progress.
+    pub(super) runs: Cell<u32>,
+    /// The lowered stack limit under which the handler of a stack overflow runs, or zero.
+    pub(super) overflow_limit: Cell<usize>,
+    pub(super) interrupts: Interrupts,
+    pub(super) output: RefCell<Output>,
+    pub(super) input: RefCell<Option<Box<dyn BufRead>>>,
+    pub(super) seed: u64,
+    pub counters: Counters,
+}
+
+#[derive(Default)]
+pub(crate) struct Counters {
+    pub built_nodes: Cell<u64>,
+    pub split_nodes: Cell<u64>,
+    pub splits: Cell<u64>,
+}
+
+/// The engine's language, with its type erased.
+pub(super) struct Instance {
+    id: TypeId,
+    language: Gc<()>,
+    _root: Root<Gc<()>>,
+    /// A cell that holds the `Language::Error` being thrown.
+    pub error: Root<Cell<Option<Gc<()>>>>,
+    pub stack_overflow: fn(bool) -> Unwind,
+    pub interrupted: fn() -> Result<(), Unwind>,
+}
+
+impl Instance {
+    pub fn new<L: Language>(instance: Gc<L>) -> Instance {
+        Instance {
+            id: TypeId::of::<L>(),
+            language: Gc::erase(instance),
+            _root: Root::new(Gc::erase(instance)),
+            error: Root::new(Cell::new(None)),
+            stack_overflow: |in_handler| language::<L>().stack_overflow(in_handler),
+            interrupted: || language::<L>().interrupted(),
+        }
+    }
+}
+
+/// One `Engine::enter`. Dropping it leaves the engine usable, after a panic too.
+pub(super) struct Run<'a> {
+    context: &'a Context,
+    top: *const Link,
+    exit_sp: usize,
+}
+
+impl Context {
+    #[inline(always)]
+    pub fn compiler(&self) -> Option<&dyn Compiler> {
+        self.compiler.get().map(|compiler| &**compiler)
+    }
+
+    #[inline(always)]
+    pub(super) fn instance(&self) -> &Instance {
+        self.instance.get().expect("the language is being created")
+    }
+
+    /// Whether `L` is this engine's language.
+    #[inline(always)]
+    pub fn runs_language<L: Language>(&self) -> bool {
+        self.instance().id == TypeId::of::<L>()
+    }
+
+    pub(super) fn begin_run(&self) -> Run<'_> {
+        if self.runs.replace(self.runs.get() + 1) == 0 {
+            self.interrupts.start_clock();
+        }
+        Run {
+            context: self,
+            top: self.heap.machine.top.get(),
+            exit_sp: self.heap.machine.exit_sp.get(),
+        }
+    }
+}
+
+impl Drop for Run<'_> {
+    fn drop(&mut self) {
+        let context = self.context;
+        context.heap.machine.top.set(self.top);
+        context.heap.machine.exit_sp.set(self.exit_sp);
+        if context.runs.replace(context.runs.get() - 1) == 1 {
+            context.interrupts.stop_clock();
+            context.termination.set(None);
+            context.heap.take_limit_exceeded();
+        }
+        if std::thread::panicking() {
+            // The panic is what the host will hear of.
+            let _ = context.output.try_borrow_mut().map(|mut it| it.flush());
+        }
+    }
+}
+
+#[inline(always)]
+fn context_of(machine: &Machine) -> Option<&Context> {
+    // SAFETY: the module's invariant.
+    unsafe { machine.context.get().as_ref() }
+}
+
+/// The running engine's context.
+#[inline(always)]
+pub(crate) fn context<'a>() -> &'a Context {
+    context_of(&Heap::current().machine).expect("this heap has no engine")
+}
+
+/// The running engine's compiler, if it has one.
+#[inline]
+pub fn compiler<'a>() -> Option<&'a dyn Compiler> {
+    context_of(&Heap::try_current()?.machine)?.compiler()
+}
+
+/// The running engine's [`EngineBuilder::seed`](crate::EngineBuilder::seed).
+pub fn seed() -> u64 {
+    context().seed
+}
+
+/// The running engine's instance of its language. In compiled code it is a constant.
+///
+/// # Panics
+/// If no engine for `L` is running on this thread.
+#[lift]
+#[inline(always)]
+pub fn language<L: Language>() -> Gc<L> {
+    language_of::<L>(machine())
+}
+
+#[inline(always)]
+#[boundary(pure)]
+fn language_of<L: Language>(machine: *const Machine) -> Gc<L> {
+    // SAFETY: the one caller passes the running engine's machine, or null.
+    let context = unsafe { machine.as_ref() }.and_then(context_of);
+    let context = context.filter(|context| context.runs_language::<L>());
+    let context = context.expect("no engine for this language is running");
+    // SAFETY: the cell was allocated as an `L`, and is rooted.
+    unsafe { Gc::from_address(Gc::address(context.instance().language)) }
+}

@@ -1,0 +1,39 @@
+//! Errors and termination: what an [`Unwind`] means when the frame holds no signal.
+
+use super::context::context;
+use crate::{Gc, Language, Termination, Unwind};
+
+/// Starts to unwind with a guest error: return the result as an `Err`. Every caller passes it on
+/// until one calls [`catch`]. Code that cleans up on the way catches first, and throws again.
+#[cold]
+pub fn throw<L: Language>(error: L::Error) -> Unwind {
+    let pending = context().instance().error.get();
+    pending.set(Some(Gc::erase(Gc::new(error))));
+    Unwind
+}
+
+/// Takes the error that a call has just failed with. A termination cannot be caught: the result is
+/// then an `Err`, to be passed on.
+pub fn catch<L: Language>() -> Result<L::Error, Unwind> {
+    let pending = context().instance().error.get().take();
+    let error = pending.and_then(Gc::downcast::<L::Error>);
+    match error {
+        Some(error) if !is_terminating() => Ok((*error).clone()),
+        _ => Err(Unwind),
+    }
+}
+
+/// Starts to end the run: return the result as an `Err`. No guest code runs from here on, since
+/// every poll fails. The first reason given is the one that the host hears.
+#[cold]
+pub fn terminate(reason: Termination) -> Unwind {
+    let context = context();
+    context.termination.update(|first| first.or(Some(reason)));
+    context.heap.request_poll();
+    Unwind
+}
+
+/// Whether the run is being terminated.
+pub fn is_terminating() -> bool {
+    context().termination.get().is_some()
+}

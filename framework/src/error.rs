@@ -1,0 +1,86 @@
+//! How a run fails, as a host sees it. Nothing here refers to an engine's heap.
+
+use crate::Location;
+
+/// Why [`Engine::enter`](crate::Engine::enter) did not finish.
+#[derive(Clone, Debug, thiserror::Error)]
+pub enum Error {
+    /// A syntax error, or a guest error that nothing caught.
+    #[error(transparent)]
+    Guest(#[from] GuestError),
+    /// The run was ended from outside, or asked to end.
+    #[error(transparent)]
+    Terminated(#[from] Termination),
+}
+
+/// A guest error, described for people.
+#[derive(Clone, Debug, thiserror::Error)]
+#[error("{message}")]
+pub struct GuestError {
+    /// The language's own wording, complete in itself.
+    pub message: String,
+    /// The source text at fault.
+    pub location: Option<Location>,
+    /// The calls in progress, innermost first. See [`traceback`](crate::traceback).
+    pub traceback: Vec<TracebackEntry>,
+}
+
+impl GuestError {
+    /// An error without a place or a traceback.
+    pub fn new(message: impl Into<String>) -> GuestError {
+        GuestError {
+            message: message.into(),
+            location: None,
+            traceback: Vec::new(),
+        }
+    }
+}
+
+/// One line of a traceback.
+#[derive(Clone, Debug)]
+pub enum TracebackEntry {
+    /// A call in progress.
+    Call {
+        /// The name of the function.
+        function: String,
+        /// How far it had come.
+        location: Option<Location>,
+    },
+    /// This many calls, left out of a deep stack.
+    Omitted(usize),
+}
+
+impl std::fmt::Display for TracebackEntry {
+    fn fmt(&self, formatter: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
+        match self {
+            TracebackEntry::Call { function, location } => match location {
+                Some(location) => write!(formatter, "in {function} ({location})"),
+                None => write!(formatter, "in {function}"),
+            },
+            TracebackEntry::Omitted(count) => write!(formatter, "... {count} more calls"),
+        }
+    }
+}
+
+/// An end to a run that guest code cannot catch.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, thiserror::Error)]
+pub enum Termination {
+    /// The live objects outgrew [`EngineBuilder::max_heap`](crate::EngineBuilder::max_heap).
+    #[error("the heap limit was exceeded")]
+    HeapLimit,
+    /// The run outlasted [`EngineBuilder::max_time`](crate::EngineBuilder::max_time).
+    #[error("the time limit was exceeded")]
+    TimeLimit,
+    /// An [`InterruptHandle`](crate::InterruptHandle) was used.
+    #[error("interrupted")]
+    Interrupted,
+    /// The reader of the guest's output has gone away. Not worth a message.
+    #[error("the output was closed")]
+    OutputClosed,
+    /// The guest's output could not be written.
+    #[error("cannot write the output: {0}")]
+    OutputFailed(std::io::ErrorKind),
+    /// The guest asked to end, with this exit status.
+    #[error("the program exited with status {0}")]
+    Exit(i32),
+}

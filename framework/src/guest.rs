@@ -1,0 +1,52 @@
+//! What a guest language tells the framework about itself.
+#![allow(unsafe_code)]
+
+use crate::{FunctionInfo, GuestError, GuestValue, Location, RootNode, Span};
+use crate::{Termination, Trace, Unwind, terminate};
+
+/// A guest language. A value of this type is the language's data for one engine, such as its
+/// globals. [`language`](crate::language()) finds it, and compiled code folds its fields.
+///
+/// # Safety
+///
+/// This is the one promise that an implementer makes. The collector sees the engine's stacks, and
+/// what it can trace from this value and from [`Root`](crate::Root) handles. So:
+///
+/// - A [`Gc`](crate::Gc) kept anywhere else, such as in a plain `Vec`, is not used after the next
+///   poll or guest call.
+/// - A `Gc` is used only while its own engine is running. The language's public API hands out
+///   rooted handles alone.
+///
+/// Running the language's tests with [`gc_stress`](crate::EngineBuilder::gc_stress) checks it.
+pub unsafe trait Language: Trace + Sized + 'static {
+    /// What expressions evaluate to, and frame slots hold.
+    type Value: GuestValue;
+    /// What [`throw`](crate::throw) takes and [`catch`](crate::catch) gives.
+    type Error: Trace + Clone + 'static;
+    /// The node at the top of every function.
+    type Root: RootNode<Self>;
+
+    /// Describes an error that nothing caught. This may run guest code.
+    fn report(&self, error: Self::Error) -> GuestError;
+
+    /// Where in its source a function is, given the last [`Frame::set_site`](crate::Frame::set_site)
+    /// of its activation. By default a site is a [`Span::to_site`], and zero is the function's start.
+    fn locate(function: &FunctionInfo, site: u64) -> Option<Location> {
+        let start = function.location.as_ref()?;
+        Some(match site {
+            0 => start.clone(),
+            _ => start.source.at(Span::from_site(site)),
+        })
+    }
+
+    /// Throws the error for a stack overflow. It runs at the deepest call with some more stack to
+    /// use, so it may walk the stack and call a guest handler. If that overflows too it is called
+    /// again with `in_handler` set, and must then run no guest code.
+    fn stack_overflow(&self, in_handler: bool) -> Unwind;
+
+    /// Answers [`InterruptHandle::interrupt`](crate::InterruptHandle::interrupt), at a poll. By
+    /// default the run is terminated; a language may throw an ordinary error instead.
+    fn interrupted(&self) -> Result<(), Unwind> {
+        Err(terminate(Termination::Interrupted))
+    }
+}

@@ -1,0 +1,83 @@
+//! Nodes: what the framework knows of a language's tree.
+//!
+//! A language runs its nodes through a lifted trait of its own, which has [`Node`] as a supertrait.
+
+mod children;
+mod print;
+
+pub use children::{Children, FreshCopy};
+pub use print::{Printable, Probe, Unprintable, print_tree};
+
+use crate::{Trace, boundary};
+
+/// A node of a tree. Derive it, and mark fields with these attributes:
+///
+/// | Field | Holds | In a [fresh copy](Children::fresh_copy) |
+/// |---|---|---|
+/// | `#[child]` | anything that is [`Children`] | copied in the same way |
+/// | `#[state]` | what the node learns as it runs | `Default::default()` |
+/// | any other | what the parser decided | cloned |
+pub trait Node: Trace + 'static {
+    #[doc(hidden)]
+    fn node_class(&self) -> &'static NodeClass;
+
+    /// Visits each direct child, with the name of the field that holds it.
+    fn visit_children(&self, visit: &mut dyn FnMut(&'static str, &dyn Node));
+
+    /// Visits each `#[state]` field, with its text if it implements `Debug`.
+    fn visit_states(&self, visit: &mut dyn FnMut(&'static str, Option<String>));
+
+    /// This node as a trait object, for [`print_tree`] and the like.
+    fn as_node(&self) -> &dyn Node;
+
+    #[doc(hidden)]
+    fn allocate_fresh_copy(&self) -> FreshCopy;
+}
+
+/// What all nodes of one type have in common.
+#[derive(Debug, PartialEq, Eq)]
+pub struct NodeClass {
+    /// The name of the type.
+    pub name: &'static str,
+    /// The names of its `#[child]` fields.
+    pub children: &'static [&'static str],
+    /// The names of its `#[state]` fields.
+    pub states: &'static [&'static str],
+}
+
+impl NodeClass {
+    #[doc(hidden)]
+    pub const fn new(
+        name: &'static str,
+        children: &'static [&'static str],
+        states: &'static [&'static str],
+    ) -> NodeClass {
+        NodeClass {
+            name,
+            children,
+            states,
+        }
+    }
+}
+
+/// The class of `node`. The lookup is pure: compiled code folds it for a node of its own tree, and
+/// drops it if the result goes unused.
+#[boundary(pure)]
+pub fn class_of<T: Node + ?Sized>(node: &T) -> &'static NodeClass {
+    node.node_class()
+}
+
+/// Visits `node` and every node below it, parents first.
+pub fn walk_tree(node: &dyn Node, visit: &mut dyn FnMut(&dyn Node)) {
+    visit(node);
+    if !class_of(node).children.is_empty() {
+        node.visit_children(&mut |_, child| walk_tree(child, visit));
+    }
+}
+
+/// The number of nodes in the tree under `node`, itself included.
+pub fn tree_size(node: &dyn Node) -> u32 {
+    let mut size = 0u32;
+    walk_tree(node, &mut |_| size = size.saturating_add(1));
+    size
+}

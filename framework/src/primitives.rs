@@ -1,0 +1,152 @@
+//! The instructions of lifted code from which polls, profiles, frames and calls are built. The bodies
+//! here are what the interpreter runs.
+//!
+//! Invariant: an interpreted frame is on `Machine::top`'s chain for exactly as long as it exists.
+#![allow(unsafe_code)]
+
+use crate::call::interpret_call;
+use crate::heap::Heap;
+use crate::hook::{FrameHeader, Link, Machine, Unit, Words};
+use crate::stack::{stack_pointer, with_scratch};
+use crate::{Frame, Language, Unwind, lift};
+use std::cell::Cell;
+use std::mem::MaybeUninit;
+use std::sync::atomic::Ordering;
+
+/// Frames up to this size lie in the Rust frame of their call, which is faster than scratch space.
+const INLINE_SLOTS: usize = 12;
+
+/// Slots are zeroed this many at a time.
+const SLOT_GROUP: usize = 4;
+
+#[inline(always)]
+fn is_below_limit() -> bool {
+    stack_pointer() < Heap::current().machine.stack_limit.load(Ordering::Relaxed)
+}
+
+/// `Inst::Poll` at `PollSite::Loop`.
+#[lift(intrinsic = PollLoop)]
+#[inline(always)]
+pub(crate) fn poll_due() -> bool {
+    is_below_limit()
+}
+
+/// `Inst::Poll` at `PollSite::Entry`.
+#[lift(intrinsic = PollEntry)]
+#[inline(always)]
+pub(crate) fn poll_due_at_entry() -> bool {
+    is_below_limit()
+}
+
+/// `Inst::Profile`.
+#[lift(intrinsic = Profile)]
+#[inline(always)]
+pub(crate) fn count_branch(condition: bool, counts: &[Cell<u32>; 2]) -> bool {
+    let bump = |count: &Cell<u32>| count.set(count.get().saturating_add(1));
+    if condition {
+        bump(&counts[1]);
+    } else {
+        bump(&counts[0]);
+    }
+    condition
+}
+
+/// `Inst::CallGuest`.
+///
+/// # Safety
+/// `unit` is that of a `CallTarget<L>`.
+#[lift(intrinsic = CallGuest)]
+#[inline(always)]
+pub(crate) unsafe fn call_guest<L: Language>(
+    unit: &Unit,
+    site: Option<&Cell<u32>>,
+    arguments: &[L::Value],
+) -> Result<L::Value, Unwind> {
+    if let Some(calls) = site {
+        calls.set(calls.get().saturating_add(1));
+    }
+    // SAFETY: the caller's promise.
+    unsafe { interpret_call::<L>(unit, arguments) }
+}
+
+/// `Inst::EnterFrame`, then `body`, then `Inst::LeaveFrame`.
+///
+/// # Safety
+/// `unit` is that of a `CallTarget<L>`.
+#[lift(intrinsic = EnterFrame)]
+#[inline(always)]
+pub(crate) unsafe fn with_frame<L: Language>(
+    unit: &Unit,
+    arguments: &[L::Value],
+    body: impl FnOnce(&Frame<L>) -> Result<L::Value, Unwind>,
+) -> Result<L::Value, Unwind> {
+    #[repr(C)]
+    struct InlineFrame(FrameHeader, [[Words; SLOT_GROUP]; INLINE_SLOTS / SLOT_GROUP]);
+
+    let slots = unit.slot_count as usize;
+    if slots > INLINE_SLOTS {
+        // SAFETY: the caller's promise.
+        return unsafe { with_large_frame(unit, arguments, body) };
+    }
+    let mut memory = MaybeUninit::<InlineFrame>::uninit();
+    let frame = memory.as_mut_ptr();
+    // SAFETY: the groups that cover `slots` lie within `memory`; and the caller's promise.
+    unsafe {
+        // A constant number of tests keeps this from becoming a call of `memset`.
+        for group in 0..INLINE_SLOTS / SLOT_GROUP {
+            if group == 0 || slots > group * SLOT_GROUP {
+                (&raw mut (*frame).1[group]).write([[0; 2]; SLOT_GROUP]);
+            }
+        }
+        activate(frame.cast(), unit, arguments, body)
+    }
+}
+
+#[inline(never)]
+unsafe fn with_large_frame<L: Language>(
+    unit: &Unit,
+    arguments: &[L::Value],
+    body: impl FnOnce(&Frame<L>) -> Result<L::Value, Unwind>,
+) -> Result<L::Value, Unwind> {
+    const HEADER_WORDS: usize = size_of::<FrameHeader>() / 8;
+    with_scratch(HEADER_WORDS + 2 * unit.slot_count as usize, |words| {
+        words[HEADER_WORDS..].fill(MaybeUninit::new(0));
+        // SAFETY: there is room for the header, and the slots are zeroed; and the caller's promise.
+        unsafe { activate(words.as_mut_ptr().cast(), unit, arguments, body) }
+    })
+}
+
+/// Writes the header before zeroed slots, and links it while `body` runs.
+#[inline(always)]
+unsafe fn activate<L: Language>(
+    header: *mut FrameHeader,
+    unit: &Unit,
+    arguments: &[L::Value],
+    body: impl FnOnce(&Frame<L>) -> Result<L::Value, Unwind>,
+) -> Result<L::Value, Unwind> {
+    struct Unlink<'a>(&'a Machine, *const Link);
+    impl Drop for Unlink<'_> {
+        #[inline(always)]
+        fn drop(&mut self) {
+            self.0.top.set(self.1);
+        }
+    }
+    let machine = &Heap::current().machine;
+    let previous = machine.top.get();
+    let contents = FrameHeader {
+        link: Link { previous, unit },
+        arguments: arguments.as_ptr().cast(),
+        argument_count: arguments.len(),
+        slot_count: unit.slot_count as usize,
+        signal: Cell::new(0),
+        site: Cell::new(0),
+    };
+    // SAFETY: the callers provide the memory.
+    let frame = unsafe {
+        header.write(contents);
+        &*header.cast::<Frame<L>>()
+    };
+    machine.top.set(header.cast());
+    let _unlink = Unlink(machine, previous);
+    body(frame)
+}

@@ -1,0 +1,185 @@
+//! Profiles and assumptions: what the interpreter remembers so that compiled code can do less.
+//!
+//! Invariant: each only ever moves towards the general case, and each move is a write to a
+//! [`State`], so code compiled before it is invalidated.
+
+use crate::primitives::count_branch;
+use crate::{Gc, Lift, State, Trace, deoptimize, lift};
+use std::cell::Cell;
+use std::fmt;
+
+/// A fact that holds until someone says otherwise. Compiled code takes it for granted, and is
+/// invalidated with it, even while it runs. Copies stand for the same fact.
+#[derive(Clone, Copy, Lift, Trace)]
+pub struct Assumption {
+    valid: Gc<State<bool>>,
+}
+
+impl Assumption {
+    /// An assumption that holds.
+    pub fn new() -> Assumption {
+        Assumption {
+            valid: Gc::new(State::new(true)),
+        }
+    }
+}
+
+#[lift]
+impl Assumption {
+    /// Whether it still holds. Free in compiled code, if the assumption itself is a constant there.
+    #[inline]
+    pub fn is_valid(self) -> bool {
+        self.valid.get()
+    }
+
+    /// Ends it for good.
+    #[inline]
+    pub fn invalidate(self) {
+        if self.valid.get() {
+            self.valid.set(false);
+        }
+    }
+}
+
+impl Default for Assumption {
+    fn default() -> Self {
+        Assumption::new()
+    }
+}
+
+impl fmt::Debug for Assumption {
+    fn fmt(&self, formatter: &mut fmt::Formatter<'_>) -> fmt::Result {
+        formatter.write_str(if self.is_valid() { "valid" } else { "invalid" })
+    }
+}
+
+/// Keeps a path out of compiled code until it has been taken.
+#[derive(Default, Trace)]
+pub struct BranchProfile {
+    entered: State<bool>,
+}
+
+#[lift]
+impl BranchProfile {
+    /// Call this at the start of the path.
+    #[inline(always)]
+    pub fn enter(&self) {
+        if !self.entered.get() {
+            deoptimize();
+            self.record();
+        }
+    }
+
+    /// Whether the path has been taken.
+    #[inline(always)]
+    pub fn was_entered(&self) -> bool {
+        self.entered.get()
+    }
+
+    #[cold]
+    #[boundary(writes)]
+    fn record(&self) {
+        self.entered.set(true);
+    }
+}
+
+impl fmt::Debug for BranchProfile {
+    fn fmt(&self, formatter: &mut fmt::Formatter<'_>) -> fmt::Result {
+        formatter.write_str(if self.was_entered() { "seen" } else { "unseen" })
+    }
+}
+
+/// Counts the outcomes of a condition.
+#[derive(Default, Trace)]
+pub struct ConditionProfile {
+    /// How often it was false, and how often true.
+    counts: [Cell<u32>; 2],
+    when_false: BranchProfile,
+    when_true: BranchProfile,
+}
+
+#[lift]
+impl ConditionProfile {
+    /// Returns `condition`. Compiled code leaves out an outcome that has never happened, and lays
+    /// out the others by their frequency.
+    #[inline(always)]
+    pub fn profile(&self, condition: bool) -> bool {
+        if self.count(condition) {
+            self.when_true.enter();
+            true
+        } else {
+            self.when_false.enter();
+            false
+        }
+    }
+
+    /// Returns `condition`, and keeps both outcomes in compiled code. This is for the exit of a
+    /// loop, which is sure to be taken in the end.
+    #[inline(always)]
+    pub fn count(&self, condition: bool) -> bool {
+        count_branch(condition, &self.counts)
+    }
+}
+
+impl fmt::Debug for ConditionProfile {
+    fn fmt(&self, formatter: &mut fmt::Formatter<'_>) -> fmt::Result {
+        let [when_false, when_true] = self.counts.each_ref().map(Cell::get);
+        write!(formatter, "{when_true}:{when_false}")
+    }
+}
+
+/// Makes an object a constant in compiled code, for as long as it has always been the same one.
+#[derive(Trace)]
+pub struct ValueProfile<T: 'static> {
+    only: State<Option<Gc<T>>>,
+    varies: State<bool>,
+}
+
+#[lift]
+impl<T: Trace + 'static> ValueProfile<T> {
+    /// Returns `object`.
+    #[inline]
+    pub fn profile(&self, object: Gc<T>) -> Gc<T> {
+        if !self.varies.get() {
+            if let Some(only) = self.only.get()
+                && Gc::ptr_eq(only, object)
+            {
+                return only;
+            }
+            deoptimize();
+            self.record(object);
+        }
+        object
+    }
+
+    #[cold]
+    #[boundary(writes)]
+    fn record(&self, object: Gc<T>) {
+        match self.only.get() {
+            None => self.only.set(Some(object)),
+            Some(_) => {
+                self.only.set(None);
+                self.varies.set(true);
+            }
+        }
+    }
+}
+
+impl<T: Trace> Default for ValueProfile<T> {
+    fn default() -> Self {
+        ValueProfile {
+            only: State::new(None),
+            varies: State::new(false),
+        }
+    }
+}
+
+impl<T: Trace> fmt::Debug for ValueProfile<T> {
+    fn fmt(&self, formatter: &mut fmt::Formatter<'_>) -> fmt::Result {
+        formatter.write_str(match (self.varies.get(), self.only.get()) {
+            (true, _) => "varies",
+            (false, Some(_)) => "constant",
+            (false, None) => "unseen",
+        })
+    }
+}

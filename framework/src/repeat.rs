@@ -1,0 +1,194 @@
+//! The loop node: it counts iterations, and hands a hot loop to compiled code in mid-run.
+//!
+//! Invariant: a `Unit` whose class is `Loop::<B>::CLASS` is the start of a `Loop<B>`. All state that
+//! passes from one iteration to the next is in the frame, so either side can take over between two.
+#![allow(unsafe_code)]
+
+use crate::engine::context;
+use crate::hook::{LoopOutcome, Unit, UnitClass};
+use crate::lifted::raw::cast;
+use crate::node::FreshCopy;
+use crate::unit::{UNCOMPILED, new_unit};
+use crate::{Children, Frame, GuestValue, Language, Location, Node, NodeClass, Trace, Unwind};
+use crate::{function_of, in_compiled_code, lift, poll, tree_size};
+
+/// How many iterations a whole run in compiled code counts for in the loops and the function around.
+const COMPILED_RUN_WEIGHT: u32 = 64;
+
+/// One iteration of a [`Loop`], its test included.
+#[lift]
+pub trait LoopBody: Node + Children {
+    /// The language that it belongs to.
+    type Language: Language;
+
+    /// Runs an iteration, and returns whether another is to follow. Test for the end with
+    /// [`ConditionProfile::count`](crate::ConditionProfile::count), which keeps the exit compiled in.
+    fn step(&self, frame: &Frame<Self::Language>) -> Result<bool, Unwind>;
+}
+
+/// Repeats a [`LoopBody`]. Hold it by value, as a `#[child]` of the language's own node.
+#[derive(Trace)]
+#[repr(C)]
+pub struct Loop<B> {
+    unit: Unit,
+    body: B,
+    #[trace(skip)]
+    location: Option<Location>,
+}
+
+impl<B: LoopBody> Loop<B> {
+    const CLASS: UnitClass = UnitClass {
+        body: || function_of!(iterate_compiled::<B>),
+        call: |_, _| unreachable!("a loop cannot be called"),
+        size: |unit| tree_size(Self::of(unit)),
+        name: |_| "loop".into(),
+        position: |unit| Self::of(unit).position(),
+        site_position: |unit, _| Self::of(unit).position(),
+        tag_count: <B::Language as Language>::Value::TAG_COUNT,
+        reference_tags: <B::Language as Language>::Value::REFERENCE_TAGS,
+    };
+
+    /// A loop over `body`. The compiler's reports name it by `location`.
+    pub fn new(body: B, location: Option<Location>) -> Self {
+        Loop {
+            unit: new_unit(&Self::CLASS, None),
+            body,
+            location,
+        }
+    }
+
+    fn of(unit: &Unit) -> &Self {
+        // SAFETY: the module's invariant; only `CLASS` calls this.
+        unsafe { cast::<Unit, Self>(unit) }
+    }
+
+    fn position(&self) -> String {
+        (self.location.as_ref()).map_or_else(|| "builtin".into(), Location::to_string)
+    }
+
+    /// Interprets until the loop ends, or until the function's loop clock has advanced by this
+    /// loop's countdown. Nested loops advance the same clock.
+    #[inline(always)]
+    fn count_down(&self, frame: &Frame<B::Language>) -> Result<bool, Unwind> {
+        let function = frame.target().header();
+        let started = function.loop_clock.get();
+        let mut iterations = 0u32;
+        let (more, elapsed) = loop {
+            let more = poll().and_then(|()| self.body.step(frame));
+            iterations = iterations.wrapping_add(1);
+            let now = function.loop_clock.get().wrapping_add(1);
+            function.loop_clock.set(now);
+            let elapsed = now.wrapping_sub(started);
+            if !matches!(more, Ok(true)) || elapsed >= self.unit.countdown.get() {
+                break (more, elapsed);
+            }
+        };
+        let unit = &self.unit;
+        unit.iterations.update(|all| all.saturating_add(iterations));
+        unit.countdown.update(|left| left.saturating_sub(elapsed));
+        (function.unit.countdown).update(|left| left.saturating_sub(iterations));
+        more
+    }
+
+    #[inline(never)]
+    fn ask_compiler(&self, frame: &Frame<B::Language>) -> LoopOutcome {
+        let Some(compiler) = context().compiler() else {
+            self.unit.countdown.set(UNCOMPILED);
+            return LoopOutcome::Interpret;
+        };
+        let outcome = compiler.enter_loop(&self.unit, frame.header());
+        if outcome != LoopOutcome::Interpret {
+            let function = frame.target().header();
+            (function.loop_clock).update(|now| now.wrapping_add(COMPILED_RUN_WEIGHT));
+            (function.unit.countdown).update(|left| left.saturating_sub(COMPILED_RUN_WEIGHT));
+        }
+        outcome
+    }
+}
+
+#[lift]
+impl<B: LoopBody> Loop<B> {
+    /// Runs the loop to its end, or until a signal or an error leaves it.
+    #[inline(always)]
+    pub fn execute(&self, frame: &Frame<B::Language>) -> Result<(), Unwind> {
+        match iterate_compiled::<B>(&self.unit, frame) {
+            LoopOutcome::Finished => Ok(()),
+            LoopOutcome::Unwinding => Err(Unwind),
+            LoopOutcome::Interpret => self.interpret(frame),
+        }
+    }
+
+    /// The body.
+    #[inline(always)]
+    pub fn body(&self) -> &B {
+        &self.body
+    }
+
+    #[inline]
+    #[boundary]
+    fn interpret(&self, frame: &Frame<B::Language>) -> Result<(), Unwind> {
+        self.unit.runs.update(|runs| runs.saturating_add(1));
+        loop {
+            if self.unit.countdown.get() == 0 {
+                match self.ask_compiler(frame) {
+                    LoopOutcome::Finished => return Ok(()),
+                    LoopOutcome::Unwinding => return Err(Unwind),
+                    LoopOutcome::Interpret => {}
+                }
+            }
+            if !self.count_down(frame)? {
+                return Ok(());
+            }
+        }
+    }
+}
+
+/// The loop as compiled code runs it. After a deoptimisation it ends with the current iteration.
+#[lift]
+#[inline(always)]
+fn iterate_compiled<B: LoopBody>(unit: &Unit, frame: &Frame<B::Language>) -> LoopOutcome {
+    loop {
+        if !in_compiled_code() {
+            return LoopOutcome::Interpret;
+        }
+        if poll().is_err() {
+            return LoopOutcome::Unwinding;
+        }
+        // SAFETY: the module's invariant.
+        match unsafe { cast::<Unit, Loop<B>>(unit) }.body.step(frame) {
+            Ok(true) => {}
+            Ok(false) => return LoopOutcome::Finished,
+            Err(_) => return LoopOutcome::Unwinding,
+        }
+    }
+}
+
+impl<B: LoopBody> Children for Loop<B> {
+    fn for_each_node(&self, visit: &mut dyn FnMut(&dyn Node)) {
+        visit(self);
+    }
+
+    fn fresh_copy(&self) -> Self {
+        Loop::new(self.body.fresh_copy(), self.location.clone())
+    }
+}
+
+impl<B: LoopBody> Node for Loop<B> {
+    fn node_class(&self) -> &'static NodeClass {
+        &const { NodeClass::new("Loop", &["body"], &[]) }
+    }
+
+    fn visit_children(&self, visit: &mut dyn FnMut(&'static str, &dyn Node)) {
+        visit("body", &self.body);
+    }
+
+    fn visit_states(&self, _: &mut dyn FnMut(&'static str, Option<String>)) {}
+
+    fn as_node(&self) -> &dyn Node {
+        self
+    }
+
+    fn allocate_fresh_copy(&self) -> FreshCopy {
+        FreshCopy::of(self)
+    }
+}

@@ -1,0 +1,34 @@
+//! What call targets and loop nodes share: the record that the compiler keeps in each.
+#![allow(unsafe_code)]
+
+use crate::Trace;
+use crate::heap::Tracer;
+use crate::hook::{Arity, Unit, UnitClass, compiler};
+use std::cell::Cell;
+
+/// The countdown of a unit in an engine without a compiler.
+pub(crate) const UNCOMPILED: u32 = u32::MAX;
+
+/// The unit of a function with this many slots, or with `None` of a loop.
+pub(crate) fn new_unit(class: &'static UnitClass, slot_count: Option<u32>) -> Unit {
+    let is_loop = slot_count.is_none();
+    Unit {
+        entry: Cell::new(compiler().map_or(0, |compiler| compiler.interpreter_entry())),
+        countdown: Cell::new(compiler().map_or(UNCOMPILED, |it| it.first_countdown(is_loop))),
+        runs: Cell::new(0),
+        iterations: Cell::new(0),
+        slot_count: slot_count.unwrap_or(0),
+        arity: Cell::new(Arity::Unseen),
+        attachment: Cell::new(0),
+        class,
+    }
+}
+
+// SAFETY: the attachment is its only reference, and whoever writes that runs the barrier.
+unsafe impl Trace for Unit {
+    fn trace(&self, tracer: &mut Tracer) {
+        if self.attachment.get() != 0 {
+            tracer.visit_word(self.attachment.get());
+        }
+    }
+}

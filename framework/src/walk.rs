@@ -1,0 +1,210 @@
+//! The stack walker: one view of interpreted and compiled activations, on any stack of the engine.
+//!
+//! Invariant: every link on a chain is a live frame of this engine's language or a live segment. A
+//! frame that on-stack replacement has taken over is reported once, through its compiled activation.
+#![allow(unsafe_code)]
+
+use crate::call::TargetHeader;
+use crate::engine::context;
+use crate::hook::{CompiledActivation, FrameHeader, Segment, Unit};
+use crate::stack::Coroutine;
+use crate::{CallTarget, Frame, Gc, GuestValue, Language, Location, TracebackEntry};
+use std::marker::PhantomData;
+use std::ops::ControlFlow;
+
+/// How many of the innermost and of the outermost calls a traceback shows.
+const TRACEBACK_ENDS: usize = 10;
+
+#[derive(Clone, Copy)]
+enum Place<'a> {
+    Interpreted(&'a FrameHeader),
+    Compiled(&'a dyn CompiledActivation),
+}
+
+impl Place<'_> {
+    fn unit(self) -> *const Unit {
+        match self {
+            Place::Interpreted(frame) => frame.link.unit,
+            Place::Compiled(activation) => activation.unit(),
+        }
+    }
+}
+
+/// A guest call in progress. It may be interpreted, compiled, or inlined into another.
+pub struct Activation<'a, L: Language> {
+    place: Place<'a>,
+    stack: Option<Gc<Coroutine>>,
+    language: PhantomData<L>,
+}
+
+impl<L: Language> Activation<'_, L> {
+    /// The function that it runs.
+    pub fn target(&self) -> Gc<CallTarget<L>> {
+        // SAFETY: the module's invariant; a function's unit is the start of its target's cell.
+        unsafe { Gc::from_address(self.place.unit() as usize) }
+    }
+
+    /// Whether it is running in compiled code.
+    pub fn is_compiled(&self) -> bool {
+        matches!(self.place, Place::Compiled(_))
+    }
+
+    /// What [`Frame::set_site`] last recorded.
+    pub fn site(&self) -> u64 {
+        match self.place {
+            Place::Interpreted(frame) => frame.site.get(),
+            Place::Compiled(activation) => activation.site(),
+        }
+    }
+
+    /// Its site as a place in the source.
+    pub fn location(&self) -> Option<Location> {
+        L::locate(self.target().info(), self.site())
+    }
+
+    /// How many arguments it was given.
+    pub fn argument_count(&self) -> usize {
+        match self.place {
+            Place::Interpreted(frame) => frame.argument_count,
+            Place::Compiled(activation) => activation.argument_count(),
+        }
+    }
+
+    /// Like [`Frame::argument`].
+    pub fn argument(&self, index: usize) -> L::Value {
+        match self.place {
+            Place::Interpreted(frame) => Self::frame(frame).argument(index),
+            Place::Compiled(activation) if index < activation.argument_count() => {
+                // SAFETY: the compiler gives back the words of a value.
+                unsafe { L::Value::from_words(activation.argument(index)) }
+            }
+            Place::Compiled(_) => L::Value::ZERO,
+        }
+    }
+
+    /// Like [`Frame::get`].
+    pub fn slot(&self, slot: u32) -> L::Value {
+        match self.place {
+            Place::Interpreted(frame) => Self::frame(frame).get(slot),
+            // SAFETY: the compiler gives back the words of a value.
+            Place::Compiled(activation) => unsafe {
+                L::Value::from_words(activation.slot(self.checked(slot)))
+            },
+        }
+    }
+
+    /// Like [`Frame::set`]. A compiled activation goes on in the interpreter.
+    pub fn set_slot(&self, slot: u32, value: L::Value) {
+        match self.place {
+            Place::Interpreted(frame) => Self::frame(frame).set(slot, value),
+            Place::Compiled(activation) => {
+                activation.set_slot(self.checked(slot), value.to_words())
+            }
+        }
+        if let Some(coroutine) = self.stack {
+            coroutine.remember();
+        }
+    }
+
+    fn checked(&self, slot: u32) -> usize {
+        let count = self.target().info().frame.slot_count();
+        assert!(slot < count, "the frame has no slot {slot}");
+        slot as usize
+    }
+
+    fn frame(header: &FrameHeader) -> &Frame<L> {
+        // SAFETY: the module's invariant.
+        unsafe { Frame::of(header) }
+    }
+}
+
+/// Visits the calls in progress on the running stack, innermost first, until `visit` breaks with a
+/// result. `visit` may allocate, but must not run guest code or poll.
+pub fn walk_stack<L: Language, R>(
+    visit: impl FnMut(&Activation<L>) -> ControlFlow<R>,
+) -> Option<R> {
+    walk_coroutine(Coroutine::current(), visit)
+}
+
+/// Like [`walk_stack`], for the stack of a coroutine in any state, or with `None` for the engine's.
+pub fn walk_coroutine<L: Language, R>(
+    stack: Option<Gc<Coroutine>>,
+    mut visit: impl FnMut(&Activation<L>) -> ControlFlow<R>,
+) -> Option<R> {
+    let right_language = context().runs_language::<L>();
+    assert!(right_language, "the running engine has another language");
+    let mut result = None;
+    walk(stack, &mut |place| {
+        let activation = Activation {
+            place,
+            stack,
+            language: PhantomData,
+        };
+        result = visit(&activation).break_value();
+        result.is_none()
+    });
+    result
+}
+
+/// The calls in progress on the running stack, for a [`GuestError`](crate::GuestError). Of a deep
+/// stack it keeps both ends.
+pub fn traceback<L: Language>() -> Vec<TracebackEntry> {
+    let mut calls = Vec::new();
+    walk_stack::<L, ()>(|activation| {
+        calls.push((activation.target(), activation.site()));
+        ControlFlow::Continue(())
+    });
+    let entry = |(target, site): &(Gc<CallTarget<L>>, u64)| TracebackEntry::Call {
+        function: target.info().name.clone(),
+        location: L::locate(target.info(), *site),
+    };
+    if calls.len() <= 2 * TRACEBACK_ENDS + 1 {
+        return calls.iter().map(entry).collect();
+    }
+    let mut entries: Vec<_> = calls[..TRACEBACK_ENDS].iter().map(entry).collect();
+    entries.push(TracebackEntry::Omitted(calls.len() - 2 * TRACEBACK_ENDS));
+    entries.extend(calls[calls.len() - TRACEBACK_ENDS..].iter().map(entry));
+    entries
+}
+
+/// Calls `visit` with the innermost function on the running stack, if there is one.
+pub(crate) fn running_function<R>(visit: impl FnOnce(&TargetHeader) -> R) -> Option<R> {
+    let mut unit = None;
+    walk(Coroutine::current(), &mut |place| {
+        unit = Some(place.unit());
+        false
+    });
+    // SAFETY: the module's invariant.
+    unit.map(|unit| visit(unsafe { TargetHeader::of(unit) }))
+}
+
+/// Goes on for as long as `visit` returns true.
+fn walk(stack: Option<Gc<Coroutine>>, visit: &mut dyn FnMut(Place) -> bool) {
+    let (mut link, mut exit_sp) = Coroutine::activations(stack);
+    let mut replaced = None;
+    // SAFETY: the module's invariant.
+    while let Some(entry) = unsafe { link.as_ref() } {
+        let go_on = if entry.unit.is_null() {
+            let compiler = context()
+                .compiler()
+                .expect("only a compiler links segments");
+            let go_on = compiler.walk_segment(exit_sp, &mut |activation| {
+                let frame = activation.replaces();
+                let is_repeat = frame.is_some() && frame == replaced;
+                replaced = frame;
+                is_repeat || visit(Place::Compiled(activation))
+            });
+            // SAFETY: a link without a unit starts a segment.
+            exit_sp = unsafe { (*link.cast::<Segment>()).older_exit_sp };
+            go_on
+        } else {
+            let frame = link.cast::<FrameHeader>();
+            // SAFETY: a link with a unit starts a frame.
+            replaced.take() == Some(frame) || visit(Place::Interpreted(unsafe { &*frame }))
+        };
+        if !go_on {
+            return;
+        }
+        link = entry.previous;
+    }
+}
