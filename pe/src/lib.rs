@@ -5,3 +5,7 @@ pub mod cache;
 pub mod evaluator;
 pub mod graph;
 pub mod stamp;
+pub mod text;
+pub mod verify;
+
+mod cfg;

@@ -227,7 +227,9 @@ impl Builder {
                 .results
                 .iter()
                 .map(|&result| self.graph.kind(result));
-            if earlier.args == args && kinds.eq(results.iter().map(|stamp| stamp.kind)) {
+            let is_same =
+                matches!(earlier.op, Op::CallNative(callee) if callee.name == function.name);
+            if is_same && earlier.args == args && kinds.eq(results.iter().map(|stamp| stamp.kind)) {
                 return earlier.results.clone();
             }
         }

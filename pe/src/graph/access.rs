@@ -68,6 +68,22 @@ impl Graph {
         }
     }
 
+    /// The stamp that the result of `op` has wherever it stands, if its operands alone decide that.
+    pub fn implied_stamp(&self, op: Op, args: &[Value]) -> Option<Stamp> {
+        let stamp = |position: usize| Some(self.values[*args.get(position)?].stamp);
+        Some(match op {
+            Op::Unary(op) => Stamp::unary(op, stamp(0)?),
+            Op::Binary(op) => Stamp::binary(op, stamp(0)?, stamp(1)?),
+            Op::Select => {
+                stamp(1)?.kind.meet(stamp(2)?.kind)?;
+                stamp(1)?.meet(stamp(2)?)
+            }
+            Op::Offset(_) | Op::Index(_) | Op::Reserve(_) => Stamp::non_null(Kind::Ptr),
+            Op::Allocate(header) => Stamp::object(header),
+            _ => return None,
+        })
+    }
+
     /// A new parameter of `block`.
     pub fn add_param(&mut self, block: Block, stamp: Stamp) -> Value {
         let value = self.values.push(ValueData {
@@ -138,5 +154,28 @@ impl Terminator {
             Terminator::Deoptimize(_, snapshot) => Some(snapshot),
             _ => None,
         }
+    }
+}
+
+impl ObjectStateData {
+    /// The values that it uses.
+    pub fn values(&self) -> impl Iterator<Item = Value> {
+        let address = match self.storage {
+            Storage::At(address) => Some(address),
+            _ => None,
+        };
+        self.fields.iter().map(|field| field.1).chain(address)
+    }
+
+    /// The values that it uses, for replacing them.
+    pub fn values_mut(&mut self) -> impl Iterator<Item = &mut Value> {
+        let address = match &mut self.storage {
+            Storage::At(address) => Some(address),
+            _ => None,
+        };
+        self.fields
+            .iter_mut()
+            .map(|field| &mut field.1)
+            .chain(address)
     }
 }
