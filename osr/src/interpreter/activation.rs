@@ -3,9 +3,9 @@
 //! Every `unsafe` block here rests on one argument: a twin does what its native half does, which is
 //! sound Rust, so given valid registers each address it uses is valid for that use.
 
-use super::{Calls, Results, memory, run_twin};
+use super::{Mode, Results, memory, run_twin};
 use crate::host;
-use perigord::hook::{FrameHeader, Link, Unit, Words};
+use perigord::hook::{FrameHeader, Link, Machine, Unit, Words};
 use perigord::lifted::{Callee, Function, Inst, Method, Position, Reg};
 use std::cell::Cell;
 use std::sync::atomic::Ordering;
@@ -14,7 +14,7 @@ use std::sync::atomic::Ordering;
 pub(crate) struct Activation<'a> {
     method: &'static Method,
     registers: &'a [Cell<u64>],
-    calls: Calls,
+    mode: Mode,
 }
 
 /// Memory that an instruction asked for. It serves each later execution that fits in it.
@@ -31,26 +31,27 @@ enum Stop {
 }
 
 /// Puts the chain of activations back as it was, also when a panic skips a `LeaveFrame`.
-pub(crate) struct ChainGuard(*const Link);
+pub(crate) struct ChainGuard<'a>(&'a Machine, *const Link);
 
-impl ChainGuard {
+impl ChainGuard<'_> {
     pub(crate) fn new() -> Self {
-        ChainGuard(host::machine().top.get())
+        let machine = host::machine();
+        ChainGuard(machine, machine.top.get())
     }
 }
 
-impl Drop for ChainGuard {
+impl Drop for ChainGuard<'_> {
     fn drop(&mut self) {
-        host::machine().top.set(self.0);
+        self.0.top.set(self.1);
     }
 }
 
 impl<'a> Activation<'a> {
-    pub(crate) fn new(method: &'static Method, registers: &'a [Cell<u64>], calls: Calls) -> Self {
+    pub(crate) fn new(method: &'static Method, registers: &'a [Cell<u64>], mode: Mode) -> Self {
         Activation {
             method,
             registers,
-            calls,
+            mode,
         }
     }
 
@@ -213,18 +214,18 @@ impl<'a> Activation<'a> {
                 let offset = self.get(index).wrapping_mul(stride.into());
                 (dst, self.get(base).wrapping_add(offset))
             }
-            // SAFETY: see the module's header.
             Inst::Load { dst, base, field } => {
+                // SAFETY: see the module's header.
                 (dst, unsafe { memory::load(self.get(base), field) })
             }
             Inst::Allocate { dst, header, bytes } => {
+                let bytes = self.get(bytes) as usize;
                 // SAFETY: the header is a type record's, and the stores that follow fill the cell.
-                (dst, unsafe {
-                    host::allocate(header, self.get(bytes) as usize)
-                })
+                (dst, unsafe { host::allocate(header, bytes) })
             }
             Inst::Machine { dst } => (dst, std::ptr::from_ref(host::machine()) as u64),
-            Inst::InCompiledCode { dst } | Inst::IsConstant { dst, .. } => (dst, 0),
+            Inst::InCompiledCode { dst } => (dst, (self.mode == Mode::LiftedLoop).into()),
+            Inst::IsConstant { dst, .. } => (dst, 0),
             Inst::Poll { dst, .. } => {
                 let marker = 0u8;
                 let limit = host::machine().stack_limit.load(Ordering::Relaxed);
@@ -260,7 +261,7 @@ impl<'a> Activation<'a> {
     fn call(&self, callee: &Callee, arguments: &[Reg], results: &[Reg]) {
         let mut words = self.get_all(arguments);
         let mut function = callee.function;
-        if self.calls == Calls::Lifted {
+        if self.mode != Mode::Resumed {
             if let Some(resolve) = callee.resolve {
                 let vtable = words.remove(1);
                 // SAFETY: the receiver is an argument of this call, so it is live.
@@ -268,7 +269,9 @@ impl<'a> Activation<'a> {
             }
             if function.twin.is_some() {
                 // SAFETY: see the module's header.
-                return self.set_all(results, &unsafe { run_twin(function, &words) });
+                return self.set_all(results, &unsafe {
+                    run_twin(function, &words, Mode::Lifted)
+                });
             }
         }
         self.call_native(function, words, results);

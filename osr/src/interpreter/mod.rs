@@ -16,13 +16,16 @@ use smallvec::SmallVec;
 /// The flattened results of a method.
 pub(crate) type Results = SmallVec<[u64; 8]>;
 
-/// How the interpreter calls lifted functions.
+/// Why a method is interpreted.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub(crate) enum Calls {
-    /// Through their native halves, as after deoptimisation.
-    Native,
-    /// As IR too, so that a program exercises twins alone.
+pub(crate) enum Mode {
+    /// To finish it after deoptimisation. It calls the native halves of other functions.
+    Resumed,
+    /// To test twins. It runs the lifted functions that it calls as IR too.
     Lifted,
+    /// Likewise, for the body of a loop unit. That iterates only in compiled code, so this one
+    /// method is told that it is.
+    LiftedLoop,
 }
 
 /// Runs the twin of `function`, and of every lifted function that it calls, on flattened arguments.
@@ -35,11 +38,11 @@ pub(crate) enum Calls {
 /// If `function` is a boundary, or where its native half would.
 pub unsafe fn run(function: Function, arguments: &[u64]) -> Vec<u64> {
     // SAFETY: the caller's promise.
-    unsafe { run_twin(function, arguments) }.into_vec()
+    unsafe { run_twin(function, arguments, Mode::Lifted) }.into_vec()
 }
 
 /// See [`run`].
-pub(crate) unsafe fn run_twin(function: Function, arguments: &[u64]) -> Results {
+pub(crate) unsafe fn run_twin(function: Function, arguments: &[u64], mode: Mode) -> Results {
     let method = function.method().expect("a boundary has no twin to run");
     assert_eq!(
         arguments.len(),
@@ -48,7 +51,7 @@ pub(crate) unsafe fn run_twin(function: Function, arguments: &[u64]) -> Results 
         method.name
     );
     host::with_scratch(method.registers.len(), |registers| {
-        let activation = Activation::new(method, registers, Calls::Lifted);
+        let activation = Activation::new(method, registers, mode);
         for (register, &word) in (0..).zip(arguments) {
             activation.set(register, word);
         }

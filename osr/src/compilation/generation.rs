@@ -1,0 +1,52 @@
+//! The phases after partial evaluation. Nothing here reads the heap, so any thread can run them.
+
+use super::Dump;
+use crate::code::Exits;
+use crate::lower::{self, Compiled};
+use perigord_pe::graph::Graph;
+use std::time::{Duration, Instant};
+
+/// A graph that awaits its code.
+pub(super) struct Task {
+    pub(super) graph: Graph,
+    pub(super) options: lower::Options,
+    pub(super) dump: Option<Dump>,
+    pub(super) keeps_listing: bool,
+}
+
+/// Code that awaits installation.
+pub(crate) struct Generated {
+    pub(super) compiled: Compiled,
+    pub(super) exits: Exits,
+    pub(super) time: Duration,
+    pub(super) listing: Option<(Graph, String)>,
+}
+
+impl Task {
+    /// Optimises and lowers the graph, or says why not.
+    pub(super) fn run(self, is_cancelled: &dyn Fn() -> bool) -> Result<Generated, String> {
+        let start = Instant::now();
+        let (graph, mut dump) = (self.graph, self.dump);
+        let mut after_phase = |phase: &str, graph: &Graph| {
+            if let Some(dump) = &mut dump {
+                dump.write(phase, "ir", &format!("{graph:#?}"));
+            }
+        };
+        after_phase("evaluation", &graph);
+        if is_cancelled() {
+            return Err("cancelled".into());
+        }
+        let compiled = lower::compile(&graph, &self.options).map_err(|error| error.to_string())?;
+        if let Some(dump) = &mut dump {
+            dump.write("code", "asm", &compiled.disassembly(true));
+        }
+        let exits = Exits::extract(&graph, &compiled);
+        let listing = (self.keeps_listing).then(|| (graph, compiled.disassembly(false)));
+        Ok(Generated {
+            compiled,
+            exits,
+            time: start.elapsed(),
+            listing,
+        })
+    }
+}

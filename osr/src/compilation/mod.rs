@@ -1,0 +1,252 @@
+//! From a hot unit to installed code.
+//!
+//! Invariant: partial evaluation and installation happen on the engine's thread, with no guest code
+//! between an evaluation and the registration of what it folded. The phases between them see only
+//! the graph, so they may run on the compiler thread.
+
+mod dump;
+mod generation;
+mod queue;
+
+pub(crate) use queue::Job;
+
+use crate::code::{Code, Specialization};
+use crate::runtime::Runtime;
+use crate::{EventKind, Jit, Listing, Subject, host, lower};
+use corosensei::stack::DefaultStack;
+use dump::Dump;
+use generation::{Generated, Task};
+use perigord::heap::{Gc, Heap};
+use perigord::hook::Unit;
+use perigord_pe::cache::GraphCache;
+use perigord_pe::evaluator::{self, Bailout, Evaluated, Host, Root};
+use queue::Queue;
+use std::cell::{Cell, OnceCell, RefCell};
+use std::panic::{AssertUnwindSafe, catch_unwind};
+use std::time::{Duration, Instant};
+
+/// The stack that the compiler runs on. Only the pages that it touches take memory.
+const STACK_BYTES: usize = 256 << 20;
+
+/// What is reported of a compilation once it is installed.
+pub(crate) struct Summary {
+    /// Counts an engine's compilations from 1.
+    pub(crate) serial: u64,
+    inlined_calls: usize,
+    pure_calls_folded: u32,
+    evaluation_time: Duration,
+}
+
+pub(crate) struct Pipeline {
+    graph_cache: RefCell<GraphCache>,
+    /// The guest's stack may be a small coroutine's, or nearly used up.
+    stack: RefCell<Option<DefaultStack>>,
+    /// Started by the first compilation. Holds `None` if there is no compiler thread.
+    queue: OnceCell<Option<Queue>>,
+    serial: Cell<u64>,
+}
+
+impl Pipeline {
+    pub(crate) fn new(options: &Jit) -> Pipeline {
+        Pipeline {
+            graph_cache: RefCell::new(GraphCache::new(!options.without_graph_cache)),
+            stack: RefCell::default(),
+            queue: OnceCell::new(),
+            serial: Cell::new(0),
+        }
+    }
+
+    pub(crate) fn report_graph_cache(&self, report: &mut dyn FnMut(&'static str, f64)) {
+        let statistics = self.graph_cache.borrow().statistics();
+        report("graph_cache_hits", statistics.hits as f64);
+        report("graph_cache_misses", statistics.misses as f64);
+        report("graph_cache_widenings", statistics.widenings as f64);
+    }
+
+    /// Runs `work`, which must not poll, on the compiler's stack.
+    fn on_own_stack<R>(&self, work: impl FnOnce() -> R) -> Result<R, String> {
+        let mut stack = self.stack.borrow_mut();
+        let stack = match &mut *stack {
+            Some(stack) => stack,
+            none => none.insert(
+                DefaultStack::new(STACK_BYTES)
+                    .map_err(|error| format!("no stack for the compiler: {error}"))?,
+            ),
+        };
+        corosensei::on_stack(stack, || catch_panic(work))
+    }
+}
+
+/// A broken invariant abandons the compilation, and not the program.
+fn catch_panic<R>(work: impl FnOnce() -> R) -> Result<R, String> {
+    catch_unwind(AssertUnwindSafe(work)).map_err(|payload| {
+        let owned = payload.downcast_ref::<String>().map(String::as_str);
+        let message = owned.or_else(|| payload.downcast_ref::<&str>().copied());
+        format!("the compiler panicked: {}", message.unwrap_or("no message"))
+    })
+}
+
+impl Host for Runtime {
+    fn is_object(&self, bits: u64) -> bool {
+        Heap::current().is_object(bits as usize)
+    }
+
+    fn has_failed(&self, site: u64) -> bool {
+        self.speculations.borrow().has_failed(site)
+    }
+
+    fn machine(&self) -> usize {
+        std::ptr::from_ref(host::machine()) as usize
+    }
+}
+
+fn unit_of(root: Root<'_>) -> (&Unit, bool) {
+    match root {
+        Root::Function { unit, .. } => (unit, false),
+        Root::Loop { unit, .. } => (unit, true),
+    }
+}
+
+impl Runtime {
+    /// Evaluates `root` and has its code generated, now or later. Lowers `inlining_budget` to what
+    /// turned out to fit.
+    pub(crate) fn start_compilation(
+        &self,
+        root: Root,
+        inlining_budget: &Cell<u32>,
+    ) -> Result<Gc<Code>, String> {
+        let serial = self.pipeline.serial.get() + 1;
+        self.pipeline.serial.set(serial);
+        let start = Instant::now();
+        let evaluated = self.evaluate_within_budget(root, inlining_budget);
+        let evaluation_time = start.elapsed();
+        self.statistics.add_evaluation(evaluation_time);
+        let evaluated = evaluated?;
+
+        let summary = Summary {
+            serial,
+            inlined_calls: evaluated.inlined.len(),
+            pure_calls_folded: evaluated.pure_calls_folded,
+            evaluation_time,
+        };
+        let specialization = match root {
+            Root::Function { arity, .. } => Specialization::Function(arity),
+            Root::Loop { frame, .. } => Specialization::Loop {
+                function: frame.link.unit,
+                entry_tags: evaluated.entry_tags,
+            },
+        };
+        let code = self.registry.create(
+            unit_of(root).0,
+            specialization,
+            summary,
+            evaluated.dependencies,
+            evaluated.constants,
+        );
+        let job = self.submit(self.task(root, serial, evaluated.graph));
+        let job = job.inspect_err(|_| code.discard())?;
+        code.job.replace(Some(job));
+        Ok(code)
+    }
+
+    fn evaluate_within_budget(&self, root: Root, budget: &Cell<u32>) -> Result<Evaluated, String> {
+        /// A budget below this inlines nothing worth another attempt.
+        const LEAST_BUDGET: u32 = 50;
+        loop {
+            let options = evaluator::Options {
+                inlining_budget: budget.get(),
+                stress: self.stress.as_ref().map(|stress| stress.next_compilation()),
+                ..evaluator::Options::default()
+            };
+            let cache = &mut self.pipeline.graph_cache.borrow_mut();
+            let evaluate = || evaluator::evaluate(root, self, cache, &options);
+            match self.pipeline.on_own_stack(evaluate)? {
+                Err(Bailout::TooLarge) if budget.get() > 0 => {
+                    let smaller = budget.get() / 8;
+                    let inlining_budget = if smaller < LEAST_BUDGET { 0 } else { smaller };
+                    budget.set(inlining_budget);
+                    let (unit, is_loop) = unit_of(root);
+                    self.report(unit, is_loop, || EventKind::Retried { inlining_budget });
+                }
+                outcome => return outcome.map_err(|bailout| bailout.to_string()),
+            }
+        }
+    }
+
+    fn task(&self, root: Root, serial: u64, graph: perigord_pe::graph::Graph) -> Task {
+        let entry = match root {
+            Root::Function { unit, arity } => lower::Entry::Function {
+                unit: std::ptr::from_ref(unit) as usize,
+                arity,
+            },
+            Root::Loop { .. } => lower::Entry::Loop,
+        };
+        let (unit, is_loop) = unit_of(root);
+        let directory = self.options.dump.as_deref();
+        Task {
+            graph,
+            options: lower::Options::new(self.machine(), entry),
+            dump: directory.map(|path| Dump::new(path, serial, Subject::of(unit, is_loop))),
+            keeps_listing: self.options.on_listing.is_some(),
+        }
+    }
+
+    fn submit(&self, task: Task) -> Result<std::sync::Arc<Job>, String> {
+        let start = || (!self.options.is_synchronous()).then(Queue::start)?;
+        match self.pipeline.queue.get_or_init(start) {
+            Some(queue) => Ok(queue.push(task)),
+            None => (self.pipeline).on_own_stack(|| Job::finished(task.run(&|| false))),
+        }
+    }
+
+    /// Installs `code` if it has been generated. Returns whether it has.
+    pub(crate) fn finish_compilation(&self, code: Gc<Code>) -> Result<bool, String> {
+        let Some(outcome) = code.job.borrow().as_ref().and_then(|job| job.poll()) else {
+            return Ok(false);
+        };
+        code.job.take();
+        self.install(code, outcome?)?;
+        Ok(true)
+    }
+
+    fn install(&self, code: Gc<Code>, generated: Generated) -> Result<(), String> {
+        let start = Instant::now();
+        let subject = || Subject::of(&code.unit, code.is_loop());
+        let (code_bytes, phi_kinds) =
+            (generated.compiled.bytes.len(), generated.compiled.phi_kinds);
+        self.attach_to_machine();
+        let name = || subject().to_string();
+        (self.registry)
+            .install(code, generated.compiled, generated.exits, name)
+            .map_err(|error| error.to_string())?;
+
+        let (summary, statistics) = (&code.summary, &self.statistics);
+        let generation_time = generated.time + start.elapsed();
+        let time = summary.evaluation_time + generation_time;
+        statistics.add_generation(generation_time, time);
+        statistics.compilations.increment();
+        statistics.osr_compilations.add(code.is_loop().into());
+        statistics.code_bytes.add(code_bytes as u64);
+        statistics.phi_kinds.add(phi_kinds.into());
+        statistics.inlined_calls.add(summary.inlined_calls as u64);
+        (statistics.pure_calls_folded).add(summary.pure_calls_folded.into());
+        self.report(&code.unit, code.is_loop(), || EventKind::Compiled {
+            nodes: (code.unit.class.size)(&code.unit),
+            inlined_calls: summary.inlined_calls,
+            pure_calls_folded: summary.pure_calls_folded,
+            phi_kinds,
+            code_bytes,
+            time,
+        });
+        if let Some(listener) = &self.options.on_listing
+            && let Some((graph, disassembly)) = generated.listing
+        {
+            listener(&Listing {
+                subject: subject(),
+                graph,
+                disassembly,
+            });
+        }
+        Ok(())
+    }
+}

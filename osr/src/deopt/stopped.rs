@@ -1,0 +1,185 @@
+//! A compiled frame that has stopped at a site, read through that site's snapshot.
+//!
+//! Invariant: a [`Stopped`] lives only while its frame stays stopped, and nothing polls meanwhile,
+//! so the addresses that it gathers need no roots.
+#![allow(unsafe_code)]
+
+use crate::code::{Code, MachineCode, MethodState};
+use crate::host;
+use crate::interpreter::memory;
+use crate::lower::Site;
+use hashbrown::HashMap;
+use perigord::hook::FrameHeader;
+use perigord::lifted::Access;
+use perigord_pe::graph::{Def, Object, ObjectStateData, Storage, Value};
+use perigord_x64::Frame;
+
+/// What a value stands for.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub(super) enum Datum {
+    Word(u64),
+    /// An address within an object whose memory is missing or out of date.
+    Inside(Object, i32),
+}
+
+impl Datum {
+    pub(super) fn plus(self, bytes: usize) -> Datum {
+        match self {
+            Datum::Word(address) => Datum::Word(address + bytes as u64),
+            Datum::Inside(object, offset) => Datum::Inside(object, offset + bytes as i32),
+        }
+    }
+}
+
+/// The addresses of objects that have been given memory.
+pub(super) type Addresses = HashMap<Object, u64>;
+
+pub(super) struct Stopped<'a> {
+    pub(super) code: &'a Code,
+    pub(super) machine_code: &'a MachineCode,
+    pub(super) site: &'a Site,
+    pub(super) frame: Frame,
+}
+
+impl<'a> Stopped<'a> {
+    /// `frame` must be stopped in `code`, and stay so while the result lives.
+    pub(super) fn new(code: &'a Code, frame: Frame) -> Stopped<'a> {
+        let machine_code = code.machine_code().expect("running code is installed");
+        let offset = frame.return_address - machine_code.address();
+        let site = machine_code.compiled.site_at(offset as u32);
+        Stopped {
+            code,
+            machine_code,
+            site: site.expect("a frame stops only where it has a snapshot"),
+            frame,
+        }
+    }
+
+    /// The methods in progress, innermost first.
+    pub(super) fn methods(&self) -> impl Iterator<Item = &'a MethodState> + use<'a> {
+        self.machine_code.exits.methods(self.site.snapshot)
+    }
+
+    pub(super) fn objects(&self) -> impl Iterator<Item = &'a ObjectStateData> + use<'a> {
+        self.machine_code.exits.objects(self.site.snapshot)
+    }
+
+    pub(super) fn object(&self, object: Object) -> &'a ObjectStateData {
+        let mut objects = self.objects();
+        let found = objects.find(|data| data.object == object);
+        found.expect("a snapshot lists every object that it reaches")
+    }
+
+    pub(super) fn datum(&self, value: Value) -> Datum {
+        match self.machine_code.exits.unlocated(value) {
+            Some(Def::Const(bits)) => Datum::Word(bits),
+            Some(Def::Virtual(object, offset)) => Datum::Inside(object, offset),
+            _ => {
+                let location = self.machine_code.compiled.location(self.site, value);
+                let location = location.expect("each value of a snapshot has a location");
+                // SAFETY: the frame is stopped at this site.
+                Datum::Word(unsafe { self.frame.read(location) })
+            }
+        }
+    }
+
+    /// The word that `datum` stands for, once its object has an address.
+    pub(super) fn word(&self, datum: Datum, addresses: &Addresses) -> u64 {
+        let (object, offset) = match datum {
+            Datum::Word(word) => return word,
+            Datum::Inside(object, offset) => (object, offset),
+        };
+        let address =
+            addresses
+                .get(&object)
+                .copied()
+                .unwrap_or_else(|| match self.object(object).storage {
+                    Storage::At(address) => self.word(self.datum(address), addresses),
+                    _ => unreachable!("{object} is used before it has memory"),
+                });
+        address.wrapping_add_signed(offset.into())
+    }
+
+    /// What `address` stands for, if its object has memory already.
+    pub(super) fn address_of(&self, address: Datum) -> Option<u64> {
+        let has_memory = match address {
+            Datum::Word(_) => true,
+            Datum::Inside(object, _) => matches!(self.object(object).storage, Storage::At(_)),
+        };
+        has_memory.then(|| self.word(address, &Addresses::new()))
+    }
+
+    /// The value that the snapshot gives the word at `address`.
+    fn listed(&self, address: Datum) -> Option<Value> {
+        let Datum::Inside(object, offset) = address else {
+            return None;
+        };
+        let mut fields = self.object(object).fields.iter();
+        Some(fields.find(|(field, _)| field.offset == offset)?.1)
+    }
+
+    /// The memory that holds the word at `address`, or `None` if the snapshot holds it.
+    pub(super) fn in_memory(&self, address: Datum) -> Option<u64> {
+        (self.address_of(address)).filter(|_| self.listed(address).is_none())
+    }
+
+    /// The word at `address`, which must lie in a frame or among its arguments.
+    pub(super) fn load(&self, address: Datum) -> Datum {
+        match (self.listed(address), self.address_of(address)) {
+            (Some(value), _) => self.datum(value),
+            // SAFETY: a running activation's frame and arguments are readable.
+            (None, Some(memory)) => Datum::Word(unsafe { (memory as *const u64).read() }),
+            (None, None) => Datum::Word(0),
+        }
+    }
+
+    /// For a loop, the interpreter's frame that it runs on.
+    fn parent_frame(&self) -> Option<*const FrameHeader> {
+        // SAFETY: only `enter` calls a loop's code, and this frame has yet to return to it.
+        let cookie = || unsafe { self.frame.entry_count() };
+        (self.code.is_loop()).then(|| cookie() as *const FrameHeader)
+    }
+
+    /// The frame of each guest activation, newest first.
+    pub(super) fn activations(&self) -> impl Iterator<Item = Datum> {
+        let entered = self.methods().flat_map(|method| method.frames.iter().rev());
+        let parent = self.parent_frame().map(|frame| {
+            let frame = Datum::Word(frame as u64);
+            let stands_for_it = |data: &&ObjectStateData| match data.storage {
+                Storage::At(address) => self.datum(address) == frame,
+                _ => false,
+            };
+            let object = self.objects().find(stands_for_it);
+            object.map_or(frame, |data| Datum::Inside(data.object, 0))
+        });
+        entered.map(|&frame| self.datum(frame)).chain(parent)
+    }
+
+    /// Allocates every heap object, and then fills them, so that cycles and sharing come out right.
+    pub(super) fn rebuild_heap_objects(&self, addresses: &mut Addresses) {
+        for data in self.objects() {
+            if let Storage::Heap { header, bytes } = data.storage {
+                // SAFETY: the header and the size are those of an allocation that was put off.
+                let address = unsafe { host::allocate(header, bytes as usize) };
+                addresses.insert(data.object, address);
+            }
+        }
+        for data in self.objects() {
+            if let Storage::Heap { .. } = data.storage {
+                self.write_fields(data, addresses);
+            }
+        }
+    }
+
+    pub(super) fn write_fields(&self, data: &ObjectStateData, addresses: &Addresses) {
+        let base = self.word(Datum::Inside(data.object, 0), addresses);
+        for &(field, value) in &data.fields {
+            let word = self.word(self.datum(value), addresses);
+            // SAFETY: this is a store that compiled code put off, to the object that it was for.
+            unsafe { memory::store(base, field, word) };
+            if matches!(data.storage, Storage::At(_)) && field.access != Access::Immutable {
+                host::barrier(base.wrapping_add_signed(field.offset.into()));
+            }
+        }
+    }
+}

@@ -1,0 +1,131 @@
+//! What the compiler tells of its work. Events are built only when someone listens.
+
+use perigord::hook::Unit;
+use std::fmt;
+use std::time::Duration;
+
+/// A guest function or loop.
+#[derive(Clone, Debug, PartialEq, Eq, Hash)]
+pub struct Subject {
+    /// The function's name, or `loop`.
+    pub name: String,
+    /// Where it starts, as `file:line`.
+    pub position: String,
+    /// Whether it is a loop, entered by on-stack replacement.
+    pub is_loop: bool,
+}
+
+impl Subject {
+    pub(crate) fn of(unit: &Unit, is_loop: bool) -> Subject {
+        Subject {
+            name: (unit.class.name)(unit),
+            position: (unit.class.position)(unit),
+            is_loop,
+        }
+    }
+}
+
+impl fmt::Display for Subject {
+    fn fmt(&self, formatter: &mut fmt::Formatter<'_>) -> fmt::Result {
+        let kind = if self.is_loop { "OSR " } else { "" };
+        write!(formatter, "{kind}{} ({})", self.name, self.position)
+    }
+}
+
+/// Something that happened to a function or loop. It displays as one line.
+#[derive(Clone, Debug)]
+pub struct Event {
+    /// To what.
+    pub subject: Subject,
+    /// What.
+    pub kind: EventKind,
+}
+
+/// What happened.
+#[derive(Clone, Debug)]
+#[non_exhaustive]
+#[allow(missing_docs)]
+pub enum EventKind {
+    /// Its code is installed.
+    Compiled {
+        nodes: u32,
+        inlined_calls: usize,
+        pure_calls_folded: u32,
+        phi_kinds: u32,
+        code_bytes: usize,
+        time: Duration,
+    },
+    /// It was too large, and is tried again with this inlining budget.
+    Retried { inlining_budget: u32 },
+    /// It cannot be compiled, and stays in the interpreter.
+    BailedOut { cause: String },
+    /// A loop's code runs for the first time, on the frame of this function.
+    Entered { function: String },
+    /// An activation has left its code for the interpreter.
+    Deoptimized { cause: String },
+    /// Its code, finished or not, is thrown away.
+    Discarded { cause: String },
+    /// Its code was thrown away too often, and it stays in the interpreter.
+    Capped { attempts: u32, last_cause: String },
+}
+
+impl EventKind {
+    /// The `log` target.
+    pub(crate) fn target(&self) -> &'static str {
+        match self {
+            EventKind::Deoptimized { .. } | EventKind::Discarded { .. } => "deopt",
+            _ => "compile",
+        }
+    }
+
+    pub(crate) fn level(&self) -> log::Level {
+        match self {
+            EventKind::BailedOut { .. } | EventKind::Capped { .. } => log::Level::Warn,
+            _ => log::Level::Info,
+        }
+    }
+}
+
+impl fmt::Display for Event {
+    fn fmt(&self, formatter: &mut fmt::Formatter<'_>) -> fmt::Result {
+        write!(formatter, "{}: {}", self.subject, self.kind)
+    }
+}
+
+impl fmt::Display for EventKind {
+    fn fmt(&self, formatter: &mut fmt::Formatter<'_>) -> fmt::Result {
+        match self {
+            EventKind::Compiled {
+                nodes,
+                inlined_calls,
+                pure_calls_folded,
+                phi_kinds,
+                code_bytes,
+                time,
+            } => write!(
+                formatter,
+                "compiled to {code_bytes} bytes in {:.2} ms; nodes {nodes}, inlined calls \
+                 {inlined_calls}, pure calls folded {pure_calls_folded}, phi kinds {phi_kinds}",
+                time.as_secs_f64() * 1e3
+            ),
+            EventKind::Retried { inlining_budget } => write!(
+                formatter,
+                "too large; trying again with an inlining budget of {inlining_budget} nodes"
+            ),
+            EventKind::BailedOut { cause } => write!(formatter, "not compiled: {cause}"),
+            EventKind::Entered { function } => {
+                write!(formatter, "entered on the frame of {function}")
+            }
+            EventKind::Deoptimized { cause } => write!(formatter, "deoptimised: {cause}"),
+            EventKind::Discarded { cause } => write!(formatter, "code discarded: {cause}"),
+            EventKind::Capped {
+                attempts,
+                last_cause,
+            } => write!(
+                formatter,
+                "left to the interpreter after {attempts} compilations; the last was discarded \
+                 because {last_cause}"
+            ),
+        }
+    }
+}

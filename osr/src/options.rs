@@ -1,0 +1,105 @@
+//! What an embedder can choose about the compiler.
+
+use crate::runtime::Runtime;
+use crate::{Event, Subject};
+use perigord::Backend;
+use perigord::hook::Compiler;
+use std::path::PathBuf;
+use std::sync::Arc;
+
+type Listener<T> = Option<Arc<dyn Fn(&T) + Send + Sync>>;
+
+/// The just-in-time compiler, for [`EngineBuilder::compiler`](perigord::EngineBuilder::compiler).
+///
+/// By default it optimises on a background thread, which starts with the first compilation. It
+/// reports through `log`, under the targets `compile`, `deopt`, `cache` and `inline`.
+#[derive(Clone, Default)]
+#[must_use]
+pub struct Jit {
+    pub(crate) synchronous: bool,
+    pub(crate) stress_compilation: bool,
+    pub(crate) stress_deoptimization: bool,
+    pub(crate) without_graph_cache: bool,
+    pub(crate) threshold: Option<u32>,
+    pub(crate) dump: Option<PathBuf>,
+    pub(crate) on_event: Listener<Event>,
+    pub(crate) on_listing: Listener<Listing>,
+}
+
+impl Jit {
+    /// The default options.
+    pub fn new() -> Jit {
+        Jit::default()
+    }
+
+    /// Compiles on the guest's thread, so that runs repeat exactly.
+    pub fn synchronous(mut self, synchronous: bool) -> Jit {
+        self.synchronous = synchronous;
+        self
+    }
+
+    /// For testing a language: compiles almost at once, and synchronously.
+    pub fn stress_compilation(mut self, stress: bool) -> Jit {
+        self.stress_compilation = stress;
+        self
+    }
+
+    /// For testing a language: leaves compiled code at points drawn from the engine's seed.
+    pub fn stress_deoptimization(mut self, stress: bool) -> Jit {
+        self.stress_deoptimization = stress;
+        self
+    }
+
+    /// Whether simplified graphs of lifted methods are kept between uses, as they are by default.
+    pub fn graph_cache(mut self, enabled: bool) -> Jit {
+        self.without_graph_cache = !enabled;
+        self
+    }
+
+    /// How many calls and iterations make a function hot. The thresholds for loops and for
+    /// recompilation scale with it.
+    pub fn threshold(mut self, calls: u32) -> Jit {
+        self.threshold = Some(calls.max(1));
+        self
+    }
+
+    /// Writes the IR after each phase, and the disassembly, to files in an existing directory.
+    pub fn dump(mut self, directory: impl Into<PathBuf>) -> Jit {
+        self.dump = Some(directory.into());
+        self
+    }
+
+    /// Calls `listener` on the engine's thread for each event. It must not use the engine.
+    pub fn on_event(mut self, listener: impl Fn(&Event) + Send + Sync + 'static) -> Jit {
+        self.on_event = Some(Arc::new(listener));
+        self
+    }
+
+    /// Calls `listener` with the final IR and the disassembly of each compilation.
+    #[doc(hidden)]
+    pub fn on_listing(mut self, listener: impl Fn(&Listing) + Send + Sync + 'static) -> Jit {
+        self.on_listing = Some(Arc::new(listener));
+        self
+    }
+
+    pub(crate) fn is_synchronous(&self) -> bool {
+        self.synchronous || self.stress_compilation
+    }
+}
+
+impl Backend for Jit {
+    fn start(self: Box<Self>) -> Box<dyn Compiler> {
+        Box::new(Runtime::new(*self))
+    }
+}
+
+/// What one compilation produced, for tests of the compiler.
+#[derive(Clone, Debug)]
+pub struct Listing {
+    /// What was compiled.
+    pub subject: Subject,
+    /// The optimised graph.
+    pub graph: perigord_pe::graph::Graph,
+    /// The machine code, without offsets.
+    pub disassembly: String,
+}

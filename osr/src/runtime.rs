@@ -1,0 +1,95 @@
+//! The compiler of one engine, as the framework's hook sees it.
+//!
+//! Invariant: no `RefCell` here is borrowed while guest code runs or the heap is used, since either
+//! may come back to the runtime: to compile, to invalidate, or to drop dead code.
+
+use crate::code::Registry;
+use crate::compilation::Pipeline;
+use crate::deopt::{Speculations, StressCountdown};
+use crate::statistics::Statistics;
+use crate::tiering::Policy;
+use crate::{Event, EventKind, Jit, Subject, entry};
+use perigord::hook::{CompiledActivation, Compiler, FrameHeader, LoopOutcome, Unit, Words};
+use std::cell::RefCell;
+use std::rc::Rc;
+
+pub(crate) struct Runtime {
+    pub(crate) options: Jit,
+    pub(crate) policy: Policy,
+    pub(crate) statistics: Statistics,
+    pub(crate) registry: Rc<Registry>,
+    pub(crate) pipeline: Pipeline,
+    pub(crate) speculations: RefCell<Speculations>,
+    pub(crate) stress: Option<StressCountdown>,
+}
+
+impl Runtime {
+    pub(crate) fn new(options: Jit) -> Runtime {
+        let stress = options.stress_deoptimization;
+        Runtime {
+            policy: Policy::new(&options),
+            statistics: Statistics::default(),
+            registry: Rc::default(),
+            pipeline: Pipeline::new(&options),
+            speculations: RefCell::default(),
+            stress: stress.then(|| StressCountdown::new(perigord::seed())),
+            options,
+        }
+    }
+
+    /// Tells the log and the listener, if there is either.
+    pub(crate) fn report(&self, unit: &Unit, is_loop: bool, kind: impl FnOnce() -> EventKind) {
+        let listener = self.options.on_event.as_ref();
+        if listener.is_none() && log::max_level() == log::LevelFilter::Off {
+            return;
+        }
+        let event = Event {
+            subject: Subject::of(unit, is_loop),
+            kind: kind(),
+        };
+        log::log!(target: event.kind.target(), event.kind.level(), "{event}");
+        if let Some(listener) = listener {
+            listener(&event);
+        }
+    }
+}
+
+impl Compiler for Runtime {
+    fn interpreter_entry(&self) -> usize {
+        entry::interpreter_entry()
+    }
+
+    fn first_countdown(&self, is_loop: bool) -> u32 {
+        if is_loop {
+            self.policy.loop_threshold
+        } else {
+            self.policy.function_threshold
+        }
+    }
+
+    fn call(&self, unit: &Unit, arguments: &[Words]) -> Option<Words> {
+        self.call_hot_function(unit, arguments)
+    }
+
+    fn enter_loop(&self, unit: &Unit, frame: &FrameHeader) -> LoopOutcome {
+        self.continue_hot_loop(unit, frame)
+    }
+
+    fn invalidate(&self, address: usize) {
+        self.invalidate_dependents(address);
+    }
+
+    fn walk_segment(
+        &self,
+        exit_sp: usize,
+        visit: &mut dyn FnMut(&dyn CompiledActivation) -> bool,
+    ) -> bool {
+        self.walk(exit_sp, visit)
+    }
+
+    fn statistics(&self, report: &mut dyn FnMut(&'static str, f64)) {
+        self.statistics.report(report);
+        report("live_code_bytes", self.registry.live_bytes() as f64);
+        self.pipeline.report_graph_cache(report);
+    }
+}

@@ -1,0 +1,91 @@
+//! The counters behind `--stats`.
+
+use std::cell::Cell;
+use std::time::Duration;
+
+/// A number that only grows.
+#[derive(Default)]
+pub(crate) struct Counter(Cell<u64>);
+
+impl Counter {
+    pub(crate) fn increment(&self) {
+        self.add(1);
+    }
+
+    pub(crate) fn add(&self, amount: u64) {
+        self.0.set(self.0.get() + amount);
+    }
+
+    pub(crate) fn get(&self) -> u64 {
+        self.0.get()
+    }
+}
+
+#[derive(Default)]
+pub(crate) struct Statistics {
+    pub(crate) compilations: Counter,
+    pub(crate) osr_compilations: Counter,
+    pub(crate) cancelled_compilations: Counter,
+    pub(crate) bailouts: Counter,
+    pub(crate) recompilation_caps: Counter,
+    pub(crate) deopts: Counter,
+    pub(crate) invalidations: Counter,
+    pub(crate) failed_speculations: Counter,
+    pub(crate) compiled_entries: Counter,
+    pub(crate) osr_entries: Counter,
+    pub(crate) osr_entry_mismatches: Counter,
+    pub(crate) inlined_calls: Counter,
+    pub(crate) pure_calls_folded: Counter,
+    pub(crate) phi_kinds: Counter,
+    pub(crate) code_bytes: Counter,
+    compile_time: Cell<Duration>,
+    evaluation_time: Cell<Duration>,
+    longest_compilation: Cell<Duration>,
+}
+
+impl Statistics {
+    /// Counts a partial evaluation, whatever becomes of its graph.
+    pub(crate) fn add_evaluation(&self, time: Duration) {
+        self.evaluation_time.update(|total| total + time);
+        self.compile_time.update(|total| total + time);
+    }
+
+    /// Counts the phases after partial evaluation.
+    pub(crate) fn add_generation(&self, time: Duration, whole_compilation: Duration) {
+        self.compile_time.update(|total| total + time);
+        self.longest_compilation
+            .update(|longest| longest.max(whole_compilation));
+    }
+
+    pub(crate) fn report(&self, report: &mut dyn FnMut(&'static str, f64)) {
+        macro_rules! counters {
+            ($($name:ident),*) => {
+                $(report(stringify!($name), self.$name.get() as f64);)*
+            };
+        }
+        counters!(
+            compilations,
+            osr_compilations,
+            cancelled_compilations,
+            bailouts,
+            recompilation_caps,
+            deopts,
+            invalidations,
+            failed_speculations,
+            compiled_entries,
+            osr_entries,
+            osr_entry_mismatches,
+            inlined_calls,
+            pure_calls_folded,
+            phi_kinds,
+            code_bytes
+        );
+        for (key, time) in [
+            ("compile_ms", &self.compile_time),
+            ("partial_evaluation_ms", &self.evaluation_time),
+            ("longest_compilation_ms", &self.longest_compilation),
+        ] {
+            report(key, time.get().as_micros() as f64 / 1e3);
+        }
+    }
+}

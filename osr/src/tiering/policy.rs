@@ -1,0 +1,61 @@
+//! When to compile.
+//!
+//! Compiling a node costs about as much as interpreting it a few thousand times, whatever the size
+//! of its tree. So a unit is compiled after about that many runs: the time lost by waiting and the
+//! time lost by compiling in vain are then alike. Each discarded compilation lengthens the next wait.
+
+use crate::Jit;
+
+/// Calls and iterations that make a function hot.
+const THRESHOLD: u32 = 2000;
+/// With `--stress=compile`: enough for nodes to have specialised once.
+const STRESS_THRESHOLD: u32 = 2;
+/// How many discarded compilations leave a unit to the interpreter for good.
+pub(crate) const MAX_ATTEMPTS: u32 = 32;
+
+/// All counts are of interpreted calls and iterations.
+pub(crate) struct Policy {
+    pub(crate) function_threshold: u32,
+    /// More than a function's, so that short loops are compiled with the function that holds them.
+    pub(crate) loop_threshold: u32,
+    /// How often a unit looks for its code while the compiler thread has it.
+    pub(crate) polling_step: u32,
+}
+
+impl Policy {
+    pub(crate) fn new(options: &Jit) -> Policy {
+        let usual = match options.stress_compilation {
+            true => STRESS_THRESHOLD,
+            false => THRESHOLD,
+        };
+        let threshold = options.threshold.unwrap_or(usual);
+        Policy {
+            function_threshold: threshold,
+            loop_threshold: threshold.saturating_mul(2),
+            polling_step: (threshold / 16).max(1),
+        }
+    }
+
+    /// How long to interpret after a unit's code has been discarded for the `attempts`th time.
+    pub(crate) fn backoff(&self, attempts: u32) -> u32 {
+        let first = f64::from(self.function_threshold / 2).max(2.0);
+        (first * 1.4_f64.powi(attempts.saturating_sub(1) as i32).min(2000.0)) as u32
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn the_backoff_grows_and_is_bounded() {
+        let policy = Policy::new(&Jit::new());
+        let waits: Vec<u32> = (1..=MAX_ATTEMPTS).map(|n| policy.backoff(n)).collect();
+        assert!(waits.is_sorted());
+        assert_eq!((waits[0], waits[waits.len() - 1]), (1000, 2_000_000));
+        assert_eq!(
+            Policy::new(&Jit::new().threshold(u32::MAX)).backoff(9),
+            u32::MAX
+        );
+    }
+}
