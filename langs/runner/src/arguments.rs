@@ -1,0 +1,128 @@
+//! The syntax of the command line. The doc comments here are the text of `--help`.
+
+use crate::quantity;
+use clap::{Args, Parser, Subcommand, ValueEnum};
+use std::ffi::OsString;
+use std::path::{Path, PathBuf};
+use std::time::Duration;
+
+/// Runs programs, and compiles their hot functions and loops to machine code
+#[derive(Parser)]
+pub(crate) struct Arguments {
+    #[command(subcommand)]
+    pub(crate) command: Command,
+}
+
+#[derive(Subcommand)]
+pub(crate) enum Command {
+    /// Run a program
+    Run(Program),
+    /// Run a program, then report what compiled, what did not, and why
+    Explain(Program),
+    /// Evaluate entries one at a time
+    Repl(Options),
+}
+
+#[derive(Args)]
+pub(crate) struct Program {
+    #[command(flatten)]
+    pub(crate) options: Options,
+
+    /// The program ("-" for standard input), then its own arguments
+    #[arg(required = true, trailing_var_arg = true, value_names = ["FILE", "ARGS"], num_args = 1..)]
+    words: Vec<OsString>,
+}
+
+impl Program {
+    /// The file is `None` for standard input.
+    pub(crate) fn file_and_arguments(&self) -> (Option<&Path>, &[OsString]) {
+        let (file, arguments) = self.words.split_first().expect("FILE is required");
+        ((file != "-").then(|| Path::new(file)), arguments)
+    }
+}
+
+#[derive(Args, Clone)]
+pub(crate) struct Options {
+    /// The language, if the file's extension does not say
+    #[arg(long)]
+    pub(crate) lang: Option<String>,
+
+    /// Use the interpreter only
+    #[arg(long)]
+    pub(crate) no_jit: bool,
+
+    /// Compile on the guest's thread, for repeatable runs
+    #[arg(long)]
+    pub(crate) sync_compile: bool,
+
+    /// Provoke rare paths, to test a language or the compiler
+    #[arg(long, value_delimiter = ',', value_name = "MODES")]
+    pub(crate) stress: Vec<Stress>,
+
+    /// The seed of the stress modes
+    #[arg(long, value_name = "N")]
+    pub(crate) seed: Option<u64>,
+
+    /// Log events to standard error
+    #[arg(long, value_delimiter = ',', value_name = "TOPICS")]
+    pub(crate) trace: Vec<Topic>,
+
+    /// Print counters to standard error, or write them to FILE as JSON
+    #[arg(long, require_equals = true, value_name = "FILE")]
+    pub(crate) stats: Option<Option<PathBuf>>,
+
+    /// Write the IR after each phase, and the disassembly, to DIR
+    #[arg(long, value_name = "DIR")]
+    pub(crate) dump: Option<PathBuf>,
+
+    /// End the run if its live objects need more than this, such as 256M
+    #[arg(long, value_name = "SIZE", value_parser = quantity::size)]
+    pub(crate) max_heap: Option<usize>,
+
+    /// End the run after this long, such as 2s or 500ms
+    #[arg(long, value_name = "TIME", value_parser = quantity::duration)]
+    pub(crate) max_time: Option<Duration>,
+
+    /// Build the graph of each lifted method anew at each use, to measure the cache
+    #[arg(long)]
+    pub(crate) no_graph_cache: bool,
+}
+
+#[derive(Clone, Copy, PartialEq, Eq, ValueEnum)]
+pub(crate) enum Stress {
+    /// Compile almost at once
+    Compile,
+    /// Fail guards at seeded random points
+    Deopt,
+    /// Collect very often, and poison freed cells
+    Gc,
+    /// Interpret the lifted IR of every node in place of its native code, and compile nothing
+    Lifted,
+}
+
+#[derive(Clone, Copy, PartialEq, Eq, ValueEnum)]
+pub(crate) enum Topic {
+    /// Compilations, OSR entries and bail-outs
+    Compile,
+    /// Deoptimisations and discarded code
+    Deopt,
+    /// The graph cache
+    Cache,
+    /// Inlining decisions
+    Inline,
+    /// Collections
+    Gc,
+}
+
+impl Topic {
+    /// The `log` target.
+    pub(crate) fn target(self) -> &'static str {
+        match self {
+            Topic::Compile => "compile",
+            Topic::Deopt => "deopt",
+            Topic::Cache => "cache",
+            Topic::Inline => "inline",
+            Topic::Gc => "gc",
+        }
+    }
+}

@@ -1,0 +1,122 @@
+//! One engine, set up as the options say, and what is reported when it is done.
+
+use crate::arguments::{Options, Stress, Topic};
+use crate::diagnostics::{self, Status, UsageError};
+use crate::explain::Explanation;
+use crate::statistics;
+use perigord::{Engine, Error, Launch, Source};
+use perigord_osr::{IrOnly, Jit};
+use std::ffi::OsString;
+use std::io::Write;
+
+pub(crate) struct Session {
+    command: &'static str,
+    options: Options,
+    explanation: Option<Explanation>,
+}
+
+impl Session {
+    /// Checks whatever could otherwise fail only after the program has run.
+    pub(crate) fn new(
+        command: &'static str,
+        options: Options,
+        explanation: Option<Explanation>,
+    ) -> Result<Session, UsageError> {
+        if let Some(Some(file)) = &options.stats {
+            statistics::probe(file)?;
+        }
+        if let Some(directory) = &options.dump {
+            std::fs::create_dir_all(directory).map_err(|error| {
+                UsageError(format!("cannot create {}: {error}", directory.display()))
+            })?;
+        }
+        if !options.trace.is_empty() || options.dump.is_some() {
+            start_logging(&options.trace);
+        }
+        Ok(Session {
+            command,
+            options,
+            explanation,
+        })
+    }
+
+    pub(crate) fn engine<L: Launch>(&self) -> Engine<L> {
+        let options = &self.options;
+        let mut builder = Engine::builder().gc_stress(options.stress.contains(&Stress::Gc));
+        if options.stress.contains(&Stress::Lifted) {
+            builder = builder.compiler(IrOnly::default());
+        } else if !options.no_jit {
+            builder = builder.compiler(self.jit());
+        }
+        if let Some(seed) = options.seed {
+            builder = builder.seed(seed);
+        }
+        if let Some(bytes) = options.max_heap {
+            builder = builder.max_heap(bytes);
+        }
+        if let Some(time) = options.max_time {
+            builder = builder.max_time(time);
+        }
+        builder.build(L::create)
+    }
+
+    fn jit(&self) -> Jit {
+        let options = &self.options;
+        let mut jit = Jit::new()
+            .synchronous(options.sync_compile)
+            .stress_compilation(options.stress.contains(&Stress::Compile))
+            .stress_deoptimization(options.stress.contains(&Stress::Deopt))
+            .graph_cache(!options.no_graph_cache);
+        if let Some(directory) = &options.dump {
+            jit = jit.dump(directory);
+        }
+        if let Some(explanation) = self.explanation.clone() {
+            jit = jit.on_event(move |event| explanation.record(event));
+        }
+        jit
+    }
+
+    pub(crate) fn run_program<L: Launch>(self, source: &Source, arguments: &[OsString]) -> Status {
+        let engine = self.engine::<L>();
+        let outcome = engine.enter(|language| language.run_program(source, arguments));
+        self.finish(engine, outcome)
+    }
+
+    pub(crate) fn report(&self, error: &Error) -> Status {
+        diagnostics::report(self.command, error)
+    }
+
+    /// Reports how the guest ended, lets it shut down, and prints what was asked for. The first
+    /// failure gives the status, unless a termination follows it.
+    pub(crate) fn finish<L: Launch>(self, engine: Engine<L>, outcome: Result<(), Error>) -> Status {
+        let mut status = match &outcome {
+            Ok(()) => Status::SUCCESS,
+            Err(error) => self.report(error),
+        };
+        if !matches!(outcome, Err(Error::Terminated(_)))
+            && let Err(error) = engine.enter(|language| language.shut_down())
+        {
+            status = self.report(&error);
+        }
+        if let Some(explanation) = &self.explanation {
+            diagnostics::print(explanation);
+        }
+        if let Some(file) = &self.options.stats
+            && let Err(error) = statistics::write(engine.statistics(), file.as_deref())
+        {
+            status = diagnostics::report_usage(self.command, &error);
+        }
+        status
+    }
+}
+
+fn start_logging(topics: &[Topic]) {
+    let mut builder = env_logger::Builder::new();
+    builder.filter_level(log::LevelFilter::Error);
+    for topic in topics {
+        builder.filter_module(topic.target(), log::LevelFilter::Trace);
+    }
+    builder.format(|line, record| writeln!(line, "[{}] {}", record.target(), record.args()));
+    // A `main` that has set up its own logger keeps it.
+    _ = builder.try_init();
+}
