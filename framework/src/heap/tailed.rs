@@ -5,11 +5,15 @@
 #![allow(unsafe_code)]
 
 use super::record::header_of;
-use super::{Contents, Gc, Heap, OutOfMemory, Trace, Tracer, write_barrier};
+use super::{Contents, Gc, Heap, OutOfMemory, Trace, Tracer};
 use std::hash::{Hash, Hasher};
 use std::mem::{needs_drop, offset_of};
 use std::ops::{Deref, Range};
 use std::ptr::slice_from_raw_parts_mut;
+
+/// Set in the length while `from_fn` runs, and only the collector can see the cell. It then traces the
+/// cell again at the next collection, so that filling it needs no barrier.
+const BUILDING: usize = 1 << (usize::BITS - 1);
 
 /// A type for which all-zero bytes are a valid value.
 ///
@@ -79,6 +83,12 @@ impl<H, T> Tailed<H, T> {
         unsafe { &*slice_from_raw_parts_mut(Self::first(self), self.len) }
     }
 
+    /// The elements, even of a cell that is being built.
+    #[inline(always)]
+    fn written(&self) -> *mut [T] {
+        slice_from_raw_parts_mut(Self::first(self), self.len & !BUILDING)
+    }
+
     /// The elements lie beyond the `Tailed`, so their pointer takes the heap's exposed provenance.
     #[inline(always)]
     fn first(this: *const Self) -> *mut T {
@@ -141,17 +151,15 @@ impl<H: Trace + 'static, T: Trace + 'static> Tailed<H, T> {
         mut element: impl FnMut(usize) -> T,
     ) -> Result<Gc<Self>, OutOfMemory> {
         let this = Self::reserve(head, len)?;
+        // SAFETY: the cell is fresh.
+        unsafe { (*this).len = BUILDING };
         for index in 0..len {
             let value = element(index);
-            // SAFETY: there is room for `len` elements. The length covers just those written, and
-            // each has its barrier, so a collection inside `element` sees a whole value.
+            // SAFETY: there is room for `len` elements. The length covers just those written, so a
+            // collection inside `element` sees a whole value.
             unsafe {
-                let slot = Self::first(this).add(index);
-                slot.write(value);
-                (*this).len = index + 1;
-                if T::contents() != Contents::Plain {
-                    write_barrier(slot as usize);
-                }
+                Self::first(this).add(index).write(value);
+                (*this).len = (index + 1) | BUILDING;
             }
         }
         // SAFETY: the loop wrote every element.
@@ -271,7 +279,7 @@ impl<H: Hash, T: Hash> Hash for Tailed<H, T> {
 impl<H, T> Drop for Tailed<H, T> {
     fn drop(&mut self) {
         // SAFETY: the module's invariant; nothing else drops the elements.
-        unsafe { slice_from_raw_parts_mut(Self::first(self), self.len).drop_in_place() }
+        unsafe { self.written().drop_in_place() }
     }
 }
 
@@ -280,10 +288,17 @@ unsafe impl<H: Trace, T: Trace> Trace for Tailed<H, T> {
     #[inline]
     fn trace(&self, tracer: &mut Tracer) {
         self.head.trace(tracer);
-        let part = Self::ELEMENTS_OFFSET..Self::ELEMENTS_OFFSET + size_of_val(self.as_slice());
-        let address = std::ptr::from_ref(self) as usize;
-        if T::contents() != Contents::Plain && !tracer.postpones(address, part) {
-            self.as_slice().trace(tracer);
+        if T::contents() == Contents::Plain {
+            return;
+        }
+        if self.len & BUILDING != 0 {
+            tracer.trace_every_time();
+        }
+        // SAFETY: the module's invariant.
+        let elements = unsafe { &*self.written() };
+        let part = Self::ELEMENTS_OFFSET..Self::ELEMENTS_OFFSET + size_of_val(elements);
+        if !tracer.postpones(std::ptr::from_ref(self) as usize, part) {
+            elements.trace(tracer);
         }
     }
 
@@ -291,10 +306,15 @@ unsafe impl<H: Trace, T: Trace> Trace for Tailed<H, T> {
         if part.start < Self::ELEMENTS_OFFSET {
             self.head.trace(tracer);
         }
+        // SAFETY: the module's invariant.
+        let elements = unsafe { &*self.written() };
         let size = size_of::<T>().max(1);
         let start = part.start.saturating_sub(Self::ELEMENTS_OFFSET) / size;
-        let end = part.end.saturating_sub(Self::ELEMENTS_OFFSET);
-        if let Some(elements) = self.as_slice().get(start..end.div_ceil(size).min(self.len)) {
+        let end = part
+            .end
+            .saturating_sub(Self::ELEMENTS_OFFSET)
+            .div_ceil(size);
+        if let Some(elements) = elements.get(start..end.min(elements.len())) {
             elements.trace(tracer);
         }
     }
