@@ -4,6 +4,7 @@ pub mod builder;
 pub mod cache;
 pub mod evaluator;
 pub mod graph;
+pub mod optimize;
 pub mod stamp;
 pub mod text;
 pub mod verify;

@@ -80,6 +80,18 @@ impl Builder {
         }
     }
 
+    /// As [`Builder::new`], with room for a graph as large as `model`.
+    pub fn with_capacity_of(model: &Graph) -> Builder {
+        let mut builder = Builder::new();
+        let graph = &mut builder.graph;
+        graph.values.reserve(model.values.len());
+        graph.insts.reserve(model.insts.len());
+        graph.frame_states.reserve(model.frame_states.len());
+        graph.snapshots.reserve(model.snapshots.len());
+        builder.numbered.reserve(model.insts.len() / 2);
+        builder
+    }
+
     /// The graph so far.
     #[inline]
     pub fn graph(&self) -> &Graph {

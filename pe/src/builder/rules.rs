@@ -102,21 +102,25 @@ impl Builder {
 
     fn result_stamp(&self, op: Binary, left: Value, right: Value) -> Stamp {
         let operands = (self.stamp(left), self.stamp(right));
-        let stamp = Stamp::binary(op, operands.0, operands.1);
+        match Stamp::binary(op, operands.0, operands.1) {
+            stamp if stamp.min > i64::MIN || self.may_overflow(op, left, right) => stamp,
+            _ => Stamp::without_overflow(op, operands.0, operands.1),
+        }
+    }
+
+    /// False only for an `Add`, `Sub` or `Mul` whose operands or overflow check show it to be exact.
+    pub(crate) fn may_overflow(&self, op: Binary, left: Value, right: Value) -> bool {
         let check = match op {
-            _ if stamp.min > i64::MIN => return stamp,
             Binary::Add => Binary::AddOverflows,
             Binary::Sub => Binary::SubOverflows,
             Binary::Mul => Binary::MulOverflows,
-            _ => return stamp,
+            _ => return true,
         };
-        match self
-            .find(Key::Binary(check, left, right))
-            .and_then(|check| self.as_constant(check))
-        {
-            Some(0) => Stamp::without_overflow(op, operands.0, operands.1),
-            _ => stamp,
-        }
+        let checked = || self.as_constant(self.find(Key::Binary(check, left, right))?);
+        Stamp::binary(check, self.stamp(left), self.stamp(right))
+            .as_constant()
+            .or_else(checked)
+            != Some(0)
     }
 
     fn simplify_binary(&mut self, op: Binary, left: Value, right: Value) -> Option<Value> {

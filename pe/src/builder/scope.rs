@@ -131,6 +131,11 @@ impl<K: Copy + Eq + Hash, V: Copy> ScopedMap<K, V> {
         });
     }
 
+    pub fn reserve(&mut self, entries: usize) {
+        self.newest.reserve(entries);
+        self.entries.reserve(entries);
+    }
+
     pub fn len(&self) -> usize {
         self.entries.len()
     }

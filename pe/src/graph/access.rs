@@ -130,6 +130,18 @@ impl Terminator {
         }
     }
 
+    /// The blocks that control may go to, for replacing them.
+    pub fn successors_mut(&mut self) -> impl Iterator<Item = &mut Block> {
+        let targets = match self {
+            Terminator::Jump(target, _) => [Some(target), None],
+            Terminator::Branch {
+                if_true, if_false, ..
+            } => [Some(if_true), Some(if_false)],
+            _ => [None, None],
+        };
+        targets.into_iter().flatten()
+    }
+
     /// The values that it uses, those of a snapshot aside.
     pub fn args(&self) -> &[Value] {
         match self {
