@@ -1,0 +1,4 @@
+//! Tests of stamps, the builder and the optimiser's passes.
+
+mod machine;
+mod random;
