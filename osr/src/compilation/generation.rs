@@ -26,13 +26,19 @@ impl Task {
     /// Optimises and lowers the graph, or says why not.
     pub(super) fn run(self, is_cancelled: &dyn Fn() -> bool) -> Result<Generated, String> {
         let start = Instant::now();
-        let (graph, mut dump) = (self.graph, self.dump);
+        let (mut graph, mut dump) = (self.graph, self.dump);
         let mut after_phase = |phase: &str, graph: &Graph| {
             if let Some(dump) = &mut dump {
-                dump.write(phase, "ir", &format!("{graph:#?}"));
+                dump.write(phase, "ir", graph);
+            }
+            if cfg!(debug_assertions)
+                && let Err(error) = perigord_pe::verify::verify(graph)
+            {
+                panic!("the graph is malformed after {phase}: {error}");
             }
         };
         after_phase("evaluation", &graph);
+        perigord_pe::optimize::optimize(&mut graph, &mut after_phase);
         if is_cancelled() {
             return Err("cancelled".into());
         }
