@@ -1,6 +1,6 @@
 //! How a run fails, as a host sees it. Nothing here refers to an engine's heap.
 
-use crate::Location;
+use crate::{Location, Trace};
 
 /// Why [`Engine::enter`](crate::Engine::enter) did not finish.
 #[derive(Clone, Debug, thiserror::Error)]
@@ -14,7 +14,7 @@ pub enum Error {
 }
 
 /// A guest error, described for people.
-#[derive(Clone, Debug, thiserror::Error)]
+#[derive(Clone, Debug, Trace, thiserror::Error)]
 #[error("{message}")]
 pub struct GuestError {
     /// The language's own wording, complete in itself.
@@ -37,7 +37,7 @@ impl GuestError {
 }
 
 /// One line of a traceback.
-#[derive(Clone, Debug)]
+#[derive(Clone, Debug, Trace)]
 pub enum TracebackEntry {
     /// A call in progress.
     Call {

@@ -32,7 +32,6 @@ pub trait LoopBody: Node + Children {
 pub struct Loop<B> {
     unit: Unit,
     body: B,
-    #[trace(skip)]
     location: Option<Location>,
 }
 

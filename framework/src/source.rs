@@ -1,13 +1,14 @@
 //! Guest source text, and places in it.
 
+use crate::{Lift, Trace};
 use std::fmt;
 use std::sync::{Arc, OnceLock};
 
 /// A named piece of guest source. Clones share the text.
 ///
 /// The text is bytes, since not every language requires UTF-8.
-#[derive(Clone)]
-pub struct Source(Arc<Contents>);
+#[derive(Clone, Trace)]
+pub struct Source(#[trace(skip)] Arc<Contents>);
 
 struct Contents {
     name: String,
@@ -75,7 +76,7 @@ impl fmt::Debug for Source {
 }
 
 /// A range of bytes in a [`Source`]. Offsets past 4 GiB saturate.
-#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Lift, Trace)]
 pub struct Span {
     /// The first byte.
     pub start: u32,
@@ -122,7 +123,7 @@ impl From<std::ops::Range<usize>> for Span {
 }
 
 /// A span together with its source. Displays as `name:line`.
-#[derive(Clone, Debug)]
+#[derive(Clone, Debug, Trace)]
 pub struct Location {
     /// The text.
     pub source: Source,

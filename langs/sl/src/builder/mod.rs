@@ -1,0 +1,95 @@
+//! From a syntax tree to nodes. Nothing here polls, so nodes may wait in a `Vec`.
+
+mod expressions;
+mod scopes;
+mod statements;
+
+use crate::Sl;
+use crate::nodes::{Body, Expression, KeepLocals, Operand};
+use crate::runtime::Value;
+use crate::syntax::{Definition, Statement};
+use hashbrown::HashMap;
+use perigord::{CallTarget, FrameDescriptor, FunctionInfo, Gc, Source, Span};
+use scopes::Scopes;
+
+/// Builds the functions of one source.
+pub struct Builder<'a> {
+    sl: &'a Sl,
+    source: &'a Source,
+    /// One value for each distinct literal, because property caches compare addresses.
+    strings: HashMap<&'a str, Value>,
+    scopes: Scopes<'a>,
+    result_slot: Option<u32>,
+    /// How many loops are open.
+    loops: u32,
+}
+
+impl<'a> Builder<'a> {
+    pub fn new(sl: &'a Sl, source: &'a Source) -> Builder<'a> {
+        Builder {
+            sl,
+            source,
+            strings: HashMap::new(),
+            scopes: Scopes::default(),
+            result_slot: None,
+            loops: 0,
+        }
+    }
+
+    pub fn function(&mut self, definition: &Definition<'a>) -> Gc<CallTarget<Sl>> {
+        self.begin(&definition.parameters, &definition.body);
+        let body = self.tail(&definition.body, 0);
+        self.finish(definition.name, definition.span, &definition.parameters, body)
+    }
+
+    /// The statements of a REPL entry, as a function of the session's variables.
+    pub fn entry(&mut self, variables: &[&'a str], body: &[Statement<'a>]) -> Gc<CallTarget<Sl>> {
+        self.begin(variables, body);
+        let count = self.scopes.frame.slot_count();
+        let body = self.tail(body, 0);
+        let body = Operand::node(KeepLocals { body, count });
+        self.finish("(entry)", Span::default(), variables, body)
+    }
+
+    fn begin(&mut self, parameters: &[&'a str], body: &[Statement<'a>]) {
+        for parameter in parameters {
+            self.scopes.add_parameter(parameter);
+        }
+        self.scopes.hoist(body);
+    }
+
+    fn finish(
+        &mut self,
+        name: &str,
+        span: Span,
+        parameters: &[&str],
+        body: Operand,
+    ) -> Gc<CallTarget<Sl>> {
+        let info = FunctionInfo {
+            name: name.into(),
+            location: Some(self.source.at(span)),
+            frame: std::mem::take(&mut self.scopes).frame,
+        };
+        let root = Body {
+            body,
+            parameters: parameters.len() as u32,
+            result_slot: self.result_slot.take().unwrap_or(0),
+        };
+        CallTarget::new(info, root)
+    }
+}
+
+/// A function around the node of a builtin, which finds its arguments in two slots.
+pub fn builtin(name: &str, parameters: u32, node: impl Expression) -> Gc<CallTarget<Sl>> {
+    let info = FunctionInfo {
+        name: name.into(),
+        location: None,
+        frame: FrameDescriptor::with_slots(2),
+    };
+    let root = Body {
+        body: Operand::node(node),
+        parameters,
+        result_slot: 0,
+    };
+    CallTarget::new(info, root)
+}

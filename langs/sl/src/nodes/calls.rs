@@ -1,0 +1,68 @@
+//! Functions and calls.
+
+use super::control::RETURN;
+use super::{Expression, Frame, Operand, Outcome};
+use crate::Sl;
+use crate::runtime::Value;
+use crate::runtime::errors::undefined_function;
+use perigord::{Array, Gc, IndirectCall, Node, RootNode, Trace, Unwind};
+use perigord::{deoptimize, lift, with_values};
+
+/// The root of a function. Its parameters take the first slots.
+#[derive(Node, Trace)]
+pub struct Body {
+    #[child]
+    pub body: Operand,
+    pub parameters: u32,
+    /// Where a `return` that unwinds leaves its value.
+    pub result_slot: u32,
+}
+
+#[lift]
+impl RootNode<Sl> for Body {
+    #[inline(always)]
+    fn execute(&self, frame: &Frame) -> Outcome {
+        #[explode]
+        for slot in 0..self.parameters {
+            let argument = frame.arguments().get(slot as usize).copied();
+            frame.set(slot, argument.unwrap_or(Value::Null));
+        }
+        match self.body.evaluate(frame) {
+            Ok(result) => Ok(result),
+            Err(_) if frame.catch(RETURN) => Ok(frame.get(self.result_slot)),
+            Err(_) => Err(Unwind),
+        }
+    }
+}
+
+#[derive(Node, Trace)]
+pub struct Call {
+    #[child]
+    pub callee: Operand,
+    #[child]
+    pub arguments: Gc<Array<Operand>>,
+    #[child]
+    pub dispatch: IndirectCall<Sl>,
+    pub site: u64,
+}
+
+#[lift]
+impl Expression for Call {
+    fn evaluate(&self, frame: &Frame) -> Outcome {
+        let callee = self.callee.evaluate(frame)?;
+        with_values(
+            self.arguments.len(),
+            |index| self.arguments.as_slice()[index].evaluate(frame),
+            |arguments| {
+                frame.set_site(self.site);
+                if let Value::Function(function) = callee
+                    && let Some(target) = function.target.get()
+                {
+                    return self.dispatch.call(target, arguments);
+                }
+                deoptimize();
+                Err(undefined_function(callee))
+            },
+        )
+    }
+}

@@ -1,0 +1,89 @@
+//! Reading and writing the properties of objects.
+
+use super::{Expression, Frame, Operand, Outcome};
+use crate::Sl;
+use crate::runtime::Value;
+use crate::runtime::errors::undefined_property;
+use crate::runtime::strings::{Text, to_text};
+use perigord::shape::{ReadProperty, WriteProperty};
+use perigord::{Gc, Node, Span, Trace, deoptimize, lift, specialize};
+
+/// Turns a value into a property's name.
+#[derive(Default, Trace)]
+pub struct KeyConversion {
+    cases: KeyCases,
+}
+
+#[specialize(KeyCases)]
+impl KeyConversion {
+    #[inline(always)]
+    fn apply(&self, key: Value) -> Gc<Text> {
+        match key {
+            #[case(string)]
+            Value::String(text) => text,
+            // The same number must give the same address, for the property cache to know it.
+            #[case(index, limit = 2, cache(known: i64 = number, text: Gc<Text> = to_text(key)))]
+            Value::Integer(number) if number == known => text,
+            #[case(converted, replaces(index))]
+            _ => to_text(key),
+        }
+    }
+}
+
+#[derive(Node, Trace)]
+pub struct Read {
+    #[child]
+    pub object: Operand,
+    #[child]
+    pub key: Operand,
+    #[state]
+    pub conversion: KeyConversion,
+    #[state]
+    pub cache: ReadProperty<Sl>,
+    pub span: Span,
+}
+
+#[lift]
+impl Expression for Read {
+    fn evaluate(&self, frame: &Frame) -> Outcome {
+        let receiver = self.object.evaluate(frame)?;
+        let key = self.conversion.apply(self.key.evaluate(frame)?);
+        if let Value::Object(object) = receiver
+            && let Some(value) = self.cache.read(&*object, key)
+        {
+            return Ok(value);
+        }
+        deoptimize();
+        Err(undefined_property(&self.span, key))
+    }
+}
+
+#[derive(Node, Trace)]
+pub struct Write {
+    #[child]
+    pub object: Operand,
+    #[child]
+    pub key: Operand,
+    #[child]
+    pub value: Operand,
+    #[state]
+    pub conversion: KeyConversion,
+    #[state]
+    pub cache: WriteProperty<Sl>,
+    pub span: Span,
+}
+
+#[lift]
+impl Expression for Write {
+    fn evaluate(&self, frame: &Frame) -> Outcome {
+        let receiver = self.object.evaluate(frame)?;
+        let key = self.conversion.apply(self.key.evaluate(frame)?);
+        let value = self.value.evaluate(frame)?;
+        let Value::Object(object) = receiver else {
+            deoptimize();
+            return Err(undefined_property(&self.span, key));
+        };
+        self.cache.write(&*object, key, value);
+        Ok(value)
+    }
+}

@@ -1,0 +1,8 @@
+//! Values, and the native operations on them that nodes call.
+
+pub mod errors;
+pub mod numbers;
+pub mod strings;
+mod value;
+
+pub use value::{Function, Object, Type, Value};

@@ -1,0 +1,149 @@
+//! Strings. Short joins copy their parts; long ones make a rope, which is copied once, when its
+//! contents are first needed. So building a string piece by piece takes linear time.
+
+use super::Value;
+use perigord::heap::Heap;
+use perigord::{Array, Gc, Trace, Var, boundary};
+use std::cell::Cell;
+
+/// UTF-8.
+pub type Text = Array<u8>;
+
+/// The length of the longest string.
+pub const MAX_BYTES: usize = 1 << 30;
+
+/// Joins up to this length are copied at once.
+const LONGEST_COPY: usize = 128;
+
+/// Room for any `i64` in decimal.
+type Digits = [u8; 20];
+
+#[derive(Trace)]
+pub struct Rope {
+    length: usize,
+    /// Two strings, or after flattening the whole text and `Null`.
+    parts: [Var<Value>; 2],
+    is_flat: Cell<bool>,
+}
+
+impl Rope {
+    pub fn flatten(&self) -> Gc<Text> {
+        if !self.is_flat.get() {
+            let text = build(self.length, |bytes| self.copy_into(bytes));
+            self.parts[0].set(Value::String(text));
+            self.parts[1].set(Value::Null);
+            self.is_flat.set(true);
+        }
+        to_text(self.parts[0].get())
+    }
+
+    /// Fills `bytes` from the end, so that a rope built by appending needs no deep worklist.
+    fn copy_into(&self, bytes: &mut [u8]) {
+        let mut pending: Vec<Value> = self.parts.iter().map(Var::get).collect();
+        let mut end = bytes.len();
+        while let Some(part) = pending.pop() {
+            match part {
+                Value::Rope(rope) => pending.extend(rope.parts.iter().map(Var::get)),
+                Value::String(text) => {
+                    bytes[end - text.len()..end].copy_from_slice(&text);
+                    end -= text.len();
+                }
+                _ => {}
+            }
+        }
+    }
+}
+
+fn build(length: usize, fill: impl FnOnce(&mut [u8])) -> Gc<Text> {
+    Text::try_build((), length, |(), bytes| fill(bytes)).expect("the length has been checked")
+}
+
+pub fn new_string(text: &str) -> Value {
+    Value::String(Text::from_slice((), text.as_bytes()))
+}
+
+fn decimal(number: i64, digits: &mut Digits) -> &[u8] {
+    let (mut rest, mut start) = (number.unsigned_abs(), digits.len());
+    loop {
+        start -= 1;
+        digits[start] = b'0' + (rest % 10) as u8;
+        rest /= 10;
+        if rest == 0 {
+            break;
+        }
+    }
+    if number < 0 {
+        start -= 1;
+        digits[start] = b'-';
+    }
+    &digits[start..]
+}
+
+/// Any value as `+` and property keys convert it. Lifted code never reads a rope's parts, so to the
+/// compiler this only allocates.
+#[boundary(allocates)]
+pub fn to_text(value: Value) -> Gc<Text> {
+    match value {
+        Value::String(text) => text,
+        Value::Rope(rope) => rope.flatten(),
+        Value::Integer(number) => Text::from_slice((), decimal(number, &mut Digits::default())),
+        Value::Object(_) | Value::Type(_) => Text::from_slice((), b"[foreign object]"),
+        other => Text::from_slice((), other.to_string().as_bytes()),
+    }
+}
+
+/// The bytes of a string or an integer, without allocating.
+#[inline(always)]
+fn bytes_of<'a>(value: &'a Value, digits: &'a mut Digits) -> Option<&'a [u8]> {
+    match value {
+        Value::String(text) => Some(text),
+        Value::Integer(number) => Some(decimal(*number, digits)),
+        _ => None,
+    }
+}
+
+/// Converts both values and joins them. `None` if the result would be too long.
+#[boundary(allocates)]
+pub fn join(left: Value, right: Value) -> Option<Value> {
+    let [first_digits, second_digits] = &mut [Digits::default(); 2];
+    if let Some(first) = bytes_of(&left, first_digits)
+        && let Some(second) = bytes_of(&right, second_digits)
+        && first.len() + second.len() <= LONGEST_COPY
+    {
+        return Some(Value::String(build(first.len() + second.len(), |bytes| {
+            let (front, back) = bytes.split_at_mut(first.len());
+            front.copy_from_slice(first);
+            back.copy_from_slice(second);
+        })));
+    }
+    join_converted(left, right)
+}
+
+#[inline(never)]
+fn join_converted(left: Value, right: Value) -> Option<Value> {
+    let [(left, first), (right, second)] = [left, right].map(|part| match part {
+        Value::Rope(rope) => (part, rope.length),
+        _ => {
+            let text = to_text(part);
+            (Value::String(text), text.len())
+        }
+    });
+    let length = first + second;
+    if length <= LONGEST_COPY {
+        return join(left, right);
+    }
+    let fits = Heap::current().check_room(length).is_ok() && length <= MAX_BYTES;
+    fits.then(|| {
+        Value::Rope(Gc::new(Rope {
+            length,
+            parts: [left, right].map(Var::new),
+            is_flat: Cell::new(false),
+        }))
+    })
+}
+
+/// Whether two strings have the same contents.
+#[boundary(pure)]
+pub fn same_text(first: Gc<Text>, second: Gc<Text>) -> bool {
+    first.as_slice() == second.as_slice()
+}

@@ -1,0 +1,98 @@
+//! Guest values.
+
+use super::numbers::Big;
+use super::strings::{Rope, Text};
+use crate::Sl;
+use perigord::shape::ObjectModel;
+use perigord::{CallTarget, Gc, Lift, State, Trace, lift};
+use std::fmt;
+
+/// A value of SimpleLanguage.
+#[derive(Clone, Copy, Lift, Trace)]
+#[repr(u64)]
+pub enum Value {
+    /// What a local holds before it is assigned. It never leaves its slot: a read gives `Null`.
+    Unset,
+    Null,
+    False,
+    True,
+    Integer(i64),
+    /// A number that does not fit `Integer`.
+    Big(Gc<Big>),
+    String(Gc<Text>),
+    /// A long string that has been joined and not yet copied.
+    Rope(Gc<Rope>),
+    Function(Gc<Function>),
+    Object(Gc<Object>),
+    Type(Type),
+}
+
+pub type Object = perigord::shape::Object<Sl>;
+
+impl ObjectModel for Sl {
+    type Key = Text;
+    type Value = Value;
+    type Class = ();
+}
+
+/// The one value for a global name. It keeps its identity when it is redefined.
+#[derive(Trace)]
+pub struct Function {
+    pub name: String,
+    /// Compiled code assumes that this stays as it is, and is invalidated by a redefinition.
+    pub target: State<Option<Gc<CallTarget<Sl>>>>,
+}
+
+/// What `typeOf` gives: an index into `TYPE_NAMES`.
+#[derive(Clone, Copy, Lift, Trace)]
+pub struct Type {
+    pub index: usize,
+}
+
+const TYPE_NAMES: [&str; 6] = ["NULL", "Boolean", "Number", "String", "Function", "Object"];
+
+impl Type {
+    pub fn name(self) -> &'static str {
+        TYPE_NAMES[self.index]
+    }
+}
+
+#[lift]
+impl Value {
+    #[inline(always)]
+    pub fn boolean(truth: bool) -> Value {
+        if truth { Value::True } else { Value::False }
+    }
+
+    /// A type value has no type.
+    pub fn type_of(self) -> Option<Type> {
+        let index = match self {
+            Value::Unset | Value::Null => 0,
+            Value::False | Value::True => 1,
+            Value::Integer(_) | Value::Big(_) => 2,
+            Value::String(_) | Value::Rope(_) => 3,
+            Value::Function(_) => 4,
+            Value::Object(_) => 5,
+            Value::Type(_) => return None,
+        };
+        Some(Type { index })
+    }
+}
+
+/// As `println` shows it.
+impl fmt::Display for Value {
+    fn fmt(&self, formatter: &mut fmt::Formatter<'_>) -> fmt::Result {
+        match self {
+            Value::Unset | Value::Null => formatter.write_str("NULL"),
+            Value::False => formatter.write_str("false"),
+            Value::True => formatter.write_str("true"),
+            Value::Integer(number) => number.fmt(formatter),
+            Value::Big(big) => big.number().fmt(formatter),
+            Value::String(text) => String::from_utf8_lossy(text).fmt(formatter),
+            Value::Rope(rope) => Value::String(rope.flatten()).fmt(formatter),
+            Value::Function(function) => formatter.write_str(&function.name),
+            Value::Object(_) => formatter.write_str("Object"),
+            Value::Type(of) => formatter.write_str(of.name()),
+        }
+    }
+}
