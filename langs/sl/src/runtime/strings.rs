@@ -27,7 +27,7 @@ pub struct Rope {
 }
 
 impl Rope {
-    pub fn flatten(&self) -> Gc<Text> {
+    pub fn text(&self) -> Gc<Text> {
         if !self.is_flat.get() {
             let text = build(self.length, |bytes| self.copy_into(bytes));
             self.parts[0].set(Value::String(text));
@@ -85,7 +85,7 @@ fn decimal(number: i64, digits: &mut Digits) -> &[u8] {
 pub fn to_text(value: Value) -> Gc<Text> {
     match value {
         Value::String(text) => text,
-        Value::Rope(rope) => rope.flatten(),
+        Value::Rope(rope) => rope.text(),
         Value::Integer(number) => Text::from_slice((), decimal(number, &mut Digits::default())),
         Value::Object(_) | Value::Type(_) => Text::from_slice((), b"[foreign object]"),
         other => Text::from_slice((), other.to_string().as_bytes()),

@@ -89,7 +89,7 @@ impl fmt::Display for Value {
             Value::Integer(number) => number.fmt(formatter),
             Value::Big(big) => big.number().fmt(formatter),
             Value::String(text) => String::from_utf8_lossy(text).fmt(formatter),
-            Value::Rope(rope) => Value::String(rope.flatten()).fmt(formatter),
+            Value::Rope(rope) => Value::String(rope.text()).fmt(formatter),
             Value::Function(function) => formatter.write_str(&function.name),
             Value::Object(_) => formatter.write_str("Object"),
             Value::Type(of) => formatter.write_str(of.name()),
