@@ -1,3 +1,4 @@
 //! Whole-product tests and benchmarks of Perigord.
 
 pub mod benchmarks;
+pub mod sl_suite;

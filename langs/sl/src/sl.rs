@@ -174,7 +174,9 @@ impl Sl {
     #[boundary]
     pub(crate) fn keep_locals(&self, frame: &Frame, count: u32) {
         let slots = frame.target().info().frame.named_slots();
-        let locals = slots.take(count as usize).map(|(slot, name)| (name.into(), frame.get(slot)));
+        let locals = slots
+            .take(count as usize)
+            .map(|(slot, name)| (name.into(), frame.get(slot)));
         let assigned = locals.filter(|(_, value)| !matches!(value, Value::Unset));
         *self.session.borrow_mut() = assigned.collect();
     }

@@ -1,9 +1,9 @@
 //! Expressions and conditions.
 
 use super::Builder;
+use crate::nodes::Operand;
 use crate::nodes::{Add, Assign, Call, Divide, Multiply, Read, ReadUnsure, Subtract, Write};
 use crate::nodes::{Compare, Condition, Equal, FromCondition, Logical, Relation, ToBoolean};
-use crate::nodes::Operand;
 use crate::runtime::strings::new_string;
 use crate::runtime::{Value, numbers};
 use crate::syntax::{Expression, Form, Operator};

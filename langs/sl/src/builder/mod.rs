@@ -39,7 +39,12 @@ impl<'a> Builder<'a> {
     pub fn function(&mut self, definition: &Definition<'a>) -> Gc<CallTarget<Sl>> {
         self.begin(&definition.parameters, &definition.body);
         let body = self.tail(&definition.body, 0);
-        self.finish(definition.name, definition.span, &definition.parameters, body)
+        self.finish(
+            definition.name,
+            definition.span,
+            &definition.parameters,
+            body,
+        )
     }
 
     /// The statements of a REPL entry, as a function of the session's variables.

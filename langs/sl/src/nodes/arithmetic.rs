@@ -24,7 +24,12 @@ macro_rules! operator {
         impl $name {
             pub fn new(left: Operand, right: Operand, span: Span) -> Self {
                 let cases = Default::default();
-                Self { left, right, cases, span }
+                Self {
+                    left,
+                    right,
+                    cases,
+                    span,
+                }
             }
         }
 

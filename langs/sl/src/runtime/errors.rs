@@ -1,8 +1,8 @@
 //! Guest errors, in the wording of the reference implementation. None can be caught.
 
+use super::Value;
 use super::numbers::MAX_BITS;
 use super::strings::{MAX_BYTES, Text};
-use super::Value;
 use crate::Sl;
 use crate::syntax::SyntaxError;
 use perigord::{Gc, GuestError, Location, Source, Span, TracebackEntry, Unwind};

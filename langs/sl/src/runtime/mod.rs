@@ -5,4 +5,4 @@ pub mod numbers;
 pub mod strings;
 mod value;
 
-pub use value::{Function, Object, Type, Value};
+pub use value::{Function, Object, Value};

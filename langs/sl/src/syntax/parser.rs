@@ -255,6 +255,7 @@ impl<'a> Parser<'a> {
 
     /// Operators of precedence `lowest` or higher.
     fn binary(&mut self, lowest: u8) -> Parsed<Expression<'a>> {
+        let start = self.span;
         let mut left = self.operand()?;
         let mut highest = u8::MAX;
         while let Some((operator, precedence)) = binary_operator(self.token)
@@ -262,7 +263,7 @@ impl<'a> Parser<'a> {
         {
             self.advance()?;
             let right = self.binary(precedence + 1)?;
-            left = self.finish(left.span, Form::Binary(operator, left, right))?;
+            left = self.finish(start, Form::Binary(operator, left, right))?;
             highest = precedence - u8::from(precedence == COMPARISON);
         }
         Ok(left)
@@ -282,7 +283,7 @@ impl<'a> Parser<'a> {
                 self.advance()?;
                 let inner = self.expression()?;
                 self.expect(Token::CloseParenthesis, "')'")?;
-                *inner.form
+                return Ok(inner);
             }
             Token::Minus => {
                 let mut error = self.unexpected("an expression");

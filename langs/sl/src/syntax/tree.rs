@@ -30,7 +30,7 @@ pub enum Statement<'a> {
 #[derive(Debug)]
 pub struct Expression<'a> {
     pub form: Box<Form<'a>>,
-    /// Includes any parentheses around it.
+    /// Includes parentheses around its operands, but not around itself.
     pub span: Span,
     /// The longest path to a leaf, which the parser bounds.
     pub height: u32,
