@@ -1,3 +1,10 @@
 //! The `perigord` command.
 
-fn main() {}
+use perigord_runner::Runner;
+use std::process::ExitCode;
+
+fn main() -> ExitCode {
+    Runner::new("perigord", env!("CARGO_PKG_VERSION"))
+        .language::<perigord_sl::Sl>()
+        .main()
+}

@@ -1,0 +1,3 @@
+//! Tests of the commands, run as processes.
+
+mod perigord;

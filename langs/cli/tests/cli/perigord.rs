@@ -1,0 +1,326 @@
+//! The `perigord` command.
+
+use std::io::Read;
+use std::path::Path;
+use std::process::{Command, Stdio};
+use tempfile::TempDir;
+
+const HELLO: &str = "function main() { println(\"hello\"); }";
+
+const HOT: &str = "function twice(x) { return x + x; }
+function main() {
+  i = 0; sum = 0;
+  while (i < 20000) { sum = sum + twice(i); i = i + 1; }
+  println(sum);
+  println(twice(\"ab\"));
+}";
+const HOT_OUTPUT: &str = "399980000\nabab\n";
+
+/// A folder to run the command in.
+struct Folder(TempDir);
+
+struct Outcome {
+    status: i32,
+    output: String,
+    errors: String,
+}
+
+impl Folder {
+    fn with(name: &str, text: &str) -> Folder {
+        let folder = TempDir::new().unwrap();
+        std::fs::write(folder.path().join(name), text).unwrap();
+        Folder(folder)
+    }
+
+    fn path(&self) -> &Path {
+        self.0.path()
+    }
+
+    fn command(&self, line: &str) -> Command {
+        let mut command = Command::new(env!("CARGO_BIN_EXE_perigord"));
+        command
+            .args(line.split_whitespace())
+            .current_dir(self.path());
+        command
+    }
+
+    fn run(&self, line: &str) -> Outcome {
+        self.run_on(line, "")
+    }
+
+    fn run_on(&self, line: &str, input: &str) -> Outcome {
+        let mut command = assert_cmd::Command::from_std(self.command(line));
+        let finished = command.write_stdin(input).output().unwrap();
+        Outcome {
+            status: finished.status.code().expect("no signal ends the command"),
+            output: String::from_utf8(finished.stdout).unwrap(),
+            errors: String::from_utf8(finished.stderr).unwrap(),
+        }
+    }
+
+    fn json(&self, name: &str) -> serde_json::Value {
+        serde_json::from_slice(&std::fs::read(self.path().join(name)).unwrap()).unwrap()
+    }
+}
+
+impl Outcome {
+    /// An empty `message` stands for no message at all.
+    #[track_caller]
+    fn is(&self, status: i32, output: &str, message: &str) -> &Outcome {
+        assert_eq!(
+            (self.status, &*self.output),
+            (status, output),
+            "{}",
+            self.errors
+        );
+        assert_eq!(
+            self.errors.is_empty(),
+            message.is_empty(),
+            "{}",
+            self.errors
+        );
+        self.says(message)
+    }
+
+    #[track_caller]
+    fn says(&self, message: &str) -> &Outcome {
+        assert!(
+            self.errors.contains(message),
+            "no '{message}' in:\n{}",
+            self.errors
+        );
+        self
+    }
+}
+
+#[test]
+fn the_language_comes_from_the_extension_or_the_option() {
+    Folder::with("a.sl", HELLO)
+        .run("run a.sl")
+        .is(0, "hello\n", "");
+    Folder::with("A.SL", HELLO)
+        .run("run A.SL")
+        .is(0, "hello\n", "");
+    let folder = Folder::with("a.txt", HELLO);
+    folder.run("run --lang SL a.txt").is(0, "hello\n", "");
+    folder.run_on("run --lang=sl -", HELLO).is(0, "hello\n", "");
+    folder
+        .run("run --lang cobol a.txt")
+        .is(2, "", "unknown language 'cobol'");
+}
+
+#[test]
+fn a_byte_order_mark_and_crlf_change_nothing() {
+    let text = "\u{feff}function main() {\r\n  println(1); // one\r\n}";
+    Folder::with("a.sl", text).run("run a.sl").is(0, "1\n", "");
+}
+
+#[test]
+fn options_after_the_file_are_the_programs() {
+    let folder = Folder::with("a.sl", HELLO);
+    folder
+        .run("run a.sl --stats --help -x")
+        .is(0, "hello\n", "");
+}
+
+#[test]
+fn wrong_usage_and_unreadable_files_exit_with_2() {
+    let folder = Folder::with("a.sl", HELLO);
+    for (line, message) in [
+        ("", "Usage"),
+        ("run", "FILE"),
+        ("run missing.sl", "cannot read missing.sl"),
+        ("run --lang=sl .", "cannot read ."),
+        ("run --fast a.sl", "--fast"),
+        ("run --stress=all a.sl", "possible values"),
+        ("run --max-heap=lots a.sl", "such as 256M"),
+        ("run --max-time=0 a.sl", "such as 2s"),
+        (
+            "run --stats=missing/s.json a.sl",
+            "cannot write missing/s.json",
+        ),
+        ("run --stats=./a.sl a.sl", "names the program itself"),
+        ("run --dump=a.sl a.sl", "cannot create a.sl"),
+    ] {
+        folder.run(line).is(2, "", message);
+    }
+    folder.run("run a.sl").is(0, "hello\n", "");
+}
+
+#[test]
+fn guest_errors_exit_with_1_in_every_mode_and_lose_no_output() {
+    let division =
+        "function main() {\n  println(1); i = 9000;\n  while (1 == 1) { x = 1 / i; i = i - 1; }\n}";
+    let recursion =
+        "function down(n) { return down(n + 1) + 1; } function main() { println(1); down(0); }";
+    for mode in ["--no-jit", "--sync-compile", "--stress=compile,deopt"] {
+        let run = |text| Folder::with("a.sl", text).run(&format!("run {mode} a.sl"));
+        run("function main() { 1 +; }").is(1, "", "line 1 col 22");
+        run(division)
+            .is(1, "1\n", "by zero")
+            .says("--> a.sl:3:24")
+            .says("in main (a.sl:3)");
+        run(recursion)
+            .is(1, "1\n", "Stack overflow")
+            .says("more calls");
+    }
+}
+
+#[test]
+fn limits_exit_with_3() {
+    let spin = Folder::with("a.sl", "function main() { println(1); while (1 == 1) {} }");
+    let hoard = "function main() { a = 0; while (1 == 1) { b = new(); b.next = a; a = b; } }";
+    for mode in ["--no-jit", "--sync-compile"] {
+        spin.run(&format!("run {mode} --max-time=500ms a.sl"))
+            .is(3, "1\n", "--max-time");
+        Folder::with("a.sl", hoard)
+            .run(&format!("run {mode} --max-heap=4M a.sl"))
+            .is(3, "", "--max-heap");
+    }
+}
+
+#[test]
+fn a_program_chooses_its_status() {
+    let folder = Folder::with(
+        "a.sl",
+        "function main() { println(1); exit(42); println(2); }",
+    );
+    folder.run("run a.sl").is(42, "1\n", "");
+}
+
+#[test]
+fn a_closed_output_ends_the_run_quietly() {
+    let folder = Folder::with("a.sl", "function main() { while (1 == 1) { println(1); } }");
+    let mut command = folder.command("run a.sl");
+    let mut child = command
+        .stdout(Stdio::piped())
+        .stderr(Stdio::piped())
+        .spawn()
+        .unwrap();
+    child
+        .stdout
+        .take()
+        .unwrap()
+        .read_exact(&mut [0; 2])
+        .unwrap();
+    let finished = child.wait_with_output().unwrap();
+    assert_eq!(
+        (finished.status.code(), &*finished.stderr),
+        (Some(0), &[][..])
+    );
+}
+
+#[test]
+fn statistics_have_their_keys_with_and_without_the_compiler() {
+    let folder = Folder::with("a.sl", HOT);
+    folder
+        .run("run --sync-compile --stats=on.json a.sl")
+        .is(0, HOT_OUTPUT, "");
+    folder
+        .run("run --no-jit --stats=off.json a.sl")
+        .is(0, HOT_OUTPUT, "");
+    let (on, off) = (folder.json("on.json"), folder.json("off.json"));
+    for key in [
+        "compilations",
+        "osr_compilations",
+        "deopts",
+        "invalidations",
+        "compile_ms",
+        "code_bytes",
+        "graph_cache_hits",
+        "graph_cache_misses",
+    ] {
+        assert!(on[key].as_f64().unwrap() > 0.0, "{key}");
+        assert_eq!(off[key], 0, "{key}");
+    }
+    for key in [
+        "bailouts",
+        "graph_cache_widenings",
+        "pure_calls_folded",
+        "gc_collections",
+    ] {
+        assert!(on[key].is_u64() && off[key].is_u64(), "{key}");
+    }
+    folder
+        .run("run --stats a.sl")
+        .is(0, HOT_OUTPUT, "osr_compilations");
+}
+
+#[test]
+fn a_trace_has_the_topics_that_were_asked_for() {
+    let folder = Folder::with("a.sl", HOT);
+    let compile = folder.run("run --sync-compile --trace=compile a.sl");
+    compile.is(0, HOT_OUTPUT, "[compile] OSR loop (a.sl:4): compiled to");
+    assert!(
+        compile
+            .errors
+            .lines()
+            .all(|line| line.starts_with("[compile] "))
+    );
+    let others = folder.run("run --sync-compile --trace=deopt,cache,inline a.sl");
+    others
+        .is(0, HOT_OUTPUT, "[deopt] twice (a.sl:1): deoptimised")
+        .says("[cache] ")
+        .says("[inline] ");
+}
+
+#[test]
+fn a_dump_has_the_phases_and_the_code() {
+    let folder = Folder::with("a.sl", HOT);
+    folder
+        .run("run --sync-compile --dump=out/ir a.sl")
+        .is(0, HOT_OUTPUT, "");
+    let files = std::fs::read_dir(folder.path().join("out/ir")).unwrap();
+    let names: Vec<_> = files
+        .map(|file| file.unwrap().file_name().into_string().unwrap())
+        .collect();
+    assert!(
+        names.contains(&"0001-twice.00-evaluation.ir".into()),
+        "{names:?}"
+    );
+    assert!(
+        names
+            .iter()
+            .any(|name| name.starts_with("0002-loop.") && name.ends_with("-code.asm"))
+    );
+}
+
+#[test]
+fn every_stress_mode_prints_the_same() {
+    let folder = Folder::with("a.sl", HOT);
+    for (modes, counter) in [
+        ("compile,deopt", "deopts"),
+        ("compile,gc", "gc_collections"),
+        ("lifted", "ir_runs"),
+    ] {
+        folder
+            .run(&format!(
+                "run --stress={modes} --seed=5 --stats=s.json a.sl"
+            ))
+            .is(0, HOT_OUTPUT, "");
+        assert!(
+            folder.json("s.json")[counter].as_u64().unwrap() > 0,
+            "{modes}"
+        );
+    }
+}
+
+#[test]
+fn explain_tells_each_history() {
+    let explained = Folder::with("a.sl", HOT).run("explain --sync-compile a.sl");
+    explained
+        .is(0, HOT_OUTPUT, "twice (a.sl:1) ended interpreted")
+        .says("OSR loop (a.sl:4) ended compiled");
+    Folder::with("a.sl", HELLO)
+        .run("explain a.sl")
+        .is(0, "hello\n", "Nothing was compiled");
+}
+
+#[test]
+fn the_repl_joins_lines_and_survives_errors() {
+    let input = "function double(x) {\n  return x * 2;\n}\n\ndouble(21);\nmissing();\ndouble(4);";
+    let folder = Folder::with("unused", "");
+    folder
+        .run_on("repl --lang sl", input)
+        .is(0, "42\n8\n", "Undefined function: missing");
+}

@@ -1,0 +1,10 @@
+//! Tests of the whole product: guest programs, run by the interpreter and by compiled code.
+
+mod benchmarks;
+mod deoptimization;
+mod invalidation;
+mod osr;
+mod outside;
+mod support;
+mod tiering;
+mod walker;
