@@ -15,10 +15,13 @@ mod arguments;
 mod diagnostics;
 mod explain;
 mod input;
+mod interrupt;
 mod quantity;
 mod repl;
 mod session;
 mod statistics;
+
+pub use interrupt::CtrlC;
 
 use arguments::{Arguments, Command, Options, Program};
 use clap::{CommandFactory, FromArgMatches};

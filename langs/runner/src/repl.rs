@@ -1,5 +1,6 @@
 //! The read-eval-print loop. On a terminal it has prompts and line editing; on a pipe, neither.
 
+use crate::CtrlC;
 use crate::diagnostics::{self, Status};
 use crate::session::Session;
 use perigord::{Error, Launch, Source, Termination};
@@ -9,11 +10,12 @@ use std::io::{self, BufRead, IsTerminal};
 
 pub(crate) fn run<L: Launch>(session: Session) -> Status {
     let engine = session.engine::<L>();
+    let ctrl_c = CtrlC::new(engine.interrupt_handle());
     let mut lines = Lines::new();
     let mut outcome = Ok(());
     while let Some(entry) = lines.entry::<L>() {
         let source = Source::new("repl", entry);
-        match engine.enter(|language| language.run_interactive(&source)) {
+        match ctrl_c.during(|| engine.enter(|language| language.run_interactive(&source))) {
             Ok(()) => {}
             Err(error) if ends_session(&error) => {
                 outcome = Err(error);

@@ -3,7 +3,7 @@
 use crate::arguments::{Options, Stress, Topic};
 use crate::diagnostics::{self, Status, UsageError};
 use crate::explain::Explanation;
-use crate::statistics;
+use crate::{CtrlC, statistics};
 use perigord::{Engine, Error, Launch, Source};
 use perigord_osr::{IrOnly, Jit};
 use std::ffi::OsString;
@@ -78,7 +78,8 @@ impl Session {
 
     pub(crate) fn run_program<L: Launch>(self, source: &Source, arguments: &[OsString]) -> Status {
         let engine = self.engine::<L>();
-        let outcome = engine.enter(|language| language.run_program(source, arguments));
+        let run = || engine.enter(|language| language.run_program(source, arguments));
+        let outcome = CtrlC::new(engine.interrupt_handle()).during(run);
         self.finish(engine, outcome)
     }
 

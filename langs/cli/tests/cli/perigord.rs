@@ -211,6 +211,23 @@ fn a_closed_output_ends_the_run_quietly() {
 }
 
 #[test]
+fn ctrl_c_interrupts_the_guest_and_keeps_the_statistics() {
+    // Reading flushes the output, which tells that the guest has started.
+    let program = "function main() { println(1); readln(); println(2); while (1 == 1) {} }";
+    let folder = Folder::with("a.sl", program);
+    let mut command = folder.command("run --stats=s.json a.sl");
+    command.stdin(Stdio::null()).stdout(Stdio::piped());
+    let mut child = command.stderr(Stdio::null()).spawn().unwrap();
+    let mut output = child.stdout.take().unwrap();
+    output.read_exact(&mut [0; 2]).unwrap();
+    let kill = format!("kill -INT {}", child.id());
+    Command::new("sh").args(["-c", &kill]).status().unwrap();
+    assert_eq!(child.wait().unwrap().code(), Some(130));
+    assert_eq!(std::io::read_to_string(output).unwrap(), "2\n");
+    assert!(folder.json("s.json")["deopts"].is_u64());
+}
+
+#[test]
 fn statistics_have_their_keys_with_and_without_the_compiler() {
     let folder = Folder::with("a.sl", HOT);
     folder
