@@ -1,0 +1,179 @@
+//! The basic functions as nodes, which compiled code inlines.
+
+use crate::nodes::dispatch::Dispatch;
+use crate::nodes::metatable::ShapeChanges;
+use crate::nodes::{Expr, Frame, Inline};
+use crate::runtime::{Arguments, Event, catch_error, join, lua, shape_of};
+use crate::table::MetaKind;
+use crate::value::{Res, Value};
+use perigord::{BranchProfile, Node, Trace, Unwind, boundary, lift, with_values};
+
+/// Defines nodes without state, each by what it gives for a call.
+macro_rules! fast_paths {
+    ($($name:ident |$call:ident| $body:expr;)*) => {$(
+        #[derive(Default, Node, Trace)]
+        pub struct $name;
+
+        #[lift]
+        impl Inline for $name {
+            fn call(&self, $call: &[Value]) -> Res<Option<Value>> {
+                Ok($body)
+            }
+        }
+    )*};
+}
+
+fast_paths! {
+    Assert |call| (call.len() > 1 && call[1].is_truthy()).then(|| Value::many(&call[1..]));
+    Type |call| (call.len() > 1).then(|| Value::Str(lua().type_names[call[1].type_index()]));
+    RawEqual |call| (call.len() > 2).then(|| Value::boolean(call[1].raw_equals(call[2])));
+    RawGet |call| match *call {
+        [_, Value::Table(table), Value::Int(key)] => Some(table.get_int(key)),
+        [_, Value::Table(table), key] => Some(table.get(key)),
+        _ => None,
+    };
+    RawSet |call| match *call {
+        [_, _, Value::Nil | Value::Float(_), _] => None,
+        [_, Value::Table(table), key, value] => {
+            table.put(key, value);
+            Some(Value::Table(table))
+        }
+        _ => None,
+    };
+    RawLength |call| match *call {
+        [_, Value::Table(table)] => Some(Value::Int(table.length())),
+        _ => None,
+    };
+    Select |call| match *call {
+        [_, Value::Int(position), ..] if position > 0 => {
+            Some(Value::many(&call[call.len().min(position as usize + 1)..]))
+        }
+        _ => None,
+    };
+    Ipairs |call| match *call {
+        [Value::Function(ipairs), object, ..] => {
+            Some(Value::many(&[ipairs.upvalue(0).get(), object, Value::Int(0)]))
+        }
+        _ => None,
+    };
+    Pairs |call| match *call {
+        [Value::Function(pairs), Value::Table(table), ..] if table.shape().lacks(Event::Pairs) => {
+            Some(Value::many(&[pairs.upvalue(0).get(), Value::Table(table), Value::Nil]))
+        }
+        _ => None,
+    };
+    GetMetatable |call| match *call {
+        [_, object] => known_metatable(object),
+        _ => None,
+    };
+    ToNumber |call| match *call {
+        [_, Value::Str(_)] => Some(parse_number(call[1])),
+        [_, value] if value.is_number() => Some(value),
+        _ => None,
+    };
+    ToString |call| match *call {
+        [_, value] if value.is_number() && shape_of(value).kind == MetaKind::Absent => {
+            Some(join(&call[1..]))
+        }
+        _ => None,
+    };
+}
+
+#[lift]
+#[inline]
+fn known_metatable(object: Value) -> Option<Value> {
+    let shape = shape_of(object);
+    match shape.meta.table {
+        None if shape.kind == MetaKind::Absent => Some(Value::Nil),
+        Some(table) if shape.kind == MetaKind::Known && shape.lacks(Event::Metatable) => {
+            Some(Value::Table(table))
+        }
+        _ => None,
+    }
+}
+
+#[boundary(pure)]
+fn parse_number(text: Value) -> Value {
+    text.to_number().into()
+}
+
+#[derive(Default, Node, Trace)]
+pub struct SetMetatable {
+    #[state]
+    changes: ShapeChanges,
+}
+
+#[lift]
+impl Inline for SetMetatable {
+    fn call(&self, call: &[Value]) -> Res<Option<Value>> {
+        if let [_, Value::Table(table), Value::Table(metatable)] = *call
+            && self.changes.apply(table, metatable, false)
+        {
+            return Ok(Some(Value::Table(table)));
+        }
+        Ok(None)
+    }
+}
+
+/// The body of `pcall` or `xpcall`.
+#[derive(Node, Trace)]
+pub struct ProtectedCall {
+    has_handler: bool,
+    #[child]
+    dispatch: Dispatch,
+    #[state]
+    fails: BranchProfile,
+    #[state]
+    is_misused: BranchProfile,
+}
+
+impl ProtectedCall {
+    pub fn new(has_handler: bool) -> ProtectedCall {
+        ProtectedCall {
+            has_handler,
+            dispatch: Dispatch::default(),
+            fails: BranchProfile::default(),
+            is_misused: BranchProfile::default(),
+        }
+    }
+}
+
+#[lift]
+impl Expr for ProtectedCall {
+    fn execute(&self, frame: &Frame) -> Res {
+        let call = frame.arguments();
+        let handler = if self.has_handler {
+            frame.argument(2)
+        } else {
+            Value::Nil
+        };
+        if call.len() < 2 || self.has_handler && !matches!(handler, Value::Function(_)) {
+            self.is_misused.enter();
+            return Err(refuse(call, self.has_handler));
+        }
+        let outer_handler = lua().message_handler.replace(handler);
+        let outcome = if self.has_handler {
+            with_values(
+                call.len() - 2,
+                |index| Ok(call[if index == 0 { 1 } else { index + 2 }]),
+                |call| self.dispatch.call(frame, call),
+            )
+        } else {
+            self.dispatch.call(frame, &call[1..])
+        };
+        let Ok(results) = outcome else {
+            self.fails.enter();
+            return Ok(Value::pair(Value::False, catch_error(outer_handler)?));
+        };
+        lua().message_handler.set(outer_handler);
+        Ok(results.preceded_by(Value::True))
+    }
+}
+
+#[boundary]
+fn refuse(call: &[Value], has_handler: bool) -> Unwind {
+    match has_handler {
+        true => Arguments::new(call).type_error(2, "function"),
+        false => Arguments::new(call).error(1, "value expected"),
+    }
+}

@@ -1,0 +1,310 @@
+//! The `debug` library, without hooks. A builtin's upvalues are its own, and do not show.
+
+use super::base::check_metatable;
+use super::table_of;
+use crate::runtime::{self, Arguments, Level, Thread, error, lua, metatable_of, set_metatable_of};
+use crate::syntax::{self, Block, StatementKind};
+use crate::table::Table;
+use crate::value::{Function, Res, Value};
+use perigord::Gc;
+
+/// A new table of its functions.
+pub fn open() -> Table {
+    table_of(&[
+        ("gethook", |_| Ok(Value::Nil)),
+        ("getinfo", getinfo),
+        ("getlocal", getlocal),
+        ("getmetatable", |arguments| {
+            Ok(metatable_of(arguments.check_any(1)?).into())
+        }),
+        ("getregistry", |_| Ok(lua().registry.into())),
+        ("getupvalue", getupvalue),
+        ("getuservalue", getuservalue),
+        ("sethook", sethook),
+        ("setlocal", setlocal),
+        ("setmetatable", setmetatable),
+        ("setupvalue", setupvalue),
+        ("setuservalue", setuservalue),
+        ("traceback", traceback),
+        ("upvalueid", upvalueid),
+        ("upvaluejoin", upvaluejoin),
+    ])
+}
+
+/// The thread that may come first, and the position of the argument after it.
+fn optional_thread(arguments: Arguments) -> (Option<Thread>, usize) {
+    match arguments.get(1) {
+        Value::Thread(thread) => (Some(thread), 2),
+        _ => (None, 1),
+    }
+}
+
+fn find_level(arguments: Arguments, thread: Option<Thread>, position: usize) -> Res<Option<Level>> {
+    let number = usize::try_from(arguments.check_integer(position)?).ok();
+    Ok(number.and_then(|number| runtime::level(thread, number)))
+}
+
+fn sethook(arguments: Arguments) -> Res {
+    match arguments.get(optional_thread(arguments).1) {
+        Value::Nil => Ok(Value::Nothing),
+        _ => Err(error("hooks are not supported")),
+    }
+}
+
+fn setmetatable(arguments: Arguments) -> Res {
+    set_metatable_of(arguments.get(1), check_metatable(arguments, 2)?);
+    Ok(arguments.get(1))
+}
+
+fn getinfo(arguments: Arguments) -> Res {
+    let (thread, position) = optional_thread(arguments);
+    let options = arguments.optional_string(position + 1)?;
+    let options = options.as_deref().unwrap_or(b"flnSrtu");
+    arguments.ensure(
+        !options.starts_with(b">"),
+        position + 1,
+        "invalid option '>'",
+    )?;
+    let (function, level) = match arguments.get(position) {
+        Value::Function(function) => (function, None),
+        _ => match find_level(arguments, thread, position)?.map(|it| (it.function(), it)) {
+            Some((Value::Function(function), level)) => (function, Some(level)),
+            _ => return Ok(Value::Nil),
+        },
+    };
+    let info = Table::new();
+    for option in options {
+        let is_known = describe(info, *option, function, level.as_ref());
+        arguments.ensure(is_known, position + 1, "invalid option")?;
+    }
+    Ok(info.into())
+}
+
+/// Sets the fields that an option of `getinfo` stands for. Returns whether there is such an option.
+fn describe(info: Table, option: u8, function: Function, level: Option<&Level>) -> bool {
+    let prototype = function.prototype();
+    let syntax = prototype.as_ref().map(|prototype| &*prototype.syntax);
+    match option {
+        b'S' => {
+            let chunk = prototype.as_ref().map(|prototype| &*prototype.chunk);
+            info.set_field(
+                "source",
+                Value::string(chunk.map_or(&b"=[C]"[..], |it| &it.name)),
+            );
+            info.set_field(
+                "short_src",
+                Value::string(chunk.map_or(&b"[C]"[..], |it| &it.id)),
+            );
+            info.set_field(
+                "linedefined",
+                syntax.map_or(-1, |it| i64::from(it.first_line)),
+            );
+            info.set_field(
+                "lastlinedefined",
+                syntax.map_or(-1, |it| i64::from(it.last_line)),
+            );
+            info.set_field(
+                "what",
+                syntax.map_or("C", |it| if it.first_line == 0 { "main" } else { "Lua" }),
+            );
+        }
+        b'l' => info.set_field(
+            "currentline",
+            level.and_then(Level::line).map_or(-1, i64::from),
+        ),
+        b'u' => {
+            info.set_field("nups", syntax.map_or(0, |it| it.upvalues.len() as i64));
+            info.set_field(
+                "nparams",
+                syntax.map_or(0, |it| i64::from(it.parameter_count)),
+            );
+            info.set_field("isvararg", syntax.is_none_or(|it| it.is_vararg));
+        }
+        b'n' => {
+            let name = level.and_then(|level| level.called_as.as_ref());
+            info.set_field("name", name.map(|name| Value::string(&name.text)));
+            info.set_field("namewhat", name.map_or("", |name| name.kind));
+        }
+        b'r' => {
+            info.set_field("ftransfer", 0);
+            info.set_field("ntransfer", 0);
+        }
+        b't' => info.set_field("istailcall", level.is_some_and(|level| level.is_tail_call)),
+        b'L' => info.set_field("activelines", syntax.map(active_lines)),
+        b'f' => info.set_field("func", function),
+        _ => return false,
+    }
+    true
+}
+
+/// The lines on which a statement starts, and the last.
+fn active_lines(function: &syntax::Function) -> Table {
+    let lines = Table::new();
+    let mut blocks: Vec<&Block> = vec![&function.body];
+    while let Some(block) = blocks.pop() {
+        for statement in &block.statements {
+            lines.set_int(statement.line.into(), Value::True);
+            match &statement.kind {
+                StatementKind::Do(body)
+                | StatementKind::While { body, .. }
+                | StatementKind::Repeat { body, .. } => blocks.push(body),
+                StatementKind::NumericFor(header) => blocks.push(&header.body),
+                StatementKind::GenericFor(header) => blocks.push(&header.body),
+                StatementKind::If { arms, otherwise } => {
+                    blocks.extend(arms.iter().map(|(_, arm)| arm).chain(otherwise));
+                }
+                _ => {}
+            }
+        }
+    }
+    lines.set_int(
+        function.last_line.max(function.body.end_line).into(),
+        Value::True,
+    );
+    lines
+}
+
+/// The name and the slot of the local with this number.
+fn find_local(level: &Level, number: i64) -> Option<(Value, u32)> {
+    let prototype = level.prototype?;
+    let index = usize::try_from(number).ok()?.checked_sub(1)?;
+    let position = prototype.site(level.site)?.position;
+    let local = prototype.syntax.live_locals(position).nth(index)?;
+    Some((Value::string(&local.name), local.slot))
+}
+
+fn check_level(arguments: Arguments, thread: Option<Thread>, position: usize) -> Res<Level> {
+    let level = find_level(arguments, thread, position)?;
+    level.ok_or_else(|| arguments.error(position, "level out of range"))
+}
+
+fn getlocal(arguments: Arguments) -> Res {
+    let (thread, position) = optional_thread(arguments);
+    let number = arguments.check_integer(position + 1)?;
+    if let Value::Function(function) = arguments.get(position) {
+        let is_parameter =
+            |it: &Gc<runtime::Prototype>| (1..=it.syntax.parameter_count.into()).contains(&number);
+        let prototype = function.prototype().filter(is_parameter);
+        return Ok(prototype
+            .map(|it| Value::string(&it.syntax.locals[number as usize - 1].name))
+            .into());
+    }
+    let level = check_level(arguments, thread, position)?;
+    if let (Some(prototype), ..0) = (level.prototype, number) {
+        let index = number.unsigned_abs() as usize + prototype.syntax.parameter_count as usize;
+        let value = level
+            .with_frame(|frame| (index < frame.argument_count()).then(|| frame.argument(index)));
+        let value = value.filter(|_| prototype.syntax.is_vararg);
+        return Ok(value
+            .map(|value| Value::pair("(vararg)".into(), value))
+            .into());
+    }
+    let pair = |(name, slot)| match level.with_frame(|frame| frame.slot(slot)) {
+        Value::Boxed(boxed) => Value::pair(name, boxed.get()),
+        value => Value::pair(name, value.first()),
+    };
+    Ok(find_local(&level, number).map(pair).into())
+}
+
+fn setlocal(arguments: Arguments) -> Res {
+    let (thread, position) = optional_thread(arguments);
+    let number = arguments.check_integer(position + 1)?;
+    let level = check_level(arguments, thread, position)?;
+    let value = arguments.check_any(position + 2)?;
+    let Some((name, slot)) = find_local(&level, number) else {
+        return Ok(Value::Nil);
+    };
+    level.with_frame(|frame| match frame.slot(slot) {
+        Value::Boxed(boxed) => boxed.set(value),
+        _ => frame.set_slot(slot, value),
+    });
+    Ok(name)
+}
+
+/// The function at `position`, and the index and name of the upvalue that the next argument numbers.
+fn find_upvalue(arguments: Arguments, position: usize) -> Res<Option<(Function, usize, Value)>> {
+    let number = arguments.check_integer(position + 1)?;
+    let function = arguments.check_function(position)?;
+    let index = (number as usize).wrapping_sub(1);
+    let name = |it: Gc<runtime::Prototype>| {
+        it.syntax
+            .upvalues
+            .get(index)
+            .map(|it| Value::string(&it.name))
+    };
+    Ok(function
+        .prototype()
+        .and_then(name)
+        .map(|name| (function, index, name)))
+}
+
+fn getupvalue(arguments: Arguments) -> Res {
+    Ok(match find_upvalue(arguments, 1)? {
+        Some((function, index, name)) => Value::pair(name, function.upvalue(index).get()),
+        None => Value::Nothing,
+    })
+}
+
+fn setupvalue(arguments: Arguments) -> Res {
+    let value = arguments.check_any(3)?;
+    let Some((function, index, name)) = find_upvalue(arguments, 1)? else {
+        return Ok(Value::Nothing);
+    };
+    function.upvalue(index).set(value);
+    Ok(name)
+}
+
+fn upvalueid(arguments: Arguments) -> Res {
+    let upvalue = find_upvalue(arguments, 1)?.map(|(function, index, _)| function.upvalue(index));
+    Ok(upvalue
+        .map(|upvalue| Value::Pointer(Gc::address(upvalue)))
+        .into())
+}
+
+fn upvaluejoin(arguments: Arguments) -> Res {
+    let check = |position| {
+        let found = find_upvalue(arguments, position)?;
+        found.ok_or_else(|| arguments.error(position + 1, "invalid upvalue index"))
+    };
+    let ((function, index, _), (source, source_index, _)) = (check(1)?, check(3)?);
+    function.join_upvalue(index, source.upvalue(source_index));
+    Ok(Value::Nothing)
+}
+
+fn getuservalue(arguments: Arguments) -> Res {
+    Ok(
+        match (arguments.get(1), arguments.optional_integer(2, 1)?) {
+            (Value::Userdata(userdata), 1) => Value::pair(userdata.user_value().get(), Value::True),
+            _ => Value::Nil,
+        },
+    )
+}
+
+fn setuservalue(arguments: Arguments) -> Res {
+    let number = arguments.optional_integer(3, 1)?;
+    let Value::Userdata(userdata) = arguments.get(1) else {
+        return Err(arguments.type_error(1, "userdata"));
+    };
+    let value = arguments.check_any(2)?;
+    if number != 1 {
+        return Ok(Value::Nil);
+    }
+    userdata.user_value().set(value);
+    Ok(userdata.into())
+}
+
+fn traceback(arguments: Arguments) -> Res {
+    let (thread, position) = optional_thread(arguments);
+    let (value, message) = (arguments.get(position), arguments.get(position).to_str());
+    if message.is_none() && !value.is_nil() {
+        return Ok(value);
+    }
+    let is_running = thread.is_none_or(|thread| thread.status() == runtime::Status::Running);
+    let first = arguments.optional_integer(position + 1, is_running.into())?;
+    let first = usize::try_from(first).unwrap_or(usize::MAX);
+    Ok(Value::string(runtime::traceback(
+        thread,
+        message.as_deref(),
+        first,
+    )))
+}

@@ -1,0 +1,232 @@
+//! Calls.
+
+use super::dispatch::Dispatch;
+use super::field::FieldReader;
+use super::list::{Spread, varargs};
+use super::metatable::ShapeChanges;
+use super::tail_call::TailCall;
+use super::{Expr, Frame, Operand, Operands, Role, Seen, Statement};
+use crate::runtime::{call_yieldable, prepend};
+use crate::table::Table;
+use crate::value::{Res, Value};
+use perigord::{Gc, Node, Trace, boundary, lift, with_values};
+
+/// `f(...)` or `object:name(...)`.
+#[derive(Node, Trace)]
+pub struct Call {
+    /// The function, or the receiver of a method.
+    #[child]
+    pub callee: Operand,
+    /// The arguments, without the receiver.
+    #[child]
+    pub arguments: Operands,
+    /// Finds the method.
+    #[child]
+    pub method: Option<FieldReader>,
+    /// Present in `return f(...)`, which may give a call for the caller to make.
+    #[child]
+    pub tail: Option<Gc<TailCall>>,
+    /// The code of its site.
+    pub site: u64,
+    /// Whether the last argument gives all its results.
+    pub spreads: bool,
+    /// Whether to give all results.
+    pub wants_all: bool,
+    /// See [`Spread`].
+    #[state]
+    pub spread: Spread,
+    /// See [`Dispatch`].
+    #[child]
+    pub dispatch: Dispatch,
+}
+
+#[lift]
+impl Call {
+    #[inline(always)]
+    fn start(&self, frame: &Frame) -> Res {
+        let receiver = self.callee.get(frame)?;
+        let (function, leading) = match &self.method {
+            Some(method) => (method.read(frame, receiver)?, 2),
+            None => (receiver, 1),
+        };
+        let arguments = self.arguments;
+        with_values(
+            leading + arguments.len(),
+            |index| {
+                if index >= leading {
+                    arguments[index - leading].get(frame)
+                } else {
+                    Ok(if index == 0 { function } else { receiver })
+                }
+            },
+            |call| {
+                frame.set_site(self.site);
+                if self.spreads {
+                    self.start_spread(frame, call)
+                } else {
+                    self.start_with(frame, call)
+                }
+            },
+        )
+    }
+
+    #[inline(never)]
+    fn start_spread(&self, frame: &Frame, call: &[Value]) -> Res {
+        self.spread.with(call, |call| self.start_with(frame, call))
+    }
+
+    #[inline(always)]
+    fn start_with(&self, frame: &Frame, call: &[Value]) -> Res {
+        if let Some(tail) = self.tail
+            && let Some(deferred) = tail.divert(frame, call)?
+        {
+            return Ok(deferred);
+        }
+        self.dispatch.start(call)
+    }
+}
+
+#[lift]
+impl Expr for Call {
+    fn execute(&self, frame: &Frame) -> Res {
+        let results = self.start(frame)?;
+        if !self.wants_all {
+            self.dispatch.finish_first(frame, results)
+        } else if self.tail.is_none() {
+            self.dispatch.finish(frame, results)
+        } else {
+            Ok(results)
+        }
+    }
+}
+
+#[lift]
+impl Statement for Call {
+    fn run(&self, frame: &Frame) -> Res<()> {
+        let results = self.start(frame)?;
+        self.dispatch.finish(frame, results)?;
+        Ok(())
+    }
+}
+
+/// Whether a value is this builtin.
+#[lift]
+#[inline(always)]
+pub fn has_role(value: Value, role: Role) -> bool {
+    matches!(value, Value::Function(function) if function.target().root().role == role)
+}
+
+const ORDINARY_CALL: u16 = 1;
+const COUNT: u16 = 2;
+const POSITION: u16 = 4;
+
+/// `select(n, ...)`, which need not copy `...` if `select` is the builtin.
+#[derive(Node, Trace)]
+pub struct Select {
+    /// What the program calls `select`.
+    #[child]
+    pub callee: Operand,
+    /// The first argument.
+    #[child]
+    pub selector: Operand,
+    /// How many parameters the function has.
+    pub parameter_count: usize,
+    /// The code of its site.
+    pub site: u64,
+    /// Whether to give all results.
+    pub wants_all: bool,
+    /// The cases that it has met.
+    #[state]
+    pub seen: Seen,
+}
+
+#[lift]
+impl Expr for Select {
+    fn execute(&self, frame: &Frame) -> Res {
+        let (callee, selector) = (self.callee.get(frame)?, self.selector.get(frame)?);
+        let values = varargs(frame, self.parameter_count);
+        if has_role(callee, Role::Select) {
+            match selector {
+                Value::Int(position) if position > 0 => {
+                    self.seen.enter(POSITION);
+                    let rest = &values[values.len().min(position as usize - 1)..];
+                    return Ok(match rest.first() {
+                        _ if self.wants_all => Value::many(rest),
+                        Some(value) => *value,
+                        None => Value::Nil,
+                    });
+                }
+                Value::Str(text) if text.length() == 1 && text.byte(0) == b'#' => {
+                    self.seen.enter(COUNT);
+                    return Ok(Value::Int(values.len() as i64));
+                }
+                _ => {}
+            }
+        }
+        self.seen.enter(ORDINARY_CALL);
+        frame.set_site(self.site);
+        let results = call_with(callee, selector, values)?;
+        Ok(if self.wants_all {
+            results
+        } else {
+            results.first()
+        })
+    }
+}
+
+#[boundary]
+fn call_with(callee: Value, first: Value, rest: &[Value]) -> Res {
+    call_yieldable(&prepend(callee, &prepend(first, rest)))
+}
+
+/// `setmetatable(object, {__index = class})`, which need not make the metatable if `setmetatable`
+/// is the builtin.
+#[derive(Node, Trace)]
+pub struct Inherit {
+    /// What the program calls `setmetatable`.
+    #[child]
+    pub callee: Operand,
+    /// The first argument.
+    #[child]
+    pub object: Operand,
+    /// The value of `__index`.
+    #[child]
+    pub class: Operand,
+    /// The code of its site.
+    pub site: u64,
+    /// Whether to give all results.
+    pub wants_all: bool,
+    /// The shapes that it has given.
+    #[state]
+    pub changes: ShapeChanges,
+    /// The cases that it has met.
+    #[state]
+    pub seen: Seen,
+}
+
+#[lift]
+impl Expr for Inherit {
+    fn execute(&self, frame: &Frame) -> Res {
+        let (callee, object) = (self.callee.get(frame)?, self.object.get(frame)?);
+        let class = self.class.get(frame)?;
+        if has_role(callee, Role::SetMetatable)
+            && let (Value::Table(table), Value::Table(class)) = (object, class)
+            && self.changes.apply(table, class, true)
+        {
+            return Ok(Value::Table(table));
+        }
+        self.seen.enter(ORDINARY_CALL);
+        frame.set_site(self.site);
+        let results = call_with_metatable(callee, object, class)?;
+        Ok(if self.wants_all {
+            results
+        } else {
+            results.first()
+        })
+    }
+}
+
+#[boundary]
+fn call_with_metatable(callee: Value, object: Value, class: Value) -> Res {
+    call_yieldable(&[callee, object, Value::Table(Table::with_index(class))])
+}

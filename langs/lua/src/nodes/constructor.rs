@@ -1,0 +1,127 @@
+//! Table constructors.
+
+use super::{Expr, Frame, Operand, Seen};
+use crate::runtime::lua;
+use crate::table::{Origin, Table};
+use crate::value::{Res, Value};
+use perigord::{Array, Children, Gc, Lift, Node, Tailed, Trace, boundary, lift};
+use std::cell::Cell;
+
+const ONE_RESULT: u16 = 1;
+const OTHER_RESULTS: u16 = 2;
+
+/// Where the value of an [`Item`] goes.
+#[derive(Clone, Copy, PartialEq, Eq, Lift, Trace)]
+pub enum Destination {
+    /// The slot with the item's number.
+    Slot,
+    /// The integer key that is the item's number.
+    Element,
+    /// The same for its first result, and the keys after that for the others.
+    Elements,
+    /// The item's key. Its number is the code of its site.
+    Key,
+}
+
+/// A field of a constructor.
+#[derive(Children, Trace)]
+pub struct Item {
+    /// Where the value goes.
+    pub destination: Destination,
+    /// See [`Destination`].
+    pub number: u64,
+    /// The key, or any constant.
+    #[child]
+    pub key: Operand,
+    /// The value.
+    #[child]
+    pub value: Operand,
+}
+
+/// `{ ... }`.
+#[derive(Node, Trace)]
+pub struct Constructor {
+    /// Knows the names of the slots.
+    pub origin: Gc<Origin>,
+    /// How many items have no key.
+    pub element_count: usize,
+    /// The fields, in order.
+    #[child]
+    pub items: Gc<Array<Item>>,
+    /// The cases that it has met.
+    #[state]
+    pub seen: Seen,
+}
+
+#[lift]
+impl Expr for Constructor {
+    fn execute(&self, frame: &Frame) -> Res {
+        let count = self.element_count;
+        let array = if count == 0 {
+            lua().tables.empty_array
+        } else {
+            Tailed::zeroed(Cell::new(count), count)
+        };
+        let table = Origin::create(self.origin, array);
+        #[explode]
+        for item in self.items.as_slice() {
+            if item.destination == Destination::Slot {
+                table
+                    .inline_slot(item.number as usize)
+                    .set(item.value.get(frame)?);
+            } else if item.destination == Destination::Element {
+                table.set_int(item.number as i64, item.value.get(frame)?);
+            } else if item.destination == Destination::Elements {
+                self.spread(table, item.number as usize, item.value.get(frame)?);
+            } else {
+                let (key, value) = (item.key.get(frame)?, item.value.get(frame)?);
+                frame.set_site(item.number);
+                self.insert(table, key, value)?;
+            }
+        }
+        Ok(Value::Table(table))
+    }
+}
+
+#[lift]
+impl Constructor {
+    #[inline(never)]
+    fn spread(&self, table: Table, first_key: usize, results: Value) {
+        if results.is_single() {
+            self.seen.enter(ONE_RESULT);
+            return table.set_int(first_key as i64, results);
+        }
+        self.seen.enter(OTHER_RESULTS);
+        if let Value::Many(values) = results {
+            if self.items.len() == 1 {
+                table.replace_array(Table::array_of(values.as_slice()));
+            } else {
+                append(table, first_key, values.as_slice());
+            }
+        }
+    }
+
+    /// An item without a key wins over one that names the same key.
+    #[boundary]
+    fn insert(&self, table: Table, key: Value, value: Value) -> Res<()> {
+        match key {
+            Value::Int(key @ 1..)
+                if key as usize <= self.element_count && !table.get_int(key).is_nil() =>
+            {
+                Ok(())
+            }
+            _ => table.set(key, value),
+        }
+    }
+}
+
+#[boundary(writes)]
+fn append(table: Table, first_key: usize, values: &[Value]) {
+    let last_key = first_key - 1 + values.len();
+    table.reserve_array(last_key);
+    let array = table.array();
+    for (element, value) in array[first_key - 1..].iter().zip(values) {
+        element.set(*value);
+    }
+    array.head.set(last_key);
+}

@@ -1,0 +1,307 @@
+//! Blocks, branches, jumps and `<close>`.
+//!
+//! The end of a function is built from expressions that give its results, so that the usual
+//! `return` does not unwind.
+
+use super::dispatch::LazyDispatch;
+use super::{Expr, Frame, Operand, RETURN, Slots, Statement, Statements};
+use crate::runtime::{Event, close_on_error, metamethod, operation_error};
+use crate::value::{Res, Str, Value};
+use perigord::{Array, BranchProfile, Children, ConditionProfile, Gc, Node, Trace};
+use perigord::{Unwind, boundary, deoptimize, lift};
+
+/// Statements, and then the end of their scope.
+#[derive(Node, Trace)]
+pub struct Block {
+    /// The statements.
+    #[child]
+    pub statements: Statements,
+    /// The slots of its locals.
+    pub locals: Slots,
+}
+
+#[lift]
+impl Statement for Block {
+    #[inline(always)]
+    fn run(&self, frame: &Frame) -> Res<()> {
+        #[explode]
+        for statement in self.statements.as_slice() {
+            statement.run(frame)?;
+        }
+        self.locals.clear(frame);
+        Ok(())
+    }
+}
+
+/// Statements, and then an expression.
+#[derive(Node, Trace)]
+pub struct Sequence {
+    /// The statements.
+    #[child]
+    pub statements: Statements,
+    /// Gives the value.
+    #[child]
+    pub last: Operand,
+}
+
+#[lift]
+impl Expr for Sequence {
+    fn execute(&self, frame: &Frame) -> Res {
+        #[explode]
+        for statement in self.statements.as_slice() {
+            statement.run(frame)?;
+        }
+        self.last.get(frame)
+    }
+}
+
+/// An expression whose value is dropped.
+#[derive(Node, Trace)]
+pub struct Discard(#[child] pub Operand);
+
+#[lift]
+impl Statement for Discard {
+    fn run(&self, frame: &Frame) -> Res<()> {
+        self.0.get(frame)?;
+        Ok(())
+    }
+}
+
+/// A condition, and what it leads to.
+#[derive(Children, Trace)]
+pub struct Arm<T: Children> {
+    #[child]
+    condition: Operand,
+    #[state]
+    profile: ConditionProfile,
+    #[child]
+    body: T,
+}
+
+impl<T: Children> Arm<T> {
+    /// An arm that has never been tested.
+    pub fn new(condition: Operand, body: T) -> Self {
+        let profile = ConditionProfile::default();
+        Arm {
+            condition,
+            profile,
+            body,
+        }
+    }
+}
+
+/// `if`.
+#[derive(Node, Trace)]
+pub struct If {
+    /// The arms.
+    #[child]
+    pub arms: Gc<Array<Arm<Block>>>,
+    /// The `else` block.
+    #[child]
+    pub otherwise: Option<Block>,
+}
+
+#[lift]
+impl Statement for If {
+    fn run(&self, frame: &Frame) -> Res<()> {
+        #[explode]
+        for arm in self.arms.as_slice() {
+            if arm.profile.profile(arm.condition.test(frame)?) {
+                return arm.body.run(frame);
+            }
+        }
+        match &self.otherwise {
+            Some(block) => block.run(frame),
+            None => Ok(()),
+        }
+    }
+}
+
+/// An `if` that gives a function's results.
+#[derive(Node, Trace)]
+pub struct Conditional {
+    /// The arms.
+    #[child]
+    pub arms: Gc<Array<Arm<Operand>>>,
+    /// The `else` block, or the rest of the function.
+    #[child]
+    pub otherwise: Operand,
+}
+
+#[lift]
+impl Expr for Conditional {
+    fn execute(&self, frame: &Frame) -> Res {
+        #[explode]
+        for arm in self.arms.as_slice() {
+            if arm.profile.profile(arm.condition.test(frame)?) {
+                return arm.body.get(frame);
+            }
+        }
+        self.otherwise.get(frame)
+    }
+}
+
+/// A `return` that has to unwind.
+#[derive(Node, Trace)]
+pub struct Return {
+    /// Gives all results.
+    #[child]
+    pub results: Operand,
+    /// The slot for results.
+    pub slot: u32,
+}
+
+#[lift]
+impl Statement for Return {
+    fn run(&self, frame: &Frame) -> Res<()> {
+        frame.set(self.slot, self.results.get(frame)?);
+        Err(frame.unwind(RETURN))
+    }
+}
+
+/// The body of a function that has a [`Return`].
+#[derive(Node, Trace)]
+pub struct CatchReturn {
+    /// Gives all results.
+    #[child]
+    pub body: Operand,
+    /// The slot for results.
+    pub slot: u32,
+}
+
+#[lift]
+impl Expr for CatchReturn {
+    fn execute(&self, frame: &Frame) -> Res {
+        match self.body.get(frame) {
+            Err(_) if frame.catch(RETURN) => Ok(frame.get(self.slot)),
+            outcome => outcome,
+        }
+    }
+}
+
+/// `break` and `goto`.
+#[derive(Node, Trace)]
+pub struct Jump {
+    /// Says where to.
+    pub signal: u64,
+    /// The slots of the scopes that it leaves.
+    pub left: Slots,
+}
+
+#[lift]
+impl Statement for Jump {
+    fn run(&self, frame: &Frame) -> Res<()> {
+        self.left.clear(frame);
+        Err(frame.unwind(self.signal))
+    }
+}
+
+/// The statements before a label that is reached only forwards.
+#[derive(Node, Trace)]
+pub struct BeforeLabel {
+    /// The statements.
+    #[child]
+    pub body: Block,
+    /// The label's signal.
+    pub signal: u64,
+}
+
+#[lift]
+impl Statement for BeforeLabel {
+    fn run(&self, frame: &Frame) -> Res<()> {
+        match self.body.run(frame) {
+            Err(_) if frame.catch(self.signal) => Ok(()),
+            outcome => outcome,
+        }
+    }
+}
+
+/// The scope of a `<close>` variable.
+#[derive(Node, Trace)]
+pub struct Closing {
+    /// Reads the variable.
+    #[child]
+    pub variable: Operand,
+    /// Its name.
+    pub name: Str,
+    /// The code of the declaration's site.
+    pub opening_site: u64,
+    /// The code of the site where the scope ends.
+    pub closing_site: u64,
+    /// The rest of the scope.
+    #[child]
+    pub body: Block,
+    /// Whether the variable has been true.
+    #[state]
+    pub closes: BranchProfile,
+    /// Calls `__close`.
+    #[state]
+    pub handler: LazyDispatch,
+}
+
+#[lift]
+impl Statement for Closing {
+    fn run(&self, frame: &Frame) -> Res<()> {
+        let value = self.variable.get(frame)?;
+        if value.is_truthy() {
+            self.closes.enter();
+            frame.set_site(self.opening_site);
+            check_closable(value, self.name)?;
+        }
+        let outcome = self.body.run(frame);
+        if self.closes.was_entered() && value.is_truthy() {
+            return self.close(frame, value, outcome);
+        }
+        outcome
+    }
+}
+
+#[lift]
+impl Closing {
+    #[inline(never)]
+    fn close(&self, frame: &Frame, value: Value, outcome: Res<()>) -> Res<()> {
+        frame.set_site(self.closing_site);
+        let signal = frame.take_signal();
+        if outcome.is_err() && signal == 0 {
+            return Err(close_on_error(value));
+        }
+        self.handler
+            .call(frame, &[metamethod(value, Event::Close), value, Value::Nil])?;
+        if signal == 0 {
+            Ok(())
+        } else {
+            Err(frame.unwind(signal))
+        }
+    }
+}
+
+#[lift]
+#[inline]
+fn check_closable(value: Value, name: Str) -> Res<()> {
+    if metamethod(value, Event::Close).is_nil() {
+        deoptimize();
+        return Err(not_closable(name));
+    }
+    Ok(())
+}
+
+#[boundary]
+fn not_closable(name: Str) -> Unwind {
+    operation_error(format!(
+        "variable '{}' got a non-closable value",
+        name.lossy()
+    ))
+}
+
+/// Comes before a statement that asks for a collection. The collector scans stacks conservatively,
+/// and would find there what earlier statements left behind.
+#[derive(Node, Trace)]
+pub struct ClearDeadStack;
+
+#[lift]
+impl Statement for ClearDeadStack {
+    fn run(&self, _frame: &Frame) -> Res<()> {
+        perigord::stack::clear_dead_stack();
+        Ok(())
+    }
+}

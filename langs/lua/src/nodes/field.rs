@@ -1,0 +1,325 @@
+//! Reading and writing a field whose name is a short string in the program.
+
+use super::assign::Target;
+use super::dispatch::LazyDispatch;
+use super::route::{Fallback, Place, Route, Routes};
+use super::{Expr, Frame, Operand, Seen};
+use crate::runtime::{Event, index, look_up, set_named, shape_of};
+use crate::table::Table;
+use crate::value::{Res, Str, Value};
+use perigord::{Gc, Node, State, Trace, boundary, deoptimize, lift};
+
+const CALLS_OR_FAILS: u16 = 1;
+const INSERTS: u16 = 2;
+
+/// Which field a node is for.
+#[derive(Clone, Copy, Trace)]
+pub struct Field {
+    /// A short string, but for the name of a method.
+    pub name: Str,
+    /// The code of the node's site.
+    pub site: u64,
+    /// Whether the program reaches the object by a fixed name, as it does a module.
+    pub is_static: bool,
+}
+
+/// Reads a field through an inline cache.
+#[derive(Node, Trace)]
+pub struct FieldReader {
+    field: Field,
+    #[state]
+    routes: Routes,
+    /// For objects that are no tables, such as strings.
+    #[state]
+    foreign: State<Option<Gc<Route>>>,
+    #[state]
+    handler: LazyDispatch,
+    #[state]
+    seen: Seen,
+}
+
+impl FieldReader {
+    /// A reader that has seen nothing.
+    pub fn new(field: Field) -> FieldReader {
+        FieldReader {
+            field,
+            routes: Routes::default(),
+            foreign: State::new(None),
+            handler: LazyDispatch::default(),
+            seen: Seen::default(),
+        }
+    }
+}
+
+#[lift]
+impl FieldReader {
+    /// `object.name`.
+    #[inline(always)]
+    pub fn read(&self, frame: &Frame, object: Value) -> Res {
+        if let Some(routes) = self.routes.entries.get()
+            && let Value::Table(table) = object
+        {
+            #[explode]
+            for route in routes.as_slice() {
+                if route.admits(table) {
+                    let own = if route.place == Place::Inline {
+                        table.inline_slot(route.index).get()
+                    } else if route.place == Place::Nowhere {
+                        Value::Nil
+                    } else if route.place == Place::Boxed {
+                        route.own_box.get()
+                    } else if route.place == Place::Annex {
+                        table.annex_slot(route.index)
+                    } else {
+                        table.get(Value::Str(self.field.name))
+                    };
+                    // Compiled code need not test for `nil` if that is the fallback.
+                    if route.fallback == Fallback::Nil && route.holds() || !own.is_nil() {
+                        return Ok(own);
+                    }
+                    return self.fall_back(frame, route, object);
+                }
+            }
+        }
+        self.read_foreign(frame, object)
+    }
+
+    #[inline(always)]
+    fn fall_back(&self, frame: &Frame, route: &Route, object: Value) -> Res {
+        if route.fallback == Fallback::Inherited && route.holds() {
+            let inherited = route.inherited.get();
+            if !inherited.is_nil() {
+                return Ok(inherited);
+            }
+        }
+        self.fall_back_further(frame, route, object)
+    }
+
+    #[inline(never)]
+    fn fall_back_further(&self, frame: &Frame, route: &Route, object: Value) -> Res {
+        if route.fallback == Fallback::Unknown {
+            return self.search(frame, object);
+        }
+        if route.fallback == Fallback::Handler
+            && route.holds()
+            && let Value::Function(handler) = route.inherited.get()
+        {
+            let holder = route.holder.map_or(object, |holder| Value::Table(holder));
+            frame.set_site(self.field.site);
+            let call = [
+                Value::Function(handler),
+                holder,
+                Value::Str(self.field.name),
+            ];
+            return self.handler.call(frame, &call);
+        }
+        self.miss(frame, object)
+    }
+
+    #[inline(never)]
+    fn read_foreign(&self, frame: &Frame, object: Value) -> Res {
+        if let Some(route) = self.foreign.get()
+            && !matches!(object, Value::Table(_))
+            && shape_of(object) == route.shape
+        {
+            return self.fall_back(frame, &*route, object);
+        }
+        self.miss(frame, object)
+    }
+
+    #[inline]
+    fn miss(&self, frame: &Frame, object: Value) -> Res {
+        if !self.routes.is_generic.get() {
+            deoptimize();
+            self.learn(object);
+        }
+        self.search(frame, object)
+    }
+
+    #[inline]
+    fn search(&self, frame: &Frame, object: Value) -> Res {
+        let key = Value::Str(self.field.name);
+        let found = look_up(object, key);
+        if found.is_single() {
+            return Ok(found);
+        }
+        self.seen.enter(CALLS_OR_FAILS);
+        frame.set_site(self.field.site);
+        index(object, key)
+    }
+
+    #[cold]
+    #[inline(never)]
+    #[boundary]
+    fn learn(&self, object: Value) {
+        let Field {
+            name, is_static, ..
+        } = self.field;
+        if !name.is_short() {
+            return self.routes.is_generic.set(true);
+        } else if !self.routes.count_miss() {
+            return;
+        }
+        if let Value::Table(table) = object {
+            let mut route = self.routes.plan(table, name, is_static);
+            if table.get_name(name).is_nil() {
+                route.resolve(name);
+            }
+            self.routes.add(table, route);
+        } else if !shape_of(object).event(Event::Index).is_nil() {
+            let mut route = Route::new(shape_of(object), None, name);
+            route.resolve(name);
+            if route.fallback == Fallback::Nil {
+                route.fallback = Fallback::Unknown;
+            }
+            self.foreign.set(Some(Gc::new(route)));
+        }
+    }
+}
+
+/// `object.name`, and a global.
+#[derive(Node, Trace)]
+pub struct GetField {
+    /// The object.
+    #[child]
+    pub object: Operand,
+    /// The field.
+    #[child]
+    pub reader: FieldReader,
+}
+
+#[lift]
+impl Expr for GetField {
+    fn execute(&self, frame: &Frame) -> Res {
+        let object = self.object.get(frame)?;
+        self.reader.read(frame, object)
+    }
+}
+
+/// Writes a field through an inline cache.
+#[derive(Node, Trace)]
+pub struct FieldWriter {
+    field: Field,
+    /// Programs often store a metamethod again, as in `self.__index = self`.
+    is_often_unchanged: bool,
+    #[state]
+    routes: Routes,
+    #[state]
+    seen: Seen,
+}
+
+impl FieldWriter {
+    /// A writer that has seen nothing.
+    pub fn new(field: Field) -> FieldWriter {
+        FieldWriter {
+            field,
+            is_often_unchanged: field.name.starts_with(b"__"),
+            routes: Routes::default(),
+            seen: Seen::default(),
+        }
+    }
+}
+
+#[lift]
+impl Target for FieldWriter {
+    #[inline(always)]
+    fn store(&self, frame: &Frame, object: Value, _key: Value, value: Value) -> Res<()> {
+        if let Some(routes) = self.routes.entries.get()
+            && let Value::Table(table) = object
+        {
+            #[explode]
+            for route in routes.as_slice() {
+                if route.admits(table) {
+                    if self.follow(route, table, value) {
+                        return Ok(());
+                    }
+                    return self.miss(frame, object, value);
+                }
+            }
+        }
+        self.miss(frame, object, value)
+    }
+}
+
+#[lift]
+impl FieldWriter {
+    /// Returns whether the route serves for this store.
+    #[inline(always)]
+    fn follow(&self, route: &Route, table: Table, value: Value) -> bool {
+        if route.place == Place::Inline {
+            let slot = table.inline_slot(route.index);
+            if !route.shape.lacks(Event::NewIndex) && slot.get().is_nil() {
+                return false;
+            }
+            slot.set(value);
+            if let Some(extended) = route.extended {
+                table.reshape(extended);
+            }
+        } else if route.place == Place::Boxed {
+            let old = route.own_box.get();
+            if old.is_nil() {
+                self.seen.enter(INSERTS);
+                return self.insert(table, value);
+            } else if !self.is_often_unchanged || !old.is_identical(value) {
+                route.own_box.set(value);
+            }
+        } else if route.place == Place::Annex {
+            if !route.shape.lacks(Event::NewIndex) && table.annex_slot(route.index).is_nil() {
+                return false;
+            }
+            table.set_annex_slot(route.index, value);
+        } else {
+            return self.insert(table, value);
+        }
+        true
+    }
+
+    #[inline]
+    fn insert(&self, table: Table, value: Value) -> bool {
+        let is_raw = table.metamethod(Event::NewIndex).is_nil();
+        if is_raw {
+            table.set_name(self.field.name, value);
+        }
+        is_raw
+    }
+
+    #[inline(never)]
+    fn miss(&self, frame: &Frame, object: Value, value: Value) -> Res<()> {
+        if !self.routes.is_generic.get() {
+            deoptimize();
+            self.learn(object);
+        }
+        if let Value::Table(table) = object
+            && self.insert(table, value)
+        {
+            return Ok(());
+        }
+        self.seen.enter(CALLS_OR_FAILS);
+        frame.set_site(self.field.site);
+        set_named(object, self.field.name, value)
+    }
+
+    #[cold]
+    #[inline(never)]
+    #[boundary]
+    fn learn(&self, object: Value) {
+        let Field {
+            name, is_static, ..
+        } = self.field;
+        let (true, Value::Table(table)) = (self.routes.count_miss(), object) else {
+            return;
+        };
+        if self.routes.find(table).is_some() {
+            return self.routes.is_generic.set(true);
+        }
+        let mut route = self.routes.plan(table, name, is_static);
+        let slot = route.shape.names.len();
+        if route.place == Place::Nowhere
+            && slot < route.shape.capacity
+            && let Some(extended) = route.shape.with_field(name)
+        {
+            (route.place, route.index, route.extended) = (Place::Inline, slot, Some(extended));
+        }
+        self.routes.add(table, route);
+    }
+}

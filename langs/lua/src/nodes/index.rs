@@ -1,0 +1,184 @@
+//! Indexing with a key that is computed, and `#`.
+
+use super::assign::Target;
+use super::dispatch::LazyDispatch;
+use super::{Expr, Frame, Operand, Seen};
+use crate::runtime::{Event, index, length, set_index};
+use crate::table::Table;
+use crate::value::{Res, Value};
+use perigord::{Node, Trace, lift};
+
+const INTEGER_KEY: u16 = 1;
+const OTHER_KEY: u16 = 2;
+const OUTSIDE_ARRAY: u16 = 4;
+const ABSENT: u16 = 8;
+const METATABLE: u16 = 16;
+const HANDLER: u16 = 32;
+const GENERAL: u16 = 64;
+const TABLE: u16 = 128;
+const STRING: u16 = 256;
+
+/// A table's metamethod, for a node that may never meet a metatable.
+#[lift]
+#[inline(always)]
+fn metamethod_of(table: Table, event: Event, seen: &Seen) -> Value {
+    if table.is_plain() {
+        return Value::Nil;
+    }
+    seen.enter(METATABLE);
+    table.metamethod(event)
+}
+
+/// `object[key]`.
+#[derive(Node, Trace)]
+pub struct GetIndex {
+    /// The object.
+    #[child]
+    pub object: Operand,
+    /// The key.
+    #[child]
+    pub key: Operand,
+    /// The code of its site.
+    pub site: u64,
+    /// The cases that it has met.
+    #[state]
+    pub seen: Seen,
+    /// Calls `__index`.
+    #[state]
+    pub handler: LazyDispatch,
+}
+
+#[lift]
+impl Expr for GetIndex {
+    fn execute(&self, frame: &Frame) -> Res {
+        let (object, key) = (self.object.get(frame)?, self.key.get(frame)?);
+        let Value::Table(table) = object else {
+            return self.general(frame, object, key);
+        };
+        let value = if let Value::Int(key) = key {
+            self.seen.enter(INTEGER_KEY);
+            let (array, index) = (table.array(), key as usize - 1);
+            if index < array.len() {
+                array[index].get()
+            } else {
+                self.seen.enter(OUTSIDE_ARRAY);
+                table.get_hashed_int(key)
+            }
+        } else {
+            self.seen.enter(OTHER_KEY);
+            table.get(key)
+        };
+        if !value.is_nil() {
+            return Ok(value);
+        }
+        self.seen.enter(ABSENT);
+        match metamethod_of(table, Event::Index, &self.seen) {
+            Value::Nil => Ok(Value::Nil),
+            Value::Function(handler) => {
+                self.seen.enter(HANDLER);
+                frame.set_site(self.site);
+                self.handler
+                    .call(frame, &[Value::Function(handler), object, key])
+            }
+            _ => self.general(frame, object, key),
+        }
+    }
+}
+
+#[lift]
+impl GetIndex {
+    #[inline(never)]
+    fn general(&self, frame: &Frame, object: Value, key: Value) -> Res {
+        self.seen.enter(GENERAL);
+        frame.set_site(self.site);
+        index(object, key)
+    }
+}
+
+/// Does the store of `object[key] = value`.
+#[derive(Node, Trace)]
+pub struct IndexWriter {
+    /// The code of its site.
+    pub site: u64,
+    /// The cases that it has met.
+    #[state]
+    pub seen: Seen,
+}
+
+#[lift]
+impl Target for IndexWriter {
+    #[inline(always)]
+    fn store(&self, frame: &Frame, object: Value, key: Value, value: Value) -> Res<()> {
+        if let Value::Table(table) = object {
+            if let Value::Int(key) = key {
+                self.seen.enter(INTEGER_KEY);
+                let (array, index) = (table.array(), key as usize - 1);
+                if index < array.len() {
+                    if self.is_raw(table) || !array[index].get().is_nil() {
+                        array[index].set(value);
+                        return Ok(());
+                    }
+                } else {
+                    self.seen.enter(OUTSIDE_ARRAY);
+                    if self.is_raw(table) {
+                        table.set_beyond_array(key, value);
+                        return Ok(());
+                    }
+                }
+            } else {
+                self.seen.enter(OTHER_KEY);
+                if self.is_raw(table) && !key.is_nil() && !matches!(key, Value::Float(_)) {
+                    table.put(key, value);
+                    return Ok(());
+                }
+            }
+        }
+        self.seen.enter(GENERAL);
+        frame.set_site(self.site);
+        set_index(object, key, value)
+    }
+}
+
+#[lift]
+impl IndexWriter {
+    #[inline(always)]
+    fn is_raw(&self, table: Table) -> bool {
+        metamethod_of(table, Event::NewIndex, &self.seen).is_nil()
+    }
+}
+
+/// `#operand`.
+#[derive(Node, Trace)]
+pub struct Length {
+    /// The operand.
+    #[child]
+    pub operand: Operand,
+    /// The code of its site.
+    pub site: u64,
+    /// The cases that it has met.
+    #[state]
+    pub seen: Seen,
+}
+
+#[lift]
+impl Expr for Length {
+    fn execute(&self, frame: &Frame) -> Res {
+        let value = self.operand.get(frame)?;
+        match value {
+            Value::Table(table) => {
+                self.seen.enter(TABLE);
+                if metamethod_of(table, Event::Length, &self.seen).is_nil() {
+                    return Ok(Value::Int(table.length()));
+                }
+            }
+            Value::Str(text) => {
+                self.seen.enter(STRING);
+                return Ok(Value::Int(text.length() as i64));
+            }
+            _ => {}
+        }
+        self.seen.enter(GENERAL);
+        frame.set_site(self.site);
+        length(value)
+    }
+}

@@ -1,0 +1,489 @@
+//! Loops. All that passes from one iteration to the next is in the frame.
+
+use super::call::has_role;
+use super::control::Block;
+use super::dispatch::Dispatch;
+use super::{BREAK, Frame, Operand, Role, Seen, Slots, Statement};
+use crate::runtime::{Lua, index, operation_error, type_name_of};
+use crate::text::number::Number;
+use crate::value::{Res, Value};
+use perigord::{Array, Children, ConditionProfile, Gc, Loop, LoopBody, Node, Trace, Unwind};
+use perigord::{boundary, lift};
+
+/// Runs a loop's body, and returns whether it came to its end without `break`.
+#[lift]
+#[inline(always)]
+fn completes(body: &Block, frame: &Frame) -> Res<bool> {
+    match body.run(frame) {
+        Ok(()) => Ok(true),
+        Err(_) if frame.catch(BREAK) => Ok(false),
+        Err(unwind) => Err(unwind),
+    }
+}
+
+/// A loop that needs no preparation.
+#[derive(Node, Trace)]
+pub struct Repeat<B: LoopBody<Language = Lua>>(#[child] pub Loop<B>);
+
+#[lift]
+impl<B: LoopBody<Language = Lua>> Statement for Repeat<B> {
+    fn run(&self, frame: &Frame) -> Res<()> {
+        self.0.execute(frame)
+    }
+}
+
+/// An iteration of `while`. That of `repeat` has its test in its body, as a `break`.
+#[derive(Node, Trace)]
+pub struct While {
+    /// Tested first.
+    #[child]
+    pub condition: Operand,
+    /// How often that is true.
+    #[state]
+    pub profile: ConditionProfile,
+    /// The body.
+    #[child]
+    pub body: Block,
+}
+
+#[lift]
+impl LoopBody for While {
+    type Language = Lua;
+
+    #[inline(always)]
+    fn step(&self, frame: &Frame) -> Res<bool> {
+        Ok(self.profile.count(self.condition.test(frame)?) && completes(&self.body, frame)?)
+    }
+}
+
+/// The test of `repeat`.
+#[derive(Node, Trace)]
+pub struct Until {
+    /// Ends the loop if it is true.
+    #[child]
+    pub condition: Operand,
+    /// How often it is.
+    #[state]
+    pub profile: ConditionProfile,
+    /// The slots of the body.
+    pub locals: Slots,
+}
+
+#[lift]
+impl Statement for Until {
+    fn run(&self, frame: &Frame) -> Res<()> {
+        if self.profile.count(self.condition.test(frame)?) {
+            self.locals.clear(frame);
+            return Err(frame.unwind(BREAK));
+        }
+        Ok(())
+    }
+}
+
+/// The statements from one label to the next.
+#[derive(Children, Trace)]
+pub struct Stretch {
+    /// The signal of its label, or any other that no statement gives.
+    pub signal: u64,
+    /// The statements.
+    #[child]
+    pub body: Block,
+}
+
+/// One pass over a block with a label that is reached backwards.
+#[derive(Node, Trace)]
+pub struct Labelled {
+    /// The block, cut at its labels.
+    #[child]
+    pub stretches: Gc<Array<Stretch>>,
+    /// Holds the stretch to start from between two passes. Any other value stands for the first.
+    pub slot: u32,
+}
+
+#[lift]
+impl LoopBody for Labelled {
+    type Language = Lua;
+
+    fn step(&self, frame: &Frame) -> Res<bool> {
+        let mut next = match frame.get(self.slot) {
+            Value::Pointer(index) => index,
+            _ => 0,
+        };
+        frame.set(self.slot, Value::Nil);
+        #[explode]
+        for (index, stretch) in self.stretches.iter().enumerate() {
+            if next <= index && stretch.body.run(frame).is_err() {
+                next = self.catch(frame)?;
+                if next <= index {
+                    frame.set(self.slot, Value::Pointer(next));
+                    return Ok(true);
+                }
+            }
+        }
+        Ok(false)
+    }
+}
+
+#[lift]
+impl Labelled {
+    fn catch(&self, frame: &Frame) -> Res<usize> {
+        #[explode]
+        for (index, stretch) in self.stretches.iter().enumerate() {
+            if frame.catch(stretch.signal) {
+                return Ok(index);
+            }
+        }
+        Err(Unwind)
+    }
+}
+
+const INTEGERS: u16 = 1;
+const FLOATS: u16 = 2;
+const FLOAT_LIMIT: u16 = 4;
+
+/// An iteration of a numeric `for`. An integer loop knows its very last value, so it cannot overflow.
+#[derive(Node, Trace)]
+pub struct Count {
+    /// The slot of the current value. It is `variable` if the body leaves that alone.
+    pub counter: u32,
+    /// The slot of the last integer, or of the limit of floats. That of the step follows it.
+    pub last: u32,
+    /// The slot of the visible variable.
+    pub variable: u32,
+    /// The step if it is an integer constant, or else zero.
+    pub fixed_step: i64,
+    /// How often the loop ends.
+    #[state]
+    pub profile: ConditionProfile,
+    /// The kinds of loop that it has run.
+    #[state]
+    pub seen: Seen,
+    /// The body.
+    #[child]
+    pub body: Block,
+}
+
+#[lift]
+impl LoopBody for Count {
+    type Language = Lua;
+
+    #[inline(always)]
+    fn step(&self, frame: &Frame) -> Res<bool> {
+        if self.variable != self.counter {
+            frame.set(self.variable, frame.get(self.counter));
+        }
+        if !completes(&self.body, frame)? {
+            return Ok(false);
+        }
+        let step = match self.fixed_step {
+            0 => frame.get(self.last + 1),
+            fixed => Value::Int(fixed),
+        };
+        if let (Value::Int(current), Value::Int(last), Value::Int(step)) =
+            (frame.get(self.counter), frame.get(self.last), step)
+        {
+            if self.profile.count(current == last) {
+                return Ok(false);
+            }
+            frame.set(self.counter, Value::Int(current + step));
+            return Ok(true);
+        }
+        self.seen.enter(FLOATS);
+        Ok(self.advance_float(frame))
+    }
+}
+
+#[lift]
+impl Count {
+    fn advance_float(&self, frame: &Frame) -> bool {
+        let (Value::Float(current), Value::Float(limit), Value::Float(step)) = (
+            frame.get(self.counter),
+            frame.get(self.last),
+            frame.get(self.last + 1),
+        ) else {
+            return false;
+        };
+        let (next, limit) = (current.get() + step.get(), limit.get());
+        frame.set(self.counter, Value::float(next));
+        if step.get() > 0.0 {
+            next <= limit
+        } else {
+            next >= limit
+        }
+    }
+}
+
+/// `for variable = start, limit, step`.
+#[derive(Node, Trace)]
+pub struct NumericFor {
+    /// The initial value.
+    #[child]
+    pub start: Operand,
+    /// The limit.
+    #[child]
+    pub limit: Operand,
+    /// The step.
+    #[child]
+    pub step: Operand,
+    /// The code of its site.
+    pub site: u64,
+    /// The slots of its state and its variable.
+    pub locals: Slots,
+    /// How often it runs at all.
+    #[state]
+    pub profile: ConditionProfile,
+    /// The loop.
+    #[child]
+    pub iterations: Loop<Count>,
+}
+
+#[lift]
+impl Statement for NumericFor {
+    fn run(&self, frame: &Frame) -> Res<()> {
+        let (start, limit) = (self.start.get(frame)?, self.limit.get(frame)?);
+        let step = self.step.get(frame)?;
+        let count = self.iterations.body();
+        let (first, last, step) = if let (Value::Int(start), Value::Int(step)) = (start, step)
+            && step != 0
+            && let Some(limit) = self.integer_limit(limit, step)
+        {
+            count.seen.enter(INTEGERS);
+            if !self.profile.profile(if step > 0 {
+                start <= limit
+            } else {
+                start >= limit
+            }) {
+                return Ok(());
+            }
+            (
+                Value::Int(start),
+                Value::Int(last_value(start, limit, step)),
+                Value::Int(step),
+            )
+        } else {
+            count.seen.enter(FLOATS);
+            frame.set_site(self.site);
+            let Some((start, limit, step)) = prepare_floats(start, limit, step)? else {
+                return Ok(());
+            };
+            (Value::float(start), Value::float(limit), Value::float(step))
+        };
+        frame.set(count.counter, first);
+        frame.set(count.last, last);
+        frame.set(count.last + 1, step);
+        self.iterations.execute(frame)?;
+        self.locals.clear(frame);
+        Ok(())
+    }
+}
+
+#[lift]
+impl NumericFor {
+    /// `None` for a limit that is no number, or that no integer reaches.
+    #[inline(always)]
+    fn integer_limit(&self, limit: Value, step: i64) -> Option<i64> {
+        if let Value::Int(limit) = limit {
+            return Some(limit);
+        }
+        self.iterations.body().seen.enter(FLOAT_LIMIT);
+        clip_limit(limit, step)
+    }
+}
+
+#[boundary(pure)]
+fn clip_limit(limit: Value, step: i64) -> Option<i64> {
+    let (limit, end) = match limit.to_number()? {
+        Number::Integer(limit) => return Some(limit),
+        Number::Float(limit) => (limit, -(i64::MIN as f64)),
+    };
+    match step > 0 {
+        true => (limit >= -end).then(|| limit.floor() as i64),
+        false => (limit < end).then(|| limit.ceil() as i64),
+    }
+}
+
+#[lift]
+#[inline(always)]
+fn last_value(start: i64, limit: i64, step: i64) -> i64 {
+    if step == 1 || step == -1 {
+        limit
+    } else if step > 0 {
+        limit - ((limit - start) as u64 % step as u64) as i64
+    } else {
+        limit + ((start - limit) as u64 % (0 - step) as u64) as i64
+    }
+}
+
+/// The three values of a loop over floats, or `None` if it does not run.
+#[boundary]
+fn prepare_floats(start: Value, limit: Value, step: Value) -> Res<Option<(f64, f64, f64)>> {
+    let float = |value: Value, role: &str| {
+        let message = || {
+            format!(
+                "bad 'for' {role} (number expected, got {})",
+                type_name_of(value)
+            )
+        };
+        value.to_float().ok_or_else(|| operation_error(message()))
+    };
+    let has_integers = matches!((start, step), (Value::Int(_), Value::Int(_)));
+    if has_integers && matches!(step, Value::Int(0)) {
+        return Err(operation_error("'for' step is zero"));
+    }
+    let (limit, step) = (float(limit, "limit")?, float(step, "step")?);
+    let start = float(start, "initial value")?;
+    if step == 0.0 {
+        return Err(operation_error("'for' step is zero"));
+    }
+    let is_past = if step > 0.0 {
+        limit < start
+    } else {
+        start < limit
+    };
+    Ok((!has_integers && !is_past).then_some((start, limit, step)))
+}
+
+const BY_NEXT: u16 = 1;
+const BY_INDEX: u16 = 2;
+const BY_CALL: u16 = 4;
+const IN_ARRAY: u16 = 8;
+const BEYOND_ARRAY: u16 = 16;
+const INHERITS: u16 = 32;
+
+/// An iteration of a generic `for`.
+///
+/// If its iterator is `next` or that of `ipairs`, it is never called. Its slot then holds `Nothing`,
+/// and that of the control value a cursor as a `Pointer`, or the latest index.
+#[derive(Node, Trace)]
+pub struct Iterate {
+    /// The slot of the iterator. Those of the state and the control value follow.
+    pub iterator: u32,
+    /// The slots of the visible variables.
+    pub variables: Slots,
+    /// The code of its site.
+    pub site: u64,
+    /// How often the loop ends.
+    #[state]
+    pub profile: ConditionProfile,
+    /// The cases that it has met.
+    #[state]
+    pub seen: Seen,
+    /// Calls the iterator.
+    #[child]
+    pub dispatch: Dispatch,
+    /// The body.
+    #[child]
+    pub body: Block,
+}
+
+#[lift]
+impl LoopBody for Iterate {
+    type Language = Lua;
+
+    #[inline(always)]
+    fn step(&self, frame: &Frame) -> Res<bool> {
+        Ok(self.advance(frame)? && completes(&self.body, frame)?)
+    }
+}
+
+#[lift]
+impl Iterate {
+    /// Sets the variables, and returns whether the loop goes on.
+    #[inline(always)]
+    fn advance(&self, frame: &Frame) -> Res<bool> {
+        let (iterator, state) = (frame.get(self.iterator), frame.get(self.iterator + 1));
+        let control = frame.get(self.iterator + 2);
+        if self.seen.has(BY_INDEX)
+            && let (Value::Nothing, Value::Table(table), Value::Int(latest)) =
+                (iterator, state, control)
+        {
+            let key = Value::Int(latest + 1);
+            let mut value = table.get_int(latest + 1);
+            if value.is_nil() && !table.is_plain() {
+                self.seen.enter(INHERITS);
+                frame.set_site(self.site);
+                value = index(state, key)?;
+            }
+            return Ok(!self.profile.count(value.is_nil()) && self.enter(frame, key, key, value));
+        }
+        if self.seen.has(BY_NEXT)
+            && let (Value::Nothing, Value::Table(table), Value::Pointer(cursor)) =
+                (iterator, state, control)
+        {
+            let array = table.array();
+            if cursor < array.len() && !array[cursor].get().is_nil() {
+                self.seen.enter(IN_ARRAY);
+                let (key, value) = (Value::Int(cursor as i64 + 1), array[cursor].get());
+                return Ok(self.enter(frame, Value::Pointer(cursor + 1), key, value));
+            }
+            let (cursor, key, value) = table.entry_from(cursor);
+            if self.profile.count(key.is_nil()) {
+                return Ok(false);
+            }
+            self.seen.enter(BEYOND_ARRAY);
+            return Ok(self.enter(frame, Value::Pointer(cursor), key, value));
+        }
+        self.seen.enter(BY_CALL);
+        self.call(frame, iterator, state, control)
+    }
+
+    #[inline(never)]
+    fn call(&self, frame: &Frame, iterator: Value, state: Value, control: Value) -> Res<bool> {
+        frame.set_site(self.site);
+        let results = self.dispatch.call(frame, &[iterator, state, control])?;
+        if self.profile.count(results.first().is_nil()) {
+            return Ok(false);
+        }
+        frame.set(self.iterator + 2, results.first());
+        #[explode]
+        for slot in self.variables.start..self.variables.end {
+            frame.set(slot, results.nth((slot - self.variables.start) as usize));
+        }
+        Ok(true)
+    }
+
+    #[inline(always)]
+    fn enter(&self, frame: &Frame, control: Value, key: Value, value: Value) -> bool {
+        frame.set(self.iterator + 2, control);
+        frame.set(self.variables.start, key);
+        #[explode]
+        for slot in self.variables.start + 1..self.variables.end {
+            frame.set(
+                slot,
+                if slot == self.variables.start + 1 {
+                    value
+                } else {
+                    Value::Nil
+                },
+            );
+        }
+        true
+    }
+}
+
+/// `for ... in`, once its four values are in their slots.
+#[derive(Node, Trace)]
+pub struct GenericFor(#[child] pub Loop<Iterate>);
+
+#[lift]
+impl Statement for GenericFor {
+    fn run(&self, frame: &Frame) -> Res<()> {
+        let body = self.0.body();
+        let (iterator, control) = (frame.get(body.iterator), frame.get(body.iterator + 2));
+        let has_table = matches!(frame.get(body.iterator + 1), Value::Table(_));
+        if has_table && control.is_nil() && has_role(iterator, Role::Next) {
+            body.seen.enter(BY_NEXT);
+            frame.set(body.iterator, Value::Nothing);
+            frame.set(body.iterator + 2, Value::Pointer(0));
+        } else if has_table
+            && matches!(control, Value::Int(_))
+            && has_role(iterator, Role::NextIndex)
+        {
+            body.seen.enter(BY_INDEX);
+            frame.set(body.iterator, Value::Nothing);
+        } else {
+            body.seen.enter(BY_CALL);
+        }
+        self.0.execute(frame)
+    }
+}

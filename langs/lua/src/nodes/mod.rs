@@ -1,0 +1,214 @@
+//! The nodes that run Lua.
+//!
+//! Each has a lifted fast path for what it has seen, and falls back on [`crate::runtime`] for the
+//! rest. Before it calls or fails, a node stores the code of its site in the frame.
+
+pub mod assign;
+pub mod call;
+pub mod compare;
+pub mod constructor;
+pub mod control;
+pub mod dispatch;
+pub mod field;
+pub mod index;
+pub mod list;
+pub mod loops;
+pub mod metatable;
+pub mod operator;
+mod root;
+mod route;
+pub mod tail_call;
+pub mod variable;
+
+pub use root::{Role, Root};
+
+use crate::runtime::Lua;
+use crate::value::{Res, Value};
+use perigord::{Array, Children, Gc, Node, State, Trace, boundary, deoptimize, lift};
+
+/// The frame of a Lua function: its locals, and then one slot for its results.
+pub type Frame = perigord::Frame<Lua>;
+
+/// The signal of `return`. The results are in their slot.
+pub const RETURN: u64 = 1;
+/// The signal of `break`.
+pub const BREAK: u64 = 2;
+/// The signal of a function's tail call of itself. The arguments are in the parameters' slots.
+pub const RESTART: u64 = 3;
+/// The signal of a `goto` to a function's first label. Those of the others follow.
+pub const GOTO: u64 = 4;
+
+/// An expression.
+#[lift]
+pub trait Expr: Node {
+    /// Gives one value, unless the node was built to give all its results.
+    fn execute(&self, frame: &Frame) -> Res;
+
+    /// Whether its value is true.
+    fn test(&self, frame: &Frame) -> Res<bool> {
+        Ok(self.execute(frame)?.is_truthy())
+    }
+}
+
+/// A statement.
+#[lift]
+pub trait Statement: Node {
+    /// Runs it.
+    fn run(&self, frame: &Frame) -> Res<()>;
+}
+
+/// The fast path of a builtin at one call site. It runs without a frame of its own.
+#[lift]
+pub trait Inline: Node {
+    /// `call` is the builtin and then its arguments. `None` declines, before any effect, and the
+    /// builtin is then called.
+    fn call(&self, call: &[Value]) -> Res<Option<Value>>;
+}
+
+/// The function that makes this [`Inline`] node for each call site.
+macro_rules! make_inline {
+    ($node:ty) => {
+        || perigord::coerce!(perigord::Gc::new(<$node>::default()) => dyn $crate::nodes::Inline)
+    };
+}
+pub(crate) use make_inline as inline;
+
+/// The operands of a node with any number of them.
+pub type Operands = Gc<Array<Operand>>;
+
+/// The statements of a block.
+pub type Statements = Gc<Array<Gc<dyn Statement>>>;
+
+/// An expression as its parent holds it. A local or a constant takes no call.
+#[derive(Clone, Copy, Children, Trace)]
+pub struct Operand {
+    /// [`Operand::NO_SLOT`] unless it is a local.
+    slot: u32,
+    #[child]
+    node: Option<Gc<dyn Expr>>,
+    constant: Value,
+}
+
+impl Operand {
+    const NO_SLOT: u32 = u32::MAX;
+
+    /// A constant.
+    pub fn constant(constant: Value) -> Operand {
+        let (slot, node) = (Operand::NO_SLOT, None);
+        Operand {
+            slot,
+            node,
+            constant,
+        }
+    }
+
+    /// A local that is not captured.
+    pub fn local(slot: u32) -> Operand {
+        Operand {
+            slot,
+            ..Operand::constant(Value::Nil)
+        }
+    }
+
+    /// Any other expression.
+    pub fn node(node: impl Expr) -> Operand {
+        let node = Some(perigord::coerce!(Gc::new(node) => dyn Expr));
+        Operand {
+            node,
+            ..Operand::constant(Value::Nil)
+        }
+    }
+
+    /// Its node, if it has one.
+    pub fn as_node(&self) -> Option<Gc<dyn Expr>> {
+        self.node
+    }
+
+    /// Its value, if it is a constant.
+    pub fn as_constant(&self) -> Option<Value> {
+        (self.slot == Operand::NO_SLOT && self.node.is_none()).then_some(self.constant)
+    }
+}
+
+#[lift]
+impl Operand {
+    /// See [`Expr::execute`].
+    #[inline(always)]
+    pub fn get(&self, frame: &Frame) -> Res {
+        if self.slot != Operand::NO_SLOT {
+            return Ok(frame.get(self.slot));
+        }
+        match self.node {
+            Some(node) => node.execute(frame),
+            None => Ok(self.constant),
+        }
+    }
+
+    /// See [`Expr::test`].
+    #[inline(always)]
+    pub fn test(&self, frame: &Frame) -> Res<bool> {
+        match self.node {
+            Some(node) => node.test(frame),
+            None if self.slot != Operand::NO_SLOT => Ok(frame.get(self.slot).is_truthy()),
+            None => Ok(self.constant.is_truthy()),
+        }
+    }
+}
+
+/// The cases that a node has met, one bit each. Compiled code has just those.
+#[derive(Default, Trace)]
+pub struct Seen(State<u16>);
+
+#[lift]
+impl Seen {
+    /// Whether it has met any of these cases.
+    #[inline(always)]
+    pub fn has(&self, cases: u16) -> bool {
+        self.0.get() & cases != 0
+    }
+
+    /// Call this at the start of a case.
+    #[inline(always)]
+    pub fn enter(&self, case: u16) {
+        if !self.has(case) {
+            deoptimize();
+            self.add(case);
+        }
+    }
+
+    /// Records a case.
+    #[cold]
+    #[inline(never)]
+    #[boundary(writes)]
+    pub fn add(&self, case: u16) {
+        self.0.set(self.0.get() | case);
+    }
+}
+
+impl std::fmt::Debug for Seen {
+    fn fmt(&self, formatter: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
+        write!(formatter, "{:#b}", self.0.get())
+    }
+}
+
+/// Some consecutive slots. Those of a scope that has ended are cleared, so that they keep nothing
+/// alive, in the heap or in a register.
+#[derive(Clone, Copy, Default, Trace)]
+pub struct Slots {
+    /// The first.
+    pub start: u32,
+    /// One past the last.
+    pub end: u32,
+}
+
+#[lift]
+impl Slots {
+    /// Sets each to `nil`.
+    #[inline(always)]
+    pub fn clear(&self, frame: &Frame) {
+        #[explode]
+        for slot in self.start..self.end {
+            frame.set(slot, Value::Nil);
+        }
+    }
+}

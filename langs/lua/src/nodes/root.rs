@@ -1,0 +1,143 @@
+//! The top of every function, builtin or not.
+
+use super::{Expr, Frame, Inline};
+use crate::runtime::{Arguments, Lua, Prototype};
+use crate::translate::translate;
+use crate::value::{Native, Res, Value};
+use perigord::{CallTarget, FrameDescriptor, FunctionInfo, Gc, Lift, Node, RootNode, State, Trace};
+use perigord::{boundary, coerce, deoptimize, lift};
+
+/// The builtins that some node does the work of.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Lift, Trace)]
+pub enum Role {
+    /// Any other function.
+    Other,
+    /// `next`.
+    Next,
+    /// The iterator that `ipairs` returns.
+    NextIndex,
+    /// `select`.
+    Select,
+    /// `setmetatable`.
+    SetMetatable,
+}
+
+/// A function's code.
+#[derive(Node, Trace)]
+pub struct Root {
+    /// Its definition, unless it is a builtin.
+    pub prototype: Option<Gc<Prototype>>,
+    /// Which builtin it is.
+    pub role: Role,
+    /// Makes a builtin's fast path.
+    pub inline: Option<fn() -> Gc<dyn Inline>>,
+    parameter_count: u32,
+    /// Gives all results. It is built at the first call.
+    #[child]
+    body: State<Option<Gc<dyn Expr>>>,
+}
+
+impl Root {
+    /// The code of a Lua function.
+    pub fn of(prototype: Gc<Prototype>, name: String) -> Gc<CallTarget<Lua>> {
+        let syntax = &prototype.syntax;
+        let info = FunctionInfo {
+            name,
+            location: Some(prototype.chunk.locate(syntax.first_line)),
+            frame: FrameDescriptor::with_slots(syntax.slot_count + 1),
+        };
+        let root = Root {
+            prototype: Some(prototype),
+            role: Role::Other,
+            inline: None,
+            parameter_count: syntax.parameter_count,
+            body: State::new(None),
+        };
+        CallTarget::new(info, root)
+    }
+
+    /// The code of a builtin in plain Rust.
+    pub fn native(run: Native, inline: Option<fn() -> Gc<dyn Inline>>) -> Gc<CallTarget<Lua>> {
+        Root::builtin(NativeBody { run }, Role::Other, inline)
+    }
+
+    /// The code of a builtin that nodes recognise.
+    pub fn with_role(
+        run: Native,
+        role: Role,
+        inline: Option<fn() -> Gc<dyn Inline>>,
+    ) -> Gc<CallTarget<Lua>> {
+        Root::builtin(NativeBody { run }, role, inline)
+    }
+
+    /// The code of a builtin that is a node.
+    pub fn builtin(
+        body: impl Expr,
+        role: Role,
+        inline: Option<fn() -> Gc<dyn Inline>>,
+    ) -> Gc<CallTarget<Lua>> {
+        let info = FunctionInfo {
+            name: "builtin".into(),
+            ..FunctionInfo::default()
+        };
+        let root = Root {
+            prototype: None,
+            role,
+            inline,
+            parameter_count: 0,
+            body: State::new(Some(coerce!(Gc::new(body) => dyn Expr))),
+        };
+        CallTarget::new(info, root)
+    }
+}
+
+#[boundary(writes)]
+impl Root {
+    #[cold]
+    #[inline(never)]
+    fn build_body(&self) -> Gc<dyn Expr> {
+        let body = translate(self.prototype.expect("a builtin has a body"));
+        self.body.set(Some(body));
+        body
+    }
+}
+
+#[lift]
+impl RootNode<Lua> for Root {
+    #[inline(always)]
+    fn execute(&self, frame: &Frame) -> Res {
+        #[explode]
+        for slot in 0..self.parameter_count {
+            frame.set(slot, frame.argument(slot as usize + 1));
+        }
+        let body = match self.body.get() {
+            Some(body) => body,
+            None => {
+                deoptimize();
+                self.build_body()
+            }
+        };
+        body.execute(frame)
+    }
+}
+
+#[derive(Node, Trace)]
+struct NativeBody {
+    #[trace(skip)]
+    run: Native,
+}
+
+#[boundary]
+impl NativeBody {
+    #[inline(always)]
+    fn call(&self, call: &[Value]) -> Res {
+        (self.run)(Arguments::new(call))
+    }
+}
+
+#[lift]
+impl Expr for NativeBody {
+    fn execute(&self, frame: &Frame) -> Res {
+        self.call(frame.arguments())
+    }
+}

@@ -1,0 +1,159 @@
+//! Calls from Rust, which have no inline cache.
+
+use super::error::{error_in_handler, note};
+use super::{Event, Lua, Thrown, level, lua, metamethod, operation_error, type_name_of, warn};
+use crate::value::{Res, Value, Values};
+use perigord::{Array, Unwind, boundary, catch};
+
+/// How many builtins may wait for guest code at once.
+const MAX_NATIVE_DEPTH: u32 = 200;
+
+/// How many objects may stand between a call and its function.
+const MAX_CALL_CHAIN: usize = 2000;
+
+/// Calls a value from a builtin, and gives all results. The callee cannot yield.
+#[inline]
+pub fn call(function: Value, arguments: &[Value]) -> Res {
+    nested(|| match *arguments {
+        [] => call_yieldable(&[function]),
+        [first] => call_yieldable(&[function, first]),
+        [first, second] => call_yieldable(&[function, first, second]),
+        _ => call_yieldable(&prepend(function, arguments)),
+    })
+}
+
+/// Runs guest code for a builtin, within the limit on that.
+#[inline]
+pub(super) fn nested<T>(run: impl FnOnce() -> Res<T>) -> Res<T> {
+    let depth = &lua().native_depth;
+    let outer = depth.replace(depth.get() + 1);
+    let result = match outer {
+        MAX_NATIVE_DEPTH => Err(operation_error("C stack overflow")),
+        _ if outer >= MAX_NATIVE_DEPTH + MAX_NATIVE_DEPTH / 10 => Err(error_in_handler()),
+        _ => run(),
+    };
+    depth.set(outer);
+    result
+}
+
+/// Calls `call[0]` with the rest, and gives all results.
+#[inline]
+pub fn call_yieldable(call: &[Value]) -> Res {
+    let mut result = match call[0] {
+        Value::Function(function) => function.target().call(call)?,
+        _ => Value::TailCall(resolve_callable(call)?),
+    };
+    while let Value::TailCall(next) = result {
+        let Value::Function(function) = next[0] else {
+            unreachable!("a tail call is resolved before it is returned");
+        };
+        result = function.target().call(&next)?;
+    }
+    Ok(result)
+}
+
+/// `head`, and then `rest`.
+pub fn prepend(head: Value, rest: &[Value]) -> Values {
+    Array::from_fn((), rest.len() + 1, |index| {
+        index.checked_sub(1).map_or(head, |it| rest[it])
+    })
+}
+
+/// The same call with a function first, by way of `__call`.
+#[boundary]
+pub fn resolve_callable(call: &[Value]) -> Res<Values> {
+    let mut chain = vec![call[0]];
+    while chain.len() <= MAX_CALL_CHAIN {
+        let callee = chain[chain.len() - 1];
+        if let Value::Function(_) = callee {
+            chain.reverse();
+            chain.extend(&call[1..]);
+            return Ok(Array::of(chain));
+        }
+        match metamethod(callee, Event::Call) {
+            Value::Nil => return Err(not_callable(callee)),
+            handler => chain.push(handler),
+        }
+    }
+    Err(operation_error("'__call' chain too long"))
+}
+
+#[cold]
+fn not_callable(callee: Value) -> Unwind {
+    let name = level(None, 0).and_then(|level| level.prototype?.site(level.site)?.callee());
+    let (kind, note) = (
+        type_name_of(callee),
+        name.as_ref().map(note).unwrap_or_default(),
+    );
+    operation_error(format!("attempt to call a {kind} value{note}"))
+}
+
+/// Calls a value, and gives its results or its error. `handler` sees the error first.
+pub fn protected_call(
+    function: Value,
+    arguments: &[Value],
+    handler: Option<Value>,
+) -> Res<Result<Value, Value>> {
+    protect(handler, || call(function, arguments))
+}
+
+/// Runs `run`, and catches its error. `handler` sees that first.
+pub fn protect<T>(handler: Option<Value>, run: impl FnOnce() -> Res<T>) -> Res<Result<T, Value>> {
+    let current = &lua().message_handler;
+    let outer = current.get();
+    current.set(handler.unwrap_or_default());
+    let result = match run() {
+        Ok(results) => Ok(results),
+        Err(_) => Err(catch_error(outer)?),
+    };
+    current.set(outer);
+    Ok(result)
+}
+
+/// Ends a protected call that has failed: gives the error, unless it cannot be caught.
+#[boundary(writes)]
+pub fn catch_error(outer_handler: Value) -> Res {
+    let caught = catch::<Lua>();
+    if let Ok(
+        thrown @ Thrown {
+            is_closing: true, ..
+        },
+    ) = caught
+    {
+        return Err(thrown.resume());
+    }
+    lua().message_handler.set(outer_handler);
+    caught.map(|thrown| thrown.value)
+}
+
+/// Closes a `<close>` variable because of the error that is being thrown, and throws that again, or
+/// else the one that closing raises.
+#[boundary]
+pub fn close_on_error(value: Value) -> Unwind {
+    let Ok(mut thrown) = catch::<Lua>() else {
+        return Unwind;
+    };
+    let handler = metamethod(value, Event::Close);
+    if call_yieldable(&[handler, value, thrown.value.first()]).is_err() {
+        let Ok(later) = catch::<Lua>() else {
+            return Unwind;
+        };
+        thrown.value = later.value;
+        thrown.is_closing |= later.is_closing;
+    }
+    thrown.resume()
+}
+
+/// Calls an object's `__gc`. An error in that is a warning.
+pub fn finalize(object: Value) {
+    let finalizer = metamethod(object, Event::Gc);
+    if !finalizer.is_nil()
+        && let Ok(Err(error)) = protected_call(finalizer, &[object], None)
+    {
+        let message = match &error {
+            Value::Str(message) => &message[..],
+            _ => b"error object is not a string",
+        };
+        warn(&[b"error in __gc (", message, b")"].concat());
+    }
+}

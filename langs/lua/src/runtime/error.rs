@@ -1,0 +1,121 @@
+//! Throwing errors, in stock Lua's words.
+
+use super::stack::{level, position};
+use super::{Lua, Name, Thread, call, lua, metafield, protected_call};
+use crate::value::{Str, Value};
+use perigord::{Trace, Unwind};
+use std::io::Write;
+
+/// An error on its way out.
+#[derive(Clone, Trace)]
+pub struct Thrown {
+    /// The error object. `Nothing` if a coroutine is being closed and has no error.
+    pub value: Value,
+    /// Whether a coroutine is being closed, which no `pcall` in it can stop.
+    pub(crate) is_closing: bool,
+}
+
+impl Thrown {
+    /// Goes on unwinding, without asking a message handler.
+    pub(crate) fn resume(self) -> Unwind {
+        perigord::throw::<Lua>(self)
+    }
+}
+
+/// As the message handler: nothing in this coroutine catches errors, so it stops where it fails.
+pub(super) const STOP_COROUTINE: Value = Value::Nothing;
+
+fn unwind_with(value: Value) -> Unwind {
+    let is_closing = false;
+    Thrown { value, is_closing }.resume()
+}
+
+/// Throws any value, once the message handler of the innermost `xpcall` has seen it.
+#[cold]
+pub fn throw(value: Value) -> Unwind {
+    match lua().message_handler.get() {
+        Value::Nil => unwind_with(value),
+        Value::Nothing => Thread::running().fail(value),
+        handler => match call(handler, &[value]) {
+            Ok(handled) => unwind_with(handled.first()),
+            Err(unwind) => unwind,
+        },
+    }
+}
+
+/// Throws a message from a builtin, with the position of its caller.
+#[cold]
+pub fn error(message: impl AsRef<[u8]>) -> Unwind {
+    throw(Value::string([&position(1), message.as_ref()].concat()))
+}
+
+/// Throws a message from an operator, with the position of the running function.
+#[cold]
+pub fn operation_error(message: impl AsRef<[u8]>) -> Unwind {
+    throw(Value::string([&position(0), message.as_ref()].concat()))
+}
+
+/// Throws "not enough memory", which no message handler sees.
+#[cold]
+pub fn out_of_memory() -> Unwind {
+    unwind_with("not enough memory".into())
+}
+
+#[cold]
+pub(super) fn error_in_handler() -> Unwind {
+    unwind_with("error in error handling".into())
+}
+
+/// The `__name` in a value's metatable, or else its type.
+pub fn type_name_of(value: Value) -> String {
+    match (value, metafield(value, "__name")) {
+        (Value::Table(_) | Value::Userdata(_), Value::Str(name)) => name.lossy().into_owned(),
+        _ => value.type_name().into(),
+    }
+}
+
+/// ` (local 'x')` or the like, for an operand of the running function's latest site.
+pub(super) fn operand_note(operand: Option<usize>) -> String {
+    let name = || {
+        let level = level(None, 0)?;
+        level
+            .prototype?
+            .site(level.site)?
+            .operands
+            .get(operand?)?
+            .clone()
+    };
+    name().map_or_else(String::new, |name| note(&name))
+}
+
+pub(super) fn note(name: &Name) -> String {
+    format!(" ({} '{}')", name.kind, name.lossy())
+}
+
+/// Throws "attempt to `action` a nil value (local 'x')".
+#[cold]
+pub(super) fn type_error(value: Value, action: &str, operand: Option<usize>) -> Unwind {
+    let (kind, note) = (type_name_of(value), operand_note(operand));
+    operation_error(format!("attempt to {action} a {kind} value{note}"))
+}
+
+/// The text of an error that nothing caught. This may run a `__tostring`.
+pub fn describe_error(value: Value) -> Str {
+    let converted = || match metafield(value, "__tostring") {
+        Value::Nil => None,
+        convert => match protected_call(convert, &[value], None).ok()?.ok()?.first() {
+            Value::Str(text) => Some(text),
+            _ => None,
+        },
+    };
+    let fallback = || Str::new(format!("(error object is a {} value)", value.type_name()));
+    value.to_str().or_else(converted).unwrap_or_else(fallback)
+}
+
+/// Prints a warning, if they are on.
+pub fn warn(message: &[u8]) {
+    if lua().warnings.get() {
+        _ = perigord::flush_output();
+        _ = std::io::stderr().write_all(&[b"Lua warning: ", message, b"\n"].concat());
+    }
+}

@@ -1,0 +1,144 @@
+//! An engine's Lua state, and the operations of the language in plain Rust. Nodes fall back on
+//! these, and libraries are written with them.
+#![allow(unsafe_code)]
+
+mod arguments;
+mod arithmetic;
+mod call;
+mod error;
+mod event;
+mod load;
+mod operations;
+mod prototype;
+mod stack;
+mod thread;
+mod variable;
+
+pub use arguments::Arguments;
+pub use arithmetic::*;
+pub use call::*;
+pub use error::*;
+pub use event::*;
+pub use load::{load, load_file};
+pub use operations::*;
+pub use prototype::*;
+pub use stack::{Level, level, position, traceback};
+pub use thread::{Status, Thread};
+pub use variable::Variable;
+
+use crate::nodes::Root;
+use crate::table::{Origin, Shape, Table, Tables};
+use crate::value::{Native, Str, Strings, TYPE_NAMES, Value};
+use hashbrown::HashMap;
+use perigord::heap::{Heap, Mutable};
+use perigord::{Array, CallTarget, FunctionInfo, Gc, GuestError, Language, Location};
+use perigord::{State, Trace, Unwind, Var, language, lift};
+use std::cell::Cell;
+
+/// The state of Lua in one engine.
+#[derive(Trace)]
+pub struct Lua {
+    /// `_G`.
+    pub globals: Table,
+    /// What `debug.getregistry` gives.
+    pub registry: Table,
+    /// `package.loaded`.
+    pub loaded: Table,
+    /// Whether `warn` prints.
+    pub warnings: Cell<bool>,
+    pub(crate) strings: Strings,
+    pub(crate) tables: Tables,
+    pub(crate) event_names: Gc<Array<Str>>,
+    pub(crate) type_names: Gc<Array<Str>>,
+    /// Stands for the metatable of each type.
+    pub(crate) type_shapes: Gc<Array<State<Gc<Shape>>>>,
+    /// Makes the metatables that were implied.
+    pub(crate) index_origin: Gc<Origin>,
+    /// What [`throw`] does first: nothing for `nil`, and else see there.
+    pub(crate) message_handler: Var<Value>,
+    /// How many builtins and resumes wait for guest code.
+    native_depth: Cell<u32>,
+    main_thread: Thread,
+    shared_targets: Mutable<HashMap<usize, Gc<CallTarget<Lua>>>>,
+}
+
+/// The running engine's state.
+#[lift]
+#[inline(always)]
+pub fn lua() -> Gc<Lua> {
+    language::<Lua>()
+}
+
+impl Lua {
+    /// A state without libraries, for the engine that is being built.
+    pub fn new() -> Lua {
+        let (strings, tables) = (Strings::new(), Tables::new());
+        let intern = |names: &[&str]| Array::of(names.iter().map(|it| strings.get(it.as_bytes())));
+        Lua {
+            globals: tables.create(),
+            registry: tables.create(),
+            loaded: tables.create(),
+            warnings: Cell::new(false),
+            event_names: intern(&EVENT_NAMES),
+            type_names: intern(&TYPE_NAMES),
+            type_shapes: Array::of(TYPE_NAMES.map(|_| State::new(tables.empty_shape))),
+            index_origin: Origin::new(intern(&["__index"])),
+            message_handler: Var::new(Value::Nil),
+            native_depth: Cell::new(0),
+            main_thread: Thread::main(),
+            shared_targets: Mutable::default(),
+            strings,
+            tables,
+        }
+    }
+
+    /// Runs every finaliser that has not run, as a state does when it is closed.
+    pub fn close(&self) {
+        Heap::current().finalize_all();
+    }
+
+    /// The one target for all closures of a builtin.
+    pub(crate) fn shared_target(&self, run: Native) -> Gc<CallTarget<Lua>> {
+        let mut targets = self.shared_targets.borrow_mut();
+        *targets
+            .entry(run as usize)
+            .or_insert_with(|| Root::native(run, None))
+    }
+}
+
+// SAFETY: values lie on the stack, in traced cells, or in vectors that outlive no guest call.
+unsafe impl Language for Lua {
+    type Value = Value;
+    type Error = Thrown;
+    type Root = Root;
+
+    fn report(&self, error: Thrown) -> GuestError {
+        GuestError::new(describe_error(error.value).lossy())
+    }
+
+    fn locate(function: &FunctionInfo, site: u64) -> Option<Location> {
+        let start = function.location.as_ref()?;
+        Some(match Site::line_of(site) {
+            0 => start.clone(),
+            line => start.source.at(start.source.line_span(line)),
+        })
+    }
+
+    fn stack_overflow(&self, in_handler: bool) -> Unwind {
+        if in_handler {
+            return error_in_handler();
+        }
+        // The function that could not start has no position yet.
+        let place = [0, 1]
+            .into_iter()
+            .map(position)
+            .find(|place| !place.is_empty());
+        throw(Value::string(
+            [&place.unwrap_or_default()[..], b"stack overflow"].concat(),
+        ))
+    }
+
+    fn interrupted(&self) -> Result<(), Unwind> {
+        Err(throw("interrupted!".into()))
+    }
+}

@@ -1,0 +1,254 @@
+//! Indexing, length, equality and concatenation on any values, with metamethods.
+
+use super::error::type_error;
+use super::{Event, binary_metamethod, call, call_yieldable, error, lua};
+use super::{operation_error, out_of_memory};
+use crate::table::{MetaKind, Shape, Table};
+use crate::text::number;
+use crate::value::{Res, Str, Value};
+use perigord::{Gc, boundary, lift};
+use smallvec::SmallVec;
+
+/// How many tables an `__index` or `__newindex` may lead through.
+const MAX_CHAIN: usize = 2000;
+
+/// The shape that stands for a value's metatable.
+#[lift]
+#[inline]
+pub fn shape_of(value: Value) -> Gc<Shape> {
+    match value {
+        Value::Table(table) => table.shape(),
+        Value::Userdata(userdata) => userdata.shape(),
+        _ => lua().type_shapes[value.type_index()].get(),
+    }
+}
+
+/// A field of a value's metatable, or `nil`.
+#[lift]
+#[inline]
+pub fn metamethod(value: Value, event: Event) -> Value {
+    match value {
+        Value::Table(table) => table.metamethod(event),
+        _ => shape_of(value).event(event),
+    }
+}
+
+/// A value's metatable, whatever `__metatable` says.
+pub fn metatable_of(value: Value) -> Option<Table> {
+    match value {
+        Value::Table(table) => table.metatable(),
+        _ => shape_of(value).meta.table,
+    }
+}
+
+/// Sets the metatable of a table or a userdata, or else of all values of the same type.
+pub fn set_metatable_of(value: Value, metatable: Option<Table>) {
+    match value {
+        Value::Table(table) => table.set_metatable(metatable),
+        Value::Userdata(userdata) => userdata.set_metatable(metatable),
+        _ => lua().type_shapes[value.type_index()].set(Shape::without_fields(metatable)),
+    }
+}
+
+/// Like [`metamethod`], for a field that is no [`Event`].
+pub fn metafield(value: Value, name: &str) -> Value {
+    match shape_of(value).kind {
+        MetaKind::Absent | MetaKind::Implied => Value::Nil,
+        _ => metatable_of(value).map_or(Value::Nil, |metatable| metatable.field(name)),
+    }
+}
+
+/// `object[key]` as far as tables lead, or `Nothing` if it takes a call or fails.
+#[boundary(allocates)]
+pub fn look_up(object: Value, key: Value) -> Value {
+    follow_index(object, key).unwrap_or(Value::Nothing)
+}
+
+/// The value, or else the object at which the search stopped and how many steps led there.
+#[inline(always)]
+fn follow_index(mut object: Value, key: Value) -> Result<Value, (Value, usize)> {
+    for step in 0..MAX_CHAIN {
+        if let Value::Table(table) = object {
+            let value = table.get(key);
+            if !value.is_nil() {
+                return Ok(value);
+            }
+        }
+        object = match (object, metamethod(object, Event::Index)) {
+            (Value::Table(_), Value::Nil) => return Ok(Value::Nil),
+            (_, Value::Nil | Value::Function(_)) => return Err((object, step)),
+            (_, next) => next,
+        };
+    }
+    Err((object, MAX_CHAIN))
+}
+
+/// `object[key]`.
+#[boundary]
+pub fn index(object: Value, key: Value) -> Res {
+    follow_index(object, key).or_else(|(object, step)| match metamethod(object, Event::Index) {
+        _ if step == MAX_CHAIN => Err(operation_error("'__index' chain too long; possible loop")),
+        Value::Nil => Err(type_error(object, "index", (step == 0).then_some(0))),
+        handler => Ok(call_yieldable(&[handler, object, key])?.first()),
+    })
+}
+
+/// `object[key] = value`.
+#[boundary]
+pub fn set_index(object: Value, key: Value, value: Value) -> Res<()> {
+    match table_to_assign(object, key, value)? {
+        Some(table) => table.set(key, value),
+        None => Ok(()),
+    }
+}
+
+/// `object.name = value`, for a short string that the program spells out.
+#[boundary]
+pub fn set_named(object: Value, name: Str, value: Value) -> Res<()> {
+    if let Some(table) = table_to_assign(object, Value::Str(name), value)? {
+        table.set_name(name, value);
+    }
+    Ok(())
+}
+
+/// The table that takes an assignment, unless a function has taken it.
+#[inline]
+fn table_to_assign(mut object: Value, key: Value, value: Value) -> Res<Option<Table>> {
+    for step in 0..MAX_CHAIN {
+        object = match (object, metamethod(object, Event::NewIndex)) {
+            (Value::Table(table), handler) if handler.is_nil() || !table.get(key).is_nil() => {
+                return Ok(Some(table));
+            }
+            (_, Value::Nil) => return Err(type_error(object, "index", (step == 0).then_some(0))),
+            (_, handler @ Value::Function(_)) => {
+                return call_yieldable(&[handler, object, key, value]).map(|_| None);
+            }
+            (_, next) => next,
+        };
+    }
+    Err(operation_error(
+        "'__newindex' chain too long; possible loop",
+    ))
+}
+
+/// `#value`.
+#[boundary]
+pub fn length(value: Value) -> Res {
+    match (value, metamethod(value, Event::Length)) {
+        (Value::Str(text), _) => Ok(Value::Int(text.len() as i64)),
+        (Value::Table(table), Value::Nil) => Ok(Value::Int(table.length())),
+        (_, Value::Nil) => Err(type_error(value, "get length of", Some(0))),
+        (_, handler) => Ok(call_yieldable(&[handler, value, value])?.first()),
+    }
+}
+
+/// `left == right`.
+#[boundary]
+pub fn equals(left: Value, right: Value) -> Res<bool> {
+    let handler = match (left, right) {
+        _ if left.raw_equals(right) => return Ok(true),
+        (Value::Table(_), Value::Table(_)) | (Value::Userdata(_), Value::Userdata(_)) => {
+            binary_metamethod(Event::Equal, left, right)
+        }
+        _ => Value::Nil,
+    };
+    Ok(!handler.is_nil() && call_yieldable(&[handler, left, right])?.first().is_truthy())
+}
+
+fn is_text(value: Value) -> bool {
+    value.is_number() || matches!(value, Value::Str(_))
+}
+
+/// Joins strings and numbers. Gives `Nothing` for any other operand, or if there is no room.
+#[boundary(allocates)]
+pub fn join(operands: &[Value]) -> Value {
+    let mut digits = Vec::new();
+    let mut ends = SmallVec::<[usize; 8]>::new();
+    let mut length = 0usize;
+    for operand in operands {
+        match *operand {
+            Value::Str(text) => length = length.saturating_add(text.len()),
+            Value::Int(int) => {
+                length += int.unsigned_abs().checked_ilog10().unwrap_or(0) as usize
+                    + 1
+                    + usize::from(int < 0)
+            }
+            _ if operand.write_text(&mut digits) => ends.push(digits.len()),
+            _ => return Value::Nothing,
+        }
+    }
+    let joined = Str::build(length.saturating_add(digits.len()), |mut output| {
+        let mut write = |bytes: &[u8]| {
+            let part = output.split_off_mut(..bytes.len());
+            part.expect("the length was counted").copy_from_slice(bytes);
+        };
+        let (mut start, mut ends) = (0, ends.iter());
+        for operand in operands {
+            match *operand {
+                Value::Str(text) => write(&text),
+                Value::Int(int) => {
+                    write(if int < 0 { b"-" } else { b"" });
+                    write(number::digits(&mut [0; 24], int.unsigned_abs(), 10));
+                }
+                _ => {
+                    let end = ends.next().copied().unwrap_or(start);
+                    write(&digits[std::mem::replace(&mut start, end)..end]);
+                }
+            }
+        }
+    });
+    joined.map_or(Value::Nothing, Value::Str)
+}
+
+/// `a .. b .. c`, from the right.
+#[boundary]
+pub fn concatenate(operands: &[Value]) -> Res {
+    let mut unused = operands.len() - 1;
+    let mut right = operands[unused];
+    while let Some(&left) = operands[..unused].last() {
+        let is_original = unused == operands.len() - 1;
+        unused -= 1;
+        right = if is_text(left) && is_text(right) {
+            Some(join(&[left, right]))
+                .filter(|it| it.is_single())
+                .ok_or_else(out_of_memory)?
+        } else {
+            match binary_metamethod(Event::Concat, left, right) {
+                Value::Nil if is_text(left) => {
+                    return Err(type_error(
+                        right,
+                        "concatenate",
+                        is_original.then_some(unused + 1),
+                    ));
+                }
+                Value::Nil => return Err(type_error(left, "concatenate", Some(unused))),
+                handler => call_yieldable(&[handler, left, right])?.first(),
+            }
+        };
+    }
+    Ok(right)
+}
+
+/// What `tostring` gives.
+pub fn to_string(value: Value) -> Res<Str> {
+    let convert = metafield(value, "__tostring");
+    if !convert.is_nil() {
+        let text = call(convert, &[value])?.first().to_str();
+        return text.ok_or_else(|| error("'__tostring' must return a string"));
+    }
+    Ok(value
+        .to_str()
+        .unwrap_or_else(|| match (value, metafield(value, "__name")) {
+            (Value::Nil, _) => Str::new("nil"),
+            (Value::True, _) => Str::new("true"),
+            (Value::False, _) => Str::new("false"),
+            (_, name) => {
+                let kind = match &name {
+                    Value::Str(name) => &name[..],
+                    _ => value.type_name().as_bytes(),
+                };
+                let address = format!(": {:#x}", value.address().unwrap_or_default());
+                Str::new([kind, address.as_bytes()].concat())
+            }
+        }))
+}

@@ -1,0 +1,149 @@
+//! What all closures of one function definition share, and the places in it.
+
+use super::{Event, Variable};
+use crate::syntax::{self, Line, Position, Text};
+use perigord::heap::Mutable;
+use perigord::{Array, Gc, Location, Source, Trace};
+use std::borrow::Cow;
+use std::cell::{Ref, RefCell};
+use std::rc::Rc;
+
+/// A loaded piece of source.
+pub struct Chunk {
+    /// Its text.
+    pub source: Source,
+    /// The name that `load` was given.
+    pub name: Vec<u8>,
+    /// How messages name it.
+    pub id: Vec<u8>,
+}
+
+impl Chunk {
+    /// A line, for the compiler's reports.
+    pub fn locate(&self, line: Line) -> Location {
+        self.source.at(self.source.line_span(line))
+    }
+}
+
+/// How the program names a value, such as `local 'x'`.
+#[derive(Clone)]
+pub struct Name {
+    /// `local`, `global`, `method` and so on.
+    pub kind: &'static str,
+    /// The name itself.
+    pub text: Text,
+}
+
+impl Name {
+    /// A name that the program does not spell out.
+    pub fn fixed(kind: &'static str, text: &str) -> Name {
+        let text = text.as_bytes().into();
+        Name { kind, text }
+    }
+
+    /// The name as text.
+    pub fn lossy(&self) -> Cow<'_, str> {
+        String::from_utf8_lossy(&self.text)
+    }
+}
+
+/// A place where a function may call or fail. A node stores its code in the frame before it does.
+pub struct Site {
+    /// Tells which locals are in scope.
+    pub position: Position,
+    /// The operator, or `Call`, whose first operand is the callee.
+    pub event: Event,
+    /// The names of the operands.
+    pub operands: smallvec::SmallVec<[Option<Name>; 2]>,
+}
+
+/// In a site's code: the call is a tail call, although the frame is still there.
+pub const TAIL_CALLING: u64 = 1 << 63;
+
+/// In a site's code: the callee has been replaced by the function that it tail-called.
+pub const REPLACED: u64 = 1 << 62;
+
+impl Site {
+    /// The line in a site's code, or zero before the first.
+    pub fn line_of(code: u64) -> Line {
+        code as Line
+    }
+
+    /// How a function called from here is named.
+    pub fn callee(&self) -> Option<Name> {
+        match self.event {
+            Event::Call => self.operands.first().cloned().flatten(),
+            event => Some(Name::fixed("metamethod", event.short_name())),
+        }
+    }
+}
+
+/// A function definition.
+#[derive(Trace)]
+pub struct Prototype {
+    /// The declaration behind each upvalue.
+    pub upvalues: Gc<Array<Gc<Variable>>>,
+    /// Its syntax tree.
+    #[trace(skip)]
+    pub syntax: Rc<syntax::Function>,
+    /// Where it comes from.
+    #[trace(skip)]
+    pub chunk: Rc<Chunk>,
+    #[trace(skip)]
+    sites: RefCell<Vec<Site>>,
+    /// The functions that it tail-calls without leaving the stack. This relation has no cycle.
+    tail_callees: Mutable<Vec<Gc<Prototype>>>,
+}
+
+impl Prototype {
+    /// A definition that has not been translated.
+    pub fn new(
+        syntax: Rc<syntax::Function>,
+        chunk: Rc<Chunk>,
+        upvalues: Gc<Array<Gc<Variable>>>,
+    ) -> Gc<Prototype> {
+        Gc::new(Prototype {
+            upvalues,
+            syntax,
+            chunk,
+            sites: RefCell::default(),
+            tail_callees: Mutable::default(),
+        })
+    }
+
+    /// Records a site, and returns its code.
+    pub fn add_site(&self, line: Line, site: Site) -> u64 {
+        let mut sites = self.sites.borrow_mut();
+        sites.push(site);
+        (sites.len() as u64) << 32 | u64::from(line)
+    }
+
+    /// The site with this code.
+    pub fn site(&self, code: u64) -> Option<Ref<'_, Site>> {
+        let number = (code & !(TAIL_CALLING | REPLACED)) >> 32;
+        let index = (number as usize).checked_sub(1)?;
+        Ref::filter_map(self.sites.borrow(), |sites| sites.get(index)).ok()
+    }
+
+    /// Whether `caller` may tail-call `callee` as an ordinary call, for ever. It may unless such
+    /// calls could then follow one another without end.
+    pub fn admit_tail_call(caller: Gc<Prototype>, callee: Gc<Prototype>) -> bool {
+        /// More functions than this are as good as a cycle.
+        const SEARCH_LIMIT: usize = 200;
+        let mut reached = vec![callee];
+        let mut visited = 0;
+        while let Some(&function) = reached.get(visited) {
+            if function == caller || visited == SEARCH_LIMIT {
+                return false;
+            }
+            for next in function.tail_callees.borrow().iter() {
+                if !reached.contains(next) {
+                    reached.push(*next);
+                }
+            }
+            visited += 1;
+        }
+        caller.tail_callees.borrow_mut().push(callee);
+        true
+    }
+}

@@ -1,0 +1,211 @@
+//! Coroutines.
+//!
+//! One that fails stays suspended where it failed, as in stock Lua: its traceback can still be
+//! read, and its `<close>` variables are closed only when it is.
+
+use super::error::STOP_COROUTINE;
+use super::{Lua, Thrown, call_yieldable, lua, operation_error, prepend, throw};
+use crate::value::{Res, Value};
+use perigord::stack::{Coroutine, CoroutineStatus, ResumeError};
+use perigord::{Gc, Lift, Trace, Unwind, Var, catch, is_terminating};
+use std::cell::Cell;
+
+/// Coroutines that wait for one another share the limit on builtins that do.
+const MAX_DEPTH: u32 = 195;
+
+/// What `coroutine.status` says.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Status {
+    /// It has yielded, or has not started.
+    Suspended,
+    /// It is the one that asks.
+    Running,
+    /// It has resumed another.
+    Normal,
+    /// It has returned, failed or been closed.
+    Dead,
+}
+
+#[derive(Default, Trace)]
+struct Contents {
+    /// `None` for the main thread.
+    coroutine: Var<Option<Gc<Coroutine>>>,
+    /// Its function, until it starts.
+    function: Var<Value>,
+    /// What passes at a switch, in either direction.
+    transfer: Var<Value>,
+    /// Its error, from when it fails until it is closed.
+    error: Var<Value>,
+    has_failed: Cell<bool>,
+    is_closing: Cell<bool>,
+    /// The depth of builtins at which it may yield.
+    base_depth: Cell<u32>,
+}
+
+/// A coroutine, or the main thread.
+#[derive(Clone, Copy, Lift, Trace)]
+pub struct Thread(Gc<Contents>);
+
+fn take(place: &Var<Value>) -> Value {
+    let value = place.get();
+    place.set(Value::Nil);
+    value
+}
+
+impl Thread {
+    pub(super) fn main() -> Thread {
+        Thread(Gc::new(Contents::default()))
+    }
+
+    /// A coroutine that will call `function`.
+    pub fn new(function: Value) -> Thread {
+        let contents = Gc::new(Contents::default());
+        contents.function.set(function);
+        contents
+            .coroutine
+            .set(Some(Coroutine::new(contents, |it| Thread(it).run())));
+        Thread(contents)
+    }
+
+    /// The one that is running.
+    #[inline]
+    pub fn running() -> Thread {
+        let contents = Coroutine::current().and_then(|coroutine| coroutine.state());
+        contents.map_or_else(|| lua().main_thread, Thread)
+    }
+
+    /// Whether it is no coroutine.
+    pub fn is_main(self) -> bool {
+        self.coroutine().is_none()
+    }
+
+    pub(super) fn coroutine(self) -> Option<Gc<Coroutine>> {
+        self.0.coroutine.get()
+    }
+
+    /// Where it is in its life.
+    #[inline]
+    pub fn status(self) -> Status {
+        match self.coroutine().map(|coroutine| coroutine.status()) {
+            None if Coroutine::current().is_none() => Status::Running,
+            Some(CoroutineStatus::Running) => Status::Running,
+            None | Some(CoroutineStatus::Waiting) => Status::Normal,
+            Some(CoroutineStatus::Finished) => Status::Dead,
+            Some(_) if self.0.has_failed.get() => Status::Dead,
+            Some(_) => Status::Suspended,
+        }
+    }
+
+    /// Whether it could yield, if it were running.
+    pub fn is_yieldable(self) -> bool {
+        let is_in_builtin = || lua().native_depth.get() != self.0.base_depth.get();
+        !self.is_main() && !(self.status() == Status::Running && is_in_builtin())
+    }
+
+    /// Runs it until it yields, returns or fails, and gives its results or its error.
+    #[inline]
+    pub fn resume(self, arguments: &[Value]) -> Res<Result<Value, Value>> {
+        match self.status() {
+            Status::Suspended => {}
+            Status::Dead => return Ok(Err("cannot resume dead coroutine".into())),
+            _ => return Ok(Err("cannot resume non-suspended coroutine".into())),
+        }
+        self.0.transfer.set(Value::many(arguments));
+        if let Err(refusal) = self.switch()? {
+            return Ok(Err(refusal));
+        }
+        Ok(match self.0.has_failed.get() {
+            true => Err(self.0.error.get()),
+            false => Ok(take(&self.0.transfer)),
+        })
+    }
+
+    /// Closes the variables of a suspended or dead coroutine, and gives its error if it has one.
+    pub fn close(self) -> Res<Result<(), Value>> {
+        match self.coroutine() {
+            Some(started) if started.status() == CoroutineStatus::Suspended => {
+                self.0.is_closing.set(true);
+                if let Err(refusal) = self.switch()? {
+                    self.0.is_closing.set(false);
+                    return Err(throw(refusal));
+                }
+            }
+            other => other.iter().for_each(|coroutine| coroutine.abandon()),
+        }
+        self.0.function.set(Value::Nil);
+        Ok(match self.0.has_failed.take() {
+            true => Err(take(&self.0.error)),
+            false => Ok(()),
+        })
+    }
+
+    /// Suspends the running coroutine, and gives what it is next resumed with.
+    #[inline]
+    pub fn suspend(results: &[Value]) -> Res {
+        let this = Thread::running();
+        if this.is_main() {
+            return Err(operation_error("attempt to yield from outside a coroutine"));
+        } else if lua().native_depth.get() != this.0.base_depth.get() {
+            return Err(operation_error("attempt to yield across a C-call boundary"));
+        }
+        this.0.transfer.set(Value::many(results));
+        let handler = lua().message_handler.get();
+        _ = Coroutine::suspend();
+        if this.0.is_closing.get() {
+            return Err(this.unwind(Value::Nothing));
+        }
+        lua().message_handler.set(handler);
+        Ok(take(&this.0.transfer))
+    }
+
+    /// Stops the running coroutine with an error, until it is closed.
+    pub(super) fn fail(self, error: Value) -> Unwind {
+        self.0.has_failed.set(true);
+        self.0.error.set(error);
+        _ = Coroutine::suspend();
+        self.unwind(error)
+    }
+
+    fn unwind(self, value: Value) -> Unwind {
+        // No depth equals this one, so nothing yields from here on.
+        self.0.base_depth.set(u32::MAX);
+        let is_closing = true;
+        Thrown { value, is_closing }.resume()
+    }
+
+    /// Runs it until it suspends or ends, or gives the reason why it cannot run.
+    #[inline]
+    fn switch(self) -> Res<Result<(), Value>> {
+        let lua = lua();
+        let (depth, handler) = (lua.native_depth.get(), lua.message_handler.get());
+        let Some(coroutine) = self.coroutine().filter(|_| depth < MAX_DEPTH) else {
+            return Ok(Err("C stack overflow".into()));
+        };
+        lua.native_depth.set(depth + 1);
+        lua.message_handler.set(Value::Nil);
+        self.0.base_depth.set(depth + 1);
+        let outcome = coroutine.resume();
+        lua.native_depth.set(depth);
+        lua.message_handler.set(handler);
+        match outcome {
+            _ if is_terminating() => Err(Unwind),
+            Ok(_) => Ok(Ok(())),
+            Err(ResumeError::OutOfMemory) => Ok(Err("not enough memory".into())),
+            Err(_) => Ok(Err("C stack overflow".into())),
+        }
+    }
+
+    fn run(self) {
+        lua().message_handler.set(STOP_COROUTINE);
+        let call = prepend(take(&self.0.function), take(&self.0.transfer).results());
+        match call_yieldable(&call) {
+            Ok(results) => self.0.transfer.set(results),
+            Err(_) => {
+                if let Ok(thrown) = catch::<Lua>() {
+                    self.0.has_failed.set(thrown.value.is_single());
+                    self.0.error.set(thrown.value.first());
+                }
+            }
+        }
+    }
+}

@@ -1,0 +1,77 @@
+//! Boxed fields, for tables that are one of a kind: the globals, modules, classes and metatables.
+//!
+//! A node that has found the box of a field reads that, and compiled code folds it for as long as
+//! it has not been overwritten. A field that is absent gets a box too, which holds `nil`.
+//!
+//! Invariant: a key keeps its box for as long as the table lives. Where the table has an entry for
+//! the key, the entry holds the box, so nothing moves when a field gets one.
+
+use super::hash::{self, Hash};
+use super::{Meta, Shape, Sort, Table};
+use crate::value::{Str, Upvalue, Value};
+use perigord::{Gc, Trace, Var};
+
+/// What a table with boxed fields has besides them.
+#[derive(Trace)]
+pub(super) struct Boxes {
+    by_name: Var<Gc<Hash>>,
+    /// Holds an integer that changes with the table's metatable.
+    pub version: Gc<Upvalue>,
+    /// For the shapes of tables whose metatable it is.
+    pub as_metatable: Var<Option<Gc<Meta>>>,
+    /// For the shapes of tables whose implied metatable has it as `__index`.
+    pub as_index: Var<Option<Gc<Meta>>>,
+}
+
+impl Table {
+    /// Lets its fields have boxes.
+    pub(super) fn boxes(self) -> Gc<Boxes> {
+        self.extras().head.boxes.get().unwrap_or_else(|| {
+            let boxes = Gc::new(Boxes {
+                by_name: Var::new(hash::with_room(4)),
+                version: Upvalue::new(Value::Int(0)),
+                as_metatable: Var::new(None),
+                as_index: Var::new(None),
+            });
+            self.private_extras().head.boxes.set(Some(boxes));
+            self.reshape(Shape::loosen(self.shape(), Sort::Boxed));
+            boxes
+        })
+    }
+
+    /// A box whose value changes whenever its metatable is replaced.
+    pub fn metatable_version(self) -> Gc<Upvalue> {
+        self.boxes().version
+    }
+
+    pub(super) fn existing_box(self, name: Str) -> Option<Gc<Upvalue>> {
+        let boxes = self.extras().head.boxes.get()?;
+        match hash::get(&boxes.by_name.get(), Value::Str(name)) {
+            Value::Boxed(boxed) => Some(boxed),
+            _ => None,
+        }
+    }
+
+    /// The box of a short string key. Its value may be overwritten unless it is `nil`.
+    pub fn box_of(self, name: Str) -> Gc<Upvalue> {
+        if let Some(boxed) = self.existing_box(name) {
+            return boxed;
+        }
+        let (key, boxes) = (Value::Str(name), self.boxes());
+        let boxed = Upvalue::new(self.get_name(name));
+        if let Some(slot) = self.shape().slot_of(name) {
+            self.set_slot(slot, Value::Boxed(boxed));
+        } else if !boxed.get().is_nil() {
+            self.set_hashed(key, Value::Boxed(boxed));
+        }
+        let old = boxes.by_name.get();
+        if !hash::insert(&old, key, Value::Boxed(boxed)) {
+            let larger = hash::with_room(old.len() * 3 / 2);
+            for (key, value) in hash::live(&old).chain([(key, Value::Boxed(boxed))]) {
+                hash::insert(&larger, key, value);
+            }
+            boxes.by_name.set(larger);
+        }
+        boxed
+    }
+}

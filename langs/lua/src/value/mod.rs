@@ -1,0 +1,227 @@
+//! Lua's values.
+//!
+//! Invariant: the internal variants of [`Value`] never reach a variable, an argument or a reader
+//! of a table. `Nothing` and `Many` pass only as the results of a call.
+
+mod convert;
+mod function;
+mod string;
+mod userdata;
+
+pub use function::{Function, Native, Upvalue};
+pub use string::{MAX_SHORT_LENGTH, Str, Strings};
+pub use userdata::Userdata;
+
+use crate::runtime::Thread;
+use crate::table::Table;
+use perigord::{Array, Float, Gc, GuestValue, Lift, Trace, Unwind, boundary, lift};
+
+/// What an expression or a builtin gives.
+pub type Res<T = Value> = Result<T, Unwind>;
+
+/// The values of a list, in one cell.
+pub type Values = Gc<Array<Value>>;
+
+/// A Lua value, or a list of results.
+#[derive(Clone, Copy, Default, Lift, Trace)]
+#[repr(u64)]
+pub enum Value {
+    /// `nil`.
+    #[default]
+    Nil,
+    /// `false`.
+    False,
+    /// `true`.
+    True,
+    /// An integer.
+    Int(i64),
+    /// A float.
+    Float(Float),
+    /// A string.
+    Str(Str),
+    /// A table.
+    Table(Table),
+    /// A closure or a builtin.
+    Function(Function),
+    /// A full userdata.
+    Userdata(Userdata),
+    /// A coroutine.
+    Thread(Thread),
+    /// A light userdata.
+    Pointer(usize),
+    /// Internal: a frame slot or table entry whose value is in a box.
+    Boxed(Gc<Upvalue>),
+    /// No results.
+    Nothing,
+    /// Two or more results.
+    Many(Values),
+    /// Internal: a function and its arguments, for the caller to call in the callee's place.
+    TailCall(Values),
+}
+
+#[lift]
+impl Value {
+    /// `true` or `false`.
+    #[inline(always)]
+    pub fn boolean(flag: bool) -> Value {
+        if flag { Value::True } else { Value::False }
+    }
+
+    /// A float.
+    #[inline(always)]
+    pub fn float(number: f64) -> Value {
+        Value::Float(Float::new(number))
+    }
+
+    /// Whether it is `nil`.
+    #[inline(always)]
+    pub fn is_nil(self) -> bool {
+        self.tag() == 0
+    }
+
+    /// Whether it is neither `nil` nor `false`.
+    #[inline(always)]
+    pub fn is_truthy(self) -> bool {
+        self.tag() > 1
+    }
+
+    /// Whether it is an integer or a float.
+    #[inline(always)]
+    pub fn is_number(self) -> bool {
+        self.tag() - Value::Int(0).tag() < 2
+    }
+
+    /// Whether it is one value, and no other number of results.
+    #[inline(always)]
+    pub fn is_single(self) -> bool {
+        self.tag() < Value::Nothing.tag()
+    }
+
+    /// The first of these results, or `nil`.
+    #[inline(always)]
+    pub fn first(self) -> Value {
+        match self {
+            Value::Nothing => Value::Nil,
+            Value::Many(values) => values[0],
+            _ => self,
+        }
+    }
+
+    /// The result with this index, counted from 0, or `nil`.
+    #[inline(always)]
+    pub fn nth(self, index: usize) -> Value {
+        match self {
+            Value::Many(values) if index < values.len() => values[index],
+            _ if index == 0 && self.is_single() => self,
+            _ => Value::Nil,
+        }
+    }
+
+    /// How many results it stands for.
+    #[inline(always)]
+    pub fn count(self) -> usize {
+        match self {
+            Value::Nothing => 0,
+            Value::Many(values) => values.len(),
+            _ => 1,
+        }
+    }
+
+    /// Two results.
+    #[inline]
+    pub fn pair(first: Value, second: Value) -> Value {
+        Value::Many(Array::from_fn((), 2, |index| {
+            if index == 0 { first } else { second }
+        }))
+    }
+
+    /// Any number of results.
+    #[inline]
+    pub fn many(values: &[Value]) -> Value {
+        match values.len() {
+            0 => Value::Nothing,
+            1 => values[0],
+            count => Value::Many(Array::from_fn((), count, |index| values[index])),
+        }
+    }
+
+    /// `head`, and then these results.
+    #[inline]
+    pub fn preceded_by(self, head: Value) -> Value {
+        match self {
+            Value::Nothing => head,
+            Value::Many(rest) => Value::Many(Array::from_fn((), rest.len() + 1, |index| {
+                if index == 0 { head } else { rest[index - 1] }
+            })),
+            _ => Value::pair(head, self),
+        }
+    }
+
+    /// Whether both have the same type and the same bits.
+    #[inline(always)]
+    pub fn is_identical(self, other: Value) -> bool {
+        self.tag() == other.tag() && self.payload() == other.payload()
+    }
+
+    /// `==` without metamethods.
+    #[inline]
+    pub fn raw_equals(self, other: Value) -> bool {
+        match (self, other) {
+            (Value::Float(left), Value::Float(right)) => left.get() == right.get(),
+            (Value::Int(int), Value::Float(float)) => equals_exactly(int, float.get()),
+            (Value::Float(float), Value::Int(int)) => equals_exactly(int, float.get()),
+            (Value::Str(left), Value::Str(right)) => left.equals(right),
+            _ => self.is_identical(other),
+        }
+    }
+}
+
+#[boundary(pure)]
+fn equals_exactly(int: i64, float: f64) -> bool {
+    crate::text::number::float_to_integer(float) == Some(int)
+}
+
+impl Value {
+    /// The results that it stands for.
+    pub fn results(&self) -> &[Value] {
+        match self {
+            Value::Nothing => &[],
+            Value::Many(values) => values.as_slice(),
+            _ => std::slice::from_ref(self),
+        }
+    }
+
+    /// What `type` says of it.
+    pub fn type_name(self) -> &'static str {
+        TYPE_NAMES[self.type_index()]
+    }
+
+    /// The address that `%p` shows, if it has one.
+    pub fn address(self) -> Option<usize> {
+        let has_address = self.tag() > Value::float(0.0).tag();
+        has_address.then_some(self.payload() as usize)
+    }
+}
+
+/// The names of the types, by [`Value::type_index`].
+pub const TYPE_NAMES: [&str; 8] = [
+    "nil", "boolean", "number", "string", "table", "function", "userdata", "thread",
+];
+
+#[lift]
+impl Value {
+    /// Its type, as an index into [`TYPE_NAMES`].
+    #[inline]
+    pub fn type_index(self) -> usize {
+        match self {
+            Value::False | Value::True => 1,
+            Value::Int(_) | Value::Float(_) => 2,
+            Value::Str(_) => 3,
+            Value::Table(_) => 4,
+            Value::Function(_) => 5,
+            Value::Userdata(_) | Value::Pointer(_) => 6,
+            Value::Thread(_) => 7,
+            _ => 0,
+        }
+    }
+}

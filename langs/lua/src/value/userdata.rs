@@ -1,0 +1,68 @@
+//! Full userdata: a Rust value with a metatable.
+
+use super::Value;
+use crate::runtime::{Event, finalize, lua};
+use crate::table::{Shape, Table};
+use perigord::heap::Heap;
+use perigord::{Gc, Lift, Trace, Var, lift};
+use std::any::Any;
+use std::cell::Cell;
+
+#[derive(Trace)]
+struct Contents {
+    shape: Var<Gc<Shape>>,
+    user_value: Var<Value>,
+    awaits_finalizer: Cell<bool>,
+    #[trace(skip)]
+    data: Box<dyn Any>,
+}
+
+/// A Rust value in Lua's heap. It is dropped when it is collected, and must hold no [`Value`] but
+/// through a root.
+#[derive(Clone, Copy, Lift, Trace)]
+pub struct Userdata(Gc<Contents>);
+
+impl Userdata {
+    /// Moves `data` into the heap.
+    pub fn new(data: impl Any, metatable: Option<Table>) -> Userdata {
+        let userdata = Userdata(Gc::new(Contents {
+            shape: Var::new(lua().tables.empty_shape),
+            user_value: Var::new(Value::Nil),
+            awaits_finalizer: Cell::new(false),
+            data: Box::new(data),
+        }));
+        userdata.set_metatable(metatable);
+        userdata
+    }
+
+    /// The Rust value, if it is a `T`.
+    pub fn get<T: Any>(&self) -> Option<&T> {
+        self.0.data.downcast_ref()
+    }
+
+    /// Replaces its metatable, and arranges for a `__gc` in there to be called.
+    pub fn set_metatable(self, metatable: Option<Table>) {
+        self.0.shape.set(Shape::without_fields(metatable));
+        let finalizer = self.shape().event(Event::Gc);
+        if !finalizer.is_nil() && !self.0.awaits_finalizer.replace(true) {
+            Heap::current().add_finalizer(self.0, |contents| {
+                contents.awaits_finalizer.set(false);
+                finalize(Value::Userdata(Userdata(contents)));
+            });
+        }
+    }
+
+    /// The one Lua value that it carries.
+    pub fn user_value(&self) -> &Var<Value> {
+        &self.0.user_value
+    }
+}
+
+#[lift]
+impl Userdata {
+    /// Stands for its metatable.
+    #[inline]
+    pub fn shape(self) -> Gc<Shape> {
+        self.0.shape.get()
+    }
+}
