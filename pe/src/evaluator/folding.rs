@@ -12,7 +12,6 @@ use crate::stamp::Stamp;
 use perigord::hook::Unit;
 use perigord::lifted::{Access, Callee, Field, Function, Kind, Scalar, Stability, Width};
 use smallvec::SmallVec;
-use std::panic::{AssertUnwindSafe, catch_unwind};
 
 /// Below this an address is null, an offset from null, or that of an empty slice.
 const FIRST_ADDRESS: u64 = 4096;
@@ -95,8 +94,8 @@ impl<'a> Evaluator<'a> {
         Some(unsafe { resolve(receiver, vtable) })
     }
 
-    /// Calls a pure function now, if every argument is constant. It declines by failing or by
-    /// panicking, and is then called at run time, where it may never be reached.
+    /// Calls a pure function now, if every argument is constant. It declines by returning `Err`,
+    /// and is then called at run time, where it may never be reached.
     pub(super) fn fold_pure_call(
         &mut self,
         function: Function,
@@ -117,8 +116,7 @@ impl<'a> Evaluator<'a> {
         let buffer = words.as_mut_ptr();
         // SAFETY: the buffer holds the flattened arguments, each valid for its type, and has room
         // for the results.
-        let call = || unsafe { (function.native)(buffer, buffer) };
-        catch_unwind(AssertUnwindSafe(call)).ok()?;
+        unsafe { (function.native)(buffer, buffer) };
         if function.fallible && words[0] != 0 {
             return None;
         }

@@ -1,6 +1,7 @@
 //! A language from outside Perigord gets native code, and survives its own misbehaviour.
 
 mod language;
+mod pure_calls;
 
 use crate::support::{Run, THRESHOLD, eager};
 use language::Quantity::{Count, Nothing, Real, Yes};
