@@ -10,7 +10,7 @@ mod unwind;
 pub use builder::{Backend, EngineBuilder};
 pub use context::{compiler, language, seed};
 pub use interrupt::InterruptHandle;
-pub use output::{CapturedOutput, flush_output, read_input, write_output};
+pub use output::{CapturedOutput, flush_output, read_buffered_input, read_input, write_output};
 pub use polling::{poll, poll_for_collection};
 pub use unwind::{catch, is_terminating, terminate, throw};
 

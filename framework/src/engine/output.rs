@@ -63,10 +63,16 @@ pub fn flush_output() -> Result<(), Unwind> {
 /// Lends the guest's input to `read`, once any prompt has been flushed.
 pub fn read_input<R>(read: impl FnOnce(&mut dyn BufRead) -> R) -> Result<R, Unwind> {
     flush_output()?;
-    Ok(match context().input.borrow_mut().as_mut() {
+    Ok(read_buffered_input(read))
+}
+
+/// Like [`read_input`], without the flush. It is for a caller that left bytes in the input's buffer,
+/// and so will not wait: a filter then need not make a system call for each line.
+pub fn read_buffered_input<R>(read: impl FnOnce(&mut dyn BufRead) -> R) -> R {
+    match context().input.borrow_mut().as_mut() {
         Some(input) => read(input),
         None => read(&mut io::stdin().lock()),
-    })
+    }
 }
 
 /// Collects a guest's output in memory. Give a clone to

@@ -6,5 +6,6 @@ use std::process::ExitCode;
 fn main() -> ExitCode {
     Runner::new("perigord", env!("CARGO_PKG_VERSION"))
         .language::<perigord_sl::Sl>()
+        .language::<perigord_lua::LuaLanguage>()
         .main()
 }

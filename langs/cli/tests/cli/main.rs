@@ -1,3 +1,4 @@
 //! Tests of the commands, run as processes.
 
+mod lua;
 mod perigord;

@@ -1,11 +1,146 @@
 //! The standard library.
+//!
+//! Invariant: a builtin whose work the program can make long polls as it goes, and one whose
+//! result the program can make large asks for the room first. Across a poll or a guest call, values
+//! live only on the stack or in the heap.
 
 pub mod base;
+mod buffer;
 pub mod coroutine;
 pub mod debug;
+mod io;
+mod math;
+mod os;
+mod package;
+mod string;
+mod table;
+mod utf8;
 
+pub use io::flush_files;
+
+use crate::runtime::{error, lua};
 use crate::table::Table;
-use crate::value::{Function, Native};
+use crate::value::{Function, Native, Res, Value};
+use perigord::{Array, State, Trace, Var};
+use std::cell::Cell;
+use std::ops::{BitOr, Sub};
+
+/// A registry field that, if true, keeps `package` from reading environment variables.
+pub const IGNORE_ENVIRONMENT: &str = "LUA_NOENV";
+
+/// The most results that one builtin gives.
+const MAX_RESULTS: u64 = 1_000_000;
+
+/// A choice among the standard libraries. Combine them with `|`, and remove some with `-`.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub struct StdLib(u16);
+
+impl StdLib {
+    /// Only the basic functions, without `dofile` and `loadfile`.
+    pub const NONE: StdLib = StdLib(0);
+    /// `coroutine`.
+    pub const COROUTINE: StdLib = StdLib(1);
+    /// `table`.
+    pub const TABLE: StdLib = StdLib(1 << 1);
+    /// `string`, and the methods of strings.
+    pub const STRING: StdLib = StdLib(1 << 2);
+    /// `utf8`.
+    pub const UTF8: StdLib = StdLib(1 << 3);
+    /// `math`.
+    pub const MATH: StdLib = StdLib(1 << 4);
+    /// `io`, `dofile` and `loadfile`.
+    pub const IO: StdLib = StdLib(1 << 5);
+    /// `os`.
+    pub const OS: StdLib = StdLib(1 << 6);
+    /// `package` and `require`.
+    pub const PACKAGE: StdLib = StdLib(1 << 7);
+    /// `debug`.
+    pub const DEBUG: StdLib = StdLib(1 << 8);
+    /// All but `io`, `os`, `package` and `debug`: a script can compute and `print`, and no more.
+    pub const SANDBOX: StdLib = StdLib((1 << 5) - 1);
+    /// Every library.
+    pub const ALL: StdLib = StdLib((1 << 9) - 1);
+
+    /// Whether all of `other` is chosen.
+    pub fn contains(self, other: StdLib) -> bool {
+        self.0 & other.0 == other.0
+    }
+}
+
+impl BitOr for StdLib {
+    type Output = StdLib;
+
+    fn bitor(self, other: StdLib) -> StdLib {
+        StdLib(self.0 | other.0)
+    }
+}
+
+impl Sub for StdLib {
+    type Output = StdLib;
+
+    fn sub(self, other: StdLib) -> StdLib {
+        StdLib(self.0 & !other.0)
+    }
+}
+
+/// What the libraries keep for one engine.
+#[derive(Trace)]
+pub struct LibraryState {
+    integer_name: State<Value>,
+    float_name: State<Value>,
+    default_input: Var<Value>,
+    default_output: Var<Value>,
+    #[trace(skip)]
+    open_files: io::OpenFiles,
+    #[trace(skip)]
+    patterns: string::PatternCache,
+    #[trace(skip)]
+    generator: math::Generator,
+    #[trace(skip)]
+    spare_buffer: Cell<Vec<u8>>,
+}
+
+impl Default for LibraryState {
+    fn default() -> Self {
+        LibraryState {
+            integer_name: State::new(Value::Nil),
+            float_name: State::new(Value::Nil),
+            default_input: Var::new(Value::Nil),
+            default_output: Var::new(Value::Nil),
+            open_files: Default::default(),
+            patterns: Default::default(),
+            generator: Default::default(),
+            spare_buffer: Default::default(),
+        }
+    }
+}
+
+/// Opens the chosen libraries in the running engine.
+pub fn open(chosen: StdLib) {
+    let (globals, loaded) = (base::open(), lua().loaded);
+    loaded.set_field("_G", globals);
+    if !chosen.contains(StdLib::IO) {
+        globals.set_field("dofile", Value::Nil);
+        globals.set_field("loadfile", Value::Nil);
+    }
+    for (library, name, open) in [
+        (StdLib::PACKAGE, "package", package::open as fn() -> Table),
+        (StdLib::COROUTINE, "coroutine", coroutine::open),
+        (StdLib::TABLE, "table", table::open),
+        (StdLib::IO, "io", io::open),
+        (StdLib::OS, "os", os::open),
+        (StdLib::STRING, "string", string::open),
+        (StdLib::MATH, "math", math::open),
+        (StdLib::UTF8, "utf8", utf8::open),
+        (StdLib::DEBUG, "debug", debug::open),
+    ] {
+        if chosen.contains(library) {
+            let table = open();
+            globals.set_field(name, table);
+            loaded.set_field(name, table);
+        }
+    }
+}
 
 /// Puts builtins in `table`.
 pub fn register(table: Table, functions: &[(&str, Native)]) {
@@ -19,4 +154,65 @@ fn table_of(functions: &[(&str, Native)]) -> Table {
     let table = Table::new();
     register(table, functions);
     table
+}
+
+/// Polls at one step in a thousand of a long loop.
+#[inline]
+fn pace(step: i64) -> Res<()> {
+    if step & 1023 == 1023 {
+        perigord::poll()
+    } else {
+        Ok(())
+    }
+}
+
+/// `count` results, each made from its index by `result`, which may run guest code.
+fn results_from(count: u64, too_many: &str, mut result: impl FnMut(usize) -> Res) -> Res {
+    match count {
+        0 => Ok(Value::Nothing),
+        1 => result(0),
+        MAX_RESULTS.. => Err(error(too_many)),
+        _ => {
+            let mut outcome = Ok(());
+            let values = Array::try_from_fn((), count as usize, |index| {
+                let value = outcome.and_then(|()| result(index));
+                outcome = value.map(|_| ());
+                value.unwrap_or_default()
+            });
+            outcome?;
+            values
+                .map(Value::Many)
+                .map_err(|_| crate::runtime::out_of_memory())
+        }
+    }
+}
+
+/// Gathers results whose number is not known beforehand, where the collector sees them.
+#[derive(Default)]
+struct Results {
+    first: [Value; 8],
+    rest: Option<Table>,
+    count: usize,
+}
+
+impl Results {
+    fn push(&mut self, value: Value) {
+        match self.count.checked_sub(self.first.len()) {
+            None => self.first[self.count] = value,
+            Some(index) => self
+                .rest
+                .get_or_insert_with(Table::new)
+                .set_int(index as i64 + 1, value),
+        }
+        self.count += 1;
+    }
+
+    fn finish(&self) -> Res {
+        results_from(self.count as u64, "too many results", |index| {
+            Ok(match (index.checked_sub(self.first.len()), self.rest) {
+                (Some(index), Some(rest)) => rest.get_int(index as i64 + 1),
+                _ => self.first[index],
+            })
+        })
+    }
 }

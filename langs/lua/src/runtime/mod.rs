@@ -26,6 +26,7 @@ pub use stack::{Level, level, position, traceback};
 pub use thread::{Status, Thread};
 pub use variable::Variable;
 
+use crate::library::LibraryState;
 use crate::nodes::Root;
 use crate::table::{Origin, Shape, Table, Tables};
 use crate::value::{Native, Str, Strings, TYPE_NAMES, Value};
@@ -46,6 +47,9 @@ pub struct Lua {
     pub loaded: Table,
     /// Whether `warn` prints.
     pub warnings: Cell<bool>,
+    /// Whether an interrupt is an ordinary error, and not the end of the run.
+    pub(crate) catchable_interrupts: Cell<bool>,
+    pub(crate) library: LibraryState,
     pub(crate) strings: Strings,
     pub(crate) tables: Tables,
     pub(crate) event_names: Gc<Array<Str>>,
@@ -79,6 +83,8 @@ impl Lua {
             registry: tables.create(),
             loaded: tables.create(),
             warnings: Cell::new(false),
+            catchable_interrupts: Cell::new(false),
+            library: LibraryState::default(),
             event_names: intern(&EVENT_NAMES),
             type_names: intern(&TYPE_NAMES),
             type_shapes: Array::of(TYPE_NAMES.map(|_| State::new(tables.empty_shape))),
@@ -139,6 +145,9 @@ unsafe impl Language for Lua {
     }
 
     fn interrupted(&self) -> Result<(), Unwind> {
-        Err(throw("interrupted!".into()))
+        Err(match self.catchable_interrupts.get() {
+            true => throw("interrupted!".into()),
+            false => perigord::terminate(perigord::Termination::Interrupted),
+        })
     }
 }

@@ -49,6 +49,21 @@ pub fn scale(mantissa: u64, exponent: i64) -> f64 {
     f64::from_bits(((field << FRACTION_BITS) + rounded).min(f64::INFINITY.to_bits()))
 }
 
+/// The least `n` for which the magnitude of `value` is under `2^n`; 0 if there is none.
+pub fn binary_magnitude(value: f64) -> i64 {
+    let (mantissa, exponent) = decompose(value.abs());
+    match mantissa.checked_ilog2() {
+        Some(top_bit) if value.is_finite() => exponent + i64::from(top_bit) + 1,
+        _ => 0,
+    }
+}
+
+/// `value * 2^power`, rounded once.
+pub fn times_power_of_two(value: f64, power: i64) -> f64 {
+    let (mantissa, exponent) = decompose(value.abs());
+    if value.is_finite() { scale(mantissa, exponent + power).copysign(value) } else { value }
+}
+
 /// `value * 10^decimals`, rounded, where that can be had from small integers.
 fn scaled_by_ten(value: f64, decimals: usize) -> Option<u64> {
     let (mantissa, exponent) = decompose(value);

@@ -17,7 +17,7 @@ const MAX_DEPTH: u32 = 200;
 /// About how many bytes are examined between polls.
 const POLL_INTERVAL: usize = 1 << 16;
 
-type Outcome = Result<Option<usize>, PatternError>;
+type Outcome<Stop> = Result<Option<usize>, PatternError<Stop>>;
 
 /// What a pair of parentheses caught.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -29,24 +29,24 @@ pub enum Capture<'a> {
 }
 
 /// A pattern applied to one subject. It holds the captures of the latest match.
-pub struct Matcher<'a> {
+pub struct Matcher<'a, Stop> {
     pattern: &'a Pattern,
     subject: &'a [u8],
     spans: SmallVec<[(usize, usize); 6]>,
     work: usize,
-    should_continue: fn() -> bool,
+    poll: fn() -> Result<(), Stop>,
 }
 
-impl<'a> Matcher<'a> {
-    /// During a long match, `should_continue` is called now and then.
+impl<'a, Stop> Matcher<'a, Stop> {
+    /// During a long match, `poll` is called now and then.
     #[inline]
-    pub fn new(pattern: &'a Pattern, subject: &'a [u8], should_continue: fn() -> bool) -> Self {
+    pub fn new(pattern: &'a Pattern, subject: &'a [u8], poll: fn() -> Result<(), Stop>) -> Self {
         Matcher {
             pattern,
             subject,
             spans: SmallVec::from_elem((0, 0), pattern.captures.len()),
             work: 0,
-            should_continue,
+            poll,
         }
     }
 
@@ -55,7 +55,7 @@ impl<'a> Matcher<'a> {
         &mut self,
         mut start: usize,
         previous_end: Option<usize>,
-    ) -> Result<Option<Range<usize>>, PatternError> {
+    ) -> Result<Option<Range<usize>>, PatternError<Stop>> {
         let pattern = self.pattern;
         while start <= self.subject.len() {
             if !pattern.is_anchored() {
@@ -77,7 +77,7 @@ impl<'a> Matcher<'a> {
 
     /// Capture number `index`, from 0, of the latest match.
     #[inline]
-    pub fn capture(&self, index: usize) -> Result<Capture<'a>, PatternError> {
+    pub fn capture(&self, index: usize) -> Result<Capture<'a>, PatternError<Stop>> {
         let (start, end) = self.spans[index];
         match self.pattern.captures[index] {
             CaptureKind::Text => Ok(Capture::Text(&self.subject[start..end])),
@@ -87,20 +87,18 @@ impl<'a> Matcher<'a> {
     }
 
     #[inline]
-    fn charge(&mut self, work: usize) -> Result<(), PatternError> {
+    fn charge(&mut self, work: usize) -> Result<(), PatternError<Stop>> {
         self.work += work;
         if self.work > POLL_INTERVAL {
             self.work = 0;
-            if !(self.should_continue)() {
-                return Err(PatternError::Interrupted);
-            }
+            (self.poll)().map_err(PatternError::Interrupted)?;
         }
         Ok(())
     }
 
     /// The first offset from `offset` on that `start` allows.
     #[inline]
-    fn next_candidate(&mut self, start: &Start, offset: usize) -> Result<usize, PatternError> {
+    fn next_candidate(&mut self, start: &Start, offset: usize) -> Result<usize, PatternError<Stop>> {
         let rest = &self.subject[offset..];
         let skipped = match start.only_byte {
             Some(byte) if rest.len() >= 16 => memchr::memchr(byte, rest),
@@ -128,7 +126,7 @@ impl<'a> Matcher<'a> {
 
     /// The end of the run of members of `set` that starts at `offset`.
     #[inline]
-    fn run_end(&mut self, set: &ByteSet, offset: usize) -> Result<usize, PatternError> {
+    fn run_end(&mut self, set: &ByteSet, offset: usize) -> Result<usize, PatternError<Stop>> {
         let rest = &self.subject[offset..];
         if *set == ByteSet::ALL {
             return Ok(self.subject.len());
@@ -142,7 +140,7 @@ impl<'a> Matcher<'a> {
     }
 
     /// Where a match of `steps` that starts at `offset` ends.
-    fn run(&mut self, mut steps: &[Step], mut offset: usize, depth: u32) -> Outcome {
+    fn run(&mut self, mut steps: &[Step], mut offset: usize, depth: u32) -> Outcome<Stop> {
         if depth == MAX_DEPTH {
             return Err(PatternError::TooComplex);
         }
@@ -174,7 +172,7 @@ impl<'a> Matcher<'a> {
         Ok(Some(offset))
     }
 
-    fn longest(&mut self, set: &ByteSet, rest: &[Step], offset: usize, depth: u32) -> Outcome {
+    fn longest(&mut self, set: &ByteSet, rest: &[Step], offset: usize, depth: u32) -> Outcome<Stop> {
         let (start, last) = (start_of(rest), self.run_end(set, offset)?);
         for candidate in (offset..last + 1).rev() {
             if !self.may_start(start, candidate) {
@@ -186,7 +184,7 @@ impl<'a> Matcher<'a> {
         Ok(None)
     }
 
-    fn shortest(&mut self, set: &ByteSet, rest: &[Step], mut offset: usize, depth: u32) -> Outcome {
+    fn shortest(&mut self, set: &ByteSet, rest: &[Step], mut offset: usize, depth: u32) -> Outcome<Stop> {
         let (start, takes_any) = (start_of(rest), *set == ByteSet::ALL);
         loop {
             if takes_any {
@@ -205,7 +203,7 @@ impl<'a> Matcher<'a> {
     }
 
     #[inline(never)]
-    fn rare_item(&mut self, item: &Item, offset: usize) -> Outcome {
+    fn rare_item(&mut self, item: &Item, offset: usize) -> Outcome<Stop> {
         let (before, after) = self.subject.split_at(offset);
         let length = match *item {
             Item::Frontier(set) => {
@@ -224,7 +222,7 @@ impl<'a> Matcher<'a> {
                     .starts_with(&self.subject[start..end])
                     .then_some(end - start)
             }
-            Item::Fault(error) => return Err(error),
+            Item::Fault(error) => return Err(error.widen()),
             _ => None,
         };
         Ok(length.map(|length| offset + length))

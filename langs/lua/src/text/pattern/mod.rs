@@ -12,19 +12,29 @@ mod tests;
 pub use compile::Pattern;
 pub use matcher::{Capture, Matcher};
 
-/// Why a match was given up.
+/// Why a match was given up. `Stop` is the error of the poll.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, thiserror::Error)]
-pub enum PatternError {
+pub enum PatternError<Stop = std::convert::Infallible> {
     /// The pattern's text is wrong.
     #[error("{0}")]
     Malformed(&'static &'static str),
     /// `%n` names no finished capture.
-    #[error("invalid capture index %{0} in pattern")]
+    #[error("invalid capture index %{0}")]
     CaptureIndex(u8),
     /// Too many choices are open at once.
     #[error("pattern too complex")]
     TooComplex,
     /// The poll said to stop.
     #[error("interrupted")]
-    Interrupted,
+    Interrupted(Stop),
+}
+
+impl PatternError {
+    fn widen<Stop>(self) -> PatternError<Stop> {
+        match self {
+            PatternError::Malformed(message) => PatternError::Malformed(message),
+            PatternError::CaptureIndex(number) => PatternError::CaptureIndex(number),
+            PatternError::TooComplex => PatternError::TooComplex,
+        }
+    }
 }

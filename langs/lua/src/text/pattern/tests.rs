@@ -3,7 +3,7 @@ use super::*;
 /// The whole match and its captures, joined by `|`.
 fn find(subject: &str, pattern: &str) -> Result<Option<String>, PatternError> {
     let pattern = Pattern::new(pattern.as_bytes(), true);
-    let mut matcher = Matcher::new(&pattern, subject.as_bytes(), || true);
+    let mut matcher = Matcher::new(&pattern, subject.as_bytes(), || Ok(()));
     let Some(whole) = matcher.find(0, None)? else {
         return Ok(None);
     };
@@ -60,7 +60,7 @@ fn faults_are_reported_when_reached() {
         ("[a%]", "malformed pattern (missing ']')"),
         ("a%", "malformed pattern (ends with '%')"),
         ("%fa", "missing '[' after '%f' in pattern"),
-        ("(%1)", "invalid capture index %1 in pattern"),
+        ("(%1)", "invalid capture index %1"),
         (&"()".repeat(33), "too many captures"),
     ] {
         assert_eq!(find("a", pattern).unwrap_err().to_string(), expected);
@@ -76,7 +76,7 @@ fn a_runaway_match_can_be_stopped() {
     let subject = vec![b'a'; 10_000];
     for text in ["a*a*a*a*a*a*ab", "a-a-a-a-a-a-ab", "a*b", ".*b", "%bab"] {
         let pattern = Pattern::new(text.as_bytes(), true);
-        let outcome = Matcher::new(&pattern, &subject, || false).find(0, None);
-        assert_eq!(outcome, Err(PatternError::Interrupted), "{text}");
+        let outcome = Matcher::new(&pattern, &subject, || Err(())).find(0, None);
+        assert_eq!(outcome, Err(PatternError::Interrupted(())), "{text}");
     }
 }

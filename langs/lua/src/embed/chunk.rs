@@ -1,0 +1,83 @@
+//! Source text on its way to being run.
+
+use super::state::Handle;
+use super::{Error, FromLuaMulti, Function, IntoLuaMulti, Lua, Result, Table};
+use crate::runtime::{load, load_file, lua};
+use crate::value::{Function as RawFunction, Value as Raw};
+use std::path::Path;
+
+/// Source text that has not been compiled yet. See [`Lua::load`].
+#[must_use = "a chunk does nothing until it is run"]
+pub struct Chunk<'lua> {
+    lua: &'lua Lua,
+    source: Vec<u8>,
+    name: Option<Vec<u8>>,
+    environment: Option<Table>,
+}
+
+impl Lua {
+    /// Prepares to run `source`. A byte-order mark and a `#!` line are skipped.
+    pub fn load(&self, source: impl AsRef<[u8]>) -> Chunk<'_> {
+        let source = source.as_ref();
+        let is_file = source.starts_with(b"#!") || source.starts_with("\u{FEFF}".as_bytes());
+        let text = if is_file { crate::syntax::skip_file_prefix(source) } else { source };
+        Chunk { lua: self, source: text.to_vec(), name: None, environment: None }
+    }
+
+    /// Compiles a file, as `loadfile` does.
+    pub fn load_file(&self, path: impl AsRef<Path>) -> Result<Function> {
+        let path = path.as_ref().as_os_str().as_encoded_bytes();
+        self.compile(None, |globals| load_file(Some(path), b"bt", globals))
+    }
+
+    /// Compiles all of the standard input.
+    pub fn load_standard_input(&self) -> Result<Function> {
+        self.compile(None, |globals| load_file(None, b"bt", globals))
+    }
+
+    fn compile(&self, environment: Option<&Table>, load: impl FnOnce(Raw) -> Result<RawFunction, Vec<u8>>) -> Result<Function> {
+        let compile = || match load(environment.map_or(Ok(lua().globals.into()), |table| table.0.raw())?) {
+            Ok(function) => Ok(Function(Handle::new(function.into(), self))),
+            Err(message) => Err(Error::Syntax { is_incomplete: message.ends_with(b"<eof>"), message: message.into() }),
+        };
+        self.enter(|| Ok(compile()))?
+    }
+}
+
+impl Chunk<'_> {
+    /// Names it in messages, as `load` does: `@` starts a file name, and `=` any other name.
+    pub fn set_name(self, name: impl Into<Vec<u8>>) -> Self {
+        Chunk { name: Some(name.into()), ..self }
+    }
+
+    /// Gives it other global variables.
+    pub fn set_environment(self, environment: Table) -> Self {
+        Chunk { environment: Some(environment), ..self }
+    }
+
+    fn compile(&self, text: &[u8]) -> Result<Function> {
+        let name = self.name.as_ref().unwrap_or(&self.source);
+        self.lua.compile(self.environment.as_ref(), |globals| load(text, name, b"bt", globals))
+    }
+
+    /// Compiles it.
+    pub fn into_function(self) -> Result<Function> {
+        self.compile(&self.source)
+    }
+
+    /// Runs it.
+    pub fn exec(self) -> Result<()> {
+        self.call(())
+    }
+
+    /// Runs it with arguments, and gives what it returns.
+    pub fn call<R: FromLuaMulti>(self, arguments: impl IntoLuaMulti) -> Result<R> {
+        self.into_function()?.call(arguments)
+    }
+
+    /// Evaluates it if it is a list of expressions, and otherwise runs it and gives what it returns.
+    pub fn eval<R: FromLuaMulti>(self) -> Result<R> {
+        let expression = self.compile(&[b"return ", &self.source[..]].concat());
+        expression.or_else(|_| self.into_function())?.call(())
+    }
+}

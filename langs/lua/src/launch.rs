@@ -1,0 +1,92 @@
+//! Lua as a language of the `perigord` command.
+
+use crate::library::{self, StdLib, flush_files};
+use crate::runtime::{Lua, call, index, load, throw};
+use crate::syntax;
+use crate::table::Table;
+use crate::value::{Function, Res, Value};
+use perigord::{Launch, Source};
+use std::ffi::OsString;
+
+impl Lua {
+    /// Values can be made only once the engine exists, so the libraries wait for the first run.
+    fn open_libraries_once(&self) {
+        if self.loaded.entries().next().is_none() {
+            library::open(StdLib::ALL);
+        }
+    }
+
+    fn compile(&self, text: &[u8], name: &str) -> Result<Function, Vec<u8>> {
+        load(text, name.as_bytes(), b"bt", self.globals.into())
+    }
+}
+
+fn as_expression(entry: &[u8]) -> Vec<u8> {
+    [b"return ", entry].concat()
+}
+
+impl Launch for Lua {
+    const NAME: &'static str = "lua";
+    const EXTENSIONS: &'static [&'static str] = &["lua"];
+
+    fn create() -> Lua {
+        Lua::new()
+    }
+
+    fn run_program(&self, source: &Source, arguments: &[OsString]) -> Res<()> {
+        self.open_libraries_once();
+        let arguments: Vec<_> = arguments
+            .iter()
+            .map(|argument| Value::string(argument.as_encoded_bytes()))
+            .collect();
+        let (table, arguments) = (Table::from_values(&arguments), Value::many(&arguments));
+        table.set_int(0, source.name().into());
+        self.globals.set_field("arg", table);
+        let chunk = self.compile(
+            syntax::skip_file_prefix(source.bytes()),
+            &format!("@{}", source.name()),
+        );
+        let chunk = chunk.map_err(|message| throw(Value::string(message)))?;
+        call(chunk.into(), arguments.results()).map(|_| ())
+    }
+
+    fn is_incomplete(input: &str) -> bool {
+        let failure = |text: &[u8]| syntax::parse(text).err();
+        match (
+            failure(&as_expression(input.as_bytes())),
+            failure(input.as_bytes()),
+        ) {
+            (Some(expression), Some(statements)) => {
+                expression.is_incomplete() || statements.is_incomplete()
+            }
+            _ => false,
+        }
+    }
+
+    fn run_interactive(&self, source: &Source) -> Res<()> {
+        self.open_libraries_once();
+        let name = format!("={}", source.name());
+        let chunk = self
+            .compile(&as_expression(source.bytes()), &name)
+            .or_else(|_| self.compile(source.bytes(), &name));
+        let results = call(
+            chunk
+                .map_err(|message| throw(Value::string(message)))?
+                .into(),
+            &[],
+        )?;
+        if results.count() > 0 {
+            call(
+                index(self.globals.into(), "print".into())?,
+                results.results(),
+            )?;
+        }
+        Ok(())
+    }
+
+    fn shut_down(&self) -> Res<()> {
+        self.close();
+        flush_files();
+        Ok(())
+    }
+}

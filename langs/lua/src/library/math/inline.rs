@@ -1,0 +1,170 @@
+//! The math functions that compile into their callers. Each takes the calls that need no
+//! coercion from a string and cannot fail, and declines the rest.
+
+use crate::nodes::Inline;
+use crate::runtime::lua;
+use crate::value::{Res, Value};
+use perigord::{Node, Trace, boundary, lift};
+
+/// The integer equal to `number`, if there is one.
+#[lift]
+#[inline(always)]
+pub(super) fn exact_integer(number: f64) -> Option<i64> {
+    let int = number as i64;
+    if int as f64 == number && int != i64::MAX { Some(int) } else { None }
+}
+
+/// The only argument, or else `nil`.
+#[lift]
+#[inline(always)]
+fn operand(call: &[Value]) -> Value {
+    if call.len() == 2 { call[1] } else { Value::Nil }
+}
+
+#[lift]
+#[inline(always)]
+fn as_float(value: Value) -> Option<f64> {
+    match value {
+        Value::Float(float) => Some(float.get()),
+        Value::Int(int) => Some(int as f64),
+        _ => None,
+    }
+}
+
+/// Defines a node whose result is an `Option<Value>` computed from the call.
+macro_rules! fast_paths {
+    ($($name:ident($call:ident) => $result:expr,)*) => {$(
+        #[derive(Default, Node, Trace)]
+        pub(super) struct $name;
+
+        #[lift]
+        impl Inline for $name {
+            fn call(&self, $call: &[Value]) -> Res<Option<Value>> {
+                Ok($result)
+            }
+        }
+    )*};
+}
+
+fast_paths! {
+    Floor(call) => rounded(operand(call), |number| number.floor()),
+    Ceil(call) => rounded(operand(call), |number| number.ceil()),
+    ToInteger(call) => rounded(operand(call), |number| number),
+    Sqrt(call) => mapped(operand(call), |number| number.sqrt()),
+    Sin(call) => mapped(operand(call), |number| sine(number)),
+    Cos(call) => mapped(operand(call), |number| cosine(number)),
+    Exp(call) => mapped(operand(call), |number| exponential(number)),
+    Log(call) => mapped(operand(call), |number| logarithm(number)),
+    Abs(call) => magnitude(operand(call)),
+    Fmod(call) => if call.len() == 3 { remainder(call[1], call[2]) } else { None },
+    Max(call) => extreme(call, true),
+    Min(call) => extreme(call, false),
+    Type(call) => if call.len() == 2 { Some(kind_of(call[1])) } else { None },
+}
+
+#[lift]
+#[inline(always)]
+fn rounded(value: Value, round: impl Fn(f64) -> f64) -> Option<Value> {
+    match value {
+        Value::Int(_) => Some(value),
+        Value::Float(float) => Some(Value::Int(exact_integer(round(float.get()))?)),
+        _ => None,
+    }
+}
+
+#[lift]
+#[inline(always)]
+fn mapped(value: Value, function: impl Fn(f64) -> f64) -> Option<Value> {
+    Some(Value::float(function(as_float(value)?)))
+}
+
+#[boundary(pure)]
+fn sine(angle: f64) -> f64 {
+    angle.sin()
+}
+
+#[boundary(pure)]
+fn cosine(angle: f64) -> f64 {
+    angle.cos()
+}
+
+#[boundary(pure)]
+fn exponential(number: f64) -> f64 {
+    number.exp()
+}
+
+#[boundary(pure)]
+fn logarithm(number: f64) -> f64 {
+    number.ln()
+}
+
+#[boundary(pure)]
+fn float_remainder(dividend: f64, divisor: f64) -> f64 {
+    dividend % divisor
+}
+
+#[lift]
+#[inline(always)]
+fn magnitude(value: Value) -> Option<Value> {
+    match value {
+        Value::Int(int) => Some(Value::Int(int.wrapping_abs())),
+        Value::Float(float) => Some(Value::float(float.get().abs())),
+        _ => None,
+    }
+}
+
+#[lift]
+#[inline(always)]
+fn remainder(dividend: Value, divisor: Value) -> Option<Value> {
+    if let (Value::Int(dividend), Value::Int(divisor)) = (dividend, divisor) {
+        return if divisor > 0 { Some(Value::Int(dividend % divisor)) } else { None };
+    }
+    Some(Value::float(float_remainder(as_float(dividend)?, as_float(divisor)?)))
+}
+
+/// Whether `left < right`, for numbers that floats can compare exactly.
+#[lift]
+#[inline(always)]
+fn is_less(left: Value, right: Value) -> Option<bool> {
+    match (left, right) {
+        (Value::Int(left), Value::Int(right)) => Some(left < right),
+        (Value::Float(left), Value::Float(right)) => Some(left.get() < right.get()),
+        (Value::Int(left), Value::Float(right)) if is_exact_as_float(left) => Some((left as f64) < right.get()),
+        (Value::Float(left), Value::Int(right)) if is_exact_as_float(right) => Some(left.get() < right as f64),
+        _ => None,
+    }
+}
+
+#[lift]
+#[inline(always)]
+fn is_exact_as_float(int: i64) -> bool {
+    ((int + (1 << 53)) as u64) <= 1 << 54
+}
+
+#[lift]
+#[inline(always)]
+fn better(best: Value, other: Value, wants_greatest: bool) -> Option<Value> {
+    let is_beaten = if wants_greatest { is_less(best, other)? } else { is_less(other, best)? };
+    Some(if is_beaten { other } else { best })
+}
+
+#[lift]
+#[inline(always)]
+fn extreme(call: &[Value], wants_greatest: bool) -> Option<Value> {
+    match call.len() {
+        3 => better(call[1], call[2], wants_greatest),
+        4 => better(better(call[1], call[2], wants_greatest)?, call[3], wants_greatest),
+        _ => None,
+    }
+}
+
+/// What `math.type` says of `value`.
+#[lift]
+#[inline]
+pub(super) fn kind_of(value: Value) -> Value {
+    match value {
+        Value::Int(_) => lua().library.integer_name.get(),
+        Value::Float(_) => lua().library.float_name.get(),
+        _ => Value::Nil,
+    }
+}

@@ -1,0 +1,153 @@
+//! The `string` library, and the metatable of strings.
+
+mod format;
+mod inline;
+mod pack;
+mod search;
+mod substitute;
+
+pub(super) use inline::integer_or;
+pub(super) use search::PatternCache;
+
+use super::{results_from, table_of};
+use crate::nodes::inline;
+use crate::runtime::{Arguments, Event, arithmetic, call, error, metamethod, out_of_memory, set_metatable_of};
+use crate::table::Table;
+use crate::value::{Function, Res, Str, Value};
+use inline::{end_offset, start_offset};
+
+/// The longest result of `string.rep`, as in stock Lua.
+const MAX_REPETITION_BYTES: u128 = i32::MAX as u128;
+
+pub(super) fn open() -> Table {
+    let library = table_of(&[
+        ("dump", dump),
+        ("find", search::find),
+        ("format", format::format),
+        ("gmatch", search::gmatch),
+        ("gsub", substitute::gsub),
+        ("lower", |arguments| transformed(arguments, <[u8]>::make_ascii_lowercase)),
+        ("match", search::match_),
+        ("pack", pack::pack),
+        ("packsize", pack::packsize),
+        ("rep", rep),
+        ("reverse", |arguments| transformed(arguments, <[u8]>::reverse)),
+        ("unpack", pack::unpack),
+        ("upper", |arguments| transformed(arguments, <[u8]>::make_ascii_uppercase)),
+    ]);
+    library.set_field("byte", Function::with_inline(byte, inline!(inline::Byte)));
+    library.set_field("char", Function::with_inline(char, inline!(inline::Char)));
+    library.set_field("len", Function::with_inline(len, inline!(inline::Len)));
+    library.set_field("sub", Function::with_inline(sub, inline!(inline::Sub)));
+    let metatable = table_of(&[
+        ("__add", |arguments| coerce(arguments, Event::Add)),
+        ("__sub", |arguments| coerce(arguments, Event::Subtract)),
+        ("__mul", |arguments| coerce(arguments, Event::Multiply)),
+        ("__mod", |arguments| coerce(arguments, Event::Modulo)),
+        ("__pow", |arguments| coerce(arguments, Event::Power)),
+        ("__div", |arguments| coerce(arguments, Event::Divide)),
+        ("__idiv", |arguments| coerce(arguments, Event::FloorDivide)),
+        ("__unm", |arguments| coerce(arguments, Event::Negate)),
+    ]);
+    metatable.set_field("__index", library);
+    set_metatable_of(Value::string(""), Some(metatable));
+    library
+}
+
+/// Arithmetic on strings that spell numbers. Failing that, the right operand has its turn.
+fn coerce(arguments: Arguments, event: Event) -> Res {
+    let (left, right) = (arguments.get(1), arguments.get(2));
+    if let (Some(left), Some(right)) = (left.to_number(), right.to_number()) {
+        return arithmetic(event, left.into(), right.into());
+    }
+    match metamethod(right, event) {
+        handler if !handler.is_nil() && !matches!(right, Value::Str(_)) => Ok(call(handler, &[left, right])?.first()),
+        _ => {
+            let (operation, left, right) = (event.short_name(), left.type_name(), right.type_name());
+            Err(error(format!("attempt to {operation} a '{left}' with a '{right}'")))
+        }
+    }
+}
+
+fn built(length: usize, fill: impl FnOnce(&mut [u8])) -> Res {
+    Str::build(length, fill).map(Value::Str).ok_or_else(out_of_memory)
+}
+
+/// The bytes of `text` in `range`, which may be all of them.
+#[inline]
+fn substring(text: Str, range: std::ops::Range<usize>) -> Res {
+    if range.len() == text.len() {
+        return Ok(text.into());
+    }
+    Str::try_new(&text[range]).map(Value::Str)
+}
+
+fn len(arguments: Arguments) -> Res {
+    Ok(Value::Int(arguments.check_string(1)?.len() as i64))
+}
+
+fn sub(arguments: Arguments) -> Res {
+    let text = arguments.check_string(1)?;
+    let start = start_offset(arguments.check_integer(2)?, text.len());
+    let end = end_offset(arguments.optional_integer(3, -1)?, text.len());
+    substring(text, start.min(end)..end)
+}
+
+fn byte(arguments: Arguments) -> Res {
+    let text = arguments.check_string(1)?;
+    let first = arguments.optional_integer(2, 1)?;
+    let end = end_offset(arguments.optional_integer(3, first)?, text.len());
+    let bytes = &text[start_offset(first, text.len()).min(end)..end];
+    results_from(bytes.len() as u64, "stack overflow (string slice too long)", |index| Ok(Value::Int(bytes[index].into())))
+}
+
+fn char(arguments: Arguments) -> Res {
+    let mut buffer = super::buffer::Buffer::new();
+    for position in 1..=arguments.count() {
+        let byte = u8::try_from(arguments.check_integer(position)?);
+        buffer.push(&[byte.map_err(|_| arguments.error(position, "value out of range"))?])?;
+    }
+    buffer.finish()
+}
+
+fn transformed(arguments: Arguments, transform: impl FnOnce(&mut [u8])) -> Res {
+    let text = arguments.check_string(1)?;
+    built(text.len(), |bytes| {
+        bytes.copy_from_slice(&text);
+        transform(bytes);
+    })
+}
+
+fn rep(arguments: Arguments) -> Res {
+    let (text, count) = (arguments.check_string(1)?, arguments.check_integer(2)?);
+    let separator = arguments.optional_string(3)?;
+    let separator = separator.as_deref().unwrap_or_default();
+    let period = text.len() + separator.len();
+    let length = period as u128 * count.max(0) as u128;
+    if length > MAX_REPETITION_BYTES {
+        return Err(error("resulting string too large"));
+    }
+    built((length as usize).saturating_sub(separator.len()), |bytes| {
+        if count > 0 {
+            bytes[..text.len()].copy_from_slice(&text);
+        }
+        if count > 1 {
+            bytes[text.len()..period].copy_from_slice(separator);
+            repeat_prefix(bytes, period);
+        }
+    })
+}
+
+/// Fills `bytes` with copies of its first `filled`.
+fn repeat_prefix(bytes: &mut [u8], mut filled: usize) {
+    while filled < bytes.len() {
+        let length = filled.min(bytes.len() - filled);
+        bytes.copy_within(..length, filled);
+        filled += length;
+    }
+}
+
+fn dump(arguments: Arguments) -> Res {
+    arguments.check_function(1)?;
+    Err(error("unable to dump given function (binary chunks are not supported)"))
+}

@@ -1,0 +1,172 @@
+//! The `table` library. Every function honours `__index`, `__newindex` and `__len`.
+
+mod inline;
+mod sort;
+
+use super::buffer::Buffer;
+use super::{pace, results_from, table_of};
+use crate::nodes::inline;
+use crate::runtime::{self, Arguments, equals, error, metafield};
+use crate::table::Table;
+use crate::value::{Function, Res, Value};
+
+const READ: &[&str] = &["__index"];
+const WRITE: &[&str] = &["__newindex"];
+const READ_ALL: &[&str] = &["__index", "__len"];
+const CHANGE: &[&str] = &["__index", "__newindex", "__len"];
+
+pub(super) fn open() -> Table {
+    let library = table_of(&[("concat", concat), ("move", move_), ("pack", pack), ("sort", sort::sort)]);
+    library.set_field("insert", Function::with_inline(insert, inline!(inline::Insert)));
+    library.set_field("remove", Function::with_inline(remove, inline!(inline::Remove)));
+    library.set_field("unpack", Function::with_inline(unpack, inline!(inline::Unpack)));
+    library
+}
+
+/// A value used as a list.
+#[derive(Clone, Copy)]
+struct List(Value);
+
+impl List {
+    /// A table, or any value that has all the metamethods in `needed`.
+    #[inline]
+    fn from_argument(arguments: Arguments, position: usize, needed: &[&str]) -> Res<List> {
+        let value = arguments.get(position);
+        if matches!(value, Value::Table(_)) || needed.iter().all(|name| !metafield(value, name).is_nil()) {
+            return Ok(List(value));
+        }
+        Err(arguments.type_error(position, "table"))
+    }
+
+    /// The table, if it has no metatable.
+    #[inline]
+    fn plain(self) -> Option<Table> {
+        match self.0 {
+            Value::Table(table) if table.is_plain() => Some(table),
+            _ => None,
+        }
+    }
+
+    #[inline]
+    fn length(self) -> Res<i64> {
+        match self.plain() {
+            Some(table) => Ok(table.length()),
+            None => runtime::length(self.0)?.to_integer().ok_or_else(|| error("object length is not an integer")),
+        }
+    }
+
+    #[inline(always)]
+    fn get(self, index: i64) -> Res {
+        if let Value::Table(table) = self.0
+            && let value = table.get_int(index)
+            && !value.is_nil()
+        {
+            return Ok(value);
+        }
+        runtime::index(self.0, Value::Int(index))
+    }
+
+    #[inline(always)]
+    fn set(self, index: i64, value: Value) -> Res<()> {
+        match self.0 {
+            Value::Table(table) if table.is_plain() || !table.get_int(index).is_nil() => table.set_int(index, value),
+            _ => runtime::set_index(self.0, Value::Int(index), value)?,
+        }
+        Ok(())
+    }
+
+    /// Copies the elements at `from + step` to `to + step` in `target`, for each of `steps` in turn.
+    #[inline]
+    fn copy(self, from: i64, target: List, to: i64, steps: impl Iterator<Item = i64>) -> Res<()> {
+        for step in steps {
+            target.set(to.wrapping_add(step), self.get(from.wrapping_add(step))?)?;
+            pace(step)?;
+        }
+        Ok(())
+    }
+}
+
+fn insert(arguments: Arguments) -> Res {
+    let list = List::from_argument(arguments, 1, CHANGE)?;
+    let end = list.length()?.wrapping_add(1);
+    let position = match arguments.count() {
+        2 => end,
+        3 => {
+            let position = arguments.check_integer(2)?;
+            arguments.ensure((position.wrapping_sub(1) as u64) < end as u64, 2, "position out of bounds")?;
+            list.copy(0, list, 1, (position..end).rev())?;
+            position
+        }
+        _ => return Err(error("wrong number of arguments to 'insert'")),
+    };
+    list.set(position, arguments.get(arguments.count()))?;
+    Ok(Value::Nothing)
+}
+
+fn remove(arguments: Arguments) -> Res {
+    let list = List::from_argument(arguments, 1, CHANGE)?;
+    let length = list.length()?;
+    let position = arguments.optional_integer(2, length)?;
+    let is_valid = position == length || position.wrapping_sub(1) as u64 <= length as u64;
+    arguments.ensure(is_valid, 2, "position out of bounds")?;
+    let removed = list.get(position)?;
+    list.copy(1, list, 0, position..length)?;
+    list.set(position.max(length), Value::Nil)?;
+    Ok(removed)
+}
+
+fn move_(arguments: Arguments) -> Res {
+    let (first, last, to) = (arguments.check_integer(2)?, arguments.check_integer(3)?, arguments.check_integer(4)?);
+    let source = List::from_argument(arguments, 1, READ)?;
+    let target = List::from_argument(arguments, if arguments.get(5).is_nil() { 1 } else { 5 }, WRITE)?;
+    if first > last {
+        return Ok(target.0);
+    }
+    let count = last.checked_sub(first).and_then(|span| span.checked_add(1));
+    let count = count.ok_or_else(|| arguments.error(3, "too many elements to move"))?;
+    arguments.ensure(to.checked_add(count - 1).is_some(), 4, "destination wrap around")?;
+    if first < to && to <= last && equals(source.0, target.0)? {
+        source.copy(first, target, to, (0..count).rev())?;
+    } else {
+        source.copy(first, target, to, 0..count)?;
+    }
+    Ok(target.0)
+}
+
+fn concat(arguments: Arguments) -> Res {
+    let list = List::from_argument(arguments, 1, READ_ALL)?;
+    let length = list.length()?;
+    let separator = arguments.optional_string(2)?;
+    let separator = separator.as_deref().unwrap_or_default();
+    let (first, last) = (arguments.optional_integer(3, 1)?, arguments.optional_integer(4, length)?);
+    let mut output = Buffer::new();
+    for index in first..=last {
+        let value = list.get(index)?;
+        if !output.push_value(value)? {
+            let kind = value.type_name();
+            return Err(error(format!("invalid value ({kind}) at index {index} in table for 'concat'")));
+        }
+        if index != last {
+            output.push(separator)?;
+        }
+        pace(index)?;
+    }
+    output.finish()
+}
+
+fn pack(arguments: Arguments) -> Res {
+    let table = Table::from_values(arguments.from(1));
+    table.set_field("n", arguments.count() as i64);
+    Ok(table.into())
+}
+
+fn unpack(arguments: Arguments) -> Res {
+    let list = List(arguments.get(1));
+    let first = arguments.optional_integer(2, 1)?;
+    let last = match arguments.optional(3, Arguments::check_integer)? {
+        Some(last) => last,
+        None => list.length()?,
+    };
+    let count = if first > last { 0 } else { last.abs_diff(first).saturating_add(1) };
+    results_from(count, "too many results to unpack", |index| list.get(first + index as i64))
+}

@@ -1,0 +1,181 @@
+//! A file or pipe with one buffer for each direction, which behaves as a C stream does.
+//!
+//! Invariant: at most one of the two buffers holds data, so the position that the guest sees is
+//! the file's own, corrected by that buffer.
+
+use std::fs::{File, OpenOptions};
+use std::io::{self, BufRead, BufReader, Seek, SeekFrom, Write};
+use std::os::fd::OwnedFd;
+use std::process::{Child, ExitStatus, Stdio};
+
+use super::{os_text, shell_command, wrong_direction};
+
+const BUFFER_BYTES: usize = 16 * 1024;
+
+/// When written bytes are passed on.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Buffering {
+    /// At once.
+    None,
+    /// At the end of each line.
+    Line,
+    /// When the buffer is full.
+    Full,
+}
+
+impl Buffering {
+    /// Whether writing `bytes` calls for a flush.
+    pub fn flushes_after(self, bytes: &[u8]) -> bool {
+        self == Buffering::None || self == Buffering::Line && bytes.contains(&b'\n')
+    }
+}
+
+/// An open file, or a pipe to a process. Dropping it flushes and closes it.
+pub struct Stream {
+    reader: BufReader<File>,
+    unwritten: Vec<u8>,
+    is_writable: bool,
+    /// When written bytes are passed on.
+    pub buffering: Buffering,
+    /// Declared after `reader`, so that the pipe closes before the wait.
+    process: Process,
+}
+
+struct Process(Option<Child>);
+
+impl Drop for Process {
+    fn drop(&mut self) {
+        // Nobody is left to hear how it ended.
+        let _ = self.0.as_mut().map(Child::wait);
+    }
+}
+
+/// How to open a file.
+#[derive(Clone, Copy)]
+pub struct Mode {
+    letter: u8,
+    is_update: bool,
+}
+
+impl Mode {
+    /// `r`.
+    pub const READ: Mode = Mode { letter: b'r', is_update: false };
+    /// `w`.
+    pub const WRITE: Mode = Mode { letter: b'w', is_update: false };
+
+    /// Reads a mode of C's `fopen`: `r`, `w` or `a`, then perhaps `+`, then perhaps `b`.
+    pub fn parse(text: &[u8]) -> Option<Mode> {
+        match *text.strip_suffix(b"b").unwrap_or(text) {
+            [letter @ (b'r' | b'w' | b'a')] => Some(Mode { letter, is_update: false }),
+            [letter @ (b'r' | b'w' | b'a'), b'+'] => Some(Mode { letter, is_update: true }),
+            _ => None,
+        }
+    }
+}
+
+impl Stream {
+    fn new(file: File, is_writable: bool, process: Option<Child>) -> Stream {
+        Stream {
+            reader: BufReader::with_capacity(BUFFER_BYTES, file),
+            unwritten: Vec::new(),
+            is_writable,
+            buffering: Buffering::Full,
+            process: Process(process),
+        }
+    }
+
+    /// Opens the file at `path`.
+    pub fn open(path: &[u8], Mode { letter, is_update }: Mode) -> io::Result<Stream> {
+        let is_writable = letter != b'r' || is_update;
+        let mut file = OpenOptions::new()
+            .read(letter == b'r' || is_update)
+            .write(is_writable)
+            .create(letter != b'r')
+            .truncate(letter == b'w')
+            .append(letter == b'a')
+            .open(os_text(path))?;
+        if letter == b'a' && !is_update {
+            // Only the reported position depends on this, and a device may have none.
+            let _ = file.seek(SeekFrom::End(0));
+        }
+        Ok(Stream::new(file, is_writable, None))
+    }
+
+    /// A file without a name, open for update.
+    pub fn temporary() -> io::Result<Stream> {
+        Ok(Stream::new(tempfile::tempfile()?, true, None))
+    }
+
+    /// Starts a shell command, to write its input or else to read its output.
+    pub fn spawn(command: &[u8], is_writable: bool) -> io::Result<Stream> {
+        let (reader, writer) = io::pipe()?;
+        let mut command = shell_command(command);
+        let ours = if is_writable {
+            command.stdin(Stdio::from(reader));
+            OwnedFd::from(writer)
+        } else {
+            command.stdout(Stdio::from(writer));
+            OwnedFd::from(reader)
+        };
+        Ok(Stream::new(ours.into(), is_writable, Some(command.spawn()?)))
+    }
+
+    /// The stream as a source of bytes.
+    pub fn reader(&mut self) -> io::Result<&mut impl BufRead> {
+        self.flush()?;
+        Ok(&mut self.reader)
+    }
+
+    /// Writes `bytes`, through the buffer.
+    pub fn write(&mut self, bytes: &[u8]) -> io::Result<()> {
+        if !self.is_writable {
+            return Err(wrong_direction());
+        }
+        if !self.reader.buffer().is_empty() {
+            let position = self.reader.stream_position()?;
+            self.reader.seek(SeekFrom::Start(position))?;
+        }
+        if self.unwritten.len() + bytes.len() > BUFFER_BYTES {
+            self.flush()?;
+            if bytes.len() > BUFFER_BYTES {
+                return self.reader.get_mut().write_all(bytes);
+            }
+        }
+        self.unwritten.extend_from_slice(bytes);
+        if self.buffering.flushes_after(bytes) { self.flush() } else { Ok(()) }
+    }
+
+    /// Passes on what has been written. After a failure those bytes are lost.
+    pub fn flush(&mut self) -> io::Result<()> {
+        let outcome = self.reader.get_mut().write_all(&self.unwritten);
+        self.unwritten.clear();
+        outcome
+    }
+
+    /// Moves, and gives the new position.
+    pub fn seek(&mut self, target: SeekFrom) -> io::Result<u64> {
+        self.flush()?;
+        match target {
+            SeekFrom::Current(0) => self.reader.stream_position(),
+            _ => self.reader.seek(target),
+        }
+    }
+
+    /// Closes the stream. For a pipe, waits for its process and tells how that ended.
+    pub fn close(mut self) -> io::Result<Option<ExitStatus>> {
+        let flushed = self.flush();
+        let process = self.process.0.take();
+        drop(self);
+        match process {
+            Some(mut process) => process.wait().map(Some),
+            None => flushed.map(|()| None),
+        }
+    }
+}
+
+impl Drop for Stream {
+    fn drop(&mut self) {
+        // A guest that wants to hear of a failure closes the stream itself.
+        let _ = self.flush();
+    }
+}
