@@ -8,7 +8,7 @@ function two(x) { return 2; }
 function three(x) { return 3; }
 
 function main() {
-  sum = 0; i = 0;
+  sum = 0; i = 0; last = "";
   while (i < 400) {
     sum = sum + apply(double, i) + apply(one, i) + apply(two, i) + apply(three, i);
     last = apply(shout, i);

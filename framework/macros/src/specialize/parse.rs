@@ -298,3 +298,41 @@ fn refuse_bound_alternatives(pattern: &Pat) -> Result<()> {
     let message = "a case with a guard cannot bind inside `|`; write a case for each alternative";
     (search.found).map_or(Ok(()), |name| Err(Error::new(name.span(), message)))
 }
+
+#[cfg(test)]
+mod tests {
+    fn refusal(arms: &str) -> String {
+        let item =
+            format!("impl Add {{ fn add(&self, x: Value) -> i64 {{ match x {{ {arms} }} }} }}");
+        let parsed = super::parse("AddCases".parse().unwrap(), item.parse().unwrap());
+        parsed
+            .err()
+            .map_or_else(String::new, |error| error.to_string())
+    }
+
+    #[test]
+    fn each_mistake_has_its_own_message() {
+        let mistakes = [
+            ("_ => 0", "`#[case(name)]` arms"),
+            ("Nil => 0, #[case(a)] _ => 1", "only the last"),
+            ("#[case(a)] Nil => 0, #[case(a)] _ => 1", "two cases"),
+            (
+                "#[case(a, replaces(b))] Nil => 0, #[case(b)] _ => 1",
+                "no earlier case",
+            ),
+            ("#[case(a, limit = 2)] _ => 0", "needs `cache(..)`"),
+            ("#[case(a, guard(x))] _ => 0", "expected `cache(..)`"),
+            (
+                "#[case(a)] Int(n) | Big(n) if n > 0 => 0, _ => 1",
+                "cannot bind inside `|`",
+            ),
+        ];
+        for (arms, message) in mistakes {
+            assert!(refusal(arms).contains(message), "{arms}: {}", refusal(arms));
+        }
+        assert_eq!(
+            refusal("#[case(a)] Int(_) | Nil if ready() => 0, _ => 1"),
+            ""
+        );
+    }
+}

@@ -1,0 +1,9 @@
+//! Engines, nodes, calls, loops and the DSL, on a small language with a stand-in for the compiler.
+
+mod calls;
+mod dsl;
+mod engine;
+mod loops;
+mod toy;
+mod trees;
+mod walker;

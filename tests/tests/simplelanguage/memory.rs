@@ -1,0 +1,125 @@
+//! Garbage, dead code and dead engines are all given back.
+
+use crate::run;
+use perigord::{Engine, EngineBuilder};
+use perigord_osr::Jit;
+use perigord_sl::Sl;
+use std::process::Command;
+
+const MEGABYTE: u64 = 1_000_000;
+
+fn compiling() -> EngineBuilder<Sl> {
+    Engine::builder().compiler(Jit::new().synchronous(true).threshold(20))
+}
+
+/// A line of `/proc/self/status`, in bytes if it is a size.
+fn status(key: &str) -> u64 {
+    let status = std::fs::read_to_string("/proc/self/status").unwrap();
+    let line = status.lines().find_map(|line| line.strip_prefix(key));
+    let mut words = line.unwrap().split_whitespace();
+    let number: u64 = words.next().unwrap().parse().unwrap();
+    words.next().map_or(number, |_| number * 1024)
+}
+
+/// Runs the test `name` again in a process of its own, where no other test's memory counts.
+fn alone(name: &str, test: fn()) {
+    const CHILD: &str = "PERIGORD_TEST_ALONE";
+    if std::env::var_os(CHILD).is_some() {
+        return test();
+    }
+    let mut command = Command::new(std::env::current_exe().unwrap());
+    command
+        .env(CHILD, "1")
+        .args(["--exact", &format!("memory::{name}")]);
+    let output = command.output().unwrap();
+    let report = String::from_utf8_lossy(&output.stdout);
+    assert!(report.contains("1 passed"), "{report}");
+}
+
+#[test]
+fn short_lived_cycles_take_little_memory() {
+    alone("short_lived_cycles_take_little_memory", || {
+        let program = "function main() {
+              ring = new(); i = 0;
+              while (i < 3000000) {
+                a = new(); b = new(); a.other = b; b.other = a; ring.last = a; i = i + 1;
+                if (i / 100 * 100 == i) { ring = new(); }
+                touch(ring);
+              }
+            }
+            function touch(o) { return o; }";
+        let (engine, output) = run(compiling(), program);
+        assert_eq!(output, "");
+        assert!(engine.statistic("allocated_bytes") > (500 * MEGABYTE) as f64);
+        assert!(status("VmHWM:") < 100 * MEGABYTE);
+    });
+}
+
+#[test]
+fn replaced_trees_are_collected() {
+    let program = r#"function main() {
+          sum = 0; i = 0;
+          while (i < 20000) {
+            defineFunction("function f(x) { o = new(); o.x = x; return o.x + " + i + "; }");
+            sum = sum + f(1);
+            i = i + 1;
+          }
+          return sum;
+        }"#;
+    let (_, output) = run(Engine::builder().max_heap(2 << 20), program);
+    assert_eq!(output, "200010000\n");
+}
+
+#[test]
+fn a_thousand_engines_leave_nothing_behind() {
+    alone("a_thousand_engines_leave_nothing_behind", || {
+        let cycle = |count: usize| {
+            for index in 0..count {
+                let rounds = if index % 100 == 0 { 100 } else { 1 };
+                let program = format!(
+                    "function main() {{ n = 1; i = 0;
+                       while (i < {rounds}) {{ n = n * 100000000000000000000; i = i + 1; }} }}"
+                );
+                let builder = compiling().max_time(std::time::Duration::from_secs(600));
+                let (engine, output) = run(builder, program);
+                assert_eq!(
+                    (&*output, engine.statistic("osr_entries") > 0.0),
+                    ("", rounds > 1)
+                );
+            }
+            ["VmRSS:", "VmSize:"].map(status)
+        };
+        let ([resident, mapped], [resident_after, mapped_after]) = (cycle(100), cycle(1000));
+        assert!(
+            resident_after < resident + 2 * MEGABYTE,
+            "{resident} to {resident_after}"
+        );
+        // One engine maps several times this.
+        assert!(
+            mapped_after < mapped + 300 * MEGABYTE,
+            "{mapped} to {mapped_after}"
+        );
+    });
+}
+
+#[test]
+fn engines_on_eight_threads_keep_apart() {
+    let threads = [0, 1, 2, 3, 4, 5, 6, 7].map(|id| {
+        std::thread::spawn(move || {
+            let program = format!(
+                "function id() {{ return {id}; }}
+                 function main() {{ o = new(); o.sum = 0; i = 0;
+                   while (i < 50000) {{ o.text = \"n\" + i; o.sum = o.sum + id(); i = i + 1; }}
+                   return o.sum; }}"
+            );
+            let (engine, output) = run(compiling().max_heap(1 << 20), program);
+            assert!(
+                engine.statistic("osr_entries") > 0.0 && engine.statistic("gc_collections") > 0.0
+            );
+            assert_eq!(output, format!("{}\n", 50000 * id));
+        })
+    });
+    threads
+        .into_iter()
+        .for_each(|thread| thread.join().unwrap());
+}
