@@ -135,10 +135,6 @@ impl Cfg {
         }
     }
 
-    pub fn is_reachable(&self, block: Block) -> bool {
-        self.nodes[block].rank != 0
-    }
-
     pub fn predecessors(&self, block: Block) -> &[Block] {
         &self.nodes[block].predecessors
     }

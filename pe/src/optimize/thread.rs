@@ -14,8 +14,17 @@ use smallvec::SmallVec;
 const INSTRUCTIONS: usize = 16;
 const BLOCKS: usize = 24;
 
-/// A block to copy, with the arm that its branch is known to take.
-type Step = (Block, Option<bool>);
+/// How the copy of a block ends.
+#[derive(Clone, Copy)]
+enum End {
+    Unchanged,
+    /// Its branch has this outcome.
+    Decided(bool),
+    /// The guard at this position fails.
+    Fails(usize),
+}
+
+type Step = (Block, End);
 
 pub fn thread_jumps(graph: &mut Graph, cfg: &mut Cfg) -> bool {
     let mut walk = Walk {
@@ -50,13 +59,21 @@ pub fn thread_jumps(graph: &mut Graph, cfg: &mut Cfg) -> bool {
 fn copy_path(graph: &mut Graph, duplicator: &mut Duplicator, steps: &[Step]) -> Block {
     let blocks: Vec<Block> = steps.iter().map(|step| step.0).collect();
     let copies = duplicator.copy(graph, &blocks, false);
-    for (&copy, &(_, outcome)) in copies.iter().zip(steps) {
-        let terminator = &mut graph.blocks[copy].terminator;
-        if let Some(outcome) = outcome {
-            *terminator = Terminator::Jump(
-                terminator.successors()[usize::from(!outcome)],
-                Values::new(),
-            );
+    for (&copy, &(_, end)) in copies.iter().zip(steps) {
+        let data = &mut graph.blocks[copy];
+        match end {
+            End::Unchanged => {}
+            End::Decided(outcome) => {
+                let target = data.terminator.successors()[usize::from(!outcome)];
+                data.terminator = Terminator::Jump(target, Values::new());
+            }
+            End::Fails(position) => {
+                let guard = &graph.insts[data.insts[position]];
+                if let (Op::Guard { reason, .. }, Some(snapshot)) = (guard.op, guard.snapshot) {
+                    data.insts.truncate(position);
+                    data.terminator = Terminator::Deoptimize(reason, snapshot);
+                }
+            }
         }
     }
     copies[0]
@@ -95,13 +112,14 @@ impl Walk<'_> {
                 .map(|(&param, &arg)| (param, self.stamp(arg)))
                 .collect();
             self.known.extend(passed);
-            let fails = data
+            let failure = data
                 .insts
                 .iter()
-                .any(|&inst| self.fails(&graph.insts[inst]));
-            self.steps.push((block, None));
+                .position(|&inst| self.fails(&graph.insts[inst]));
+            self.steps
+                .push((block, failure.map_or(End::Unchanged, End::Fails)));
             match data.terminator {
-                _ if fails || data.terminator.snapshot().is_some() => {
+                _ if failure.is_some() || data.terminator.snapshot().is_some() => {
                     return Some(self.steps.clone());
                 }
                 Terminator::Jump(target, ref values) => (block, args) = (target, values),
@@ -112,7 +130,7 @@ impl Walk<'_> {
                     ..
                 } if let Some(bits) = self.stamp(condition).as_constant() => {
                     decided = self.steps.len();
-                    self.steps[decided - 1].1 = Some(bits != 0);
+                    self.steps[decided - 1].1 = End::Decided(bits != 0);
                     (block, args) = (if bits != 0 { if_true } else { if_false }, &[]);
                 }
                 _ => break,
