@@ -26,13 +26,24 @@ impl Default for LuaBuilder {
 /// Starts from an engine's options, for those that [`LuaBuilder`] does not repeat.
 impl From<EngineBuilder<runtime::Lua>> for LuaBuilder {
     fn from(engine: EngineBuilder<runtime::Lua>) -> Self {
-        LuaBuilder { engine, libraries: StdLib::ALL, reads_environment: true, has_catchable_interrupts: false }
+        LuaBuilder {
+            engine,
+            libraries: StdLib::ALL,
+            reads_environment: true,
+            has_catchable_interrupts: false,
+        }
     }
 }
 
 impl LuaBuilder {
-    fn with_engine(self, change: impl FnOnce(EngineBuilder<runtime::Lua>) -> EngineBuilder<runtime::Lua>) -> Self {
-        LuaBuilder { engine: change(self.engine), ..self }
+    fn with_engine(
+        self,
+        change: impl FnOnce(EngineBuilder<runtime::Lua>) -> EngineBuilder<runtime::Lua>,
+    ) -> Self {
+        LuaBuilder {
+            engine: change(self.engine),
+            ..self
+        }
     }
 
     /// Chooses the standard libraries.
@@ -72,13 +83,19 @@ impl LuaBuilder {
 
     /// Whether `package` takes its paths from `LUA_PATH` and `LUA_CPATH`, as it does by default.
     pub fn read_environment(self, reads_environment: bool) -> Self {
-        LuaBuilder { reads_environment, ..self }
+        LuaBuilder {
+            reads_environment,
+            ..self
+        }
     }
 
     /// Makes an interrupt the ordinary error `interrupted!`, which `pcall` can catch, as Ctrl-C is
     /// in stock Lua. By default it ends the run.
     pub fn catchable_interrupts(self, has_catchable_interrupts: bool) -> Self {
-        LuaBuilder { has_catchable_interrupts, ..self }
+        LuaBuilder {
+            has_catchable_interrupts,
+            ..self
+        }
     }
 
     /// Makes the state.
@@ -91,7 +108,9 @@ impl LuaBuilder {
             if !self.reads_environment {
                 lua().registry.set_field(library::IGNORE_ENVIRONMENT, true);
             }
-            lua().catchable_interrupts.set(self.has_catchable_interrupts);
+            lua()
+                .catchable_interrupts
+                .set(self.has_catchable_interrupts);
             library::open(self.libraries);
         });
         state

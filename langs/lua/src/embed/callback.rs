@@ -52,49 +52,91 @@ struct Callback {
 impl Lua {
     /// Makes a Lua function of a closure. An `Err` becomes a Lua error, and a panic passes through
     /// Lua code to the host's call.
-    pub fn create_function<A: FromLuaMulti, R: IntoLuaMulti>(&self, function: impl Fn(&Lua, A) -> Result<R> + 'static) -> Result<Function> {
-        let body = move |lua: &Lua, arguments| function(lua, A::from_lua_multi(arguments, lua)?)?.into_lua_multi(lua);
-        let callback = Callback { owner: Rc::downgrade(&self.shared), body: Box::new(body) };
+    pub fn create_function<A: FromLuaMulti, R: IntoLuaMulti>(
+        &self,
+        function: impl Fn(&Lua, A) -> Result<R> + 'static,
+    ) -> Result<Function> {
+        let body = move |lua: &Lua, arguments| {
+            function(lua, A::from_lua_multi(arguments, lua)?)?.into_lua_multi(lua)
+        };
+        let callback = Callback {
+            owner: Rc::downgrade(&self.shared),
+            body: Box::new(body),
+        };
         self.enter(|| {
             let state = Userdata::new(self.hosted(Rc::new(callback)), None);
-            Ok(Function(Handle::new(RawFunction::closure(run_callback, &[state.into()]).into(), self)))
+            Ok(Function(Handle::new(
+                RawFunction::closure(run_callback, &[state.into()]).into(),
+                self,
+            )))
         })
     }
 
     /// Like [`Lua::create_function`], for a closure that changes its state. A call made while
     /// another is in progress fails.
-    pub fn create_function_mut<A: FromLuaMulti, R: IntoLuaMulti>(&self, function: impl FnMut(&Lua, A) -> Result<R> + 'static) -> Result<Function> {
+    pub fn create_function_mut<A: FromLuaMulti, R: IntoLuaMulti>(
+        &self,
+        function: impl FnMut(&Lua, A) -> Result<R> + 'static,
+    ) -> Result<Function> {
         let function = RefCell::new(function);
-        self.create_function(move |lua, arguments| function.try_borrow_mut().or(Err(Error::InUse("callback")))?(lua, arguments))
+        self.create_function(move |lua, arguments| {
+            function
+                .try_borrow_mut()
+                .or(Err(Error::InUse("callback")))?(lua, arguments)
+        })
     }
 
     pub(super) fn hosted(&self, value: Rc<dyn Any>) -> Hosted {
-        Hosted { value, retired: self.shared.retired.clone() }
+        Hosted {
+            value,
+            retired: self.shared.retired.clone(),
+        }
     }
 
     /// The host's form of an error that Lua did not catch.
-    pub(super) fn runtime_error(&self, value: Raw, message: LuaString, traceback: Option<LuaString>) -> Error {
-        let earlier = self.shared.crossing.take().filter(|crossing| crossing.value.get().is_identical(value));
+    pub(super) fn runtime_error(
+        &self,
+        value: Raw,
+        message: LuaString,
+        traceback: Option<LuaString>,
+    ) -> Error {
+        let earlier = self
+            .shared
+            .crossing
+            .take()
+            .filter(|crossing| crossing.value.get().is_identical(value));
         let cause = match earlier.map(|crossing| crossing.error) {
             Some(Error::Runtime { cause, .. }) => cause,
             other => other.map(Arc::new),
         };
-        let error = Error::Runtime { message, traceback, cause };
+        let error = Error::Runtime {
+            message,
+            traceback,
+            cause,
+        };
         self.note_crossing(value, error.clone());
         error
     }
 
     fn note_crossing(&self, value: Raw, error: Error) {
-        self.shared.crossing.replace(Some(Crossing { value: Root::new(value), error }));
+        self.shared.crossing.replace(Some(Crossing {
+            value: Root::new(value),
+            error,
+        }));
     }
 
     /// Raises a callback's error in Lua.
     fn raise(&self, failure: Error, arguments: Arguments) -> Unwind {
         let value = match &failure {
             Error::Terminated(termination) => return terminate(*termination),
-            Error::BadValue { position, cause } => return arguments.error((*position).max(1), cause),
+            Error::BadValue { position, cause } => {
+                return arguments.error((*position).max(1), cause);
+            }
             Error::Runtime { message, .. } => match self.shared.crossing.take() {
-                Some(Crossing { value, error: Error::Runtime { message: seen, .. } }) if seen == *message => *value.get(),
+                Some(Crossing {
+                    value,
+                    error: Error::Runtime { message: seen, .. },
+                }) if seen == *message => *value.get(),
                 _ => Raw::string(message.as_bytes()),
             },
             other => Raw::string([runtime::position(1), other.to_string().into_bytes()].concat()),
@@ -110,7 +152,9 @@ pub(super) fn hosted_in(userdata: Userdata) -> Option<Rc<dyn Any>> {
 
 fn run_callback(arguments: Arguments) -> Res {
     let callback = match arguments.upvalue(0).get() {
-        Raw::Userdata(userdata) => hosted_in(userdata).and_then(|value| value.downcast::<Callback>().ok()),
+        Raw::Userdata(userdata) => {
+            hosted_in(userdata).and_then(|value| value.downcast::<Callback>().ok())
+        }
         _ => None,
     };
     let callback = callback.ok_or_else(|| error("the state of a Rust function was changed"))?;
@@ -118,5 +162,7 @@ fn run_callback(arguments: Arguments) -> Res {
     let results = (callback.body)(&lua, lua.values_of(arguments.from(1)));
     // A limit that ended a call which the closure made holds, even if the closure ignored it.
     perigord::poll()?;
-    results.and_then(|results| to_raw_list(&results)).map_err(|failure| lua.raise(failure, arguments))
+    results
+        .and_then(|results| to_raw_list(&results))
+        .map_err(|failure| lua.raise(failure, arguments))
 }

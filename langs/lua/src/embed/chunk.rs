@@ -20,8 +20,17 @@ impl Lua {
     pub fn load(&self, source: impl AsRef<[u8]>) -> Chunk<'_> {
         let source = source.as_ref();
         let is_file = source.starts_with(b"#!") || source.starts_with("\u{FEFF}".as_bytes());
-        let text = if is_file { crate::syntax::skip_file_prefix(source) } else { source };
-        Chunk { lua: self, source: text.to_vec(), name: None, environment: None }
+        let text = if is_file {
+            crate::syntax::skip_file_prefix(source)
+        } else {
+            source
+        };
+        Chunk {
+            lua: self,
+            source: text.to_vec(),
+            name: None,
+            environment: None,
+        }
     }
 
     /// Compiles a file, as `loadfile` does.
@@ -35,11 +44,19 @@ impl Lua {
         self.compile(None, |globals| load_file(None, b"bt", globals))
     }
 
-    fn compile(&self, environment: Option<&Table>, load: impl FnOnce(Raw) -> Result<RawFunction, Vec<u8>>) -> Result<Function> {
-        let compile = || match load(environment.map_or(Ok(lua().globals.into()), |table| table.0.raw())?) {
-            Ok(function) => Ok(Function(Handle::new(function.into(), self))),
-            Err(message) => Err(Error::Syntax { is_incomplete: message.ends_with(b"<eof>"), message: message.into() }),
-        };
+    fn compile(
+        &self,
+        environment: Option<&Table>,
+        load: impl FnOnce(Raw) -> Result<RawFunction, Vec<u8>>,
+    ) -> Result<Function> {
+        let compile =
+            || match load(environment.map_or(Ok(lua().globals.into()), |table| table.0.raw())?) {
+                Ok(function) => Ok(Function(Handle::new(function.into(), self))),
+                Err(message) => Err(Error::Syntax {
+                    is_incomplete: message.ends_with(b"<eof>"),
+                    message: message.into(),
+                }),
+            };
         self.enter(|| Ok(compile()))?
     }
 }
@@ -47,17 +64,25 @@ impl Lua {
 impl Chunk<'_> {
     /// Names it in messages, as `load` does: `@` starts a file name, and `=` any other name.
     pub fn set_name(self, name: impl Into<Vec<u8>>) -> Self {
-        Chunk { name: Some(name.into()), ..self }
+        Chunk {
+            name: Some(name.into()),
+            ..self
+        }
     }
 
     /// Gives it other global variables.
     pub fn set_environment(self, environment: Table) -> Self {
-        Chunk { environment: Some(environment), ..self }
+        Chunk {
+            environment: Some(environment),
+            ..self
+        }
     }
 
     fn compile(&self, text: &[u8]) -> Result<Function> {
         let name = self.name.as_ref().unwrap_or(&self.source);
-        self.lua.compile(self.environment.as_ref(), |globals| load(text, name, b"bt", globals))
+        self.lua.compile(self.environment.as_ref(), |globals| {
+            load(text, name, b"bt", globals)
+        })
     }
 
     /// Compiles it.

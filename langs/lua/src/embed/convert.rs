@@ -111,12 +111,20 @@ fn to_integer<T: TryFrom<i64>>(value: &Value, expected: &'static str) -> Result<
         Number::Integer(int) => Some(int),
         Number::Float(float) => number::float_to_integer(float),
     };
-    let found = if int.is_some() { "integer out of range" } else { "number with no integer representation" };
-    int.and_then(|int| int.try_into().ok()).ok_or(Error::Conversion { expected, found })
+    let found = if int.is_some() {
+        "integer out of range"
+    } else {
+        "number with no integer representation"
+    };
+    int.and_then(|int| int.try_into().ok())
+        .ok_or(Error::Conversion { expected, found })
 }
 
 fn from_integer(int: impl TryInto<i64>) -> Result<Value> {
-    let too_large = Error::Conversion { expected: "Lua integer", found: "integer out of range" };
+    let too_large = Error::Conversion {
+        expected: "Lua integer",
+        found: "integer out of range",
+    };
     int.try_into().map(Value::Integer).or(Err(too_large))
 }
 
@@ -182,7 +190,10 @@ impl FromLua for LuaString {
 impl FromLua for String {
     fn from_lua(value: Value, lua: &Lua) -> Result<Self> {
         let bytes = LuaString::from_lua(value, lua)?.into_bytes();
-        String::from_utf8(bytes).or(Err(Error::Conversion { expected: "UTF-8 text", found: "other bytes" }))
+        String::from_utf8(bytes).or(Err(Error::Conversion {
+            expected: "UTF-8 text",
+            found: "other bytes",
+        }))
     }
 }
 
@@ -200,7 +211,9 @@ impl<T: IntoLua> IntoLua for Option<T> {
 
 impl<T: FromLua> FromLua for Option<T> {
     fn from_lua(value: Value, lua: &Lua) -> Result<Self> {
-        (!value.is_nil()).then(|| T::from_lua(value, lua)).transpose()
+        (!value.is_nil())
+            .then(|| T::from_lua(value, lua))
+            .transpose()
     }
 }
 
@@ -254,20 +267,31 @@ impl<T: IntoLua> IntoLuaMulti for T {
 
 impl<T: FromLua> FromLuaMulti for T {
     fn from_lua_multi(values: Vec<Value>, lua: &Lua) -> Result<Self> {
-        T::from_lua(values.into_iter().next().unwrap_or_default(), lua).map_err(|error| error.at_position(1))
+        T::from_lua(values.into_iter().next().unwrap_or_default(), lua)
+            .map_err(|error| error.at_position(1))
     }
 }
 
 impl<T: IntoLua> IntoLuaMulti for Variadic<T> {
     fn into_lua_multi(self, lua: &Lua) -> Result<Vec<Value>> {
-        self.0.into_iter().map(|value| value.into_lua(lua)).collect()
+        self.0
+            .into_iter()
+            .map(|value| value.into_lua(lua))
+            .collect()
     }
 }
 
 impl<T: FromLua> FromLuaMulti for Variadic<T> {
     fn from_lua_multi(values: Vec<Value>, lua: &Lua) -> Result<Self> {
-        let convert = |(value, position)| T::from_lua(value, lua).map_err(|error| error.at_position(position));
-        values.into_iter().zip(1..).map(convert).collect::<Result<_>>().map(Variadic)
+        let convert = |(value, position)| {
+            T::from_lua(value, lua).map_err(|error| error.at_position(position))
+        };
+        values
+            .into_iter()
+            .zip(1..)
+            .map(convert)
+            .collect::<Result<_>>()
+            .map(Variadic)
     }
 }
 
@@ -286,7 +310,10 @@ impl FromLuaMulti for () {
 /// Converts the values that follow the first `taken`.
 fn remainder<T: FromLuaMulti>(values: Vec<Value>, taken: usize, lua: &Lua) -> Result<T> {
     T::from_lua_multi(values, lua).map_err(|error| match error {
-        Error::BadValue { position, cause } => Error::BadValue { position: position + taken, cause },
+        Error::BadValue { position, cause } => Error::BadValue {
+            position: position + taken,
+            cause,
+        },
         other => other,
     })
 }

@@ -80,7 +80,10 @@ impl Error {
     }
 
     pub(super) fn at_position(self, position: usize) -> Error {
-        Error::BadValue { position, cause: Arc::new(self) }
+        Error::BadValue {
+            position,
+            cause: Arc::new(self),
+        }
     }
 }
 
@@ -94,7 +97,11 @@ impl From<perigord::Error> for Error {
     fn from(error: perigord::Error) -> Error {
         match error {
             perigord::Error::Terminated(termination) => termination.into(),
-            perigord::Error::Guest(error) => Error::Runtime { message: error.message.into(), traceback: None, cause: None },
+            perigord::Error::Guest(error) => Error::Runtime {
+                message: error.message.into(),
+                traceback: None,
+                cause: None,
+            },
         }
     }
 }

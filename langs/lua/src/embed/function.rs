@@ -55,17 +55,25 @@ impl Thread {
     /// Runs it until it yields or returns, and gives those values.
     pub fn resume<R: FromLuaMulti>(&self, arguments: impl IntoLuaMulti) -> Result<R> {
         let lua = self.0.lua()?;
-        let (succeeded, results): (bool, Variadic<Value>) = lua.call(|| coroutine_function("resume"), (self.clone(), arguments))?;
+        let (succeeded, results): (bool, Variadic<Value>) =
+            lua.call(|| coroutine_function("resume"), (self.clone(), arguments))?;
         if succeeded {
             return R::from_lua_multi(results.0, &lua);
         }
         let failure = results.first().unwrap_or(&Value::Nil);
-        Err(lua.enter(|| Ok(failure.to_raw().map(|value| lua.runtime_error(value, plain_message(value), None))))??)
+        Err(lua.enter(|| {
+            Ok(failure
+                .to_raw()
+                .map(|value| lua.runtime_error(value, plain_message(value), None)))
+        })??)
     }
 
     /// What it is doing.
     pub fn status(&self) -> Result<ThreadStatus> {
-        let status: String = self.0.lua()?.call(|| coroutine_function("status"), self.clone())?;
+        let status: String = self
+            .0
+            .lua()?
+            .call(|| coroutine_function("status"), self.clone())?;
         Ok(match status.as_str() {
             "suspended" => ThreadStatus::Resumable,
             "dead" => ThreadStatus::Finished,

@@ -1,7 +1,9 @@
 //! A Lua state, the handles into it, and the one way to run Lua code in it.
 
 use super::callback::{Crossing, Retired};
-use super::{Error, FromLuaMulti, IntoLua, IntoLuaMulti, LuaBuilder, LuaString, Result, StdLib, Table, Value};
+use super::{
+    Error, FromLuaMulti, IntoLua, IntoLuaMulti, LuaBuilder, LuaString, Result, StdLib, Table, Value,
+};
 use crate::library::flush_files;
 use crate::runtime::{self, Arguments, lua, metafield, protected_call, to_string, traceback};
 use crate::value::{Function as RawFunction, Native, Res, Value as Raw};
@@ -38,7 +40,11 @@ pub(super) struct Handle {
 impl Handle {
     /// Call it inside `lua`'s engine.
     pub fn new(raw: Raw, lua: &Lua) -> Handle {
-        Handle { root: Root::new(raw), address: raw.address().unwrap_or(0), owner: Rc::downgrade(&lua.shared) }
+        Handle {
+            root: Root::new(raw),
+            address: raw.address().unwrap_or(0),
+            owner: Rc::downgrade(&lua.shared),
+        }
     }
 
     /// The object, if its own engine is the one that is running.
@@ -149,12 +155,23 @@ impl Lua {
     }
 
     pub(super) fn owning(engine: Engine<runtime::Lua>) -> Lua {
-        let shared = Rc::new(Shared { engine, metatables: RefCell::default(), crossing: RefCell::default(), retired: Retired::default() });
-        Lua { shared, is_owner: true }
+        let shared = Rc::new(Shared {
+            engine,
+            metatables: RefCell::default(),
+            crossing: RefCell::default(),
+            retired: Retired::default(),
+        });
+        Lua {
+            shared,
+            is_owner: true,
+        }
     }
 
     pub(super) fn view(shared: &Weak<Shared>) -> Result<Lua> {
-        Ok(Lua { shared: shared.upgrade().ok_or(Error::Dropped)?, is_owner: false })
+        Ok(Lua {
+            shared: shared.upgrade().ok_or(Error::Dropped)?,
+            is_owner: false,
+        })
     }
 
     pub(super) fn enter<R>(&self, body: impl FnOnce() -> Res<R>) -> Result<R> {
@@ -171,29 +188,51 @@ impl Lua {
         result.expect("the engine runs what it is given")
     }
 
-    pub(super) fn call_native<R: FromLuaMulti>(&self, run: Native, arguments: impl IntoLuaMulti) -> Result<R> {
+    pub(super) fn call_native<R: FromLuaMulti>(
+        &self,
+        run: Native,
+        arguments: impl IntoLuaMulti,
+    ) -> Result<R> {
         self.call(|| Ok(RawFunction::closure(run, &[]).into()), arguments)
     }
 
     /// Calls what `callee` gives, inside the engine, and catches any error.
-    pub(super) fn call<R: FromLuaMulti>(&self, callee: impl FnOnce() -> Result<Raw>, arguments: impl IntoLuaMulti) -> Result<R> {
+    pub(super) fn call<R: FromLuaMulti>(
+        &self,
+        callee: impl FnOnce() -> Result<Raw>,
+        arguments: impl IntoLuaMulti,
+    ) -> Result<R> {
         let arguments = arguments.into_lua_multi(self)?;
-        let results = self.enter(|| match callee().and_then(|callee| Ok((callee, to_raw_list(&arguments)?))) {
-            Ok((callee, arguments)) => self.call_raw(callee, arguments),
-            Err(error) => Ok(Err(error)),
+        let results = self.enter(|| {
+            match callee().and_then(|callee| Ok((callee, to_raw_list(&arguments)?))) {
+                Ok((callee, arguments)) => self.call_raw(callee, arguments),
+                Err(error) => Ok(Err(error)),
+            }
         })??;
         R::from_lua_multi(results, self)
     }
 
     fn call_raw(&self, callee: Raw, arguments: Raw) -> Res<Result<Vec<Value>>> {
         let handler = RawFunction::closure(describe_error, &[Raw::Nil, Raw::Nil]);
-        Ok(match protected_call(callee, arguments.results(), Some(handler.into()))? {
-            Ok(results) => Ok(self.values_of(results.results())),
-            Err(value) => {
-                let noted = |index| handler.upvalue(index).get().to_str().map(|text| LuaString::from(&text[..]));
-                Err(self.runtime_error(value, noted(0).unwrap_or_else(|| plain_message(value)), noted(1)))
-            }
-        })
+        Ok(
+            match protected_call(callee, arguments.results(), Some(handler.into()))? {
+                Ok(results) => Ok(self.values_of(results.results())),
+                Err(value) => {
+                    let noted = |index| {
+                        handler
+                            .upvalue(index)
+                            .get()
+                            .to_str()
+                            .map(|text| LuaString::from(&text[..]))
+                    };
+                    Err(self.runtime_error(
+                        value,
+                        noted(0).unwrap_or_else(|| plain_message(value)),
+                        noted(1),
+                    ))
+                }
+            },
+        )
     }
 
     pub(super) fn values_of(&self, raw: &[Raw]) -> Vec<Value> {
@@ -216,15 +255,22 @@ pub(super) fn to_raw_list(values: &[Value]) -> Result<Raw> {
         [] => Ok(Raw::Nothing),
         [only] => only.to_raw(),
         _ => {
-            let raw = values.iter().map(Value::to_raw).collect::<Result<Vec<_>>>()?;
-            Array::try_from_slice((), &raw).map(Raw::Many).map_err(|_| Error::external("not enough memory"))
+            let raw = values
+                .iter()
+                .map(Value::to_raw)
+                .collect::<Result<Vec<_>>>()?;
+            Array::try_from_slice((), &raw)
+                .map(Raw::Many)
+                .map_err(|_| Error::external("not enough memory"))
         }
     }
 }
 
 pub(super) fn plain_message(value: Raw) -> LuaString {
     let described = || format!("(error object is a {} value)", value.type_name()).into();
-    value.to_str().map_or_else(described, |text| text[..].into())
+    value
+        .to_str()
+        .map_or_else(described, |text| text[..].into())
 }
 
 /// A message handler that leaves the error as it is. It notes in its upvalues either the text that
@@ -238,7 +284,9 @@ fn describe_error(arguments: Arguments) -> Res {
     {
         arguments.upvalue(0).set(text);
     } else {
-        arguments.upvalue(1).set(Raw::string(traceback(None, None, 1)));
+        arguments
+            .upvalue(1)
+            .set(Raw::string(traceback(None, None, 1)));
     }
     Ok(value)
 }

@@ -17,20 +17,31 @@ impl Lua {
     }
 
     /// A table with these keys and values.
-    pub fn create_table_from<K: IntoLua, V: IntoLua>(&self, entries: impl IntoIterator<Item = (K, V)>) -> Result<Table> {
+    pub fn create_table_from<K: IntoLua, V: IntoLua>(
+        &self,
+        entries: impl IntoIterator<Item = (K, V)>,
+    ) -> Result<Table> {
         let table = self.create_table()?;
-        entries.into_iter().try_for_each(|(key, value)| table.raw_set(key, value))?;
+        entries
+            .into_iter()
+            .try_for_each(|(key, value)| table.raw_set(key, value))?;
         Ok(table)
     }
 
     /// A table with these values at the keys from 1.
-    pub fn create_sequence_from<V: IntoLua>(&self, values: impl IntoIterator<Item = V>) -> Result<Table> {
+    pub fn create_sequence_from<V: IntoLua>(
+        &self,
+        values: impl IntoIterator<Item = V>,
+    ) -> Result<Table> {
         self.create_table_from((1_i64..).zip(values))
     }
 }
 
 fn raw_set(arguments: Arguments) -> Res {
-    arguments.check_table(1)?.set(arguments.get(2), arguments.get(3)).map(|()| Raw::Nothing)
+    arguments
+        .check_table(1)?
+        .set(arguments.get(2), arguments.get(3))
+        .map(|()| Raw::Nothing)
 }
 
 impl Table {
@@ -50,7 +61,9 @@ impl Table {
 
     /// `table[key] = value`.
     pub fn set(&self, key: impl IntoLua, value: impl IntoLua) -> Result<()> {
-        let set = |arguments: Arguments| set_index(arguments.get(1), arguments.get(2), arguments.get(3)).map(|()| Raw::Nothing);
+        let set = |arguments: Arguments| {
+            set_index(arguments.get(1), arguments.get(2), arguments.get(3)).map(|()| Raw::Nothing)
+        };
         self.apply(set, (key, value))
     }
 
@@ -76,7 +89,10 @@ impl Table {
 
     /// `rawget(table, key)`.
     pub fn raw_get<V: FromLua>(&self, key: impl IntoLua) -> Result<V> {
-        self.apply_for_one(|arguments| Ok(arguments.check_table(1)?.get(arguments.get(2))), key)
+        self.apply_for_one(
+            |arguments| Ok(arguments.check_table(1)?.get(arguments.get(2))),
+            key,
+        )
     }
 
     /// `rawset(table, key, value)`.
@@ -86,38 +102,56 @@ impl Table {
 
     /// `rawlen(table)`.
     pub fn raw_len(&self) -> Result<i64> {
-        self.apply(|arguments| Ok(arguments.check_table(1)?.length().into()), ())
+        self.apply(
+            |arguments| Ok(arguments.check_table(1)?.length().into()),
+            (),
+        )
     }
 
     /// Its metatable, whatever `__metatable` says.
     pub fn metatable(&self) -> Result<Option<Table>> {
-        self.apply(|arguments| Ok(arguments.check_table(1)?.metatable().into()), ())
+        self.apply(
+            |arguments| Ok(arguments.check_table(1)?.metatable().into()),
+            (),
+        )
     }
 
     /// Replaces its metatable, whatever `__metatable` says.
     pub fn set_metatable(&self, metatable: Option<Table>) -> Result<()> {
         let set = |arguments: Arguments| {
-            arguments.check_table(1)?.set_metatable(arguments.optional(2, Arguments::check_table)?);
+            arguments
+                .check_table(1)?
+                .set_metatable(arguments.optional(2, Arguments::check_table)?);
             Ok(Raw::Nothing)
         };
         self.apply(set, metatable)
     }
 
     /// `table:name(arguments)`.
-    pub fn call_method<R: FromLuaMulti>(&self, name: &str, arguments: impl IntoLuaMulti) -> Result<R> {
+    pub fn call_method<R: FromLuaMulti>(
+        &self,
+        name: &str,
+        arguments: impl IntoLuaMulti,
+    ) -> Result<R> {
         self.get::<Function>(name)?.call((self.clone(), arguments))
     }
 
     /// Its keys and values, as `next` gives them.
-    pub fn pairs<K: FromLua, V: FromLua>(&self) -> impl Iterator<Item = Result<(K, V)>> + use<K, V> {
+    pub fn pairs<K: FromLua, V: FromLua>(
+        &self,
+    ) -> impl Iterator<Item = Result<(K, V)>> + use<K, V> {
         let (table, mut previous) = (self.clone(), Some(Value::Nil));
         let next = |arguments: Arguments| {
             let entry = arguments.check_table(1)?.next(arguments.get(2))?;
             Ok(entry.map_or(Raw::Nil, |(key, value)| Raw::pair(key, value)))
         };
         let mut step = move || -> Result<Option<(K, V)>, Error> {
-            let Some(key) = previous.take() else { return Ok(None) };
-            let (Some(key), value) = table.apply::<(Option<Value>, Value)>(next, key)? else { return Ok(None) };
+            let Some(key) = previous.take() else {
+                return Ok(None);
+            };
+            let (Some(key), value) = table.apply::<(Option<Value>, Value)>(next, key)? else {
+                return Ok(None);
+            };
             previous = Some(key.clone());
             let lua = table.0.lua()?;
             Ok(Some((K::from_lua(key, &lua)?, V::from_lua(value, &lua)?)))

@@ -40,12 +40,18 @@ impl PartialEq for AnyUserData {
 
 impl AnyUserData {
     pub(super) fn new(handle: Handle, userdata: Userdata) -> AnyUserData {
-        AnyUserData { handle, value: hosted_in(userdata) }
+        AnyUserData {
+            handle,
+            value: hosted_in(userdata),
+        }
     }
 
     fn cell<T: UserData>(&self) -> Result<&RefCell<T>> {
         let cell = self.value.as_ref().and_then(|value| value.downcast_ref());
-        cell.ok_or(Error::Conversion { expected: T::name(), found: "userdata" })
+        cell.ok_or(Error::Conversion {
+            expected: T::name(),
+            found: "userdata",
+        })
     }
 
     /// Whether it holds a `T`.
@@ -60,7 +66,9 @@ impl AnyUserData {
 
     /// The value, unless it is no `T` or is in use.
     pub fn borrow_mut<T: UserData>(&self) -> Result<RefMut<'_, T>> {
-        self.cell()?.try_borrow_mut().or(Err(Error::InUse("userdata")))
+        self.cell()?
+            .try_borrow_mut()
+            .or(Err(Error::InUse("userdata")))
     }
 }
 
@@ -89,31 +97,63 @@ pub struct UserDataRegistry<'lua, T> {
 
 impl<T: UserData> UserDataRegistry<'_, T> {
     /// Adds a function that takes whatever arguments it is given, as a binary metamethod must.
-    pub fn add_function<A: FromLuaMulti, R: IntoLuaMulti>(&self, name: &str, function: impl Fn(&Lua, A) -> Result<R> + 'static) -> Result<()> {
-        let table = if name.starts_with("__") { &self.metatable } else { &self.methods };
+    pub fn add_function<A: FromLuaMulti, R: IntoLuaMulti>(
+        &self,
+        name: &str,
+        function: impl Fn(&Lua, A) -> Result<R> + 'static,
+    ) -> Result<()> {
+        let table = if name.starts_with("__") {
+            &self.metatable
+        } else {
+            &self.methods
+        };
         table.raw_set(name, self.lua.create_function(function)?)
     }
 
     /// Adds a method that reads the value.
-    pub fn add_method<A: FromLuaMulti, R: IntoLuaMulti>(&self, name: &str, method: impl Fn(&Lua, &T, A) -> Result<R> + 'static) -> Result<()> {
-        self.add_function(name, move |lua, (this, arguments): (Receiver<T>, A)| method(lua, &*this.0.borrow()?, arguments))
+    pub fn add_method<A: FromLuaMulti, R: IntoLuaMulti>(
+        &self,
+        name: &str,
+        method: impl Fn(&Lua, &T, A) -> Result<R> + 'static,
+    ) -> Result<()> {
+        self.add_function(name, move |lua, (this, arguments): (Receiver<T>, A)| {
+            method(lua, &*this.0.borrow()?, arguments)
+        })
     }
 
     /// Adds a method that changes the value.
-    pub fn add_method_mut<A: FromLuaMulti, R: IntoLuaMulti>(&self, name: &str, method: impl Fn(&Lua, &mut T, A) -> Result<R> + 'static) -> Result<()> {
-        self.add_function(name, move |lua, (this, arguments): (Receiver<T>, A)| method(lua, &mut *this.0.borrow_mut()?, arguments))
+    pub fn add_method_mut<A: FromLuaMulti, R: IntoLuaMulti>(
+        &self,
+        name: &str,
+        method: impl Fn(&Lua, &mut T, A) -> Result<R> + 'static,
+    ) -> Result<()> {
+        self.add_function(name, move |lua, (this, arguments): (Receiver<T>, A)| {
+            method(lua, &mut *this.0.borrow_mut()?, arguments)
+        })
     }
 
     /// Lets `value.name` be read.
-    pub fn add_field_method_get<R: IntoLua>(&self, name: &str, get: impl Fn(&Lua, &T) -> Result<R> + 'static) -> Result<()> {
+    pub fn add_field_method_get<R: IntoLua>(
+        &self,
+        name: &str,
+        get: impl Fn(&Lua, &T) -> Result<R> + 'static,
+    ) -> Result<()> {
         let getter = move |lua: &Lua, this: Receiver<T>| get(lua, &*this.0.borrow()?);
-        self.getters.raw_set(name, self.lua.create_function(getter)?)
+        self.getters
+            .raw_set(name, self.lua.create_function(getter)?)
     }
 
     /// Lets `value.name` be assigned.
-    pub fn add_field_method_set<V: FromLua>(&self, name: &str, set: impl Fn(&Lua, &mut T, V) -> Result<()> + 'static) -> Result<()> {
-        let setter = move |lua: &Lua, (this, value): (Receiver<T>, Value)| set(lua, &mut *this.0.borrow_mut()?, V::from_lua(value, lua)?);
-        self.setters.raw_set(name, self.lua.create_function(setter)?)
+    pub fn add_field_method_set<V: FromLua>(
+        &self,
+        name: &str,
+        set: impl Fn(&Lua, &mut T, V) -> Result<()> + 'static,
+    ) -> Result<()> {
+        let setter = move |lua: &Lua, (this, value): (Receiver<T>, Value)| {
+            set(lua, &mut *this.0.borrow_mut()?, V::from_lua(value, lua)?)
+        };
+        self.setters
+            .raw_set(name, self.lua.create_function(setter)?)
     }
 
     /// Makes `run` the metamethod `event`, with the upvalues `accessors`, the host's own
@@ -121,8 +161,15 @@ impl<T: UserData> UserDataRegistry<'_, T> {
     fn dispatch(&self, event: &str, run: Native, accessors: &Table) -> Result<()> {
         let fallback: Value = self.metatable.raw_get(event)?;
         let dispatcher = self.lua.inside(|| -> Result<Value> {
-            let upvalues = [accessors.0.raw()?, fallback.to_raw()?, self.methods.0.raw()?];
-            Ok(Value::from_raw(RawFunction::closure(run, &upvalues).into(), self.lua))
+            let upvalues = [
+                accessors.0.raw()?,
+                fallback.to_raw()?,
+                self.methods.0.raw()?,
+            ];
+            Ok(Value::from_raw(
+                RawFunction::closure(run, &upvalues).into(),
+                self.lua,
+            ))
         })?;
         self.metatable.raw_set(event, dispatcher)
     }
@@ -150,7 +197,11 @@ fn entry(arguments: Arguments, index: usize) -> Option<Raw> {
 }
 
 fn read_field(arguments: Arguments) -> Res {
-    match (entry(arguments, 0), entry(arguments, 2), arguments.upvalue(1).get()) {
+    match (
+        entry(arguments, 0),
+        entry(arguments, 2),
+        arguments.upvalue(1).get(),
+    ) {
         (Some(getter), ..) => call(getter, &[arguments.get(1)]),
         (_, Some(method), _) => Ok(method),
         (_, _, Raw::Nil) => Ok(Raw::Nil),
@@ -163,7 +214,10 @@ fn write_field(arguments: Arguments) -> Res {
         (Some(setter), _) => call(setter, &[arguments.get(1), arguments.get(3)]),
         (_, Raw::Nil) => {
             let key = crate::runtime::to_string(arguments.get(2))?;
-            Err(error(format!("attempt to set unknown field '{}'", key.lossy())))
+            Err(error(format!(
+                "attempt to set unknown field '{}'",
+                key.lossy()
+            )))
         }
         (_, fallback) => call(fallback, arguments.from(1)),
     }
@@ -178,7 +232,10 @@ impl Lua {
                 unreachable!("a table's handle holds a table");
             };
             let userdata = Userdata::new(self.hosted(value), Some(metatable));
-            Ok(AnyUserData::new(Handle::new(userdata.into(), self), userdata))
+            Ok(AnyUserData::new(
+                Handle::new(userdata.into(), self),
+                userdata,
+            ))
         })
     }
 
@@ -196,7 +253,10 @@ impl Lua {
         };
         T::register(&registry)?;
         let metatable = registry.finish()?;
-        self.shared.metatables.borrow_mut().insert(TypeId::of::<T>(), metatable.clone());
+        self.shared
+            .metatables
+            .borrow_mut()
+            .insert(TypeId::of::<T>(), metatable.clone());
         Ok(metatable)
     }
 }

@@ -53,7 +53,10 @@ impl Value {
 
     /// The error for a conversion that wanted something else.
     pub fn mismatch(&self, expected: &'static str) -> Error {
-        Error::Conversion { expected, found: self.type_name() }
+        Error::Conversion {
+            expected,
+            found: self.type_name(),
+        }
     }
 
     /// Call it inside `lua`'s engine.
@@ -82,9 +85,12 @@ impl Value {
             Value::Number(float) => Raw::float(*float),
             Value::String(text) => {
                 let copy = Str::build(text.0.len(), |bytes| bytes.copy_from_slice(&text.0));
-                copy.ok_or_else(|| Error::external("not enough memory"))?.into()
+                copy.ok_or_else(|| Error::external("not enough memory"))?
+                    .into()
             }
-            Value::Table(Table(handle)) | Value::Function(Function(handle)) | Value::Thread(Thread(handle)) => handle.raw()?,
+            Value::Table(Table(handle))
+            | Value::Function(Function(handle))
+            | Value::Thread(Thread(handle)) => handle.raw()?,
             Value::UserData(userdata) => userdata.handle.raw()?,
             Value::LightUserData(address) => Raw::Pointer(*address),
         })

@@ -20,7 +20,10 @@ pub(super) struct Buffer {
 impl Buffer {
     #[inline]
     pub fn new() -> Buffer {
-        Buffer { bytes: lua().library.spare_buffer.take(), charge: None }
+        Buffer {
+            bytes: lua().library.spare_buffer.take(),
+            charge: None,
+        }
     }
 
     /// The bytes, with room for `additional` more.
@@ -41,11 +44,15 @@ impl Buffer {
     #[cold]
     fn grow(&mut self, additional: usize) -> Res<()> {
         let needed = self.bytes.len().saturating_add(additional);
-        if Heap::current().check_room(needed).is_err() || self.bytes.try_reserve(additional).is_err() {
+        if Heap::current().check_room(needed).is_err()
+            || self.bytes.try_reserve(additional).is_err()
+        {
             return Err(out_of_memory());
         }
         if needed > SMALL_BYTES {
-            self.charge.get_or_insert_with(|| ExternalBytes::new(0)).set(needed);
+            self.charge
+                .get_or_insert_with(|| ExternalBytes::new(0))
+                .set(needed);
         }
         Ok(())
     }
@@ -92,7 +99,10 @@ impl Drop for Buffer {
         // A suspended coroutine is never inside a builtin that has a buffer, so the engine is running.
         if self.bytes.capacity() <= SMALL_BYTES {
             self.bytes.clear();
-            lua().library.spare_buffer.set(std::mem::take(&mut self.bytes));
+            lua()
+                .library
+                .spare_buffer
+                .set(std::mem::take(&mut self.bytes));
         }
     }
 }

@@ -29,10 +29,13 @@ pub(super) fn open() -> Table {
 fn date(arguments: Arguments) -> Res {
     let format = arguments.optional_string(1)?;
     let format = format.as_deref().unwrap_or(b"%c");
-    let instant = arguments.optional(2, Arguments::check_integer)?.unwrap_or_else(time::now);
+    let instant = arguments
+        .optional(2, Arguments::check_integer)?
+        .unwrap_or_else(time::now);
     let universal = format.strip_prefix(b"!");
     let calendar = Calendar::at(instant, universal.is_some());
-    let calendar = calendar.ok_or_else(|| error("date result cannot be represented in this installation"))?;
+    let calendar =
+        calendar.ok_or_else(|| error("date result cannot be represented in this installation"))?;
     let mut rest = universal.unwrap_or(format);
     if rest == b"*t" {
         let table = Table::new().into();
@@ -66,7 +69,9 @@ fn store_fields(table: Value, fields: Fields) -> Res<()> {
     ] {
         set_index(table, name.into(), Value::Int(i64::from(value) + origin))?;
     }
-    fields.is_summer_time.map_or(Ok(()), |flag| set_index(table, "isdst".into(), flag.into()))
+    fields
+        .is_summer_time
+        .map_or(Ok(()), |flag| set_index(table, "isdst".into(), flag.into()))
 }
 
 /// A field of a date table, counted from `origin`.
@@ -76,12 +81,19 @@ fn date_field(table: Value, name: &str, origin: i64, default: Option<i32>) -> Re
     if value.is_nil() {
         return default.ok_or_else(|| complaint("missing in date table"));
     }
-    let int = value.to_integer().ok_or_else(|| complaint("is not an integer"))?;
-    int.saturating_sub(origin).try_into().map_err(|_| complaint("is out-of-bound"))
+    let int = value
+        .to_integer()
+        .ok_or_else(|| complaint("is not an integer"))?;
+    int.saturating_sub(origin)
+        .try_into()
+        .map_err(|_| complaint("is out-of-bound"))
 }
 
 fn time(arguments: Arguments) -> Res {
-    let Some(table) = arguments.optional(1, Arguments::check_table)?.map(Value::from) else {
+    let Some(table) = arguments
+        .optional(1, Arguments::check_table)?
+        .map(Value::from)
+    else {
         return Ok(time::now().into());
     };
     let fields = Fields {
@@ -91,18 +103,23 @@ fn time(arguments: Arguments) -> Res {
         hour: date_field(table, "hour", 0, Some(12))?,
         minute: date_field(table, "min", 0, Some(0))?,
         second: date_field(table, "sec", 0, Some(0))?,
-        is_summer_time: Some(index(table, "isdst".into())?).filter(|flag| !flag.is_nil()).map(Value::is_truthy),
+        is_summer_time: Some(index(table, "isdst".into())?)
+            .filter(|flag| !flag.is_nil())
+            .map(Value::is_truthy),
         ..Fields::default()
     };
     let converted = Calendar::from_local(fields);
-    let (instant, calendar) = converted.ok_or_else(|| error("time result cannot be represented in this installation"))?;
+    let (instant, calendar) =
+        converted.ok_or_else(|| error("time result cannot be represented in this installation"))?;
     store_fields(table, calendar.fields())?;
     Ok(instant.into())
 }
 
 fn difftime(arguments: Arguments) -> Res {
     let (later, earlier) = (arguments.check_integer(1)?, arguments.check_integer(2)?);
-    Ok(Value::float((i128::from(later) - i128::from(earlier)) as f64))
+    Ok(Value::float(
+        (i128::from(later) - i128::from(earlier)) as f64,
+    ))
 }
 
 fn execute(arguments: Arguments) -> Res {
@@ -110,7 +127,10 @@ fn execute(arguments: Arguments) -> Res {
         return Ok(system::shell_command(b"").status().is_ok().into());
     };
     flush_output()?;
-    Ok(reported(system::shell_command(&command).status().map(exit_results), None))
+    Ok(reported(
+        system::shell_command(&command).status().map(exit_results),
+        None,
+    ))
 }
 
 fn exit(arguments: Arguments) -> Res {
@@ -127,7 +147,9 @@ fn exit(arguments: Arguments) -> Res {
 }
 
 fn getenv(arguments: Arguments) -> Res {
-    Ok(system::environment_variable(&arguments.check_string(1)?).map(Value::string).into())
+    Ok(system::environment_variable(&arguments.check_string(1)?)
+        .map(Value::string)
+        .into())
 }
 
 fn remove(arguments: Arguments) -> Res {
@@ -137,17 +159,25 @@ fn remove(arguments: Arguments) -> Res {
 
 fn rename(arguments: Arguments) -> Res {
     let (from, to) = (arguments.check_string(1)?, arguments.check_string(2)?);
-    Ok(reported(std::fs::rename(os_text(&from), os_text(&to)).map(|()| true), None))
+    Ok(reported(
+        std::fs::rename(os_text(&from), os_text(&to)).map(|()| true),
+        None,
+    ))
 }
 
 fn setlocale(arguments: Arguments) -> Res {
     let name = arguments.optional_string(1)?;
-    arguments.check_option(2, Some("all"), &["all", "collate", "ctype", "monetary", "numeric", "time"])?;
+    arguments.check_option(
+        2,
+        Some("all"),
+        &["all", "collate", "ctype", "monetary", "numeric", "time"],
+    )?;
     let is_available = matches!(name.as_deref(), None | Some(b"" | b"C" | b"POSIX"));
     Ok(is_available.then_some("C").into())
 }
 
 fn tmpname(_: Arguments) -> Res {
     let path = system::create_temporary_file();
-    path.map(Value::string).map_err(|_| error("unable to generate a unique filename"))
+    path.map(Value::string)
+        .map_err(|_| error("unable to generate a unique filename"))
 }

@@ -19,7 +19,10 @@ const DEFAULT_C_PATH: &str = "/usr/local/lib/lua/5.4/?.so;/usr/lib/x86_64-linux-
 const NO_C_MODULES: &str = "C modules are not supported";
 
 pub(super) fn open() -> Table {
-    let (library, preload) = (table_of(&[("loadlib", loadlib), ("searchpath", searchpath)]), Table::new());
+    let (library, preload) = (
+        table_of(&[("loadlib", loadlib), ("searchpath", searchpath)]),
+        Table::new(),
+    );
     let bound = |run: Native| Value::from(Function::closure(run, &[library.into()]));
     let searchers = [search_preload, search_lua, search_c, search_c_root].map(bound);
     library.set_field("config", "/\n;\n?\n!\n-\n");
@@ -76,13 +79,22 @@ fn search(name: &[u8], path: &[u8]) -> Res<Result<Str, Value>> {
         }
         pace(step)?;
     }
-    joined(&[b"no file '", &replaced(&candidates, b";", b"'\n\tno file '")?, b"'"]).map(Err)
+    joined(&[
+        b"no file '",
+        &replaced(&candidates, b";", b"'\n\tno file '")?,
+        b"'",
+    ])
+    .map(Err)
 }
 
 fn searchpath(arguments: Arguments) -> Res {
     let (name, path) = (arguments.check_string(1)?, arguments.check_string(2)?);
     let (old, new) = (arguments.optional_string(3)?, arguments.optional_string(4)?);
-    let name = replaced(&name, old.as_deref().unwrap_or(b"."), new.as_deref().unwrap_or(b"/"))?;
+    let name = replaced(
+        &name,
+        old.as_deref().unwrap_or(b"."),
+        new.as_deref().unwrap_or(b"/"),
+    )?;
     Ok(search(&name, &path)?.map_or_else(|message| Value::pair(Value::Nil, message), Value::Str))
 }
 
@@ -94,7 +106,17 @@ fn search_field(arguments: Arguments, field: &str, name: &[u8]) -> Res<Result<St
 }
 
 fn loading_error(name: &[u8], file: &[u8], reason: &[u8]) -> Unwind {
-    error([b"error loading module '", name, b"' from file '", file, b"':\n\t", reason].concat())
+    error(
+        [
+            b"error loading module '",
+            name,
+            b"' from file '",
+            file,
+            b"':\n\t",
+            reason,
+        ]
+        .concat(),
+    )
 }
 
 fn search_preload(arguments: Arguments) -> Res {
@@ -117,7 +139,9 @@ fn search_lua(arguments: Arguments) -> Res {
 /// Looks for the C library `library`, on behalf of the module in argument 1.
 fn search_c_library(arguments: Arguments, library: &[u8]) -> Res {
     let name = arguments.check_string(1)?;
-    search_field(arguments, "cpath", library)?.map_or_else(Ok, |file| Err(loading_error(&name, &file, NO_C_MODULES.as_bytes())))
+    search_field(arguments, "cpath", library)?.map_or_else(Ok, |file| {
+        Err(loading_error(&name, &file, NO_C_MODULES.as_bytes()))
+    })
 }
 
 fn search_c(arguments: Arguments) -> Res {
@@ -126,13 +150,19 @@ fn search_c(arguments: Arguments) -> Res {
 
 fn search_c_root(arguments: Arguments) -> Res {
     let name = arguments.check_string(1)?;
-    memchr::memchr(b'.', &name).map_or(Ok(Value::Nothing), |dot| search_c_library(arguments, &name[..dot]))
+    memchr::memchr(b'.', &name).map_or(Ok(Value::Nothing), |dot| {
+        search_c_library(arguments, &name[..dot])
+    })
 }
 
 fn loadlib(arguments: Arguments) -> Res {
     arguments.check_string(1)?;
     arguments.check_string(2)?;
-    Ok(Value::many(&[Value::Nil, NO_C_MODULES.into(), "absent".into()]))
+    Ok(Value::many(&[
+        Value::Nil,
+        NO_C_MODULES.into(),
+        "absent".into(),
+    ]))
 }
 
 /// Asks each searcher in turn, and gives the first loader and its data.
@@ -141,7 +171,10 @@ fn find_loader(package: Value, name: Str) -> Res<(Value, Value)> {
         return Err(error("'package.searchers' must be a table"));
     };
     let mut reasons = Buffer::new();
-    for searcher in (1..).map(|index| searchers.get_int(index)).take_while(|searcher| !searcher.is_nil()) {
+    for searcher in (1..)
+        .map(|index| searchers.get_int(index))
+        .take_while(|searcher| !searcher.is_nil())
+    {
         let answer = call(searcher, &[name.into()])?;
         if let loader @ Value::Function(_) = answer.first() {
             return Ok((loader, answer.nth(1)));
@@ -151,7 +184,9 @@ fn find_loader(package: Value, name: Str) -> Res<(Value, Value)> {
             reasons.push(&reason)?;
         }
     }
-    Err(error([b"module '", &name[..], b"' not found:", &reasons].concat()))
+    Err(error(
+        [b"module '", &name[..], b"' not found:", &reasons].concat(),
+    ))
 }
 
 fn require(arguments: Arguments) -> Res {

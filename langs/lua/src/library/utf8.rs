@@ -10,20 +10,32 @@ use crate::value::{Function, Res, Value};
 const INVALID: &str = "invalid UTF-8 code";
 
 pub(super) fn open() -> Table {
-    let library = table_of(&[("char", char), ("codepoint", codepoint), ("len", len), ("offset", offset)]);
+    let library = table_of(&[
+        ("char", char),
+        ("codepoint", codepoint),
+        ("len", len),
+        ("offset", offset),
+    ]);
     let iterators = [
         Function::native(|arguments| next_code(arguments, true)).into(),
         Function::native(|arguments| next_code(arguments, false)).into(),
     ];
     library.set_field("codes", Function::closure(codes, &iterators));
-    library.set_field("charpattern", Value::string(b"[\0-\x7F\xC2-\xFD][\x80-\xBF]*"));
+    library.set_field(
+        "charpattern",
+        Value::string(b"[\0-\x7F\xC2-\xFD][\x80-\xBF]*"),
+    );
     library
 }
 
 /// A position argument, counted from 1 at the start. One before the start gives 0.
 fn position(arguments: Arguments, argument: usize, default: i64, length: usize) -> Res<usize> {
     let position = arguments.optional_integer(argument, default)?;
-    Ok(if position >= 0 { position } else { (length as i64 + position + 1).max(0) } as usize)
+    Ok(if position >= 0 {
+        position
+    } else {
+        (length as i64 + position + 1).max(0)
+    } as usize)
 }
 
 fn continues_at(text: &[u8], offset: usize) -> bool {
@@ -49,7 +61,8 @@ fn codepoint(arguments: Arguments) -> Res {
     if end.saturating_sub(first) as u64 >= super::MAX_RESULTS {
         return Err(error("stack overflow (string slice too long)"));
     }
-    let (mut offset, is_strict, mut results) = (first - 1, !arguments.get(4).is_truthy(), Results::default());
+    let (mut offset, is_strict, mut results) =
+        (first - 1, !arguments.get(4).is_truthy(), Results::default());
     while offset < end {
         let (code, length) = decode(&text[offset..], is_strict).ok_or_else(|| error(INVALID))?;
         results.push(Value::Int(code.into()));
@@ -60,8 +73,15 @@ fn codepoint(arguments: Arguments) -> Res {
 
 fn len(arguments: Arguments) -> Res {
     let text = arguments.check_string(1)?;
-    let (first, end) = (position(arguments, 2, 1, text.len())?, position(arguments, 3, -1, text.len())?);
-    arguments.ensure((1..=text.len() + 1).contains(&first), 2, "initial position out of bounds")?;
+    let (first, end) = (
+        position(arguments, 2, 1, text.len())?,
+        position(arguments, 3, -1, text.len())?,
+    );
+    arguments.ensure(
+        (1..=text.len() + 1).contains(&first),
+        2,
+        "initial position out of bounds",
+    )?;
     arguments.ensure(end <= text.len(), 3, "final position out of bounds")?;
     let (mut offset, is_strict, mut count) = (first - 1, !arguments.get(4).is_truthy(), 0);
     while offset < end {
@@ -85,8 +105,12 @@ fn offset(arguments: Arguments) -> Res {
     let starts_character = |&offset: &usize| offset == 0 || !continues_at(&text, offset);
     let found = match count {
         0 => (0..=start).rfind(starts_character),
-        1.. => (start..=text.len()).filter(starts_character).nth(count as usize - 1),
-        _ => (0..start).filter(starts_character).nth_back(!count as usize),
+        1.. => (start..=text.len())
+            .filter(starts_character)
+            .nth(count as usize - 1),
+        _ => (0..start)
+            .filter(starts_character)
+            .nth_back(!count as usize),
     };
     Ok(found.map(|offset| offset as i64 + 1).into())
 }
@@ -94,7 +118,9 @@ fn offset(arguments: Arguments) -> Res {
 fn codes(arguments: Arguments) -> Res {
     let text = arguments.check_string(1)?;
     arguments.ensure(!continues_at(&text, 0), 1, INVALID)?;
-    let iterator = arguments.upvalue(usize::from(arguments.get(2).is_truthy())).get();
+    let iterator = arguments
+        .upvalue(usize::from(arguments.get(2).is_truthy()))
+        .get();
     Ok(Value::many(&[iterator, text.into(), Value::Int(0)]))
 }
 
@@ -108,9 +134,10 @@ fn next_code(arguments: Arguments, is_strict: bool) -> Res {
         return Ok(Value::Nothing);
     }
     match decode(&text[offset..], is_strict) {
-        Some((code, length)) if !continues_at(&text, offset + length) => {
-            Ok(Value::pair(Value::Int(offset as i64 + 1), Value::Int(code.into())))
-        }
+        Some((code, length)) if !continues_at(&text, offset + length) => Ok(Value::pair(
+            Value::Int(offset as i64 + 1),
+            Value::Int(code.into()),
+        )),
         _ => Err(error(INVALID)),
     }
 }

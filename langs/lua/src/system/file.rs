@@ -59,15 +59,27 @@ pub struct Mode {
 
 impl Mode {
     /// `r`.
-    pub const READ: Mode = Mode { letter: b'r', is_update: false };
+    pub const READ: Mode = Mode {
+        letter: b'r',
+        is_update: false,
+    };
     /// `w`.
-    pub const WRITE: Mode = Mode { letter: b'w', is_update: false };
+    pub const WRITE: Mode = Mode {
+        letter: b'w',
+        is_update: false,
+    };
 
     /// Reads a mode of C's `fopen`: `r`, `w` or `a`, then perhaps `+`, then perhaps `b`.
     pub fn parse(text: &[u8]) -> Option<Mode> {
         match *text.strip_suffix(b"b").unwrap_or(text) {
-            [letter @ (b'r' | b'w' | b'a')] => Some(Mode { letter, is_update: false }),
-            [letter @ (b'r' | b'w' | b'a'), b'+'] => Some(Mode { letter, is_update: true }),
+            [letter @ (b'r' | b'w' | b'a')] => Some(Mode {
+                letter,
+                is_update: false,
+            }),
+            [letter @ (b'r' | b'w' | b'a'), b'+'] => Some(Mode {
+                letter,
+                is_update: true,
+            }),
             _ => None,
         }
     }
@@ -117,7 +129,11 @@ impl Stream {
             command.stdout(Stdio::from(writer));
             OwnedFd::from(reader)
         };
-        Ok(Stream::new(ours.into(), is_writable, Some(command.spawn()?)))
+        Ok(Stream::new(
+            ours.into(),
+            is_writable,
+            Some(command.spawn()?),
+        ))
     }
 
     /// The stream as a source of bytes.
@@ -142,7 +158,11 @@ impl Stream {
             }
         }
         self.unwritten.extend_from_slice(bytes);
-        if self.buffering.flushes_after(bytes) { self.flush() } else { Ok(()) }
+        if self.buffering.flushes_after(bytes) {
+            self.flush()
+        } else {
+            Ok(())
+        }
     }
 
     /// Passes on what has been written. After a failure those bytes are lost.

@@ -22,7 +22,10 @@ pub fn environment_variable(name: &[u8]) -> Option<Vec<u8>> {
 
 /// An error's text as C's `strerror` gives it, and its number.
 pub fn describe_error(error: &io::Error) -> (String, i32) {
-    let (text, code) = (error.to_string(), error.raw_os_error().unwrap_or(libc::EINVAL));
+    let (text, code) = (
+        error.to_string(),
+        error.raw_os_error().unwrap_or(libc::EINVAL),
+    );
     let suffix = format!(" (os error {code})");
     (text.strip_suffix(&suffix).unwrap_or(&text).to_owned(), code)
 }
@@ -60,7 +63,9 @@ pub fn describe_exit(status: ExitStatus) -> (&'static str, i32) {
 /// Removes a file or an empty directory.
 pub fn remove(path: &[u8]) -> io::Result<()> {
     match std::fs::remove_file(os_text(path)) {
-        Err(error) if error.kind() == io::ErrorKind::IsADirectory => std::fs::remove_dir(os_text(path)),
+        Err(error) if error.kind() == io::ErrorKind::IsADirectory => {
+            std::fs::remove_dir(os_text(path))
+        }
         outcome => outcome,
     }
 }

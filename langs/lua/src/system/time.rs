@@ -33,7 +33,10 @@ pub struct Fields {
 
 /// The processor time that the process has used, in seconds.
 pub fn processor_seconds() -> f64 {
-    let mut time = libc::timespec { tv_sec: 0, tv_nsec: 0 };
+    let mut time = libc::timespec {
+        tv_sec: 0,
+        tv_nsec: 0,
+    };
     // SAFETY: `time` is a live, exclusive `timespec`. On failure it stays zero.
     unsafe { libc::clock_gettime(libc::CLOCK_PROCESS_CPUTIME_ID, &mut time) };
     (time.tv_sec * 1_000_000 + time.tv_nsec / 1000) as f64 / 1e6
@@ -54,7 +57,11 @@ impl Calendar {
     /// The date at `time`, unless its year is out of range.
     pub fn at(time: i64, is_universal: bool) -> Option<Calendar> {
         let mut calendar = Calendar::zeroed();
-        let convert = if is_universal { libc::gmtime_r } else { libc::localtime_r };
+        let convert = if is_universal {
+            libc::gmtime_r
+        } else {
+            libc::localtime_r
+        };
         // SAFETY: both pointers are to live values of the right types. The call may read the
         // environment, which only `unsafe` code can change.
         let result = unsafe { convert(&time, &mut calendar.0) };
@@ -96,17 +103,34 @@ impl Calendar {
 
     /// Expands the C99 conversion that `text` starts with, after its `%`, into `buffer`. Gives the
     /// expansion and the rest of `text`.
-    pub fn expand<'a, 'b>(&self, text: &'a [u8], buffer: &'b mut [u8; 256]) -> Option<(&'b [u8], &'a [u8])> {
+    pub fn expand<'a, 'b>(
+        &self,
+        text: &'a [u8],
+        buffer: &'b mut [u8; 256],
+    ) -> Option<(&'b [u8], &'a [u8])> {
         let (conversion, rest) = match text {
-            [b'E', letter, rest @ ..] if b"cCxXyY".contains(letter) => ([b'%', b'E', *letter, 0], rest),
-            [b'O', letter, rest @ ..] if b"deHImMSuUVwWy".contains(letter) => ([b'%', b'O', *letter, 0], rest),
-            [letter, rest @ ..] if b"aAbBcCdDeFgGhHIjmMnprRStTuUVwWxXyYzZ%".contains(letter) => ([b'%', *letter, 0, 0], rest),
+            [b'E', letter, rest @ ..] if b"cCxXyY".contains(letter) => {
+                ([b'%', b'E', *letter, 0], rest)
+            }
+            [b'O', letter, rest @ ..] if b"deHImMSuUVwWy".contains(letter) => {
+                ([b'%', b'O', *letter, 0], rest)
+            }
+            [letter, rest @ ..] if b"aAbBcCdDeFgGhHIjmMnprRStTuUVwWxXyYzZ%".contains(letter) => {
+                ([b'%', *letter, 0, 0], rest)
+            }
             _ => return None,
         };
         let conversion = CStr::from_bytes_until_nul(&conversion).ok()?;
         // SAFETY: at most `buffer.len()` bytes are written, the conversion is a valid one, and
         // every `Calendar` has been filled in or normalised by the C library.
-        let length = unsafe { libc::strftime(buffer.as_mut_ptr().cast(), buffer.len(), conversion.as_ptr(), &self.0) };
+        let length = unsafe {
+            libc::strftime(
+                buffer.as_mut_ptr().cast(),
+                buffer.len(),
+                conversion.as_ptr(),
+                &self.0,
+            )
+        };
         Some((&buffer[..length], rest))
     }
 }

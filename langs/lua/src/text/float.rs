@@ -61,7 +61,11 @@ pub fn binary_magnitude(value: f64) -> i64 {
 /// `value * 2^power`, rounded once.
 pub fn times_power_of_two(value: f64, power: i64) -> f64 {
     let (mantissa, exponent) = decompose(value.abs());
-    if value.is_finite() { scale(mantissa, exponent + power).copysign(value) } else { value }
+    if value.is_finite() {
+        scale(mantissa, exponent + power).copysign(value)
+    } else {
+        value
+    }
 }
 
 /// `value * 10^decimals`, rounded, where that can be had from small integers.

@@ -40,7 +40,10 @@ impl OpenFiles {
     fn add(&self, device: &Shared) {
         let mut files = self.0.borrow_mut();
         if files.len() == files.capacity() {
-            files.retain(|file| file.upgrade().is_some_and(|device| matches!(*device.borrow(), Device::Stream(..))));
+            files.retain(|file| {
+                file.upgrade()
+                    .is_some_and(|device| matches!(*device.borrow(), Device::Stream(..)))
+            });
             let survivors = files.len();
             files.reserve(survivors);
         }
@@ -50,7 +53,14 @@ impl OpenFiles {
 
 /// Passes on what has been written to any file, as before a process starts or ends.
 pub fn flush_files() {
-    for device in lua().library.open_files.0.borrow().iter().filter_map(Weak::upgrade) {
+    for device in lua()
+        .library
+        .open_files
+        .0
+        .borrow()
+        .iter()
+        .filter_map(Weak::upgrade)
+    {
         if let Device::Stream(stream, _) = &mut *device.borrow_mut() {
             // Nobody asked about this file, so nobody is told of a failure.
             let _ = stream.flush();
@@ -103,12 +113,17 @@ impl File {
     }
 
     pub fn from_argument_even_closed(arguments: Arguments, position: usize) -> Res<File> {
-        File::from_value(arguments.get(position)).ok_or_else(|| arguments.type_error(position, TYPE_NAME))
+        File::from_value(arguments.get(position))
+            .ok_or_else(|| arguments.type_error(position, TYPE_NAME))
     }
 
     pub fn from_argument(arguments: Arguments, position: usize) -> Res<File> {
         let file = File::from_argument_even_closed(arguments, position)?;
-        if file.is_open() { Ok(file) } else { Err(error("attempt to use a closed file")) }
+        if file.is_open() {
+            Ok(file)
+        } else {
+            Err(error("attempt to use a closed file"))
+        }
     }
 
     fn device(&self) -> &Shared {
@@ -127,7 +142,12 @@ impl File {
         let Device::Stream(stream, _charge) = self.device().replace(Device::Closed) else {
             unreachable!("it was a stream just now");
         };
-        Ok(reported(stream.close().map(|status| status.map_or(Value::True, exit_results)), None))
+        Ok(reported(
+            stream
+                .close()
+                .map(|status| status.map_or(Value::True, exit_results)),
+            None,
+        ))
     }
 
     pub fn write(self, bytes: &[u8]) -> Res<io::Result<()>> {
@@ -182,9 +202,13 @@ impl File {
             Ok(result)
         };
         match &mut *self.device().borrow_mut() {
-            Device::Input { has_buffered: flag @ true } => Ok(read_buffered_input(|reader| read(reader, flag))),
+            Device::Input {
+                has_buffered: flag @ true,
+            } => Ok(read_buffered_input(|reader| read(reader, flag))),
             Device::Input { has_buffered } => read_input(|reader| read(reader, has_buffered)),
-            Device::Stream(stream, _) => Ok(stream.reader().and_then(|reader| read(reader, &mut false))),
+            Device::Stream(stream, _) => {
+                Ok(stream.reader().and_then(|reader| read(reader, &mut false)))
+            }
             _ => Ok(Err(wrong_direction())),
         }
     }

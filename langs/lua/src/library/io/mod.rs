@@ -23,13 +23,23 @@ const MAX_LINE_FORMATS: usize = 250;
 
 pub(super) fn open() -> Table {
     let methods = table_of(&[
-        ("close", |arguments| File::from_argument(arguments, 1)?.close()),
-        ("flush", |arguments| flush(File::from_argument(arguments, 1)?)),
-        ("lines", |arguments| line_iterator(File::from_argument(arguments, 1)?, arguments, false)),
-        ("read", |arguments| read::read(File::from_argument(arguments, 1)?, arguments, 2)),
+        ("close", |arguments| {
+            File::from_argument(arguments, 1)?.close()
+        }),
+        ("flush", |arguments| {
+            flush(File::from_argument(arguments, 1)?)
+        }),
+        ("lines", |arguments| {
+            line_iterator(File::from_argument(arguments, 1)?, arguments, false)
+        }),
+        ("read", |arguments| {
+            read::read(File::from_argument(arguments, 1)?, arguments, 2)
+        }),
         ("seek", seek),
         ("setvbuf", setvbuf),
-        ("write", |arguments| write(File::from_argument(arguments, 1)?, arguments, 2)),
+        ("write", |arguments| {
+            write(File::from_argument(arguments, 1)?, arguments, 2)
+        }),
     ]);
     // There is no `__gc`: a stream closes when it is dropped, which costs the collector far less.
     let metatable = table_of(&[("__close", close_quietly), ("__tostring", describe)]);
@@ -39,17 +49,30 @@ pub(super) fn open() -> Table {
     let library = table_of(&[
         ("close", close),
         ("flush", |_| flush(default_output()?)),
-        ("input", |arguments| redirect(arguments, &lua().library.default_input, Mode::READ)),
+        ("input", |arguments| {
+            redirect(arguments, &lua().library.default_input, Mode::READ)
+        }),
         ("lines", lines),
         ("open", open_file),
-        ("output", |arguments| redirect(arguments, &lua().library.default_output, Mode::WRITE)),
+        ("output", |arguments| {
+            redirect(arguments, &lua().library.default_output, Mode::WRITE)
+        }),
         ("popen", popen),
-        ("read", |arguments| read::read(default_input()?, arguments, 1)),
-        ("tmpfile", |_| Ok(reported(Stream::temporary().map(File::of_stream), None))),
+        ("read", |arguments| {
+            read::read(default_input()?, arguments, 1)
+        }),
+        ("tmpfile", |_| {
+            Ok(reported(Stream::temporary().map(File::of_stream), None))
+        }),
         ("type", kind),
         ("write", |arguments| write(default_output()?, arguments, 1)),
     ]);
-    library.set_field("stdin", File::new(Device::Input { has_buffered: false }));
+    library.set_field(
+        "stdin",
+        File::new(Device::Input {
+            has_buffered: false,
+        }),
+    );
     library.set_field("stdout", File::new(Device::Output(Buffering::Full)));
     library.set_field("stderr", File::new(Device::Error));
     lua().library.default_input.set(library.field("stdin"));
@@ -71,7 +94,11 @@ pub(super) fn reported(outcome: io::Result<impl Into<Value>>, path: Option<Str>)
 /// The three results that tell how a process ended.
 pub(super) fn exit_results(status: ExitStatus) -> Value {
     let (cause, code) = describe_exit(status);
-    Value::many(&[status.success().then_some(true).into(), cause.into(), Value::Int(code.into())])
+    Value::many(&[
+        status.success().then_some(true).into(),
+        cause.into(),
+        Value::Int(code.into()),
+    ])
 }
 
 fn default_file(file: Value, direction: &str) -> Res<File> {
@@ -89,7 +116,9 @@ fn default_output() -> Res<File> {
 
 fn open_file(arguments: Arguments) -> Res {
     let path = arguments.check_string(1)?;
-    let mode = arguments.optional_string(2)?.map_or(Some(Mode::READ), |text| Mode::parse(&text));
+    let mode = arguments
+        .optional_string(2)?
+        .map_or(Some(Mode::READ), |text| Mode::parse(&text));
     let mode = mode.ok_or_else(|| arguments.error(2, "invalid mode"))?;
     Ok(reported(File::open(&path, mode), Some(path)))
 }
@@ -97,7 +126,16 @@ fn open_file(arguments: Arguments) -> Res {
 fn open_or_fail(path: Str, mode: Mode) -> Res<File> {
     File::open(&path, mode).map_err(|failure| {
         let (reason, _) = describe_error(&failure);
-        error([b"cannot open file '", &path[..], b"' (", reason.as_bytes(), b")"].concat())
+        error(
+            [
+                b"cannot open file '",
+                &path[..],
+                b"' (",
+                reason.as_bytes(),
+                b")",
+            ]
+            .concat(),
+        )
     })
 }
 
@@ -110,7 +148,10 @@ fn popen(arguments: Arguments) -> Res {
     };
     flush_files();
     flush_output()?;
-    Ok(reported(Stream::spawn(&command, is_writable).map(File::of_stream), Some(command)))
+    Ok(reported(
+        Stream::spawn(&command, is_writable).map(File::of_stream),
+        Some(command),
+    ))
 }
 
 /// `io.input` and `io.output`.
@@ -149,7 +190,15 @@ fn describe(arguments: Arguments) -> Res {
 
 fn kind(arguments: Arguments) -> Res {
     let file = File::from_value(arguments.check_any(1)?);
-    Ok(file.map(|file| if file.is_open() { "file" } else { "closed file" }).into())
+    Ok(file
+        .map(|file| {
+            if file.is_open() {
+                "file"
+            } else {
+                "closed file"
+            }
+        })
+        .into())
 }
 
 fn flush(file: File) -> Res {
@@ -168,7 +217,11 @@ fn write(file: File, arguments: Arguments, first: usize) -> Res {
             _ => return Err(arguments.type_error(position, "string")),
         }
         if outcome.is_ok() {
-            outcome = file.write(if let Value::Str(text) = &value { text } else { &digits })?;
+            outcome = file.write(if let Value::Str(text) = &value {
+                text
+            } else {
+                &digits
+            })?;
         }
     }
     Ok(reported(outcome.map(|()| file), None))
@@ -183,7 +236,10 @@ fn seek(arguments: Arguments) -> Res {
         "cur" => SeekFrom::Current(offset),
         _ => SeekFrom::End(offset),
     };
-    Ok(reported(file.seek(target)?.map(|position| position as i64), None))
+    Ok(reported(
+        file.seek(target)?.map(|position| position as i64),
+        None,
+    ))
 }
 
 fn setvbuf(arguments: Arguments) -> Res {
@@ -203,26 +259,44 @@ fn lines(arguments: Arguments) -> Res {
         return line_iterator(default_input()?, arguments, false);
     };
     let file = open_or_fail(path, Mode::READ)?;
-    Ok(Value::many(&[line_iterator(file, arguments, true)?, Value::Nil, Value::Nil, file.into()]))
+    Ok(Value::many(&[
+        line_iterator(file, arguments, true)?,
+        Value::Nil,
+        Value::Nil,
+        file.into(),
+    ]))
 }
 
 /// The iterator keeps the file, whether to close it, and the arguments of `file:read`.
 fn line_iterator(file: File, arguments: Arguments, closes: bool) -> Res {
     let formats = arguments.from(2);
-    arguments.ensure(formats.len() <= MAX_LINE_FORMATS, MAX_LINE_FORMATS + 2, "too many arguments")?;
-    let state = [file.into(), closes.into(), Table::from_values(formats).into(), Value::Int(formats.len() as i64)];
+    arguments.ensure(
+        formats.len() <= MAX_LINE_FORMATS,
+        MAX_LINE_FORMATS + 2,
+        "too many arguments",
+    )?;
+    let state = [
+        file.into(),
+        closes.into(),
+        Table::from_values(formats).into(),
+        Value::Int(formats.len() as i64),
+    ];
     Ok(Function::closure(next_line, &state).into())
 }
 
 fn next_line(arguments: Arguments) -> Res {
     let [file, closes, formats, count] = [0, 1, 2, 3].map(|index| arguments.upvalue(index).get());
-    let (Some(file), Value::Table(formats), Value::Int(count @ 0..=250)) = (File::from_value(file), formats, count) else {
+    let (Some(file), Value::Table(formats), Value::Int(count @ 0..=250)) =
+        (File::from_value(file), formats, count)
+    else {
         return Err(error("the state of a 'lines' iterator was changed"));
     };
     if !file.is_open() {
         return Err(error("file is already closed"));
     }
-    let call = super::results_from(count as u64 + 1, "too many arguments", |index| Ok(formats.get_int(index as i64)))?;
+    let call = super::results_from(count as u64 + 1, "too many arguments", |index| {
+        Ok(formats.get_int(index as i64))
+    })?;
     let results = read::read_formats(file, Arguments::new(call.results()), 1)?;
     let results = results.map_err(|failure| error(describe_error(&failure).0))?;
     if results.first().is_truthy() {

@@ -30,7 +30,11 @@ pub(super) fn read(file: File, arguments: Arguments, first: usize) -> Res {
 }
 
 /// Reads by each format until one finds nothing.
-pub(super) fn read_formats(file: File, arguments: Arguments, first: usize) -> Res<io::Result<Value>> {
+pub(super) fn read_formats(
+    file: File,
+    arguments: Arguments,
+    first: usize,
+) -> Res<io::Result<Value>> {
     let mut results = Results::default();
     for position in first..=arguments.count().max(first) {
         match read_format(file, arguments, position) {
@@ -80,13 +84,21 @@ fn next<T>(file: File, mut take: impl FnMut(&[u8]) -> (usize, T)) -> Result<T, F
 
 /// Gathers bytes into a string, or gives `nil` at the end of the file. `cut` sees each run of bytes
 /// and how many are gathered. To stop, it gives how many of the run to keep and how many to use.
-fn gather(file: File, cut: impl Fn(&[u8], usize) -> Option<(usize, usize)>) -> Result<Value, Failure> {
+fn gather(
+    file: File,
+    cut: impl Fn(&[u8], usize) -> Option<(usize, usize)>,
+) -> Result<Value, Failure> {
     let mut output = Buffer::new();
     loop {
         let (is_at_end, is_cut) = next(file, |bytes| {
             let end = cut(bytes, output.len());
             let (kept, used) = end.unwrap_or((bytes.len(), bytes.len()));
-            (used, output.push(&bytes[..kept]).map(|()| (bytes.is_empty(), end.is_some())))
+            (
+                used,
+                output
+                    .push(&bytes[..kept])
+                    .map(|()| (bytes.is_empty(), end.is_some())),
+            )
         })??;
         if is_at_end && output.is_empty() {
             return Ok(Value::Nil);
@@ -99,7 +111,9 @@ fn gather(file: File, cut: impl Fn(&[u8], usize) -> Option<(usize, usize)>) -> R
 }
 
 fn read_line(file: File, keeps_ending: bool) -> Result<Value, Failure> {
-    gather(file, |bytes, _| memchr::memchr(b'\n', bytes).map(|end| (end + usize::from(keeps_ending), end + 1)))
+    gather(file, |bytes, _| {
+        memchr::memchr(b'\n', bytes).map(|end| (end + usize::from(keeps_ending), end + 1))
+    })
 }
 
 fn read_bytes(file: File, count: usize) -> Result<Value, Failure> {
@@ -146,16 +160,25 @@ fn read_number(file: File) -> Result<Value, Failure> {
     })? {
         perigord::poll()?;
     }
-    let mut numeral = Numeral { file, text: Vec::new() };
+    let mut numeral = Numeral {
+        file,
+        text: Vec::new(),
+    };
     numeral.accept(b"+-")?;
     let has_zero = numeral.accept(b"0")?;
     let is_hexadecimal = has_zero && numeral.accept(b"xX")?;
-    let (digits, exponent_marks) = if is_hexadecimal { (HEXADECIMAL, b"pP") } else { (DECIMAL, b"eE") };
+    let (digits, exponent_marks) = if is_hexadecimal {
+        (HEXADECIMAL, b"pP")
+    } else {
+        (DECIMAL, b"eE")
+    };
     let has_whole = numeral.accept_run(digits)? || has_zero && !is_hexadecimal;
     let has_fraction = numeral.accept(b".")? && numeral.accept_run(digits)?;
     if (has_whole || has_fraction) && numeral.accept(exponent_marks)? {
         numeral.accept(b"+-")?;
         numeral.accept_run(DECIMAL)?;
     }
-    Ok(number::parse(&numeral.text).filter(|_| numeral.text.len() <= MAX_NUMERAL_BYTES).into())
+    Ok(number::parse(&numeral.text)
+        .filter(|_| numeral.text.len() <= MAX_NUMERAL_BYTES)
+        .into())
 }

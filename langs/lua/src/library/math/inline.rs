@@ -11,7 +11,11 @@ use perigord::{Node, Trace, boundary, lift};
 #[inline(always)]
 pub(super) fn exact_integer(number: f64) -> Option<i64> {
     let int = number as i64;
-    if int as f64 == number && int != i64::MAX { Some(int) } else { None }
+    if int as f64 == number && int != i64::MAX {
+        Some(int)
+    } else {
+        None
+    }
 }
 
 /// The only argument, or else `nil`.
@@ -117,9 +121,16 @@ fn magnitude(value: Value) -> Option<Value> {
 #[inline(always)]
 fn remainder(dividend: Value, divisor: Value) -> Option<Value> {
     if let (Value::Int(dividend), Value::Int(divisor)) = (dividend, divisor) {
-        return if divisor > 0 { Some(Value::Int(dividend % divisor)) } else { None };
+        return if divisor > 0 {
+            Some(Value::Int(dividend % divisor))
+        } else {
+            None
+        };
     }
-    Some(Value::float(float_remainder(as_float(dividend)?, as_float(divisor)?)))
+    Some(Value::float(float_remainder(
+        as_float(dividend)?,
+        as_float(divisor)?,
+    )))
 }
 
 /// Whether `left < right`, for numbers that floats can compare exactly.
@@ -129,8 +140,12 @@ fn is_less(left: Value, right: Value) -> Option<bool> {
     match (left, right) {
         (Value::Int(left), Value::Int(right)) => Some(left < right),
         (Value::Float(left), Value::Float(right)) => Some(left.get() < right.get()),
-        (Value::Int(left), Value::Float(right)) if is_exact_as_float(left) => Some((left as f64) < right.get()),
-        (Value::Float(left), Value::Int(right)) if is_exact_as_float(right) => Some(left.get() < right as f64),
+        (Value::Int(left), Value::Float(right)) if is_exact_as_float(left) => {
+            Some((left as f64) < right.get())
+        }
+        (Value::Float(left), Value::Int(right)) if is_exact_as_float(right) => {
+            Some(left.get() < right as f64)
+        }
         _ => None,
     }
 }
@@ -144,7 +159,11 @@ fn is_exact_as_float(int: i64) -> bool {
 #[lift]
 #[inline(always)]
 fn better(best: Value, other: Value, wants_greatest: bool) -> Option<Value> {
-    let is_beaten = if wants_greatest { is_less(best, other)? } else { is_less(other, best)? };
+    let is_beaten = if wants_greatest {
+        is_less(best, other)?
+    } else {
+        is_less(other, best)?
+    };
     Some(if is_beaten { other } else { best })
 }
 
@@ -153,7 +172,11 @@ fn better(best: Value, other: Value, wants_greatest: bool) -> Option<Value> {
 fn extreme(call: &[Value], wants_greatest: bool) -> Option<Value> {
     match call.len() {
         3 => better(call[1], call[2], wants_greatest),
-        4 => better(better(call[1], call[2], wants_greatest)?, call[3], wants_greatest),
+        4 => better(
+            better(call[1], call[2], wants_greatest)?,
+            call[3],
+            wants_greatest,
+        ),
         _ => None,
     }
 }

@@ -18,28 +18,72 @@ pub(super) fn open() -> Table {
         ("acos", |arguments| unary(arguments, f64::acos)),
         ("asin", |arguments| unary(arguments, f64::asin)),
         ("atan", atan),
-        ("deg", |arguments| unary(arguments, |angle| angle * (180.0 / PI))),
+        ("deg", |arguments| {
+            unary(arguments, |angle| angle * (180.0 / PI))
+        }),
         ("modf", modf),
-        ("rad", |arguments| unary(arguments, |angle| angle * (PI / 180.0))),
+        ("rad", |arguments| {
+            unary(arguments, |angle| angle * (PI / 180.0))
+        }),
         ("randomseed", random::randomseed),
         ("tan", |arguments| unary(arguments, f64::tan)),
         ("ult", ult),
     ]);
     for (name, run, inline) in [
         ("abs", abs as Native, inline!(inline::Abs) as fn() -> _),
-        ("ceil", |arguments| rounded(arguments, f64::ceil), inline!(inline::Ceil)),
-        ("cos", |arguments| unary(arguments, f64::cos), inline!(inline::Cos)),
-        ("exp", |arguments| unary(arguments, f64::exp), inline!(inline::Exp)),
-        ("floor", |arguments| rounded(arguments, f64::floor), inline!(inline::Floor)),
+        (
+            "ceil",
+            |arguments| rounded(arguments, f64::ceil),
+            inline!(inline::Ceil),
+        ),
+        (
+            "cos",
+            |arguments| unary(arguments, f64::cos),
+            inline!(inline::Cos),
+        ),
+        (
+            "exp",
+            |arguments| unary(arguments, f64::exp),
+            inline!(inline::Exp),
+        ),
+        (
+            "floor",
+            |arguments| rounded(arguments, f64::floor),
+            inline!(inline::Floor),
+        ),
         ("fmod", fmod, inline!(inline::Fmod)),
         ("log", log, inline!(inline::Log)),
-        ("max", |arguments| extreme(arguments, less_than), inline!(inline::Max)),
-        ("min", |arguments| extreme(arguments, |best, other| less_than(other, best)), inline!(inline::Min)),
+        (
+            "max",
+            |arguments| extreme(arguments, less_than),
+            inline!(inline::Max),
+        ),
+        (
+            "min",
+            |arguments| extreme(arguments, |best, other| less_than(other, best)),
+            inline!(inline::Min),
+        ),
         ("random", random::random, inline!(random::Random)),
-        ("sin", |arguments| unary(arguments, f64::sin), inline!(inline::Sin)),
-        ("sqrt", |arguments| unary(arguments, f64::sqrt), inline!(inline::Sqrt)),
-        ("tointeger", |arguments| Ok(arguments.check_any(1)?.to_integer().into()), inline!(inline::ToInteger)),
-        ("type", |arguments| Ok(inline::kind_of(arguments.check_any(1)?)), inline!(inline::Type)),
+        (
+            "sin",
+            |arguments| unary(arguments, f64::sin),
+            inline!(inline::Sin),
+        ),
+        (
+            "sqrt",
+            |arguments| unary(arguments, f64::sqrt),
+            inline!(inline::Sqrt),
+        ),
+        (
+            "tointeger",
+            |arguments| Ok(arguments.check_any(1)?.to_integer().into()),
+            inline!(inline::ToInteger),
+        ),
+        (
+            "type",
+            |arguments| Ok(inline::kind_of(arguments.check_any(1)?)),
+            inline!(inline::Type),
+        ),
     ] {
         library.set_field(name, Function::with_inline(run, inline));
     }
@@ -59,7 +103,12 @@ const DEPRECATED: &[(&str, Native)] = &[
     ("frexp", frexp),
     ("ldexp", ldexp),
     ("log10", |arguments| unary(arguments, f64::log10)),
-    ("pow", |arguments| Ok(arguments.check_float(1)?.powf(arguments.check_float(2)?).into())),
+    ("pow", |arguments| {
+        Ok(arguments
+            .check_float(1)?
+            .powf(arguments.check_float(2)?)
+            .into())
+    }),
     ("sinh", |arguments| unary(arguments, f64::sinh)),
     ("tanh", |arguments| unary(arguments, f64::tanh)),
 ];
@@ -89,7 +138,13 @@ fn abs(arguments: Arguments) -> Res {
 
 fn atan(arguments: Arguments) -> Res {
     let rise = arguments.check_float(1)?;
-    Ok(rise.atan2(arguments.optional(2, Arguments::check_float)?.unwrap_or(1.0)).into())
+    Ok(rise
+        .atan2(
+            arguments
+                .optional(2, Arguments::check_float)?
+                .unwrap_or(1.0),
+        )
+        .into())
 }
 
 fn fmod(arguments: Arguments) -> Res {
@@ -105,18 +160,24 @@ fn modf(arguments: Arguments) -> Res {
         return Ok(Value::pair(integer, 0.0.into()));
     }
     let number = arguments.check_float(1)?;
-    let fraction = if number.is_infinite() { 0.0 } else { number - number.trunc() };
+    let fraction = if number.is_infinite() {
+        0.0
+    } else {
+        number - number.trunc()
+    };
     Ok(Value::pair(whole(number.trunc()), fraction.into()))
 }
 
 fn log(arguments: Arguments) -> Res {
     let number = arguments.check_float(1)?;
-    Ok(Value::float(match arguments.optional(2, Arguments::check_float)? {
-        None => number.ln(),
-        Some(2.0) => number.log2(),
-        Some(10.0) => number.log10(),
-        Some(base) => number.ln() / base.ln(),
-    }))
+    Ok(Value::float(
+        match arguments.optional(2, Arguments::check_float)? {
+            None => number.ln(),
+            Some(2.0) => number.log2(),
+            Some(10.0) => number.log10(),
+            Some(base) => number.ln() / base.ln(),
+        },
+    ))
 }
 
 fn ult(arguments: Arguments) -> Res {
@@ -125,15 +186,21 @@ fn ult(arguments: Arguments) -> Res {
 
 /// The first argument that `is_beaten` by no later one.
 fn extreme(arguments: Arguments, is_beaten: impl Fn(Value, Value) -> Res<bool>) -> Res {
-    arguments.from(2).iter().try_fold(arguments.check_any(1)?, |best, &other| {
-        Ok(if is_beaten(best, other)? { other } else { best })
-    })
+    arguments
+        .from(2)
+        .iter()
+        .try_fold(arguments.check_any(1)?, |best, &other| {
+            Ok(if is_beaten(best, other)? { other } else { best })
+        })
 }
 
 fn frexp(arguments: Arguments) -> Res {
     let number = arguments.check_float(1)?;
     let exponent = float::binary_magnitude(number);
-    Ok(Value::pair(float::times_power_of_two(number, -exponent).into(), exponent.into()))
+    Ok(Value::pair(
+        float::times_power_of_two(number, -exponent).into(),
+        exponent.into(),
+    ))
 }
 
 fn ldexp(arguments: Arguments) -> Res {

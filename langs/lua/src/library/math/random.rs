@@ -23,7 +23,12 @@ impl Generator {
     #[inline]
     fn next(&self) -> u64 {
         let [a, b, c, d] = self.0.get();
-        self.0.set([a ^ b ^ d, a ^ b ^ c, a ^ c ^ b << 17, (b ^ d).rotate_left(45)]);
+        self.0.set([
+            a ^ b ^ d,
+            a ^ b ^ c,
+            a ^ c ^ b << 17,
+            (b ^ d).rotate_left(45),
+        ]);
         b.wrapping_mul(5).rotate_left(7).wrapping_mul(9)
     }
 }
@@ -74,7 +79,9 @@ impl Inline for Random {
             _ => return Ok(None),
         };
         Ok(match (low, high) {
-            (Value::Int(low), Value::Int(high)) if low <= high => Some(Value::Int(next_between(low, high))),
+            (Value::Int(low), Value::Int(high)) if low <= high => {
+                Some(Value::Int(next_between(low, high)))
+            }
             _ => None,
         })
     }

@@ -26,13 +26,26 @@ pub(super) fn format(arguments: Arguments) -> Res {
     output.finish()
 }
 
-fn convert(output: &mut Buffer, conversion: Conversion, arguments: Arguments, position: usize) -> Res<()> {
+fn convert(
+    output: &mut Buffer,
+    conversion: Conversion,
+    arguments: Arguments,
+    position: usize,
+) -> Res<()> {
     let value = arguments.get(position);
     match conversion.operand {
-        Operand::Integer => conversion.write_integer(output.with_room_for_number()?, arguments.check_integer(position)?),
-        Operand::Float => conversion.write_float(output.with_room_for_number()?, arguments.check_float(position)?),
+        Operand::Integer => conversion.write_integer(
+            output.with_room_for_number()?,
+            arguments.check_integer(position)?,
+        ),
+        Operand::Float => conversion.write_float(
+            output.with_room_for_number()?,
+            arguments.check_float(position)?,
+        ),
         Operand::Pointer => {
-            let address = value.address().map_or("(null)".to_owned(), |address| format!("{address:#x}"));
+            let address = value
+                .address()
+                .map_or("(null)".to_owned(), |address| format!("{address:#x}"));
             conversion.write_text(output.with_room_for_number()?, address.as_bytes());
         }
         Operand::String if conversion.has_modifiers() => {
@@ -43,7 +56,10 @@ fn convert(output: &mut Buffer, conversion: Conversion, arguments: Arguments, po
         Operand::String => output.push(&to_string(value)?)?,
         Operand::Literal => match value {
             Value::Str(text) => {
-                let escapes = text.iter().filter(|byte| matches!(byte, 0..32 | 127 | b'"' | b'\\')).count();
+                let escapes = text
+                    .iter()
+                    .filter(|byte| matches!(byte, 0..32 | 127 | b'"' | b'\\'))
+                    .count();
                 quote_string(output.with_room(text.len() + 3 * escapes + 2)?, &text);
             }
             Value::Int(int) => quote_integer(output.with_room_for_number()?, int),

@@ -77,7 +77,11 @@ impl Inline for Byte {
             && let Some(last) = integer_or(call, 3, first)
             && first == last
         {
-            let offset = if first < 0 { text.length() as i64 + first } else { first - 1 } as usize;
+            let offset = if first < 0 {
+                text.length() as i64 + first
+            } else {
+                first - 1
+            } as usize;
             if offset < text.length() {
                 return Ok(Some(Value::Int(text.byte(offset) as i64)));
             }
@@ -115,9 +119,14 @@ impl Inline for Sub {
             && let Some(last) = integer_or(call, 3, -1)
         {
             if first == last && ((first - 1) as usize) < text.length() {
-                return Ok(Some(Value::Str(Str::of_byte(text.byte((first - 1) as usize)))));
+                return Ok(Some(Value::Str(Str::of_byte(
+                    text.byte((first - 1) as usize),
+                ))));
             }
-            let (start, end) = (start_offset(first, text.length()), end_offset(last, text.length()));
+            let (start, end) = (
+                start_offset(first, text.length()),
+                end_offset(last, text.length()),
+            );
             let start = if start < end { start } else { end };
             if end - start <= MAX_UNCHECKED_BYTES {
                 return Ok(Some(Value::Str(text.slice(start, end))));

@@ -11,7 +11,9 @@ pub(super) use search::PatternCache;
 
 use super::{results_from, table_of};
 use crate::nodes::inline;
-use crate::runtime::{Arguments, Event, arithmetic, call, error, metamethod, out_of_memory, set_metatable_of};
+use crate::runtime::{
+    Arguments, Event, arithmetic, call, error, metamethod, out_of_memory, set_metatable_of,
+};
 use crate::table::Table;
 use crate::value::{Function, Res, Str, Value};
 use inline::{end_offset, start_offset};
@@ -26,14 +28,20 @@ pub(super) fn open() -> Table {
         ("format", format::format),
         ("gmatch", search::gmatch),
         ("gsub", substitute::gsub),
-        ("lower", |arguments| transformed(arguments, <[u8]>::make_ascii_lowercase)),
+        ("lower", |arguments| {
+            transformed(arguments, <[u8]>::make_ascii_lowercase)
+        }),
         ("match", search::match_),
         ("pack", pack::pack),
         ("packsize", pack::packsize),
         ("rep", rep),
-        ("reverse", |arguments| transformed(arguments, <[u8]>::reverse)),
+        ("reverse", |arguments| {
+            transformed(arguments, <[u8]>::reverse)
+        }),
         ("unpack", pack::unpack),
-        ("upper", |arguments| transformed(arguments, <[u8]>::make_ascii_uppercase)),
+        ("upper", |arguments| {
+            transformed(arguments, <[u8]>::make_ascii_uppercase)
+        }),
     ]);
     library.set_field("byte", Function::with_inline(byte, inline!(inline::Byte)));
     library.set_field("char", Function::with_inline(char, inline!(inline::Char)));
@@ -61,16 +69,23 @@ fn coerce(arguments: Arguments, event: Event) -> Res {
         return arithmetic(event, left.into(), right.into());
     }
     match metamethod(right, event) {
-        handler if !handler.is_nil() && !matches!(right, Value::Str(_)) => Ok(call(handler, &[left, right])?.first()),
+        handler if !handler.is_nil() && !matches!(right, Value::Str(_)) => {
+            Ok(call(handler, &[left, right])?.first())
+        }
         _ => {
-            let (operation, left, right) = (event.short_name(), left.type_name(), right.type_name());
-            Err(error(format!("attempt to {operation} a '{left}' with a '{right}'")))
+            let (operation, left, right) =
+                (event.short_name(), left.type_name(), right.type_name());
+            Err(error(format!(
+                "attempt to {operation} a '{left}' with a '{right}'"
+            )))
         }
     }
 }
 
 fn built(length: usize, fill: impl FnOnce(&mut [u8])) -> Res {
-    Str::build(length, fill).map(Value::Str).ok_or_else(out_of_memory)
+    Str::build(length, fill)
+        .map(Value::Str)
+        .ok_or_else(out_of_memory)
 }
 
 /// The bytes of `text` in `range`, which may be all of them.
@@ -98,7 +113,11 @@ fn byte(arguments: Arguments) -> Res {
     let first = arguments.optional_integer(2, 1)?;
     let end = end_offset(arguments.optional_integer(3, first)?, text.len());
     let bytes = &text[start_offset(first, text.len()).min(end)..end];
-    results_from(bytes.len() as u64, "stack overflow (string slice too long)", |index| Ok(Value::Int(bytes[index].into())))
+    results_from(
+        bytes.len() as u64,
+        "stack overflow (string slice too long)",
+        |index| Ok(Value::Int(bytes[index].into())),
+    )
 }
 
 fn char(arguments: Arguments) -> Res {
@@ -149,5 +168,7 @@ fn repeat_prefix(bytes: &mut [u8], mut filled: usize) {
 
 fn dump(arguments: Arguments) -> Res {
     arguments.check_function(1)?;
-    Err(error("unable to dump given function (binary chunks are not supported)"))
+    Err(error(
+        "unable to dump given function (binary chunks are not supported)",
+    ))
 }

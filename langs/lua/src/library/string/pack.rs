@@ -10,7 +10,11 @@ use crate::value::{Res, Str, Value};
 
 /// Calls `visit` with each field of the format in argument 1 and the offset of its padding, which
 /// for the first is `offset`. `visit` gives the offset after the field; so does this, for the last.
-fn for_each_field(arguments: Arguments, mut offset: usize, mut visit: impl FnMut(Field, usize) -> Res<usize>) -> Res<usize> {
+fn for_each_field(
+    arguments: Arguments,
+    mut offset: usize,
+    mut visit: impl FnMut(Field, usize) -> Res<usize>,
+) -> Res<usize> {
     let text = arguments.check_string(1)?;
     let mut format = Format::new(&text);
     for step in 0.. {
@@ -26,7 +30,9 @@ fn for_each_field(arguments: Arguments, mut offset: usize, mut visit: impl FnMut
 }
 
 fn push_zeros(output: &mut Buffer, count: usize) -> Res<()> {
-    output.with_room(count)?.extend(std::iter::repeat_n(0, count));
+    output
+        .with_room(count)?
+        .extend(std::iter::repeat_n(0, count));
     Ok(())
 }
 
@@ -41,24 +47,44 @@ pub(super) fn pack(arguments: Arguments) -> Res {
     output.finish()
 }
 
-fn write_field(output: &mut Buffer, field: Field, arguments: Arguments, position: usize) -> Res<()> {
+fn write_field(
+    output: &mut Buffer,
+    field: Field,
+    arguments: Arguments,
+    position: usize,
+) -> Res<()> {
     match field.kind {
         Kind::Signed | Kind::Unsigned => {
             let value = arguments.check_integer(position)?;
-            let complaint = if field.kind == Kind::Signed { "integer overflow" } else { "unsigned overflow" };
+            let complaint = if field.kind == Kind::Signed {
+                "integer overflow"
+            } else {
+                "unsigned overflow"
+            };
             arguments.ensure(field.fits(value), position, complaint)?;
             field.write_integer(output.with_room_for_number()?, value);
         }
-        Kind::Float => field.write_float(output.with_room_for_number()?, arguments.check_float(position)?),
+        Kind::Float => field.write_float(
+            output.with_room_for_number()?,
+            arguments.check_float(position)?,
+        ),
         Kind::Fixed => {
             let text = arguments.check_string(position)?;
-            arguments.ensure(text.len() <= field.size, position, "string longer than given size")?;
+            arguments.ensure(
+                text.len() <= field.size,
+                position,
+                "string longer than given size",
+            )?;
             output.push(&text)?;
             push_zeros(output, field.size - text.len())?;
         }
         Kind::Counted => {
             let text = arguments.check_string(position)?;
-            arguments.ensure(field.fits(text.len() as i64), position, "string length does not fit in given size")?;
+            arguments.ensure(
+                field.fits(text.len() as i64),
+                position,
+                "string length does not fit in given size",
+            )?;
             field.write_integer(output.with_room_for_number()?, text.len() as i64);
             output.push(&text)?;
         }
@@ -75,7 +101,11 @@ fn write_field(output: &mut Buffer, field: Field, arguments: Arguments, position
 
 pub(super) fn packsize(arguments: Arguments) -> Res {
     let size = for_each_field(arguments, 0, |field, offset| {
-        arguments.ensure(!matches!(field.kind, Kind::Counted | Kind::Terminated), 1, "variable-length format")?;
+        arguments.ensure(
+            !matches!(field.kind, Kind::Counted | Kind::Terminated),
+            1,
+            "variable-length format",
+        )?;
         let end = offset + field.padding + field.size;
         arguments.ensure(end <= MAX_SIZE, 1, "format result too large")?;
         Ok(end)
@@ -104,7 +134,12 @@ pub(super) fn unpack(arguments: Arguments) -> Res {
 fn read_field(arguments: Arguments, field: Field, data: Str, start: usize) -> Res<(Value, usize)> {
     let end = start + field.size;
     arguments.ensure(end <= data.len(), 2, "data string too short")?;
-    let too_wide = || error(format!("{}-byte integer does not fit into Lua Integer", field.size));
+    let too_wide = || {
+        error(format!(
+            "{}-byte integer does not fit into Lua Integer",
+            field.size
+        ))
+    };
     let integer = || field.read_integer(&data[start..end]).ok_or_else(too_wide);
     Ok(match field.kind {
         Kind::Signed | Kind::Unsigned => (Value::Int(integer()?), end),
@@ -117,7 +152,8 @@ fn read_field(arguments: Arguments, field: Field, data: Str, start: usize) -> Re
         }
         Kind::Terminated => {
             let length = memchr::memchr(0, &data[start..]);
-            let length = length.ok_or_else(|| arguments.error(2, "unfinished string for format 'z'"))?;
+            let length =
+                length.ok_or_else(|| arguments.error(2, "unfinished string for format 'z'"))?;
             (substring(data, start..start + length)?, start + length + 1)
         }
         Kind::Padding => (Value::Nil, end),

@@ -42,7 +42,10 @@ pub(super) fn compiled(text: Str, may_anchor: bool) -> Res<Rc<Pattern>> {
         return Ok(cached.pattern.clone());
     }
     let pattern = Rc::new(Pattern::new(&text, true));
-    set[1] = set[0].replace(CachedPattern { text: text[..].into(), pattern: pattern.clone() });
+    set[1] = set[0].replace(CachedPattern {
+        text: text[..].into(),
+        pattern: pattern.clone(),
+    });
     Ok(pattern)
 }
 
@@ -81,7 +84,9 @@ pub(super) fn capture(matcher: &Matcher<Unwind>, index: usize) -> Res {
 pub(super) fn captures(matcher: &Matcher<Unwind>, subject: Str, whole: Range<usize>) -> Res {
     match matcher.capture_count() {
         0 => substring(subject, whole),
-        count => results_from(count as u64, "too many captures", |index| capture(matcher, index)),
+        count => results_from(count as u64, "too many captures", |index| {
+            capture(matcher, index)
+        }),
     }
 }
 
@@ -89,7 +94,11 @@ pub(super) fn captures(matcher: &Matcher<Unwind>, subject: Str, whole: Range<usi
 #[inline]
 fn operands(arguments: Arguments) -> Res<(Str, Str, usize)> {
     let (subject, pattern) = (arguments.check_string(1)?, arguments.check_string(2)?);
-    Ok((subject, pattern, start_offset(arguments.optional_integer(3, 1)?, subject.len())))
+    Ok((
+        subject,
+        pattern,
+        start_offset(arguments.optional_integer(3, 1)?, subject.len()),
+    ))
 }
 
 fn find_plain(subject: &[u8], needle: &[u8], start: usize) -> Value {
@@ -99,7 +108,10 @@ fn find_plain(subject: &[u8], needle: &[u8], start: usize) -> Value {
     });
     found.map_or(Value::Nil, |skipped| {
         let offset = (start + skipped) as i64;
-        Value::pair(Value::Int(offset + 1), Value::Int(offset + needle.len() as i64))
+        Value::pair(
+            Value::Int(offset + 1),
+            Value::Int(offset + needle.len() as i64),
+        )
     })
 }
 
@@ -113,11 +125,15 @@ pub(super) fn find(arguments: Arguments) -> Res {
     let Some(whole) = matcher.find(start, None).map_err(fail)? else {
         return Ok(Value::Nil);
     };
-    results_from(matcher.capture_count() as u64 + 2, "too many captures", |index| match index {
-        0 => Ok(Value::Int(whole.start as i64 + 1)),
-        1 => Ok(Value::Int(whole.end as i64)),
-        _ => capture(&matcher, index - 2),
-    })
+    results_from(
+        matcher.capture_count() as u64 + 2,
+        "too many captures",
+        |index| match index {
+            0 => Ok(Value::Int(whole.start as i64 + 1)),
+            1 => Ok(Value::Int(whole.end as i64)),
+            _ => capture(&matcher, index - 2),
+        },
+    )
 }
 
 pub(super) fn match_(arguments: Arguments) -> Res {

@@ -30,27 +30,49 @@ impl Replacement {
         })
     }
 
-    /// Appends what takes the place of the match at `whole`.
+    /// Appends what takes the place of the match at `whole`, and tells whether it was replaced.
     #[inline]
-    fn write(self, output: &mut Buffer, matcher: &Matcher<Unwind>, subject: Str, whole: Range<usize>) -> Res<()> {
+    fn write(
+        self,
+        output: &mut Buffer,
+        matcher: &Matcher<Unwind>,
+        subject: Str,
+        whole: Range<usize>,
+    ) -> Res<bool> {
         let value = match self {
-            Replacement::Literal(text) => return output.push(&text),
-            Replacement::Template(text) => return expand(output, &text, matcher, &subject[whole]),
-            Replacement::Table(table) if matcher.capture_count() == 0 => index(table, substring(subject, whole.clone())?)?,
+            Replacement::Literal(text) => return output.push(&text).map(|()| true),
+            Replacement::Template(text) => {
+                return expand(output, &text, matcher, &subject[whole]).map(|()| true);
+            }
+            Replacement::Table(table) if matcher.capture_count() == 0 => {
+                index(table, substring(subject, whole.clone())?)?
+            }
             Replacement::Table(table) => index(table, capture(matcher, 0)?)?,
-            Replacement::Function(function) => call(function, captures(matcher, subject, whole.clone())?.results())?.first(),
+            Replacement::Function(function) => call(
+                function,
+                captures(matcher, subject, whole.clone())?.results(),
+            )?
+            .first(),
         };
         if !value.is_truthy() {
-            output.push(&subject[whole])
+            output.push(&subject[whole]).map(|()| false)
         } else if output.push_value(value)? {
-            Ok(())
+            Ok(true)
         } else {
-            Err(error(format!("invalid replacement value (a {})", value.type_name())))
+            Err(error(format!(
+                "invalid replacement value (a {})",
+                value.type_name()
+            )))
         }
     }
 }
 
-fn expand(output: &mut Buffer, mut template: &[u8], matcher: &Matcher<Unwind>, whole: &[u8]) -> Res<()> {
+fn expand(
+    output: &mut Buffer,
+    mut template: &[u8],
+    matcher: &Matcher<Unwind>,
+    whole: &[u8],
+) -> Res<()> {
     while let Some(escape) = template.iter().position(|&byte| byte == b'%') {
         output.push(&template[..escape])?;
         match template.get(escape + 1) {
@@ -80,18 +102,24 @@ pub(super) fn gsub(arguments: Arguments) -> Res {
     let limit = arguments.optional_integer(4, i64::MAX)?;
     let replacement = Replacement::from_argument(arguments)?;
     let pattern = compiled(text, true)?;
-    let limit = if pattern.is_anchored() { limit.min(1) } else { limit };
+    let limit = if pattern.is_anchored() {
+        limit.min(1)
+    } else {
+        limit
+    };
     let (mut matcher, mut output) = (matcher(&pattern, &subject), Buffer::new());
-    let (mut previous_end, mut count) = (None, 0);
+    let (mut previous_end, mut count, mut is_changed) = (None, 0, false);
     while count < limit
-        && let Some(whole) = matcher.find(previous_end.unwrap_or(0), previous_end).map_err(fail)?
+        && let Some(whole) = matcher
+            .find(previous_end.unwrap_or(0), previous_end)
+            .map_err(fail)?
     {
         output.push(&subject[previous_end.unwrap_or(0)..whole.start])?;
         (previous_end, count) = (Some(whole.end), count + 1);
-        replacement.write(&mut output, &matcher, subject, whole)?;
+        is_changed |= replacement.write(&mut output, &matcher, subject, whole)?;
     }
-    let Some(end) = previous_end else {
-        return Ok(Value::pair(subject.into(), Value::Int(0)));
+    let Some(end) = previous_end.filter(|_| is_changed) else {
+        return Ok(Value::pair(subject.into(), Value::Int(count)));
     };
     output.push(&subject[end..])?;
     Ok(Value::pair(output.finish()?, Value::Int(count)))

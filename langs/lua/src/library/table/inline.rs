@@ -54,7 +54,11 @@ impl Inline for Unpack {
             && let Value::Table(table) = call[1]
             && table.is_plain()
             && let Some(first) = integer_or(call, 2, 1)
-            && let Some(last) = if call.len() > 3 { integer_or(call, 3, 0) } else { Some(table.length()) }
+            && let Some(last) = if call.len() > 3 {
+                integer_or(call, 3, 0)
+            } else {
+                Some(table.length())
+            }
         {
             if first > last {
                 return Ok(Some(Value::Nothing));

@@ -16,10 +16,24 @@ const READ_ALL: &[&str] = &["__index", "__len"];
 const CHANGE: &[&str] = &["__index", "__newindex", "__len"];
 
 pub(super) fn open() -> Table {
-    let library = table_of(&[("concat", concat), ("move", move_), ("pack", pack), ("sort", sort::sort)]);
-    library.set_field("insert", Function::with_inline(insert, inline!(inline::Insert)));
-    library.set_field("remove", Function::with_inline(remove, inline!(inline::Remove)));
-    library.set_field("unpack", Function::with_inline(unpack, inline!(inline::Unpack)));
+    let library = table_of(&[
+        ("concat", concat),
+        ("move", move_),
+        ("pack", pack),
+        ("sort", sort::sort),
+    ]);
+    library.set_field(
+        "insert",
+        Function::with_inline(insert, inline!(inline::Insert)),
+    );
+    library.set_field(
+        "remove",
+        Function::with_inline(remove, inline!(inline::Remove)),
+    );
+    library.set_field(
+        "unpack",
+        Function::with_inline(unpack, inline!(inline::Unpack)),
+    );
     library
 }
 
@@ -32,7 +46,9 @@ impl List {
     #[inline]
     fn from_argument(arguments: Arguments, position: usize, needed: &[&str]) -> Res<List> {
         let value = arguments.get(position);
-        if matches!(value, Value::Table(_)) || needed.iter().all(|name| !metafield(value, name).is_nil()) {
+        if matches!(value, Value::Table(_))
+            || needed.iter().all(|name| !metafield(value, name).is_nil())
+        {
             return Ok(List(value));
         }
         Err(arguments.type_error(position, "table"))
@@ -51,7 +67,9 @@ impl List {
     fn length(self) -> Res<i64> {
         match self.plain() {
             Some(table) => Ok(table.length()),
-            None => runtime::length(self.0)?.to_integer().ok_or_else(|| error("object length is not an integer")),
+            None => runtime::length(self.0)?
+                .to_integer()
+                .ok_or_else(|| error("object length is not an integer")),
         }
     }
 
@@ -69,7 +87,9 @@ impl List {
     #[inline(always)]
     fn set(self, index: i64, value: Value) -> Res<()> {
         match self.0 {
-            Value::Table(table) if table.is_plain() || !table.get_int(index).is_nil() => table.set_int(index, value),
+            Value::Table(table) if table.is_plain() || !table.get_int(index).is_nil() => {
+                table.set_int(index, value)
+            }
             _ => runtime::set_index(self.0, Value::Int(index), value)?,
         }
         Ok(())
@@ -93,7 +113,11 @@ fn insert(arguments: Arguments) -> Res {
         2 => end,
         3 => {
             let position = arguments.check_integer(2)?;
-            arguments.ensure((position.wrapping_sub(1) as u64) < end as u64, 2, "position out of bounds")?;
+            arguments.ensure(
+                (position.wrapping_sub(1) as u64) < end as u64,
+                2,
+                "position out of bounds",
+            )?;
             list.copy(0, list, 1, (position..end).rev())?;
             position
         }
@@ -116,15 +140,27 @@ fn remove(arguments: Arguments) -> Res {
 }
 
 fn move_(arguments: Arguments) -> Res {
-    let (first, last, to) = (arguments.check_integer(2)?, arguments.check_integer(3)?, arguments.check_integer(4)?);
+    let (first, last, to) = (
+        arguments.check_integer(2)?,
+        arguments.check_integer(3)?,
+        arguments.check_integer(4)?,
+    );
     let source = List::from_argument(arguments, 1, READ)?;
-    let target = List::from_argument(arguments, if arguments.get(5).is_nil() { 1 } else { 5 }, WRITE)?;
+    let target = List::from_argument(
+        arguments,
+        if arguments.get(5).is_nil() { 1 } else { 5 },
+        WRITE,
+    )?;
     if first > last {
         return Ok(target.0);
     }
     let count = last.checked_sub(first).and_then(|span| span.checked_add(1));
     let count = count.ok_or_else(|| arguments.error(3, "too many elements to move"))?;
-    arguments.ensure(to.checked_add(count - 1).is_some(), 4, "destination wrap around")?;
+    arguments.ensure(
+        to.checked_add(count - 1).is_some(),
+        4,
+        "destination wrap around",
+    )?;
     if first < to && to <= last && equals(source.0, target.0)? {
         source.copy(first, target, to, (0..count).rev())?;
     } else {
@@ -138,13 +174,18 @@ fn concat(arguments: Arguments) -> Res {
     let length = list.length()?;
     let separator = arguments.optional_string(2)?;
     let separator = separator.as_deref().unwrap_or_default();
-    let (first, last) = (arguments.optional_integer(3, 1)?, arguments.optional_integer(4, length)?);
+    let (first, last) = (
+        arguments.optional_integer(3, 1)?,
+        arguments.optional_integer(4, length)?,
+    );
     let mut output = Buffer::new();
     for index in first..=last {
         let value = list.get(index)?;
         if !output.push_value(value)? {
             let kind = value.type_name();
-            return Err(error(format!("invalid value ({kind}) at index {index} in table for 'concat'")));
+            return Err(error(format!(
+                "invalid value ({kind}) at index {index} in table for 'concat'"
+            )));
         }
         if index != last {
             output.push(separator)?;
@@ -167,6 +208,12 @@ fn unpack(arguments: Arguments) -> Res {
         Some(last) => last,
         None => list.length()?,
     };
-    let count = if first > last { 0 } else { last.abs_diff(first).saturating_add(1) };
-    results_from(count, "too many results to unpack", |index| list.get(first + index as i64))
+    let count = if first > last {
+        0
+    } else {
+        last.abs_diff(first).saturating_add(1)
+    };
+    results_from(count, "too many results to unpack", |index| {
+        list.get(first + index as i64)
+    })
 }

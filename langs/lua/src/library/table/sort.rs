@@ -22,8 +22,12 @@ pub(super) fn sort(arguments: Arguments) -> Res {
     }
     arguments.ensure(length < i32::MAX.into(), 1, "array too big")?;
     match arguments.optional(2, Arguments::check_function)? {
-        Some(order) => sort_with(list, length, |left, right| Ok(call(order.into(), &[left, right])?.first().is_truthy()))?,
-        None if list.plain().map_or(Ok(false), |table| sort_uniform(table, length))? => {}
+        Some(order) => sort_with(list, length, |left, right| {
+            Ok(call(order.into(), &[left, right])?.first().is_truthy())
+        })?,
+        None if list
+            .plain()
+            .map_or(Ok(false), |table| sort_uniform(table, length))? => {}
         None => sort_with(list, length, less_than)?,
     }
     Ok(Value::Nothing)
@@ -32,12 +36,28 @@ pub(super) fn sort(arguments: Arguments) -> Res {
 /// Sorts a list of only integers, only floats or only strings, whose ties cannot be told apart.
 /// Gives false for any other list.
 fn sort_uniform(table: Table, length: i64) -> Res<bool> {
-    let integer = |value| if let Value::Int(int) = value { Some(int) } else { None };
+    let integer = |value| {
+        if let Value::Int(int) = value {
+            Some(int)
+        } else {
+            None
+        }
+    };
     let float = |value| match value {
-        Value::Float(float) if !float.get().is_nan() && float.get().to_bits() != (-0.0_f64).to_bits() => Some(float.get()),
+        Value::Float(float)
+            if !float.get().is_nan() && float.get().to_bits() != (-0.0_f64).to_bits() =>
+        {
+            Some(float.get())
+        }
         _ => None,
     };
-    let string = |value| if let Value::Str(text) = value { Some((prefix(&text), text)) } else { None };
+    let string = |value| {
+        if let Value::Str(text) = value {
+            Some((prefix(&text), text))
+        } else {
+            None
+        }
+    };
     match table.get_int(1) {
         Value::Int(_) => sort_copy(table, length, integer, i64::cmp, Value::Int),
         Value::Float(_) => sort_copy(table, length, float, f64::total_cmp, Value::float),
@@ -67,7 +87,10 @@ fn sort_copy<Key>(
     compare: impl Fn(&Key, &Key) -> Ordering + Copy,
     to_value: impl Fn(Key) -> Value,
 ) -> Res<bool> {
-    let Some(mut keys) = (1..=length).map(|index| to_key(table.get_int(index))).collect::<Option<Vec<_>>>() else {
+    let Some(mut keys) = (1..=length)
+        .map(|index| to_key(table.get_int(index)))
+        .collect::<Option<Vec<_>>>()
+    else {
         return Ok(false);
     };
     sort_keys(&mut keys, compare)?;
@@ -91,7 +114,12 @@ fn sort_keys<Key>(keys: &mut [Key], compare: impl Fn(&Key, &Key) -> Ordering + C
 }
 
 fn sort_with(list: List, length: i64, precedes: impl Fn(Value, Value) -> Res<bool>) -> Res<()> {
-    Sorter { list, precedes, comparisons: 0 }.quicksort(1, length, 4 * length.ilog2() + 32)
+    Sorter {
+        list,
+        precedes,
+        comparisons: 0,
+    }
+    .quicksort(1, length, 4 * length.ilog2() + 32)
 }
 
 struct Sorter<Order> {
@@ -196,7 +224,12 @@ impl<Order: Fn(Value, Value) -> Res<bool>> Sorter<Order> {
     fn sift_down(&mut self, base: i64, mut parent: i64, count: i64) -> Res<()> {
         while 2 * parent + 1 < count {
             let mut child = 2 * parent + 1;
-            if child + 1 < count && self.precedes(self.list.get(base + child)?, self.list.get(base + child + 1)?)? {
+            if child + 1 < count
+                && self.precedes(
+                    self.list.get(base + child)?,
+                    self.list.get(base + child + 1)?,
+                )?
+            {
                 child += 1;
             }
             if !self.order_pair(base + child, base + parent)? {

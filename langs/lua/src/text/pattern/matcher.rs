@@ -98,7 +98,11 @@ impl<'a, Stop> Matcher<'a, Stop> {
 
     /// The first offset from `offset` on that `start` allows.
     #[inline]
-    fn next_candidate(&mut self, start: &Start, offset: usize) -> Result<usize, PatternError<Stop>> {
+    fn next_candidate(
+        &mut self,
+        start: &Start,
+        offset: usize,
+    ) -> Result<usize, PatternError<Stop>> {
         let rest = &self.subject[offset..];
         let skipped = match start.only_byte {
             Some(byte) if rest.len() >= 16 => memchr::memchr(byte, rest),
@@ -172,7 +176,13 @@ impl<'a, Stop> Matcher<'a, Stop> {
         Ok(Some(offset))
     }
 
-    fn longest(&mut self, set: &ByteSet, rest: &[Step], offset: usize, depth: u32) -> Outcome<Stop> {
+    fn longest(
+        &mut self,
+        set: &ByteSet,
+        rest: &[Step],
+        offset: usize,
+        depth: u32,
+    ) -> Outcome<Stop> {
         let (start, last) = (start_of(rest), self.run_end(set, offset)?);
         for candidate in (offset..last + 1).rev() {
             if !self.may_start(start, candidate) {
@@ -184,7 +194,13 @@ impl<'a, Stop> Matcher<'a, Stop> {
         Ok(None)
     }
 
-    fn shortest(&mut self, set: &ByteSet, rest: &[Step], mut offset: usize, depth: u32) -> Outcome<Stop> {
+    fn shortest(
+        &mut self,
+        set: &ByteSet,
+        rest: &[Step],
+        mut offset: usize,
+        depth: u32,
+    ) -> Outcome<Stop> {
         let (start, takes_any) = (start_of(rest), *set == ByteSet::ALL);
         loop {
             if takes_any {
