@@ -3,7 +3,8 @@
 use super::stack::{level, position};
 use super::{Lua, Name, Thread, call, lua, metafield, protected_call};
 use crate::value::{Str, Value};
-use perigord::{Trace, Unwind};
+use perigord::heap::Heap;
+use perigord::{Termination, Trace, Unwind, terminate};
 use std::io::Write;
 
 /// An error on its way out.
@@ -55,9 +56,12 @@ pub fn operation_error(message: impl AsRef<[u8]>) -> Unwind {
     throw(Value::string([&position(0), message.as_ref()].concat()))
 }
 
-/// Throws "not enough memory", which no message handler sees.
+/// Throws "not enough memory", which no message handler sees, or ends the run at the heap limit.
 #[cold]
 pub fn out_of_memory() -> Unwind {
+    if Heap::current().take_limit_exceeded() {
+        return terminate(Termination::HeapLimit);
+    }
     unwind_with("not enough memory".into())
 }
 

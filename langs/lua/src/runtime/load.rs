@@ -33,6 +33,7 @@ pub fn load(
         source: Source::new(String::from_utf8_lossy(&id), source),
         name: name.to_vec(),
         id,
+        long_literals: Default::default(),
     };
     let variable = Gc::new(Variable::default());
     let prototype = Prototype::new(Rc::new(syntax), Rc::new(chunk), Array::of([variable]));

@@ -2,10 +2,12 @@
 
 use super::{Event, Variable};
 use crate::syntax::{self, Line, Position, Text};
+use crate::table::Table;
+use crate::value::{MAX_SHORT_LENGTH, Value};
 use perigord::heap::Mutable;
-use perigord::{Array, Gc, Location, Source, Trace};
+use perigord::{Array, Gc, Location, Root, Source, Trace};
 use std::borrow::Cow;
-use std::cell::{Ref, RefCell};
+use std::cell::{OnceCell, Ref, RefCell};
 use std::rc::Rc;
 
 /// A loaded piece of source.
@@ -16,9 +18,27 @@ pub struct Chunk {
     pub name: Vec<u8>,
     /// How messages name it.
     pub id: Vec<u8>,
+    /// The long literals made so far, by the address of their text.
+    pub long_literals: OnceCell<Root<Table>>,
 }
 
 impl Chunk {
+    /// The string for a literal. Equal literals of a chunk are one string, however long.
+    pub fn literal(&self, text: &Text) -> Value {
+        if text.len() <= MAX_SHORT_LENGTH {
+            return Value::string(text);
+        }
+        let made = *self
+            .long_literals
+            .get_or_init(|| Root::new(Table::new()))
+            .get();
+        let key = text.as_ptr() as i64;
+        if made.get_int(key).is_nil() {
+            made.set_int(key, Value::string(text));
+        }
+        made.get_int(key)
+    }
+
     /// A line, for the compiler's reports.
     pub fn locate(&self, line: Line) -> Location {
         self.source.at(self.source.line_span(line))

@@ -51,7 +51,7 @@ impl Translator<'_> {
             Expr::Boolean(flag) => Operand::constant(Value::boolean(*flag)),
             Expr::Integer(int) => Operand::constant(Value::Int(*int)),
             Expr::Float(float) => Operand::constant(Value::float(*float)),
-            Expr::String(text) => Operand::constant(Value::string(text)),
+            Expr::String(text) => Operand::constant(self.prototype.chunk.literal(text)),
             Expr::Varargs => self.varargs(false),
             Expr::Variable(variable) => self.variable(*variable),
             Expr::Global(_) | Expr::Index(_) => self.read(expression),
