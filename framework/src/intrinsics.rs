@@ -1,5 +1,7 @@
 //! What lifted code can ask of the compiler. The bodies here are what the interpreter runs.
 
+use crate::lifted::library::instructions::{initialize, reserve, store};
+use crate::lifted::raw;
 use crate::{Array, GuestValue, Lift, Unwind, lift};
 use std::mem::MaybeUninit;
 
@@ -28,12 +30,16 @@ pub fn is_constant<T: Lift>(value: T) -> bool {
 }
 
 /// The longest array that [`with_values`] keeps on the stack.
-pub(crate) const VALUES_ON_STACK: usize = 16;
+const VALUES_ON_STACK: usize = 16;
+
+/// The longest array for which compiled code unrolls [`with_values`].
+const VALUES_UNROLLED: usize = 64;
 
 /// Makes `length` values in order with `element`, and lends them to `body`. Stops at the first `Err`.
 ///
 /// With a constant `length` the loop unrolls, and the array exists only if it escapes. `element` may
 /// run guest code.
+#[lift(model = values_in_twin)]
 #[allow(unsafe_code)]
 #[inline(always)]
 pub fn with_values<V: GuestValue, R: Lift>(
@@ -56,6 +62,33 @@ pub fn with_values<V: GuestValue, R: Lift>(
     }
     // SAFETY: the loop wrote every value. A pointer into a cell keeps it alive.
     body(unsafe { std::slice::from_raw_parts(values, length) })
+}
+
+/// What compiled code does for [`with_values`]. Only the twin of this is used.
+#[lift]
+#[allow(unsafe_code)]
+fn values_in_twin<V: GuestValue, R: Lift>(
+    length: usize,
+    mut element: impl FnMut(usize) -> Result<V, Unwind>,
+    body: impl FnOnce(&[V]) -> Result<R, Unwind>,
+) -> Result<R, Unwind> {
+    // SAFETY: there is room for `length` values, and each is written before `body` reads it.
+    unsafe {
+        let values: *const V;
+        if is_constant(length) && length <= VALUES_UNROLLED {
+            values = reserve(length * const { size_of::<V>() });
+            #[explode]
+            for index in 0..length {
+                initialize(values.add(index), element(index)?);
+            }
+        } else {
+            values = Array::<V>::zeroed((), length).as_ptr();
+            for index in 0..length {
+                store(values.add(index), element(index)?);
+            }
+        }
+        body(raw::slice(values, length))
+    }
 }
 
 #[cold]

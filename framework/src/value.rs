@@ -19,19 +19,19 @@ pub struct Float(u64);
 impl Float {
     /// Wraps a number.
     #[inline(always)]
-    pub const fn new(number: f64) -> Float {
+    pub fn new(number: f64) -> Float {
         Float(number.to_bits())
     }
 
     /// The number.
     #[inline(always)]
-    pub const fn get(self) -> f64 {
+    pub fn get(self) -> f64 {
         f64::from_bits(self.0)
     }
 
     /// The bits of the number.
     #[inline(always)]
-    pub const fn bits(self) -> u64 {
+    pub fn bits(self) -> u64 {
         self.0
     }
 }
@@ -81,6 +81,10 @@ pub unsafe trait GuestValue: Lift + Copy + Trace + Zeroable + 'static {
     /// A bit for each variant whose payload is a heap reference.
     const REFERENCE_TAGS: u64 = reference_tags(variants(Self::TYPE));
 
+    /// A bit for each variant that has a field.
+    #[doc(hidden)]
+    const PAYLOAD_TAGS: u64 = payload_tags(variants(Self::TYPE));
+
     /// The index of the variant. Lifted code may call this.
     #[inline(always)]
     fn tag(self) -> u64 {
@@ -127,6 +131,13 @@ const fn variants(of: &'static Type) -> &'static [Variant] {
     assert!(variants.len() < 64, "a guest value has at most 63 variants");
     assert!(of.size == 16, "a guest value is two words");
     variants
+}
+
+const fn payload_tags(variants: &[Variant]) -> u64 {
+    match variants {
+        [] => 0,
+        [first, rest @ ..] => first.members.len() as u64 | payload_tags(rest) << 1,
+    }
 }
 
 const fn reference_tags(variants: &[Variant]) -> u64 {

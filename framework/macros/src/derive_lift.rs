@@ -6,7 +6,9 @@ use syn::ext::IdentExt;
 use syn::{Data, DataEnum, DeriveInput, Error, Fields, Ident, Member, Result, parse_quote};
 
 pub fn derive(input: TokenStream) -> TokenStream {
-    syn::parse2(input).and_then(expand).unwrap_or_else(Error::into_compile_error)
+    syn::parse2(input)
+        .and_then(expand)
+        .unwrap_or_else(Error::into_compile_error)
 }
 
 /// The bodies of the items of `Lift`.
@@ -26,19 +28,34 @@ fn expand(mut input: DeriveInput) -> Result<TokenStream> {
             fields.map(|field| field.ty.clone()).collect()
         }
         Data::Union(data) => {
-            return Err(Error::new_spanned(data.union_token, "a union cannot be lifted: use an enum"));
+            return Err(Error::new_spanned(
+                data.union_token,
+                "a union cannot be lifted: use an enum",
+            ));
         }
     };
     if input.generics.type_params().next().is_some() {
         let bounds = &mut input.generics.make_where_clause().predicates;
-        bounds.extend(types.iter().map(|of| -> syn::WherePredicate { parse_quote!(#of: ::perigord::Lift) }));
+        bounds.extend(
+            types
+                .iter()
+                .map(|of| -> syn::WherePredicate { parse_quote!(#of: ::perigord::Lift) }),
+        );
     }
     let (items, extras) = match &input.data {
-        Data::Enum(data) => (enumeration(data, representation.as_ref())?, enum_extras(&input, data, representation.as_ref())),
-        Data::Struct(data) => (structure(&data.fields), TokenStream::new()),
+        Data::Enum(data) => (
+            enumeration(data, representation.as_ref())?,
+            enum_extras(&input, data, representation.as_ref()),
+        ),
+        Data::Struct(data) => (structure(&data.fields), structure_extras(&input)),
         Data::Union(_) => unreachable!("refused above"),
     };
-    let Items { shape, words, flatten, unflatten } = items;
+    let Items {
+        shape,
+        words,
+        flatten,
+        unflatten,
+    } = items;
     let name = &input.ident;
     let (generics, arguments, bounds) = input.generics.split_for_impl();
     Ok(quote! {
@@ -65,7 +82,11 @@ fn expand(mut input: DeriveInput) -> Result<TokenStream> {
 /// The integer type named by `#[repr(..)]`, unless `C` changes the layout that it implies.
 fn representation(input: &DeriveInput) -> Result<Option<Ident>> {
     let (mut integer, mut is_c) = (None, false);
-    for attribute in input.attrs.iter().filter(|attribute| attribute.path().is_ident("repr")) {
+    for attribute in input
+        .attrs
+        .iter()
+        .filter(|attribute| attribute.path().is_ident("repr"))
+    {
         attribute.parse_nested_meta(|meta| {
             let name = meta.path.require_ident()?;
             match name.to_string().as_str() {
@@ -103,7 +124,9 @@ fn words(fields: &Fields) -> TokenStream {
 }
 
 fn structure(fields: &Fields) -> Items {
-    let described = members(fields, |member| quote!(::core::mem::offset_of!(Self, #member)));
+    let described = members(fields, |member| {
+        quote!(::core::mem::offset_of!(Self, #member))
+    });
     let names: Vec<_> = fields.members().collect();
     Items {
         shape: quote!(::perigord::lifted::Shape::Record(const { #described })),
@@ -113,8 +136,19 @@ fn structure(fields: &Fields) -> Items {
     }
 }
 
+fn structure_extras(input: &DeriveInput) -> TokenStream {
+    let name = &input.ident;
+    let (generics, arguments, bounds) = input.generics.split_for_impl();
+    quote! {
+        #[automatically_derived]
+        impl #generics ::perigord::lifted::shadow::Structure for #name #arguments #bounds {}
+    }
+}
+
 fn is_fieldless(data: &DataEnum) -> bool {
-    data.variants.iter().all(|variant| matches!(variant.fields, Fields::Unit))
+    data.variants
+        .iter()
+        .all(|variant| matches!(variant.fields, Fields::Unit))
 }
 
 fn enumeration(data: &DataEnum, representation: Option<&Ident>) -> Result<Items> {
@@ -126,16 +160,26 @@ fn enumeration(data: &DataEnum, representation: Option<&Ident>) -> Result<Items>
         let tag = match &variant.discriminant {
             _ if fieldless => quote!(Self::#name as i64),
             Some((_, value)) => {
-                return Err(Error::new_spanned(value, "an enum with fields cannot choose its discriminants: remove this one"));
+                return Err(Error::new_spanned(
+                    value,
+                    "an enum with fields cannot choose its discriminants: remove this one",
+                ));
             }
             None => quote!(#index as i64),
         };
-        let (text, described) = (name.unraw().to_string(), members(&variant.fields, |_| quote!(0)));
-        variants.push(quote!(::perigord::lifted::Variant { name: #text, tag: #tag, members: #described }));
+        let (text, described) = (
+            name.unraw().to_string(),
+            members(&variant.fields, |_| quote!(0)),
+        );
+        variants.push(
+            quote!(::perigord::lifted::Variant { name: #text, tag: #tag, members: #described }),
+        );
         let own = words(&variant.fields);
         payload = quote!(::perigord::lifted::larger(#payload, #own));
         let fields: Vec<_> = variant.fields.members().collect();
-        let locals: Vec<_> = (0..fields.len()).map(|index| format_ident!("__{index}")).collect();
+        let locals: Vec<_> = (0..fields.len())
+            .map(|index| format_ident!("__{index}"))
+            .collect();
         flatten.push(quote!(Self::#name { #(#fields: #locals),* } => {
             ::perigord::lifted::put(#tag, &mut __words);
             #(::perigord::lifted::put(#locals, &mut __words);)*
@@ -167,7 +211,11 @@ fn enumeration(data: &DataEnum, representation: Option<&Ident>) -> Result<Items>
 }
 
 /// `==` for a field-less enum, and `GuestValue` for one that has the form of a guest value.
-fn enum_extras(input: &DeriveInput, data: &DataEnum, representation: Option<&Ident>) -> TokenStream {
+fn enum_extras(
+    input: &DeriveInput,
+    data: &DataEnum,
+    representation: Option<&Ident>,
+) -> TokenStream {
     let name = &input.ident;
     let (generics, arguments, bounds) = input.generics.split_for_impl();
     if is_fieldless(data) {
@@ -185,7 +233,10 @@ fn enum_extras(input: &DeriveInput, data: &DataEnum, representation: Option<&Ide
     let is_guest_value = representation.is_some_and(|integer| integer == "u64")
         && input.generics.params.is_empty()
         && matches!(first.fields, Fields::Unit)
-        && data.variants.iter().all(|variant| variant.fields.len() <= 1);
+        && data
+            .variants
+            .iter()
+            .all(|variant| variant.fields.len() <= 1);
     if !is_guest_value {
         return TokenStream::new();
     }

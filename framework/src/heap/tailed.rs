@@ -124,6 +124,17 @@ impl<H: Trace + 'static, T: Trace + 'static> Tailed<H, T> {
         }
     }
 
+    /// `len` zeroed elements of any type, for compiled code to fill.
+    ///
+    /// # Safety
+    /// Until they are written, the elements may only be traced, and `T` must allow that.
+    pub(crate) unsafe fn blank(head: H, len: usize) -> Gc<Self> {
+        // SAFETY: the caller's promise.
+        OutOfMemory::or_panic(
+            Self::reserve(head, len).map(|this| unsafe { Self::finish(this, len) }),
+        )
+    }
+
     /// `len` elements whose bytes are all zero.
     #[inline(always)]
     pub fn try_zeroed(head: H, len: usize) -> Result<Gc<Self>, OutOfMemory>

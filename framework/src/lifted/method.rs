@@ -103,7 +103,7 @@ impl Access {
 }
 
 /// The first byte of a `Stable`.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, crate::Lift)]
 #[repr(u8)]
 pub enum Stability {
     /// Holds its first value, and no code has folded it.

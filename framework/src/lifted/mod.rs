@@ -1,17 +1,28 @@
-//! The lifted-method format, and what twins call to build it. Version-locked; no part of the API.
+//! The lifted-method format, and how twins build it. Version-locked; no part of the API.
+//!
+//! `#[lift]` gives each function a [`Target`]. Its twin is a script of the body, and a table of
+//! facts that rustc fills in by type-checking a [`shadow`] of it. [`build`] compiles the two.
 
+mod builder;
+mod facts;
 mod flatten;
 mod function;
+pub mod library;
 mod method;
 mod operation;
 pub mod operators;
 pub mod raw;
+mod route;
+pub mod shadow;
+mod target;
 mod types;
 
+pub use builder::{build, refusals};
 pub use flatten::{put, take};
 pub use function::*;
 pub use method::*;
 pub use operation::*;
+pub use target::{Body, Intrinsic, Target, Twin, thunk};
 pub use types::*;
 
 /// The [`Function`] of a free `#[lift]` or `#[boundary]` function: `function_of!(body::<V>)`.
@@ -19,11 +30,6 @@ pub use types::*;
 #[macro_export]
 macro_rules! function_of {
     ($($name:ident)::+ $(::<$($argument:ty),*>)?) => {
-        $crate::lifted::native_function($($name)::+ $(::<$($argument),*>)?)
+        $($name)::+::target $(::<$($argument),*>)?().function()
     };
-}
-
-/// Stands for a function until it has a twin.
-pub fn native_function<F>(_: F) -> Function {
-    unreachable!("twins are not built yet")
 }

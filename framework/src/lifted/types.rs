@@ -102,6 +102,14 @@ impl Type {
             shape,
         }
     }
+
+    /// Whether it is a number, a `bool` or a `char`.
+    pub(super) fn is_scalar(&self) -> bool {
+        matches!(
+            self.shape,
+            Shape::Integer { .. } | Shape::Bool | Shape::Char | Shape::Float
+        )
+    }
 }
 
 /// What a type is made of.
@@ -197,8 +205,12 @@ pub const fn larger(first: usize, second: usize) -> usize {
     if first > second { first } else { second }
 }
 
+/// Stands for `!` as the result of a [`Target`](super::Target).
+#[derive(crate::Lift)]
+pub struct Never;
+
 /// The type `!`, which stable Rust cannot name directly.
-pub type Never = <fn() -> ! as Returns>::Output;
+pub type Bottom = <fn() -> ! as Returns>::Output;
 
 /// Names the result of a function pointer.
 pub trait Returns {

@@ -2,7 +2,7 @@
 
 use super::dispatch::LazyDispatch;
 use super::{Expr, Frame, Operand, Operands, Seen};
-use crate::runtime::{Event, arithmetic, binary_metamethod, concatenate, exact_integer};
+use crate::runtime::{Event, apply_arithmetic, binary_metamethod, concatenate, exact_integer};
 use crate::runtime::{is_bitwise, join, on_floats, on_integers};
 use crate::value::{Res, Value};
 use perigord::{Children, Node, Trace, boundary, deoptimize, lift, with_values};
@@ -92,7 +92,7 @@ impl Binary {
     ) -> Res {
         frame.set_site(self.site);
         match self.metamethod(operator, left, right) {
-            Value::Nil => arithmetic(operator, left, right),
+            Value::Nil => apply_arithmetic(operator, left, right),
             handler => self.handler.call(frame, &[handler, left, right]),
         }
     }

@@ -160,7 +160,7 @@ pub fn binary_metamethod(event: Event, left: Value, right: Value) -> Value {
 
 /// An operator on any values.
 #[boundary]
-pub fn arithmetic(operator: Event, left: Value, right: Value) -> Res {
+pub fn apply_arithmetic(operator: Event, left: Value, right: Value) -> Res {
     if let Some(result) = on_numbers(operator, left, right) {
         return Ok(result);
     }

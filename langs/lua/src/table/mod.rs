@@ -51,7 +51,7 @@ pub struct Extras {
     weak: Var<Option<Gc<WeakPart>>>,
 }
 
-#[derive(Trace)]
+#[derive(Lift, Trace)]
 struct Head {
     shape: Var<Gc<Shape>>,
     array: Var<Elements>,

@@ -9,7 +9,7 @@ use perigord::{CallTarget, Gc, Lift, Stable, State, Tailed, Trace, lift};
 pub type Native = fn(Arguments) -> Res;
 
 /// A box for a captured variable, or for a field that compiled code should fold.
-#[derive(Trace)]
+#[derive(Lift, Trace)]
 pub struct Upvalue {
     value: Stable<Value>,
 }

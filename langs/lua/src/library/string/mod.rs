@@ -12,7 +12,7 @@ pub(super) use search::PatternCache;
 use super::{results_from, table_of};
 use crate::nodes::inline;
 use crate::runtime::{
-    Arguments, Event, arithmetic, call, error, metamethod, out_of_memory, set_metatable_of,
+    Arguments, Event, apply_arithmetic, call, error, metamethod, out_of_memory, set_metatable_of,
 };
 use crate::table::Table;
 use crate::value::{Function, Res, Str, Value};
@@ -66,7 +66,7 @@ pub(super) fn open() -> Table {
 fn coerce(arguments: Arguments, event: Event) -> Res {
     let (left, right) = (arguments.get(1), arguments.get(2));
     if let (Some(left), Some(right)) = (left.to_number(), right.to_number()) {
-        return arithmetic(event, left.into(), right.into());
+        return apply_arithmetic(event, left.into(), right.into());
     }
     match metamethod(right, event) {
         handler if !handler.is_nil() && !matches!(right, Value::Str(_)) => {

@@ -1,0 +1,108 @@
+//! Free functions and inherent methods.
+
+use super::function::{Function, Mode};
+use super::refuse;
+use super::syntax::last_name;
+use proc_macro2::TokenStream;
+use quote::{ToTokens, format_ident, quote};
+use syn::{Ident, ImplItem, ItemFn, ItemImpl, Result, Type, Visibility};
+
+/// The companions live in a type of the function's name, which follows it through every `use`.
+pub fn free_function(mode: &Mode, item: ItemFn) -> Result<TokenStream> {
+    let function = Function::new(mode, item.attrs, item.sig, Some(*item.block))?;
+    if function.signature.receiver().is_some() {
+        return Ok(method(&function, &item.vis, ""));
+    }
+    let (name, visibility, hidden) = (function.name(), &item.vis, function.hidden());
+    let names = ["lift_or_boundary", "twin", "target"].map(|name| format_ident!("{name}"));
+    let companions = companions(&function, visibility, "", &quote!(#name), names);
+    let (definition, errors) = (definition(&function, visibility), &function.errors);
+    Ok(quote! {
+        #definition
+        #errors
+        #hidden #visibility enum #name {}
+        #hidden impl #name { #companions }
+    })
+}
+
+pub fn inherent(mode: &Mode, mut block: ItemImpl) -> Result<TokenStream> {
+    let owner = type_name(&block.self_ty);
+    for_each_function(mode, &mut block, |function, visibility| {
+        Ok(method(function, visibility, &owner))
+    })?;
+    Ok(block.into_token_stream())
+}
+
+/// Replaces each function of an `impl` by what `expand` makes of it.
+pub fn for_each_function(
+    mode: &Mode,
+    block: &mut ItemImpl,
+    mut expand: impl FnMut(&Function, &Visibility) -> Result<TokenStream>,
+) -> Result<()> {
+    for item in &mut block.items {
+        match std::mem::replace(item, ImplItem::Verbatim(TokenStream::new())) {
+            ImplItem::Fn(method) => {
+                let function = Function::new(mode, method.attrs, method.sig, Some(method.block))?;
+                *item = ImplItem::Verbatim(expand(&function, &method.vis)?);
+            }
+            other @ (ImplItem::Const(_) | ImplItem::Type(_)) => *item = other,
+            other => {
+                return refuse(
+                    other,
+                    "a lifted `impl` holds only functions, constants and types",
+                );
+            }
+        }
+    }
+    Ok(())
+}
+
+pub fn type_name(of: &Type) -> String {
+    match of {
+        Type::Path(path) => last_name(&path.path).to_string(),
+        Type::Group(inner) => type_name(&inner.elem),
+        _ => of.to_token_stream().to_string(),
+    }
+}
+
+fn method(function: &Function, visibility: &Visibility, owner: &str) -> TokenStream {
+    let (name, errors) = (function.name(), &function.errors);
+    let companions = companions(
+        function,
+        visibility,
+        owner,
+        &quote!(Self::#name),
+        function.companion_names(),
+    );
+    let definition = definition(function, visibility);
+    quote!(#definition #errors #companions)
+}
+
+fn definition(function: &Function, visibility: &Visibility) -> TokenStream {
+    let Function {
+        attributes,
+        signature,
+        body,
+        ..
+    } = function;
+    quote!(#(#attributes)* #visibility #signature #body)
+}
+
+fn companions(
+    function: &Function,
+    visibility: &Visibility,
+    owner: &str,
+    native: &TokenStream,
+    [forwarder, probe, target]: [Ident; 3],
+) -> TokenStream {
+    let (hidden, target_path) = (function.hidden(), quote!(Self::#target));
+    let forwarder = function.forward(forwarder, native);
+    let (probe, probe_body) = function.item_probe(probe, &quote!(Self), &target_path);
+    let target_signature = function.target_signature(&target, false);
+    let target = function.target(owner, function.target_body(native, &target_path, false));
+    quote! {
+        #hidden #[inline(always)] #visibility #forwarder
+        #hidden #[inline] #visibility #probe #probe_body
+        #hidden #[cold] #visibility #target_signature { #target }
+    }
+}

@@ -1,0 +1,64 @@
+//! `#[lift(library = Name)]`: twins for methods that are defined elsewhere, as in `std`.
+//!
+//! The native half is the real method. The body written here is a model of it, which only the twin
+//! uses, and which is expanded in each caller. A `#[boundary]` has no body.
+
+use super::function::{Function, Mode};
+use super::items::type_name;
+use super::refuse;
+use proc_macro2::TokenStream;
+use quote::{ToTokens, quote};
+use syn::{Ident, ImplItem, Item, Result, TraitItemFn, Type};
+
+pub fn expand(name: &Ident, item: Item) -> Result<TokenStream> {
+    let Item::Impl(block) = item else {
+        return refuse(item, "a library is an `impl`");
+    };
+    let (generics, arguments, bounds) = block.generics.split_for_impl();
+    let (of, attributes) = (&block.self_ty, &block.attrs);
+    let (mut declarations, mut definitions) = (Vec::new(), Vec::new());
+    for item in &block.items {
+        let method: TraitItemFn = match item {
+            ImplItem::Fn(_) | ImplItem::Verbatim(_) => syn::parse2(item.to_token_stream())?,
+            other => return refuse(other, "a library holds only functions"),
+        };
+        let function = Function::new(&Mode::Lift, method.attrs, method.sig, method.default)?;
+        let (declaration, definition) = companions(
+            &function,
+            &quote!(<Self as #name #arguments>),
+            &type_name(of),
+        );
+        declarations.push(declaration);
+        definitions.push(definition);
+    }
+    let sized = (!matches!(**of, Type::Slice(_))).then(|| quote!(: Sized));
+    let hidden = super::syntax::hidden();
+    Ok(quote! {
+        #(#attributes)* #hidden
+        pub trait #name #generics #sized #bounds { #(#declarations)* }
+        #hidden
+        impl #generics #name #arguments for #of #bounds { #(#definitions)* }
+    })
+}
+
+fn companions(
+    function: &Function,
+    prefix: &TokenStream,
+    owner: &str,
+) -> (TokenStream, TokenStream) {
+    let [forwarder, probe, target] = function.companion_names();
+    let (name, errors) = (function.name(), &function.errors);
+    let (native, target_path) = (quote!(#prefix::#forwarder), quote!(#prefix::#target));
+    let (signature, arguments) = function.plain_signature(forwarder);
+    let forwarder = function.with_call(&signature, quote!(Self::#name(#(#arguments),*)));
+    let (probe, probe_body) = function.item_probe(probe, &quote!(Self), &target_path);
+    let target_signature = function.target_signature(&target, false);
+    let target = function.target(owner, function.target_body(&native, &target_path, true));
+    let definitions = quote! {
+        #errors
+        #[inline(always)] #forwarder
+        #[inline] #probe #probe_body
+        #[inline] #target_signature { #target }
+    };
+    (quote!(#signature; #probe; #target_signature;), definitions)
+}

@@ -1,0 +1,290 @@
+//! Lifted traits and their implementations.
+//!
+//! A method's body lives in its forwarder, so that a `dyn` call from lifted code is one jump. A probe
+//! may not mention `Self` if the trait is to be `dyn`, so it returns a marker type instead, and the
+//! caller finds the receiver for which that marker names a function.
+
+use super::function::{Function, Mode};
+use super::items::{for_each_function, type_name};
+use super::refuse;
+use super::syntax::hidden;
+use proc_macro2::{Group, TokenStream, TokenTree};
+use quote::{ToTokens, format_ident, quote};
+use syn::{Generics, Ident, ItemImpl, ItemTrait, Result, Signature, TraitItem, parse_quote};
+
+pub fn implementation(mode: &Mode, mut block: ItemImpl) -> Result<TokenStream> {
+    let path = &block.trait_.as_ref().expect("this implements a trait").0;
+    let (prefix, owner, hidden) = (quote!(<Self as #path>), type_name(&block.self_ty), hidden());
+    for_each_function(mode, &mut block, |function, _| {
+        Ok(provided(function, &prefix, &owner))
+    })?;
+    block.items.push(syn::ImplItem::Verbatim(quote! {
+        #hidden #[cold]
+        fn __impl_needs_the_lift_attribute(&self, method: usize) -> ::perigord::lifted::Target {
+            #prefix::__targets(method)
+        }
+    }));
+    Ok(block.into_token_stream())
+}
+
+/// A method that has a body, with its forwarder and its target.
+fn provided(function: &Function, prefix: &TokenStream, owner: &str) -> TokenStream {
+    let [forwarder, _, target] = function.companion_names();
+    let (native, target_path) = (quote!(#prefix::#forwarder), quote!(#prefix::#target));
+    let Function {
+        attributes,
+        body,
+        errors,
+        ..
+    } = function;
+    let (documentation, attributes): (Vec<_>, Vec<_>) = attributes
+        .iter()
+        .partition(|attribute| attribute.path().is_ident("doc"));
+    let (conditions, hidden) = (function.conditions(), function.hidden());
+    let method = function.forward(function.name().clone(), &native);
+    let signature = Signature {
+        ident: forwarder,
+        ..function.signature.clone()
+    };
+    let target_signature = function.target_signature(&target, true);
+    let target = function.target(owner, function.target_body(&native, &target_path, false));
+    quote! {
+        #(#documentation)* #conditions #[allow(dead_code, clippy::too_many_arguments)] #[inline] #method
+        #(#attributes)* #[doc(hidden)] #[allow(non_snake_case, clippy::missing_safety_doc)] #signature #body
+        #hidden #[cold] #target_signature { #target }
+        #errors
+    }
+}
+
+fn required(function: &Function) -> TokenStream {
+    let [forwarder, _, target] = function.companion_names();
+    let Function {
+        attributes,
+        signature,
+        ..
+    } = function;
+    let (hidden, forwarder) = (function.hidden(), function.plain_signature(forwarder).0);
+    let target = function.target_signature(&target, true);
+    quote! {
+        #(#attributes)* #[allow(dead_code)] #signature;
+        #hidden #forwarder;
+        #hidden #target;
+    }
+}
+
+/// What the items around a trait need to know of it.
+struct Trait {
+    name: Ident,
+    /// Its name with its parameters.
+    path: TokenStream,
+    generics: Generics,
+    marker: Ident,
+}
+
+pub fn definition(mode: &Mode, mut item: ItemTrait) -> Result<TokenStream> {
+    let (name, arguments) = (item.ident.clone(), item.generics.split_for_impl().1);
+    let (path, marker) = (quote!(#name #arguments), format_ident!("{name}__method"));
+    let about = Trait {
+        name,
+        path,
+        generics: item.generics.clone(),
+        marker,
+    };
+    let Trait { path, marker, .. } = &about;
+    let (prefix, hidden) = (quote!(<Self as #path>), hidden());
+    let (mut outside, mut table) = (Vec::new(), Vec::new());
+    for (index, member) in item.items.iter_mut().enumerate() {
+        let method = match member {
+            TraitItem::Fn(method) => method.clone(),
+            TraitItem::Const(_) | TraitItem::Type(_) => continue,
+            other => {
+                return refuse(
+                    other,
+                    "a lifted trait holds only functions, constants and types",
+                );
+            }
+        };
+        let function = Function::new(mode, method.attrs, method.sig, method.default)?;
+        let declared = match function.body {
+            Some(_) => provided(&function, &prefix, &about.name.to_string()),
+            None => required(&function),
+        };
+        let probe = about.probe(&function, index)?;
+        *member = TraitItem::Verbatim(quote!(#declared #probe));
+        outside.push(about.static_call(&function, index)?);
+        if is_dispatchable(&function) {
+            outside.push(about.dynamic_call(&function, index)?);
+            let (conditions, [.., target]) = (function.conditions(), function.companion_names());
+            table.push(quote!(#conditions #index => #prefix::#target(),));
+        }
+    }
+    item.items.push(TraitItem::Verbatim(quote! {
+        #hidden
+        fn __impl_needs_the_lift_attribute(&self, method: usize) -> ::perigord::lifted::Target;
+
+        #hidden
+        fn __targets(method: usize) -> ::perigord::lifted::Target where Self: ::core::marker::Sized {
+            match method { #(#table)* _ => ::perigord::lifted::shadow::never() }
+        }
+    }));
+    let visibility = &item.vis;
+    Ok(quote! {
+        #item
+        #hidden #visibility struct #marker<const INDEX: usize, Parameters>(::core::marker::PhantomData<Parameters>);
+        #(#outside)*
+    })
+}
+
+impl Trait {
+    fn marker_of(&self, function: &Function, index: usize) -> Result<TokenStream> {
+        let both = [&self.generics, &function.signature.generics];
+        if let Some(constant) = both
+            .iter()
+            .flat_map(|generics| generics.const_params())
+            .next()
+        {
+            return refuse(
+                constant,
+                "a lifted trait cannot have constant parameters: use an associated constant",
+            );
+        }
+        let names = both
+            .iter()
+            .flat_map(|generics| generics.type_params())
+            .map(|parameter| &parameter.ident);
+        let marker = &self.marker;
+        Ok(quote!(#marker<#index, (#(*const #names,)*)>))
+    }
+
+    fn probe(&self, function: &Function, index: usize) -> Result<TokenStream> {
+        let (marker, result, shadow) = (
+            self.marker_of(function, index)?,
+            function.result(),
+            quote!(::perigord::lifted::shadow),
+        );
+        let returns = match function.signature.receiver() {
+            Some(_) => quote!(#shadow::Called<#result, #marker>),
+            None => quote!(#shadow::CalledOn<#result, Self, #marker>),
+        };
+        let [_, probe, _] = function.companion_names();
+        let (hidden, mut signature) = (function.hidden(), function.probe_signature(probe, returns));
+        if signature
+            .receiver()
+            .is_some_and(|receiver| matches!(receiver.kind, syn::ReceiverKind::Value))
+        {
+            signature
+                .generics
+                .make_where_clause()
+                .predicates
+                .push(parse_quote!(Self: ::core::marker::Sized));
+        }
+        Ok(quote!(#hidden #signature { #shadow::never() }))
+    }
+
+    /// Implements `Static` or `Dynamic` for a method's marker, with `Self_` for `Self`.
+    fn implement(
+        &self,
+        function: &Function,
+        index: usize,
+        call: TokenStream,
+        sized: TokenStream,
+        target: TokenStream,
+    ) -> Result<TokenStream> {
+        let (own, path) = (&function.signature.generics, &self.path);
+        let mut generics = self.generics.clone();
+        generics.params.extend(own.params.iter().cloned());
+        generics.params.push(parse_quote!(Self_: #path + #sized));
+        let predicates = own
+            .where_clause
+            .iter()
+            .flat_map(|clause| clause.predicates.iter().cloned());
+        generics.make_where_clause().predicates.extend(predicates);
+        let (parameters, _, bounds) = generics.split_for_impl();
+        let (marker, hidden) = (self.marker_of(function, index)?, function.hidden());
+        Ok(replace_self(quote! {
+            #hidden
+            impl #parameters ::perigord::lifted::shadow::#call<Self> for #marker #bounds {
+                fn target() -> ::perigord::lifted::Target { #target }
+            }
+        }))
+    }
+
+    fn static_call(&self, function: &Function, index: usize) -> Result<TokenStream> {
+        let (path, [.., target], turbofish) =
+            (&self.path, function.companion_names(), function.turbofish());
+        let target = quote!(<Self as #path>::#target #turbofish());
+        self.implement(
+            function,
+            index,
+            quote!(Static),
+            quote!(::core::marker::Sized),
+            target,
+        )
+    }
+
+    fn dynamic_call(&self, function: &Function, index: usize) -> Result<TokenStream> {
+        let (path, [forwarder, ..]) = (&self.path, function.companion_names());
+        let thunk = function.thunk(&quote!(<Self as #path>::#forwarder));
+        let resolve = quote!(|address, vtable| {
+            let receiver = unsafe { <&Self as ::perigord::Lift>::unflatten([address, vtable].as_ptr()) };
+            <Self as #path>::__impl_needs_the_lift_attribute(receiver, #index).function()
+        });
+        let target = function.target(&self.name.to_string(), quote!(Dynamic(#thunk, #resolve)));
+        self.implement(
+            function,
+            index,
+            quote!(Dynamic),
+            quote!(?::core::marker::Sized),
+            target,
+        )
+    }
+}
+
+/// Whether a method can be called on a trait object.
+fn is_dispatchable(function: &Function) -> bool {
+    let signature = &function.signature;
+    let types = function
+        .parameters
+        .iter()
+        .skip(1)
+        .map(|parameter| &parameter.of);
+    let (output, bounds) = (&signature.output, &signature.generics.where_clause);
+    signature
+        .receiver()
+        .is_some_and(|receiver| !matches!(receiver.kind, syn::ReceiverKind::Value))
+        && signature.generics.type_params().next().is_none()
+        && !function.takes_closure()
+        && !mentions_self(quote!(#(#types)* #output #bounds))
+}
+
+/// Whether `Self` occurs other than as the start of a path.
+fn mentions_self(tokens: TokenStream) -> bool {
+    let tokens: Vec<_> = tokens.into_iter().collect();
+    tokens
+        .iter()
+        .enumerate()
+        .any(|(index, token)| match (token, tokens.get(index + 1)) {
+            (TokenTree::Group(group), _) => mentions_self(group.stream()),
+            (_, Some(TokenTree::Punct(next)))
+                if next.as_char() == ':' && next.spacing() == proc_macro2::Spacing::Joint =>
+            {
+                false
+            }
+            (_, Some(TokenTree::Ident(next))) if next == "as" => false,
+            (TokenTree::Ident(name), _) => name == "Self",
+            _ => false,
+        })
+}
+
+fn replace_self(tokens: TokenStream) -> TokenStream {
+    let replace = |token| -> TokenTree {
+        match token {
+            TokenTree::Ident(name) if name == "Self" => format_ident!("Self_").into(),
+            TokenTree::Group(group) => {
+                Group::new(group.delimiter(), replace_self(group.stream())).into()
+            }
+            other => other,
+        }
+    };
+    tokens.into_iter().map(replace).collect::<TokenStream>()
+}

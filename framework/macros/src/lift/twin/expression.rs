@@ -1,0 +1,248 @@
+//! Expressions in value position.
+
+use super::{Generator, Piece, unzip};
+use crate::derive_lift::member_name;
+use crate::lift::native::{is_assignment, operator_function};
+use crate::lift::refuse;
+use crate::lift::syntax::{bare, generated, is_associated, is_constant, last_name, start};
+use proc_macro2::TokenStream;
+use quote::{ToTokens, quote, quote_spanned};
+use syn::spanned::Spanned;
+use syn::{BinOp, Expr, ExprBinary, Macro, Path, Result, UnOp};
+
+/// The variant that a path names, or `_` for a struct. An imported name could be an alias of any.
+pub fn variant_name(path: &Path) -> String {
+    let name = last_name(path);
+    match is_associated(path)
+        || ["Some", "None", "Ok", "Err"]
+            .iter()
+            .any(|known| name == known)
+    {
+        true => syn::ext::IdentExt::unraw(name).to_string(),
+        false => "_".into(),
+    }
+}
+
+/// Demands that `reference` is to a struct, if `path` names no variant.
+pub fn structure_check(path: &Path, reference: &TokenStream) -> TokenStream {
+    match variant_name(path).as_str() {
+        "_" => quote_spanned!(start(path)=> __shadow::structure(#reference);),
+        _ => TokenStream::new(),
+    }
+}
+
+impl Generator {
+    pub(super) fn value(&mut self, expression: &Expr) -> Result<Piece> {
+        let expression = bare(expression);
+        if is_constant(expression) {
+            return Ok(self.constant(expression));
+        }
+        match expression {
+            Expr::Path(_) => self.place(expression),
+            Expr::Field(_)
+            | Expr::Index(_)
+            | Expr::Unary(syn::ExprUnary {
+                op: UnOp::Deref(_), ..
+            }) => {
+                let place = self.place(expression)?;
+                let (shadow, fact) = self.typed(start(expression), place.shadow);
+                Ok(Piece::new(
+                    shadow,
+                    format!("( read {fact} {} )", place.script),
+                ))
+            }
+            Expr::Reference(reference) => self.borrow(reference),
+            Expr::Unary(unary) => {
+                let (operator, Piece { shadow, script }) = (&unary.op, self.value(&unary.expr)?);
+                let shadow = match operator {
+                    UnOp::Neg(_) => {
+                        quote_spanned!(start(operator)=> __shadow::Arithmetic::neg(#shadow))
+                    }
+                    _ => quote_spanned!(start(operator)=> __shadow::invert(#shadow)),
+                };
+                Ok(Piece::new(
+                    shadow,
+                    format!("( unary {} {script} )", operator.to_token_stream()),
+                ))
+            }
+            Expr::Binary(binary) => self.binary(binary),
+            Expr::Assign(assign) => {
+                let (variable, value) = (self.variable(&assign.left)?, self.value(&assign.right)?);
+                let (left, right) = (&variable.shadow, &value.shadow);
+                Ok(Piece::new(
+                    quote!((#left = #right)),
+                    format!("( assign {} {} )", variable.script, value.script),
+                ))
+            }
+            Expr::Cast(cast) => self.cast(cast),
+            Expr::Tuple(tuple) => {
+                let (elements, script) = self.positional(&tuple.elems)?;
+                let (shadow, fact) =
+                    self.typed(tuple.paren_token.span.open(), quote!((#(#elements,)*)));
+                Ok(Piece::new(shadow, format!("( make {fact} _ _ {script} )")))
+            }
+            Expr::Array(array) => {
+                let (elements, script) = unzip(
+                    array
+                        .elems
+                        .iter()
+                        .map(|element| self.value(element))
+                        .collect::<Result<_>>()?,
+                );
+                let (shadow, fact) =
+                    self.typed(array.bracket_token.span.open(), quote!([#(#elements),*]));
+                Ok(Piece::new(shadow, format!("( array {fact} {script} )")))
+            }
+            Expr::Repeat(repeat) => {
+                let (Piece { shadow, script }, length) = (self.value(&repeat.expr)?, &repeat.len);
+                let (shadow, fact) = self.typed(repeat.semi_token.span, quote!([#shadow; #length]));
+                Ok(Piece::new(shadow, format!("( repeat {fact} {script} )")))
+            }
+            Expr::Struct(literal) => self.structure(literal),
+            Expr::Call(call) => self.call(call),
+            Expr::MethodCall(call) => self.method_call(call),
+            Expr::Macro(invocation) => Ok(self.invocation(&invocation.mac)),
+            Expr::Closure(_) => refuse(
+                expression,
+                "a closure here must be an argument of a lifted function, or bound by `let`",
+            ),
+            Expr::Range(_) => refuse(
+                expression,
+                "a range here must be the source of a `for`, or an index: compare with `<` instead",
+            ),
+            _ => self.control(expression),
+        }
+    }
+
+    pub(super) fn constant(&mut self, expression: &Expr) -> Piece {
+        let value = match expression {
+            Expr::Tuple(tuple) if tuple.elems.is_empty() => return Piece::unit(),
+            Expr::Macro(invocation) => invocation.mac.tokens.clone(),
+            _ => expression.to_token_stream(),
+        };
+        let (slot, fact) = self.slot(start(expression), "constant", 1, value.clone());
+        Piece::new(
+            quote!(__shadow::tie(#slot, #value)),
+            format!("( constant {fact} )"),
+        )
+    }
+
+    fn cast(&mut self, cast: &syn::ExprCast) -> Result<Piece> {
+        let (span, of) = (cast.as_token.span, &cast.ty);
+        if let (Expr::Reference(borrowed), syn::Type::Reference(_)) = (bare(&cast.expr), &**of)
+            && is_constant(&borrowed.expr)
+        {
+            let (slot, fact) = self.slot(span, "address", 1, cast.to_token_stream());
+            return Ok(Piece::new(
+                quote!(__shadow::tie(#slot, #cast)),
+                format!("( constant {fact} )"),
+            ));
+        }
+        let Piece { shadow, script } = self.value(&cast.expr)?;
+        let (shadow, fact) = self.typed(span, quote!(#shadow as #of));
+        Ok(Piece::new(shadow, format!("( cast {fact} {script} )")))
+    }
+
+    fn binary(&mut self, binary: &ExprBinary) -> Result<Piece> {
+        let assigns = is_assignment(&binary.op);
+        let first = if assigns {
+            self.variable(&binary.left)?
+        } else {
+            self.value(&binary.left)?
+        };
+        let second = self.value(&binary.right)?;
+        let (left, right, operator) = (&first.shadow, &second.shadow, &binary.op);
+        let span = generated(operator.span());
+        let symbol = operator.to_token_stream().to_string();
+        let mut form = format!("binary {symbol}");
+        let mut shadow = match (operator, operator_function(operator)) {
+            (_, Some(function)) => quote_spanned!(span=> __shadow::#function(#left, #right)),
+            (BinOp::And(_) | BinOp::Or(_), _) => {
+                form = if symbol == "&&" { "and" } else { "or" }.into();
+                quote!((#left #operator #right))
+            }
+            (BinOp::Lt(_) | BinOp::Le(_) | BinOp::Gt(_) | BinOp::Ge(_), _) => {
+                quote_spanned!(span=> __shadow::compare(#left, #right))
+            }
+            _ => quote_spanned!(span=> __shadow::combine(#left, #right)),
+        };
+        if assigns {
+            (shadow, form) = (
+                quote!((#left = #shadow)),
+                format!("update {}", symbol.trim_end_matches('=')),
+            );
+        }
+        Ok(Piece::new(
+            shadow,
+            format!("( {form} {} {} )", first.script, second.script),
+        ))
+    }
+
+    /// The fields of a tuple or of a tuple-like constructor.
+    pub(super) fn positional<'a>(
+        &mut self,
+        fields: impl IntoIterator<Item = &'a Expr>,
+    ) -> Result<(Vec<TokenStream>, String)> {
+        let field = |(index, field)| {
+            self.value(field)
+                .map(|piece| Piece::new(piece.shadow, format!("( {index} {} )", piece.script)))
+        };
+        Ok(unzip(
+            fields
+                .into_iter()
+                .enumerate()
+                .map(field)
+                .collect::<Result<_>>()?,
+        ))
+    }
+
+    fn structure(&mut self, literal: &syn::ExprStruct) -> Result<Piece> {
+        let mut fields = Vec::new();
+        for field in &literal.fields {
+            let (member, Piece { shadow, script }) = (&field.member, self.value(&field.expr)?);
+            fields.push(Piece::new(
+                quote!(#member: #shadow),
+                format!("( {} {script} )", member_name(member)),
+            ));
+        }
+        let rest = literal
+            .rest
+            .as_ref()
+            .map_or(Ok(Piece::absent()), |rest| self.value(rest))?;
+        let ((fields, script), path, dots, base) = (
+            unzip(fields),
+            &literal.path,
+            &literal.dot2_token,
+            &rest.shadow,
+        );
+        let (shadow, fact) = self.typed(start(path), quote!(#path { #(#fields,)* #dots #base }));
+        let check = structure_check(path, &quote!(&__made));
+        let shadow = if check.is_empty() {
+            shadow
+        } else {
+            quote!(({ let __made = #shadow; #check __made }))
+        };
+        Ok(Piece::new(
+            shadow,
+            format!(
+                "( make {fact} {} {} {script} )",
+                variant_name(path),
+                rest.script
+            ),
+        ))
+    }
+
+    /// A macro that panics, or one that only the native half runs.
+    fn invocation(&mut self, invocation: &Macro) -> Piece {
+        let name = last_name(&invocation.path).to_string();
+        if name.starts_with("debug_assert") {
+            return Piece::unit();
+        }
+        let message = match invocation.tokens.clone().into_iter().next() {
+            Some(proc_macro2::TokenTree::Literal(message)) => message.to_token_stream(),
+            _ => name.to_token_stream(),
+        };
+        let fact = self.fact(1, quote!(__facts.text(#message)));
+        Piece::new(quote!(__shadow::never()), format!("( trap {fact} )"))
+    }
+}

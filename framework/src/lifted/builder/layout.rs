@@ -1,0 +1,172 @@
+//! Where an enum keeps its tag and its fields.
+//!
+//! Rust defines that for a primitive `repr` and for an `Option` of a pointer. For other options it
+//! is read off a real `None`, in the two forms that rustc uses; the tests compare both with native
+//! code. Any other enum is refused.
+#![allow(unsafe_code)]
+
+use super::value::scalars;
+use super::{Flow, refuse};
+use crate::lifted::{EnumLayout, Kind, PointerSort, Shape, Type, Variant, Width};
+
+#[derive(Clone, Copy, PartialEq)]
+pub enum OptionLayout {
+    /// `None` is the null pointer.
+    Null,
+    /// `None` is a value that the content's first bytes never have.
+    Niche { width: Width, none: u64 },
+    /// A tag of 0 or 1, and the content at an offset.
+    Tagged { width: Width, content: usize },
+}
+
+pub(super) fn private<T>(of: &Type) -> Flow<T> {
+    refuse(format!(
+        "the layout of `{}` is private to rustc, so it cannot be borrowed or kept in memory: give \
+         it a primitive `repr`, or take it by value",
+        of.identity.name()
+    ))
+}
+
+fn unsigned(bytes: usize) -> Width {
+    match bytes {
+        1 => Width::U8,
+        2 => Width::U16,
+        4 => Width::U32,
+        _ => Width::Word,
+    }
+}
+
+pub(super) fn width_of(scalar: &Type) -> Width {
+    match scalar.shape {
+        Shape::Integer { width, .. } => width,
+        _ => unsigned(scalar.size),
+    }
+}
+
+pub(super) fn tag_width(bytes: usize, variants: &[Variant]) -> Width {
+    match (
+        unsigned(bytes),
+        variants.iter().any(|variant| variant.tag < 0),
+    ) {
+        (Width::U8, true) => Width::I8,
+        (Width::U16, true) => Width::I16,
+        (Width::U32, true) => Width::I32,
+        (width, _) => width,
+    }
+}
+
+/// Looks through structs that have a single field.
+fn unwrapped(of: &'static Type) -> &'static Type {
+    match of.shape {
+        Shape::Record([only]) => unwrapped(only.of),
+        _ => of,
+    }
+}
+
+/// Whether an enum is a tag and at most one word, as a guest value is.
+pub(super) fn is_words(of: &Type) -> bool {
+    let Shape::Enum { variants, .. } = of.shape else {
+        return false;
+    };
+    let is_word = |of| {
+        let of = unwrapped(of);
+        of.size == 8
+            && matches!(
+                of.shape,
+                Shape::Integer { .. } | Shape::Float | Shape::Pointer { .. }
+            )
+    };
+    let mut members = variants.iter().flat_map(|variant| variant.members);
+    of.size == 16
+        && of.words == 2
+        && variants.len() <= 64
+        && members.all(|member| is_word(member.of))
+}
+
+/// A bit for each variant that holds a heap reference.
+pub(super) fn reference_tags(variants: &[Variant]) -> u64 {
+    let refers = |variant: &&Variant| {
+        variant
+            .members
+            .iter()
+            .any(|member| scalars(member.of)[0].kind == Kind::Ref)
+    };
+    variants
+        .iter()
+        .filter(refers)
+        .map(|variant| 1 << variant.tag)
+        .sum()
+}
+
+pub(super) fn option_layout(of: &Type) -> Option<OptionLayout> {
+    let Shape::Enum {
+        variants,
+        layout: EnumLayout::Optional(write_none),
+    } = of.shape
+    else {
+        return None;
+    };
+    let content = unwrapped(variants[1].members[0].of);
+    if of.size == content.size + content.align {
+        let width = unsigned(content.align);
+        return Some(OptionLayout::Tagged {
+            width,
+            content: content.align,
+        });
+    }
+    let width = match content.shape {
+        Shape::Pointer {
+            sort: PointerSort::Reference | PointerSort::Gc,
+            ..
+        } => return Some(OptionLayout::Null),
+        Shape::Bool
+        | Shape::Char
+        | Shape::Enum {
+            layout: EnumLayout::Discriminant,
+            ..
+        } => unsigned(content.size),
+        Shape::Enum {
+            layout: EnumLayout::Tagged(bytes),
+            ..
+        } => unsigned(bytes),
+        _ => return None,
+    };
+    let mut room = vec![0_u64; of.size.div_ceil(8)];
+    let mut none = 0_u64;
+    // SAFETY: the room suits the option, whose `None` initialises the bytes of its content's tag.
+    unsafe {
+        write_none(room.as_mut_ptr().cast());
+        let first = room.as_ptr().cast::<u8>();
+        first.copy_to_nonoverlapping((&raw mut none).cast(), width.bytes() as usize);
+    }
+    Some(OptionLayout::Niche { width, none })
+}
+
+/// Where each field of a variant lies.
+pub(super) fn member_offsets(of: &Type, variant: &Variant) -> Flow<Vec<usize>> {
+    let mut end = match (of.shape, option_layout(of)) {
+        (
+            Shape::Enum {
+                layout: EnumLayout::Tagged(bytes),
+                ..
+            },
+            _,
+        ) => bytes,
+        (
+            Shape::Enum {
+                layout: EnumLayout::Discriminant,
+                ..
+            },
+            _,
+        ) => 0,
+        (_, Some(OptionLayout::Tagged { content, .. })) => content,
+        (_, Some(_)) => 0,
+        (_, None) => return private(of),
+    };
+    let place = |member: &crate::lifted::Member| {
+        let offset = end.next_multiple_of(member.of.align);
+        end = offset + member.of.size;
+        offset
+    };
+    Ok(variant.members.iter().map(place).collect())
+}

@@ -1,0 +1,225 @@
+//! What rustc inferred about a function body, as a table.
+//!
+//! A twin's [`shadow`](super::shadow) fixes the type of each [`Slot`]. The only code that a twin runs
+//! is one call to this module for each slot, so the table's order is the script's numbering.
+#![allow(unsafe_code)]
+
+use super::route::{Dereference, EndsAt, Exactly, Reaches, Route, Step};
+use super::target::conjure;
+use super::{Lift, Target, Type};
+use crate::boundary;
+use std::marker::PhantomData;
+use std::mem::MaybeUninit;
+
+/// Carries a type from a twin's shadow to its table.
+pub type Slot<T> = PhantomData<T>;
+
+/// One entry of the table.
+#[derive(Clone)]
+pub(super) enum Fact {
+    Type(&'static Type),
+    Constant(&'static Type, Vec<u64>),
+    Text(&'static str),
+    Step(Step),
+    Route(&'static Route),
+    /// An offset or a stride.
+    Size(usize),
+    Target(fn() -> Target),
+}
+
+/// The table of one twin.
+#[derive(Default)]
+pub struct Facts(pub(super) Vec<Fact>);
+
+/// Names a function, for receivers of type `S`.
+pub trait Static<S: ?Sized> {
+    /// The function.
+    fn target() -> Target;
+}
+
+/// Names a call through the vtable of an `S`.
+pub trait Dynamic<S: ?Sized> {
+    /// The call.
+    fn target() -> Target;
+}
+
+/// A function of `S` whose target the function item `F` gives.
+pub struct Item<S: ?Sized, F>(PhantomData<F>, PhantomData<S>);
+
+impl<S: ?Sized, F: Copy + Fn() -> Target> Static<S> for Item<S, F> {
+    #[inline(always)]
+    fn target() -> Target {
+        conjure::<F>()()
+    }
+}
+
+/// The goal of reaching a receiver for which `M` is [`Static`].
+pub struct Statically<M>(PhantomData<M>);
+
+/// The goal of reaching a receiver for which `M` is [`Dynamic`].
+pub struct Dynamically<M>(PhantomData<M>);
+
+impl<S: ?Sized, M: Static<S>> EndsAt<S> for Statically<M> {}
+impl<S: ?Sized, M: Dynamic<S>> EndsAt<S> for Dynamically<M> {}
+
+/// A way to call a method on an `S`.
+pub trait Dispatch<S: ?Sized> {
+    /// What to call.
+    const TARGET: fn() -> Target;
+}
+
+impl<S: ?Sized, M: Static<S>> Dispatch<S> for Statically<M> {
+    const TARGET: fn() -> Target = M::target;
+}
+
+impl<S: ?Sized, M: Dynamic<S>> Dispatch<S> for Dynamically<M> {
+    const TARGET: fn() -> Target = M::target;
+}
+
+/// A route from `From` to `Goal`, in a slot.
+pub type Path<From, Goal, Depth> = (*const From, Goal, Depth);
+
+/// Holds a struct so that no reference to it can be made, which rules out its `Deref`.
+#[repr(C, packed)]
+pub struct Unaligned<T>(pub T);
+
+/// Looks inside an option whose layout only rustc knows. On a constant node, this folds.
+#[boundary(pure)]
+fn content<T>(option: &Option<T>) -> Option<&T> {
+    option.as_ref()
+}
+
+impl Facts {
+    #[inline(never)]
+    fn push(&mut self, fact: Fact) {
+        self.0.push(fact);
+    }
+
+    #[inline(never)]
+    fn push_type(&mut self, of: &'static Type) {
+        self.push(Fact::Type(of));
+    }
+
+    #[inline(never)]
+    fn push_route(&mut self, route: &'static Route) {
+        self.push(Fact::Route(route));
+    }
+
+    #[inline(never)]
+    fn push_target(&mut self, target: fn() -> Target) {
+        self.push(Fact::Target(target));
+    }
+
+    /// Adds a constant, and returns where its words go.
+    #[inline(never)]
+    fn push_constant(&mut self, of: &'static Type) -> *mut u64 {
+        let mut words = vec![0; of.words];
+        let room = words.as_mut_ptr();
+        self.push(Fact::Constant(of, words));
+        room
+    }
+
+    /// Adds an offset.
+    #[inline(never)]
+    pub fn size(&mut self, size: usize) {
+        self.push(Fact::Size(size));
+    }
+
+    /// Adds a message.
+    #[inline(never)]
+    pub fn text(&mut self, text: &'static str) {
+        self.push(Fact::Text(text));
+    }
+
+    /// Adds a type.
+    pub fn of<T: Lift>(&mut self, _: Slot<T>) {
+        self.push_type(T::TYPE);
+    }
+
+    /// Adds a constant.
+    pub fn constant<T: Lift>(&mut self, _: Slot<T>, value: T) {
+        // SAFETY: the room is that of a `T`, and does not move with its vector.
+        unsafe { value.flatten(self.push_constant(T::TYPE)) }
+    }
+
+    /// Adds the address of a static or of a promoted constant.
+    pub fn address<T: ?Sized>(&mut self, slot: Slot<&'static T>, value: &'static T) {
+        self.constant(slot, value);
+    }
+
+    /// Adds the address of a copy of a constant, which lasts for ever.
+    pub fn promoted<'a, T: 'a>(&mut self, slot: Slot<&'a T>, value: T) {
+        self.constant(slot, &*Box::leak(Box::new(value)));
+    }
+
+    /// Adds the step that `*` takes.
+    pub fn step<P: ?Sized + Dereference>(&mut self, _: Slot<*const P>) {
+        self.push(Fact::Step(P::STEP));
+    }
+
+    /// Adds the route along which a borrow may be coerced, and its type.
+    pub fn borrow<F, T: ?Sized, D>(&mut self, _: Slot<Path<F, Exactly<T>, D>>)
+    where
+        F: ?Sized + Reaches<Exactly<T>, D>,
+    {
+        self.push_route(F::ROUTE);
+        self.push_type(<&F>::TYPE);
+    }
+
+    /// Adds the route to what a pattern matches, and its type.
+    pub fn matched<F, T: Lift, D>(&mut self, _: Slot<Path<F, Exactly<T>, D>>)
+    where
+        F: ?Sized + Reaches<Exactly<T>, D>,
+    {
+        self.push_route(F::ROUTE);
+        self.push_type(T::TYPE);
+    }
+
+    /// Adds the route to an `Option`, its type if that has a description and otherwise `()`, and a
+    /// function that looks inside it.
+    pub fn optional<F, T, D, Described: Lift>(
+        &mut self,
+        _: Slot<(Path<F, Exactly<Option<T>>, D>, Described)>,
+    ) where
+        F: ?Sized + Reaches<Exactly<Option<T>>, D>,
+    {
+        self.push_route(F::ROUTE);
+        self.push_type(Described::TYPE);
+        self.push_target(content::target::<T>);
+    }
+
+    /// Adds the route to a slice, and its stride.
+    pub fn elements<F, T, D>(&mut self, _: Slot<Path<F, Exactly<[T]>, D>>)
+    where
+        F: ?Sized + Reaches<Exactly<[T]>, D>,
+    {
+        self.push_route(F::ROUTE);
+        self.size(size_of::<T>());
+    }
+
+    /// Adds the route to a struct, and the offset of the field that `P` projects.
+    pub fn field<F, T, D, P, U>(&mut self, _: Slot<(Path<F, Exactly<T>, D>, P, *const U)>)
+    where
+        F: ?Sized + Reaches<Exactly<T>, D>,
+        P: Copy + Fn(*const Unaligned<T>) -> *const U,
+    {
+        let room = MaybeUninit::<Unaligned<T>>::uninit();
+        self.push_route(F::ROUTE);
+        self.size(conjure::<P>()(room.as_ptr()) as usize - room.as_ptr() as usize);
+    }
+
+    /// Adds the route to a method's receiver, and the method.
+    pub fn method<F, G, D>(&mut self, _: Slot<Path<F, G, D>>)
+    where
+        F: ?Sized + Reaches<G, D>,
+        G: Dispatch<F::End>,
+    {
+        self.push_route(F::ROUTE);
+        self.push_target(G::TARGET);
+    }
+
+    /// Adds a function that is called by its path.
+    pub fn function<S: ?Sized, M: Static<S>>(&mut self, _: Slot<(*const S, M)>) {
+        self.push_target(M::target);
+    }
+}

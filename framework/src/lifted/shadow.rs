@@ -1,0 +1,265 @@
+//! What a twin's shadow is written with.
+//!
+//! The shadow is a copy of a function's body that rustc type-checks and then drops as unreachable.
+//! Each function here ties a [`Slot`] to a type in it, or demands that a type is in the subset.
+//!
+//! Invariant: none of this ever runs.
+#![allow(missing_docs)]
+
+pub use super::facts::{Dynamic, Facts, Item, Slot, Static};
+pub use super::operators::{Arithmetic, Equal, Shift};
+
+use super::facts::{Dynamically, Path, Statically, Unaligned};
+use super::route::{Dereference, Exactly, Pointer, Reaches, Transparent};
+use super::{Lift, Target};
+use std::marker::PhantomData;
+
+pub fn never() -> ! {
+    unreachable!("a twin's shadow ran")
+}
+
+pub fn any<T>() -> T {
+    never()
+}
+
+pub fn tie<T>(_: Slot<T>, _: T) -> T {
+    never()
+}
+
+/// Proves that a name means the binding that the macro took it for, whatever its hygiene.
+pub struct Binding<const NUMBER: usize>;
+
+pub fn dereference<P: ?Sized + Dereference>(_: Slot<*const P>, _: &P) -> &P::Target {
+    never()
+}
+
+pub fn index(_: usize) -> usize {
+    never()
+}
+
+pub fn copied<T: Copy>(_: &T) -> T {
+    never()
+}
+
+#[diagnostic::on_unimplemented(
+    message = "lifted code has no such operator on `{Self}`",
+    note = "operators work on primitives: dereference with `*`, or call a method"
+)]
+pub trait Primitive {}
+
+macro_rules! primitives {
+    ($($type:ty),*) => {$(impl Primitive for $type {})*};
+}
+
+primitives!(
+    u8, u16, u32, u64, usize, i8, i16, i32, i64, isize, f64, bool, char
+);
+
+pub fn combine<T: Primitive>(_: T, _: T) -> T {
+    never()
+}
+
+pub fn invert<T: Primitive>(_: T) -> T {
+    never()
+}
+
+pub fn compare<T: Primitive>(_: T, _: T) -> bool {
+    never()
+}
+
+/// The item of a range, which must be an integer.
+pub fn between<T: Shift>(_: T, _: T) -> T {
+    never()
+}
+
+pub fn item<I: IntoIterator>(_: &I) -> I::Item {
+    never()
+}
+
+#[diagnostic::on_unimplemented(
+    message = "lifted code cannot use `?` on a `{Self}` where it returns a `{R}`",
+    note = "`?` converts nothing here: use `map_err` first"
+)]
+pub trait Question<R> {
+    type Output;
+}
+
+impl<T, U, E> Question<Result<U, E>> for Result<T, E> {
+    type Output = T;
+}
+
+impl<T, U> Question<Option<U>> for Option<T> {
+    type Output = T;
+}
+
+pub fn question<R, T: Question<R>>(_: Slot<R>, _: T) -> T::Output {
+    never()
+}
+
+/// A type that a path without an enum's name may construct or match.
+#[diagnostic::on_unimplemented(
+    message = "lifted code cannot tell which variant of `{Self}` this is",
+    note = "write `Enum::Variant`; a struct must derive `Lift`"
+)]
+pub trait Structure {}
+
+pub fn structure<T: Structure>(_: &T) {}
+
+/// A walk from `F` that has come to `T`. A step that does not apply falls back on [`Rest`].
+pub struct Walk<F: ?Sized, T: ?Sized>(PhantomData<F>, PhantomData<T>);
+
+pub fn walk<F: ?Sized>(_: &F) -> Walk<F, F> {
+    never()
+}
+
+impl<F: ?Sized, T: ?Sized> Walk<F, &T> {
+    pub fn past_reference(self) -> Walk<F, T> {
+        never()
+    }
+}
+
+impl<F: ?Sized, T: ?Sized + Pointer> Walk<F, T> {
+    pub fn past_pointer(self) -> Walk<F, T::Target> {
+        never()
+    }
+
+    /// Hides [`Rest::owner`] while a pointer is left, which makes the field access an error.
+    pub fn owner(self) -> TooManyPointers {
+        never()
+    }
+}
+
+impl<F: ?Sized, T: ?Sized + Transparent> Walk<F, T> {
+    pub fn past_any(self) -> Walk<F, T::Target> {
+        never()
+    }
+}
+
+impl<F: ?Sized, T: Lift> Walk<F, Option<T>> {
+    pub fn optional<'a, D>(self, _: Optional<F, T, D, Option<T>>) -> &'a Option<T> {
+        never()
+    }
+}
+
+type Optional<F, T, D, Described> = Slot<(Path<F, Exactly<Option<T>>, D>, Described)>;
+
+/// What [`Walk::optional`] falls back on, for an option that cannot be held by value.
+pub trait Undescribed<F: ?Sized, T>: Sized {
+    fn optional<'a, D>(self, _: Optional<F, T, D, ()>) -> &'a Option<T> {
+        never()
+    }
+}
+
+impl<F: ?Sized, T> Undescribed<F, T> for Walk<F, Option<T>> {}
+
+pub struct TooManyPointers;
+
+pub trait Rest: Sized {
+    fn past_reference(self) -> Self {
+        self
+    }
+
+    fn past_pointer(self) -> Self {
+        self
+    }
+
+    fn past_any(self) -> Self {
+        self
+    }
+
+    fn owner(self) -> Self {
+        self
+    }
+}
+
+impl<F: ?Sized, T: ?Sized> Rest for Walk<F, T> {}
+
+pub fn arrive<'a, F: ?Sized, T: ?Sized, D>(
+    _: Slot<Path<F, Exactly<T>, D>>,
+    _: Walk<F, T>,
+) -> &'a T {
+    never()
+}
+
+#[diagnostic::on_unimplemented(
+    message = "lifted code cannot index or iterate over a `{Self}`",
+    note = "use a slice, an array, an `Array` or a range written in place"
+)]
+pub trait Sequence {
+    type Element;
+}
+
+impl<T> Sequence for [T] {
+    type Element = T;
+}
+
+pub fn elements<'a, F: ?Sized, T: ?Sized + Sequence, D>(
+    _: Slot<Path<F, Exactly<[T::Element]>, D>>,
+    _: Walk<F, T>,
+) -> &'a [T::Element] {
+    never()
+}
+
+pub fn field<'a, F: ?Sized, T, D, P: Fn(*const Unaligned<T>) -> *const U, U>(
+    _: Slot<(Path<F, Exactly<T>, D>, P, *const U)>,
+    _: Walk<F, T>,
+    _: P,
+) -> &'a U {
+    never()
+}
+
+/// What a probe returns: the result of a call to the function that `M` names.
+pub struct Called<R, M>(PhantomData<(R, M)>);
+
+/// As [`Called`], for a function that has no receiver and belongs to `S`.
+pub struct CalledOn<R, S: ?Sized, M>(PhantomData<(R, M)>, PhantomData<S>);
+
+pub fn called<R, S: ?Sized, F: Copy + Fn() -> Target>(_: F) -> Called<R, Item<S, F>> {
+    never()
+}
+
+#[diagnostic::on_unimplemented(
+    message = "lifted code cannot call a trait's method by its path",
+    note = "write `receiver.method(..)`"
+)]
+pub trait ByPath {
+    type Result;
+    type Callee;
+}
+
+impl<R, S: ?Sized, F> ByPath for Called<R, Item<S, F>> {
+    type Result = R;
+    type Callee = (*const S, Item<S, F>);
+}
+
+impl<R, S: ?Sized, M> ByPath for CalledOn<R, S, M> {
+    type Result = R;
+    type Callee = (*const S, M);
+}
+
+pub fn function<C: ByPath>(_: Slot<C::Callee>, _: C) -> C::Result {
+    never()
+}
+
+/// A method call that is static if it can be, and otherwise falls back on [`Virtual`].
+pub struct Call<F: ?Sized, R, M, D>(PhantomData<(R, M, D)>, PhantomData<F>);
+
+pub fn method<F: ?Sized, R, M, D>(_: &F, _: Called<R, M>) -> Call<F, R, M, D> {
+    never()
+}
+
+impl<F: ?Sized + Reaches<Statically<M>, D>, R, M, D> Call<F, R, M, D> {
+    pub fn dispatch(self, _: Slot<Path<F, Statically<M>, D>>) -> R {
+        never()
+    }
+}
+
+pub trait Virtual<S, R> {
+    fn dispatch(self, _: Slot<S>) -> R;
+}
+
+impl<F: ?Sized, R, M, D> Virtual<Path<F, Dynamically<M>, D>, R> for Call<F, R, M, D> {
+    fn dispatch(self, _: Slot<Path<F, Dynamically<M>, D>>) -> R {
+        never()
+    }
+}
