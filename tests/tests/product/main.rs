@@ -2,6 +2,7 @@
 
 mod benchmarks;
 mod deoptimization;
+mod evaluation;
 mod invalidation;
 mod osr;
 mod outside;

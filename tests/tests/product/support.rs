@@ -132,3 +132,17 @@ pub fn check_with<L: Launch>(jit: Jit, program: &str) -> Run {
 pub fn check(program: &str) -> Run {
     check_with::<Sl>(eager(), program)
 }
+
+/// The instructions of the first loop of a disassembly, up to its backward jump.
+pub fn loop_body(disassembly: &str) -> Vec<&str> {
+    let lines: Vec<_> = disassembly.lines().map(str::trim).collect();
+    let backward = |(end, line): (usize, &&str)| {
+        let label = format!("{}:", line.strip_prefix('j')?.split_whitespace().nth(1)?);
+        let start = lines[..end]
+            .iter()
+            .position(|line| line.starts_with(&label))?;
+        Some(lines[start + 1..=end].to_vec())
+    };
+    let body = lines.iter().enumerate().find_map(backward);
+    body.unwrap_or_else(|| panic!("no loop in:\n{disassembly}"))
+}

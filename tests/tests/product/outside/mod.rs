@@ -3,7 +3,7 @@
 mod language;
 mod pure_calls;
 
-use crate::support::{Run, THRESHOLD, eager};
+use crate::support::{Run, THRESHOLD, eager, loop_body};
 use language::Quantity::{Count, Nothing, Real, Yes};
 use language::*;
 use perigord::stack::{Coroutine, CoroutineStatus};
@@ -19,20 +19,6 @@ fn run(body: impl FnOnce() -> Result<(), Unwind>) -> Run {
 /// Calls `function` until it has been compiled, if it can be.
 fn heat(function: &CallTarget<Physics>) -> Result<(), Unwind> {
     (0..3 * THRESHOLD).try_for_each(|_| function.call(&[Count(1)]).map(drop))
-}
-
-/// The instructions of the first loop of a disassembly, up to its backward jump.
-fn loop_body(disassembly: &str) -> Vec<&str> {
-    let lines: Vec<_> = disassembly.lines().map(str::trim).collect();
-    let backward = |(end, line): (usize, &&str)| {
-        let label = format!("{}:", line.strip_prefix('j')?.split_whitespace().nth(1)?);
-        let start = lines[..end]
-            .iter()
-            .position(|line| line.starts_with(&label))?;
-        Some(lines[start + 1..=end].to_vec())
-    };
-    let body = lines.iter().enumerate().find_map(backward);
-    body.unwrap_or_else(|| panic!("no loop in:\n{disassembly}"))
 }
 
 #[test]
