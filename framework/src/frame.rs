@@ -4,9 +4,9 @@
 //! it, and they and its arguments hold values of `L`.
 #![allow(unsafe_code)]
 
-use crate::hook::FrameHeader;
+use crate::hook::{FrameHeader, Words};
 use crate::lifted::raw::{cast, slice};
-use crate::{CallTarget, GuestValue, Language, Unwind, lift};
+use crate::{CallTarget, GuestValue, Language, Unwind, boundary, in_compiled_code, lift};
 use std::cell::Cell;
 use std::marker::PhantomData;
 
@@ -50,7 +50,12 @@ impl<L: Language> Frame<L> {
     /// If the function's [`FrameDescriptor`](crate::FrameDescriptor) has no such slot.
     #[inline(always)]
     pub fn set(&self, slot: u32, value: L::Value) {
-        self.place(slot).set(value);
+        let place = self.place(slot);
+        if in_compiled_code() {
+            place.set(value);
+        } else {
+            write_both_words(place, value);
+        }
     }
 
     /// The values that the caller passed.
@@ -132,4 +137,13 @@ impl<L: Language> Frame<L> {
             &*slots.add(slot as usize)
         }
     }
+}
+
+/// Rust leaves the payload of a variant without fields as it was. A stale reference there would keep
+/// its object alive, since frames are scanned conservatively.
+#[boundary(writes)]
+#[inline(always)]
+fn write_both_words<V: GuestValue>(place: &Cell<V>, value: V) {
+    // SAFETY: the words of a guest value are its bytes.
+    unsafe { place.as_ptr().cast::<Words>().write(value.to_words()) }
 }

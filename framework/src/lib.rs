@@ -19,10 +19,10 @@ mod launch;
 #[doc(hidden)]
 pub mod node;
 mod os;
-pub mod shape;
 mod primitives;
 mod profile;
 mod repeat;
+pub mod shape;
 mod source;
 #[doc(hidden)]
 pub mod specialize;
@@ -38,8 +38,8 @@ pub use lifted::Lift;
 pub use perigord_macros::{Lift, boundary, lift};
 pub use value::{Float, GuestValue, Unwind};
 
-pub use call::{CallTarget, DirectCall, FrameDescriptor, FunctionInfo, IndirectCall, RootNode};
 pub use call::report_polymorphism;
+pub use call::{CallTarget, DirectCall, FrameDescriptor, FunctionInfo, IndirectCall, RootNode};
 pub use engine::{Backend, CapturedOutput, Engine, EngineBuilder, InterruptHandle};
 pub use engine::{catch, is_terminating, language, poll, seed, terminate, throw};
 pub use engine::{flush_output, read_buffered_input, read_input, write_output};

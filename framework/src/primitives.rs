@@ -81,7 +81,10 @@ pub(crate) unsafe fn with_frame<L: Language>(
     body: impl FnOnce(&Frame<L>) -> Result<L::Value, Unwind>,
 ) -> Result<L::Value, Unwind> {
     #[repr(C)]
-    struct InlineFrame(FrameHeader, [[Words; SLOT_GROUP]; INLINE_SLOTS / SLOT_GROUP]);
+    struct InlineFrame(
+        FrameHeader,
+        [[Words; SLOT_GROUP]; INLINE_SLOTS / SLOT_GROUP],
+    );
 
     let slots = unit.slot_count as usize;
     if slots > INLINE_SLOTS {

@@ -21,8 +21,8 @@ mod tiering;
 mod whole_program;
 
 pub use event::{Event, EventKind, Subject};
+pub use options::Jit;
 #[doc(hidden)]
 pub use options::Listing;
-pub use options::Jit;
 #[doc(hidden)]
 pub use whole_program::IrOnly;

@@ -91,7 +91,11 @@ impl Case {
         let has_input = path.with_extension("input").exists();
         Ok(Case {
             source: Source::new(path.display().to_string(), read("sl")?),
-            input: if has_input { read("input")? } else { Vec::new() },
+            input: if has_input {
+                read("input")?
+            } else {
+                Vec::new()
+            },
             expected: String::from_utf8_lossy(&read("output")?).into_owned(),
             path,
         })

@@ -40,14 +40,18 @@ pub fn derive_lift(input: proc_macro::TokenStream) -> proc_macro::TokenStream {
 #[proc_macro_derive(Node, attributes(child, state))]
 pub fn derive_node(input: proc_macro::TokenStream) -> proc_macro::TokenStream {
     let expanded = syn::parse(input).and_then(|input| node::derive_node(&input));
-    expanded.unwrap_or_else(syn::Error::into_compile_error).into()
+    expanded
+        .unwrap_or_else(syn::Error::into_compile_error)
+        .into()
 }
 
 /// Derives `Children`, for a type that holds nodes without being one.
 #[proc_macro_derive(Children, attributes(child, state))]
 pub fn derive_children(input: proc_macro::TokenStream) -> proc_macro::TokenStream {
     let expanded = syn::parse(input).and_then(|input| node::derive_children(&input));
-    expanded.unwrap_or_else(syn::Error::into_compile_error).into()
+    expanded
+        .unwrap_or_else(syn::Error::into_compile_error)
+        .into()
 }
 
 /// Lifts an `impl`, and makes the `match` in one of its methods specialise itself: compiled code

@@ -128,7 +128,11 @@ impl<L: Language> CallTarget<L> {
     fn interpret(&self, arguments: &[L::Value]) -> Result<L::Value, Unwind> {
         let unit = &self.header.unit;
         let countdown = unit.countdown.get();
-        if countdown == 0 || unit.arity.get() != Arity::Fixed(arguments.len() as u32) {
+        let is_known_arity = match unit.arity.get() {
+            Arity::Fixed(count) => count as usize == arguments.len(),
+            other => other == Arity::Varying,
+        };
+        if countdown == 0 || !is_known_arity {
             if let Some(result) = self.call_unusual(arguments) {
                 return result;
             }

@@ -1,7 +1,7 @@
 //! Functions that lifted code can call: native code, and for `#[lift]` a twin that builds its IR.
 
-use super::Method;
-use hashbrown::HashMap;
+use super::{Inst, Method};
+use hashbrown::{HashMap, HashSet};
 use parking_lot::Mutex;
 use std::sync::LazyLock;
 
@@ -37,11 +37,26 @@ pub struct Function {
     pub twin: Option<fn() -> Method>,
 }
 
+/// The methods built so far, by the address of their twins.
+static METHODS: LazyLock<Mutex<HashMap<usize, &'static Method>>> = LazyLock::new(Mutex::default);
+
+/// Builds every function that a method built so far calls, on any path, and so on from those.
+pub(super) fn build_callees() {
+    let mut pending: Vec<_> = METHODS.lock().values().copied().collect();
+    let mut seen = HashSet::new();
+    while let Some(method) = pending.pop() {
+        if seen.insert(std::ptr::from_ref(method)) {
+            pending.extend(method.code.iter().filter_map(|inst| match inst {
+                Inst::Call { callee, .. } => callee.function.method(),
+                _ => None,
+            }));
+        }
+    }
+}
+
 impl Function {
     /// The IR, built once per process. `None` for a boundary.
     pub fn method(&self) -> Option<&'static Method> {
-        static METHODS: LazyLock<Mutex<HashMap<usize, &'static Method>>> =
-            LazyLock::new(Mutex::default);
         let twin = self.twin?;
         if let Some(method) = METHODS.lock().get(&(twin as usize)) {
             return Some(method);

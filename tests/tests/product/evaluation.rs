@@ -40,18 +40,39 @@ fn a_counting_loop_is_only_its_arithmetic() {
 fn a_counting_loop_has_no_call_no_tag_test_and_no_frame_access() {
     let run = counting_loop();
     let body = loop_body(&run.listing("loop").disassembly);
-    let mnemonics: Vec<_> = body.iter().filter_map(|line| line.split(' ').next()).collect();
+    let mnemonics: Vec<_> = body
+        .iter()
+        .filter_map(|line| line.split(' ').next())
+        .collect();
     assert!(!mnemonics.contains(&"call"), "{body:#?}");
     // One comparison is the loop's test. The other, and the only use of memory, is the poll.
-    assert_eq!(mnemonics.iter().filter(|it| matches!(**it, "cmp" | "test")).count(), 2, "{body:#?}");
-    let memory: Vec<_> = body.iter().filter(|line| line.contains('[') && !line.starts_with("lea")).collect();
-    assert!(matches!(memory[..], [poll] if poll.contains("r15")), "{body:#?}");
+    assert_eq!(
+        mnemonics
+            .iter()
+            .filter(|it| matches!(**it, "cmp" | "test"))
+            .count(),
+        2,
+        "{body:#?}"
+    );
+    let memory: Vec<_> = body
+        .iter()
+        .filter(|line| line.contains('[') && !line.starts_with("lea"))
+        .collect();
+    assert!(
+        matches!(memory[..], [poll] if poll.contains("r15")),
+        "{body:#?}"
+    );
 }
 
 #[test]
 fn sequential_branches_merge() {
     let size = |branches: usize| {
-        let tests = (0..branches).map(|k| format!("if (n / {} * 2 < n) {{ a = a + {k}; }} else {{ a = a * 2; }}", k + 2));
+        let tests = (0..branches).map(|k| {
+            format!(
+                "if (n / {} * 2 < n) {{ a = a + {k}; }} else {{ a = a * 2; }}",
+                k + 2
+            )
+        });
         let body: String = tests.collect();
         let run = calling(&format!("function f(n) {{ a = n; {body} return a; }}"));
         run.listing("f").graph.compact().lines().count()
@@ -132,7 +153,10 @@ fn an_object_is_allocated_only_on_the_path_where_it_escapes() {
     );
     assert_eq!(run.output, "500492\n");
     let text = run.listing("loop").graph.compact();
-    let block = text.split("\nb").find(|block| block.contains("allocate")).unwrap();
+    let block = text
+        .split("\nb")
+        .find(|block| block.contains("allocate"))
+        .unwrap();
     assert!(block.contains("barrier"), "{text}");
 }
 
@@ -141,7 +165,9 @@ fn a_small_hot_callee_is_inlined_and_a_large_one_is_called() {
     let small = calling("function g(n) { return n + 1; } function f(n) { return g(n) * 2; }");
     assert_eq!(occurrences(&small, "f", "call_guest"), 0);
     let body = "n = n + 1;".repeat(400);
-    let large = calling(&format!("function g(n) {{ {body} return n; }} function f(n) {{ return g(n) * 2; }}"));
+    let large = calling(&format!(
+        "function g(n) {{ {body} return n; }} function f(n) {{ return g(n) * 2; }}"
+    ));
     assert_eq!(occurrences(&large, "f", "call_guest"), 1);
 }
 

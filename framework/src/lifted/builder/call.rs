@@ -121,7 +121,7 @@ impl Builder {
                         Matching::IRREFUTABLE,
                     )?,
                     (&[_, Number(local), ..], argument) => {
-                        drop(builder.scope_mut().locals.insert(local, argument))
+                        builder.scope_mut().locals.insert(local, argument);
                     }
                     _ => {}
                 }

@@ -29,8 +29,10 @@ use value::Value;
 
 static REFUSALS: Mutex<Vec<String>> = Mutex::new(Vec::new());
 
-/// Why each twin that could not be built, so far in this process, could not.
+/// Why each refused twin was refused. This covers the functions that this process has compiled or run
+/// as IR, and all that those can call without a `dyn`. A language's tests assert that there are none.
 pub fn refusals() -> Vec<String> {
+    super::function::build_callees();
     REFUSALS.lock().clone()
 }
 

@@ -102,6 +102,8 @@ fn the_language_comes_from_the_extension_or_the_option() {
         .run("run A.SL")
         .is(0, "hello\n", "");
     let folder = Folder::with("a.txt", HELLO);
+    folder.run("run a.txt").is(2, "", "choose one with --lang");
+    folder.run("repl").is(2, "", "no language is given");
     folder.run("run --lang SL a.txt").is(0, "hello\n", "");
     folder.run_on("run --lang=sl -", HELLO).is(0, "hello\n", "");
     folder

@@ -167,7 +167,7 @@ pub fn apply_arithmetic(operator: Event, left: Value, right: Value) -> Res {
     let are_numbers = left.is_number() && right.is_number();
     match (operator, binary_metamethod(operator, left, right)) {
         (Event::Modulo, _) if are_numbers => Err(operation_error("attempt to perform 'n%0'")),
-        (Event::FloorDivide, _) if are_numbers => Err(operation_error("attempt to perform 'n//0'")),
+        (Event::FloorDivide, _) if are_numbers => Err(operation_error("attempt to divide by zero")),
         (_, Value::Nil) => Err(arithmetic_error(operator, [left, right])),
         (_, handler) => Ok(call_yieldable(&[handler, left, right])?.first()),
     }

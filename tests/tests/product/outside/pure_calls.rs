@@ -94,7 +94,11 @@ fn apply(how: Use, operand: fn() -> Tree, expected: Quantity) -> Run {
 }
 
 fn calls_of(run: &Run, function: &str) -> usize {
-    run.listing("pure").graph.compact().matches(function).count()
+    run.listing("pure")
+        .graph
+        .compact()
+        .matches(function)
+        .count()
 }
 
 #[test]
@@ -121,8 +125,14 @@ fn otherwise_it_is_one_call_however_often_it_is_written() {
 
 #[test]
 fn it_may_decline_to_fold() {
-    assert_eq!(calls_of(&apply(Use::Halve, || count(4), Count(2)), "half"), 0);
-    assert_eq!(calls_of(&apply(Use::Halve, || count(3), Count(-1)), "half"), 1);
+    assert_eq!(
+        calls_of(&apply(Use::Halve, || count(4), Count(2)), "half"),
+        0
+    );
+    assert_eq!(
+        calls_of(&apply(Use::Halve, || count(3), Count(-1)), "half"),
+        1
+    );
 }
 
 #[test]
