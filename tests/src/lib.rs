@@ -1,4 +1,5 @@
 //! Whole-product tests and benchmarks of Perigord.
 
 pub mod benchmarks;
+pub mod fuzz;
 pub mod sl_suite;

@@ -1,0 +1,198 @@
+//! Differential fuzzing: a generated program must print the same however it is run.
+
+mod grammar;
+mod modes;
+mod program;
+mod worker;
+
+pub use grammar::Grammar;
+pub use modes::{Mode, Run};
+pub use program::Program;
+pub use worker::{Worker, has_stock_lua, serve};
+
+use clap::ValueEnum;
+use std::fmt;
+use std::time::{Duration, Instant};
+
+/// How many rules a program has beyond the simplest one's, unless another size is asked for.
+pub const USUAL_SIZE: usize = 100;
+
+/// A guest language.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, ValueEnum)]
+pub enum Language {
+    /// SimpleLanguage
+    Sl,
+    /// Lua
+    Lua,
+}
+
+impl Language {
+    /// The extension of its files.
+    pub fn extension(self) -> &'static str {
+        match self {
+            Language::Sl => "sl",
+            Language::Lua => "lua",
+        }
+    }
+
+    /// The grammar of its programs.
+    pub fn grammar(self) -> Grammar {
+        Grammar::parse(match self {
+            Language::Sl => include_str!("../../grammars/sl.grammar"),
+            Language::Lua => include_str!("../../grammars/lua.grammar"),
+        })
+    }
+
+    /// Every mode that can be compared with its interpreter here.
+    pub fn modes(self) -> Vec<Mode> {
+        let applies = |mode: &Mode| match mode {
+            Mode::Interpreter => false,
+            Mode::Stock => self == Language::Lua && has_stock_lua(),
+            _ => true,
+        };
+        let modes = Mode::value_variants().iter().copied();
+        modes.filter(applies).collect()
+    }
+}
+
+/// How a mode went wrong.
+#[derive(Debug)]
+pub struct Failure {
+    /// The mode.
+    pub mode: Mode,
+    /// The sort of failure.
+    pub sort: Sort,
+    /// What was seen.
+    pub detail: String,
+}
+
+/// A sort of [`Failure`].
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Sort {
+    /// It printed something else.
+    Mismatch,
+    /// A compilation was given up, or panicked.
+    Bailout,
+    /// The process died or hung.
+    Crash,
+}
+
+impl fmt::Display for Failure {
+    fn fmt(&self, formatter: &mut fmt::Formatter<'_>) -> fmt::Result {
+        let Failure { mode, sort, detail } = self;
+        write!(formatter, "{sort:?} in mode {mode:?}: {detail}")
+    }
+}
+
+/// Totals over the programs that a [`Checker`] has been given.
+#[derive(Clone, Default)]
+pub struct Tally {
+    /// Programs on which all modes agreed.
+    pub agreed: u64,
+    /// Programs that ran into a limit or a syntax error, and so were not compared.
+    pub skipped: u64,
+    /// By mode, in the order of their declaration.
+    pub modes: [ModeTally; Mode::Stock as usize + 1],
+}
+
+/// Totals for one mode.
+#[derive(Clone, Copy, Default)]
+pub struct ModeTally {
+    /// Programs run.
+    pub runs: u64,
+    /// Those among them that entered compiled code.
+    pub entered: u64,
+    /// Code installed.
+    pub compilations: u64,
+    /// Elapsed time.
+    pub time: Duration,
+}
+
+/// Compares the runs of programs in one language.
+pub struct Checker {
+    /// The language.
+    pub language: Language,
+    /// What runs them.
+    pub worker: Worker,
+    /// What has been seen.
+    pub tally: Tally,
+}
+
+impl Checker {
+    /// Checks that each of `modes` prints what the interpreter does.
+    pub fn check(&mut self, text: &str, seed: u64, modes: &[Mode]) -> Result<(), Failure> {
+        let expected = self.run(Mode::Interpreter, text, seed)?;
+        // How deep a stack gets depends on the mode.
+        let overflowed = expected.transcript.contains("tack overflow");
+        if expected.was_terminated || overflowed || !expected.transcript.starts_with("start\n") {
+            self.tally.skipped += 1;
+            return Ok(());
+        }
+        for &mode in modes {
+            let actual = self.run(mode, text, seed)?;
+            let mismatch = first_difference(&expected.transcript, &actual.transcript);
+            let mismatch = mismatch.map(|detail| (Sort::Mismatch, detail));
+            if let Some((sort, detail)) = mismatch.or(actual.bailout.map(|it| (Sort::Bailout, it)))
+            {
+                return Err(Failure { mode, sort, detail });
+            }
+        }
+        self.tally.agreed += 1;
+        Ok(())
+    }
+
+    fn run(&mut self, mode: Mode, text: &str, seed: u64) -> Result<Run, Failure> {
+        let (start, sort) = (Instant::now(), Sort::Crash);
+        let run = self.worker.run(self.language, mode, text, seed);
+        let run = run.map_err(|detail| Failure { mode, sort, detail })?;
+        let tally = &mut self.tally.modes[mode as usize];
+        tally.runs += 1;
+        tally.entered += u64::from(run.compiled_entries > 0);
+        tally.compilations += run.compilations;
+        tally.time += start.elapsed();
+        Ok(run)
+    }
+
+    /// Makes `program` as small as it can be while it fails in the same way, and gives that failure.
+    pub fn shrink(
+        &mut self,
+        grammar: &Grammar,
+        program: &mut Program,
+        seed: u64,
+        mut failure: Failure,
+    ) -> Failure {
+        let tally = self.tally.clone();
+        program.shrink(
+            grammar,
+            &mut |text| match self.check(text, seed, &[failure.mode]) {
+                Err(other) if (other.mode, other.sort) == (failure.mode, failure.sort) => {
+                    failure = other;
+                    true
+                }
+                _ => false,
+            },
+        );
+        self.tally = tally;
+        failure
+    }
+}
+
+fn first_difference(expected: &str, actual: &str) -> Option<String> {
+    let [mut expected, mut actual] = [expected, actual].map(|text| text.lines().map(normalize));
+    let pairs = std::iter::repeat_with(|| (expected.next(), actual.next()));
+    let mut pairs = (1..).zip(pairs.take_while(|pair| *pair != (None, None)));
+    let (line, (expected, actual)) = pairs.find(|(_, (expected, actual))| expected != actual)?;
+    let [expected, actual] = [expected, actual].map(|text| text.unwrap_or("nothing".into()));
+    Some(format!(
+        "line {line}\nexpected {expected:.200}\n but got {actual:.200}"
+    ))
+}
+
+/// Leaves out what no language defines: addresses, and the sign of a NaN.
+fn normalize(line: &str) -> String {
+    let line = line.replace("-nan", "nan");
+    let mut pieces = line.split(": 0x");
+    let first = pieces.next();
+    let rest = pieces.map(|piece| piece.trim_start_matches(|it: char| it.is_ascii_hexdigit()));
+    first.into_iter().chain(rest).collect()
+}

@@ -1,0 +1,152 @@
+//! Runs programs in another process, so that a crash or a hang is a finding and not the end.
+//!
+//! Requests and answers are JSON, one a line.
+
+use super::modes::ERROR_MARK;
+use super::{Language, Mode, Run};
+use clap::ValueEnum;
+use std::io::{self, BufRead, BufReader, Write};
+use std::os::unix::process::ExitStatusExt;
+use std::path::{Path, PathBuf};
+use std::process::{Child, Command, Stdio};
+
+/// A run that takes more processor time than this has hung.
+const CPU_SECONDS: i64 = if cfg!(debug_assertions) { 60 } else { 5 };
+/// So has one that waits for this long.
+const WALL_SECONDS: i64 = 900;
+
+const STOCK_LUA: &str = "lua5.4";
+
+/// The command that [`serve`]s, started again whenever it dies.
+pub struct Worker {
+    command: PathBuf,
+    process: Option<Child>,
+}
+
+impl Worker {
+    /// `command`, given the argument `worker`, must call [`serve`].
+    pub fn new(command: &Path) -> Worker {
+        Worker {
+            command: command.into(),
+            process: None,
+        }
+    }
+
+    /// Runs `text`, or says how the process died.
+    pub fn run(
+        &mut self,
+        language: Language,
+        mode: Mode,
+        text: &str,
+        seed: u64,
+    ) -> Result<Run, String> {
+        if mode == Mode::Stock {
+            return run_stock_lua(text).map_err(|error| format!("{STOCK_LUA}: {error}"));
+        }
+        let process = self.process.get_or_insert_with(|| {
+            let started = piped(Command::new(&self.command).arg("worker")).spawn();
+            started.expect("cannot start a worker")
+        });
+        let request = serde_json::json!([language as usize, mode as usize, text, seed]);
+        exchange(process, &format!("{request}\n")).map_err(|_| {
+            let ended = self.process.take().map(Child::wait_with_output);
+            let ended = ended.expect("it was started").expect("it is a child");
+            if ended.status.signal() == Some(libc::SIGPROF) {
+                return "it hung".into();
+            }
+            let last_words = String::from_utf8_lossy(&ended.stderr);
+            let last_words: Vec<_> = last_words.trim().lines().take(2).collect();
+            format!("{}\n{}", ended.status, last_words.join("\n"))
+        })
+    }
+}
+
+impl Drop for Worker {
+    fn drop(&mut self) {
+        _ = self.process.take().map(Child::wait_with_output);
+    }
+}
+
+fn piped(command: &mut Command) -> &mut Command {
+    (command.stdin(Stdio::piped()).stdout(Stdio::piped())).stderr(Stdio::piped())
+}
+
+fn exchange(process: &mut Child, request: &str) -> io::Result<Run> {
+    let input = process.stdin.as_mut().expect("it is piped");
+    input.write_all(request.as_bytes())?;
+    let mut answer = String::new();
+    BufReader::new(process.stdout.as_mut().expect("it is piped")).read_line(&mut answer)?;
+    let (transcript, bailout, was_terminated, compilations, compiled_entries) =
+        serde_json::from_str(&answer)?;
+    Ok(Run {
+        transcript,
+        bailout,
+        was_terminated,
+        compilations,
+        compiled_entries,
+    })
+}
+
+/// Answers a [`Worker`]'s requests until the standard input ends.
+pub fn serve() -> io::Result<()> {
+    // A panic in the compiler is caught and reported. Too many messages would fill the pipe.
+    let (print_panic, printed) = (
+        std::panic::take_hook(),
+        std::sync::atomic::AtomicU32::new(0),
+    );
+    std::panic::set_hook(Box::new(move |panic| {
+        if printed.fetch_add(1, std::sync::atomic::Ordering::Relaxed) < 4 {
+            print_panic(panic);
+        }
+    }));
+    for request in io::stdin().lines() {
+        let (language, mode, text, seed): (usize, usize, String, u64) =
+            serde_json::from_str(&request?)?;
+        let language = Language::value_variants()[language];
+        die_after(libc::ITIMER_PROF, CPU_SECONDS);
+        die_after(libc::ITIMER_REAL, WALL_SECONDS);
+        let run = Mode::value_variants()[mode].run(language, &text, seed, &|jit| jit);
+        die_after(libc::ITIMER_REAL, 0);
+        let answer = serde_json::json!([
+            run.transcript,
+            run.bailout,
+            run.was_terminated,
+            run.compilations,
+            run.compiled_entries
+        ]);
+        io::stdout().write_all(format!("{answer}\n").as_bytes())?;
+    }
+    Ok(())
+}
+
+/// Sets one of the process's timers, whose signals are fatal. Zero stops it.
+#[allow(unsafe_code)]
+fn die_after(timer: libc::c_int, seconds: i64) {
+    let time = |tv_sec| libc::timeval { tv_sec, tv_usec: 0 };
+    let value = libc::itimerval {
+        it_interval: time(0),
+        it_value: time(seconds),
+    };
+    // SAFETY: `value` is valid for the call, and the old value may be null.
+    unsafe { libc::setitimer(timer, &value, std::ptr::null_mut()) };
+}
+
+/// Whether [`Mode::Stock`] can be used.
+pub fn has_stock_lua() -> bool {
+    run_stock_lua("").is_ok()
+}
+
+fn run_stock_lua(text: &str) -> io::Result<Run> {
+    let mut process = piped(Command::new(STOCK_LUA).args(["-E", "-"])).spawn()?;
+    let input = process.stdin.as_mut().expect("it is piped");
+    input.write_all(text.as_bytes())?;
+    let ended = process.wait_with_output()?;
+    let mut transcript = String::from_utf8_lossy(&ended.stdout).into_owned();
+    if let Some(error) = String::from_utf8_lossy(&ended.stderr).lines().next() {
+        transcript += &error.replacen(&format!("{STOCK_LUA}: "), ERROR_MARK, 1);
+    }
+    Ok(Run {
+        transcript,
+        ..Run::default()
+    })
+}
