@@ -1,6 +1,6 @@
 //! How a run fails, as a host sees it. Nothing here refers to an engine's heap.
 
-use crate::{Location, Trace};
+use crate::{Language, Location, Span, Trace, traceback};
 
 /// Why [`Engine::enter`](crate::Engine::enter) did not finish.
 #[derive(Clone, Debug, thiserror::Error)]
@@ -16,6 +16,7 @@ pub enum Error {
 /// A guest error, described for people.
 #[derive(Clone, Debug, Trace, thiserror::Error)]
 #[error("{message}")]
+#[non_exhaustive]
 pub struct GuestError {
     /// The language's own wording, complete in itself.
     pub message: String,
@@ -33,6 +34,32 @@ impl GuestError {
             location: None,
             traceback: Vec::new(),
         }
+    }
+
+    /// An error with the calls in progress. Its place is in the innermost function that has a
+    /// source: at `span`, or else at that call's last [site](crate::Frame::set_site).
+    pub fn traced<L: Language>(message: impl Into<String>, span: Option<Span>) -> GuestError {
+        let mut traceback = traceback::<L>();
+        let innermost = traceback.iter_mut().find_map(|entry| match entry {
+            TracebackEntry::Call { location, .. } => location.as_mut(),
+            TracebackEntry::Omitted(_) => None,
+        });
+        let location = innermost.map(|location| {
+            location.span = span.unwrap_or(location.span);
+            location.clone()
+        });
+        GuestError {
+            message: message.into(),
+            location,
+            traceback,
+        }
+    }
+
+    /// The same error, at `location`.
+    #[must_use]
+    pub fn at(mut self, location: Location) -> GuestError {
+        self.location = Some(location);
+        self
     }
 }
 
@@ -64,6 +91,7 @@ impl std::fmt::Display for TracebackEntry {
 
 /// An end to a run that guest code cannot catch.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, thiserror::Error)]
+#[non_exhaustive]
 pub enum Termination {
     /// The live objects outgrew [`EngineBuilder::max_heap`](crate::EngineBuilder::max_heap).
     #[error("the heap limit was exceeded")]

@@ -3,11 +3,13 @@
 //! Everything here is free of the language's types: a guest value is two words, tag and payload.
 
 use crate::lifted::Function;
+use crate::{Location, Node};
 use std::cell::Cell;
 use std::sync::atomic::AtomicUsize;
 
 pub use crate::engine::{compiler, poll_for_collection};
 pub use crate::heap::raw::*;
+pub use crate::walk::walk_units;
 
 /// A guest value: tag and payload.
 pub type Words = [u64; 2];
@@ -104,6 +106,13 @@ pub struct Unit {
     pub class: &'static UnitClass,
 }
 
+impl Unit {
+    /// Where it starts, as `file:line`.
+    pub fn position(&self) -> String {
+        (self.class.locate)(self, 0).map_or_else(|| "builtin".into(), |at| at.to_string())
+    }
+}
+
 /// The type-erased behaviour of a [`Unit`].
 pub struct UnitClass {
     /// The lifted function to compile. Its native half interprets, without asking the compiler.
@@ -118,10 +127,10 @@ pub struct UnitClass {
     pub size: fn(&Unit) -> u32,
     /// The name of a function, or "loop".
     pub name: fn(&Unit) -> String,
-    /// Where the unit starts, as `file:line`.
-    pub position: fn(&Unit) -> String,
-    /// For a function: a [`FrameHeader::site`] of its frame as `file:line`.
-    pub site_position: fn(&Unit, u64) -> String,
+    /// Where a [`FrameHeader::site`] of a function's frame is; for zero, where the unit starts.
+    pub locate: fn(&Unit, u64) -> Option<Location>,
+    /// The root of a function, or the loop node.
+    pub tree: fn(&Unit) -> &dyn Node,
     /// How many variants the guest value type has.
     pub tag_count: u64,
     /// A bit for each tag whose payload is a heap reference.
@@ -183,6 +192,9 @@ pub trait Compiler {
         exit_sp: usize,
         visit: &mut dyn FnMut(&dyn CompiledActivation) -> bool,
     ) -> bool;
+
+    /// A poll has taken its slow path, and has yet to collect. The stack can be walked.
+    fn at_poll(&self) {}
 
     /// Reports each counter by its `--stats` key.
     fn statistics(&self, report: &mut dyn FnMut(&'static str, f64));

@@ -19,11 +19,18 @@ pub trait Launch: Language {
     /// Runs a program. `source` holds the file exactly as it was read.
     fn run_program(&self, source: &Source, arguments: &[OsString]) -> Result<(), Unwind>;
 
-    /// Whether the REPL should read another line before it evaluates `input`.
-    fn is_incomplete(input: &str) -> bool;
+    /// Whether the REPL should read another line before it evaluates `input`. By default each line
+    /// is an entry.
+    fn is_incomplete(input: &str) -> bool {
+        let _ = input;
+        false
+    }
 
-    /// Evaluates one entry of the REPL, and writes its result to the guest's output.
-    fn run_interactive(&self, source: &Source) -> Result<(), Unwind>;
+    /// Evaluates one entry of the REPL, and writes its result to the guest's output. By default
+    /// an entry is a program.
+    fn run_interactive(&self, source: &Source) -> Result<(), Unwind> {
+        self.run_program(source, &[])
+    }
 
     /// Runs what the guest has put off until the end, after a program or a REPL session has
     /// finished or failed with a guest error. It does not follow a termination.

@@ -48,7 +48,9 @@ pub use frame::Frame;
 pub use guest::Language;
 pub use launch::Launch;
 #[doc(inline)]
-pub use node::{Children, Node, NodeClass, class_of, print_tree, tree_size, walk_tree};
+pub use node::{
+    Children, Node, NodeClass, Specialization, class_of, print_tree, tree_size, walk_tree,
+};
 pub use perigord_macros::{Children, Node, specialize};
 pub use profile::{Assumption, BranchProfile, ConditionProfile, ValueProfile};
 pub use repeat::{Loop, LoopBody};

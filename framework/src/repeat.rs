@@ -7,7 +7,7 @@
 use crate::engine::context;
 use crate::hook::{LoopOutcome, Unit, UnitClass};
 use crate::lifted::raw::cast;
-use crate::node::FreshCopy;
+use crate::node::{FreshCopy, SourcePlace};
 use crate::unit::{UNCOMPILED, new_unit};
 use crate::{Children, Frame, GuestValue, Language, Location, Node, NodeClass, Trace, Unwind};
 use crate::{function_of, in_compiled_code, lift, poll, tree_size};
@@ -41,8 +41,8 @@ impl<B: LoopBody> Loop<B> {
         call: |_, _| unreachable!("a loop cannot be called"),
         size: |unit| tree_size(Self::of(unit)),
         name: |_| "loop".into(),
-        position: |unit| Self::of(unit).position(),
-        site_position: |unit, _| Self::of(unit).position(),
+        locate: |unit, _| Self::of(unit).location.clone(),
+        tree: |unit| Self::of(unit),
         tag_count: <B::Language as Language>::Value::TAG_COUNT,
         reference_tags: <B::Language as Language>::Value::REFERENCE_TAGS,
     };
@@ -59,10 +59,6 @@ impl<B: LoopBody> Loop<B> {
     fn of(unit: &Unit) -> &Self {
         // SAFETY: the module's invariant; only `CLASS` calls this.
         unsafe { cast::<Unit, Self>(unit) }
-    }
-
-    fn position(&self) -> String {
-        (self.location.as_ref()).map_or_else(|| "builtin".into(), Location::to_string)
     }
 
     /// Interprets until the loop ends, or until the function's loop clock has advanced by this
@@ -170,6 +166,10 @@ impl<B: LoopBody> Children for Loop<B> {
     fn fresh_copy(&self) -> Self {
         Loop::new(self.body.fresh_copy(), self.location.clone())
     }
+
+    fn held_place(&self) -> Option<SourcePlace> {
+        self.source_place()
+    }
 }
 
 impl<B: LoopBody> Node for Loop<B> {
@@ -189,5 +189,13 @@ impl<B: LoopBody> Node for Loop<B> {
 
     fn allocate_fresh_copy(&self) -> FreshCopy {
         FreshCopy::of(self)
+    }
+
+    fn source_place(&self) -> Option<SourcePlace> {
+        Some(SourcePlace::Span(self.location.as_ref()?.span))
+    }
+
+    fn has_gone_generic(&self) -> bool {
+        false
     }
 }

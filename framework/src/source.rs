@@ -1,6 +1,6 @@
 //! Guest source text, and places in it.
 
-use crate::{Lift, Trace};
+use crate::{GuestError, Lift, Trace, lift};
 use std::fmt;
 use std::sync::{Arc, OnceLock};
 
@@ -34,6 +34,23 @@ impl Source {
     /// The text.
     pub fn bytes(&self) -> &[u8] {
         &self.0.bytes
+    }
+
+    /// The text, or an error at its first byte that is not UTF-8.
+    pub fn text(&self) -> Result<&str, GuestError> {
+        std::str::from_utf8(self.bytes()).map_err(|error| {
+            let span = Span::from(error.valid_up_to()..error.valid_up_to() + 1);
+            GuestError::new("the text is not valid UTF-8").at(self.at(span))
+        })
+    }
+
+    /// The same source without the byte order mark that some editors put first.
+    #[must_use]
+    pub fn without_bom(&self) -> Source {
+        match self.bytes().strip_prefix("\u{feff}".as_bytes()) {
+            Some(rest) => Source::new(self.name(), rest),
+            None => self.clone(),
+        }
     }
 
     /// The place that `span` stands for in this source.
@@ -98,17 +115,21 @@ impl Span {
         self.start as usize..self.end as usize
     }
 
-    /// The span as one word, for [`Frame::set_site`](crate::Frame::set_site).
-    pub fn to_site(self) -> u64 {
-        u64::from(self.start) << 32 | u64::from(self.end)
-    }
-
     /// The inverse of [`Span::to_site`].
     pub fn from_site(site: u64) -> Span {
         Span {
             start: (site >> 32) as u32,
             end: site as u32,
         }
+    }
+}
+
+#[lift]
+impl Span {
+    /// The span as one word, for [`Frame::set_site`](crate::Frame::set_site).
+    #[inline(always)]
+    pub fn to_site(self) -> u64 {
+        (self.start as u64) << 32 | self.end as u64
     }
 }
 

@@ -178,6 +178,19 @@ pub(crate) fn running_function<R>(visit: impl FnOnce(&TargetHeader) -> R) -> Opt
     unit.map(|unit| visit(unsafe { TargetHeader::of(unit) }))
 }
 
+/// Visits the function and the site of each call on the running stack, innermost first, and whether
+/// it is compiled, for as long as `visit` returns true.
+pub fn walk_units(visit: &mut dyn FnMut(&Unit, u64, bool) -> bool) {
+    walk(Coroutine::current(), &mut |place| {
+        // SAFETY: the module's invariant.
+        let unit = unsafe { &*place.unit() };
+        match place {
+            Place::Interpreted(frame) => visit(unit, frame.site.get(), false),
+            Place::Compiled(activation) => visit(unit, activation.site(), true),
+        }
+    });
+}
+
 /// Goes on for as long as `visit` returns true.
 fn walk(stack: Option<Gc<Coroutine>>, visit: &mut dyn FnMut(Place) -> bool) {
     let (mut link, mut exit_sp) = Coroutine::activations(stack);

@@ -19,7 +19,7 @@ impl Subject {
     pub(crate) fn of(unit: &Unit, is_loop: bool) -> Subject {
         Subject {
             name: (unit.class.name)(unit),
-            position: (unit.class.position)(unit),
+            position: unit.position(),
             is_loop,
         }
     }

@@ -56,7 +56,8 @@ pub(crate) fn slots_of(frame: &FrameHeader) -> &[[Cell<u64>; 2]] {
 
 /// A function's name, and where in it an activation has recorded that it is.
 pub(crate) fn describe_position(unit: &Unit, site: u64) -> String {
-    let position = (unit.class.site_position)(unit, site);
+    let location = (unit.class.locate)(unit, site);
+    let position = location.map_or_else(|| "builtin".into(), |at| at.to_string());
     format!("{} ({position})", (unit.class.name)(unit))
 }
 

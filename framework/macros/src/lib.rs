@@ -37,7 +37,7 @@ pub fn derive_lift(input: proc_macro::TokenStream) -> proc_macro::TokenStream {
 }
 
 /// Derives `Node` and `Children`, from fields marked `#[child]` and `#[state]`.
-#[proc_macro_derive(Node, attributes(child, state))]
+#[proc_macro_derive(Node, attributes(child, state, site))]
 pub fn derive_node(input: proc_macro::TokenStream) -> proc_macro::TokenStream {
     let expanded = syn::parse(input).and_then(|input| node::derive_node(&input));
     expanded
@@ -46,7 +46,7 @@ pub fn derive_node(input: proc_macro::TokenStream) -> proc_macro::TokenStream {
 }
 
 /// Derives `Children`, for a type that holds nodes without being one.
-#[proc_macro_derive(Children, attributes(child, state))]
+#[proc_macro_derive(Children, attributes(child, state, site))]
 pub fn derive_children(input: proc_macro::TokenStream) -> proc_macro::TokenStream {
     let expanded = syn::parse(input).and_then(|input| node::derive_children(&input));
     expanded

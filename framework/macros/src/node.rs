@@ -20,6 +20,8 @@ struct Field {
     member: Member,
     binding: Ident,
     role: Role,
+    /// Whether it is marked `#[site]`.
+    is_site: bool,
     span: Span,
 }
 
@@ -66,6 +68,7 @@ impl Shape {
                 member,
                 binding: format_ident!("field_{index}"),
                 role,
+                is_site: has("site"),
                 span: field.ty.span(),
             })
         });
@@ -110,7 +113,41 @@ impl Shape {
             let (binding, name) = (&field.binding, field.name());
             quote!(visit(#name, (&::perigord::node::Probe(#binding)).describe());)
         });
-        self.arm(quote!(#(#entries)*))
+        let children = self.with_role(Role::Child).map(|field| {
+            let binding = &field.binding;
+            quote_spanned!(field.span=> ::perigord::Children::visit_held_states(#binding, visit);)
+        });
+        self.arm(quote!(#(#entries)* #(#children)*))
+    }
+
+    /// Its own place in the source, or else that of a child that it holds by value.
+    fn place(&self) -> TokenStream {
+        let own = self.with_role(Role::Plain).filter_map(|field| {
+            let binding = &field.binding;
+            if field.is_site {
+                return Some(quote_spanned!(field.span=> ::core::option::Option::Some(
+                    ::perigord::node::SourcePlace::Site(::core::convert::Into::into(*#binding))
+                )));
+            }
+            matches!(field.name().as_str(), "span" | "site")
+                .then(|| quote!((&::perigord::node::Probe(#binding)).source_place()))
+        });
+        let children = self.with_role(Role::Child).map(|field| {
+            let binding = &field.binding;
+            quote_spanned!(field.span=> ::perigord::Children::held_place(#binding))
+        });
+        self.arm(quote!(::core::option::Option::None #(.or(#own))* #(.or(#children))*))
+    }
+
+    fn is_generic(&self) -> TokenStream {
+        let states = self.with_role(Role::State).map(|field| &field.binding);
+        let children = self.with_role(Role::Child).map(|field| {
+            let binding = &field.binding;
+            quote_spanned!(field.span=> ::perigord::Children::holds_generic_state(#binding))
+        });
+        self.arm(quote! {
+            false #(| (&::perigord::node::Probe(#states)).has_gone_generic())* #(| #children)*
+        })
     }
 }
 
@@ -131,15 +168,21 @@ fn shapes(input: &DeriveInput) -> Result<Vec<Shape>> {
     }
 }
 
-fn children_impl(input: &DeriveInput, shapes: &[Shape], visit: TokenStream) -> TokenStream {
+/// `items` are the methods in which a node differs from other children.
+fn children_impl(input: &DeriveInput, shapes: &[Shape], items: TokenStream) -> TokenStream {
     let name = &input.ident;
     let (parameters, arguments, bounds) = input.generics.split_for_impl();
     let copies = shapes.iter().map(Shape::fresh_copy);
+    let places = shapes.iter().map(Shape::place);
     quote! {
         #[automatically_derived]
         impl #parameters ::perigord::Children for #name #arguments #bounds {
-            fn for_each_node(&self, visit: &mut dyn FnMut(&dyn ::perigord::Node)) {
-                #visit
+            #items
+
+            fn held_place(&self) -> ::core::option::Option<::perigord::node::SourcePlace> {
+                #[allow(unused_imports)]
+                use ::perigord::node::{Placed as _, Unplaced as _};
+                match self { #(#places)* }
             }
 
             fn fresh_copy(&self) -> Self {
@@ -153,8 +196,41 @@ fn children_impl(input: &DeriveInput, shapes: &[Shape], visit: TokenStream) -> T
 pub fn derive_children(input: &DeriveInput) -> Result<TokenStream> {
     let shapes = shapes(input)?;
     let visits = shapes.iter().map(|shape| shape.visit(false));
-    let visit = quote!(match self { #(#visits)* });
-    Ok(children_impl(input, &shapes, visit))
+    let states = state_methods(&shapes, "visit_held_states", "holds_generic_state");
+    let items = quote! {
+        fn for_each_node(&self, visit: &mut dyn FnMut(&dyn ::perigord::Node)) {
+            match self { #(#visits)* }
+        }
+
+        #states
+    };
+    Ok(children_impl(input, &shapes, items))
+}
+
+/// The methods, by these names, that visit the states and that tell whether one is generic.
+fn state_methods(shapes: &[Shape], visit_states: &str, is_generic: &str) -> TokenStream {
+    let (visit_states, is_generic) = (
+        format_ident!("{visit_states}"),
+        format_ident!("{is_generic}"),
+    );
+    let descriptions = shapes.iter().map(Shape::describe);
+    let generics = shapes.iter().map(Shape::is_generic);
+    quote! {
+        fn #visit_states(
+            &self,
+            visit: &mut dyn FnMut(&'static str, ::core::option::Option<::std::string::String>),
+        ) {
+            #[allow(unused_imports)]
+            use ::perigord::node::{Printable as _, Unprintable as _};
+            match self { #(#descriptions)* }
+        }
+
+        fn #is_generic(&self) -> bool {
+            #[allow(unused_imports)]
+            use ::perigord::node::{Specializing as _, Unspecializing as _};
+            match self { #(#generics)* }
+        }
+    }
 }
 
 /// Expands `#[derive(Node)]`.
@@ -169,8 +245,13 @@ pub fn derive_node(input: &DeriveInput) -> Result<TokenStream> {
     };
     let (children, states) = (names(Role::Child), names(Role::State));
     let visits = shapes.iter().map(|shape| shape.visit(true));
-    let descriptions = shapes.iter().map(Shape::describe);
-    let as_child = children_impl(input, &shapes, quote!(visit(self)));
+    let state_methods = state_methods(&shapes, "visit_states", "has_gone_generic");
+    let visit_itself = quote! {
+        fn for_each_node(&self, visit: &mut dyn FnMut(&dyn ::perigord::Node)) {
+            visit(self)
+        }
+    };
+    let as_child = children_impl(input, &shapes, visit_itself);
     Ok(quote! {
         #as_child
 
@@ -184,13 +265,10 @@ pub fn derive_node(input: &DeriveInput) -> Result<TokenStream> {
                 match self { #(#visits)* }
             }
 
-            fn visit_states(
-                &self,
-                visit: &mut dyn FnMut(&'static str, ::core::option::Option<::std::string::String>),
-            ) {
-                #[allow(unused_imports)]
-                use ::perigord::node::{Printable as _, Unprintable as _};
-                match self { #(#descriptions)* }
+            #state_methods
+
+            fn source_place(&self) -> ::core::option::Option<::perigord::node::SourcePlace> {
+                ::perigord::Children::held_place(self)
             }
 
             fn as_node(&self) -> &dyn ::perigord::Node {

@@ -50,3 +50,19 @@ pub struct FunctionInfo {
     /// The slots of its frames.
     pub frame: FrameDescriptor,
 }
+
+impl FunctionInfo {
+    /// A function called `name`, defined at `location`, whose frames have these slots.
+    pub fn new(
+        name: impl Into<String>,
+        location: Option<Location>,
+        frame: FrameDescriptor,
+    ) -> FunctionInfo {
+        let name = name.into();
+        FunctionInfo {
+            name,
+            location,
+            frame,
+        }
+    }
+}

@@ -3,7 +3,7 @@
 
 use super::CallTarget;
 use super::splitting::{Decision, decide};
-use crate::{Gc, Language, Node, State, Trace, Unwind};
+use crate::{Gc, Language, Node, Specialization, State, Trace, Unwind};
 use crate::{deoptimize, in_compiled_code, lift};
 use std::cell::Cell;
 use std::fmt;
@@ -122,11 +122,26 @@ impl<L: Language> DirectCall<L> {
 pub struct IndirectCall<L: Language> {
     #[state]
     targets: [Edge<L>; CACHED_TARGETS],
-    /// More targets have come than the cache holds.
     #[state]
-    generic: State<bool>,
+    generic: Overflow,
     #[state]
     uncached: Uncached,
+}
+
+/// Whether more targets have come than the cache holds.
+#[derive(Default, Trace)]
+struct Overflow(State<bool>);
+
+impl Specialization for Overflow {
+    fn is_generic(&self) -> bool {
+        self.0.get()
+    }
+}
+
+impl fmt::Debug for Overflow {
+    fn fmt(&self, formatter: &mut fmt::Formatter<'_>) -> fmt::Result {
+        self.0.get().fmt(formatter)
+    }
 }
 
 /// Counts the calls that missed the cache. Their target may yet be a constant once this function is
@@ -140,7 +155,7 @@ impl<L: Language> Default for IndirectCall<L> {
     fn default() -> Self {
         IndirectCall {
             targets: Default::default(),
-            generic: State::new(false),
+            generic: Overflow::default(),
             uncached: Uncached::default(),
         }
     }
@@ -182,9 +197,9 @@ impl<L: Language> IndirectCall<L> {
                 }
             }
         }
-        if !self.generic.get() {
+        if !self.generic.0.get() {
             deoptimize();
-            self.generic.set(true);
+            self.generic.0.set(true);
         }
         target.call_from(&self.uncached.calls, arguments)
     }

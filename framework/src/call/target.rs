@@ -74,8 +74,8 @@ impl<L: Language> CallTarget<L> {
         call: call_erased::<L>,
         size: |unit| tree_size(&Self::of(unit).root),
         name: |unit| Self::of(unit).info().name.clone(),
-        position: |unit| Self::of(unit).describe_site(0),
-        site_position: |unit, site| Self::of(unit).describe_site(site),
+        locate: |unit, site| L::locate(Self::of(unit).info(), site),
+        tree: |unit| &Self::of(unit).root,
         tag_count: L::Value::TAG_COUNT,
         reference_tags: L::Value::REFERENCE_TAGS,
     };
@@ -117,10 +117,6 @@ impl<L: Language> CallTarget<L> {
     fn of(unit: &Unit) -> &Self {
         // SAFETY: the module's invariant; only `CLASS` calls this.
         unsafe { cast::<Unit, Self>(unit) }
-    }
-
-    fn describe_site(&self, site: u64) -> String {
-        L::locate(self.info(), site).map_or_else(|| "builtin".into(), |at| at.to_string())
     }
 
     /// A whole call as the interpreter makes it.

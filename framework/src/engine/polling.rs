@@ -33,7 +33,7 @@ pub(crate) fn poll_at_entry() -> Result<(), Unwind> {
 fn answer_poll() -> Result<(), Unwind> {
     let context = context();
     let heap = &context.heap;
-    heap.acknowledge_poll();
+    context.acknowledge_poll();
     heap.collect_if_due();
     let result = context.answer_requests();
     if context.has_requests() {
@@ -47,7 +47,7 @@ fn answer_poll() -> Result<(), Unwind> {
 pub fn poll_for_collection() -> bool {
     let context = context();
     let heap = &context.heap;
-    heap.acknowledge_poll();
+    context.acknowledge_poll();
     // Compiled code may hold a value that it loaded from a weak reference which is now cleared.
     let observable = heap.collect_if_due();
     let requests = context.has_requests();
@@ -58,6 +58,13 @@ pub fn poll_for_collection() -> bool {
 }
 
 impl Context {
+    fn acknowledge_poll(&self) {
+        self.heap.acknowledge_poll();
+        if let Some(compiler) = self.compiler() {
+            compiler.at_poll();
+        }
+    }
+
     fn has_requests(&self) -> bool {
         self.termination.get().is_some()
             || self.heap.limit_exceeded()

@@ -20,7 +20,7 @@ pub use super::barrier::{CARD_DIRTY, CARD_MASK, CARD_SHIFT, write_barrier, write
 pub use super::class::{
     CELL_BYTES, CLASS_BY_WORDS, CLASS_COUNT, HEADER_BYTES, LARGEST_SMALL_VALUE, size_class,
 };
-pub use super::record::header_of;
+pub use super::record::{header_of, type_name_of};
 pub use super::state::current_machine;
 
 /// Where the address of the card table lies, from the machine. That address never changes.

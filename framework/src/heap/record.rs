@@ -27,6 +27,15 @@ impl TypeRecord {
     }
 }
 
+/// The name of the type whose cells have this header.
+///
+/// # Safety
+/// `header` comes from [`header_of`], or from a `Tailed`.
+pub unsafe fn type_name_of(header: usize) -> &'static str {
+    // SAFETY: the caller's promise.
+    (unsafe { &*(header as *const TypeRecord) }.name)()
+}
+
 /// The header of a cell that holds a `T`. For a `Tailed` it serves every length.
 #[inline(always)]
 pub fn header_of<T: Trace + 'static>() -> usize {

@@ -1,7 +1,7 @@
 //! Fields that hold nodes.
 #![allow(unsafe_code)]
 
-use super::Node;
+use super::{Node, SourcePlace};
 use crate::{Array, Gc, State, Stored, Trace};
 
 /// The type of a `#[child]` field: it holds any number of nodes.
@@ -18,6 +18,22 @@ pub trait Children {
     fn fresh_copy(&self) -> Self
     where
         Self: Sized;
+
+    /// The place that it gives the node that holds it by value.
+    #[doc(hidden)]
+    fn held_place(&self) -> Option<SourcePlace> {
+        None
+    }
+
+    /// Visits the states that belong to the node that holds it.
+    #[doc(hidden)]
+    fn visit_held_states(&self, _visit: &mut dyn FnMut(&'static str, Option<String>)) {}
+
+    /// Whether one of those is generic.
+    #[doc(hidden)]
+    fn holds_generic_state(&self) -> bool {
+        false
+    }
 }
 
 /// A new cell that holds a node of the same type as the one that made it.

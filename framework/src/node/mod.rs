@@ -3,9 +3,11 @@
 //! A language runs its nodes through a lifted trait of its own, which has [`Node`] as a supertrait.
 
 mod children;
+mod inspect;
 mod print;
 
 pub use children::{Children, FreshCopy};
+pub use inspect::{Placed, SourcePlace, Specialization, Specializing, Unplaced, Unspecializing};
 pub use print::{Printable, Probe, Unprintable, print_tree};
 
 use crate::{Trace, boundary};
@@ -17,6 +19,10 @@ use crate::{Trace, boundary};
 /// | `#[child]` | anything that is [`Children`] | copied in the same way |
 /// | `#[state]` | what the node learns as it runs | `Default::default()` |
 /// | any other | what the parser decided | cloned |
+///
+/// Reports and profiles place a node in the source by its field `span`, a [`Span`](crate::Span), or
+/// `site`, a `u64` for [`Language::locate`](crate::Language::locate). `#[site]` marks any other
+/// field that converts into such a `u64`. A node without one is placed with the nodes around it.
 pub trait Node: Trace + 'static {
     #[doc(hidden)]
     fn node_class(&self) -> &'static NodeClass;
@@ -32,6 +38,13 @@ pub trait Node: Trace + 'static {
 
     #[doc(hidden)]
     fn allocate_fresh_copy(&self) -> FreshCopy;
+
+    #[doc(hidden)]
+    fn source_place(&self) -> Option<SourcePlace>;
+
+    /// Whether one of its states is a generic [`Specialization`].
+    #[doc(hidden)]
+    fn has_gone_generic(&self) -> bool;
 }
 
 /// What all nodes of one type have in common.

@@ -72,11 +72,7 @@ impl Launch for Sl {
     }
 
     fn run_program(&self, source: &Source, _arguments: &[OsString]) -> Outcome<()> {
-        let source = match source.bytes().strip_prefix("\u{feff}".as_bytes()) {
-            Some(rest) => Source::new(source.name(), rest),
-            None => source.clone(),
-        };
-        let main = self.define(&source)?;
+        let main = self.define(&source.without_bom())?;
         let main = main.ok_or_else(|| fail("No function main() defined in SL source file."))?;
         print_result(main.call(&[])?)
     }

@@ -89,7 +89,7 @@ impl Inlining {
             "{:indent$}{} ({}): {}; {size} nodes, frequency {frequency:.2}",
             "",
             (callee.class.name)(callee),
-            (callee.class.position)(callee),
+            callee.position(),
             refusal.unwrap_or("inlined"),
             indent = 2 * (self.active.len() - 1),
         );

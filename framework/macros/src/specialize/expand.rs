@@ -88,6 +88,12 @@ impl Dispatch {
                 #(#caches,)*
             }
 
+            impl ::perigord::Specialization for #name {
+                fn is_generic(&self) -> bool {
+                    self.active_cases.get().count_ones() > 1
+                }
+            }
+
             impl ::core::fmt::Debug for #name {
                 fn fmt(&self, formatter: &mut ::core::fmt::Formatter<'_>) -> ::core::fmt::Result {
                     let cases = [#(#descriptions),*];

@@ -23,9 +23,16 @@ pub struct Field {
     pub is_static: bool,
 }
 
+impl From<Field> for u64 {
+    fn from(field: Field) -> u64 {
+        field.site
+    }
+}
+
 /// Reads a field through an inline cache.
 #[derive(Node, Trace)]
 pub struct FieldReader {
+    #[site]
     field: Field,
     #[state]
     routes: Routes,

@@ -6,7 +6,7 @@
 use crate::runtime::{Event, lua};
 use crate::table::{MetaKind, Shape, Sort, Table};
 use crate::value::{Str, Upvalue, Value};
-use perigord::{Array, Gc, Lift, State, Trace, lift, report_polymorphism};
+use perigord::{Array, Gc, Lift, Specialization, State, Trace, lift, report_polymorphism};
 use std::cell::Cell;
 
 /// The most routes that a cache holds.
@@ -174,6 +174,12 @@ pub struct Routes {
     was_full: Cell<bool>,
     /// The tables' epoch at the latest miss.
     epoch: Cell<u32>,
+}
+
+impl Specialization for Routes {
+    fn is_generic(&self) -> bool {
+        self.is_generic.get()
+    }
 }
 
 impl Routes {

@@ -5,27 +5,15 @@ use super::numbers::MAX_BITS;
 use super::strings::{MAX_BYTES, Text};
 use crate::Sl;
 use crate::syntax::SyntaxError;
-use perigord::{Gc, GuestError, Location, Source, Span, TracebackEntry, Unwind};
-use perigord::{boundary, throw, traceback};
+use perigord::{Gc, GuestError, Location, Source, Span, Unwind, boundary, throw};
 use std::path::Path;
 
 /// Throws an error at `span` of the running function, or else at the last call written in SL.
 /// `message` is given that place.
 fn fail_with(span: Option<&Span>, message: impl FnOnce(Option<&Location>) -> String) -> Unwind {
-    let mut traceback = traceback::<Sl>();
-    let innermost = traceback.iter_mut().find_map(|entry| match entry {
-        TracebackEntry::Call { location, .. } => location.as_mut(),
-        TracebackEntry::Omitted(_) => None,
-    });
-    let location = innermost.map(|location| {
-        location.span = *span.unwrap_or(&location.span);
-        location.clone()
-    });
-    throw::<Sl>(GuestError {
-        message: message(location.as_ref()),
-        location,
-        traceback,
-    })
+    let mut error = GuestError::traced::<Sl>("", span.copied());
+    error.message = message(error.location.as_ref());
+    throw::<Sl>(error)
 }
 
 pub fn fail(message: impl Into<String>) -> Unwind {
@@ -35,11 +23,8 @@ pub fn fail(message: impl Into<String>) -> Unwind {
 pub fn syntax_error(source: &Source, error: SyntaxError) -> Unwind {
     let location = source.at(error.span);
     let (line, column, message) = (location.line(), location.column(), error.message);
-    throw::<Sl>(GuestError {
-        message: format!("Error(s) parsing script:\n-- line {line} col {column}: {message}"),
-        location: Some(location),
-        traceback: traceback::<Sl>(),
-    })
+    let message = format!("Error(s) parsing script:\n-- line {line} col {column}: {message}");
+    throw::<Sl>(GuestError::traced::<Sl>(message, None).at(location))
 }
 
 fn not_defined(operation: &str, operands: &[Value]) -> String {

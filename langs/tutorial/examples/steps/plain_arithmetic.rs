@@ -1,0 +1,39 @@
+//! `arithmetic.rs` before it specialises.
+
+use super::language::{Value, fail};
+use super::nodes::{Child, Expr, Frame, Outcome};
+use super::operators::{Operator, to_float};
+use perigord::{Node, Span, Trace, boundary, lift};
+
+#[derive(Node, Trace)]
+pub struct Binary {
+    pub operator: Operator,
+    #[child]
+    pub operands: [Child; 2],
+    #[state]
+    pub cases: (),
+    pub span: Span,
+}
+
+#[lift]
+impl Expr for Binary {
+    fn evaluate(&self, frame: &Frame) -> Outcome {
+        let [left, right] = &self.operands;
+        self.apply(left.evaluate(frame)?, right.evaluate(frame)?)
+    }
+}
+
+#[boundary]
+impl Binary {
+    fn apply(&self, left: Value, right: Value) -> Outcome {
+        match (left, right) {
+            (Value::Int(a), Value::Int(b)) if let Some(n) = self.operator.on_integers(a, b) => {
+                Ok(Value::Int(n))
+            }
+            _ if let (Some(a), Some(b)) = (to_float(left), to_float(right)) => {
+                Ok(self.operator.on_floats(a, b))
+            }
+            _ => Err(fail(self.span, "expected numbers")),
+        }
+    }
+}

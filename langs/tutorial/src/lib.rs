@@ -1,0 +1,11 @@
+//! Tiny, the language of the tutorial: numbers, variables, loops, functions and arrays.
+
+mod arithmetic;
+mod calls;
+mod language;
+mod loops;
+mod nodes;
+mod operators;
+mod parser;
+
+pub use language::Tiny;
