@@ -28,6 +28,7 @@ fails("local y <close> = x", false, 1)
 fails("setmetatable(x, { __index = {} })", {}, 1)
 fails("return (('x'):rep(x))", 1, {})
 fails("assert(x)", 1, false)
+fails("assert(x, \"placed\")", 1, false)
 
 local function deep(n)
   if n == 0 then return debug.traceback("here", 1) end

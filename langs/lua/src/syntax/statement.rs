@@ -157,9 +157,9 @@ impl Parser<'_> {
             Token::Assign => self.numeric_for(name, line),
             Token::Comma | Token::In => self.generic_for(name, line),
             _ => Err(self.error("'=' or 'in' expected")),
-        };
+        }?;
         self.scope.close_block(start);
-        kind
+        Ok(kind)
     }
 
     /// Declares a loop's hidden locals. The fourth, if there is one, is closed at the end.

@@ -98,6 +98,24 @@ fn errors_have_the_stock_wording() {
     }
 }
 
+/// An error leaves the parser inside whatever it was reading.
+#[test]
+fn a_function_may_be_cut_short_inside_any_statement() {
+    for opening in [
+        "for i = 1, 2 do f(",
+        "for i = ",
+        "for k in ",
+        "while ",
+        "repeat until ",
+        "if ",
+        "do local b = ",
+        "return {",
+    ] {
+        let source = format!("local a ::l:: {opening} function() x = = end");
+        assert_eq!(error(&source), "s:1: unexpected symbol near '='");
+    }
+}
+
 #[test]
 fn limits_are_refused_with_a_message() {
     assert!(error(&format!("local a{}", ",a".repeat(200))).contains("too many local variables"));

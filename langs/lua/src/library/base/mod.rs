@@ -106,7 +106,10 @@ fn assert(arguments: Arguments) -> Res {
     match (arguments.check_any(1)?.is_truthy(), arguments.count()) {
         (true, _) => Ok(Value::many(arguments.from(1))),
         (false, 1) => Err(error("assertion failed!")),
-        (false, _) => Err(throw(arguments.get(2))),
+        (false, _) => Err(match arguments.get(2) {
+            Value::Str(message) => error(&*message),
+            other => throw(other),
+        }),
     }
 }
 
