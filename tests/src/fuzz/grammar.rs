@@ -211,7 +211,9 @@ fn read_flags<'a>(
     names: &mut Vec<&'a str>,
 ) -> (Flags, &'a str) {
     let mut flags = Flags::default();
-    while let Some(marked) = text.strip_prefix(marks) {
+    while let Some(marked) = text.strip_prefix(marks)
+        && marked.starts_with(char::is_alphabetic)
+    {
         let (name, rest) = first_word(marked);
         let bit = names.iter().position(|&known| known == name);
         let bit = bit.unwrap_or_else(|| {

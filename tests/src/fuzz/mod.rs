@@ -130,7 +130,7 @@ impl Checker {
         }
         for &mode in modes {
             let actual = self.run(mode, text, seed)?;
-            let mismatch = first_difference(&expected.transcript, &actual.transcript);
+            let mismatch = first_difference(mode, &expected.transcript, &actual.transcript);
             let mismatch = mismatch.map(|detail| (Sort::Mismatch, detail));
             if let Some((sort, detail)) = mismatch.or(actual.bailout.map(|it| (Sort::Bailout, it)))
             {
@@ -177,7 +177,11 @@ impl Checker {
     }
 }
 
-fn first_difference(expected: &str, actual: &str) -> Option<String> {
+fn first_difference(mode: Mode, expected: &str, actual: &str) -> Option<String> {
+    let normalize = |line| match mode {
+        Mode::Stock => without_division_lines(&normalize(line)),
+        _ => normalize(line),
+    };
     let [mut expected, mut actual] = [expected, actual].map(|text| text.lines().map(normalize));
     let pairs = std::iter::repeat_with(|| (expected.next(), actual.next()));
     let mut pairs = (1..).zip(pairs.take_while(|pair| *pair != (None, None)));
@@ -186,6 +190,14 @@ fn first_difference(expected: &str, actual: &str) -> Option<String> {
     Some(format!(
         "line {line}\nexpected {expected:.200}\n but got {actual:.200}"
     ))
+}
+
+/// Lua 5.4.4 gives a stale line for an integer division by zero.
+fn without_division_lines(line: &str) -> String {
+    match line.contains("attempt to perform 'n") || line.contains("divide by zero") {
+        true => line.replace(|it: char| it.is_ascii_digit(), ""),
+        false => line.into(),
+    }
 }
 
 /// Leaves out what no language defines: addresses, and the sign of a NaN.

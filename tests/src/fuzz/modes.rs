@@ -7,8 +7,9 @@ use perigord_osr::{EventKind, IrOnly, Jit};
 use perigord_sl::Sl;
 use std::sync::mpsc;
 
-/// Low, so that a program's 40 iterations see code compiled, discarded and compiled again.
-const THRESHOLD: u32 = 7;
+/// Low, so that a program's 40 iterations see code compiled, discarded and compiled again. The seed
+/// chooses among them.
+const THRESHOLDS: [u32; 4] = [6, 8, 10, 13];
 const HEAP_BYTES: usize = 64 << 20;
 const STACK_BYTES: usize = 8 << 20;
 
@@ -74,7 +75,8 @@ impl Mode {
                 _ = sender.send(cause.clone());
             }
         }));
-        let eager = jit.clone().threshold(THRESHOLD).synchronous(true);
+        let threshold = THRESHOLDS[seed as usize % THRESHOLDS.len()];
+        let eager = jit.clone().threshold(threshold).synchronous(true);
         let builder = Engine::builder().output(output.clone()).seed(seed);
         let builder = builder.max_heap(HEAP_BYTES).stack_size(STACK_BYTES);
         let builder = match self {
