@@ -142,6 +142,7 @@ impl<B: LoopBody> Loop<B> {
 #[lift]
 #[inline(always)]
 fn iterate_compiled<B: LoopBody>(unit: &Unit, frame: &Frame<B::Language>) -> LoopOutcome {
+    let site = frame.site();
     loop {
         if !in_compiled_code() {
             return LoopOutcome::Interpret;
@@ -151,7 +152,8 @@ fn iterate_compiled<B: LoopBody>(unit: &Unit, frame: &Frame<B::Language>) -> Loo
         }
         // SAFETY: the module's invariant.
         match unsafe { cast::<Unit, Loop<B>>(unit) }.body.step(frame) {
-            Ok(true) => {}
+            // So the site is no variable of the loop.
+            Ok(true) => frame.set_site(site),
             Ok(false) => return LoopOutcome::Finished,
             Err(_) => return LoopOutcome::Unwinding,
         }

@@ -30,8 +30,9 @@ pub enum CacheState {
 struct Entry<M: ObjectModel> {
     shape: Gc<Shape<M>>,
     key: Gc<M::Key>,
-    /// `None` for the read of a property that is absent.
-    place: Option<Place>,
+    /// False for the read of a property that is absent.
+    is_present: bool,
+    place: Place,
     /// For a write that adds the property.
     successor: Option<Gc<Shape<M>>>,
     next: Option<Gc<Entry<M>>>,
@@ -74,7 +75,8 @@ impl<M: ObjectModel> Cache<M> {
             self.first.set(Some(Gc::new(Entry {
                 shape,
                 key,
-                place: slot.map(|slot| Place::of(&shape, slot)),
+                is_present: slot.is_some(),
+                place: Place::of(&shape, slot.unwrap_or(0)),
                 successor,
                 next: self.first.get(),
             })));
@@ -98,7 +100,7 @@ impl<M: ObjectModel> ReadProperty<M> {
         #[explode]
         while let Some(entry) = next {
             if Gc::ptr_eq(entry.shape, shape) && Gc::ptr_eq(entry.key, key) {
-                return Some(object.load(entry.place?));
+                return entry.is_present.then(|| object.load(entry.place));
             }
             next = entry.next;
         }
@@ -132,8 +134,8 @@ impl<M: ObjectModel> WriteProperty<M> {
         while let Some(entry) = next {
             if Gc::ptr_eq(entry.shape, shape) && Gc::ptr_eq(entry.key, key) {
                 match entry.successor {
-                    Some(successor) => object.extend(successor, entry.place.unwrap(), value),
-                    None => object.store(entry.place.unwrap(), value),
+                    Some(successor) => object.extend(successor, entry.place, value),
+                    None => object.store(entry.place, value),
                 }
                 return;
             }

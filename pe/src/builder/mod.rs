@@ -14,7 +14,7 @@ use crate::stamp::{Orderings, Stamp};
 use cranelift_entity::{EntityRef, PrimaryMap};
 use facts::Facts;
 use hashbrown::HashMap;
-use perigord::lifted::{Access, Binary, Field, Function, Kind, Unary};
+use perigord::lifted::{Access, AliasClass, Binary, Field, Function, Kind, Unary, Width};
 use scope::{Dominators, ScopedMap};
 
 /// What makes two pure instructions equal.
@@ -25,18 +25,44 @@ enum Key {
     Select(Value, Value, Value),
     Offset(i32, Value),
     Index(u32, Value, Value),
-    /// An immutable place, and whether it is read as a float.
-    Load(Field, Value, bool),
     /// The native code, and a digest of the arguments.
     Call(usize, u32),
+}
+
+/// A place as it is at one time. Immutable memory has the version zero.
+#[derive(Clone, Copy, PartialEq, Eq, Hash)]
+struct Content {
+    base: Value,
+    offset: i32,
+    width: Width,
+    is_float: bool,
+    class: Option<AliasClass>,
+    version: u32,
+}
+
+/// The bits of a constant or a virtual address, and which it is.
+type Interned = (u64, u8);
+
+fn interned(def: Def, kind: Kind) -> Option<Interned> {
+    match def {
+        Def::Const(bits) => Some((bits, kind as u8)),
+        Def::Virtual(object, offset) => {
+            let bits = u64::from(object.as_u32()) << 32 | u64::from(offset as u32);
+            Some((bits, u8::MAX))
+        }
+        _ => None,
+    }
 }
 
 /// A graph under construction.
 pub struct Builder {
     graph: Graph,
     dominators: Dominators,
-    interned: HashMap<(Def, Kind), Value>,
+    interned: HashMap<Interned, Value>,
+    /// The integers below 64, which are most constants.
+    small_integers: [Option<Value>; 64],
     numbered: ScopedMap<Key, Inst>,
+    contents: ScopedMap<Content, Value>,
     /// How pairs of values, the older first, can be ordered.
     relations: ScopedMap<(Value, Value), Orderings>,
     facts: Facts,
@@ -55,6 +81,7 @@ pub struct Checkpoint {
     object_states: usize,
     snapshots: usize,
     numbered: usize,
+    contents: usize,
     relations: usize,
     facts: usize,
 }
@@ -73,8 +100,10 @@ impl Builder {
         Builder {
             graph,
             dominators: Dominators::new(entry),
-            interned: HashMap::new(),
+            interned: HashMap::with_capacity(64),
+            small_integers: [None; 64],
             numbered: ScopedMap::default(),
+            contents: ScopedMap::default(),
             relations: ScopedMap::default(),
             facts: Facts::default(),
         }
@@ -110,21 +139,32 @@ impl Builder {
     }
 
     /// The one value with these bits and this kind.
+    #[inline]
     pub fn constant(&mut self, bits: u64, kind: Kind) -> Value {
-        self.intern(Def::Const(bits), Stamp::constant(bits, kind))
+        match self.small_integers.get(bits as usize) {
+            Some(&Some(known)) if kind == Kind::Int => known,
+            _ => self.intern(Def::Const(bits), kind),
+        }
     }
 
     /// The one value for this address within an object that may not exist.
     pub fn virtual_address(&mut self, object: Object, offset: i32) -> Value {
-        self.intern(Def::Virtual(object, offset), Stamp::non_null(Kind::Ptr))
+        self.intern(Def::Virtual(object, offset), Kind::Ptr)
     }
 
-    fn intern(&mut self, def: Def, stamp: Stamp) -> Value {
-        let values = &mut self.graph.values;
-        *self
-            .interned
-            .entry((def, stamp.kind))
-            .or_insert_with(|| values.push(ValueData { def, stamp }))
+    fn intern(&mut self, def: Def, kind: Kind) -> Value {
+        let key = interned(def, kind).expect("it belongs to no block");
+        let value = *self.interned.entry(key).or_insert_with(|| {
+            let stamp = match def {
+                Def::Const(bits) => Stamp::constant(bits, kind),
+                _ => Stamp::non_null(kind),
+            };
+            self.graph.values.push(ValueData { def, stamp })
+        });
+        if let (Def::Const(small @ ..64), Kind::Int) = (def, kind) {
+            self.small_integers[small as usize] = Some(value);
+        }
+        value
     }
 
     /// Where `value` comes from.
@@ -212,12 +252,52 @@ impl Builder {
 
     /// Loads a value that has `stamp`. Equal immutable loads are shared.
     pub fn load(&mut self, field: Field, base: Value, stamp: Stamp) -> Value {
-        let (field, base) = self.place(field, base);
-        if field.access != Access::Immutable {
-            return self.emit(Op::Load(field), &[base], &[stamp], None)[0];
+        if field.access == Access::Immutable {
+            return self.load_version(field, base, stamp, 0);
         }
-        let key = Key::Load(field, base, stamp.kind == Kind::Float);
-        self.pure(key, Op::Load(field), &[base], stamp)
+        let (field, base) = self.place(field, base);
+        self.emit(Op::Load(field), &[base], &[stamp], None)[0]
+    }
+
+    /// Shares the load with any of the same place and `version`, which the caller changes whenever
+    /// the place may have.
+    pub(crate) fn load_version(
+        &mut self,
+        field: Field,
+        base: Value,
+        stamp: Stamp,
+        version: u32,
+    ) -> Value {
+        let (field, base) = self.place(field, base);
+        let content = self.content(field, base, stamp.kind, version);
+        if let Some(value) = self.contents.get(content, &self.dominators) {
+            self.record(value, stamp);
+            return self.resolve(value);
+        }
+        let value = self.emit(Op::Load(field), &[base], &[stamp], None)[0];
+        self.contents.insert(content, value, self.current());
+        value
+    }
+
+    /// Lets [`Builder::load_version`] give the `value` that has just been stored.
+    pub(crate) fn note_content(&mut self, field: Field, base: Value, value: Value, version: u32) {
+        if field.width == Width::Word {
+            let (field, base) = self.place(field, base);
+            let content = self.content(field, base, self.graph.kind(value), version);
+            self.contents.insert(content, value, self.current());
+        }
+    }
+
+    fn content(&self, field: Field, base: Value, kind: Kind, version: u32) -> Content {
+        let (base, offset) = self.strip_offset(base, field.offset);
+        Content {
+            base,
+            offset,
+            width: field.width,
+            is_float: kind == Kind::Float,
+            class: field.access.class(),
+            version,
+        }
     }
 
     /// Stores `value`, with no barrier.
@@ -298,6 +378,7 @@ impl Builder {
     }
 
     /// Makes `block` current.
+    #[inline]
     pub fn switch_to(&mut self, block: Block) {
         self.dominators.switch_to(block);
     }
@@ -313,9 +394,10 @@ impl Builder {
         self.dominators.common(first, second)
     }
 
-    /// Whether every path to `block` passes `dominator`. A block dominates itself.
-    pub fn dominates(&self, dominator: Block, block: Block) -> bool {
-        self.dominators.dominates(dominator, block)
+    /// Whether every path to the current block passes `block`, or it is that block.
+    #[inline]
+    pub fn is_visible(&self, block: Block) -> bool {
+        self.dominators.is_visible(block)
     }
 
     /// Marks this point. Until the rollback, only the current block and newer ones may change.
@@ -332,6 +414,7 @@ impl Builder {
             object_states: graph.object_states.len(),
             snapshots: graph.snapshots.len(),
             numbered: self.numbered.len(),
+            contents: self.contents.len(),
             relations: self.relations.len(),
             facts: self.facts.len(),
         }
@@ -342,14 +425,17 @@ impl Builder {
         self.switch_to(checkpoint.block);
         self.dominators.truncate(checkpoint.blocks);
         self.numbered.truncate(checkpoint.numbered);
+        self.contents.truncate(checkpoint.contents);
         self.relations.truncate(checkpoint.relations);
         self.facts.truncate(checkpoint.facts);
         let graph = &mut self.graph;
-        for (value, data) in graph.values.iter().skip(checkpoint.values) {
-            if let Def::Const(_) | Def::Virtual(..) = data.def
-                && self.interned.get(&(data.def, data.stamp.kind)) == Some(&value)
+        let is_kept = |value: &Value| value.index() < checkpoint.values;
+        self.small_integers = self.small_integers.map(|it| it.filter(is_kept));
+        for data in &graph.values.values().as_slice()[checkpoint.values..] {
+            if let Some(key) = interned(data.def, data.stamp.kind)
+                && !self.interned.get(&key).is_some_and(is_kept)
             {
-                self.interned.remove(&(data.def, data.stamp.kind));
+                self.interned.remove(&key);
             }
         }
         truncate(&mut graph.values, checkpoint.values);

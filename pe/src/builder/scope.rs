@@ -51,7 +51,14 @@ impl Dominators {
         self.path.get(self.nodes[block].depth as usize) == Some(&block)
     }
 
+    #[inline]
     pub fn switch_to(&mut self, target: Block) {
+        if self.current() != target {
+            self.move_to(target);
+        }
+    }
+
+    fn move_to(&mut self, target: Block) {
         let entry = self.path[0];
         self.path
             .resize(self.nodes[target].depth as usize + 1, entry);
@@ -73,16 +80,6 @@ impl Dominators {
             first = self.nodes[first].parent;
         }
         first
-    }
-
-    pub fn dominates(&self, dominator: Block, mut block: Block) -> bool {
-        while self.nodes[block].depth > self.nodes[dominator].depth {
-            if self.is_visible(block) {
-                return self.is_visible(dominator);
-            }
-            block = self.nodes[block].parent;
-        }
-        block == dominator
     }
 }
 

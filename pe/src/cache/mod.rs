@@ -11,7 +11,7 @@ mod tests;
 mod translate;
 
 pub(crate) use liveness::writes;
-pub(crate) use schedule::{CachedGraph, Rank};
+pub(crate) use schedule::{CachedGraph, Home, Rank, Segment, Slot};
 
 use crate::stamp::Stamp;
 use hashbrown::HashMap;
@@ -45,6 +45,8 @@ pub struct GraphCache {
 struct Entry {
     graph: Rc<CachedGraph>,
     widenings: u32,
+    /// The arguments of which the graph assumes more than their types say.
+    narrowed: SmallVec<[(usize, Stamp); 2]>,
 }
 
 type Stamps = SmallVec<[Stamp; 8]>;
@@ -73,7 +75,7 @@ impl GraphCache {
     ) -> Rc<CachedGraph> {
         let key = |position: usize| key_stamp(method.registers[position], || actual(position));
         let (stamps, widenings) = match self.entries.get(&std::ptr::from_ref(method)) {
-            Some(entry) if entry.assumed().all(|(at, stamp)| stamp.covers(key(at))) => {
+            Some(entry) if (entry.narrowed.iter()).all(|&(at, it)| it.covers(key(at))) => {
                 self.statistics.hits += 1;
                 return entry.graph.clone();
             }
@@ -89,14 +91,27 @@ impl GraphCache {
         };
         let graph = Rc::new(translate(method, &stamps, &mut self.analyses));
         if self.is_enabled {
-            let graph = graph.clone();
-            self.entries.insert(method, Entry { graph, widenings });
+            self.entries
+                .insert(method, Entry::new(graph.clone(), widenings));
         }
         graph
     }
 }
 
 impl Entry {
+    fn new(graph: Rc<CachedGraph>, widenings: u32) -> Entry {
+        let declared = &graph.method.registers;
+        let mut entry = Entry {
+            graph,
+            widenings,
+            narrowed: SmallVec::new(),
+        };
+        let is_narrowed =
+            |&(at, stamp): &(usize, Stamp)| !stamp.covers(Stamp::from_scalar(declared[at]));
+        entry.narrowed = entry.assumed().filter(is_narrowed).collect();
+        entry
+    }
+
     /// The stamp that the graph assumes of each live argument. A parameter that was folded away
     /// stands in the entry frame state as its constant.
     fn assumed(&self) -> impl Iterator<Item = (usize, Stamp)> + '_ {

@@ -1,13 +1,24 @@
 //! A cached graph, with what the partial evaluator needs to walk it in one pass.
 
 use super::bits::Bits;
-use crate::graph::{Block, Def, FrameState, Graph, Inst, Op, Snapshot, Terminator, Value};
+use crate::graph::*;
+use crate::stamp::Stamp;
 use cranelift_entity::{EntityRef, SecondaryMap};
 use hashbrown::HashMap;
-use perigord::lifted::{self, Method, Position};
+use perigord::lifted::{self, Kind, Method, Position};
 
 /// A block's place in the order of a [`CachedGraph`].
 pub type Rank = u32;
+
+/// Where the evaluator keeps a value that is no constant.
+pub type Slot = u32;
+
+/// Where the evaluator finds a value.
+#[derive(Clone, Copy)]
+pub enum Home {
+    Constant(u64, Kind),
+    Slot(Slot),
+}
 
 /// What translation knows beyond the graph.
 #[derive(Default)]
@@ -27,14 +38,19 @@ pub struct CachedGraph {
     pub ranks: SecondaryMap<Block, Rank>,
     /// Where each deferred instruction comes from, polls and `deoptimize()` aside.
     pub origins: HashMap<Inst, (&'static Method, Position)>,
+    /// The value in each slot. The arguments come first, and unused instructions have none.
+    pub slots: Vec<Value>,
+    homes: Vec<Home>,
 }
 
 pub struct Segment {
     pub block: Block,
     /// Its instructions, without the unused ones.
     pub insts: Vec<Inst>,
-    /// The values needed from its start on, its parameters included. Never a constant.
-    pub live: Vec<Value>,
+    /// The values needed from its start on, its parameters included.
+    pub live: Vec<Slot>,
+    /// The values that may be addresses and are needed after the call that ends it, or to stop in it.
+    pub kept_by_call: Vec<Slot>,
     /// Whether its last instruction is a call.
     pub calls: bool,
     /// Whether it comes to `deoptimize()` or a trap before it does anything else.
@@ -59,6 +75,7 @@ impl CachedGraph {
                 block,
                 insts: Vec::new(),
                 live: Vec::new(),
+                kept_by_call: Vec::new(),
                 calls: false,
                 leaves_at_once: false,
                 loop_end: None,
@@ -79,11 +96,86 @@ impl CachedGraph {
             segments,
             ranks,
             origins: layout.origins,
+            slots: Vec::new(),
+            homes: Vec::new(),
         };
         cached.nest_loops();
         cached.find_live_values();
         cached.classify_segments();
+        cached.find_values_kept_by_calls();
         cached
+    }
+
+    #[inline]
+    pub fn home(&self, value: Value) -> Home {
+        self.homes[value.index()]
+    }
+
+    /// The slot of a parameter or a result.
+    #[inline]
+    pub fn slot(&self, value: Value) -> usize {
+        match self.home(value) {
+            Home::Slot(slot) => slot as usize,
+            Home::Constant(..) => unreachable!("a constant has no slot"),
+        }
+    }
+
+    /// What the cached graph knows of the value in a slot.
+    pub fn stamp(&self, slot: Slot) -> Stamp {
+        self.graph.values[self.slots[slot as usize]].stamp
+    }
+
+    fn assign_slots(&mut self) {
+        let graph = &self.graph;
+        let home = |data: &ValueData| match data.def {
+            Def::Const(bits) => Home::Constant(bits, data.stamp.kind),
+            // An unused value may still be passed to an unused parameter.
+            _ => Home::Constant(0, Kind::Int),
+        };
+        self.homes = graph.values.values().map(home).collect();
+        for segment in &self.segments {
+            let results = segment
+                .insts
+                .iter()
+                .flat_map(|&it| &graph.insts[it].results);
+            for &value in graph.blocks[segment.block].params.iter().chain(results) {
+                self.homes[value.index()] = Home::Slot(self.slots.len() as Slot);
+                self.slots.push(value);
+            }
+        }
+    }
+
+    fn slots_of(&self, values: impl Iterator<Item = Value>) -> Vec<Slot> {
+        let slot = |value| match self.home(value) {
+            Home::Slot(slot) => Some(slot),
+            Home::Constant(..) => None,
+        };
+        values.filter_map(slot).collect()
+    }
+
+    fn find_values_kept_by_calls(&mut self) {
+        for rank in 0..self.segments.len() {
+            let segment = &self.segments[rank];
+            let (true, Some(&call), &Terminator::Jump(next, _)) = (
+                segment.calls,
+                segment.insts.last(),
+                &self.graph.blocks[segment.block].terminator,
+            ) else {
+                continue;
+            };
+            let call = &self.graph.insts[call];
+            let live = self.segments[self.ranks[next] as usize].live.iter();
+            let saved = call
+                .snapshot
+                .iter()
+                .flat_map(|&at| self.snapshot_values(at));
+            let kept = (live.map(|&slot| self.slots[slot as usize]).chain(saved))
+                .filter(|value| !call.results.contains(value));
+            let mut kept = self.slots_of(kept.filter(|&it| self.graph.kind(it) != Kind::Float));
+            kept.sort_unstable();
+            kept.dedup();
+            self.segments[rank].kept_by_call = kept;
+        }
     }
 
     /// Where an outer loop's last back edge starts inside an inner loop, stretches it around that.
@@ -109,11 +201,10 @@ impl CachedGraph {
                 live_in[rank] = live;
             }
         }
-        for (segment, live) in self.segments.iter_mut().zip(live_in) {
+        self.assign_slots();
+        for (rank, live) in live_in.iter().enumerate() {
             let values = live.iter().map(|index| Value::new(index as usize));
-            segment.live = values
-                .filter(|&value| !matches!(self.graph.values[value].def, Def::Const(_)))
-                .collect();
+            self.segments[rank].live = self.slots_of(values);
         }
     }
 
@@ -203,7 +294,7 @@ impl CachedGraph {
     }
 
     /// The values in the frame states of `snapshot`.
-    pub fn snapshot_values(&self, snapshot: Snapshot) -> impl Iterator<Item = Value> + '_ {
+    fn snapshot_values(&self, snapshot: Snapshot) -> impl Iterator<Item = Value> + '_ {
         let states = &self.graph.frame_states;
         let innermost = self.graph.snapshots[snapshot].frame_state;
         std::iter::successors(Some(innermost), |&state| states[state].caller)

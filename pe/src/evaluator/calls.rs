@@ -1,11 +1,10 @@
 //! Calls: lifted ones are inlined, pure ones may fold, and the others stay calls.
 
-use super::objects::target;
+use super::words::{Word, Words};
 use super::{Evaluator, Path, Result, Suspended, frames};
-use crate::cache::{CachedGraph, writes};
+use crate::cache::{CachedGraph, Segment, Slot, writes};
 use crate::graph::{Cause, Inst, Op, REGISTER_ARGUMENTS, Snapshot, Value, Values};
 use crate::stamp::Stamp;
-use cranelift_entity::EntityRef;
 use perigord::hook::{UNWINDING, Unit};
 use perigord::lifted::{self, Binary, Callee, Effects, Function, Kind, Method};
 use smallvec::{SmallVec, smallvec};
@@ -13,8 +12,8 @@ use std::mem::offset_of;
 
 /// How often a method may be inlined into itself for the same receiver.
 const MAX_RECURSION: usize = 2;
-/// With more objects than this, a path drops its dead ones at each call.
-const MANY_OBJECTS: usize = 24;
+/// A path drops its dead objects at a call when it may have this many.
+const MANY_OBJECTS: usize = 12;
 const ERROR_PROBABILITY: f32 = 0.05;
 
 /// A call in a cached graph.
@@ -22,6 +21,7 @@ const ERROR_PROBABILITY: f32 = 0.05;
 struct Site<'a> {
     cached: &'a CachedGraph,
     inst: Inst,
+    kept: &'a [Slot],
 }
 
 impl Site<'_> {
@@ -44,9 +44,9 @@ impl Site<'_> {
         (method, &method.code[position as usize])
     }
 
-    fn bind(&self, env: &mut [Value], values: &[Value]) {
-        for (result, &value) in self.results().iter().zip(values) {
-            env[result.index()] = value;
+    fn bind(&self, env: &mut [Word], words: impl IntoIterator<Item = Word>) {
+        for (&result, word) in self.results().iter().zip(words) {
+            env[self.cached.slot(result)] = word;
         }
     }
 }
@@ -57,16 +57,16 @@ impl Evaluator<'_> {
         &mut self,
         cached: &CachedGraph,
         mut path: Path,
-        inst: Inst,
+        segment: &Segment,
         out: &mut Vec<Path>,
     ) -> Result<()> {
-        let site = Site { cached, inst };
+        let (inst, kept) = (
+            segment.insts[segment.insts.len() - 1],
+            &segment.kept_by_call,
+        );
+        let site = Site { cached, inst, kept };
         let data = &cached.graph.insts[inst];
-        let args = data
-            .args
-            .iter()
-            .map(|&it| self.operand(cached, &path.env, it));
-        let mut args: Values = args.collect();
+        let mut args = Word::all(cached, &path.env, &data.args);
         let function = match data.op {
             Op::Deferred(&lifted::Inst::Call { callee, .. }) => self.dispatch(callee, &mut args),
             Op::Deferred(&lifted::Inst::CallGuest { native, .. }) => {
@@ -84,7 +84,7 @@ impl Evaluator<'_> {
         Ok(())
     }
 
-    fn dispatch(&mut self, callee: Callee, args: &mut Values) -> Function {
+    fn dispatch(&mut self, callee: Callee, args: &mut Words) -> Function {
         let Some(implementation) = self.resolve_receiver(callee, args) else {
             return callee.function;
         };
@@ -93,7 +93,7 @@ impl Evaluator<'_> {
     }
 
     /// Whether `method` recurses on data that is not constant, which would never end.
-    fn is_recursing(&mut self, method: &'static Method, args: &[Value]) -> bool {
+    fn is_recursing(&mut self, method: &'static Method, args: &[Word]) -> bool {
         let receiver = args.first().and_then(|&first| self.pointer(first));
         // Between two constant receivers the tree has been descended, so that is no recursion.
         let newer = self
@@ -112,7 +112,7 @@ impl Evaluator<'_> {
         site: Site,
         path: Path,
         method: &'static Method,
-        args: &[Value],
+        args: &[Word],
         out: &mut Vec<Path>,
     ) -> Result<()> {
         let Path {
@@ -121,51 +121,48 @@ impl Evaluator<'_> {
             mut objects,
             ..
         } = path;
-        let (graph, cached) = (self.builder.graph(), site.cached);
-        let mut pinned = self.activation().pinned.clone();
-        let live = cached.segments[at as usize].live.iter().copied();
-        let live = live.filter(|value| !site.results().contains(value));
-        for value in live.chain(cached.snapshot_values(site.snapshot())) {
-            if let Some(object) = target(graph, env[value.index()])
-                && !pinned.contains(&object)
-            {
-                pinned.push(object);
+        let pinned_by_callers = self.pinned.len();
+        for object in site.kept.iter().filter_map(|&it| env[it as usize].target()) {
+            if !self.pinned.contains(&object) {
+                self.pinned.push(object);
             }
         }
-        if objects.len() > MANY_OBJECTS {
-            let mut roots = pinned.clone();
-            roots.extend(args.iter().filter_map(|&arg| target(graph, arg)));
-            objects.prune(graph, roots);
+        if objects.len() > objects.len_when_pruned() + MANY_OBJECTS {
+            let passed = args.iter().filter_map(|arg| arg.target());
+            let roots = self.pinned.iter().copied().chain(passed);
+            objects.prune(self.builder.graph(), roots);
         }
         self.activation_mut().call = Some(Suspended {
             snapshot: site.snapshot(),
             env,
             built: None,
         });
-        let mut exits = self.method(method, args, objects, pinned, site.inst.as_u32().into())?;
+        let first = out.len();
+        self.method(method, args, objects, site.inst.as_u32().into(), out)?;
+        self.pinned.truncate(pinned_by_callers);
         let suspended = self.activation_mut().call.take();
         let mut env = suspended.map(|it| it.env).unwrap_or_default();
-        let count = exits.len();
-        for (index, exit) in exits.iter_mut().enumerate() {
-            let own = match index + 1 == count {
-                true => std::mem::take(&mut env),
-                false => env.clone(),
+        for (index, exit) in out[first..].iter_mut().enumerate().rev() {
+            let own = match index {
+                0 => std::mem::take(&mut env),
+                _ => self.copy_env(site.cached, &env, at),
             };
             let results = std::mem::replace(&mut exit.env, own);
-            site.bind(&mut exit.env, &results);
+            site.bind(&mut exit.env, results.iter().copied());
+            self.spare_envs.push(results);
             exit.at = at;
         }
-        out.append(&mut exits);
         Ok(())
     }
 
-    fn call_native(&mut self, site: Site, path: &mut Path, function: Function, args: &[Value]) {
+    fn call_native(&mut self, site: Site, path: &mut Path, function: Function, args: &[Word]) {
         let stamps = site.result_stamps();
         let is_pure = function.effects == Effects::Pure;
         let folded = is_pure.then(|| self.try_pure_call(site, function, args, &stamps));
         if let Some(results) = folded.flatten() {
-            return site.bind(&mut path.env, &results);
+            return site.bind(&mut path.env, results);
         }
+        let args = &self.values(args);
         let may_return_an_argument = stamps.iter().any(|stamp| stamp.kind == Kind::Ptr);
         if may_return_an_argument {
             for &arg in args {
@@ -181,8 +178,11 @@ impl Evaluator<'_> {
             self.builder
                 .emit(Op::CallNative(function), &args, &stamps, snapshot)
         };
+        if writes {
+            self.forget_memory(&mut path.objects);
+        }
         self.take_back(&mut path.objects, loan, writes);
-        site.bind(&mut path.env, &results);
+        site.bind(&mut path.env, results.iter().map(|&it| self.word(it)));
         if function.fallible {
             let zero = self.integer(0);
             let failed = self.builder.binary(Binary::Ne, results[0], zero);
@@ -194,9 +194,9 @@ impl Evaluator<'_> {
         &mut self,
         site: Site,
         function: Function,
-        args: &[Value],
+        args: &[Word],
         results: &[Stamp],
-    ) -> Option<Values> {
+    ) -> Option<Words> {
         let (method, lifted::Inst::Call { arguments, .. }) = site.lifted() else {
             return None;
         };
@@ -240,7 +240,7 @@ impl Evaluator<'_> {
         site: Site,
         mut path: Path,
         native: Function,
-        args: &[Value],
+        args: &[Word],
         out: &mut Vec<Path>,
     ) -> Result<()> {
         let calls = self.counters::<1>(args[3]).map(|[calls]| calls);
@@ -254,7 +254,7 @@ impl Evaluator<'_> {
             self.inlining.leave();
             return inlined;
         }
-        match self.builder.as_constant(args[2]) {
+        match self.known_bits(args[2]) {
             Some(count) => self.call_compiled(site, path, args, count as usize, out),
             None => {
                 self.call_native(site, &mut path, native, &args[..3]);
@@ -269,11 +269,11 @@ impl Evaluator<'_> {
         &mut self,
         site: Site,
         mut path: Path,
-        args: &[Value],
+        args: &[Word],
         count: usize,
         out: &mut Vec<Path>,
     ) {
-        let objects = &mut path.objects;
+        let (args, objects) = (self.values(args), &mut path.objects);
         let (tags, payload) = (self.inlining.tags(), Stamp::any(Kind::Word));
         let mut operands: SmallVec<[Value; 12]> = smallvec![args[0], args[2]];
         if count <= REGISTER_ARGUMENTS {
@@ -296,17 +296,21 @@ impl Evaluator<'_> {
         let results = self
             .builder
             .emit(Op::CallGuest, &operands, &stamps, Some(snapshot));
+        self.forget_memory(&mut path.objects);
         self.take_back(&mut path.objects, loan, false);
         let failed = self.builder.binary(Binary::Eq, results[0], unwinding);
         if !self.speculate_success(site, &path, failed, &[one, zero, zero]) {
-            let [returned, mut error] = self.fork(path, failed, ERROR_PROBABILITY);
-            site.bind(&mut error.env, &[one, zero, zero]);
+            let [returned, mut error] = self.fork(site.cached, path, failed, ERROR_PROBABILITY);
+            site.bind(&mut error.env, [one, zero, zero].map(|it| self.word(it)));
             out.push(error);
             path = returned;
             self.builder.switch_to(path.block);
         }
         self.builder.refine(results[0], tags);
-        site.bind(&mut path.env, &[zero, results[0], results[1]]);
+        site.bind(
+            &mut path.env,
+            [zero, results[0], results[1]].map(|it| self.word(it)),
+        );
         out.push(path);
     }
 }

@@ -2,6 +2,7 @@
 //! where they escape or are lent to a call.
 
 use super::objects::{Cell, Content, Existence, Lookup, Objects};
+use super::words::place_of;
 use super::{Evaluator, frames};
 use crate::graph::{Def, Object, Op, StackArea, Storage, Value, Values};
 use crate::stamp::Stamp;
@@ -29,29 +30,25 @@ impl Evaluator<'_> {
         objects: &mut Objects,
         content: Content,
     ) -> (Object, Value) {
-        let object = Object::from_u32(self.object_count);
-        self.object_count += 1;
+        let object = Object::from_u32(self.last_snapshots.len() as u32);
+        self.last_snapshots.push(0);
         objects.set(object, Existence::Virtual(Rc::new(content)));
         (object, self.builder.virtual_address(object, 0))
     }
 
     /// Where `value` points, if that is into an object that has not escaped.
     pub(super) fn virtual_place(&self, objects: &Objects, value: Value) -> Option<(Object, i32)> {
-        match self.builder.def(value) {
-            Def::Virtual(object, offset) => objects.content(object).map(|_| (object, offset)),
-            _ => None,
-        }
+        place_of(objects, self.word(value))
     }
 
     /// `None` if the load must go to memory.
     pub(super) fn load_virtual(
         &mut self,
         objects: &Objects,
-        base: Value,
+        (object, offset): (Object, i32),
         mut field: Field,
         kind: Kind,
     ) -> Option<Value> {
-        let (object, offset) = self.virtual_place(objects, base)?;
         let content = objects.content(object)?;
         field.offset += offset;
         self.touch(object, field);
@@ -70,11 +67,11 @@ impl Evaluator<'_> {
     pub(super) fn store_virtual(
         &mut self,
         objects: &mut Objects,
-        base: Value,
+        (object, offset): (Object, i32),
         mut field: Field,
         mut value: Value,
     ) -> bool {
-        let Some((object, offset)) = self.virtual_place(objects, base) else {
+        let Some(content) = objects.content(object) else {
             return false;
         };
         field.offset += offset;
@@ -86,8 +83,7 @@ impl Evaluator<'_> {
         if self.builder.graph().values[value].stamp.kind == Kind::Float {
             value = self.builder.unary(Unary::FloatToBits, value);
         }
-        let known = objects.content(object).and_then(|it| it.cell(field));
-        if known.is_some_and(|cell| cell.value == value) {
+        if content.cell(field).is_some_and(|cell| cell.value == value) {
             return true;
         }
         let cell = Cell {
@@ -214,8 +210,10 @@ impl Evaluator<'_> {
         let is_zeroed = matches!(content.storage, Storage::Heap { .. });
         for cell in content.cells.iter().filter(|cell| cell.is_dirty) {
             let value = self.lowered(objects, cell.value);
-            if !(is_zeroed && self.builder.as_constant(value) == Some(0)) {
+            if !is_zeroed {
                 self.builder.store(cell.field, address, value);
+            } else if self.builder.as_constant(value) != Some(0) {
+                self.initialize_memory(objects, address, cell.field, value);
             }
         }
     }

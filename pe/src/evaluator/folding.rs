@@ -7,7 +7,7 @@
 #![allow(unsafe_code)]
 
 use super::Evaluator;
-use crate::graph::{Def, Value, Values};
+use super::words::{Word, Words};
 use crate::stamp::Stamp;
 use perigord::hook::Unit;
 use perigord::lifted::{Access, Callee, Field, Function, Kind, Scalar, Stability, Width};
@@ -17,28 +17,33 @@ use smallvec::SmallVec;
 const FIRST_ADDRESS: u64 = 4096;
 
 impl<'a> Evaluator<'a> {
-    /// The address in `value`, if it is a constant pointer.
-    pub(super) fn pointer(&mut self, value: Value) -> Option<u64> {
-        let value = self.builder.resolve(value);
-        let data = &self.builder.graph().values[value];
-        match (data.def, data.stamp.kind) {
-            (Def::Const(bits), Kind::Ref | Kind::Ptr) if bits >= FIRST_ADDRESS => Some(bits),
+    /// The address in `word`, if it is a constant pointer.
+    #[inline]
+    pub(super) fn pointer(&mut self, mut word: Word) -> Option<u64> {
+        if let Word::Value(value) = word {
+            let resolved = self.builder.resolve(value);
+            word = self.word(resolved);
+        }
+        match word {
+            Word::Constant(bits, Kind::Ref | Kind::Ptr) if bits >= FIRST_ADDRESS => Some(bits),
             _ => None,
         }
     }
 
-    /// A constant for a word that the program gave, whose type has this kind.
-    fn observed(&mut self, bits: u64, kind: Kind) -> Value {
+    /// A constant for bits that the program gave, whose type has this kind.
+    #[inline]
+    fn observed(&mut self, bits: u64, kind: Kind) -> Word {
         let kind = match kind {
             Kind::Word if self.host.is_object(bits) => Kind::Ref,
             Kind::Word => Kind::Int,
             typed => typed,
         };
-        self.builder.constant(bits, kind)
+        Word::Constant(bits, kind)
     }
 
     /// The constant that a load gives, if its base is constant and its field folds.
-    pub(super) fn fold_load(&mut self, base: Value, field: Field, kind: Kind) -> Option<Value> {
+    #[inline]
+    pub(super) fn fold_load(&mut self, base: Word, field: Field, kind: Kind) -> Option<Word> {
         if matches!(field.access, Access::Mutable(_)) {
             return None;
         }
@@ -71,25 +76,25 @@ impl<'a> Evaluator<'a> {
         Some(self.observed(field.width.extend(word), kind))
     }
 
-    /// The counters at the address in `value`, which lifted code gives as that of `N` `u32`s.
-    pub(super) fn counters<const N: usize>(&mut self, value: Value) -> Option<[u32; N]> {
-        let address = self.pointer(value)?;
+    /// The counters at the address in `word`, which lifted code gives as that of `N` `u32`s.
+    pub(super) fn counters<const N: usize>(&mut self, word: Word) -> Option<[u32; N]> {
+        let address = self.pointer(word)?;
         // SAFETY: `Inst::Profile` and `Inst::CallGuest` promise that many counters there.
         Some(unsafe { (address as *const [u32; N]).read() })
     }
 
-    /// The unit at the address in `value`, which lifted code gives as that of a [`Unit`].
-    pub(super) fn unit(&mut self, value: Value) -> Option<&'a Unit> {
-        let address = self.pointer(value)?;
+    /// The unit at the address in `word`, which lifted code gives as that of a [`Unit`].
+    pub(super) fn unit(&mut self, word: Word) -> Option<&'a Unit> {
+        let address = self.pointer(word)?;
         // SAFETY: `Inst::EnterFrame` and `Inst::CallGuest` promise a unit there, and nothing
         // collects during evaluation.
         Some(unsafe { &*(address as *const Unit) })
     }
 
     /// The implementation that a `dyn` call reaches, if its receiver is constant.
-    pub(super) fn resolve_receiver(&mut self, callee: Callee, args: &[Value]) -> Option<Function> {
+    pub(super) fn resolve_receiver(&mut self, callee: Callee, args: &[Word]) -> Option<Function> {
         let resolve = callee.resolve?;
-        let (receiver, vtable) = (self.pointer(args[0])?, self.builder.as_constant(args[1])?);
+        let (receiver, vtable) = (self.pointer(args[0])?, self.known_bits(args[1])?);
         // SAFETY: the two words are one live `dyn` reference of the callee's trait.
         Some(unsafe { resolve(receiver, vtable) })
     }
@@ -99,13 +104,13 @@ impl<'a> Evaluator<'a> {
     pub(super) fn fold_pure_call(
         &mut self,
         function: Function,
-        args: &[Value],
+        args: &[Word],
         types: &[Scalar],
         results: &[Stamp],
-    ) -> Option<Values> {
+    ) -> Option<Words> {
         let mut words = SmallVec::<[u64; 8]>::new();
         for (&arg, scalar) in args.iter().zip(types) {
-            let bits = self.builder.as_constant(arg)?;
+            let bits = self.known_bits(arg)?;
             let is_address = matches!(scalar.kind, Kind::Ref | Kind::Ptr);
             if is_address && self.pointer(arg).is_none() {
                 return None;
@@ -121,7 +126,10 @@ impl<'a> Evaluator<'a> {
             return None;
         }
         self.pure_calls_folded += 1;
-        log::debug!(target: "compile", "pure call folded: {}", function.name);
+        if !self.folded_functions.contains(&function.name) {
+            self.folded_functions.push(function.name);
+            log::debug!(target: "compile", "pure call folded: {}", function.name);
+        }
         let results = words.iter().zip(results);
         Some(
             results

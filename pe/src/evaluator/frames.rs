@@ -53,6 +53,11 @@ pub fn is_tag(field: Field) -> bool {
     within_slots.is_some_and(|offset| offset.is_multiple_of(SLOT_BYTES))
 }
 
+/// Whether this field of a frame is a slot's payload.
+pub fn is_payload(field: Field) -> bool {
+    field.offset as usize >= SLOTS && !is_tag(field)
+}
+
 impl Evaluator<'_> {
     /// A fresh frame for `unit`, with its arguments' address and count.
     pub(super) fn enter_frame(

@@ -1,11 +1,11 @@
 //! The instructions of a cached graph that neither branch nor call.
 
 use super::objects::{Content, Objects};
+use super::words::{Word, element_offset};
 use super::{Bailout, Evaluator, Path, Result, frames, mix};
 use crate::cache::CachedGraph;
 use crate::graph::{Cause, Inst, Op, Reason, Storage, Value, Values};
 use crate::stamp::Stamp;
-use cranelift_entity::EntityRef;
 use perigord::lifted::{self, Binary, Field, Kind, PollSite};
 
 /// A larger collector cell is allocated where the program says.
@@ -22,11 +22,7 @@ impl Evaluator<'_> {
         inst: Inst,
     ) -> Result<bool> {
         let data = &cached.graph.insts[inst];
-        let args = data
-            .args
-            .iter()
-            .map(|&it| self.operand(cached, &path.env, it));
-        let args: Values = args.collect();
+        let args = self.values(&Word::all(cached, &path.env, &data.args));
         let objects = &mut path.objects;
         let value = match data.op {
             Op::Unary(op) => {
@@ -56,7 +52,7 @@ impl Evaluator<'_> {
             },
             op => unreachable!("{op:?} in a cached graph"),
         };
-        path.env[data.results[0].index()] = value;
+        path.define(cached, data.results[0], self.word(value));
         Ok(true)
     }
 
@@ -84,7 +80,7 @@ impl Evaluator<'_> {
                 self.integer(self.builder.as_constant(args[0]).is_some().into())
             }
             lifted::Inst::Profile { .. } => {
-                let counts = self.counters::<2>(args[1]);
+                let counts = self.counters::<2>(self.word(args[1]));
                 self.profiled = counts.map(|counts| {
                     let [if_false, if_true] = counts.map(|count| count as f32 + 0.01);
                     (
@@ -103,7 +99,7 @@ impl Evaluator<'_> {
                 self.new_object(objects, content).1
             }
             lifted::Inst::EnterFrame { .. } => {
-                let unit = self.unit(args[0]).ok_or_else(|| {
+                let unit = self.unit(self.word(args[0])).ok_or_else(|| {
                     unsupported("a frame's function is not constant: call it through a call node")
                 })?;
                 let header = [args[0], args[1], args[2]];
@@ -184,8 +180,7 @@ impl Evaluator<'_> {
 
     fn index(&mut self, objects: &mut Objects, base: Value, index: Value, stride: u32) -> Value {
         let known = self.builder.as_constant(index);
-        let bytes = known.and_then(|index| (index as i64).checked_mul(stride.into()));
-        if let Some(bytes) = bytes.and_then(|bytes| i32::try_from(bytes).ok()) {
+        if let Some(bytes) = known.and_then(|index| element_offset(index, stride)) {
             return self.builder.offset(base, bytes);
         }
         let (base, index) = (self.real(objects, base), self.real(objects, index));
@@ -199,18 +194,23 @@ impl Evaluator<'_> {
         field: Field,
         stamp: Stamp,
     ) -> Value {
-        if let Some(value) = self.load_virtual(objects, base, field, stamp.kind) {
+        if let Some(place) = self.virtual_place(objects, base)
+            && let Some(value) = self.load_virtual(objects, place, field, stamp.kind)
+        {
             return value;
         }
         let base = self.real(objects, base);
-        self.fold_load(base, field, stamp.kind)
-            .unwrap_or_else(|| self.builder.load(field, base, stamp))
+        match self.fold_load(self.word(base), field, stamp.kind) {
+            Some(constant) => self.value(constant),
+            None => self.load_memory(objects, base, field, stamp),
+        }
     }
 
     fn store(&mut self, objects: &mut Objects, base: Value, field: Field, value: Value) {
-        if !self.store_virtual(objects, base, field, value) {
+        let place = self.virtual_place(objects, base);
+        if !place.is_some_and(|place| self.store_virtual(objects, place, field, value)) {
             let (base, value) = (self.real(objects, base), self.real(objects, value));
-            self.builder.store(field, base, value);
+            self.store_memory(objects, base, field, value);
         }
     }
 

@@ -1,16 +1,16 @@
 //! Loops: unrolled if they ask for it, and otherwise evaluated to a fixed point.
 //!
-//! The body is first evaluated as if nothing changed in it. Whatever the back edge contradicts is
+//! The body is first evaluated as if only the payloads of its frame changed in it. Whatever the back edge contradicts is
 //! generalised, the output is rolled back, and the body is evaluated again. What was learnt is
 //! remembered, so that an inner loop costs one pass each time its outer loop is evaluated again.
 
 use super::merge::{Column, Conflict, Place};
 use super::objects::Existence;
+use super::words::Word;
 use super::{Evaluator, Map, Path, Result, frames, mix};
-use crate::cache::{CachedGraph, Rank};
+use crate::cache::{CachedGraph, Rank, Slot};
 use crate::graph::{Block, Def, Terminator, Value, Values};
 use crate::stamp::Stamp;
-use cranelift_entity::EntityRef;
 use perigord::lifted::{Field, Kind};
 
 /// An exploded loop whose own test was open this often goes on as a real loop.
@@ -39,7 +39,7 @@ struct Generalization {
 /// A [`Place`], named so that it is the same in each pass.
 #[derive(Clone, Copy)]
 enum Key {
-    Env(Value),
+    Env(Slot),
     Cell(u64, Field),
 }
 
@@ -65,14 +65,10 @@ struct Loop<'a> {
     cached: &'a CachedGraph,
     head: Rank,
     end: Rank,
-    live: &'a [Value],
+    live: &'a [Slot],
 }
 
 impl Generalization {
-    fn is_empty(&self) -> bool {
-        self.escaping.is_empty() && self.varying.is_empty()
-    }
-
     fn vary(&mut self, key: Key, stamp: Option<Stamp>, is_dirty: bool) {
         match self.varying.iter_mut().find(|(known, _)| *known == key) {
             Some((_, known)) => {
@@ -90,12 +86,13 @@ impl Generalization {
 }
 
 impl Evaluator<'_> {
-    /// Evaluates the loop whose head `entries` are at, and returns the paths that leave it.
+    /// Evaluates the loop whose head `entries` are at, and adds the paths that leave it to `exits`.
     pub(super) fn any_loop(
         &mut self,
         cached: &CachedGraph,
         mut entries: Vec<Path>,
-    ) -> Result<Vec<Path>> {
+        exits: &mut Vec<Path>,
+    ) -> Result<()> {
         let head = entries[0].at;
         let segment = &cached.segments[head as usize];
         let this = Loop {
@@ -104,29 +101,28 @@ impl Evaluator<'_> {
             end: segment.loop_end.unwrap_or(head),
             live: &segment.live,
         };
-        let mut exits = Vec::new();
+        let first = exits.len();
         let mut open_tests = 0;
         while segment.explodes && open_tests < MAX_OPEN_TESTS && !entries.is_empty() {
             let entry = self.merge(entries, this.live);
-            let mut paths = Vec::new();
-            self.segment(cached, entry, &mut paths)?;
-            open_tests += u32::from(!segment.calls && paths.len() > 1);
-            paths = self.region(cached, paths, head + 1..=this.end)?;
-            entries = paths.extract_if(.., |path| path.at == head).collect();
-            exits.append(&mut paths);
+            let before = exits.len();
+            self.segments(cached, entry, head, exits)?;
+            open_tests += u32::from(!segment.calls && exits.len() > before + 1);
+            self.region(cached, exits, before, head + 1..=this.end)?;
+            entries = exits.extract_if(first.., |path| path.at == head).collect();
         }
         if !entries.is_empty() {
             let entry = self.merge(entries, this.live);
-            self.real_loop(this, entry, &mut exits)?;
+            self.real_loop(this, entry, exits)?;
         }
-        Ok(exits)
+        Ok(())
     }
 
     fn real_loop(&mut self, this: Loop, mut entry: Path, exits: &mut Vec<Path>) -> Result<()> {
         let name = mix(self.activation().context, this.head.into());
         let name = mix(name, std::ptr::from_ref(this.cached) as u64);
         let mut learnt = self.loops.known.get(&name).cloned().unwrap_or_default();
-        let mut may_peel = learnt.is_peeled || learnt.is_empty();
+        let mut may_peel = learnt.is_peeled || !self.loops.known.contains_key(&name);
         loop {
             self.tidy(&mut entry, this.live);
             self.builder.switch_to(entry.block);
@@ -137,12 +133,15 @@ impl Evaluator<'_> {
                 self.loops.order.len(),
             );
             let size_before = self.builder.graph().insts.len();
-            let nothing = Generalization::default();
-            let assumed = if may_peel { &nothing } else { &learnt };
-            let (head, phis) = self.open_header(entry.clone(), this.live, assumed);
+            let mut assumed = match may_peel {
+                true => Generalization::default(),
+                false => learnt.clone(),
+            };
+            self.expect_changing_payloads(&entry, &mut assumed);
+            let (head, phis) = self.open_header(entry.clone(), this.live, &assumed);
             let mut paths = Vec::new();
-            self.segment(this.cached, head.clone(), &mut paths)?;
-            paths = self.region(this.cached, paths, this.head + 1..=this.end)?;
+            self.segments(this.cached, head.clone(), this.head, &mut paths)?;
+            self.region(this.cached, &mut paths, 0, this.head + 1..=this.end)?;
             let backs: Vec<_> = paths.extract_if(.., |path| path.at == this.head).collect();
             if backs.is_empty() {
                 exits.append(&mut paths);
@@ -177,12 +176,31 @@ impl Evaluator<'_> {
         }
     }
 
+    /// Nearly every loop changes some local, and a needless phi is cheaper than another pass. Only
+    /// what the evaluator can see through stays as it is: virtual and constant references.
+    fn expect_changing_payloads(&mut self, entry: &Path, assumed: &mut Generalization) {
+        let frame = self.activation().frame;
+        let Some(Existence::Virtual(frame)) = frame.and_then(|it| entry.objects.find(it)) else {
+            return;
+        };
+        for cell in frame.cells.iter().filter(|it| frames::is_payload(it.field)) {
+            let value = self.builder.resolve(cell.value);
+            if matches!(
+                self.word(value),
+                Word::Value(_) | Word::Constant(_, Kind::Int)
+            ) {
+                let key = Key::Cell(frame.origin, cell.field);
+                assumed.vary(key, Some(Stamp::any(Kind::Word)), false);
+            }
+        }
+    }
+
     /// Jumps from the end of `path` to a new loop header. Returns the state there, and the place of
     /// each of its phis.
     fn open_header(
         &mut self,
         mut path: Path,
-        live: &[Value],
+        live: &[Slot],
         assumed: &Generalization,
     ) -> (Path, Vec<Place>) {
         for (object, existence) in path.objects.clone().iter() {
@@ -223,9 +241,10 @@ impl Evaluator<'_> {
                 }
                 _ => false,
             };
-            path.assign(place, value, was_dirty || varying.is_dirty);
+            self.assign(&mut path, place, value, was_dirty || varying.is_dirty);
         }
         self.builder.terminate(Terminator::Jump(header, passed));
+        self.forget_memory(&mut path.objects);
         path.block = header;
         (path, phis)
     }
@@ -233,7 +252,7 @@ impl Evaluator<'_> {
     fn varying_places(
         &self,
         path: &Path,
-        live: &[Value],
+        live: &[Slot],
         assumed: &Generalization,
     ) -> Vec<(Place, Varying)> {
         let mut places = Vec::new();
@@ -258,7 +277,7 @@ impl Evaluator<'_> {
     /// `None` for a cell of an object that has escaped.
     fn value_at(&mut self, path: &Path, place: Place) -> Option<Value> {
         match place {
-            Place::Env(value) => Some(path.env[value.index()]),
+            Place::Env(slot) => Some(self.value(path.env[slot as usize])),
             Place::Cell(object, field) => {
                 let cell = path.objects.content(object)?.cell(field);
                 Some(cell.map_or_else(|| self.integer(0), |cell| cell.value))
@@ -268,7 +287,7 @@ impl Evaluator<'_> {
     }
 
     /// `ends` are the states at the head and at the back edge after a first iteration.
-    fn is_worth_peeling(&mut self, ends: &mut [Path; 2], live: &[Value], size: usize) -> bool {
+    fn is_worth_peeling(&mut self, ends: &mut [Path; 2], live: &[Slot], size: usize) -> bool {
         let matches = match self.match_objects(ends, live) {
             Ok(matches) => matches,
             Err(conflicts) if size <= PEEL_FOR_OBJECTS && conflicts.iter().any(|it| it.0 == 1) => {
@@ -373,7 +392,7 @@ impl Evaluator<'_> {
         let met = entering.meet(actual);
         let is_few = |tags: u64| tags.count_ones() <= 2;
         Some(match column.place {
-            Place::Env(value) if is_fixed => met.meet(this.cached.graph.values[value].stamp),
+            Place::Env(slot) if is_fixed => met.meet(this.cached.stamp(slot)),
             place if is_frame_tag(head, place) && met.tags().is_some() => met,
             Place::Cell(object, _)
                 if head

@@ -4,11 +4,11 @@
 //! objects' identities. Where the shapes differ, the objects escape at the end of their own path.
 
 use super::objects::{Cell, Content, Existence, Lookup, Objects, target};
+use super::words::{Word, place_of};
 use super::{Evaluator, Map, Path};
-use crate::cache::CachedGraph;
+use crate::cache::{CachedGraph, Slot};
 use crate::graph::{Object, Terminator, Value, Values};
 use crate::stamp::Stamp;
-use cranelift_entity::EntityRef;
 use perigord::lifted::Field;
 use smallvec::SmallVec;
 use std::rc::Rc;
@@ -19,7 +19,7 @@ const MAX_PATHS: usize = 8;
 const MAX_DUPLICATION: u32 = 12;
 
 /// One object from each path.
-type Match = SmallVec<[Object; 2]>;
+type Match = SmallVec<[Object; 4]>;
 /// An object of the path with this index that has no counterpart.
 pub type Conflict = (usize, Object);
 
@@ -34,7 +34,7 @@ pub struct Column {
 #[derive(Clone, Copy, PartialEq)]
 pub enum Place {
     /// A cached value.
-    Env(Value),
+    Env(Slot),
     /// A field of the first path's object.
     Cell(Object, Field),
     /// The address of an object that callers refer to, and that has escaped.
@@ -56,10 +56,13 @@ impl Evaluator<'_> {
         if paths.len() <= MAX_PATHS && duplicated + segment.insts.len() as u32 <= MAX_DUPLICATION {
             return paths;
         }
-        let is_tag = |value: &&Value| cached.graph.values[**value].stamp.tags().is_some();
+        let is_tag = |slot: &&Slot| cached.stamp(**slot).tags().is_some();
         let paths = self.merge_groups(paths, live, |this, path| {
-            let stamp = |value: &Value| this.builder.graph().values[path.env[value.index()]].stamp;
-            let tags = live.iter().filter(is_tag).map(|it| stamp(it).as_constant());
+            let tags = live.iter().filter(is_tag);
+            let tags = tags.map(|&slot| match path.env[slot as usize] {
+                Word::Constant(bits, _) => Some(bits),
+                _ => None,
+            });
             (this.signal(path), tags.collect::<Vec<_>>())
         });
         if paths.len() <= MAX_PATHS && duplicated <= MAX_DUPLICATION * 4 {
@@ -72,7 +75,7 @@ impl Evaluator<'_> {
     pub(super) fn merge_groups<K: PartialEq>(
         &mut self,
         paths: Vec<Path>,
-        live: &[Value],
+        live: &[Slot],
         key: impl Fn(&Self, &Path) -> K,
     ) -> Vec<Path> {
         let mut groups: Vec<(K, Vec<Path>)> = Vec::new();
@@ -88,7 +91,7 @@ impl Evaluator<'_> {
     }
 
     /// Joins paths that are at the same block, where `live` is needed.
-    pub(super) fn merge(&mut self, mut paths: Vec<Path>, live: &[Value]) -> Path {
+    pub(super) fn merge(&mut self, mut paths: Vec<Path>, live: &[Slot]) -> Path {
         if paths.len() == 1 {
             return paths.remove(0);
         }
@@ -128,9 +131,12 @@ impl Evaluator<'_> {
             self.builder.terminate(Terminator::Jump(block, passed));
         }
         let mut merged = paths.swap_remove(0);
-        drop(paths);
+        for path in paths {
+            self.merge_memory(&mut merged.objects, path.objects.versions);
+            self.spare_envs.push(path.env);
+        }
         for (column, value) in columns.iter().zip(merged_values) {
-            merged.assign(column.place, value, column.is_dirty);
+            self.assign(&mut merged, column.place, value, column.is_dirty);
         }
         merged.block = block;
         merged.duplicated = 0;
@@ -170,15 +176,19 @@ impl Evaluator<'_> {
     }
 
     /// Drops dead objects, and puts real addresses in place of the virtual ones of escaped objects.
-    pub(super) fn tidy(&mut self, path: &mut Path, live: &[Value]) {
+    pub(super) fn tidy(&mut self, path: &mut Path, live: &[Slot]) {
         self.prune(path, live);
         let has_escaped = |(_, it): &(Object, Existence)| matches!(it, Existence::Real(_));
         if !path.objects.iter().any(has_escaped) {
             return;
         }
         self.builder.switch_to(path.block);
-        for value in live {
-            path.env[value.index()] = self.lowered(&path.objects, path.env[value.index()]);
+        for &slot in live {
+            if let address @ Word::Address(..) = path.env[slot as usize] {
+                let address = self.value(address);
+                let address = self.lowered(&path.objects, address);
+                path.env[slot as usize] = self.word(address);
+            }
         }
         let before = path.objects.clone();
         for (object, existence) in before.iter() {
@@ -187,38 +197,36 @@ impl Evaluator<'_> {
             };
             for cell in &content.cells {
                 let value = self.lowered(&before, cell.value);
-                path.assign(Place::Cell(*object, cell.field), value, cell.is_dirty);
+                if value != cell.value {
+                    self.assign(path, Place::Cell(*object, cell.field), value, cell.is_dirty);
+                }
             }
         }
         self.prune(path, live);
     }
 
-    fn prune(&self, path: &mut Path, live: &[Value]) {
-        let graph = self.builder.graph();
-        let mut roots = self.activation().pinned.clone();
-        roots.extend(
-            live.iter()
-                .filter_map(|it| target(graph, path.env[it.index()])),
-        );
-        path.objects.prune(graph, roots);
+    fn prune(&self, path: &mut Path, live: &[Slot]) {
+        let held = live.iter().filter_map(|&it| path.env[it as usize].target());
+        let roots = self.pinned.iter().copied().chain(held);
+        path.objects.prune(self.builder.graph(), roots);
     }
 
     /// Pairs up the virtual objects that are reachable on each path.
     pub(super) fn match_objects(
         &mut self,
         paths: &[Path],
-        live: &[Value],
+        live: &[Slot],
     ) -> Result<Vec<Match>, Vec<Conflict>> {
         let mut matcher = Matcher {
             paths,
             matches: Vec::new(),
             conflicts: Vec::new(),
         };
-        for &object in &self.activation().pinned {
+        for &object in &self.pinned {
             matcher.visit(|path| path.objects.content(object).map(|_| (object, 0)));
         }
-        for value in live {
-            matcher.visit(|path| self.virtual_place(&path.objects, path.env[value.index()]));
+        for &slot in live {
+            matcher.visit(|path| place_of(&path.objects, path.env[slot as usize]));
         }
         let mut next = 0;
         while let Some(objects) = matcher.matches.get(next).cloned() {
@@ -249,7 +257,7 @@ impl Evaluator<'_> {
     pub(super) fn columns(
         &mut self,
         paths: &[Path],
-        live: &[Value],
+        live: &[Slot],
         matches: &[Match],
     ) -> Vec<Column> {
         let mut columns = Vec::new();
@@ -262,11 +270,17 @@ impl Evaluator<'_> {
                 });
             }
         };
-        for &value in live {
-            let values = paths.iter().map(|path| path.env[value.index()]);
-            add(Place::Env(value), values.collect(), false, false);
+        for &slot in live {
+            let words = paths.iter().map(|path| path.env[slot as usize]);
+            if words
+                .clone()
+                .any(|word| word != paths[0].env[slot as usize])
+            {
+                let values = words.map(|word| self.value(word)).collect();
+                add(Place::Env(slot), values, false, false);
+            }
         }
-        for &object in &self.activation().pinned {
+        for &object in &self.pinned {
             let addresses = paths.iter().map(|path| match path.objects.get(object) {
                 Existence::Real(address) => Some(*address),
                 Existence::Virtual(_) => None,
@@ -299,22 +313,20 @@ impl Evaluator<'_> {
         }
         columns
     }
-}
 
-impl Path {
-    pub(super) fn assign(&mut self, place: Place, value: Value, is_dirty: bool) {
+    pub(super) fn assign(&self, path: &mut Path, place: Place, value: Value, is_dirty: bool) {
         match place {
-            Place::Env(cached) => self.env[cached.index()] = value,
-            Place::Address(object) => self.objects.set(object, Existence::Real(value)),
+            Place::Env(slot) => path.env[slot as usize] = self.word(value),
+            Place::Address(object) => path.objects.set(object, Existence::Real(value)),
             Place::Cell(object, field) => {
                 let cell = Cell {
                     field,
                     value,
                     is_dirty,
                 };
-                let known = self.objects.content(object).and_then(|it| it.cell(field));
+                let known = path.objects.content(object).and_then(|it| it.cell(field));
                 if known != Some(cell)
-                    && let Some(content) = self.objects.content_mut(object)
+                    && let Some(content) = path.objects.content_mut(object)
                 {
                     content.put(cell);
                 }
@@ -352,8 +364,13 @@ struct Matcher<'a> {
 impl Matcher<'_> {
     /// Takes in one place, given where it points on each path.
     fn visit(&mut self, points_at: impl FnMut(&Path) -> Option<(Object, i32)>) {
-        let places: SmallVec<[_; 4]> = self.paths.iter().map(points_at).collect();
-        let objects: Match = places.iter().flatten().map(|place| place.0).collect();
+        let (mut places, mut objects) = (SmallVec::<[_; 4]>::new(), Match::new());
+        for place in self.paths.iter().map(points_at) {
+            places.push(place);
+            if let Some((object, _)) = place {
+                objects.push(object);
+            }
+        }
         if objects.is_empty() {
             return;
         }

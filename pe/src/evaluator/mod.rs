@@ -13,19 +13,20 @@ mod frames;
 mod inlining;
 mod instructions;
 mod loops;
+mod memory;
 mod merge;
 mod objects;
 mod request;
 mod roots;
 mod snapshots;
 mod walk;
+mod words;
 
 pub use request::*;
 
 use crate::builder::Builder;
 use crate::cache::{CachedGraph, GraphCache, Rank};
 use crate::graph::{Block, Def, FrameState, Object, Snapshot, Value};
-use cranelift_entity::EntityRef;
 use hashbrown::HashMap;
 use inlining::Inlining;
 use loops::LoopMemo;
@@ -33,6 +34,7 @@ use objects::Objects;
 use perigord::lifted::Kind;
 use smallvec::SmallVec;
 use std::rc::Rc;
+use words::Env;
 
 /// Specialises the interpreter to `root`. Runs on the engine's thread, and never collects.
 pub fn evaluate(
@@ -47,16 +49,21 @@ pub fn evaluate(
         cache,
         options,
         stack: Vec::new(),
+        pinned: Vec::new(),
+        spare_envs: Vec::new(),
         parent_frame: None,
         touched_slots: Vec::new(),
         inlining: Inlining::default(),
         loops: LoopMemo::default(),
-        object_count: 0,
+        last_snapshots: Vec::new(),
+        version_count: 0,
+        snapshot_count: 0,
         epoch: 0,
         work: 0,
         profiled: None,
         dependencies: Vec::new(),
         pure_calls_folded: 0,
+        folded_functions: Vec::new(),
     };
     evaluator.root(root)?;
     Ok(evaluator.finish(root))
@@ -71,13 +78,20 @@ struct Evaluator<'a> {
     cache: &'a mut GraphCache,
     options: &'a Options,
     stack: Vec<Activation>,
+    /// The objects that callers still refer to. These keep their identity at merges.
+    pinned: Vec<Object>,
+    /// Kept for their memory.
+    spare_envs: Vec<Env>,
     /// The interpreter's frame, when the root is a loop.
     parent_frame: Option<Object>,
     /// For each slot of that frame, whether the code reads or writes it.
     touched_slots: Vec<bool>,
     inlining: Inlining,
     loops: LoopMemo,
-    object_count: u32,
+    /// For each object made so far, the number of the last snapshot that listed it.
+    last_snapshots: Vec<u32>,
+    version_count: u32,
+    snapshot_count: u32,
     /// Counts rollbacks: a frame state or object state made in an earlier epoch may be gone.
     epoch: u32,
     work: u32,
@@ -85,6 +99,8 @@ struct Evaluator<'a> {
     profiled: Option<(Value, f32)>,
     dependencies: Vec<usize>,
     pure_calls_folded: u32,
+    /// The pure functions among those, so that each is logged once.
+    folded_functions: Vec<&'static str>,
 }
 
 /// A lifted method being evaluated.
@@ -98,8 +114,6 @@ struct Activation {
     context: u64,
     /// The innermost guest frame.
     frame: Option<Object>,
-    /// The objects that callers still refer to. These keep their identity at merges.
-    pinned: ObjectList,
     /// The call in progress.
     call: Option<Suspended>,
 }
@@ -107,7 +121,7 @@ struct Activation {
 /// An activation's state while its callee is evaluated.
 struct Suspended {
     snapshot: Snapshot,
-    env: Vec<Value>,
+    env: Env,
     /// Its frame state in the output, and the epoch of that.
     built: Option<(FrameState, u32)>,
 }
@@ -119,8 +133,8 @@ struct Path {
     at: Rank,
     /// Where its output goes.
     block: Block,
-    /// The output value of each live cached value. Once it has returned, the results.
-    env: Vec<Value>,
+    /// Once it has returned, this holds the results.
+    env: Env,
     objects: Objects,
     /// How many instructions it has emitted that another path emitted too.
     duplicated: u32,
@@ -145,15 +159,6 @@ impl Evaluator<'_> {
 
     fn integer(&mut self, value: u64) -> Value {
         self.builder.constant(value, Kind::Int)
-    }
-
-    /// The output value of a cached one.
-    fn operand(&mut self, cached: &CachedGraph, env: &[Value], value: Value) -> Value {
-        let data = &cached.graph.values[value];
-        match data.def {
-            Def::Const(bits) => self.builder.constant(bits, data.stamp.kind),
-            _ => env[value.index()],
-        }
     }
 
     fn finish(mut self, root: Root) -> Evaluated {

@@ -6,13 +6,21 @@
 //! address. Contents are shared between paths until one of them writes.
 
 use super::ObjectList;
-use crate::graph::{Block, Def, Graph, Object, ObjectState, Storage, Value};
+use super::memory::Versions;
+use crate::graph::{Def, Graph, Object, ObjectState, Storage, Value};
 use perigord::lifted::Field;
+use smallvec::{SmallVec, smallvec};
 use std::cell::RefCell;
 use std::rc::Rc;
 
 #[derive(Clone, Default)]
-pub struct Objects(Vec<(Object, Existence)>);
+pub struct Objects {
+    /// Sorted.
+    entries: Vec<(Object, Existence)>,
+    len_when_pruned: usize,
+    /// Of the memory that exists.
+    pub versions: Versions,
+}
 
 #[derive(Clone)]
 pub enum Existence {
@@ -40,11 +48,10 @@ pub struct Cell {
     pub is_dirty: bool,
 }
 
-/// An object state made of a [`Content`], good for the blocks that `block` dominates.
+/// An object state made of a [`Content`].
 #[derive(Clone)]
 pub struct Saved {
     pub state: ObjectState,
-    pub block: Block,
     pub epoch: u32,
     pub references: ObjectList,
 }
@@ -73,6 +80,7 @@ impl Content {
         }
     }
 
+    #[inline]
     pub fn lookup(&self, field: Field) -> Lookup {
         let before = |cell: &Cell| end(cell.field) <= field.offset;
         let index = self.cells.partition_point(before);
@@ -125,20 +133,27 @@ pub fn target(graph: &Graph, value: Value) -> Option<Object> {
 }
 
 impl Objects {
+    #[inline]
     fn position(&self, object: Object) -> Result<usize, usize> {
-        self.0.binary_search_by_key(&object, |&(key, _)| key)
+        self.entries.binary_search_by_key(&object, |&(key, _)| key)
     }
 
     pub fn len(&self) -> usize {
-        self.0.len()
+        self.entries.len()
+    }
+
+    pub fn len_when_pruned(&self) -> usize {
+        self.len_when_pruned
     }
 
     pub fn iter(&self) -> impl Iterator<Item = &(Object, Existence)> {
-        self.0.iter()
+        self.entries.iter()
     }
 
     pub fn find(&self, object: Object) -> Option<&Existence> {
-        self.position(object).ok().map(|index| &self.0[index].1)
+        self.position(object)
+            .ok()
+            .map(|index| &self.entries[index].1)
     }
 
     pub fn get(&self, object: Object) -> &Existence {
@@ -155,7 +170,7 @@ impl Objects {
 
     pub fn content_mut(&mut self, object: Object) -> Option<&mut Content> {
         let index = self.position(object).ok()?;
-        let Existence::Virtual(shared) = &mut self.0[index].1 else {
+        let Existence::Virtual(shared) = &mut self.entries[index].1 else {
             return None;
         };
         let content = Rc::make_mut(shared);
@@ -165,23 +180,25 @@ impl Objects {
 
     pub fn set(&mut self, object: Object, existence: Existence) {
         match self.position(object) {
-            Ok(index) => self.0[index].1 = existence,
-            Err(index) => self.0.insert(index, (object, existence)),
+            Ok(index) => self.entries[index].1 = existence,
+            Err(index) => self.entries.insert(index, (object, existence)),
         }
     }
 
     /// Forgets the objects that `roots` do not reach.
-    pub fn prune(&mut self, graph: &Graph, mut roots: ObjectList) {
-        let mut is_reached = vec![false; self.0.len()];
+    pub fn prune(&mut self, graph: &Graph, roots: impl Iterator<Item = Object>) {
+        let mut roots: SmallVec<[Object; 32]> = roots.collect();
+        let mut is_reached: SmallVec<[bool; 64]> = smallvec![false; self.len()];
         while let Some(object) = roots.pop() {
             let index = self.position(object).expect("roots are known objects");
             if !std::mem::replace(&mut is_reached[index], true)
-                && let Existence::Virtual(content) = &self.0[index].1
+                && let Existence::Virtual(content) = &self.entries[index].1
             {
                 roots.extend(content.references(graph));
             }
         }
         let mut is_reached = is_reached.into_iter();
-        self.0.retain(|_| is_reached.next() == Some(true));
+        self.entries.retain(|_| is_reached.next() == Some(true));
+        self.len_when_pruned = self.len();
     }
 }

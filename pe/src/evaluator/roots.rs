@@ -1,7 +1,8 @@
 //! The two sorts of root: how a compiled function or loop is entered and left.
 
 use super::objects::{Content, Objects};
-use super::{Evaluator, ObjectList, Path, Result, Root, frames};
+use super::words::{Word, Words};
+use super::{Evaluator, Path, Result, Root, frames};
 use crate::graph::{REGISTER_ARGUMENTS, Storage, Terminator, Value, Values};
 use crate::stamp::Stamp;
 use perigord::hook::{Arity, FrameHeader, UNWINDING, Unit};
@@ -25,10 +26,12 @@ impl Evaluator<'_> {
             .method()
             .expect("a unit's body is lifted");
         let address = std::ptr::from_ref(unit) as u64;
-        let mut args: Values = smallvec![self.builder.constant(address, Kind::Ptr)];
-        args.extend_from_slice(rest);
-        let pinned = ObjectList::from_iter(self.parent_frame);
-        self.method(method, &args, objects, pinned, 0)
+        let mut args: Words = smallvec![Word::Constant(address, Kind::Ptr)];
+        args.extend(rest.iter().map(|&value| self.word(value)));
+        self.pinned.extend(self.parent_frame);
+        let mut exits = Vec::new();
+        self.method(method, &args, objects, 0, &mut exits)?;
+        Ok(exits)
     }
 
     fn function_root(&mut self, unit: &Unit, arity: Arity) -> Result<()> {
@@ -46,8 +49,9 @@ impl Evaluator<'_> {
         for mut exit in self.body(unit, &arguments, objects)? {
             self.builder.switch_to(exit.block);
             let unwinding = self.integer(UNWINDING);
-            let tag = self.builder.select(exit.env[0], unwinding, exit.env[1]);
-            let payload = self.real(&mut exit.objects, exit.env[2]);
+            let results = self.values(&exit.env[..3]);
+            let tag = self.builder.select(results[0], unwinding, results[1]);
+            let payload = self.real(&mut exit.objects, results[2]);
             let words = [tag, payload].map(|word| self.builder.resolve(word));
             self.builder
                 .terminate(Terminator::Return(Values::from_slice(&words)));
@@ -63,9 +67,14 @@ impl Evaluator<'_> {
         let stamps = [self.inlining.tags(), Stamp::any(Kind::Word)];
         let words = self.argument_words(|word| stamps[word % 2]);
         let bytes = count as u32 * 16;
-        let (_, array) = self.new_object(objects, Content::new(Storage::Stack { bytes }, 1));
+        let (object, array) = self.new_object(objects, Content::new(Storage::Stack { bytes }, 1));
         for (index, &word) in words[..count * 2].iter().enumerate() {
-            self.store_virtual(objects, array, frames::immutable_word(index * 8), word);
+            self.store_virtual(
+                objects,
+                (object, 0),
+                frames::immutable_word(index * 8),
+                word,
+            );
         }
         array
     }
@@ -98,7 +107,7 @@ impl Evaluator<'_> {
         for mut exit in self.body(unit, &[frame], objects)? {
             self.builder.switch_to(exit.block);
             self.real(&mut exit.objects, frame);
-            let words = smallvec![exit.env[0], self.integer(0)];
+            let words = smallvec![self.value(exit.env[0]), self.integer(0)];
             self.builder.terminate(Terminator::Return(words));
         }
         Ok(())

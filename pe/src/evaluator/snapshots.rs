@@ -3,11 +3,12 @@
 //! A caller's frame state is built once for each call, and an object's state once for each change.
 
 use super::objects::{Content, Existence, Objects, Saved, target};
+use super::words::Word;
 use super::{Evaluator, ObjectList, Path, mix};
 use crate::cache::CachedGraph;
 use crate::graph::{
     Cause, FrameState, FrameStateData, Object, ObjectStateData, Reason, Snapshot, SnapshotData,
-    Storage, Value,
+    Storage,
 };
 use smallvec::SmallVec;
 
@@ -42,7 +43,7 @@ impl Evaluator<'_> {
 
     pub(super) fn snapshot_of(&mut self, objects: &Objects, frame_state: FrameState) -> Snapshot {
         let graph = self.builder.graph();
-        let mut waiting = self.activation().pinned.clone();
+        let mut waiting = SmallVec::<[Object; 32]>::from_slice(&self.pinned);
         let callers = self.stack.iter().rev().nth(1);
         let callers = callers
             .and_then(|it| it.call.as_ref()?.built)
@@ -54,17 +55,21 @@ impl Evaluator<'_> {
             waiting.extend(values.filter_map(|&(_, value)| target(graph, value)));
             next = state.caller;
         }
-        let mut seen = ObjectList::new();
-        let mut states = SmallVec::new();
+        self.snapshot_count += 1;
+        let mut states = SmallVec::with_capacity(objects.len());
         while let Some(object) = waiting.pop() {
-            if seen.contains(&object) {
+            let last = &mut self.last_snapshots[object.as_u32() as usize];
+            if std::mem::replace(last, self.snapshot_count) == self.snapshot_count {
                 continue;
             }
-            seen.push(object);
             states.push(match objects.get(object) {
                 Existence::Virtual(content) => {
-                    let saved = self.save(objects, object, content);
-                    waiting.extend_from_slice(&saved.references);
+                    let mut saved = content.saved.borrow_mut();
+                    let saved = match &mut *saved {
+                        Some(saved) if saved.epoch == self.epoch => saved,
+                        stale => stale.insert(self.save(objects, object, content)),
+                    };
+                    saved.references.iter().for_each(|&it| waiting.push(it));
                     saved.state
                 }
                 Existence::Real(address) => {
@@ -85,20 +90,13 @@ impl Evaluator<'_> {
         })
     }
 
+    /// The state rests on no facts, so that it serves every path that shares `content`.
     fn save(&mut self, objects: &Objects, object: Object, content: &Content) -> Saved {
-        let block = self.builder.current();
-        if let Some(saved) = &*content.saved.borrow()
-            && saved.epoch == self.epoch
-            && self.builder.dominates(saved.block, block)
-        {
-            return saved.clone();
-        }
         let is_zeroed = !matches!(content.storage, Storage::At(_));
         let mut fields = Vec::with_capacity(content.cells.len());
         let mut references = ObjectList::new();
         for cell in content.cells.iter().filter(|cell| cell.is_dirty) {
-            let value = self.builder.resolve(cell.value);
-            let graph = self.builder.graph();
+            let (graph, value) = (self.builder.graph(), cell.value);
             if !(is_zeroed && graph.values[value].stamp.as_constant() == Some(0)) {
                 references.extend(target(graph, value));
                 fields.push((cell.field, value));
@@ -114,14 +112,11 @@ impl Evaluator<'_> {
                 storage: content.storage,
                 fields,
             });
-        let saved = Saved {
+        Saved {
             state,
-            block,
             epoch: self.epoch,
             references,
-        };
-        content.saved.replace(Some(saved.clone()));
-        saved
+        }
     }
 
     /// The frame state of the activations below the current one.
@@ -150,7 +145,7 @@ impl Evaluator<'_> {
     fn translate_state(
         &mut self,
         cached: &CachedGraph,
-        env: &[Value],
+        env: &[Word],
         at: FrameState,
         caller: Option<FrameState>,
         uses_facts: bool,
@@ -162,7 +157,7 @@ impl Evaluator<'_> {
         };
         let mut registers = state.registers.clone();
         for (_, value) in &mut registers {
-            *value = self.operand(cached, env, *value);
+            *value = self.value(Word::of(cached, env, *value));
             if uses_facts {
                 *value = self.builder.resolve(*value);
             }

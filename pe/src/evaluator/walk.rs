@@ -1,31 +1,37 @@
 //! The walk over one cached graph: which path goes next, and what a block's end does to it.
 
 use super::objects::Objects;
-use super::{Activation, Bailout, Evaluator, ObjectList, Path, RETURNED, Result, mix};
+use super::words::{Env, Word};
+use super::{Activation, Bailout, Evaluator, Path, RETURNED, Result, mix};
 use crate::cache::{CachedGraph, Rank};
-use crate::graph::{Block, Cause, Op, Reason, Snapshot, Terminator, Value, Values};
-use cranelift_entity::EntityRef;
-use perigord::lifted::{Inst, Method};
+use crate::graph::{Block, Cause, Op, Reason, Snapshot, Terminator, Value};
+use crate::stamp::Stamp;
+use perigord::lifted::{Inst, Kind, Method};
 use std::ops::RangeInclusive;
 
 /// How many lifted methods may be inlined into one another.
 const MAX_DEPTH: usize = 250;
 
 impl Evaluator<'_> {
-    /// Evaluates a call of `method` from the current block. Each path returned holds the results.
+    /// Evaluates a call of `method` from the current block. Adds the paths on which it returns to
+    /// `paths`, each with the results.
     pub(super) fn method(
         &mut self,
         method: &'static Method,
-        args: &[Value],
+        args: &[Word],
         objects: Objects,
-        pinned: ObjectList,
         call_name: u64,
-    ) -> Result<Vec<Path>> {
+        paths: &mut Vec<Path>,
+    ) -> Result<()> {
         if self.stack.len() >= MAX_DEPTH {
             return Err(Bailout::TooLarge);
         }
         let builder = &self.builder;
-        let cached = self.cache.lookup(method, |at| builder.stamp(args[at]));
+        let cached = self.cache.lookup(method, |at| match args[at] {
+            Word::Constant(bits, kind) => Stamp::constant(bits, kind),
+            Word::Address(..) => Stamp::non_null(Kind::Ptr),
+            Word::Value(value) => builder.stamp(value),
+        });
         let receiver = args.first().and_then(|&first| self.pointer(first));
         let (site, context, frame) = match self.stack.last() {
             Some(caller) => (caller.site, caller.context, caller.frame),
@@ -38,14 +44,10 @@ impl Evaluator<'_> {
             site: mix(name, receiver.unwrap_or(mix(site, call_name))),
             context: mix(mix(context, call_name), receiver.unwrap_or(0)),
             frame,
-            pinned,
             call: None,
         });
-        let mut env = vec![Value::new(0); cached.graph.values.len()];
-        let params = &cached.graph.blocks[cached.segments[0].block].params;
-        for (param, &arg) in params.iter().zip(args) {
-            env[param.index()] = arg;
-        }
+        let mut env = self.new_env(&cached);
+        env[..args.len()].copy_from_slice(args);
         let path = Path {
             at: 0,
             block: self.builder.current(),
@@ -54,96 +56,141 @@ impl Evaluator<'_> {
             duplicated: 0,
         };
         self.plant_stress_guard(&cached, &path);
-        let exits = self.region(&cached, vec![path], 0..=RETURNED - 1);
+        let first = paths.len();
+        paths.push(path);
+        let outcome = self.region(&cached, paths, first, 0..=RETURNED - 1);
         self.stack.pop();
-        exits
+        outcome
     }
 
-    /// Advances `paths` until each has left the blocks with these ranks.
+    fn new_env(&mut self, cached: &CachedGraph) -> Env {
+        let mut env = self.spare_envs.pop().unwrap_or_default();
+        if env.len() < cached.slots.len() {
+            env.resize(cached.slots.len(), Word::ZERO);
+        }
+        env
+    }
+
+    /// Copies what is live at `rank`.
+    pub(super) fn copy_env(&mut self, cached: &CachedGraph, env: &[Word], rank: Rank) -> Env {
+        let mut copy = self.new_env(cached);
+        for &slot in &cached.segments[rank as usize].live {
+            copy[slot as usize] = env[slot as usize];
+        }
+        copy
+    }
+
+    /// Advances the paths from `first` on until each has left the blocks with these ranks.
     pub(super) fn region(
         &mut self,
         cached: &CachedGraph,
-        mut paths: Vec<Path>,
+        paths: &mut Vec<Path>,
+        first: usize,
         ranks: RangeInclusive<Rank>,
-    ) -> Result<Vec<Path>> {
-        let next = |paths: &[Path]| {
-            let waiting = paths.iter().map(|path| path.at);
-            waiting.filter(|at| ranks.contains(at)).min()
-        };
-        while let Some(rank) = next(&paths) {
+    ) -> Result<()> {
+        loop {
+            // The path that is furthest behind, and the rank at which it may meet another.
+            let (mut index, mut rank, mut meeting) = (0, ranks.end() + 1, ranks.end() + 1);
+            for (other, path) in paths.iter().enumerate().skip(first) {
+                if path.at >= *ranks.start() {
+                    meeting = meeting.min(path.at.max(rank));
+                    if path.at < rank {
+                        (index, rank) = (other, path.at);
+                    }
+                }
+            }
+            if rank > *ranks.end() {
+                return Ok(());
+            }
             let segment = &cached.segments[rank as usize];
-            let arrivals = paths.iter().filter(|path| path.at == rank).count();
-            if arrivals == 1 && segment.loop_end.is_none() {
-                let index = paths.iter().position(|path| path.at == rank).unwrap_or(0);
+            if rank < meeting && segment.loop_end.is_none() {
                 let mut path = paths.remove(index);
                 path.duplicated = 0;
-                self.segment(cached, path, &mut paths)?;
+                self.segments(cached, path, meeting, paths)?;
                 continue;
             }
-            let arrived = paths.extract_if(.., |path| path.at == rank).collect();
+            let arrived = paths.extract_if(first.., |path| path.at == rank).collect();
             if segment.loop_end.is_some() {
-                paths.extend(self.any_loop(cached, arrived)?);
+                self.any_loop(cached, arrived, paths)?;
                 continue;
             }
             for mut path in self.thin_out(cached, arrived) {
                 path.duplicated += segment.insts.len() as u32;
-                self.segment(cached, path, &mut paths)?;
+                self.segments(cached, path, rank, paths)?;
             }
         }
-        Ok(paths)
     }
 
-    /// Evaluates the block that `path` is at, and adds the paths that leave it to `out`.
-    pub(super) fn segment(
+    /// Evaluates the block that `path` is at, and those that surely follow it before the rank `end`,
+    /// up to a call or a loop. Adds the paths that leave them to `out`.
+    pub(super) fn segments(
         &mut self,
         cached: &CachedGraph,
         mut path: Path,
+        end: Rank,
         out: &mut Vec<Path>,
     ) -> Result<()> {
-        let segment = &cached.segments[path.at as usize];
-        self.work += 1 + segment.insts.len() as u32;
-        if self.work > self.options.work_budget {
-            return Err(Bailout::TooLarge);
-        }
         self.builder.switch_to(path.block);
-        let (plain, call) = segment
-            .insts
-            .split_at(segment.insts.len() - usize::from(segment.calls));
-        for &inst in plain {
-            if !self.instruction(cached, &mut path, inst)? {
+        loop {
+            let rank = path.at;
+            let segment = &cached.segments[rank as usize];
+            self.work += 1 + segment.insts.len() as u32;
+            if self.work > self.options.work_budget {
+                return Err(Bailout::TooLarge);
+            }
+            let (plain, call) = segment
+                .insts
+                .split_at(segment.insts.len() - usize::from(segment.calls));
+            for &inst in plain {
+                if !self.decide(cached, &mut path, &cached.graph.insts[inst])
+                    && !self.instruction(cached, &mut path, inst)?
+                {
+                    self.spare_envs.push(path.env);
+                    return Ok(());
+                }
+            }
+            match &cached.graph.blocks[segment.block].terminator {
+                Terminator::Jump(target, passed) => {
+                    path.jump(cached, *target, passed);
+                    if !call.is_empty() {
+                        return self.call(cached, path, segment, out);
+                    }
+                }
+                &Terminator::Branch {
+                    condition,
+                    if_true,
+                    if_false,
+                    ..
+                } => {
+                    let condition = Word::of(cached, &path.env, condition);
+                    let targets = [cached.ranks[if_false], cached.ranks[if_true]];
+                    let Some(outcome) = self.sure_outcome(cached, &mut path, condition, targets)
+                    else {
+                        self.branch(cached, path, condition, targets, out);
+                        return Ok(());
+                    };
+                    path.at = targets[usize::from(outcome)];
+                }
+                Terminator::Return(values) => {
+                    let results = Word::all(cached, &path.env, values);
+                    if path.env.len() < results.len() {
+                        path.env.resize(results.len(), Word::ZERO);
+                    }
+                    path.env[..results.len()].copy_from_slice(&results);
+                    path.at = RETURNED;
+                }
+                &Terminator::Deoptimize(Reason { cause, .. }, at) => {
+                    self.leave(cached, &path, at, cause);
+                    self.spare_envs.push(path.env);
+                    return Ok(());
+                }
+                Terminator::Unreachable => return Ok(()),
+            }
+            if path.at >= end || cached.segments[path.at as usize].loop_end.is_some() {
+                out.push(path);
                 return Ok(());
             }
         }
-        match &cached.graph.blocks[segment.block].terminator {
-            Terminator::Jump(target, passed) => {
-                self.jump(cached, &mut path, *target, passed);
-                match call.first() {
-                    Some(&call) => self.call(cached, path, call, out)?,
-                    None => out.push(path),
-                }
-            }
-            &Terminator::Branch {
-                condition,
-                if_true,
-                if_false,
-                ..
-            } => {
-                let condition = self.operand(cached, &path.env, condition);
-                let targets = [if_false, if_true].map(|target| cached.ranks[target]);
-                self.branch(cached, path, condition, targets, out);
-            }
-            Terminator::Return(values) => {
-                let results = values.iter().map(|&it| self.operand(cached, &path.env, it));
-                path.env = results.collect();
-                path.at = RETURNED;
-                out.push(path);
-            }
-            &Terminator::Deoptimize(Reason { cause, .. }, at) => {
-                self.leave(cached, &path, at, cause)
-            }
-            Terminator::Unreachable => {}
-        }
-        Ok(())
     }
 
     /// Ends `path` by leaving for the interpreter.
@@ -154,50 +201,62 @@ impl Evaluator<'_> {
             .terminate(Terminator::Deoptimize(reason, snapshot));
     }
 
-    fn jump(&mut self, cached: &CachedGraph, path: &mut Path, target: Block, passed: &[Value]) {
-        let values = passed.iter().map(|&it| self.operand(cached, &path.env, it));
-        let values: Values = values.collect();
-        for (param, value) in cached.graph.blocks[target].params.iter().zip(values) {
-            path.env[param.index()] = value;
+    /// The outcome of `condition`, if it is known or a guard can settle it. `targets` are for false
+    /// and for true.
+    #[inline]
+    fn sure_outcome(
+        &mut self,
+        cached: &CachedGraph,
+        path: &mut Path,
+        condition: Word,
+        targets: [Rank; 2],
+    ) -> Option<bool> {
+        if let Some(bits) = self.known_bits(condition) {
+            return Some(bits != 0);
         }
-        path.at = cached.ranks[target];
+        [true, false].into_iter().find(|&expected| {
+            let otherwise = targets[usize::from(!expected)];
+            let Some((reason, snapshot)) = self.immediate_exit(cached, path, otherwise) else {
+                return false;
+            };
+            let condition = self.value(condition);
+            self.guard(condition, expected, reason, snapshot);
+            true
+        })
     }
 
-    /// `targets` are for false and for true.
     fn branch(
         &mut self,
         cached: &CachedGraph,
         mut path: Path,
-        condition: Value,
+        condition: Word,
         targets: [Rank; 2],
         out: &mut Vec<Path>,
     ) {
-        let known = self.builder.as_constant(condition).map(|bits| bits != 0);
-        let outcome = known.or_else(|| {
-            [true, false].into_iter().find(|&expected| {
-                let otherwise = targets[usize::from(!expected)];
-                let Some((reason, snapshot)) = self.immediate_exit(cached, &mut path, otherwise)
-                else {
-                    return false;
-                };
-                self.guard(condition, expected, reason, snapshot);
-                true
-            })
-        });
-        if let Some(outcome) = outcome {
-            path.at = targets[usize::from(outcome)];
-            return out.push(path);
-        }
+        let condition = self.value(condition);
         let profiled = self.profiled.filter(|&(tested, _)| tested == condition);
-        let [mut if_false, mut if_true] =
-            self.fork(path, condition, profiled.map_or(0.5, |it| it.1));
-        [if_false.at, if_true.at] = targets;
+        path.at = targets[0];
+        let [if_false, mut if_true] =
+            self.fork(cached, path, condition, profiled.map_or(0.5, |it| it.1));
+        if_true.at = targets[1];
         out.extend([if_true, if_false]);
     }
 
     /// Splits `path` into the one on which `condition` is false and the one on which it is true.
-    pub(super) fn fork(&mut self, path: Path, condition: Value, probability: f32) -> [Path; 2] {
-        let mut arms = [path.clone(), path];
+    /// The first keeps only what is live where `path` is.
+    pub(super) fn fork(
+        &mut self,
+        cached: &CachedGraph,
+        path: Path,
+        condition: Value,
+        probability: f32,
+    ) -> [Path; 2] {
+        let copy = Path {
+            env: self.copy_env(cached, &path.env, path.at),
+            objects: path.objects.clone(),
+            ..path
+        };
+        let mut arms = [copy, path];
         for arm in &mut arms {
             arm.block = self.builder.new_block(arm.block);
         }
@@ -249,7 +308,7 @@ impl Evaluator<'_> {
                 (None, &Terminator::Deoptimize(reason, at)) => break (at, reason.cause),
                 (None, Terminator::Jump(target, passed)) => {
                     // The edge is a forward one, so no other arm has these parameters live.
-                    self.jump(cached, path, *target, passed);
+                    path.jump(cached, *target, passed);
                     rank = path.at;
                 }
                 _ => return None,
@@ -258,5 +317,19 @@ impl Evaluator<'_> {
         let reason = self.reason(cached, at, cause);
         let is_speculated = cause == Cause::Trap || !self.host.has_failed(reason.site);
         is_speculated.then(|| (reason, self.snapshot(cached, path, at)))
+    }
+}
+
+impl Path {
+    #[inline]
+    fn jump(&mut self, cached: &CachedGraph, target: Block, passed: &[Value]) {
+        self.at = cached.ranks[target];
+        if passed.is_empty() {
+            return;
+        }
+        let words = Word::all(cached, &self.env, passed);
+        for (&param, &word) in cached.graph.blocks[target].params.iter().zip(&words) {
+            self.define(cached, param, word);
+        }
     }
 }

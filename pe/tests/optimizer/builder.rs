@@ -25,9 +25,8 @@ fn facts_and_numbers_are_seen_where_their_block_dominates() {
     assert_eq!(builder.stamp(x), Stamp::any(Kind::Int));
     assert_ne!(builder.binary(Binary::Mul, x, x), square);
     assert_eq!(builder.common_dominator(below, sibling), Graph::ENTRY);
-    assert!(builder.dominates(arm, below) && !builder.dominates(sibling, below));
-
     builder.switch_to(below);
+    assert!(builder.is_visible(arm) && !builder.is_visible(sibling));
     assert_eq!(builder.stamp(x), Stamp::range(0, 9));
     assert_eq!(builder.binary(Binary::Mul, x, x), square);
 }

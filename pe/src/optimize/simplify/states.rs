@@ -10,11 +10,10 @@ impl Simplifier<'_> {
     pub(super) fn snapshot(&mut self, old: Snapshot) -> Snapshot {
         let data = &self.old.snapshots[old];
         let frame_state = self.frame_state(data.frame_state);
-        let objects = data
-            .objects
-            .iter()
-            .map(|&state| self.object_state(state))
-            .collect();
+        let mut objects = data.objects.clone();
+        for state in &mut objects {
+            *state = self.object_state(*state);
+        }
         self.builder.graph_mut().snapshots.push(SnapshotData {
             frame_state,
             objects,
@@ -50,7 +49,7 @@ impl Simplifier<'_> {
     }
 
     fn visible<State>(&self, copy: Option<(Block, State)>) -> Option<State> {
-        copy.filter(|copy| self.builder.dominates(copy.0, self.builder.current()))
+        copy.filter(|copy| self.builder.is_visible(copy.0))
             .map(|copy| copy.1)
     }
 
