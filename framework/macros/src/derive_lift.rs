@@ -189,7 +189,10 @@ fn enumeration(data: &DataEnum, representation: Option<&Ident>) -> Result<Items>
     let layout = match representation {
         _ if fieldless => quote!(Discriminant),
         Some(integer) => quote!(Tagged(::core::mem::size_of::<#integer>())),
-        None => quote!(Private),
+        None => {
+            let message = "lifted code must know where an enum keeps its fields: add `#[repr(u8)]`, without `C`";
+            return Err(Error::new_spanned(data.enum_token, message));
+        }
     };
     Ok(Items {
         shape: quote!(::perigord::lifted::Shape::Enum {

@@ -152,6 +152,11 @@ impl Facts {
         self.constant(slot, &*Box::leak(Box::new(value)));
     }
 
+    /// As [`Facts::promoted`], for a type that holds no cell.
+    pub fn promoted_copy<'a, T: Copy + 'a>(&mut self, slot: Slot<&'a T>, value: T) {
+        self.promoted(slot, value);
+    }
+
     /// Adds the step that `*` takes.
     pub fn step<P: ?Sized + Dereference>(&mut self, _: Slot<*const P>) {
         self.push(Fact::Step(P::STEP));

@@ -19,7 +19,10 @@ pub trait Arithmetic: Copy {
 }
 
 /// An operand of `<<` and `>>`.
-#[diagnostic::on_unimplemented(message = "lifted code shifts only integers, and `{Self}` is none")]
+#[diagnostic::on_unimplemented(
+    message = "lifted code needs an integer here, and `{Self}` is none",
+    note = "shifts and ranges work on integers: convert with `as`"
+)]
 #[allow(missing_docs)]
 pub trait Shift: Copy {
     fn count(self) -> u32;

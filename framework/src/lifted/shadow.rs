@@ -26,6 +26,37 @@ pub fn tie<T>(_: Slot<T>, _: T) -> T {
     never()
 }
 
+/// A type that the builder can turn into a `U` without knowing more than the two.
+#[diagnostic::on_unimplemented(
+    message = "lifted code cannot coerce a `{Self}` to a `{U}` here",
+    note = "write the borrow out, as in `&*value`; a `&dyn` comes from a constant or a field"
+)]
+pub trait Coerces<U> {}
+
+impl<T> Coerces<T> for T {}
+impl<T: ?Sized> Coerces<*const T> for &T {}
+impl<T: ?Sized> Coerces<*const T> for *mut T {}
+
+/// A value of type `T`, where rustc expects a `U`.
+pub fn used<T: Coerces<U>, U>(_: Slot<T>, _: U) -> U {
+    never()
+}
+
+/// A type whose borrow the builder can turn into a `P`.
+#[diagnostic::on_unimplemented(
+    message = "lifted code cannot coerce a `&{Self}` to a `{P}`",
+    note = "it looks through only `&`, `Gc`, `Box` and arrays; a `&dyn` comes from a constant or a field"
+)]
+pub trait Lends<P, Depth> {}
+
+#[diagnostic::do_not_recommend]
+impl<F: ?Sized + Reaches<Exactly<P::Target>, D>, P: Dereference, D> Lends<P, D> for F {}
+
+/// A borrow of an `F`, where rustc expects a `P`.
+pub fn lent<F: ?Sized + Lends<P, D>, P, D>(_: &F, _: P) -> P {
+    never()
+}
+
 /// Proves that a name means the binding that the macro took it for, whatever its hygiene.
 pub struct Binding<const NUMBER: usize>;
 
@@ -80,19 +111,12 @@ pub fn item<I: IntoIterator>(_: &I) -> I::Item {
     message = "lifted code cannot use `?` on a `{Self}` where it returns a `{R}`",
     note = "`?` converts nothing here: use `map_err` first"
 )]
-pub trait Question<R> {
-    type Output;
-}
+pub trait Question<R, Output> {}
 
-impl<T, U, E> Question<Result<U, E>> for Result<T, E> {
-    type Output = T;
-}
+impl<T, U, E> Question<Result<U, E>, T> for Result<T, E> {}
+impl<T, U> Question<Option<U>, T> for Option<T> {}
 
-impl<T, U> Question<Option<U>> for Option<T> {
-    type Output = T;
-}
-
-pub fn question<R, T: Question<R>>(_: Slot<R>, _: T) -> T::Output {
+pub fn question<R, T: Question<R, Output>, Output>(_: Slot<R>, _: T) -> Output {
     never()
 }
 
@@ -205,6 +229,10 @@ pub fn field<'a, F: ?Sized, T, D, P: Fn(*const Unaligned<T>) -> *const U, U>(
     _: Walk<F, T>,
     _: P,
 ) -> &'a U {
+    never()
+}
+
+pub fn own_field<'a, T, U>(_: &T, _: impl Fn(*const Unaligned<T>) -> *const U) -> &'a mut U {
     never()
 }
 

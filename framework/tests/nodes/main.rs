@@ -3,6 +3,7 @@
 mod calls;
 mod dsl;
 mod engine;
+mod errors;
 mod loops;
 mod toy;
 mod trees;

@@ -365,12 +365,12 @@ impl Function {
     }
 }
 
+pub fn is_marker(attribute: &Attribute) -> bool {
+    let name = last_name(attribute.path());
+    name == "lift" || name == "boundary"
+}
+
 fn take_mode(attributes: &mut Vec<Attribute>) -> Result<Option<Mode>> {
-    let is_marker = |attribute: &Attribute| {
-        ["lift", "boundary"]
-            .iter()
-            .any(|name| last_name(attribute.path()) == name)
-    };
     let Some(position) = attributes.iter().position(is_marker) else {
         return Ok(None);
     };
@@ -451,7 +451,13 @@ fn closure_type(of: &Type, signature: &Signature) -> Option<Type> {
         _ => None,
     };
     match of {
-        Type::Reference(reference) => closure_type(&reference.elem, signature),
+        Type::Reference(reference) => {
+            let (mutability, closure) = (
+                reference.mutability,
+                closure_type(&reference.elem, signature)?,
+            );
+            Some(parse_quote!(&#mutability #closure))
+        }
         Type::Paren(inner) => closure_type(&inner.elem, signature),
         Type::ImplTrait(bounds) => bounds.bounds.iter().find_map(call_signature),
         Type::Path(path) => {

@@ -1,15 +1,29 @@
 //! Free functions and inherent methods.
 
-use super::function::{Function, Mode};
+use super::function::{Function, Mode, is_marker};
 use super::refuse;
 use super::syntax::last_name;
 use proc_macro2::TokenStream;
 use quote::{ToTokens, format_ident, quote};
-use syn::{Ident, ImplItem, ItemFn, ItemImpl, Result, Type, Visibility};
+use syn::{
+    Attribute, Block, Error, Ident, ImplItem, ItemFn, ItemImpl, Result, Signature, Type, Visibility,
+};
 
 /// The companions live in a type of the function's name, which follows it through every `use`.
 pub fn free_function(mode: &Mode, item: ItemFn) -> Result<TokenStream> {
-    let function = Function::new(mode, item.attrs, item.sig, Some(*item.block))?;
+    let (attributes, signature) = (item.attrs.clone(), item.sig.clone());
+    let function = match Function::new(mode, attributes, signature, Some((*item.block).clone())) {
+        Ok(function) => function,
+        Err(error) => {
+            return Ok(unmarked(
+                item.attrs,
+                &item.vis,
+                &item.sig,
+                *item.block,
+                error,
+            ));
+        }
+    };
     if function.signature.receiver().is_some() {
         return Ok(method(&function, &item.vis, ""));
     }
@@ -42,8 +56,15 @@ pub fn for_each_function(
     for item in &mut block.items {
         match std::mem::replace(item, ImplItem::Verbatim(TokenStream::new())) {
             ImplItem::Fn(method) => {
-                let function = Function::new(mode, method.attrs, method.sig, Some(method.block))?;
-                *item = ImplItem::Verbatim(expand(&function, &method.vis)?);
+                let (attributes, signature) = (method.attrs.clone(), method.sig.clone());
+                let function =
+                    Function::new(mode, attributes, signature, Some(method.block.clone()));
+                *item = ImplItem::Verbatim(match function {
+                    Ok(function) => expand(&function, &method.vis)?,
+                    Err(error) => {
+                        unmarked(method.attrs, &method.vis, &method.sig, method.block, error)
+                    }
+                });
             }
             other @ (ImplItem::Const(_) | ImplItem::Type(_)) => *item = other,
             other => {
@@ -55,6 +76,20 @@ pub fn for_each_function(
         }
     }
     Ok(())
+}
+
+/// A function whose signature is refused. It is still defined, so that other code compiles.
+fn unmarked(
+    mut attributes: Vec<Attribute>,
+    visibility: &Visibility,
+    signature: &Signature,
+    mut body: Block,
+    error: Error,
+) -> TokenStream {
+    attributes.retain(|attribute| !is_marker(attribute));
+    super::native::strip(&mut body);
+    let error = error.into_compile_error();
+    quote!(#(#attributes)* #[allow(unused)] #visibility #signature #body #error)
 }
 
 pub fn type_name(of: &Type) -> String {

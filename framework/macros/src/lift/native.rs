@@ -140,12 +140,18 @@ impl VisitMut for Native<'_> {
             Expr::Binary(binary) if let Some(function) = operator_function(&binary.op) => {
                 let (span, left, right) =
                     (binary.op.span(), bare(&binary.left), bare(&binary.right));
-                *expression = Expr::Verbatim(if is_assignment(&binary.op) {
-                    let result = operation(span, &function, quote!(#left, __operand));
-                    quote_spanned!(generated(span)=> match (#right) { __operand => #left = #result })
-                } else {
-                    operation(span, &function, quote!(#left, #right))
-                });
+                *expression = Expr::Verbatim(
+                    if is_assignment(&binary.op) && matches!(right, Expr::Path(_) | Expr::Lit(_)) {
+                        let result = operation(span, &function, quote!(#left, #right));
+                        quote_spanned!(generated(span)=> #left = #result)
+                    } else if is_assignment(&binary.op) {
+                        // The right operand comes first, and may assign to the left one.
+                        let result = operation(span, &function, quote!(#left, __operand));
+                        quote_spanned!(generated(span)=> match (#right) { __operand => #left = #result })
+                    } else {
+                        operation(span, &function, quote!(#left, #right))
+                    },
+                );
             }
             _ => {}
         }

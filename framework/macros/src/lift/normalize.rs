@@ -112,8 +112,13 @@ fn expand(invocation: &Macro) -> Result<Option<Expr>> {
             };
             Ok(quote_spanned!(span=> if (#left) #fails (#right) { #failure }))
         })?,
-        "panic" | "unreachable" | "todo" | "unimplemented" | "build_time" => return Ok(None),
-        "debug_assert" | "debug_assert_eq" | "debug_assert_ne" => return Ok(None),
+        "build_time" => return Ok(None),
+        // The twin knows these by name, so the native half must not mean another macro.
+        "panic" | "unreachable" | "todo" | "unimplemented" | "debug_assert" | "debug_assert_eq"
+        | "debug_assert_ne" => {
+            let arguments = &invocation.tokens;
+            quote_spanned!(name.span()=> ::core::#name!(#arguments))
+        }
         _ => {
             let message =
                 "lifted code cannot expand this macro: call a `#[lift]` or `#[boundary]` function";

@@ -17,8 +17,13 @@ pub fn forwarder(name: &Ident) -> Ident {
     format_ident!("{}__lift_or_boundary", name, span = name.span())
 }
 
+/// So is this one.
 pub fn probe(name: &Ident) -> Ident {
-    format_ident!("{}__twin", name, span = generated(name.span()))
+    format_ident!(
+        "{}__needs_lift_or_boundary",
+        name,
+        span = generated(name.span())
+    )
 }
 
 pub fn target(name: &Ident) -> Ident {

@@ -13,6 +13,11 @@ use quote::{ToTokens, format_ident, quote};
 use syn::{Generics, Ident, ItemImpl, ItemTrait, Result, Signature, TraitItem, parse_quote};
 
 pub fn implementation(mode: &Mode, mut block: ItemImpl) -> Result<TokenStream> {
+    if let syn::Type::Reference(_) = *block.self_ty {
+        let message =
+            "a lifted trait cannot be implemented for a reference: implement it for the target";
+        return refuse(&block.self_ty, message);
+    }
     let path = &block.trait_.as_ref().expect("this implements a trait").0;
     let (prefix, owner, hidden) = (quote!(<Self as #path>), type_name(&block.self_ty), hidden());
     for_each_function(mode, &mut block, |function, _| {

@@ -115,6 +115,10 @@ impl Builder {
         self.enter(self.scopes.len() - 1, exit, |builder| {
             for (parameter, argument) in parameters.iter().zip(arguments) {
                 match (parameter.list(), *argument) {
+                    (&[Word("parameter"), Number(local)], Local::Value(value)) => {
+                        let variable = builder.variable(local, value.of);
+                        builder.assign(variable, value);
+                    }
                     (_, Local::Value(value)) => builder.pattern(
                         *parameter,
                         Place::Registers(value),

@@ -13,16 +13,20 @@ use crate::lifted::{EnumLayout, Kind, PointerSort, Shape, Type, Variant, Width};
 pub enum OptionLayout {
     /// `None` is the null pointer.
     Null,
-    /// `None` is a value that the content's first bytes never have.
-    Niche { width: Width, none: u64 },
+    /// `None` is a value that one field of the content never has.
+    Niche {
+        offset: usize,
+        width: Width,
+        none: u64,
+    },
     /// A tag of 0 or 1, and the content at an offset.
     Tagged { width: Width, content: usize },
 }
 
 pub(super) fn private<T>(of: &Type) -> Flow<T> {
     refuse(format!(
-        "the layout of `{}` is private to rustc, so it cannot be borrowed or kept in memory: give \
-         it a primitive `repr`, or take it by value",
+        "the layout of `{}` is private to rustc, so it cannot be borrowed or kept in memory: take \
+         it by value, or use an enum with a primitive `repr`",
         of.identity.name()
     ))
 }
@@ -114,32 +118,77 @@ pub(super) fn option_layout(of: &Type) -> Option<OptionLayout> {
             content: content.align,
         });
     }
-    let width = match content.shape {
-        Shape::Pointer {
-            sort: PointerSort::Reference | PointerSort::Gc,
-            ..
-        } => return Some(OptionLayout::Null),
-        Shape::Bool
-        | Shape::Char
-        | Shape::Enum {
-            layout: EnumLayout::Discriminant,
-            ..
-        } => unsigned(content.size),
-        Shape::Enum {
-            layout: EnumLayout::Tagged(bytes),
-            ..
-        } => unsigned(bytes),
-        _ => return None,
+    if let Shape::Pointer {
+        sort: PointerSort::Reference | PointerSort::Gc,
+        ..
+    } = content.shape
+    {
+        return Some(OptionLayout::Null);
+    }
+    // Where there are several, which one rustc takes is its own affair.
+    let [(offset, width)] = niches(content)?[..] else {
+        return None;
     };
+    if of.size != content.size {
+        return None;
+    }
     let mut room = vec![0_u64; of.size.div_ceil(8)];
     let mut none = 0_u64;
-    // SAFETY: the room suits the option, whose `None` initialises the bytes of its content's tag.
+    // SAFETY: the room suits the option, whose `None` initialises the bytes of its only niche.
     unsafe {
         write_none(room.as_mut_ptr().cast());
-        let first = room.as_ptr().cast::<u8>();
-        first.copy_to_nonoverlapping((&raw mut none).cast(), width.bytes() as usize);
+        let niche = room.as_ptr().cast::<u8>().add(offset);
+        niche.copy_to_nonoverlapping((&raw mut none).cast(), width.bytes() as usize);
     }
-    Some(OptionLayout::Niche { width, none })
+    Some(OptionLayout::Niche {
+        offset,
+        width,
+        none,
+    })
+}
+
+/// The offset and width of each field that cannot hold every bit pattern. `None` if that is unknown.
+fn niches(of: &Type) -> Option<Vec<(usize, Width)>> {
+    let within = |parts: &mut dyn Iterator<Item = (usize, &Type)>| {
+        let mut all = Vec::new();
+        for (start, part) in parts {
+            all.extend(niches(part)?.iter().map(|&(at, width)| (start + at, width)));
+        }
+        Some(all)
+    };
+    let at_start = |bytes| Some(Vec::from_iter((bytes > 0).then(|| (0, unsigned(bytes)))));
+    match of.shape {
+        Shape::Integer { .. } | Shape::Float | Shape::Cell { .. } => at_start(0),
+        Shape::Bool | Shape::Char => at_start(of.size),
+        Shape::Pointer { sort, .. } if of.words == 1 => {
+            at_start(if sort == PointerSort::Raw { 0 } else { 8 })
+        }
+        Shape::Pointer { .. } => None,
+        Shape::Record(members) => {
+            within(&mut members.iter().map(|member| (member.offset, member.of)))
+        }
+        Shape::Array { element, length } => {
+            within(&mut (0..length).map(|index| (index * element.size, element)))
+        }
+        Shape::Enum { layout, .. } => match layout {
+            EnumLayout::Discriminant => at_start(of.size),
+            EnumLayout::Tagged(bytes) => at_start(bytes),
+            _ => match option_layout(of)? {
+                OptionLayout::Null if of.words == 2 => at_start(0),
+                OptionLayout::Null => None,
+                OptionLayout::Niche { offset, width, .. } => Some(vec![(offset, width)]),
+                OptionLayout::Tagged { width, .. } => Some(vec![(0, width)]),
+            },
+        },
+    }
+}
+
+/// Where the bytes lie that tell an enum's variants apart.
+pub(super) fn tag_offset(of: &Type) -> usize {
+    match option_layout(of) {
+        Some(OptionLayout::Niche { offset, .. }) => offset,
+        _ => 0,
+    }
 }
 
 /// Where each field of a variant lies.

@@ -5,7 +5,8 @@
 
 use super::emitter::{BOOLEAN, INTEGER};
 use super::layout::{
-    OptionLayout, is_words, member_offsets, option_layout, reference_tags, tag_width, width_of,
+    OptionLayout, is_words, member_offsets, option_layout, reference_tags, tag_offset, tag_width,
+    width_of,
 };
 use super::value::{Value, positions, scalars, tags_of};
 use super::{Builder, Flow, refuse};
@@ -271,6 +272,7 @@ impl Builder {
         let Shape::Enum { variants, layout } = of.shape else {
             return refuse(format!("`{}` is no enum", of.identity.name()));
         };
+        let at = at.plus(tag_offset(of));
         let mut load = |scalar, width| {
             let register = self.code.register(scalar);
             self.transfer_word(Transfer::Load, register, at, width);
@@ -285,7 +287,7 @@ impl Builder {
             (EnumLayout::Tagged(bytes), _) => return Ok(load(tags, tag_width(bytes, variants))),
             (_, Some(OptionLayout::Tagged { width, .. })) => return Ok(load(tags, width)),
             (_, Some(OptionLayout::Null)) => (load(scalars(of)[1], Width::Word), 0),
-            (_, Some(OptionLayout::Niche { width, none })) => (load(INTEGER, width), none),
+            (_, Some(OptionLayout::Niche { width, none, .. })) => (load(INTEGER, width), none),
             (_, None) => return super::layout::private(of),
         };
         Ok(self
@@ -303,10 +305,10 @@ impl Builder {
                 _,
             ) => (tag_width(bytes, variants), tag),
             (_, Some(OptionLayout::Tagged { width, .. })) => (width, tag),
-            (_, Some(OptionLayout::Niche { width, none })) if tag == 0 => (width, none as i64),
+            (_, Some(OptionLayout::Niche { width, none, .. })) if tag == 0 => (width, none as i64),
             _ => return,
         };
         let bits = self.code.integer(bits);
-        self.transfer_word(Transfer::Initialize, bits, at, width);
+        self.transfer_word(Transfer::Initialize, bits, at.plus(tag_offset(of)), width);
     }
 }

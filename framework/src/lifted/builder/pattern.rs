@@ -73,13 +73,13 @@ impl Builder {
         match *pattern.list() {
             [] => Ok(()),
             [
-                Word(mode @ ("bind" | "ref")),
+                Word(mode @ ("bind" | "mut" | "ref")),
                 Number(local),
                 Number(fact),
                 inner,
             ] => {
                 self.pattern(inner, place, matching)?;
-                let value = match mode == "ref" || matching.by_reference {
+                let value = match mode == "ref" || mode == "bind" && matching.by_reference {
                     true => self.borrow(place, self.type_fact(fact))?,
                     false => self.read(place, self.type_fact(fact))?,
                 };
@@ -283,6 +283,13 @@ impl Builder {
                     &words[1..],
                 )
             }
+            Shape::Array { element, length } => {
+                return (0..length).try_for_each(|index| {
+                    let skip = index * element.words;
+                    let place = part_of(place, skip, index * element.size, element);
+                    self.constant_pattern(place, element, &words[skip..], matching)
+                });
+            }
             _ if of.is_scalar() => {
                 let (value, constant) = (self.read(place, of)?, self.constant(of, words));
                 let holds = self.binary("==", value, constant)?;
@@ -291,7 +298,7 @@ impl Builder {
             }
             _ => {
                 return refuse(format!(
-                    "a constant `{}` cannot be a pattern",
+                    "a constant `{}` cannot be a pattern: compare with `==`",
                     of.identity.name()
                 ));
             }
@@ -347,9 +354,15 @@ impl Builder {
 }
 
 fn record_places(place: Place, members: &'static [Member]) -> Vec<Place> {
-    let member_place = |(skip, member): (usize, &Member)| match place {
-        Place::Registers(value) => Place::Registers(value.part(skip, member.of)),
-        Place::Memory(address, _) => Place::Memory(address.plus(member.offset), None),
-    };
-    positions(members).map(member_place).collect()
+    positions(members)
+        .map(|(skip, member)| part_of(place, skip, member.offset, member.of))
+        .collect()
+}
+
+/// What lies `skip` registers or `offset` bytes into a place.
+fn part_of(place: Place, skip: usize, offset: usize, of: &'static Type) -> Place {
+    match place {
+        Place::Registers(value) => Place::Registers(value.part(skip, of)),
+        Place::Memory(address, _) => Place::Memory(address.plus(offset), None),
+    }
 }

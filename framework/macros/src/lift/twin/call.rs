@@ -1,7 +1,6 @@
 //! Calls and closures.
 
 use super::expression::{structure_check, variant_name};
-use super::place::may_be_static;
 use super::{Generator, Piece, unzip};
 use crate::lift::refuse;
 use crate::lift::syntax::{bare, companion, is_constructor, last_name, line, probe, start};
@@ -34,7 +33,7 @@ impl Generator {
         if let Some(name) = callee.path.get_ident()
             && let Some(local) = self.local(name)
         {
-            if !local.is_closure {
+            if !local.is_closure() {
                 return refuse(
                     name,
                     "lifted code cannot call a function value: use a `&dyn Trait`",
@@ -67,13 +66,16 @@ impl Generator {
     }
 
     pub(super) fn method_call(&mut self, call: &ExprMethodCall) -> Result<Piece> {
+        if call.method == "iter" || call.method == "into_iter" {
+            return refuse(
+                &call.method,
+                "lifted code has no iterators: write a `for` loop over the slice",
+            );
+        }
         let Piece {
             shadow: receiver,
             script: receiver_script,
-        } = match may_be_static(&call.receiver) {
-            true => self.lasting_place(&call.receiver)?,
-            false => self.place(&call.receiver)?,
-        };
+        } = self.lasting_place(&call.receiver)?;
         let (arguments, script) = self.arguments(&call.args)?;
         let (slot, fact) = self.slot(call.method.span(), "method", 2, TokenStream::new());
         let (probe, turbofish) = (probe(&call.method), &call.turbofish);
@@ -110,7 +112,7 @@ impl Generator {
             Expr::Path(path) => {
                 let name = path.path.get_ident()?;
                 self.local(name)
-                    .filter(|local| local.is_closure)
+                    .filter(|local| local.is_closure())
                     .map(|local| Ok(Self::mention(name, &local)))
             }
             Expr::Reference(syn::ExprReference {

@@ -182,10 +182,7 @@ impl Generator {
             let Pat::Ident(syn::PatIdent { ident: name, .. }) = pattern else {
                 return refuse(pattern, "declare one name at a time");
             };
-            let ((number, witness), (tie, fact)) = (
-                self.declare(name, false),
-                self.typed(name.span(), quote!(#name)),
-            );
+            let (number, witness, tie, fact) = self.declare_variable(name);
             let of = of.into_iter();
             return Ok(Piece::new(
                 quote!(let mut #name #(: #of)*; #tie; #(#witness;)*),
@@ -196,7 +193,7 @@ impl Generator {
             && let Some(closure) = self.callable(&init.expr)
         {
             let (Piece { shadow, script }, (number, witness)) =
-                (closure?, self.declare(name, true));
+                (closure?, self.declare(name, None));
             return Ok(Piece::new(
                 quote!(let mut #name = #shadow; #(#witness;)*),
                 format!("( name {number} {script} )"),
@@ -206,7 +203,7 @@ impl Generator {
             shadow: value,
             script: value_script,
         } = match of {
-            None => self.place(&init.expr)?,
+            None => self.scrutinee(&init.expr, [pattern])?,
             Some(of) => {
                 let (Piece { shadow, script }, (slot, fact)) =
                     (self.value(&init.expr)?, self.type_slot(start(of)));
@@ -253,7 +250,7 @@ impl Generator {
                         script: place,
                     },
                     whole,
-                ) = (self.place(&test.expr)?, self.temporary());
+                ) = (self.scrutinee(&test.expr, [&*test.pat])?, self.temporary());
                 let Pattern {
                     tokens,
                     probes,
@@ -300,7 +297,10 @@ impl Generator {
                 script: scrutinee,
             },
             whole,
-        ) = (self.place(&selection.expr)?, self.temporary());
+        ) = (
+            self.scrutinee(&selection.expr, selection.arms.iter().map(|arm| &arm.pat))?,
+            self.temporary(),
+        );
         let at = quote!((*#whole));
         let arms = selection
             .arms

@@ -5,10 +5,11 @@ use crate::derive_lift::member_name;
 use crate::lift::native::{is_assignment, operator_function};
 use crate::lift::refuse;
 use crate::lift::syntax::{bare, generated, is_associated, is_constant, last_name, start};
-use proc_macro2::TokenStream;
-use quote::{ToTokens, quote, quote_spanned};
+use proc_macro2::{Group, TokenStream, TokenTree};
+use quote::{ToTokens, format_ident, quote, quote_spanned};
+use syn::parse::ParseStream;
 use syn::spanned::Spanned;
-use syn::{BinOp, Expr, ExprBinary, Macro, Path, Result, UnOp};
+use syn::{BinOp, Expr, ExprBinary, Macro, Path, Result, Token, UnOp};
 
 /// The variant that a path names, or `_` for a struct. An imported name could be an alias of any.
 pub fn variant_name(path: &Path) -> String {
@@ -31,6 +32,36 @@ pub fn structure_check(path: &Path, reference: &TokenStream) -> TokenStream {
     }
 }
 
+/// The shadow of a `debug_assert!`, whose operands take part in inference although they never run.
+fn assertion(invocation: &Macro) -> TokenStream {
+    let operands = invocation.parse_body_with(|input: ParseStream| {
+        let mut operands = input.parse::<Expr>()?.into_token_stream();
+        if last_name(&invocation.path) != "debug_assert" {
+            input.parse::<Token![,]>()?;
+            let other: Expr = input.parse()?;
+            operands = quote!((#operands) == (#other));
+        }
+        input.parse::<TokenStream>().map(|_| operands)
+    });
+    let operands = rename_self(operands.unwrap_or_else(|_| quote!(())));
+    quote!((unsafe { let _ = #operands; }))
+}
+
+fn rename_self(tokens: TokenStream) -> TokenStream {
+    let mut tokens = tokens.into_iter().peekable();
+    let renamed = std::iter::from_fn(|| {
+        Some(match (tokens.next()?, tokens.peek()) {
+            (TokenTree::Group(group), _) => {
+                Group::new(group.delimiter(), rename_self(group.stream())).into()
+            }
+            (path, Some(TokenTree::Punct(next))) if next.as_char() == ':' => path,
+            (TokenTree::Ident(name), _) if name == "self" => format_ident!("__self").into(),
+            (other, _) => other,
+        })
+    });
+    renamed.collect::<TokenStream>()
+}
+
 impl Generator {
     pub(super) fn value(&mut self, expression: &Expr) -> Result<Piece> {
         let expression = bare(expression);
@@ -38,14 +69,21 @@ impl Generator {
             return Ok(self.constant(expression));
         }
         match expression {
-            Expr::Path(_) => self.place(expression),
+            Expr::Path(path) => {
+                let Piece { shadow, script } = self.place(expression)?;
+                let slot = self
+                    .local(last_name(&path.path))
+                    .and_then(|local| local.slot);
+                let shadow = quote_spanned!(start(path)=> __shadow::used(#slot, #shadow));
+                Ok(Piece::new(shadow, script))
+            }
             Expr::Field(_)
             | Expr::Index(_)
             | Expr::Unary(syn::ExprUnary {
                 op: UnOp::Deref(_), ..
             }) => {
                 let place = self.place(expression)?;
-                let (shadow, fact) = self.typed(start(expression), place.shadow);
+                let (shadow, fact) = self.uncoerced(start(expression), place.shadow);
                 Ok(Piece::new(
                     shadow,
                     format!("( read {fact} {} )", place.script),
@@ -53,7 +91,7 @@ impl Generator {
             }
             Expr::Reference(reference) => self.borrow(reference),
             Expr::Unary(unary) => {
-                let (operator, Piece { shadow, script }) = (&unary.op, self.value(&unary.expr)?);
+                let (operator, Piece { shadow, script }) = (&unary.op, self.operand(&unary.expr)?);
                 let shadow = match operator {
                     UnOp::Neg(_) => {
                         quote_spanned!(start(operator)=> __shadow::Arithmetic::neg(#shadow))
@@ -114,6 +152,14 @@ impl Generator {
         }
     }
 
+    /// As `value`, where rustc coerces nothing.
+    pub(super) fn operand(&mut self, expression: &Expr) -> Result<Piece> {
+        match bare(expression) {
+            Expr::Path(_) => self.place(expression),
+            _ => self.value(expression),
+        }
+    }
+
     pub(super) fn constant(&mut self, expression: &Expr) -> Piece {
         let value = match expression {
             Expr::Tuple(tuple) if tuple.elems.is_empty() => return Piece::unit(),
@@ -139,7 +185,12 @@ impl Generator {
             ));
         }
         let Piece { shadow, script } = self.value(&cast.expr)?;
-        let (shadow, fact) = self.typed(span, quote!(#shadow as #of));
+        // A cast to a reference is a coercion, and is checked as one.
+        let shadow = match **of {
+            syn::Type::Reference(_) => quote!(::core::convert::identity::<#of>(#shadow)),
+            _ => shadow,
+        };
+        let (shadow, fact) = self.uncoerced(span, quote!(#shadow as #of));
         Ok(Piece::new(shadow, format!("( cast {fact} {script} )")))
     }
 
@@ -148,9 +199,9 @@ impl Generator {
         let first = if assigns {
             self.variable(&binary.left)?
         } else {
-            self.value(&binary.left)?
+            self.operand(&binary.left)?
         };
-        let second = self.value(&binary.right)?;
+        let second = self.operand(&binary.right)?;
         let (left, right, operator) = (&first.shadow, &second.shadow, &binary.op);
         let span = generated(operator.span());
         let symbol = operator.to_token_stream().to_string();
@@ -236,10 +287,10 @@ impl Generator {
     fn invocation(&mut self, invocation: &Macro) -> Piece {
         let name = last_name(&invocation.path).to_string();
         if name.starts_with("debug_assert") {
-            return Piece::unit();
+            return Piece::new(assertion(invocation), Piece::unit().script);
         }
         let message = match invocation.tokens.clone().into_iter().next() {
-            Some(proc_macro2::TokenTree::Literal(message)) => message.to_token_stream(),
+            Some(TokenTree::Literal(message)) => message.to_token_stream(),
             _ => name.to_token_stream(),
         };
         let fact = self.fact(1, quote!(__facts.text(#message)));

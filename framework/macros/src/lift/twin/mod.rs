@@ -13,7 +13,7 @@ mod place;
 
 use super::function::Parameter;
 use super::refuse;
-use super::syntax::generated;
+use super::syntax::{generated, is_capitalized};
 use proc_macro2::{Span, TokenStream};
 use quote::{format_ident, quote, quote_spanned};
 use syn::{Block, Ident, Item, Pat, Result, Stmt, Type};
@@ -59,9 +59,16 @@ fn unzip(pieces: Vec<Piece>) -> (Vec<TokenStream>, String) {
 struct Local {
     name: String,
     number: usize,
-    is_closure: bool,
+    /// The slot of its type. `None` for a closure.
+    slot: Option<Ident>,
     /// Whether it hides another of its name, which a macro's hygiene may keep apart from it.
     hides: bool,
+}
+
+impl Local {
+    fn is_closure(&self) -> bool {
+        self.slot.is_none()
+    }
 }
 
 struct Label {
@@ -135,19 +142,30 @@ impl Generator {
         match &parameter.pattern {
             None => {
                 self.self_is_reference = matches!(of, Type::Reference(_));
-                let (number, _) = self.declare(&format_ident!("self"), false);
-                let (slot, fact) = self.type_slot(Span::call_site());
+                let slot = self.bare_slot(Span::call_site());
+                let (number, _) = self.declare(&format_ident!("self"), Some(slot.clone()));
                 let shadow =
                     quote!(let mut __self: #of = __shadow::any(); __shadow::tie(#slot, __self););
-                Ok(Piece::new(shadow, format!("( bind {number} {fact} _ )")))
+                Ok(Piece::new(shadow, format!("( parameter {number} )")))
             }
             Some(Pat::Ident(binding)) if parameter.is_closure => {
                 let (name, (number, witness)) =
-                    (&binding.ident, self.declare(&binding.ident, true));
+                    (&binding.ident, self.declare(&binding.ident, None));
                 Ok(Piece::new(
                     quote!(let mut #name: #of = __shadow::any(); #(#witness;)*),
                     format!("( name {number} )"),
                 ))
+            }
+            Some(Pat::Ident(syn::PatIdent {
+                ident: name,
+                by_ref: None,
+                subpat: None,
+                ..
+            })) if !is_capitalized(name) => {
+                let slot = self.bare_slot(name.span());
+                let (number, witness) = self.declare(name, Some(slot.clone()));
+                let shadow = quote!(let mut #name = __shadow::tie::<#of>(#slot, __shadow::any()); #(#witness;)*);
+                Ok(Piece::new(shadow, format!("( parameter {number} )")))
             }
             Some(Pat::Wild(_)) => Ok(Piece::absent()),
             Some(other) if parameter.is_closure => refuse(other, "give this closure a name"),
@@ -171,6 +189,13 @@ impl Generator {
         self.fact_count - count
     }
 
+    /// A slot that lists no fact.
+    fn bare_slot(&mut self, span: Span) -> Ident {
+        let slot = format_ident!("__slot_{}", self.slots.len(), span = generated(span));
+        self.slots.push(slot.clone());
+        slot
+    }
+
     /// A slot, from which `Facts::method` lists `count` facts. `rest` are its further arguments.
     fn slot(
         &mut self,
@@ -179,12 +204,8 @@ impl Generator {
         count: usize,
         rest: TokenStream,
     ) -> (Ident, usize) {
-        let span = generated(span);
-        let (slot, method) = (
-            format_ident!("__slot_{}", self.slots.len(), span = span),
-            Ident::new(method, span),
-        );
-        self.slots.push(slot.clone());
+        let (slot, span) = (self.bare_slot(span), generated(span));
+        let method = Ident::new(method, span);
         let fact = self.fact(count, quote_spanned!(span=> __facts.#method(#slot, #rest)));
         (slot, fact)
     }
@@ -193,19 +214,39 @@ impl Generator {
         self.slot(span, "of", 1, TokenStream::new())
     }
 
-    /// Ties an expression's type to a new fact.
+    /// Ties an expression's type to a new fact. Where rustc expects another type, the fact is that
+    /// one: use [`Generator::uncoerced`] if the expression could be a pointer.
     fn typed(&mut self, span: Span, shadow: TokenStream) -> (TokenStream, usize) {
         let (slot, fact) = self.type_slot(span);
         (quote!(__shadow::tie(#slot, #shadow)), fact)
     }
 
+    /// As `typed`, but the fact is the expression's own type, which its context must accept.
+    fn uncoerced(&mut self, span: Span, shadow: TokenStream) -> (TokenStream, usize) {
+        let (slot, fact) = self.type_slot(span);
+        let shadow = quote_spanned!(slot.span()=> ({
+            let __value = __shadow::tie(#slot, #shadow);
+            __shadow::used(#slot, __value)
+        }));
+        (shadow, fact)
+    }
+
+    /// Brings a variable into scope. Returns its number, its witness, the expression that ties its
+    /// type, and the fact of that.
+    fn declare_variable(&mut self, name: &Ident) -> (usize, Vec<TokenStream>, TokenStream, usize) {
+        let (slot, fact) = self.type_slot(name.span());
+        let tie = quote!(__shadow::tie(#slot, #name));
+        let (number, witness) = self.declare(name, Some(slot));
+        (number, witness, tie, fact)
+    }
+
     /// Brings a name into scope. Returns its number, and any `let` by which its uses check it.
-    fn declare(&mut self, name: &Ident, is_closure: bool) -> (usize, Vec<TokenStream>) {
+    fn declare(&mut self, name: &Ident, slot: Option<Ident>) -> (usize, Vec<TokenStream>) {
         let (number, hides) = (self.number(), self.local(name).is_some());
         self.locals.push(Local {
             name: name.to_string(),
             number,
-            is_closure,
+            slot,
             hides,
         });
         let witness = witness(name);

@@ -11,6 +11,7 @@ use crate::lift::refuse;
 use crate::lift::syntax::{is_capitalized, start};
 use proc_macro2::TokenStream;
 use quote::{ToTokens, quote};
+use syn::visit::{self, Visit};
 use syn::visit_mut::{self, VisitMut};
 use syn::{Expr, Lit, Pat, PatIdent, Path, Result, parse_quote};
 
@@ -62,7 +63,33 @@ fn is_rest(pattern: &Pat) -> bool {
     }
 }
 
+/// Finds a `ref` binding.
+struct Borrows(bool);
+
+impl Visit<'_> for Borrows {
+    fn visit_pat_ident(&mut self, binding: &PatIdent) {
+        self.0 |= binding.by_ref.is_some();
+        visit::visit_pat_ident(self, binding);
+    }
+}
+
 impl Generator {
+    /// The place that `patterns` are matched against.
+    pub(super) fn scrutinee<'a>(
+        &mut self,
+        expression: &Expr,
+        patterns: impl IntoIterator<Item = &'a Pat>,
+    ) -> Result<Piece> {
+        let mut borrows = Borrows(false);
+        for pattern in patterns {
+            borrows.visit_pat(pattern);
+        }
+        match borrows.0 {
+            true => self.lasting_place(expression),
+            false => self.place(expression),
+        }
+    }
+
     /// Matches the place `at`, and brings the pattern's names into scope.
     pub(super) fn pattern(&mut self, pattern: &Pat, at: &TokenStream) -> Result<Pattern> {
         let mut gathered = Gathered::default();
@@ -193,10 +220,7 @@ impl Generator {
             .find(|(known, ..)| name == known)
             .map(|&(_, local, fact)| (local, fact));
         let (local, fact) = known.unwrap_or_else(|| {
-            let ((local, witness), (tie, fact)) = (
-                self.declare(name, false),
-                self.typed(name.span(), quote!(#name)),
-            );
+            let (local, witness, tie, fact) = self.declare_variable(name);
             gathered.after.extend(quote!(#tie;));
             gathered.witnesses.extend(witness);
             gathered.bindings.push((name.to_string(), local, fact));
@@ -208,10 +232,11 @@ impl Generator {
             .map_or(Ok(Piece::absent()), |(_, inner)| {
                 self.part(inner, at, gathered)
             })?;
-        let mode = if binding.by_ref.is_some() {
-            "ref"
-        } else {
-            "bind"
+        let mode = match (binding.by_ref, binding.mutability) {
+            (Some(_), _) => "ref",
+            // Before edition 2024, `mut` binds by value even behind a reference.
+            (None, Some(_)) => "mut",
+            (None, None) => "bind",
         };
         Ok(Piece::new(
             inner.shadow,

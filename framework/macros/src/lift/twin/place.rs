@@ -2,11 +2,14 @@
 
 use super::{Generator, Piece};
 use crate::derive_lift::member_name;
+use crate::lift::native::operator_function;
 use crate::lift::refuse;
-use crate::lift::syntax::{bare, is_associated, is_constant, start};
+use crate::lift::syntax::{bare, is_associated, is_constant, is_constructor, start};
 use proc_macro2::{Ident, Span, TokenStream};
 use quote::{ToTokens, quote, quote_spanned};
-use syn::{Expr, ExprField, ExprIndex, ExprReference, RangeLimits, Result, UnOp};
+use syn::visit::{self, Visit};
+use syn::{BinOp, Expr, ExprBlock, ExprField, ExprIndex, ExprReference, ExprUnsafe};
+use syn::{Member, RangeLimits, Result, Stmt, UnOp};
 
 pub fn limit_name(limits: &RangeLimits) -> &'static str {
     match limits {
@@ -26,9 +29,65 @@ fn is_self(expression: &Expr) -> bool {
 }
 
 /// Whether a constant may be a `static`, whose address matters.
-pub fn may_be_static(expression: &Expr) -> bool {
+fn may_be_static(expression: &Expr) -> bool {
     let is_plain = |path: &syn::ExprPath| path.qself.is_none() && !is_associated(&path.path);
     is_constant(expression) && matches!(bare(expression), Expr::Path(path) if is_plain(path))
+}
+
+/// Whether rustc may give a value that is made of constants a place that lasts for ever.
+fn is_promotable(expression: &Expr) -> bool {
+    fn is_part(expression: &Expr) -> bool {
+        match bare(expression) {
+            Expr::Reference(reference) => is_part(&reference.expr),
+            Expr::Field(field) => is_part(&field.base),
+            Expr::Index(index) => is_part(&index.expr) && is_part(&index.index),
+            other => is_promotable(other),
+        }
+    }
+    is_constant(expression)
+        || match bare(expression) {
+            Expr::Unary(unary) => matches!(unary.op, UnOp::Not(_)) && is_part(&unary.expr),
+            Expr::Binary(binary) => {
+                let branches = matches!(binary.op, BinOp::And(_) | BinOp::Or(_));
+                let is_call = operator_function(&binary.op).is_some();
+                !branches && !is_call && is_part(&binary.left) && is_part(&binary.right)
+            }
+            Expr::Cast(cast) => is_part(&cast.expr),
+            Expr::Tuple(tuple) => tuple.elems.iter().all(is_part),
+            Expr::Array(array) => array.elems.iter().all(is_part),
+            Expr::Repeat(repeat) => is_part(&repeat.expr),
+            Expr::Call(call) => is_constructor(&call.func) && call.args.iter().all(is_part),
+            Expr::Struct(literal) => {
+                let fields = literal.fields.iter().map(|field| &field.expr);
+                fields.chain(literal.rest.as_deref()).all(is_part)
+            }
+            Expr::Block(ExprBlock { block, .. }) | Expr::Unsafe(ExprUnsafe { block, .. }) => {
+                matches!(&block.stmts[..], [Stmt::Expr(only, None)] if is_part(only))
+            }
+            _ => false,
+        }
+}
+
+/// Whether rustc follows a sequence's pointers before or after it computes the index depends on their
+/// types, so an index must not change them.
+fn first_assignment(index: &Expr) -> Option<&Expr> {
+    struct First<'a>(Option<&'a Expr>);
+    impl<'a> Visit<'a> for First<'a> {
+        fn visit_expr(&mut self, expression: &'a Expr) {
+            match expression {
+                Expr::Assign(_) => self.0 = self.0.or(Some(expression)),
+                _ => visit::visit_expr(self, expression),
+            }
+        }
+    }
+    let mut first = First(None);
+    first.visit_expr(index);
+    first.0
+}
+
+/// A closure that finds a struct's own field, and cannot go through its `Deref`.
+fn projection(member: &Member) -> TokenStream {
+    quote_spanned!(start(member)=> |__owner| unsafe { &raw const ((*__owner).0).#member })
 }
 
 impl Generator {
@@ -41,7 +100,7 @@ impl Generator {
                     .get_ident()
                     .and_then(|name| Some((name, self.local(name)?)))
                 {
-                    Some((name, local)) if !local.is_closure => Ok(Self::mention(name, &local)),
+                    Some((name, local)) if !local.is_closure() => Ok(Self::mention(name, &local)),
                     Some(_) => refuse(
                         path,
                         "a closure can only be called, or passed to a lifted function",
@@ -70,17 +129,21 @@ impl Generator {
 
     /// As `place`, but a constant lies in memory that lasts, as it does once rustc has promoted it.
     pub(super) fn lasting_place(&mut self, expression: &Expr) -> Result<Piece> {
-        if !is_constant(expression) {
+        if !is_promotable(expression) {
             return self.place(expression);
         }
-        let (slot, fact) = match may_be_static(expression) {
+        let (slot, fact) = match may_be_static(expression) || !is_constant(expression) {
             true => self.slot(start(expression), "address", 1, quote!(&#expression)),
-            false => self.slot(
-                start(expression),
-                "promoted",
-                1,
-                expression.to_token_stream(),
-            ),
+            false => {
+                // Each use of a named constant that holds a cell is a new cell.
+                let is_named = matches!(bare(expression), Expr::Path(_));
+                let method = if is_named {
+                    "promoted_copy"
+                } else {
+                    "promoted"
+                };
+                self.slot(start(expression), method, 1, expression.to_token_stream())
+            }
         };
         let shadow = quote!((*__shadow::tie(#slot, &#expression)));
         Ok(Piece::new(
@@ -97,7 +160,9 @@ impl Generator {
                 let (Piece { shadow, script }, member) =
                     (self.variable(&field.base)?, &field.member);
                 let script = format!("( field _ {} {script} )", member_name(member));
-                Ok(Piece::new(quote!(#shadow.#member), script))
+                let projection = projection(member);
+                let shadow = quote!((*__shadow::own_field(&#shadow, #projection)));
+                Ok(Piece::new(shadow, script))
             }
             other => refuse(
                 other,
@@ -127,7 +192,7 @@ impl Generator {
         }
         let (slot, fact) = self.slot(span, "field", 2, TokenStream::new());
         let owner = walk(span, &quote!(&#shadow), "past_pointer", 3);
-        let projection = quote!(|__owner| unsafe { &raw const ((*__owner).0).#member });
+        let projection = projection(member);
         let shadow = quote_spanned!(span=> (*__shadow::field(#slot, #owner.owner(), #projection)));
         Ok(Piece::new(
             shadow,
@@ -146,6 +211,12 @@ impl Generator {
     }
 
     fn index(&mut self, index: &ExprIndex) -> Result<Piece> {
+        if let Some(assignment) = first_assignment(&index.index) {
+            return refuse(
+                assignment,
+                "an index cannot assign: do that in a statement before it",
+            );
+        }
         let Piece { shadow, script } = self.lasting_place(&index.expr)?;
         let (elements, fact) = self.elements(index.bracket_token.span.open(), &quote!(&#shadow));
         let Expr::Range(range) = bare(&index.index) else {
@@ -189,8 +260,11 @@ impl Generator {
         let Piece { shadow, script } = self.lasting_place(&reference.expr)?;
         let (slot, fact) = self.slot(reference.and_token.span, "borrow", 2, TokenStream::new());
         let walk = walk(slot.span(), &quote!(__borrowed), "past_any", 3);
-        let shadow =
-            quote!(({ let __borrowed = &#shadow; __shadow::arrive(#slot, #walk); __borrowed }));
+        let shadow = quote_spanned!(slot.span()=> ({
+            let __borrowed = &#shadow;
+            __shadow::arrive(#slot, #walk);
+            __shadow::lent(__borrowed, __borrowed)
+        }));
         Ok(Piece::new(shadow, format!("( borrow {fact} {script} )")))
     }
 }

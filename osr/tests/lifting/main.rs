@@ -1,0 +1,14 @@
+//! Lifted code means the same natively, as IR and compiled.
+
+// The cases are odd on purpose.
+#![allow(clippy::all, unused_assignments, unused_parens)]
+
+#[macro_use]
+mod harness;
+
+mod calls;
+mod control;
+mod data;
+mod library;
+mod pitfalls;
+mod refusals;
