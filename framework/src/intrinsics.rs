@@ -2,7 +2,7 @@
 
 use crate::lifted::library::instructions::{initialize, reserve, store};
 use crate::lifted::raw;
-use crate::{Array, GuestValue, Lift, Unwind, lift};
+use crate::{Array, GuestValue, Lift, Unwind, boundary, lift};
 use std::mem::MaybeUninit;
 
 /// Compiled code leaves for the interpreter here, so what follows is never compiled. The interpreter
@@ -28,6 +28,33 @@ pub fn is_constant<T: Lift>(value: T) -> bool {
     let _ = value;
     false
 }
+
+/// Makes the compilation fail, and say where, unless `value` is a constant in compiled code. The
+/// interpreter does nothing, and so goes on running the function.
+#[lift]
+#[inline(always)]
+pub fn assert_constant<T: Lift + Copy>(value: T) {
+    if in_compiled_code() && !is_constant(value) {
+        failed_assert_constant();
+    }
+}
+
+/// Makes the compilation fail, and say where, if compiled code could get here. Put it in a slow path
+/// that should lie behind a [`deoptimize`]. The interpreter does nothing.
+#[lift]
+#[inline(always)]
+pub fn never_compiled() {
+    if in_compiled_code() {
+        failed_never_compiled();
+    }
+}
+
+/// The compiler looks for calls of this and the next by name.
+#[boundary(allocates)]
+fn failed_assert_constant() {}
+
+#[boundary(allocates)]
+fn failed_never_compiled() {}
 
 /// The longest array that [`with_values`] keeps on the stack.
 const VALUES_ON_STACK: usize = 16;

@@ -33,7 +33,8 @@ mod walk;
 
 pub use cell::{Stable, State, Stored, Var};
 pub use heap::{Array, Gc, Root, Tailed, Trace};
-pub use intrinsics::{deoptimize, in_compiled_code, is_constant, with_values};
+pub use intrinsics::{assert_constant, is_constant, never_compiled};
+pub use intrinsics::{deoptimize, in_compiled_code, with_values};
 pub use lifted::Lift;
 pub use perigord_macros::{Lift, boundary, lift};
 pub use value::{Float, GuestValue, Unwind};

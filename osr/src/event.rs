@@ -1,10 +1,11 @@
 //! What the compiler tells of its work. Events are built only when someone listens.
 
+use crate::Place;
 use perigord::hook::Unit;
 use std::fmt;
 use std::time::Duration;
 
-/// A guest function or loop.
+/// A guest function or loop. The copies that splitting makes of one are not equal.
 #[derive(Clone, Debug, PartialEq, Eq, Hash)]
 pub struct Subject {
     /// The function's name, or `loop`.
@@ -13,6 +14,7 @@ pub struct Subject {
     pub position: String,
     /// Whether it is a loop, entered by on-stack replacement.
     pub is_loop: bool,
+    address: usize,
 }
 
 impl Subject {
@@ -21,6 +23,7 @@ impl Subject {
             name: (unit.class.name)(unit),
             position: unit.position(),
             is_loop,
+            address: std::ptr::from_ref(unit).addr(),
         }
     }
 }
@@ -34,6 +37,7 @@ impl fmt::Display for Subject {
 
 /// Something that happened to a function or loop. It displays as one line.
 #[derive(Clone, Debug)]
+#[non_exhaustive]
 pub struct Event {
     /// To what.
     pub subject: Subject,
@@ -47,6 +51,7 @@ pub struct Event {
 #[allow(missing_docs)]
 pub enum EventKind {
     /// Its code is installed.
+    #[non_exhaustive]
     Compiled {
         nodes: u32,
         inlined_calls: usize,
@@ -61,8 +66,10 @@ pub enum EventKind {
     BailedOut { cause: String },
     /// A loop's code runs for the first time, on the frame of this function.
     Entered { function: String },
-    /// An activation has left its code for the interpreter.
-    Deoptimized { cause: String },
+    /// An activation has left its code for the interpreter. `cause` ends with the `place`, which a
+    /// poll does not have.
+    #[non_exhaustive]
+    Deoptimized { cause: String, place: Option<Place> },
     /// Its code, finished or not, is thrown away.
     Discarded { cause: String },
     /// Its code was thrown away too often, and it stays in the interpreter.
@@ -116,7 +123,7 @@ impl fmt::Display for EventKind {
             EventKind::Entered { function } => {
                 write!(formatter, "entered on the frame of {function}")
             }
-            EventKind::Deoptimized { cause } => write!(formatter, "deoptimised: {cause}"),
+            EventKind::Deoptimized { cause, .. } => write!(formatter, "deoptimised: {cause}"),
             EventKind::Discarded { cause } => write!(formatter, "code discarded: {cause}"),
             EventKind::Capped {
                 attempts,

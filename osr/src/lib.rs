@@ -15,8 +15,11 @@ pub mod interpreter;
 #[doc(hidden)]
 pub mod lower;
 mod options;
+mod profiler;
+mod report;
 mod runtime;
 mod statistics;
+pub mod testing;
 mod tiering;
 mod whole_program;
 
@@ -24,5 +27,7 @@ pub use event::{Event, EventKind, Subject};
 pub use options::Jit;
 #[doc(hidden)]
 pub use options::Listing;
+pub use profiler::{Activity, Profiler, Sample, SampledCall};
+pub use report::{CodeLine, Compilation, Leftover, LeftoverKind, Place, RustMethod, TreeLine};
 #[doc(hidden)]
 pub use whole_program::IrOnly;

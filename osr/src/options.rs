@@ -1,7 +1,7 @@
 //! What an embedder can choose about the compiler.
 
 use crate::runtime::Runtime;
-use crate::{Event, Subject};
+use crate::{Compilation, Event, Profiler, Subject};
 use perigord::Backend;
 use perigord::hook::Compiler;
 use std::path::PathBuf;
@@ -16,6 +16,7 @@ type Listener<T> = Option<Arc<dyn Fn(&T) + Send + Sync>>;
 #[derive(Clone, Default)]
 #[must_use]
 pub struct Jit {
+    pub(crate) is_disabled: bool,
     pub(crate) synchronous: bool,
     pub(crate) stress_compilation: bool,
     pub(crate) stress_deoptimization: bool,
@@ -23,6 +24,8 @@ pub struct Jit {
     pub(crate) threshold: Option<u32>,
     pub(crate) dump: Option<PathBuf>,
     pub(crate) on_event: Listener<Event>,
+    pub(crate) on_compilation: Listener<Compilation>,
+    pub(crate) profiler: Option<Profiler>,
     pub(crate) on_listing: Listener<Listing>,
 }
 
@@ -30,6 +33,12 @@ impl Jit {
     /// The default options.
     pub fn new() -> Jit {
         Jit::default()
+    }
+
+    /// Whether it compiles, as it does by default. If not, it can still [profile](Jit::profile).
+    pub fn enabled(mut self, enabled: bool) -> Jit {
+        self.is_disabled = !enabled;
+        self
     }
 
     /// Compiles on the guest's thread, so that runs repeat exactly.
@@ -75,11 +84,35 @@ impl Jit {
         self
     }
 
+    /// Calls `listener` on the engine's thread with a description of each compilation, just after
+    /// its [`EventKind::Compiled`](crate::EventKind::Compiled). It must not use the engine.
+    pub fn on_compilation(
+        mut self,
+        listener: impl Fn(&Compilation) + Send + Sync + 'static,
+    ) -> Jit {
+        self.on_compilation = Some(Arc::new(listener));
+        self
+    }
+
+    /// Samples the engine's thread for `profiler`, for as long as the engine lives.
+    pub fn profile(mut self, profiler: &Profiler) -> Jit {
+        self.profiler = Some(profiler.clone());
+        self
+    }
+
     /// Calls `listener` with the final IR and the disassembly of each compilation.
     #[doc(hidden)]
     pub fn on_listing(mut self, listener: impl Fn(&Listing) + Send + Sync + 'static) -> Jit {
         self.on_listing = Some(Arc::new(listener));
         self
+    }
+
+    /// Whether anyone wants to know where compiled code comes from.
+    pub(crate) fn is_observed(&self) -> bool {
+        self.on_event.is_some()
+            || self.on_compilation.is_some()
+            || self.profiler.is_some()
+            || log::log_enabled!(target: "deopt", log::Level::Info)
     }
 
     pub(crate) fn is_synchronous(&self) -> bool {

@@ -6,6 +6,7 @@
 use crate::code::Registry;
 use crate::compilation::Pipeline;
 use crate::deopt::{Speculations, StressCountdown};
+use crate::profiler::Sampler;
 use crate::statistics::Statistics;
 use crate::tiering::Policy;
 use crate::{Event, EventKind, Jit, Subject, entry};
@@ -21,6 +22,7 @@ pub(crate) struct Runtime {
     pub(crate) pipeline: Pipeline,
     pub(crate) speculations: RefCell<Speculations>,
     pub(crate) stress: Option<StressCountdown>,
+    pub(crate) sampler: Option<Sampler>,
 }
 
 impl Runtime {
@@ -33,6 +35,7 @@ impl Runtime {
             pipeline: Pipeline::new(&options),
             speculations: RefCell::default(),
             stress: stress.then(|| StressCountdown::new(perigord::seed())),
+            sampler: options.profiler.as_ref().and_then(Sampler::start),
             options,
         }
     }
@@ -85,6 +88,12 @@ impl Compiler for Runtime {
         visit: &mut dyn FnMut(&dyn CompiledActivation) -> bool,
     ) -> bool {
         self.walk(exit_sp, visit)
+    }
+
+    fn at_poll(&self) {
+        if let Some(sampler) = &self.sampler {
+            sampler.at_poll(&self.registry);
+        }
     }
 
     fn statistics(&self, report: &mut dyn FnMut(&'static str, f64)) {

@@ -9,4 +9,5 @@ pub mod stamp;
 pub mod text;
 pub mod verify;
 
-mod cfg;
+#[doc(hidden)]
+pub mod cfg;

@@ -50,6 +50,12 @@ impl Heap {
         self.cell_containing(address) == Some(address)
     }
 
+    /// Whether a collection is in progress. A signal handler may ask.
+    #[doc(hidden)]
+    pub fn is_collecting(&self) -> bool {
+        self.policy.collecting.get()
+    }
+
     /// The address of the allocated value whose cell `address` lies in.
     pub fn cell_containing(&self, address: usize) -> Option<usize> {
         self.space.borrow().cell_containing(address)

@@ -18,7 +18,14 @@ pub(crate) enum Command {
     /// Run a program
     Run(Program),
     /// Run a program, then report what compiled, what did not, and why
-    Explain(Program),
+    Explain {
+        /// Also write the report, with source, trees, IR and machine code, as one page
+        #[arg(long, value_name = "FILE")]
+        html: Option<PathBuf>,
+
+        #[command(flatten)]
+        program: Program,
+    },
     /// Evaluate entries one at a time
     Repl(Options),
 }
@@ -70,6 +77,15 @@ pub(crate) struct Options {
     /// Print counters to standard error, or write them to FILE as JSON
     #[arg(long, require_equals = true, value_name = "FILE")]
     pub(crate) stats: Option<Option<PathBuf>>,
+
+    /// Print where the time went to standard error, or write it to FILE as folded stacks
+    #[arg(
+        long,
+        require_equals = true,
+        value_name = "FILE",
+        conflicts_with = "stress"
+    )]
+    pub(crate) profile: Option<Option<PathBuf>>,
 
     /// Write the IR after each phase, and the disassembly, to DIR
     #[arg(long, value_name = "DIR")]

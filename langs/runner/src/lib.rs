@@ -16,6 +16,8 @@ mod diagnostics;
 mod explain;
 mod input;
 mod interrupt;
+mod output;
+mod profile;
 mod quantity;
 mod repl;
 mod session;
@@ -93,10 +95,12 @@ impl Runner {
     fn dispatch(&self, command: Command) -> Result<Status, UsageError> {
         match command {
             Command::Run(program) => self.run(&program, None),
-            Command::Explain(program) => self.run(&program, Some(Explanation::default())),
+            Command::Explain { html, program } => self.run(&program, Some(Explanation::new(html))),
             Command::Repl(options) => {
                 let language = self.choose_language(&options, None)?;
-                Ok((language.repl)(Session::new(self.name, options, None)?))
+                Ok((language.repl)(Session::new(
+                    self.name, options, None, None,
+                )?))
             }
         }
     }
@@ -107,8 +111,7 @@ impl Runner {
         let source = file.map(input::read_file).transpose()?;
         let language = self.choose_language(&program.options, file)?;
         let source = source.map_or_else(input::read_standard_input, Ok)?;
-        statistics::check_destination(program.options.stats.as_ref(), file)?;
-        let session = Session::new(self.name, program.options.clone(), explain)?;
+        let session = Session::new(self.name, program.options.clone(), explain, file)?;
         Ok((language.run)(session, &source, arguments))
     }
 

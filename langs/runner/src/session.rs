@@ -3,16 +3,18 @@
 use crate::arguments::{Options, Stress, Topic};
 use crate::diagnostics::{self, Status, UsageError};
 use crate::explain::Explanation;
-use crate::{CtrlC, statistics};
+use crate::{CtrlC, output, profile, statistics};
 use perigord::{Engine, Error, Launch, Source};
-use perigord_osr::{IrOnly, Jit};
+use perigord_osr::{IrOnly, Jit, Profiler};
 use std::ffi::OsString;
 use std::io::Write;
+use std::path::Path;
 
 pub(crate) struct Session {
     command: &'static str,
     options: Options,
     explanation: Option<Explanation>,
+    profiler: Profiler,
 }
 
 impl Session {
@@ -21,10 +23,17 @@ impl Session {
         command: &'static str,
         options: Options,
         explanation: Option<Explanation>,
+        program: Option<&Path>,
     ) -> Result<Session, UsageError> {
-        if let Some(Some(file)) = &options.stats {
-            statistics::probe(file)?;
-        }
+        let destinations = [
+            ("--stats", options.stats.as_ref().and_then(Option::as_deref)),
+            (
+                "--profile",
+                options.profile.as_ref().and_then(Option::as_deref),
+            ),
+            ("--html", explanation.as_ref().and_then(Explanation::page)),
+        ];
+        output::check(&destinations, program)?;
         if let Some(directory) = &options.dump {
             std::fs::create_dir_all(directory).map_err(|error| {
                 UsageError(format!("cannot create {}: {error}", directory.display()))
@@ -37,6 +46,7 @@ impl Session {
             command,
             options,
             explanation,
+            profiler: Profiler::default(),
         })
     }
 
@@ -45,7 +55,7 @@ impl Session {
         let mut builder = Engine::builder().gc_stress(options.stress.contains(&Stress::Gc));
         if options.stress.contains(&Stress::Lifted) {
             builder = builder.compiler(IrOnly::default());
-        } else if !options.no_jit {
+        } else if !options.no_jit || options.profile.is_some() {
             builder = builder.compiler(self.jit());
         }
         if let Some(seed) = options.seed {
@@ -63,15 +73,19 @@ impl Session {
     fn jit(&self) -> Jit {
         let options = &self.options;
         let mut jit = Jit::new()
-            .synchronous(options.sync_compile)
+            .enabled(!options.no_jit)
+            .synchronous(options.sync_compile || self.explanation.is_some())
             .stress_compilation(options.stress.contains(&Stress::Compile))
             .stress_deoptimization(options.stress.contains(&Stress::Deopt))
             .graph_cache(!options.no_graph_cache);
         if let Some(directory) = &options.dump {
             jit = jit.dump(directory);
         }
-        if let Some(explanation) = self.explanation.clone() {
-            jit = jit.on_event(move |event| explanation.record(event));
+        if let Some(explanation) = &self.explanation {
+            jit = explanation.listen(jit);
+        }
+        if options.profile.is_some() {
+            jit = jit.profile(&self.profiler);
         }
         jit
     }
@@ -99,12 +113,14 @@ impl Session {
         {
             status = self.report(&error);
         }
-        if let Some(explanation) = &self.explanation {
-            diagnostics::print(explanation);
-        }
-        if let Some(file) = &self.options.stats
-            && let Err(error) = statistics::write(engine.statistics(), file.as_deref())
-        {
+        let options = &self.options;
+        let reports = [
+            self.explanation.as_ref().map(Explanation::write),
+            (options.profile.as_ref()).map(|file| profile::write(&self.profiler, file.as_deref())),
+            (options.stats.as_ref())
+                .map(|file| statistics::write(engine.statistics(), file.as_deref())),
+        ];
+        for error in reports.into_iter().flatten().filter_map(Result::err) {
             status = diagnostics::report_usage(self.command, &error);
         }
         status

@@ -1,8 +1,9 @@
 //! The output of `--stats`.
 
 use crate::diagnostics::{self, UsageError};
+use crate::output;
 use std::fmt::Write;
-use std::path::{Path, PathBuf};
+use std::path::Path;
 
 /// Reported as zero by an engine without a compiler, so that scripts can rely on them.
 const ALWAYS_REPORTED: [&str; 12] = [
@@ -20,32 +21,6 @@ const ALWAYS_REPORTED: [&str; 12] = [
     "gc_collections",
 ];
 
-/// Refuses to write the counters over the program.
-pub(crate) fn check_destination(
-    option: Option<&Option<PathBuf>>,
-    program: Option<&Path>,
-) -> Result<(), UsageError> {
-    if let (Some(Some(destination)), Some(program)) = (option, program)
-        && let (Ok(first), Ok(second)) = (destination.canonicalize(), program.canonicalize())
-        && first == second
-    {
-        let path = destination.display();
-        return Err(UsageError(format!(
-            "--stats={path} names the program itself"
-        )));
-    }
-    Ok(())
-}
-
-/// Finds out before the run, not after it, whether `file` can be written. Its contents stay.
-pub(crate) fn probe(file: &Path) -> Result<(), UsageError> {
-    let opened = std::fs::File::options()
-        .append(true)
-        .create(true)
-        .open(file);
-    opened.map(drop).map_err(|error| cannot_write(file, &error))
-}
-
 /// Writes JSON to `file`, or else a table to standard error.
 pub(crate) fn write(
     mut counters: Vec<(&'static str, f64)>,
@@ -60,11 +35,7 @@ pub(crate) fn write(
         diagnostics::print(table(&counters));
         return Ok(());
     };
-    std::fs::write(file, json(&counters)).map_err(|error| cannot_write(file, &error))
-}
-
-fn cannot_write(file: &Path, error: &std::io::Error) -> UsageError {
-    UsageError(format!("cannot write {}: {error}", file.display()))
+    output::write(file, &json(&counters))
 }
 
 fn table(counters: &[(&str, f64)]) -> String {

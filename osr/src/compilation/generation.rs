@@ -11,7 +11,7 @@ pub(super) struct Task {
     pub(super) graph: Graph,
     pub(super) options: lower::Options,
     pub(super) dump: Option<Dump>,
-    pub(super) keeps_listing: bool,
+    pub(super) keeps_graph: bool,
 }
 
 /// Code that awaits installation.
@@ -19,7 +19,7 @@ pub(crate) struct Generated {
     pub(super) compiled: Compiled,
     pub(super) exits: Exits,
     pub(super) time: Duration,
-    pub(super) listing: Option<(Graph, String)>,
+    pub(super) graph: Option<Graph>,
 }
 
 impl Task {
@@ -47,12 +47,11 @@ impl Task {
             dump.write("code", "asm", &compiled.disassembly(true));
         }
         let exits = Exits::extract(&graph, &compiled);
-        let listing = (self.keeps_listing).then(|| (graph, compiled.disassembly(false)));
         Ok(Generated {
             compiled,
             exits,
             time: start.elapsed(),
-            listing,
+            graph: self.keeps_graph.then_some(graph),
         })
     }
 }

@@ -4,6 +4,7 @@
 //! between an evaluation and the registration of what it folded. The phases between them see only
 //! the graph, so they may run on the compiler thread.
 
+mod assertions;
 mod dump;
 mod generation;
 mod queue;
@@ -11,8 +12,9 @@ mod queue;
 pub(crate) use queue::Job;
 
 use crate::code::{Code, Specialization};
+use crate::report::SourceMap;
 use crate::runtime::Runtime;
-use crate::{EventKind, Jit, Listing, Subject, host, lower};
+use crate::{Compilation, EventKind, Jit, Listing, Subject, host, lower};
 use corosensei::stack::DefaultStack;
 use dump::Dump;
 use generation::{Generated, Task};
@@ -20,6 +22,7 @@ use perigord::heap::{Gc, Heap};
 use perigord::hook::Unit;
 use perigord_pe::cache::GraphCache;
 use perigord_pe::evaluator::{self, Bailout, Evaluated, Host, Root};
+use perigord_pe::graph::{Graph, Inst, Origin};
 use queue::Queue;
 use std::cell::{Cell, OnceCell, RefCell};
 use std::panic::{AssertUnwindSafe, catch_unwind};
@@ -28,6 +31,9 @@ use std::time::{Duration, Instant};
 /// The stack that the compiler runs on. Only the pages that it touches take memory.
 const STACK_BYTES: usize = 256 << 20;
 
+const TOO_LARGE: &str = "it is too large or too deeply nested even without inlining: split it, or shorten the \
+                         #[explode] loops of its nodes";
+
 /// What is reported of a compilation once it is installed.
 pub(crate) struct Summary {
     /// Counts an engine's compilations from 1.
@@ -35,6 +41,16 @@ pub(crate) struct Summary {
     inlined_calls: usize,
     pure_calls_folded: u32,
     evaluation_time: Duration,
+    /// Only if someone wants to know where the code comes from.
+    pub(crate) source_map: Option<Box<SourceMap>>,
+    /// With it, the origin of each instruction of the optimised graph.
+    origins: OnceCell<Vec<Origin>>,
+}
+
+impl Summary {
+    pub(crate) fn origin_of(&self, inst: Inst) -> Option<Origin> {
+        Some(self.origins.get()?[inst.as_u32() as usize])
+    }
 }
 
 pub(crate) struct Pipeline {
@@ -122,12 +138,22 @@ impl Runtime {
         let evaluation_time = start.elapsed();
         self.statistics.add_evaluation(evaluation_time);
         let evaluated = evaluated?;
+        let map = || SourceMap::new(root, &evaluated);
+        if let Some((problem, origin)) = assertions::find_failure(&evaluated.graph) {
+            let place = self.pipeline.on_own_stack(map)?.place(origin);
+            return Err(format!("{problem}, in {place}"));
+        }
+        let source_map = (self.options.is_observed()).then(|| self.pipeline.on_own_stack(map));
+        let source_map = source_map.transpose()?.map(Box::new);
+        let is_observed = source_map.is_some();
 
         let summary = Summary {
             serial,
             inlined_calls: evaluated.inlined.len(),
             pure_calls_folded: evaluated.pure_calls_folded,
             evaluation_time,
+            source_map,
+            origins: OnceCell::new(),
         };
         let specialization = match root {
             Root::Function { arity, .. } => Specialization::Function(arity),
@@ -143,7 +169,7 @@ impl Runtime {
             evaluated.dependencies,
             evaluated.constants,
         );
-        let job = self.submit(self.task(root, serial, evaluated.graph));
+        let job = self.submit(self.task(root, serial, evaluated.graph, is_observed));
         let job = job.inspect_err(|_| code.discard())?;
         code.job.replace(Some(job));
         Ok(code)
@@ -168,12 +194,13 @@ impl Runtime {
                     let (unit, is_loop) = unit_of(root);
                     self.report(unit, is_loop, || EventKind::Retried { inlining_budget });
                 }
+                Err(Bailout::TooLarge) => return Err(TOO_LARGE.into()),
                 outcome => return outcome.map_err(|bailout| bailout.to_string()),
             }
         }
     }
 
-    fn task(&self, root: Root, serial: u64, graph: perigord_pe::graph::Graph) -> Task {
+    fn task(&self, root: Root, serial: u64, graph: Graph, is_observed: bool) -> Task {
         let entry = match root {
             Root::Function { unit, arity } => lower::Entry::Function {
                 unit: std::ptr::from_ref(unit) as usize,
@@ -185,9 +212,12 @@ impl Runtime {
         let directory = self.options.dump.as_deref();
         Task {
             graph,
-            options: lower::Options::new(self.machine(), entry),
+            options: lower::Options {
+                keeps_marks: is_observed,
+                ..lower::Options::new(self.machine(), entry)
+            },
             dump: directory.map(|path| Dump::new(path, serial, Subject::of(unit, is_loop))),
-            keeps_listing: self.options.on_listing.is_some(),
+            keeps_graph: is_observed || self.options.on_listing.is_some(),
         }
     }
 
@@ -210,8 +240,9 @@ impl Runtime {
     }
 
     fn install(&self, code: Gc<Code>, generated: Generated) -> Result<(), String> {
-        let start = Instant::now();
         let subject = || Subject::of(&code.unit, code.is_loop());
+        let tell_listeners = self.describe_code(&code, generated.graph, &generated.compiled);
+        let start = Instant::now();
         let (code_bytes, phi_kinds) =
             (generated.compiled.bytes.len(), generated.compiled.phi_kinds);
         self.attach_to_machine();
@@ -219,6 +250,9 @@ impl Runtime {
         (self.registry)
             .install(code, generated.compiled, generated.exits, name)
             .map_err(|error| error.to_string())?;
+        if let (Some(sampler), Some(installed)) = (&self.sampler, code.machine_code()) {
+            sampler.add_code(installed.address()..installed.address() + code_bytes);
+        }
 
         let (summary, statistics) = (&code.summary, &self.statistics);
         let generation_time = generated.time + start.elapsed();
@@ -238,15 +272,47 @@ impl Runtime {
             code_bytes,
             time,
         });
-        if let Some(listener) = &self.options.on_listing
-            && let Some((graph, disassembly)) = generated.listing
-        {
-            listener(&Listing {
-                subject: subject(),
-                graph,
-                disassembly,
-            });
-        }
+        tell_listeners();
         Ok(())
+    }
+
+    /// Takes what reports need from a graph and its code, and returns what passes that on.
+    fn describe_code(
+        &self,
+        code: &Code,
+        graph: Option<Graph>,
+        compiled: &lower::Compiled,
+    ) -> impl FnOnce() + use<'_> {
+        let (options, subject) = (&self.options, || Subject::of(&code.unit, code.is_loop()));
+        let mut compilation = None;
+        if let (Some(graph), Some(map)) = (&graph, &code.summary.source_map) {
+            let origins = graph.insts.values().map(|inst| inst.origin);
+            code.summary.origins.get_or_init(|| origins.collect());
+            let describe = |listener| (listener, Compilation::new(subject(), map, graph, compiled));
+            compilation = options.on_compilation.as_ref().map(describe);
+        }
+        let listing = options
+            .on_listing
+            .as_ref()
+            .zip(graph)
+            .map(|(listener, graph)| {
+                let (subject, disassembly) = (subject(), compiled.disassembly(false));
+                (
+                    listener,
+                    Listing {
+                        subject,
+                        graph,
+                        disassembly,
+                    },
+                )
+            });
+        move || {
+            if let Some((listener, compilation)) = compilation {
+                listener(&compilation);
+            }
+            if let Some((listener, listing)) = listing {
+                listener(&listing);
+            }
+        }
     }
 }

@@ -13,10 +13,10 @@ pub(crate) use resume::function_result;
 pub(crate) use speculation::{Speculations, StressCountdown};
 pub(crate) use walker::FrameEdits;
 
-use crate::EventKind;
 use crate::code::Code;
 use crate::lower::SiteKind;
 use crate::runtime::Runtime;
+use crate::{EventKind, Place};
 use perigord::heap::Gc;
 use perigord::hook::{self, Words};
 use perigord_pe::graph::{Cause, Reason};
@@ -52,6 +52,7 @@ impl Runtime {
         self.statistics.deopts.increment();
         self.report(&code.unit, code.is_loop(), || EventKind::Deoptimized {
             cause: self.describe(stopped),
+            place: place_of(stopped),
         });
         match (stopped.site.kind, &self.stress) {
             (SiteKind::Exit(reason), Some(stress)) if reason.cause == Cause::Stress => {
@@ -89,8 +90,28 @@ impl Runtime {
             SiteKind::Poll => ("a poll found work for the interpreter", method.line),
             SiteKind::Call(_) => ("a call returned into discarded code", method.line),
         };
+        if let Some(place) = place_of(stopped) {
+            return format!("{what} in {place}");
+        }
         let guest = self.guest_position(stopped);
         let guest = guest.map_or_else(String::new, |position| format!(" in {position}"));
         format!("{what}{guest}, at {} ({}:{line})", method.name, method.file)
+    }
+}
+
+/// Where the guard or the call comes from, if the code was compiled for someone who asks.
+fn place_of(stopped: &Stopped) -> Option<Place> {
+    let summary = &stopped.code.summary;
+    let map = summary.source_map.as_ref()?;
+    match stopped.site.kind {
+        SiteKind::Exit(reason) => {
+            let mut place = map.place(reason.origin);
+            if let (Cause::Requested(line), Some(method)) = (reason.cause, &mut place.method) {
+                method.line = line;
+            }
+            Some(place)
+        }
+        SiteKind::Call(call) => Some(map.place(summary.origin_of(call)?)),
+        SiteKind::Poll => None,
     }
 }

@@ -90,6 +90,13 @@ impl Compiled {
             || stack_pointer.saturating_sub((self.frame_size + LARGE_FRAME) as usize) >= stack_limit
     }
 
+    /// The instruction of the graph that the code at `offset` belongs to, if marks were kept.
+    pub fn inst_at(&self, offset: u32) -> Option<Inst> {
+        let marks = &self.annotations.marks;
+        let &(_, mark) = marks[..marks.partition_point(|mark| mark.0 <= offset)].last()?;
+        (offset < self.annotations.inline_bytes).then(|| Inst::from_u32(mark))
+    }
+
     /// The instructions as text, with their offsets if asked.
     pub fn disassembly(&self, offsets: bool) -> String {
         perigord_x64::disassemble(&self.bytes, &self.annotations, offsets)

@@ -54,6 +54,8 @@ pub struct Options {
     pub check: bool,
     /// Uses no instruction set extension beyond SSE4.1, whatever the processor has.
     pub baseline: bool,
+    /// Lets [`Compiled::inst_at`] answer.
+    pub keeps_marks: bool,
 }
 
 impl Options {
@@ -64,6 +66,7 @@ impl Options {
             entry,
             check: false,
             baseline: false,
+            keeps_marks: false,
         }
     }
 }

@@ -11,6 +11,7 @@ mod record;
 pub(crate) use policy::Policy;
 
 use crate::code::{Code, Specialization};
+use crate::report::types;
 use crate::runtime::Runtime;
 use crate::{EventKind, entry, host};
 use perigord::heap::Gc;
@@ -52,7 +53,7 @@ impl Runtime {
     /// Takes a hot unit without installed code as far towards that as it can go now.
     #[cold]
     fn advance(&self, unit: &Unit, record: &Record, root: Root) -> Option<Gc<Code>> {
-        if record.is_abandoned.get() {
+        if record.is_abandoned.get() || self.options.is_disabled {
             unit.countdown.set(u32::MAX);
             return None;
         }
@@ -65,7 +66,11 @@ impl Runtime {
             record.set_code(Some(code));
             Ok(self.finish_compilation(code)?.then_some(code))
         };
-        match attempt() {
+        let outcome = match &self.sampler {
+            Some(sampler) => sampler.compiling(attempt),
+            None => attempt(),
+        };
+        match outcome {
             Ok(Some(code)) => {
                 if !is_loop {
                     unit.entry.set(code.machine_code()?.address());
@@ -91,10 +96,9 @@ impl Runtime {
     pub(crate) fn invalidate_dependents(&self, address: usize) {
         for code in self.registry.dependents_of(address) {
             self.statistics.invalidations.increment();
-            let cause = match host::interpreted_position() {
-                Some(position) => format!("a value that it folded was changed in {position}"),
-                None => "a value that it folded was changed".into(),
-            };
+            let mut cause = String::from("a value that it folded was changed");
+            cause.extend(host::interpreted_position().map(|at| format!(" in {at}")));
+            cause.extend(types::type_holding(address).map(|name| format!(": a field of {name}")));
             self.discard(code, cause);
         }
     }

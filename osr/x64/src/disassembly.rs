@@ -10,6 +10,10 @@ pub struct Annotations {
     pub text_bytes: u32,
     /// Remarks, each with the offset at which its instruction ends, in ascending order.
     pub remarks: Vec<(u32, &'static str)>,
+    /// Where the blocks end, and the code that was put out of line starts.
+    pub inline_bytes: u32,
+    /// The offset and the number of each marked instruction, in ascending order.
+    pub marks: Vec<(u32, u32)>,
 }
 
 /// Intel syntax with a label for each jump target. With `offsets`, each line starts with its own.

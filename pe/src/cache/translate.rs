@@ -168,6 +168,7 @@ impl Translator<'_> {
                 let reason = Reason {
                     cause: Cause::Trap,
                     site: 0,
+                    origin: crate::graph::Origin::ROOT,
                 };
                 let snapshot = self.snapshot(state);
                 self.builder

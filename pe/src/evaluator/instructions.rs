@@ -264,6 +264,16 @@ impl Evaluator<'_> {
         let state = self.frame_state(cached, path, cached.entry_state);
         let snapshot = self.snapshot_of(&path.objects, state);
         let cause = Cause::Stress;
-        self.guard(holds, true, Reason { cause, site }, snapshot);
+        let origin = self.builder.graph().origin;
+        self.guard(
+            holds,
+            true,
+            Reason {
+                cause,
+                site,
+                origin,
+            },
+            snapshot,
+        );
     }
 }

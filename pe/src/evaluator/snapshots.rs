@@ -7,21 +7,31 @@ use super::words::Word;
 use super::{Evaluator, ObjectList, Path, mix};
 use crate::cache::CachedGraph;
 use crate::graph::{
-    Cause, FrameState, FrameStateData, Object, ObjectStateData, Reason, Snapshot, SnapshotData,
-    Storage,
+    Cause, FrameState, FrameStateData, Object, ObjectStateData, OriginData, Reason, Snapshot,
+    SnapshotData, Storage,
 };
 use smallvec::SmallVec;
 
 impl Evaluator<'_> {
     /// Names the speculation at a cached snapshot of the current method.
-    pub(super) fn reason(&self, cached: &CachedGraph, at: Snapshot, cause: Cause) -> Reason {
+    pub(super) fn reason(&mut self, cached: &CachedGraph, at: Snapshot, cause: Cause) -> Reason {
         let states = &cached.graph.frame_states;
         let innermost = cached.graph.snapshots[at].frame_state;
         let chain = std::iter::successors(Some(innermost), |&state| states[state].caller);
         let site = chain.fold(self.activation().site, |site, state| {
             mix(site, states[state].position.into())
         });
-        Reason { cause, site }
+        let graph = self.builder.graph_mut();
+        let origin = graph.origins.push(OriginData {
+            method: states[innermost].method,
+            receiver: None,
+            caller: Some(graph.origin),
+        });
+        Reason {
+            cause,
+            site,
+            origin,
+        }
     }
 
     /// The output snapshot for a cached one of the current method.

@@ -4,7 +4,7 @@ use super::objects::Objects;
 use super::words::{Env, Word};
 use super::{Activation, Bailout, Evaluator, Path, RETURNED, Result, mix};
 use crate::cache::{CachedGraph, Rank};
-use crate::graph::{Block, Cause, Op, Reason, Snapshot, Terminator, Value};
+use crate::graph::{Block, Cause, Op, OriginData, Reason, Snapshot, Terminator, Value};
 use crate::stamp::Stamp;
 use perigord::lifted::{Inst, Kind, Method};
 use std::ops::RangeInclusive;
@@ -38,6 +38,13 @@ impl Evaluator<'_> {
             None => (0, 0, self.parent_frame),
         };
         let name = std::ptr::from_ref(method) as u64;
+        let graph = self.builder.graph_mut();
+        let outer = graph.origin;
+        graph.origin = graph.origins.push(OriginData {
+            method,
+            receiver,
+            caller: self.stack.last().map(|_| outer),
+        });
         self.stack.push(Activation {
             cached: cached.clone(),
             receiver,
@@ -60,6 +67,7 @@ impl Evaluator<'_> {
         paths.push(path);
         let outcome = self.region(&cached, paths, first, 0..=RETURNED - 1);
         self.stack.pop();
+        self.builder.graph_mut().origin = outer;
         outcome
     }
 

@@ -114,6 +114,7 @@ impl Graph {
             results,
             snapshot,
             block,
+            origin: self.origin,
         })
     }
 }

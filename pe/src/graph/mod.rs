@@ -7,9 +7,11 @@
 
 mod access;
 mod op;
+mod origin;
 mod state;
 
 pub use op::*;
+pub use origin::*;
 pub use state::*;
 
 use crate::stamp::Stamp;
@@ -69,6 +71,8 @@ pub struct InstData {
     pub snapshot: Option<Snapshot>,
     /// The block that holds it.
     pub block: Block,
+    /// The inlined method that it comes from.
+    pub origin: Origin,
 }
 
 /// How a block ends.
@@ -118,4 +122,8 @@ pub struct Graph {
     pub frame_states: PrimaryMap<FrameState, FrameStateData>,
     pub object_states: PrimaryMap<ObjectState, ObjectStateData>,
     pub snapshots: PrimaryMap<Snapshot, SnapshotData>,
+    /// Filled by the evaluator. The optimiser keeps each origin's number, but not this table.
+    pub origins: PrimaryMap<Origin, OriginData>,
+    /// The origin that new instructions get.
+    pub origin: Origin,
 }

@@ -1,5 +1,6 @@
 //! Operations of the SSA graph.
 
+use super::Origin;
 use perigord::lifted::{self, Binary, Field, Function, Unary};
 
 /// How many guest values a call between compiled functions passes in registers.
@@ -65,6 +66,8 @@ pub struct Reason {
     pub cause: Cause,
     /// Names the speculation across compilations, so that one that failed is not made again.
     pub site: u64,
+    /// The method that speculates. A guard that moves takes the snapshot of another.
+    pub origin: Origin,
 }
 
 /// A sort of speculation.

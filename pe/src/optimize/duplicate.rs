@@ -77,8 +77,10 @@ impl Duplicator {
                 args,
                 results,
                 snapshot,
+                origin,
                 ..
             } = graph.insts[inst].clone();
+            graph.origin = origin;
             let stamps: SmallVec<[Stamp; 2]> = results
                 .iter()
                 .map(|&result| graph.values[result].stamp)

@@ -23,6 +23,7 @@ pub struct SyntaxError {
 const REASON: Reason = Reason {
     cause: Cause::Requested(0),
     site: 0,
+    origin: crate::graph::Origin::ROOT,
 };
 
 static UNNAMED: Method = placeholder_method("");

@@ -25,6 +25,15 @@ impl Graph {
         Printer::print(self, Style::Compact)
     }
 
+    /// The lines of [`Graph::compact`], each with its instruction if it shows one.
+    pub fn compact_lines(&self) -> Vec<(String, Option<Inst>)> {
+        let printer = Printer::run(self, Style::Compact);
+        let lines = printer.lines.into_iter().enumerate();
+        lines
+            .map(|(index, line)| (line, printer.insts.get(&index).copied()))
+            .collect()
+    }
+
     /// The text with each entity's own index, every stamp, and real addresses.
     pub fn raw(&self) -> String {
         Printer::print(self, Style::Raw)
@@ -43,16 +52,23 @@ struct Printer<'a> {
     numbers: HashMap<&'static str, HashMap<u64, usize>>,
     printed: HashSet<FrameState>,
     lines: Vec<String>,
+    /// By line.
+    insts: HashMap<usize, Inst>,
 }
 
 impl Printer<'_> {
     fn print(graph: &Graph, style: Style) -> String {
+        Printer::run(graph, style).lines.join("\n") + "\n"
+    }
+
+    fn run(graph: &Graph, style: Style) -> Printer<'_> {
         let mut printer = Printer {
             graph,
             style,
             numbers: HashMap::new(),
             printed: HashSet::new(),
             lines: Vec::new(),
+            insts: HashMap::new(),
         };
         let order = reverse_postorder(graph);
         for &block in &order {
@@ -61,7 +77,7 @@ impl Printer<'_> {
         for &block in &order {
             printer.block(block);
         }
-        printer.lines.join("\n") + "\n"
+        printer
     }
 
     fn name(&mut self, prefix: &'static str, key: impl Into<u64>) -> String {
@@ -151,8 +167,8 @@ impl Printer<'_> {
         let (label, params) = (self.label(block), self.definitions(&data.params, true));
         self.lines
             .push(format!("{label}{}:", parenthesised(params)));
-        for &inst in &data.insts {
-            let inst = &self.graph.insts[inst];
+        for &index in &data.insts {
+            let inst = &self.graph.insts[index];
             let has_own_stamps = matches!(
                 inst.op,
                 Op::Load(_) | Op::CallNative(_) | Op::CallGuest | Op::Deferred(_)
@@ -161,6 +177,7 @@ impl Printer<'_> {
                 self.definitions(&inst.results, has_own_stamps || self.style == Style::Raw);
             let equals = if results.is_empty() { "" } else { " = " };
             let (operation, snapshot) = (self.operation(inst), self.snapshot(inst.snapshot));
+            self.insts.insert(self.lines.len(), index);
             self.lines
                 .push(format!("  {results}{equals}{operation}{snapshot}"));
         }

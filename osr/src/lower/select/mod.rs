@@ -17,7 +17,7 @@ use super::survey::Survey;
 use super::{Entry, Error, Options, SiteKind};
 use cranelift_entity::SecondaryMap;
 use perigord::hook::Arity;
-use perigord_pe::graph::{Block, Graph, Inst, Op, Terminator, Value};
+use perigord_pe::graph::{Block, Def, Graph, Inst, Op, Terminator, Value};
 use perigord_x64::Class;
 use perigord_x64::convention::ARGUMENT_WORDS;
 use perigord_x64::ir::{BlockData, Function, Input, Instruction, Reg};
@@ -95,9 +95,20 @@ impl<'a> Selector<'a> {
         self.result = None;
         self.terminator(&data.terminator);
         reversed.extend(self.pending.drain(..).rev());
+        // Each instruction that has code, after how many low-level ones there are from it onwards.
+        let mut marks = Vec::new();
+        if let Terminator::Branch { condition, .. } = data.terminator
+            && let Def::Result(test) = self.graph.values[condition].def
+            && self.options.keeps_marks
+        {
+            marks.push((reversed.len() as u32, test.as_u32()));
+        }
         for &inst in data.insts.iter().rev() {
             self.epoch = self.survey.epochs[inst];
             self.instruction(inst)?;
+            if self.options.keeps_marks && !self.pending.is_empty() {
+                marks.push(((reversed.len() + self.pending.len()) as u32, inst.as_u32()));
+            }
             reversed.extend(self.pending.drain(..).rev());
         }
         let mut parameters = Vec::new();
@@ -107,11 +118,14 @@ impl<'a> Selector<'a> {
             parameters.extend(data.params.iter().map(|&phi| self.demand(phi)));
         }
         reversed.reverse();
+        let from_start = |(rest, mark)| (reversed.len() as u32 - rest, mark);
+        let marks = marks.into_iter().rev().map(from_start).collect();
         Ok(BlockData {
             parameters,
             instructions: reversed,
             cold: placement.cold,
             loop_end: placement.loop_end,
+            marks,
         })
     }
 

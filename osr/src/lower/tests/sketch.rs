@@ -15,6 +15,7 @@ pub const REFERENCE: Stamp = Stamp::any(Kind::Ref);
 pub const REASON: Reason = Reason {
     cause: Cause::Trap,
     site: 0,
+    origin: perigord_pe::graph::Origin::ROOT,
 };
 
 static METHOD: Method = Method {

@@ -90,7 +90,11 @@ fn apply(function: &mut Function, output: &Output, options: &Options) {
     let mut position = Inst::new(0);
     for block in &mut function.blocks {
         let mut instructions = Vec::with_capacity(block.instructions.len() + 4);
-        for mut instruction in block.instructions.drain(..) {
+        let mut marks = block.marks.iter_mut().peekable();
+        for (index, mut instruction) in (0..).zip(block.instructions.drain(..)) {
+            if let Some(mark) = marks.next_if(|mark| mark.0 == index) {
+                mark.0 = instructions.len() as u32;
+            }
             let mut allocations = output.inst_allocs(position).iter();
             let visit = |register: &mut Reg, _| {
                 *register = physical(*allocations.next().expect("one for each operand"))

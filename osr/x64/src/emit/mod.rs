@@ -103,10 +103,16 @@ impl Emitter<'_> {
             }
             self.assembler.place(self.labels[block as usize]);
             let next = self.layout.order.get(position + 1).copied();
-            for instruction in &self.function.blocks[block as usize].instructions {
+            let data = &self.function.blocks[block as usize];
+            let mut marks = data.marks.iter().peekable();
+            for (index, instruction) in (0..).zip(&data.instructions) {
+                if let Some(&(_, mark)) = marks.next_if(|mark| mark.0 == index) {
+                    self.annotations.marks.push((self.assembler.offset(), mark));
+                }
                 self.instruction(instruction, next);
             }
         }
+        self.annotations.inline_bytes = self.assembler.offset();
         for (label, code) in std::mem::take(&mut self.deferred) {
             self.assembler.place(label);
             self.out_of_line(code);

@@ -30,6 +30,9 @@ pub struct BlockData {
     pub cold: bool,
     /// For a loop head, the first block past the loop.
     pub loop_end: Option<Block>,
+    /// For reports: the ascending indexes of some instructions, each with a number that
+    /// [`Annotations::marks`](crate::Annotations::marks) gives back.
+    pub marks: Vec<(u32, u32)>,
 }
 
 /// Where a value that a stop records comes from.

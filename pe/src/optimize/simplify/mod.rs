@@ -143,6 +143,7 @@ impl Simplifier<'_> {
     }
 
     fn copy_inst(&mut self, inst: &InstData) {
+        self.builder.graph_mut().origin = inst.origin;
         let args: Values = inst.args.iter().map(|&arg| self.value(arg)).collect();
         let builder = &mut self.builder;
         let result = match inst.op {
@@ -214,6 +215,7 @@ impl Simplifier<'_> {
                 return false;
             }
             None => {
+                self.builder.graph_mut().origin = reason.origin;
                 let snapshot = self.exit_snapshot(snapshot, condition, !expected);
                 self.builder.emit(
                     Op::Guard { expected, reason },
