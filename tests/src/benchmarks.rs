@@ -31,14 +31,14 @@ macro_rules! programs {
     (@twin $name:ident sl) => {
         Some(include_str!(concat!("../benchmarks/twins/", stringify!($name), ".rs")))
     };
-    (@twin $name:ident lua) => {
+    (@twin $name:ident $set:ident) => {
         None
     };
-    ($set:ident: $($name:ident $size:literal => $result:literal, $small:literal => $small_result:literal;)*) => {
+    ($set:ident, $extension:ident: $($name:ident $size:literal => $result:literal, $small:literal => $small_result:literal;)*) => {
         &[$(Program {
             name: stringify!($name),
             source: include_str!(concat!(
-                "../benchmarks/", stringify!($set), "/", stringify!($name), ".", stringify!($set)
+                "../benchmarks/", stringify!($set), "/", stringify!($name), ".", stringify!($extension)
             )),
             twin: programs!(@twin $name $set),
             full: Case { size: $size, result: $result },
@@ -48,7 +48,7 @@ macro_rules! programs {
 }
 
 /// The SL programs.
-pub const SL: &[Program] = programs! { sl:
+pub const SL: &[Program] = programs! { sl, sl:
     nested_sum 8000 => 1023744080000000, 300 => 2011612500;
     primes 500000 => 41538, 8000 => 1007;
     collatz 250000 => 230631, 1500 => 1161;
@@ -64,7 +64,7 @@ pub const SL: &[Program] = programs! { sl:
 };
 
 /// The Lua programs. They also run on Lua 5.1, for LuaJIT's sake.
-pub const LUA: &[Program] = programs! { lua:
+pub const LUA: &[Program] = programs! { lua, lua:
     patterns 80000 => 43791962, 1000 => 547343;
     sorting 80000 => 532155989, 1000 => 635744803;
     hash_maps 1000000 => 14727558290, 10000 => 60977742;
@@ -73,4 +73,14 @@ pub const LUA: &[Program] = programs! { lua:
     varargs 250000 => 4000000, 5000 => 80000;
     float_arrays 230 => 201315198, 25 => 795463;
     errors 1000000 => 5980002, 10000 => 59803;
+};
+
+/// Work for real Lua libraries. They need Debian's `lua-dkjson`, `lua-check`, `lua-unit` and
+/// `lua-penlight`.
+pub const LIBRARIES: &[Program] = programs! { libraries, lua:
+    json 4000 => 56147959, 100 => 108918;
+    parser 40 => 40, 1 => 1;
+    linter 10 => 10, 1 => 1;
+    test_runner 400 => 3600, 10 => 90;
+    penlight 300 => 9530, 10 => 262;
 };

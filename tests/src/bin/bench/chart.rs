@@ -146,7 +146,7 @@ pub(crate) fn peak_ratios(set: Set, rows: &[Row]) -> Option<String> {
     peers.retain(|peer| *peer != baseline);
     let groups = ratio_groups(set, &peers, rows);
     let spreads = || groups.iter().flat_map(|(_, bars)| bars).flatten();
-    spreads().next().filter(|_| set != Set::Startup)?;
+    spreads().next().filter(|_| set.has_peak())?;
 
     let ends = spreads().flat_map(|spread| [spread.least, spread.most]);
     let axis = Axis::around(ends.chain([1.0]), 2.0, PLOT);

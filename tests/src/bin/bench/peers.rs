@@ -35,7 +35,7 @@ impl Peer {
     pub(crate) fn baseline(set: Set) -> Peer {
         match set {
             Set::Sl => Peer::Rustc,
-            Set::Lua | Set::Awfy | Set::Startup => Peer::Lua,
+            Set::Lua | Set::Awfy | Set::Libraries | Set::Startup => Peer::Lua,
         }
     }
 

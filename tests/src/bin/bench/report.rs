@@ -169,7 +169,7 @@ fn line(row: &Row, rows: &[Row]) -> Line {
         _ if row.failure.is_some() => "failed".into(),
         _ => String::new(),
     };
-    let has_peak = row.set != Set::Startup;
+    let has_peak = row.set.has_peak();
     [
         row.benchmark.clone(),
         row.peer.to_string(),
@@ -194,7 +194,7 @@ fn mean_line(set: Set, peer: Peer, rows: &[Row]) -> Line {
     let show = |mean: Option<f64>| mean.map_or_else(String::new, |mean| format!("{mean:.2}"));
     let mut line = Line::default();
     (line[0], line[1]) = ("geometric mean".into(), peer.to_string());
-    line[3] = show(mean(PEAK).filter(|_| set != Set::Startup));
+    line[3] = show(mean(PEAK).filter(|_| set.has_peak()));
     (line[5], line[7]) = (show(mean(PROCESS)), show(mean(MEMORY)));
     line
 }

@@ -10,18 +10,21 @@ pub(crate) enum Set {
     Sl,
     Lua,
     Awfy,
+    /// Short runs of real Lua libraries, of which the whole process counts.
+    Libraries,
     /// Programs that do nothing.
     Startup,
 }
 
 impl Set {
-    pub(crate) const ALL: [Set; 4] = [Set::Sl, Set::Lua, Set::Awfy, Set::Startup];
+    pub(crate) const ALL: [Set; 5] = [Set::Sl, Set::Lua, Set::Awfy, Set::Libraries, Set::Startup];
 
     pub(crate) fn name(self) -> &'static str {
         match self {
             Set::Sl => "sl",
             Set::Lua => "lua",
             Set::Awfy => "awfy",
+            Set::Libraries => "libraries",
             Set::Startup => "startup",
         }
     }
@@ -31,8 +34,14 @@ impl Set {
             Set::Sl => "SimpleLanguage",
             Set::Lua => "Lua",
             Set::Awfy => "Are We Fast Yet, in Lua",
+            Set::Libraries => "Lua libraries, from a cold start",
             Set::Startup => "Start-up",
         }
+    }
+
+    /// Whether a process runs many rounds, and not just one.
+    pub(crate) fn has_peak(self) -> bool {
+        !matches!(self, Set::Libraries | Set::Startup)
     }
 }
 
@@ -66,7 +75,7 @@ impl Benchmark {
     pub(crate) fn full_work(&self, rounds: u32) -> Work {
         Work {
             case: self.full,
-            rounds: if self.set == Set::Startup { 1 } else { rounds },
+            rounds: if self.set.has_peak() { rounds } else { 1 },
         }
     }
 
@@ -110,6 +119,7 @@ pub(crate) fn all(awfy: Option<&Path>) -> Result<Vec<Benchmark>> {
     let ours = [
         (Set::Sl, benchmarks::SL),
         (Set::Lua, benchmarks::LUA),
+        (Set::Libraries, benchmarks::LIBRARIES),
         (Set::Startup, &STARTUP[..]),
     ];
     let mut all = Vec::new();
