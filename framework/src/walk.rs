@@ -191,6 +191,16 @@ pub fn walk_units(visit: &mut dyn FnMut(&Unit, u64, bool) -> bool) {
     });
 }
 
+/// Whether the running stack has more calls in progress than this.
+pub(crate) fn is_deeper_than(most: usize) -> bool {
+    let mut calls = 0;
+    walk(Coroutine::current(), &mut |_| {
+        calls += 1;
+        calls <= most
+    });
+    calls > most
+}
+
 /// Goes on for as long as `visit` returns true.
 fn walk(stack: Option<Gc<Coroutine>>, visit: &mut dyn FnMut(Place) -> bool) {
     let (mut link, mut exit_sp) = Coroutine::activations(stack);

@@ -3,7 +3,7 @@
 //! Invariant: the runtime is called only while its own engine is entered.
 #![allow(unsafe_code)]
 
-use perigord::heap::{Heap, raw};
+use perigord::heap::raw;
 use perigord::hook::{FrameHeader, Machine, Unit};
 use std::cell::Cell;
 use std::ops::Deref;
@@ -34,10 +34,12 @@ pub(crate) fn barrier(address: u64) {
     raw::write_barrier(address as usize);
 }
 
-/// The stack pointer, and the running stack's limit.
+/// The stack pointer, and the limit that compiled code would compare it with.
 #[inline]
 pub(crate) fn stack_extent() -> (usize, usize) {
-    let limit = Heap::current().stack_limit();
+    let limit = machine()
+        .stack_limit
+        .load(std::sync::atomic::Ordering::Relaxed);
     (perigord::stack::stack_pointer(), limit)
 }
 

@@ -34,6 +34,7 @@ pub fn terminate(reason: Termination) -> Unwind {
 }
 
 /// Whether the run is being terminated.
+#[inline]
 pub fn is_terminating() -> bool {
     context().termination.get().is_some()
 }

@@ -65,7 +65,7 @@ impl Heap {
         OutOfMemory::or_panic(self.allocate_slowly(header, bytes))
     }
 
-    /// Like `allocate`, but fails if the value alone is over the heap limit or has no room.
+    /// Like `allocate`, but fails if `check_room` does or the arena has no room.
     #[inline(always)]
     pub(super) fn try_allocate(&self, header: usize, bytes: usize) -> Result<usize, OutOfMemory> {
         match self.bump(header, bytes) {

@@ -16,6 +16,9 @@ const LARGEST_NURSERY: usize = 64 * MEBIBYTE;
 /// Old data grows by at least this between major collections.
 const SMALLEST_GROWTH: usize = 6 * MEBIBYTE;
 
+/// Anything smaller may go past the heap limit, until the next collection.
+const LARGE_BYTES: usize = 256 * 1024;
+
 const SHORTEST_ALARM: Duration = Duration::from_millis(10);
 const LONGEST_ALARM: Duration = Duration::from_secs(1);
 /// Forced collections are this many times their own duration apart, or more.
@@ -142,12 +145,36 @@ impl Heap {
         }
     }
 
-    /// Whether a value or buffer of `bytes` bytes could fit under the heap limit at all. Ask before
-    /// building a large one outside the heap. If a limit was set, a refusal also ends the run.
+    /// Whether a value or buffer of `bytes` bytes could fit under the heap limit. Ask before building
+    /// a large one outside the heap. If a limit was set, a refusal also ends the run.
+    ///
+    /// This cannot collect, so it lets garbage take the heap some way past the limit. Where a
+    /// collection may happen, [`Heap::make_room`] is exact.
+    #[inline]
     pub fn check_room(&self, bytes: usize) -> Result<(), OutOfMemory> {
-        if bytes <= self.policy.limit {
+        let limit = self.policy.limit;
+        if bytes <= limit && (bytes < LARGE_BYTES || self.used_bytes() + bytes <= limit / 4 * 7) {
             return Ok(());
         }
+        self.refuse()
+    }
+
+    /// Like [`Heap::check_room`], but collects if a large size would take the heap past its limit,
+    /// and refuses if it still would.
+    #[inline]
+    pub fn make_room(&self, bytes: usize) -> Result<(), OutOfMemory> {
+        let fits = || self.used_bytes().saturating_add(bytes) <= self.policy.limit;
+        if bytes < LARGE_BYTES || fits() {
+            return Ok(());
+        }
+        if bytes <= self.policy.limit {
+            self.collect();
+        }
+        if fits() { Ok(()) } else { self.refuse() }
+    }
+
+    #[cold]
+    fn refuse(&self) -> Result<(), OutOfMemory> {
         if self.policy.limit < self.space.borrow().capacity / 4 * 3 {
             self.policy.limit_exceeded.set(true);
             self.request_poll();
@@ -269,7 +296,7 @@ impl Heap {
                 .update(|was| was || live > policy.limit);
             self.space
                 .borrow_mut()
-                .release_free_blocks(growth + nursery);
+                .release_free_blocks((growth + nursery).min(policy.limit.saturating_sub(live) / 2));
             self.stacks.release_idle_memory();
         }
         let pause = started.elapsed();

@@ -15,6 +15,13 @@ use std::ptr::slice_from_raw_parts_mut;
 /// cell again at the next collection, so that filling it needs no barrier.
 const BUILDING: usize = 1 << (usize::BITS - 1);
 
+/// What a constructor does about the heap limit.
+#[derive(Clone, Copy)]
+enum Limit {
+    Respect,
+    Exceed,
+}
+
 /// A type for which all-zero bytes are a valid value.
 ///
 /// # Safety
@@ -40,7 +47,8 @@ unsafe impl<T: Zeroable, const N: usize> Zeroable for [T; N] {}
 /// to the slice of its elements.
 ///
 /// Constructors whose names start with `try_` are for lengths that a guest program chooses. The
-/// others panic if there is no room.
+/// others go past the heap limit if they must, which the next poll notices, and panic if the
+/// machine has no room.
 #[repr(C)]
 pub struct Tailed<H, T> {
     len: usize,
@@ -99,11 +107,14 @@ impl<H, T> Tailed<H, T> {
 impl<H: Trace + 'static, T: Trace + 'static> Tailed<H, T> {
     /// A cell with zeroed room for `capacity` elements, and a length of zero.
     #[inline(always)]
-    fn reserve(head: H, capacity: usize) -> Result<*mut Self, OutOfMemory> {
+    fn reserve(head: H, capacity: usize, limit: Limit) -> Result<*mut Self, OutOfMemory> {
         let heap = Heap::current();
         let bytes = capacity.saturating_mul(size_of::<T>());
         let bytes = bytes.saturating_add(Self::ELEMENTS_OFFSET);
-        let address = heap.try_allocate(header_of::<Self>(), bytes)?;
+        let address = match limit {
+            Limit::Respect => heap.try_allocate(header_of::<Self>(), bytes)?,
+            Limit::Exceed => heap.allocate(header_of::<Self>(), bytes),
+        };
         if needs_drop::<H>() || needs_drop::<T>() {
             heap.drop_when_dead(address);
         }
@@ -128,10 +139,11 @@ impl<H: Trace + 'static, T: Trace + 'static> Tailed<H, T> {
     ///
     /// # Safety
     /// Until they are written, the elements may only be traced, and `T` must allow that.
+    #[inline(always)]
     pub(crate) unsafe fn blank(head: H, len: usize) -> Gc<Self> {
         // SAFETY: the caller's promise.
         OutOfMemory::or_panic(
-            Self::reserve(head, len).map(|this| unsafe { Self::finish(this, len) }),
+            Self::reserve(head, len, Limit::Exceed).map(|this| unsafe { Self::finish(this, len) }),
         )
     }
 
@@ -142,7 +154,7 @@ impl<H: Trace + 'static, T: Trace + 'static> Tailed<H, T> {
         T: Zeroable,
     {
         // SAFETY: cells come zeroed, and that is a valid `T`.
-        Self::reserve(head, len).map(|this| unsafe { Self::finish(this, len) })
+        Self::reserve(head, len, Limit::Respect).map(|this| unsafe { Self::finish(this, len) })
     }
 
     /// `len` elements whose bytes are all zero.
@@ -151,7 +163,8 @@ impl<H: Trace + 'static, T: Trace + 'static> Tailed<H, T> {
     where
         T: Zeroable,
     {
-        OutOfMemory::or_panic(Self::try_zeroed(head, len))
+        // SAFETY: zeroes are a valid `T`.
+        unsafe { Self::blank(head, len) }
     }
 
     /// `len` elements, each made from its index. `element` may run guest code.
@@ -159,9 +172,19 @@ impl<H: Trace + 'static, T: Trace + 'static> Tailed<H, T> {
     pub fn try_from_fn(
         head: H,
         len: usize,
+        element: impl FnMut(usize) -> T,
+    ) -> Result<Gc<Self>, OutOfMemory> {
+        Self::generate(head, len, Limit::Respect, element)
+    }
+
+    #[inline(always)]
+    fn generate(
+        head: H,
+        len: usize,
+        limit: Limit,
         mut element: impl FnMut(usize) -> T,
     ) -> Result<Gc<Self>, OutOfMemory> {
-        let this = Self::reserve(head, len)?;
+        let this = Self::reserve(head, len, limit)?;
         // SAFETY: the cell is fresh.
         unsafe { (*this).len = BUILDING };
         for index in 0..len {
@@ -180,7 +203,7 @@ impl<H: Trace + 'static, T: Trace + 'static> Tailed<H, T> {
     /// `len` elements, each made from its index. `element` may run guest code.
     #[inline]
     pub fn from_fn(head: H, len: usize, element: impl FnMut(usize) -> T) -> Gc<Self> {
-        OutOfMemory::or_panic(Self::try_from_fn(head, len, element))
+        OutOfMemory::or_panic(Self::generate(head, len, Limit::Exceed, element))
     }
 
     /// `len` clones of `value`.
@@ -198,7 +221,7 @@ impl<H: Trace + 'static, T: Trace + 'static> Tailed<H, T> {
     where
         T: Clone,
     {
-        OutOfMemory::or_panic(Self::try_filled(head, len, value))
+        Self::from_fn(head, len, |_| value.clone())
     }
 
     /// A copy of `elements`.
@@ -207,7 +230,15 @@ impl<H: Trace + 'static, T: Trace + 'static> Tailed<H, T> {
     where
         T: Copy,
     {
-        let this = Self::reserve(head, elements.len())?;
+        Self::copy(head, elements, Limit::Respect)
+    }
+
+    #[inline(always)]
+    fn copy(head: H, elements: &[T], limit: Limit) -> Result<Gc<Self>, OutOfMemory>
+    where
+        T: Copy,
+    {
+        let this = Self::reserve(head, elements.len(), limit)?;
         // SAFETY: the fresh cell has room for the copy, which initialises every element.
         unsafe {
             Self::first(this).copy_from_nonoverlapping(elements.as_ptr(), elements.len());
@@ -221,7 +252,7 @@ impl<H: Trace + 'static, T: Trace + 'static> Tailed<H, T> {
     where
         T: Copy,
     {
-        OutOfMemory::or_panic(Self::try_from_slice(head, elements))
+        OutOfMemory::or_panic(Self::copy(head, elements, Limit::Exceed))
     }
 
     /// The items of an iterator that knows its length.
@@ -236,7 +267,7 @@ impl<H: Trace + 'static, T: Trace + 'static> Tailed<H, T> {
     }
 
     /// `len` zeroed elements, which `build` fills in place along with the head, as when strings are
-    /// joined and hashed. `build` must not run guest code or collect.
+    /// joined and hashed. `build` may poll only if it writes no references.
     #[inline]
     pub fn try_build(
         head: H,
@@ -246,7 +277,7 @@ impl<H: Trace + 'static, T: Trace + 'static> Tailed<H, T> {
     where
         T: Zeroable,
     {
-        let this = Self::reserve(head, len)?;
+        let this = Self::reserve(head, len, Limit::Respect)?;
         // SAFETY: zeroed elements are valid, and nothing else refers to the cell yet.
         unsafe {
             let elements = slice_from_raw_parts_mut(Self::first(this), len);

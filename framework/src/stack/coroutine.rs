@@ -16,9 +16,6 @@ use std::ptr::null;
 /// How many coroutines may wait for one another.
 const DEEPEST_NESTING: usize = 200;
 
-/// About what a started coroutine takes from the system: the top of its stack, and page tables.
-const RESIDENT_BYTES: usize = 12 * 1024;
-
 type Fiber = corosensei::Coroutine<(), (), (), Stack>;
 
 /// Where a coroutine is in its life.
@@ -80,6 +77,7 @@ pub struct Coroutine {
     activations: Cell<Activations>,
     /// While it runs or waits, who resumed it. `None` is the engine's own stack.
     resumer: Cell<Option<Gc<Coroutine>>>,
+    /// The reach of its stack when it last suspended.
     resident: ExternalBytes,
 }
 
@@ -198,10 +196,10 @@ impl Coroutine {
         unsafe { *self.fiber.get() = Some(fiber) };
         self.context.set(Some(Running {
             stack,
-            limit: stack.poll_limit(),
+            limit: stack.reached_limit(),
             coroutine: Some(this),
         }));
-        self.resident.set(RESIDENT_BYTES);
+        self.resident.set(stack.reach);
         heap.stacks.started.borrow_mut().push(this);
         Ok(())
     }
@@ -230,7 +228,10 @@ impl Coroutine {
         self.exchange(heap, self.resumer.take(), CoroutineStatus::Running);
         heap.stacks.depth.update(|depth| depth - 1);
         if self.status() == CoroutineStatus::Suspended {
-            self.context.set(Some(context));
+            let before = self.context.replace(Some(context));
+            if before.is_some_and(|before| before.stack.reach != context.stack.reach) {
+                self.resident.set(context.stack.reach);
+            }
             self.remember();
         } else {
             self.finish(heap, context.stack);

@@ -25,20 +25,33 @@ const LARGEST_SLAB: usize = 256;
 /// How many idle coroutine stacks keep their top pages: more than a nursery's worth.
 const WARM_STACKS: usize = 512;
 
-/// How much of an idle stack stays resident, if it was used.
-const WARM_BYTES: usize = 64 * 1024;
+/// How much of a coroutine's stack may be used before a poll takes notice.
+const FIRST_REACH: usize = 16 * 1024;
 
-#[derive(Clone, Copy)]
+/// The same for an engine's stack.
+const FIRST_ENGINE_REACH: usize = 4 << 20;
+
+/// A stack that has reached further than this is released as soon as it is idle.
+const LARGEST_IDLE_REACH: usize = 1 << 20;
+
+#[derive(Clone, Copy, Default)]
 pub(super) struct Stack {
     /// The highest address. The stack grows down from here.
     pub base: usize,
     pub bytes: usize,
+    /// How much of it guest code may have used. Polls double this as they come to it.
+    pub reach: usize,
 }
 
 impl Stack {
     /// A poll fails when the stack pointer is below this.
     pub fn poll_limit(self) -> usize {
         self.base - self.bytes + HEADROOM_BYTES
+    }
+
+    /// A poll takes its slow path when the stack pointer is below this.
+    pub fn reached_limit(self) -> usize {
+        self.poll_limit().max(self.base - self.reach)
     }
 }
 
@@ -61,7 +74,7 @@ pub(super) struct Pool {
     /// How many stacks the next slab holds.
     slab_stacks: usize,
     idle_guarded: Vec<Stack>,
-    /// Idle stacks that hold memory. Those from `trimmed` on may hold more than `WARM_BYTES`.
+    /// Idle stacks that hold memory. Those from `trimmed` on may have reached further than at first.
     warm: Vec<Stack>,
     trimmed: usize,
     cold: Vec<Stack>,
@@ -88,7 +101,8 @@ impl Pool {
         let (region, bytes) = self.reserve(1)?;
         region.guard_first_page()?;
         let base = self.add_region(region) + bytes;
-        Ok(Stack { base, bytes })
+        let reach = FIRST_ENGINE_REACH.min(bytes);
+        Ok(Stack { base, bytes, reach })
     }
 
     pub fn give_back_guarded(&mut self, stack: Stack) {
@@ -107,6 +121,7 @@ impl Pool {
         let stack = |index| Stack {
             base: start + index * bytes,
             bytes,
+            reach: FIRST_REACH,
         };
         self.cold.extend((1..count).map(stack));
         self.slab_stacks = (count * 2).min(LARGEST_SLAB);
@@ -114,20 +129,25 @@ impl Pool {
     }
 
     pub fn give_back(&mut self, stack: Stack) {
-        if self.warm.len() < WARM_STACKS {
+        if self.warm.len() < WARM_STACKS && stack.reach <= LARGEST_IDLE_REACH {
             self.warm.push(stack);
         } else {
             // SAFETY: the stack is idle.
             unsafe { self.release_below(stack, stack.base) };
-            self.cold.push(stack);
+            let reach = FIRST_REACH;
+            self.cold.push(Stack { reach, ..stack });
         }
     }
 
     /// Returns the depths of idle stacks to the system.
     pub fn trim(&mut self) {
-        for &stack in &self.warm[self.trimmed..] {
-            // SAFETY: the stack is idle.
-            unsafe { self.release_below(stack, stack.base - WARM_BYTES) };
+        for index in self.trimmed..self.warm.len() {
+            let stack = self.warm[index];
+            if stack.reach > FIRST_REACH {
+                // SAFETY: the stack is idle.
+                unsafe { self.release_below(stack, stack.base - FIRST_REACH) };
+                self.warm[index].reach = FIRST_REACH;
+            }
         }
         self.trimmed = self.warm.len();
     }

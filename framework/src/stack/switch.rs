@@ -5,6 +5,7 @@
 //! it waits for a coroutine, for another engine, or for the collector.
 //!
 //! `Machine::stack_limit` is the running stack's limit, or `usize::MAX` if a poll has been requested.
+//! That limit starts near the base and moves as polls come to it, which tells how much is in use.
 #![allow(unsafe_code)]
 
 use super::Coroutine;
@@ -23,6 +24,16 @@ const SCRUB_BYTES: usize = if cfg!(debug_assertions) {
 
 /// How much below the running frames stays resident after a major collection.
 const RESIDENT_MARGIN: usize = 1 << 20;
+
+/// A poll that finds less than this before the end of the stack's reach doubles that.
+const REACH_MARGIN: usize = 8 * 1024;
+
+/// A stack holds no more calls than if each took this much. Compiled ones can be so small that
+/// unwinding a stack full of them would take many seconds.
+const BYTES_PER_CALL: usize = 512;
+
+/// Calls are counted only in a stack that has reached this far.
+const COUNTED_REACH: usize = 1 << 20;
 
 /// What switches with the stack, besides the chain of activations.
 #[derive(Clone, Copy)]
@@ -64,7 +75,7 @@ impl Stacks {
     pub fn new(stack_bytes: usize) -> Stacks {
         Stacks {
             running: Cell::new(Running {
-                stack: Stack { base: 0, bytes: 0 },
+                stack: Stack::default(),
                 limit: 0,
                 coroutine: None,
             }),
@@ -148,7 +159,7 @@ impl Heap {
         let stack = stack.expect("no address space for the engine's stack");
         let outer = self.switch_to(Running {
             stack,
-            limit: stack.poll_limit(),
+            limit: stack.reached_limit(),
             coroutine: None,
         });
         let _leave = Finally(|| {
@@ -173,10 +184,32 @@ impl Heap {
         self.switch_to(Running { limit, ..running });
     }
 
-    /// Whether the stack pointer is below [`Heap::stack_limit`].
+    /// Whether the stack pointer is below [`Heap::stack_limit`], which cannot move any further.
     #[inline]
     pub fn is_stack_exhausted(&self) -> bool {
+        if stack_pointer() < self.stack_limit() + REACH_MARGIN {
+            self.reach_further();
+        }
         stack_pointer() < self.stack_limit()
+    }
+
+    #[cold]
+    fn reach_further(&self) {
+        let running = self.stacks.running.get();
+        let mut stack = running.stack;
+        let most_calls = (stack.bytes - HEADROOM_BYTES) / BYTES_PER_CALL;
+        if running.limit <= stack.poll_limit()
+            || stack.reach >= COUNTED_REACH && crate::walk::is_deeper_than(most_calls)
+        {
+            return;
+        }
+        let needed = stack.base - stack_pointer() + REACH_MARGIN;
+        stack.reach = (needed.next_power_of_two().max(2 * stack.reach)).min(stack.bytes);
+        self.switch_to(Running {
+            stack,
+            limit: stack.reached_limit(),
+            ..running
+        });
     }
 
     /// Makes the next poll take its slow path.

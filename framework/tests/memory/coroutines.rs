@@ -44,8 +44,9 @@ fn nested_coroutines_have_their_own_limits_and_activations() {
                 );
                 let stacks = [None, Some(outer), Coroutine::current()];
                 assert_eq!(stacks.map(|it| Coroutine::activations(it).1), [1, 2, 3]);
+                assert!(!heap.is_stack_exhausted());
                 let room = perigord::stack::stack_pointer() - heap.stack_limit();
-                assert!(room.abs_diff(HeapOptions::default().stack_bytes) < 1 << 16);
+                assert!(room < 1 << 16);
                 assert_eq!(
                     heap.machine.stack_limit.load(Ordering::SeqCst),
                     heap.stack_limit()
@@ -190,9 +191,12 @@ fn one_suspends_from_deep_recursion() {
         let coroutine = Coroutine::new(total, |total| total.set(sum(200_000)));
         coroutine.resume().unwrap();
         heap.collect();
+        let with_stack = heap.used_bytes();
         churn();
         coroutine.resume().unwrap();
         assert_eq!(total.get(), (0..=200_000).sum());
+        heap.collect();
+        assert!(with_stack > heap.used_bytes() + 200_000 * (16 + 16));
     });
 }
 

@@ -1,10 +1,10 @@
 //! Lua as a language of the `perigord` command.
 
 use crate::library::{self, StdLib, flush_files};
-use crate::runtime::{Lua, call, index, load, throw};
+use crate::runtime::{Loaded, Lua, call, index, load, throw};
 use crate::syntax;
 use crate::table::Table;
-use crate::value::{Function, Res, Value};
+use crate::value::{Res, Value};
 use perigord::{Launch, Source};
 use std::ffi::OsString;
 
@@ -16,7 +16,7 @@ impl Lua {
         }
     }
 
-    fn compile(&self, text: &[u8], name: &str) -> Result<Function, Vec<u8>> {
+    fn compile(&self, text: &[u8], name: &str) -> Res<Loaded> {
         load(text, name.as_bytes(), b"bt", self.globals.into())
     }
 }
@@ -45,7 +45,7 @@ impl Launch for Lua {
         let chunk = self.compile(
             syntax::skip_file_prefix(source.bytes()),
             &format!("@{}", source.name()),
-        );
+        )?;
         let chunk = chunk.map_err(|message| throw(Value::string(message)))?;
         call(chunk.into(), arguments.results()).map(|_| ())
     }
@@ -66,9 +66,10 @@ impl Launch for Lua {
     fn run_interactive(&self, source: &Source) -> Res<()> {
         self.open_libraries_once();
         let name = format!("={}", source.name());
-        let chunk = self
-            .compile(&as_expression(source.bytes()), &name)
-            .or_else(|_| self.compile(source.bytes(), &name));
+        let chunk = match self.compile(&as_expression(source.bytes()), &name)? {
+            Ok(expression) => Ok(expression),
+            Err(_) => self.compile(source.bytes(), &name)?,
+        };
         let results = call(
             chunk
                 .map_err(|message| throw(Value::string(message)))?

@@ -14,7 +14,7 @@ use crate::compilation::{Job, Summary};
 use crate::deopt::FrameEdits;
 use crate::host::{self, UnitPointer};
 use crate::lower::Compiled;
-use perigord::heap::{ExternalBytes, Trace, Tracer};
+use perigord::heap::{ExternalBytes, Heap, Trace, Tracer};
 use perigord::hook::{Arity, Unit};
 use perigord_x64::Installed;
 use std::cell::{Cell, OnceCell, RefCell};
@@ -46,10 +46,15 @@ impl MachineCode {
         self.installed.address()
     }
 
-    /// Whether the stack has room for its frame. If not, the interpreter's poll finds out why.
+    /// Whether the stack has room for its frame. If not, the interpreter's poll makes room or finds
+    /// out why. A requested poll leaves none: the code's own check would send the call back here.
     pub(crate) fn fits_on_stack(&self) -> bool {
         let (stack_pointer, limit) = host::stack_extent();
-        self.compiled.fits(stack_pointer, limit)
+        let fits = self.compiled.fits(stack_pointer, limit);
+        if !fits {
+            Heap::current().request_poll();
+        }
+        fits
     }
 }
 

@@ -18,7 +18,17 @@ const FILES: &str = "attrib bitwise calls closure constructs coroutine cstack er
     gc gengc goto literals locals math nextvar pm sort strings tpack utf8 vararg verybig";
 
 /// Lines of v5.4.8 that are blanked in the copy, and why.
-const LEFT_OUT: &[(&str, RangeInclusive<usize>, &str)] = &[("files", 553..=580, "binary chunks")];
+const LEFT_OUT: &[(&str, RangeInclusive<usize>, &str)] = &[
+    ("calls", 331..=349, "binary chunks"),
+    ("calls", 368..=372, "binary chunks"),
+    ("calls", 391..=411, "binary chunks"),
+    ("calls", 428..=434, "binary chunks"),
+    ("calls", 464..=493, "binary chunks"),
+    ("coroutine", 339..=356, "hooks"),
+    ("errors", 278..=290, "binary chunks"),
+    ("files", 553..=580, "binary chunks"),
+    ("locals", 784..=808, "hooks"),
+];
 
 /// Runs the test suite of stock Lua on Perigord
 #[derive(Parser)]

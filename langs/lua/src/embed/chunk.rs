@@ -2,8 +2,8 @@
 
 use super::state::Handle;
 use super::{Error, FromLuaMulti, Function, IntoLuaMulti, Lua, Result, Table};
-use crate::runtime::{load, load_file, lua};
-use crate::value::{Function as RawFunction, Value as Raw};
+use crate::runtime::{Loaded, load, load_file, lua};
+use crate::value::{Res, Value as Raw};
 use std::path::Path;
 
 /// Source text that has not been compiled yet. See [`Lua::load`].
@@ -47,17 +47,21 @@ impl Lua {
     fn compile(
         &self,
         environment: Option<&Table>,
-        load: impl FnOnce(Raw) -> Result<RawFunction, Vec<u8>>,
+        load: impl FnOnce(Raw) -> Res<Loaded>,
     ) -> Result<Function> {
-        let compile =
-            || match load(environment.map_or(Ok(lua().globals.into()), |table| table.0.raw())?) {
-                Ok(function) => Ok(Function(Handle::new(function.into(), self))),
-                Err(message) => Err(Error::Syntax {
-                    is_incomplete: message.ends_with(b"<eof>"),
-                    message: message.into(),
-                }),
-            };
-        self.enter(|| Ok(compile()))?
+        self.enter(|| {
+            let globals = environment.map_or(Ok(lua().globals.into()), |table| table.0.raw());
+            Ok(match globals.map(load) {
+                Ok(loaded) => match loaded? {
+                    Ok(function) => Ok(Function(Handle::new(function.into(), self))),
+                    Err(message) => Err(Error::Syntax {
+                        is_incomplete: message.ends_with(b"<eof>"),
+                        message: message.into(),
+                    }),
+                },
+                Err(error) => Err(error),
+            })
+        })?
     }
 }
 

@@ -1,9 +1,10 @@
 //! A growing byte string that respects the heap limit, and reports a lack of memory as a Lua error.
+//! Growing it may collect, and appending more than [`SMALL_BYTES`] at once polls.
 
-use crate::runtime::{lua, out_of_memory};
+use crate::runtime::{lua, make_room, out_of_memory};
 use crate::text::number;
-use crate::value::{Res, Str, Value};
-use perigord::heap::{ExternalBytes, Heap};
+use crate::value::{BYTES_PER_POLL, Res, Str, Value, copy_polling};
+use perigord::heap::ExternalBytes;
 use std::ops::Deref;
 
 /// More than any one number takes, however it is formatted.
@@ -41,18 +42,19 @@ impl Buffer {
         self.with_room(NUMBER_BYTES)
     }
 
+    /// A large buffer is charged for all its capacity, so that grows by a quarter at a time.
     #[cold]
     fn grow(&mut self, additional: usize) -> Res<()> {
-        let needed = self.bytes.len().saturating_add(additional);
-        if Heap::current().check_room(needed).is_err()
-            || self.bytes.try_reserve(additional).is_err()
-        {
-            return Err(out_of_memory());
-        }
-        if needed > SMALL_BYTES {
+        let (length, capacity) = (self.bytes.len(), self.bytes.capacity());
+        let needed = length.saturating_add(additional);
+        let wanted = needed.max(capacity + capacity.min(SMALL_BYTES).max(capacity / 4));
+        make_room(wanted - capacity)?;
+        let reserved = self.bytes.try_reserve_exact(wanted - length);
+        reserved.map_err(|_| out_of_memory())?;
+        if wanted > SMALL_BYTES {
             self.charge
                 .get_or_insert_with(|| ExternalBytes::new(0))
-                .set(needed);
+                .set(wanted);
         }
         Ok(())
     }
@@ -62,9 +64,19 @@ impl Buffer {
         match bytes {
             [] => {}
             [byte] => self.with_room(1)?.push(*byte),
+            _ if bytes.len() > SMALL_BYTES => self.push_polling(bytes)?,
             _ => self.with_room(bytes.len())?.extend_from_slice(bytes),
         }
         Ok(())
+    }
+
+    #[cold]
+    fn push_polling(&mut self, bytes: &[u8]) -> Res<()> {
+        let output = self.with_room(bytes.len())?;
+        bytes.chunks(BYTES_PER_POLL).try_for_each(|piece| {
+            output.extend_from_slice(piece);
+            perigord::poll()
+        })
     }
 
     /// Appends a string or the text of a number. Gives false for any other value.
@@ -81,7 +93,11 @@ impl Buffer {
 
     #[inline]
     pub fn finish(self) -> Res {
-        Str::try_new(&self.bytes).map(Value::Str)
+        let text = match self.bytes.len() {
+            ..=SMALL_BYTES => Str::try_new(&self.bytes),
+            length => Str::try_build(length, |bytes| copy_polling(bytes, &self.bytes)),
+        };
+        text.map(Value::Str)
     }
 }
 

@@ -1,22 +1,62 @@
 //! The `coroutine` library.
 
 use super::table_of;
+use crate::nodes::{Expr, Frame, Role, Root};
 use crate::runtime::{Arguments, Status, Thread, error, position, throw};
 use crate::table::Table;
 use crate::value::{Function, Res, Value};
+use perigord::{Node, Trace, boundary, lift};
 
 /// A new table of its functions.
 pub fn open() -> Table {
-    table_of(&[
+    let library = table_of(&[
         ("close", close),
         ("create", create),
         ("isyieldable", isyieldable),
-        ("resume", resume),
         ("running", running),
         ("status", status),
-        ("wrap", wrap),
-        ("yield", |arguments| Thread::suspend(arguments.from(1))),
-    ])
+    ]);
+    let function = |target| Function::with_values(target, &[]);
+    library.set_field("resume", function(Root::builtin(Resume, Role::Other, None)));
+    library.set_field("yield", function(Root::builtin(Yield, Role::Other, None)));
+    let wrapped = function(Root::builtin(ResumeWrapped, Role::Other, None));
+    library.set_field("wrap", Function::closure(wrap, &[wrapped.into()]));
+    library
+}
+
+/// Defines builtins that switch stacks. After a switch the processor mispredicts every return, so
+/// each is a node of its own, into which its function is inlined.
+macro_rules! switching {
+    ($($name:ident: $run:ident;)*) => {$(
+        #[derive(Node, Trace)]
+        struct $name;
+
+        #[boundary]
+        impl $name {
+            #[inline(always)]
+            fn call(&self, call: &[Value]) -> Res {
+                $run(Arguments::new(call))
+            }
+        }
+
+        #[lift]
+        impl Expr for $name {
+            fn execute(&self, frame: &Frame) -> Res {
+                self.call(frame.arguments())
+            }
+        }
+    )*};
+}
+
+switching! {
+    Resume: resume;
+    ResumeWrapped: resume_wrapped;
+    Yield: suspend;
+}
+
+#[inline(always)]
+fn suspend(arguments: Arguments) -> Res {
+    Thread::suspend(arguments.from(1))
 }
 
 fn check_thread(arguments: Arguments) -> Res<Thread> {
@@ -63,6 +103,7 @@ fn isyieldable(arguments: Arguments) -> Res {
     Ok(thread.is_yieldable().into())
 }
 
+#[inline(always)]
 fn resume(arguments: Arguments) -> Res {
     Ok(match check_thread(arguments)?.resume(arguments.from(2))? {
         Ok(results) => results.preceded_by(Value::True),
@@ -79,10 +120,15 @@ fn status(arguments: Arguments) -> Res {
     Ok(status_name(check_thread(arguments)?).into())
 }
 
+/// Its upvalue has the code of the functions that it makes.
 fn wrap(arguments: Arguments) -> Res {
-    Ok(Function::closure(resume_wrapped, &[create(arguments)?]).into())
+    let Value::Function(model) = arguments.upvalue(0).get() else {
+        unreachable!("nothing sets the upvalues of a builtin");
+    };
+    Ok(Function::with_values(model.target(), &[create(arguments)?]).into())
 }
 
+#[inline(always)]
 fn resume_wrapped(arguments: Arguments) -> Res {
     let Value::Thread(thread) = arguments.upvalue(0).get() else {
         return Err(error("cannot resume dead coroutine"));

@@ -1,4 +1,4 @@
-//! The `debug` library, without hooks. A builtin's upvalues are its own, and do not show.
+//! The `debug` library, without hooks. A builtin's upvalues are its own, and show only their identity.
 
 use super::base::check_metatable;
 use super::table_of;
@@ -255,10 +255,10 @@ fn setupvalue(arguments: Arguments) -> Res {
 }
 
 fn upvalueid(arguments: Arguments) -> Res {
-    let upvalue = find_upvalue(arguments, 1)?.map(|(function, index, _)| function.upvalue(index));
-    Ok(upvalue
-        .map(|upvalue| Value::Pointer(Gc::address(upvalue)))
-        .into())
+    let index = (arguments.check_integer(2)? as usize).wrapping_sub(1);
+    let function = arguments.check_function(1)?;
+    let identity = || Value::Pointer(Gc::address(function.upvalue(index)));
+    Ok((index < function.upvalue_count()).then(identity).into())
 }
 
 fn upvaluejoin(arguments: Arguments) -> Res {

@@ -130,7 +130,7 @@ fn search_preload(arguments: Arguments) -> Res {
 fn search_lua(arguments: Arguments) -> Res {
     let name = arguments.check_string(1)?;
     search_field(arguments, "path", &name)?.map_or_else(Ok, |file| {
-        let chunk = load_file(Some(&file), b"bt", lua().globals.into());
+        let chunk = load_file(Some(&file), b"bt", lua().globals.into())?;
         let chunk = chunk.map_err(|reason| loading_error(&name, &file, &reason))?;
         Ok(Value::pair(chunk.into(), file.into()))
     })

@@ -5,10 +5,10 @@
 
 use super::dispatch::LazyDispatch;
 use super::{Expr, Frame, Operand, RETURN, Slots, Statement, Statements};
-use crate::runtime::{Event, close_on_error, metamethod, operation_error};
+use crate::runtime::{Event, UNWOUND, close_on_error, metamethod, operation_error};
 use crate::value::{Res, Str, Value};
 use perigord::{Array, BranchProfile, Children, ConditionProfile, Gc, Node, Trace};
-use perigord::{Unwind, boundary, deoptimize, lift};
+use perigord::{Unwind, boundary, deoptimize, in_compiled_code, lift};
 
 /// Statements, and then the end of their scope.
 #[derive(Node, Trace)]
@@ -263,6 +263,7 @@ impl Closing {
         frame.set_site(self.closing_site);
         let signal = frame.take_signal();
         if outcome.is_err() && signal == 0 {
+            frame.set_site(self.closing_site | UNWOUND);
             return Err(close_on_error(value));
         }
         self.handler
@@ -296,12 +297,17 @@ fn not_closable(name: Str) -> Unwind {
 /// Comes before a statement that asks for a collection. The collector scans stacks conservatively,
 /// and would find there what earlier statements left behind.
 #[derive(Node, Trace)]
-pub struct ClearDeadStack;
+pub struct ClearDeadStack {
+    /// If not, it is a call in a main chunk that might, and that runs too seldom for this to cost.
+    pub names_collector: bool,
+}
 
 #[lift]
 impl Statement for ClearDeadStack {
     fn run(&self, _frame: &Frame) -> Res<()> {
-        perigord::stack::clear_dead_stack();
+        if !in_compiled_code() || self.names_collector {
+            perigord::stack::clear_dead_stack();
+        }
         Ok(())
     }
 }

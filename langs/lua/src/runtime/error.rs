@@ -65,6 +65,13 @@ pub fn out_of_memory() -> Unwind {
     unwind_with("not enough memory".into())
 }
 
+/// Throws unless so many more bytes fit under the heap limit. It may collect.
+#[inline]
+pub fn make_room(bytes: usize) -> Result<(), Unwind> {
+    let room = Heap::current().make_room(bytes);
+    room.map_err(|_| out_of_memory())
+}
+
 #[cold]
 pub(super) fn error_in_handler() -> Unwind {
     unwind_with("error in error handling".into())

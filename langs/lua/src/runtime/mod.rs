@@ -19,7 +19,7 @@ pub use arithmetic::*;
 pub use call::*;
 pub use error::*;
 pub use event::*;
-pub use load::{load, load_file};
+pub use load::{Loaded, load, load_file};
 pub use operations::*;
 pub use prototype::*;
 pub use stack::{Level, level, position, traceback};
@@ -33,7 +33,7 @@ use crate::value::{Native, Str, Strings, TYPE_NAMES, Value};
 use hashbrown::HashMap;
 use perigord::heap::{Heap, Mutable};
 use perigord::{Array, CallTarget, FunctionInfo, Gc, GuestError, Language, Location};
-use perigord::{State, Trace, Unwind, Var, language, lift};
+use perigord::{Stable, Trace, Unwind, Var, language, lift};
 use std::cell::Cell;
 
 /// The state of Lua in one engine.
@@ -55,7 +55,7 @@ pub struct Lua {
     pub(crate) event_names: Gc<Array<Str>>,
     pub(crate) type_names: Gc<Array<Str>>,
     /// Stands for the metatable of each type.
-    pub(crate) type_shapes: Gc<Array<State<Gc<Shape>>>>,
+    pub(crate) type_shapes: Gc<Array<Stable<Gc<Shape>>>>,
     /// Makes the metatables that were implied.
     pub(crate) index_origin: Gc<Origin>,
     /// What [`throw`] does first: nothing for `nil`, and else see there.
@@ -87,7 +87,7 @@ impl Lua {
             library: LibraryState::default(),
             event_names: intern(&EVENT_NAMES),
             type_names: intern(&TYPE_NAMES),
-            type_shapes: Array::of(TYPE_NAMES.map(|_| State::new(tables.empty_shape))),
+            type_shapes: Array::of(TYPE_NAMES.map(|_| Stable::new(tables.empty_shape))),
             index_origin: Origin::new(intern(&["__index"])),
             message_handler: Var::new(Value::Nil),
             native_depth: Cell::new(0),

@@ -1,12 +1,12 @@
 //! Indexing, length, equality and concatenation on any values, with metamethods.
 
 use super::error::type_error;
+use super::operation_error;
 use super::{Event, binary_metamethod, call, call_yieldable, error, lua};
-use super::{operation_error, out_of_memory};
 use crate::table::{MetaKind, Shape, Table};
 use crate::text::number;
-use crate::value::{Res, Str, Value};
-use perigord::{Gc, boundary, lift};
+use crate::value::{BYTES_PER_POLL, Res, Str, Value, copy_polling};
+use perigord::{Array, Gc, boundary, lift};
 use smallvec::SmallVec;
 
 /// How many tables an `__index` or `__newindex` may lead through.
@@ -46,7 +46,16 @@ pub fn set_metatable_of(value: Value, metatable: Option<Table>) {
     match value {
         Value::Table(table) => table.set_metatable(metatable),
         Value::Userdata(userdata) => userdata.set_metatable(metatable),
-        _ => lua().type_shapes[value.type_index()].set(Shape::without_fields(metatable)),
+        _ => {
+            let (lua, shape) = (lua(), Shape::without_fields(metatable));
+            let place = &lua.type_shapes[value.type_index()];
+            // Sandboxes take a metatable away and give it back, again and again.
+            match place.get() {
+                old if old == shape => {}
+                old if old.kind == MetaKind::Absent => place.initialize(shape),
+                _ => place.set(shape),
+            }
+        }
     }
 }
 
@@ -159,7 +168,8 @@ fn is_text(value: Value) -> bool {
     value.is_number() || matches!(value, Value::Str(_))
 }
 
-/// Joins strings and numbers. Gives `Nothing` for any other operand, or if there is no room.
+/// Joins strings and numbers. Gives `Nothing` for any other operand, if there is no room, or if the
+/// result is so long that making it should poll.
 #[boundary(allocates)]
 pub fn join(operands: &[Value]) -> Value {
     let mut digits = Vec::new();
@@ -176,6 +186,9 @@ pub fn join(operands: &[Value]) -> Value {
             _ if operand.write_text(&mut digits) => ends.push(digits.len()),
             _ => return Value::Nothing,
         }
+    }
+    if length > BYTES_PER_POLL {
+        return Value::Nothing;
     }
     let joined = Str::build(length.saturating_add(digits.len()), |mut output| {
         let mut write = |bytes: &[u8]| {
@@ -200,18 +213,32 @@ pub fn join(operands: &[Value]) -> Value {
     joined.map_or(Value::Nothing, Value::Str)
 }
 
+/// Like [`join`], for a result of any length.
+fn join_polling(operands: &[Value]) -> Res {
+    let texts = Array::from_fn((), operands.len(), |index| operands[index].to_str());
+    let length = texts.iter().flatten().map(|text| text.len()).sum();
+    let joined = Str::try_build(length, |mut output| {
+        texts.iter().flatten().try_for_each(|text| {
+            let part = output.split_off_mut(..text.len());
+            copy_polling(part.expect("the length was counted"), text)
+        })
+    });
+    joined.map(Value::Str)
+}
+
 /// `a .. b .. c`, from the right.
 #[boundary]
 pub fn concatenate(operands: &[Value]) -> Res {
+    if operands.iter().copied().all(is_text) {
+        return join_polling(operands);
+    }
     let mut unused = operands.len() - 1;
     let mut right = operands[unused];
     while let Some(&left) = operands[..unused].last() {
         let is_original = unused == operands.len() - 1;
         unused -= 1;
         right = if is_text(left) && is_text(right) {
-            Some(join(&[left, right]))
-                .filter(|it| it.is_single())
-                .ok_or_else(out_of_memory)?
+            join_polling(&[left, right])?
         } else {
             match binary_metamethod(Event::Concat, left, right) {
                 Value::Nil if is_text(left) => {

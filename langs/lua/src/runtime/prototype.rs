@@ -4,7 +4,7 @@ use super::{Event, Variable};
 use crate::syntax::{self, Line, Position, Text};
 use crate::table::Table;
 use crate::value::{MAX_SHORT_LENGTH, Value};
-use perigord::heap::Mutable;
+use perigord::heap::{ExternalBytes, Mutable};
 use perigord::{Array, Gc, Location, Root, Source, Trace};
 use std::borrow::Cow;
 use std::cell::{OnceCell, Ref, RefCell};
@@ -20,6 +20,8 @@ pub struct Chunk {
     pub id: Vec<u8>,
     /// The long literals made so far, by the address of their text.
     pub long_literals: OnceCell<Root<Table>>,
+    /// Stands for its text and its syntax tree.
+    pub _charge: ExternalBytes,
 }
 
 impl Chunk {
@@ -83,6 +85,9 @@ pub const TAIL_CALLING: u64 = 1 << 63;
 /// In a site's code: the callee has been replaced by the function that it tail-called.
 pub const REPLACED: u64 = 1 << 62;
 
+/// In a site's code: an error has left the function, whose frame is there only to close variables.
+pub const UNWOUND: u64 = 1 << 61;
+
 impl Site {
     /// The line in a site's code, or zero before the first.
     pub fn line_of(code: u64) -> Line {
@@ -140,7 +145,7 @@ impl Prototype {
 
     /// The site with this code.
     pub fn site(&self, code: u64) -> Option<Ref<'_, Site>> {
-        let number = (code & !(TAIL_CALLING | REPLACED)) >> 32;
+        let number = (code & !(TAIL_CALLING | REPLACED | UNWOUND)) >> 32;
         let index = (number as usize).checked_sub(1)?;
         Ref::filter_map(self.sites.borrow(), |sites| sites.get(index)).ok()
     }

@@ -1,6 +1,7 @@
-//! The call stack as Lua sees it, where a function that has made a tail call is gone.
+//! The call stack as Lua sees it, where a function that has made a tail call is gone, and so are
+//! those that an error is on its way through.
 
-use super::{Lua, Name, Prototype, REPLACED, Site, TAIL_CALLING, Thread, lua};
+use super::{Lua, Name, Prototype, REPLACED, Site, TAIL_CALLING, Thread, UNWOUND, lua};
 use crate::syntax::Line;
 use crate::value::Value;
 use perigord::{Activation, Gc, walk_coroutine};
@@ -54,7 +55,7 @@ impl Level {
         self.with_frame(|frame| frame.argument(0))
     }
 
-    fn describe(&self, output: &mut Vec<u8>) {
+    fn describe(&self, function: Value, output: &mut Vec<u8>) {
         output.extend(b"\n\t");
         let id = self
             .prototype
@@ -65,7 +66,7 @@ impl Level {
         }
         let first_line = self.prototype.map(|it| it.syntax.first_line);
         let id = String::from_utf8_lossy(&id);
-        _ = match (qualified_name(self.function()), &self.called_as, first_line) {
+        _ = match (qualified_name(function), &self.called_as, first_line) {
             (Some(name), ..) => write!(output, ": in function '{name}'"),
             (_, Some(name), _) => write!(output, ": in {} '{}'", name.kind, name.lossy()),
             (.., Some(0)) => write!(output, ": in main chunk"),
@@ -81,10 +82,15 @@ impl Level {
 /// Visits the levels of a thread, innermost first, each once its caller is known.
 fn walk<R>(thread: Thread, mut visit: impl FnMut(Level) -> ControlFlow<R>) -> Option<R> {
     let mut callee: Option<Level> = None;
-    let mut depths = 0..;
+    let (mut depths, mut is_unwound) = (0.., false);
     let found = walk_coroutine::<Lua, R>(thread.coroutine(), |activation| {
         let (prototype, site) = (activation.target().root().prototype, activation.site());
         let depth = depths.next().unwrap_or_default();
+        // Only a builtin catches an error.
+        is_unwound = prototype.is_some() && (is_unwound || site & UNWOUND != 0);
+        if is_unwound {
+            return ControlFlow::Continue(());
+        }
         if let Some(mut level) = callee.take() {
             let is_gone = site & TAIL_CALLING != 0 && level.prototype.is_some();
             level.is_tail_call |= is_gone || site & REPLACED != 0;
@@ -159,7 +165,8 @@ pub fn traceback(thread: Option<Thread>, message: Option<&[u8]>, first: usize) -
     let (inner_count, outer_count) = TRACEBACK_ENDS;
     let (mut inner, mut outer) = (Vec::new(), std::collections::VecDeque::new());
     let (mut numbers, mut skipped) = (0.., 0);
-    walk::<()>(thread.unwrap_or_else(Thread::running), |level| {
+    let thread = thread.unwrap_or_else(Thread::running);
+    walk::<()>(thread, |level| {
         if numbers.next() >= Some(first) {
             if inner.len() < inner_count {
                 inner.push(level);
@@ -175,10 +182,17 @@ pub fn traceback(thread: Option<Thread>, message: Option<&[u8]>, first: usize) -
     });
     let mut output = message.map_or(Vec::new(), |message| [message, b"\n"].concat());
     output.extend(b"stack traceback:");
-    inner.iter().for_each(|level| level.describe(&mut output));
-    if skipped > 0 {
-        _ = write!(output, "\n\t...\t(skipping {skipped} levels)");
-    }
-    outer.iter().for_each(|level| level.describe(&mut output));
+    // Asking each level for its function would walk a deep stack as many times.
+    let (mut shown, mut depths) = (inner.iter().chain(&outer).enumerate().peekable(), 0..);
+    walk_coroutine::<Lua, ()>(thread.coroutine(), |activation| {
+        let depth = depths.next();
+        if let Some((index, level)) = shown.next_if(|(_, level)| Some(level.depth) == depth) {
+            if index == inner_count && skipped > 0 {
+                _ = write!(output, "\n\t...\t(skipping {skipped} levels)");
+            }
+            level.describe(activation.argument(0), &mut output);
+        }
+        ControlFlow::Continue(())
+    });
     output
 }

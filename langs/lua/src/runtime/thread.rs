@@ -46,6 +46,7 @@ struct Contents {
 #[derive(Clone, Copy, Lift, Trace)]
 pub struct Thread(Gc<Contents>);
 
+#[inline(always)]
 fn take(place: &Var<Value>) -> Value {
     let value = place.get();
     place.set(Value::Nil);
@@ -103,7 +104,7 @@ impl Thread {
     }
 
     /// Runs it until it yields, returns or fails, and gives its results or its error.
-    #[inline]
+    #[inline(always)]
     pub fn resume(self, arguments: &[Value]) -> Res<Result<Value, Value>> {
         match self.status() {
             Status::Suspended => {}
@@ -140,7 +141,7 @@ impl Thread {
     }
 
     /// Suspends the running coroutine, and gives what it is next resumed with.
-    #[inline]
+    #[inline(always)]
     pub fn suspend(results: &[Value]) -> Res {
         let this = Thread::running();
         if this.is_main() {
@@ -174,7 +175,7 @@ impl Thread {
     }
 
     /// Runs it until it suspends or ends, or gives the reason why it cannot run.
-    #[inline]
+    #[inline(always)]
     fn switch(self) -> Res<Result<(), Value>> {
         let lua = lua();
         let (depth, handler) = (lua.native_depth.get(), lua.message_handler.get());

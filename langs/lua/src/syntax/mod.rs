@@ -15,5 +15,5 @@ mod tree;
 
 pub use chunk::{chunk_id, skip_file_prefix};
 pub use error::SyntaxError;
-pub use parser::parse;
+pub use parser::{MAX_SOURCE_BYTES, parse, parse_while};
 pub use tree::*;

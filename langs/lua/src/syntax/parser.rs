@@ -13,7 +13,9 @@ use super::tree::{Function, Line};
 pub(super) const MAX_LEVELS: u32 = 200;
 
 /// Keeps every count of lines, statements and symbols within 32 bits.
-const MAX_SOURCE_BYTES: usize = 1 << 30;
+pub const MAX_SOURCE_BYTES: usize = 1 << 30;
+
+const TOKENS_PER_REPORT: usize = 4096;
 
 pub(super) struct Parser<'a> {
     pub lexer: Lexer<'a>,
@@ -29,10 +31,22 @@ pub(super) struct Parser<'a> {
     pub outer_scopes: Vec<FunctionScope>,
     /// `_ENV`.
     pub environment: Symbol,
+    /// How many tokens have been passed.
+    tokens: usize,
+    may_go_on: &'a mut dyn FnMut(usize) -> bool,
 }
 
 /// Parses and resolves a chunk.
 pub fn parse(source: &[u8]) -> Result<Function, SyntaxError> {
+    parse_while(source, &mut |_| true)
+}
+
+/// Like [`parse`]. Now and then, and at the end, it tells `may_go_on` how many tokens it has passed,
+/// and fails if that says no.
+pub fn parse_while<'a>(
+    source: &'a [u8],
+    may_go_on: &'a mut dyn FnMut(usize) -> bool,
+) -> Result<Function, SyntaxError> {
     if source.len() > MAX_SOURCE_BYTES {
         return Err(SyntaxError::new(1, "chunk is too large (limit is 1 GiB)"));
     }
@@ -48,12 +62,15 @@ pub fn parse(source: &[u8]) -> Result<Function, SyntaxError> {
         height: 0,
         outer_scopes: Vec::new(),
         environment,
+        tokens: 0,
+        may_go_on,
     };
     let body = parser.block()?;
     if parser.token() != Token::EndOfFile {
         return Err(parser.expected(Token::EndOfFile));
     }
     parser.check_jumps_resolved()?;
+    parser.report_progress()?;
     let mut chunk = parser.scope.function;
     chunk.body = body;
     scope::share_reassignment(&mut chunk);
@@ -75,7 +92,19 @@ impl Parser<'_> {
             Some(lexeme) => lexeme,
             None => self.lexer.next()?,
         };
+        self.tokens += 1;
+        if self.tokens.is_multiple_of(TOKENS_PER_REPORT) {
+            self.report_progress()?;
+        }
         Ok(())
+    }
+
+    #[cold]
+    fn report_progress(&mut self) -> Parsed<()> {
+        match (self.may_go_on)(self.tokens) {
+            true => Ok(()),
+            false => Err(self.semantic_error("parsing was stopped")),
+        }
     }
 
     /// The token after the current one.

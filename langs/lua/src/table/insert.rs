@@ -3,7 +3,8 @@
 use super::{Extras, Shape, Sort, Table, hash, normalize, unbox};
 use crate::runtime::operation_error;
 use crate::value::{Res, Str, Value};
-use perigord::{Tailed, Var, boundary, lift};
+use perigord::heap::Heap;
+use perigord::{Tailed, Termination, Var, boundary, lift, terminate};
 use std::cell::Cell;
 
 /// An array is worth its size while one element in this many is used: the hash part takes about
@@ -32,8 +33,10 @@ impl Table {
         let size = self.array().len();
         let larger = (size * 2).max(FIRST_ARRAY);
         if (1..=larger as i64).contains(&key) && !value.is_nil() && self.should_grow(key) {
-            self.reserve_array(larger);
-            self.array()[key as usize - 1].set(value);
+            if has_room(larger * size_of::<Value>()) {
+                self.reserve_array(larger);
+                self.array()[key as usize - 1].set(value);
+            }
         } else {
             self.set_hashed(Value::Int(key), value);
         }
@@ -69,6 +72,18 @@ impl Table {
             self.set_hashed(Value::Str(name), value);
         }
     }
+}
+
+/// Whether a table may grow by so much. If not, the store is dropped and the run ends at the next
+/// poll, before which no builtin can run.
+#[inline]
+fn has_room(bytes: usize) -> bool {
+    let has_room = Heap::current().check_room(bytes).is_ok();
+    if !has_room {
+        Heap::current().take_limit_exceeded();
+        _ = terminate(Termination::HeapLimit);
+    }
+    has_room
 }
 
 /// Writes through a box if there is one.
@@ -183,7 +198,7 @@ impl Table {
     #[inline]
     pub(super) fn set_hashed(self, key: Value, value: Value) {
         if let Some(hash) = self.hash_part()
-            && let Ok(index) = hash::find(&hash, key)
+            && let Some(index) = hash::find(&hash, key)
             && !hash[index].value.get().is_nil()
         {
             store(&hash[index].value, value);
@@ -242,8 +257,12 @@ impl Table {
         // Slack keeps a table that gains and loses keys from rehashing at each step. It also pays
         // for the pass over the array.
         let slack = if has_index { size / 64 } else { 0 };
-        let hash = hash::with_room(count + count / 4 + slack);
-        let is_resized = size != old_array.len();
+        let (room, is_resized) = (count + count / 4 + slack, size != old_array.len());
+        let array_bytes = usize::from(is_resized) * size * size_of::<Value>();
+        if !has_room(hash::bytes_for(room) + array_bytes) {
+            return;
+        }
+        let hash = hash::with_room(room);
         let array = if is_resized {
             Tailed::zeroed(Cell::new(0), size)
         } else {
@@ -253,7 +272,7 @@ impl Table {
         for (key, value) in moved.chain(hashed()) {
             match index_of(key, size) {
                 Some(index) => array[index].set(value),
-                None => _ = hash::insert(&hash, key, value),
+                None => hash::add(&hash, key, value),
             }
         }
         self.replace_array(array);

@@ -75,7 +75,7 @@ impl Table {
             }
             _ => {}
         }
-        let index = hash::find(&*self.hash_part()?, key).ok()?;
+        let index = hash::find(&*self.hash_part()?, key)?;
         Some(HASH + index + 1)
     }
 }

@@ -85,8 +85,10 @@ impl Translator<'_> {
 
     fn loop_body(&mut self, code: Code, block: &syntax::Block, ending: Option<Ending>) -> Block {
         let outer = std::mem::replace(&mut self.loop_slot, self.free_slot);
+        self.loop_depth += 1;
         let body = self.scope(code, block, ending);
         self.loop_slot = outer;
+        self.loop_depth -= 1;
         body
     }
 
@@ -217,7 +219,8 @@ impl Translator<'_> {
     /// Adds what must precede the expressions that have just been translated.
     pub(super) fn prepare_collection(&mut self, code: &mut Code) {
         if std::mem::take(&mut self.may_collect) {
-            code.push(boxed(ClearDeadStack));
+            let names_collector = true;
+            code.push(boxed(ClearDeadStack { names_collector }));
         }
     }
 
@@ -225,7 +228,13 @@ impl Translator<'_> {
     pub(super) fn statement(&mut self, code: &mut Code, statement: &syntax::Statement) {
         self.position = statement.position;
         let node = match &statement.kind {
-            StatementKind::Call(call) => self.call_statement(call),
+            StatementKind::Call(call) => {
+                if self.syntax.first_line == 0 && self.loop_depth == 0 {
+                    let names_collector = false;
+                    code.push(boxed(ClearDeadStack { names_collector }));
+                }
+                self.call_statement(call)
+            }
             StatementKind::Local { locals, values } => self.declare(code, locals, values),
             StatementKind::LocalFunction { local, function } => {
                 self.local_function(code, *local, *function)

@@ -9,7 +9,7 @@ mod string;
 mod userdata;
 
 pub use function::{Function, Native, Upvalue};
-pub use string::{MAX_SHORT_LENGTH, Str, Strings};
+pub use string::{BYTES_PER_POLL, MAX_SHORT_LENGTH, Str, Strings, copy_polling};
 pub use userdata::Userdata;
 
 use crate::runtime::Thread;
@@ -136,7 +136,7 @@ impl Value {
     }
 
     /// Any number of results.
-    #[inline]
+    #[inline(always)]
     pub fn many(values: &[Value]) -> Value {
         match values.len() {
             0 => Value::Nothing,

@@ -3,16 +3,35 @@
 //! Invariant: no two live strings of at most [`MAX_SHORT_LENGTH`] bytes have the same bytes.
 
 use super::Res;
-use crate::runtime::{lua, out_of_memory};
+use crate::runtime::{lua, make_room, out_of_memory};
 use perigord::heap::WeakSet;
 use perigord::{Array, Gc, Lift, Tailed, Trace, boundary, lift};
+use std::cell::Cell;
 use std::hash::BuildHasher;
 
 /// The length of the longest string that is interned.
 pub const MAX_SHORT_LENGTH: usize = 40;
 
-/// The head is the hash of a short string.
-type Contents = Tailed<u32, u8>;
+/// The most bytes that are copied between two polls.
+pub const BYTES_PER_POLL: usize = 1 << 20;
+
+/// Copies bytes, however many, without holding up a limit or an interrupt.
+#[inline]
+pub fn copy_polling(target: &mut [u8], source: &[u8]) -> Res<()> {
+    if source.len() <= BYTES_PER_POLL {
+        target.copy_from_slice(source);
+        return Ok(());
+    }
+    let pieces = source.chunks(BYTES_PER_POLL);
+    for (target, source) in target.chunks_mut(BYTES_PER_POLL).zip(pieces) {
+        perigord::poll()?;
+        target.copy_from_slice(source);
+    }
+    Ok(())
+}
+
+/// The head is the hash. That of a long string is zero until it is first asked for.
+type Contents = Tailed<Cell<u32>, u8>;
 
 /// An immutable byte string. Outside lifted code it dereferences to its bytes.
 #[derive(Clone, Copy, Lift, Trace)]
@@ -32,13 +51,30 @@ fn widen(hash: u32) -> u64 {
     u64::from(hash) << 32 | u64::from(hash)
 }
 
+/// Compares a word at a time, which for a few bytes costs far less than a call of `memcmp`.
+#[inline(always)]
+fn are_equal(left: &[u8], right: &[u8]) -> bool {
+    fn ends<const N: usize>(bytes: &[u8]) -> (Option<&[u8; N]>, Option<&[u8; N]>) {
+        (bytes.first_chunk(), bytes.last_chunk())
+    }
+    match left.len() {
+        length if length != right.len() => false,
+        2..4 => ends::<2>(left) == ends(right),
+        4..8 => ends::<4>(left) == ends(right),
+        8..16 => ends::<8>(left) == ends(right),
+        16..=32 => ends::<16>(left) == ends(right),
+        _ => left == right,
+    }
+}
+
 impl Strings {
     /// A set that holds just the strings of one byte.
     pub fn new() -> Strings {
         let hasher = hashbrown::DefaultHashBuilder::default();
-        let single = |byte| Str(Tailed::from_slice(hasher.hash_one([byte]) as u32, &[byte]));
+        let hash = |byte| Cell::new(hasher.hash_one([byte]) as u32);
+        let single = |byte| Str(Tailed::from_slice(hash(byte), &[byte]));
         Strings {
-            interned: WeakSet::new(|string| widen(string.head)),
+            interned: WeakSet::new(|string| widen(string.head.get())),
             single_bytes: Array::of((0..=u8::MAX).map(single)),
             hasher,
         }
@@ -49,16 +85,16 @@ impl Strings {
     pub fn get(&self, bytes: &[u8]) -> Str {
         match bytes {
             [byte] => self.single_bytes[usize::from(*byte)],
-            _ if bytes.len() > MAX_SHORT_LENGTH => Str(Tailed::from_slice(0, bytes)),
+            _ if bytes.len() > MAX_SHORT_LENGTH => Str(Tailed::from_slice(Cell::new(0), bytes)),
             _ => self.intern(bytes),
         }
     }
 
     fn intern(&self, bytes: &[u8]) -> Str {
         let hash = self.hasher.hash_one(bytes) as u32;
-        let found = self.interned.find(widen(hash), |it| it.as_slice() == bytes);
+        let found = self.interned.find(widen(hash), |it| are_equal(it, bytes));
         Str(found.unwrap_or_else(|| {
-            let string = Tailed::from_slice(hash, bytes);
+            let string = Tailed::from_slice(Cell::new(hash), bytes);
             self.interned.insert(string);
             string
         }))
@@ -78,16 +114,17 @@ impl Str {
         if bytes.len() <= MAX_SHORT_LENGTH {
             return Ok(Str::new(bytes));
         }
-        Tailed::try_from_slice(0, bytes)
+        Tailed::try_from_slice(Cell::new(0), bytes)
             .map(Str)
             .map_err(|_| out_of_memory())
     }
 
     /// A string of `length` bytes that `fill` writes in place, or `None` if there is no room.
+    /// `fill` may poll.
     #[inline]
     pub fn build(length: usize, fill: impl FnOnce(&mut [u8])) -> Option<Str> {
         if length > MAX_SHORT_LENGTH {
-            return Tailed::try_build(0, length, |_, bytes| fill(bytes))
+            return Tailed::try_build(Cell::new(0), length, |_, bytes| fill(bytes))
                 .ok()
                 .map(Str);
         }
@@ -96,12 +133,30 @@ impl Str {
         Some(Str::new(&bytes[..length]))
     }
 
+    /// Like [`Str::build`], for a builtin: it may collect to make room, and `fill` may fail.
+    #[inline]
+    pub fn try_build(length: usize, fill: impl FnOnce(&mut [u8]) -> Res<()>) -> Res<Str> {
+        make_room(length)?;
+        let mut outcome = Ok(());
+        let text = Str::build(length, |bytes| outcome = fill(bytes));
+        outcome?;
+        text.ok_or_else(out_of_memory)
+    }
+
     /// A hash of its bytes, whatever its length.
+    #[inline(always)]
     pub fn hash(self) -> u32 {
-        match self.is_short() {
-            true => self.short_hash(),
-            false => lua().strings.hasher.hash_one(&*self) as u32,
+        match self.0.head.get() {
+            0 if !self.is_short() => self.hash_long(),
+            hash => hash,
         }
+    }
+
+    #[cold]
+    fn hash_long(self) -> u32 {
+        let hash = (lua().strings.hasher.hash_one(&*self) as u32).max(1);
+        self.0.head.set(hash);
+        hash
     }
 
     /// Its bytes as text, for messages.
@@ -145,7 +200,7 @@ impl Str {
     /// The hash of a short string.
     #[inline(always)]
     pub fn short_hash(self) -> u32 {
-        self.0.head
+        self.0.head.get()
     }
 
     /// Whether both are the same cell. If either is short, that is whether they are equal.

@@ -1,7 +1,7 @@
 //! Full userdata: a Rust value with a metatable.
 
 use super::Value;
-use crate::runtime::{Event, finalize, lua};
+use crate::runtime::{Event, finalize};
 use crate::table::{Shape, Table};
 use perigord::heap::Heap;
 use perigord::{Gc, Lift, Trace, Var, lift};
@@ -25,14 +25,19 @@ pub struct Userdata(Gc<Contents>);
 impl Userdata {
     /// Moves `data` into the heap.
     pub fn new(data: impl Any, metatable: Option<Table>) -> Userdata {
-        let userdata = Userdata(Gc::new(Contents {
-            shape: Var::new(lua().tables.empty_shape),
+        let userdata = Userdata::without_finalizer(data, metatable);
+        userdata.set_metatable(metatable);
+        userdata
+    }
+
+    /// Like [`Userdata::new`], for data whose destructor does all that its `__gc` would.
+    pub fn without_finalizer(data: impl Any, metatable: Option<Table>) -> Userdata {
+        Userdata(Gc::new(Contents {
+            shape: Var::new(Shape::without_fields(metatable)),
             user_value: Var::new(Value::Nil),
             awaits_finalizer: Cell::new(false),
             data: Box::new(data),
-        }));
-        userdata.set_metatable(metatable);
-        userdata
+        }))
     }
 
     /// The Rust value, if it is a `T`.

@@ -1,12 +1,10 @@
 //! `load`, `loadfile` and `dofile`.
 
-use crate::runtime::{
-    self, Arguments, call, call_yieldable, error, lua, out_of_memory, protect, throw,
-};
+use crate::library::buffer::Buffer;
+use crate::runtime::{self, Arguments, Loaded, call, call_yieldable, error, lua, protect, throw};
 use crate::value::{Function, Res, Str, Value};
-use perigord::heap::Heap;
 
-fn results(loaded: Result<Function, Vec<u8>>) -> Value {
+fn results(loaded: Loaded) -> Value {
     loaded.map_or_else(
         |message| Value::pair(Value::Nil, Value::string(message)),
         Value::Function,
@@ -30,30 +28,27 @@ pub fn load(arguments: Arguments) -> Res {
             &name.unwrap_or(source),
             &mode,
             environment,
-        )));
+        )?));
     }
     let reader = arguments.check_function(1)?;
     Ok(match protect(None, || read_all(reader))? {
         Ok(source) => {
             let name = name.as_deref().unwrap_or(b"=(load)");
-            results(runtime::load(&source, name, &mode, environment))
+            results(runtime::load(&source, name, &mode, environment)?)
         }
         Err(error) => Value::pair(Value::Nil, error),
     })
 }
 
-fn read_all(reader: Function) -> Res<Vec<u8>> {
-    let mut source = Vec::new();
+fn read_all(reader: Function) -> Res<Buffer> {
+    let mut source = Buffer::new();
     loop {
         let piece = call(reader.into(), &[])?.first();
         match piece.to_str() {
-            Some(text) if !text.is_empty() => source.extend_from_slice(&text),
+            Some(text) if !text.is_empty() => source.push(&text)?,
             None if !piece.is_nil() => return Err(error("reader function must return a string")),
             _ => return Ok(source),
         }
-        Heap::current()
-            .check_room(source.len())
-            .map_err(|_| out_of_memory())?;
     }
 }
 
@@ -64,12 +59,12 @@ pub fn loadfile(arguments: Arguments) -> Res {
         path.as_deref(),
         &mode,
         environment,
-    )))
+    )?))
 }
 
 pub fn dofile(arguments: Arguments) -> Res {
     let path = arguments.optional_string(1)?;
-    let chunk = runtime::load_file(path.as_deref(), b"bt", lua().globals.into());
+    let chunk = runtime::load_file(path.as_deref(), b"bt", lua().globals.into())?;
     call_yieldable(&[chunk
         .map_err(|message| throw(Value::string(message)))?
         .into()])

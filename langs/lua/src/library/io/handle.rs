@@ -84,7 +84,10 @@ impl File {
             Value::Table(metatable) => Some(metatable),
             _ => None,
         };
-        File(Userdata::new(Shared::new(RefCell::new(device)), metatable))
+        File(Userdata::without_finalizer(
+            Shared::new(RefCell::new(device)),
+            metatable,
+        ))
     }
 
     pub fn of_stream(stream: Stream) -> File {

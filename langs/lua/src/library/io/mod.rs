@@ -41,8 +41,12 @@ pub(super) fn open() -> Table {
             write(File::from_argument(arguments, 1)?, arguments, 2)
         }),
     ]);
-    // There is no `__gc`: a stream closes when it is dropped, which costs the collector far less.
-    let metatable = table_of(&[("__close", close_quietly), ("__tostring", describe)]);
+    // The collector never calls `__gc`: a stream closes when it is dropped, which costs far less.
+    let metatable = table_of(&[
+        ("__close", close_quietly),
+        ("__gc", close_quietly),
+        ("__tostring", describe),
+    ]);
     metatable.set_field("__index", methods);
     metatable.set_field("__name", handle::TYPE_NAME);
     lua().registry.set_field(handle::TYPE_NAME, metatable);

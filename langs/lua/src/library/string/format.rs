@@ -21,6 +21,7 @@ pub(super) fn format(arguments: Arguments) -> Res {
         let (conversion, after) = Conversion::parse(rest).map_err(error)?;
         convert(&mut output, conversion, arguments, position)?;
         rest = after;
+        perigord::poll()?;
     }
     output.push(rest)?;
     output.finish()

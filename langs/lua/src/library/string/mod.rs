@@ -12,10 +12,10 @@ pub(super) use search::PatternCache;
 use super::{results_from, table_of};
 use crate::nodes::inline;
 use crate::runtime::{
-    Arguments, Event, apply_arithmetic, call, error, metamethod, out_of_memory, set_metatable_of,
+    Arguments, Event, apply_arithmetic, call, error, metamethod, set_metatable_of,
 };
 use crate::table::Table;
-use crate::value::{Function, Res, Str, Value};
+use crate::value::{BYTES_PER_POLL, Function, Res, Str, Value, copy_polling};
 use inline::{end_offset, start_offset};
 
 /// The longest result of `string.rep`, as in stock Lua.
@@ -29,18 +29,18 @@ pub(super) fn open() -> Table {
         ("gmatch", search::gmatch),
         ("gsub", substitute::gsub),
         ("lower", |arguments| {
-            transformed(arguments, <[u8]>::make_ascii_lowercase)
+            transformed(arguments, <[u8]>::make_ascii_lowercase, false)
         }),
         ("match", search::match_),
         ("pack", pack::pack),
         ("packsize", pack::packsize),
         ("rep", rep),
         ("reverse", |arguments| {
-            transformed(arguments, <[u8]>::reverse)
+            transformed(arguments, <[u8]>::reverse, true)
         }),
         ("unpack", pack::unpack),
         ("upper", |arguments| {
-            transformed(arguments, <[u8]>::make_ascii_uppercase)
+            transformed(arguments, <[u8]>::make_ascii_uppercase, false)
         }),
     ]);
     library.set_field("byte", Function::with_inline(byte, inline!(inline::Byte)));
@@ -82,19 +82,18 @@ fn coerce(arguments: Arguments, event: Event) -> Res {
     }
 }
 
-fn built(length: usize, fill: impl FnOnce(&mut [u8])) -> Res {
-    Str::build(length, fill)
-        .map(Value::Str)
-        .ok_or_else(out_of_memory)
-}
-
 /// The bytes of `text` in `range`, which may be all of them.
 #[inline]
 fn substring(text: Str, range: std::ops::Range<usize>) -> Res {
     if range.len() == text.len() {
         return Ok(text.into());
     }
-    Str::try_new(&text[range]).map(Value::Str)
+    let part = &text[range];
+    let copy = match part.len() {
+        ..=BYTES_PER_POLL => Str::try_new(part),
+        length => Str::try_build(length, |bytes| copy_polling(bytes, part)),
+    };
+    copy.map(Value::Str)
 }
 
 fn len(arguments: Arguments) -> Res {
@@ -129,12 +128,22 @@ fn char(arguments: Arguments) -> Res {
     buffer.finish()
 }
 
-fn transformed(arguments: Arguments, transform: impl FnOnce(&mut [u8])) -> Res {
+/// `transform` works on one piece at a time, and `is_reversed` puts the pieces in reverse order.
+fn transformed(arguments: Arguments, transform: impl Fn(&mut [u8]), is_reversed: bool) -> Res {
     let text = arguments.check_string(1)?;
-    built(text.len(), |bytes| {
-        bytes.copy_from_slice(&text);
-        transform(bytes);
-    })
+    let result = Str::try_build(text.len(), |bytes| {
+        for (index, piece) in bytes.chunks_mut(BYTES_PER_POLL).enumerate() {
+            let start = match is_reversed {
+                false => index * BYTES_PER_POLL,
+                true => text.len() - index * BYTES_PER_POLL - piece.len(),
+            };
+            piece.copy_from_slice(&text[start..][..piece.len()]);
+            transform(piece);
+            perigord::poll()?;
+        }
+        Ok(())
+    });
+    result.map(Value::Str)
 }
 
 fn rep(arguments: Arguments) -> Res {
@@ -146,24 +155,28 @@ fn rep(arguments: Arguments) -> Res {
     if length > MAX_REPETITION_BYTES {
         return Err(error("resulting string too large"));
     }
-    built((length as usize).saturating_sub(separator.len()), |bytes| {
+    let result = Str::try_build((length as usize).saturating_sub(separator.len()), |bytes| {
         if count > 0 {
-            bytes[..text.len()].copy_from_slice(&text);
+            copy_polling(&mut bytes[..text.len()], &text)?;
         }
         if count > 1 {
-            bytes[text.len()..period].copy_from_slice(separator);
-            repeat_prefix(bytes, period);
+            copy_polling(&mut bytes[text.len()..period], separator)?;
+            repeat_prefix(bytes, period)?;
         }
-    })
+        Ok(())
+    });
+    result.map(Value::Str)
 }
 
 /// Fills `bytes` with copies of its first `filled`.
-fn repeat_prefix(bytes: &mut [u8], mut filled: usize) {
+fn repeat_prefix(bytes: &mut [u8], mut filled: usize) -> Res<()> {
     while filled < bytes.len() {
-        let length = filled.min(bytes.len() - filled);
-        bytes.copy_within(..length, filled);
+        let (done, rest) = bytes.split_at_mut(filled);
+        let length = filled.min(rest.len());
+        copy_polling(&mut rest[..length], &done[..length])?;
         filled += length;
     }
+    Ok(())
 }
 
 fn dump(arguments: Arguments) -> Res {

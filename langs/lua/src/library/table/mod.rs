@@ -190,7 +190,7 @@ fn concat(arguments: Arguments) -> Res {
         if index != last {
             output.push(separator)?;
         }
-        pace(index)?;
+        perigord::poll()?;
     }
     output.finish()
 }

@@ -5,7 +5,6 @@
 //! so a comparison may do anything to it. Input that defeats the pivots is finished by heapsort.
 
 use super::{CHANGE, List};
-use crate::library::pace;
 use crate::runtime::{Arguments, call, error, less_than};
 use crate::table::Table;
 use crate::value::{Res, Value};
@@ -13,6 +12,9 @@ use std::cmp::Ordering;
 
 /// The most keys that are sorted between two polls.
 const KEYS_PER_POLL: usize = 1 << 17;
+
+/// The longest string among so many keys.
+const LONGEST_KEY: usize = 256;
 
 pub(super) fn sort(arguments: Arguments) -> Res {
     let list = List::from_argument(arguments, 1, CHANGE)?;
@@ -52,7 +54,9 @@ fn sort_uniform(table: Table, length: i64) -> Res<bool> {
         _ => None,
     };
     let string = |value| {
-        if let Value::Str(text) = value {
+        if let Value::Str(text) = value
+            && text.len() <= LONGEST_KEY
+        {
             Some((prefix(&text), text))
         } else {
             None
@@ -87,12 +91,13 @@ fn sort_copy<Key>(
     compare: impl Fn(&Key, &Key) -> Ordering + Copy,
     to_value: impl Fn(Key) -> Value,
 ) -> Res<bool> {
-    let Some(mut keys) = (1..=length)
-        .map(|index| to_key(table.get_int(index)))
-        .collect::<Option<Vec<_>>>()
-    else {
-        return Ok(false);
-    };
+    let mut keys = Vec::with_capacity(table.array().len().min(length as usize));
+    for index in 1..=length {
+        let Some(key) = to_key(table.get_int(index)) else {
+            return Ok(false);
+        };
+        keys.push(key);
+    }
     sort_keys(&mut keys, compare)?;
     for (key, index) in keys.into_iter().zip(1..) {
         table.set_int(index, to_value(key));
@@ -114,25 +119,18 @@ fn sort_keys<Key>(keys: &mut [Key], compare: impl Fn(&Key, &Key) -> Ordering + C
 }
 
 fn sort_with(list: List, length: i64, precedes: impl Fn(Value, Value) -> Res<bool>) -> Res<()> {
-    Sorter {
-        list,
-        precedes,
-        comparisons: 0,
-    }
-    .quicksort(1, length, 4 * length.ilog2() + 32)
+    Sorter { list, precedes }.quicksort(1, length, 4 * length.ilog2() + 32)
 }
 
 struct Sorter<Order> {
     list: List,
     precedes: Order,
-    comparisons: i64,
 }
 
 impl<Order: Fn(Value, Value) -> Res<bool>> Sorter<Order> {
     #[inline(always)]
-    fn precedes(&mut self, left: Value, right: Value) -> Res<bool> {
-        self.comparisons += 1;
-        pace(self.comparisons)?;
+    fn precedes(&self, left: Value, right: Value) -> Res<bool> {
+        perigord::poll()?;
         (self.precedes)(left, right)
     }
 
@@ -143,7 +141,7 @@ impl<Order: Fn(Value, Value) -> Res<bool>> Sorter<Order> {
     }
 
     /// Swaps the two elements if the one at `late` must come first, and tells whether it did.
-    fn order_pair(&mut self, early: i64, late: i64) -> Res<bool> {
+    fn order_pair(&self, early: i64, late: i64) -> Res<bool> {
         let values = (self.list.get(early)?, self.list.get(late)?);
         let is_inverted = self.precedes(values.1, values.0)?;
         if is_inverted {
@@ -155,7 +153,7 @@ impl<Order: Fn(Value, Value) -> Res<bool>> Sorter<Order> {
 
     /// Sorts `low..=high`. It recurses into the smaller part only, and splits at most `budget` times
     /// on the way to any element.
-    fn quicksort(&mut self, mut low: i64, mut high: i64, mut budget: u32) -> Res<()> {
+    fn quicksort(&self, mut low: i64, mut high: i64, mut budget: u32) -> Res<()> {
         while low < high {
             if budget == 0 {
                 return self.heapsort(low, high - low + 1);
@@ -183,7 +181,7 @@ impl<Order: Fn(Value, Value) -> Res<bool>> Sorter<Order> {
 
     /// Splits `low..=high` around the element at `middle`, and gives that element's final place.
     /// The ends are already in order with it, so a scan that passes one proves the order invalid.
-    fn partition(&mut self, low: i64, middle: i64, high: i64) -> Res<i64> {
+    fn partition(&self, low: i64, middle: i64, high: i64) -> Res<i64> {
         let invalid = || Err(error("invalid order function for sorting"));
         let (pivot, parked) = (self.list.get(middle)?, high - 1);
         self.swap(middle, parked)?;
@@ -210,7 +208,7 @@ impl<Order: Fn(Value, Value) -> Res<bool>> Sorter<Order> {
         }
     }
 
-    fn heapsort(&mut self, base: i64, count: i64) -> Res<()> {
+    fn heapsort(&self, base: i64, count: i64) -> Res<()> {
         for root in (0..count / 2).rev() {
             self.sift_down(base, root, count)?;
         }
@@ -221,7 +219,7 @@ impl<Order: Fn(Value, Value) -> Res<bool>> Sorter<Order> {
         Ok(())
     }
 
-    fn sift_down(&mut self, base: i64, mut parent: i64, count: i64) -> Res<()> {
+    fn sift_down(&self, base: i64, mut parent: i64, count: i64) -> Res<()> {
         while 2 * parent + 1 < count {
             let mut child = 2 * parent + 1;
             if child + 1 < count
