@@ -1,4 +1,6 @@
 //! Tests of the commands, run as processes.
 
+mod folder;
 mod lua;
 mod perigord;
+mod reports;

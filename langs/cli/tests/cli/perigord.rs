@@ -1,9 +1,8 @@
 //! The `perigord` command.
 
+use crate::folder::Folder;
 use std::io::Read;
-use std::path::Path;
 use std::process::{Command, Stdio};
-use tempfile::TempDir;
 
 const HELLO: &str = "function main() { println(\"hello\"); }";
 
@@ -15,83 +14,6 @@ function main() {
   println(twice(\"ab\"));
 }";
 const HOT_OUTPUT: &str = "399980000\nabab\n";
-
-/// A folder to run the command in.
-struct Folder(TempDir);
-
-struct Outcome {
-    status: i32,
-    output: String,
-    errors: String,
-}
-
-impl Folder {
-    fn with(name: &str, text: &str) -> Folder {
-        let folder = TempDir::new().unwrap();
-        std::fs::write(folder.path().join(name), text).unwrap();
-        Folder(folder)
-    }
-
-    fn path(&self) -> &Path {
-        self.0.path()
-    }
-
-    fn command(&self, line: &str) -> Command {
-        let mut command = Command::new(env!("CARGO_BIN_EXE_perigord"));
-        command
-            .args(line.split_whitespace())
-            .current_dir(self.path());
-        command
-    }
-
-    fn run(&self, line: &str) -> Outcome {
-        self.run_on(line, "")
-    }
-
-    fn run_on(&self, line: &str, input: &str) -> Outcome {
-        let mut command = assert_cmd::Command::from_std(self.command(line));
-        let finished = command.write_stdin(input).output().unwrap();
-        Outcome {
-            status: finished.status.code().expect("no signal ends the command"),
-            output: String::from_utf8(finished.stdout).unwrap(),
-            errors: String::from_utf8(finished.stderr).unwrap(),
-        }
-    }
-
-    fn json(&self, name: &str) -> serde_json::Value {
-        serde_json::from_slice(&std::fs::read(self.path().join(name)).unwrap()).unwrap()
-    }
-}
-
-impl Outcome {
-    /// An empty `message` stands for no message at all.
-    #[track_caller]
-    fn is(&self, status: i32, output: &str, message: &str) -> &Outcome {
-        assert_eq!(
-            (self.status, &*self.output),
-            (status, output),
-            "{}",
-            self.errors
-        );
-        assert_eq!(
-            self.errors.is_empty(),
-            message.is_empty(),
-            "{}",
-            self.errors
-        );
-        self.says(message)
-    }
-
-    #[track_caller]
-    fn says(&self, message: &str) -> &Outcome {
-        assert!(
-            self.errors.contains(message),
-            "no '{message}' in:\n{}",
-            self.errors
-        );
-        self
-    }
-}
 
 #[test]
 fn the_language_comes_from_the_extension_or_the_option() {
@@ -329,7 +251,8 @@ fn explain_tells_each_history() {
     let explained = Folder::with("a.sl", HOT).run("explain --sync-compile a.sl");
     explained
         .is(0, HOT_OUTPUT, "twice (a.sl:1) ended interpreted")
-        .says("OSR loop (a.sl:4) ended compiled");
+        .says("a guard failed in twice (a.sl:1), node Add, at Add::apply")
+        .says("entered on the frame of main (a.sl:2)");
     Folder::with("a.sl", HELLO)
         .run("explain a.sl")
         .is(0, "hello\n", "Nothing was compiled");

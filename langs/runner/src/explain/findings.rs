@@ -99,8 +99,7 @@ pub(super) fn find(histories: &[History]) -> Vec<Finding> {
                 location,
             );
         }
-        let code = history.code.iter().filter(|_| history.is_compiled);
-        for leftover in code.flat_map(|code| &code.leftovers) {
+        for leftover in history.code.iter().flat_map(|code| &code.leftovers) {
             if let Some(problem) = problem_of(leftover) {
                 let cause = format!("{} in {}", leftover.kind, leftover.place);
                 add(problem, cause, leftover.place.location.clone());

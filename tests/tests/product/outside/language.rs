@@ -255,6 +255,11 @@ pub enum Quirk {
     BreaksTheCompiler,
     /// Unrolls into more than any budget allows.
     IsEnormous,
+    /// Asserts that its operand is a constant.
+    NeedsConstant,
+    /// Has a slow path that must never be compiled, behind a `deoptimize` or not.
+    GuardsSlowPath,
+    ExposesSlowPath,
 }
 
 #[derive(Node, Trace)]
@@ -273,6 +278,12 @@ impl Term for Quirky {
         match self.quirk {
             Quirk::TellsCompiled if in_compiled_code() => return Ok(Quantity::Yes),
             Quirk::NeverLearns if is_negative => deoptimize(),
+            Quirk::NeedsConstant => perigord::assert_constant(operand),
+            Quirk::GuardsSlowPath if is_negative => {
+                deoptimize();
+                perigord::never_compiled();
+            }
+            Quirk::ExposesSlowPath if is_negative => perigord::never_compiled(),
             Quirk::Panics => panic_if(is_negative),
             Quirk::Suspends => suspend_if(is_negative),
             Quirk::BreaksTheCompiler if in_compiled_code() => {

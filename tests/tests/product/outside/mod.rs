@@ -72,6 +72,30 @@ fn an_unchanging_guard_is_given_up_after_three_failures() {
 }
 
 #[test]
+fn assertions_about_compiled_code_fail_the_compilation_and_say_where() {
+    let run = run(|| {
+        for (name, quirk, operand) in [
+            ("constant", Quirk::NeedsConstant, count(7)),
+            ("variable", Quirk::NeedsConstant, argument(0)),
+            ("guarded", Quirk::GuardsSlowPath, argument(0)),
+            ("exposed", Quirk::ExposesSlowPath, argument(0)),
+        ] {
+            heat(&formula(name, &[quirky(quirk, operand)]))?;
+        }
+        Ok(())
+    });
+    run.expect("constant", "compiled to")
+        .expect("guarded", "compiled to")
+        .expect(
+            "variable",
+            "not compiled: a value given to assert_constant is not constant",
+        )
+        .expect("variable", "node Quirky, at Quirky::evaluate (")
+        .expect("exposed", "not compiled: never_compiled is reached");
+    assert_eq!((run.count("compilations"), run.count("bailouts")), (2, 2));
+}
+
+#[test]
 fn a_panic_reaches_the_host_through_compiled_frames() {
     let run = run(|| {
         let inner = formula("inner", &[quirky(Quirk::Panics, argument(0))]);
