@@ -65,10 +65,11 @@ impl Source {
     pub fn line_span(&self, line: u32) -> Span {
         let bytes = self.bytes();
         let index = line.saturating_sub(1) as usize;
-        let start = self.line_starts().get(index).map_or(bytes.len(), |at| *at);
-        let rest = bytes[start..].iter();
-        let length = rest.take_while(|byte| !b"\r\n".contains(byte)).count();
-        Span::from(start..start + length)
+        let start_of = |index: usize| self.line_starts().get(index).map_or(bytes.len(), |at| *at);
+        let (start, next) = (start_of(index), start_of(index + 1));
+        let backwards = bytes[start..next].iter().rev();
+        let line_end = backwards.take_while(|byte| b"\r\n".contains(byte)).count();
+        Span::from(start..next - line_end)
     }
 
     /// A line ends with LF, CR LF or a lone CR.

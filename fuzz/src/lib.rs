@@ -5,7 +5,7 @@ use std::cell::OnceCell;
 use std::time::Duration;
 
 /// Some patterns take exponential time by definition. One that outlasts this limit is a hang.
-const TIME_LIMIT: Duration = Duration::from_millis(200);
+const TIME_LIMIT: Duration = Duration::from_millis(5);
 const HEAP_LIMIT: usize = 16 << 20;
 
 /// Separates the input's two strings.

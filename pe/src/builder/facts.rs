@@ -13,6 +13,9 @@ use smallvec::SmallVec;
 /// How many definitions deep a new fact is followed.
 const DEPTH: u32 = 6;
 
+/// A fact that this many hidden ones are newer than is recorded again.
+const BURIED: usize = 16;
+
 struct Fact {
     value: Value,
     block: Block,
@@ -36,6 +39,14 @@ impl Facts {
             fact = &self.entries[fact.older? as usize];
         }
         Some(fact)
+    }
+
+    fn is_buried(&self, value: Value, dominators: &Dominators) -> bool {
+        let entry = |index: Option<u32>| index.map(|index| &self.entries[index as usize]);
+        std::iter::successors(entry(self.newest[value]), |fact| entry(fact.older))
+            .take_while(|fact| !dominators.is_visible(fact.block))
+            .nth(BURIED)
+            .is_some()
     }
 
     fn insert(&mut self, value: Value, block: Block, equal: Option<Value>, stamp: Stamp) {
@@ -122,8 +133,10 @@ impl Builder {
     /// Records a stamp for `value` alone. Returns the narrowed stamp if that is news.
     pub(super) fn record(&mut self, value: Value, stamp: Stamp) -> Option<Stamp> {
         let known = self.stamp(value);
-        let narrowed = known.join(stamp).filter(|&narrowed| narrowed != known)?;
-        if matches!(self.def(value), Def::Const(_) | Def::Virtual(..)) {
+        let narrowed = known.join(stamp)?;
+        // Each arm of a long chain of tests leaves a fact that lookups in the rest must pass.
+        let is_needed = narrowed != known || self.facts.is_buried(value, &self.dominators);
+        if !is_needed || matches!(self.def(value), Def::Const(_) | Def::Virtual(..)) {
             return None;
         }
         let equal = self
@@ -131,7 +144,7 @@ impl Builder {
             .get(value, &self.dominators)
             .and_then(|fact| fact.equal);
         self.facts.insert(value, self.current(), equal, narrowed);
-        Some(narrowed)
+        (narrowed != known).then_some(narrowed)
     }
 
     fn narrow(&mut self, value: Value, stamp: Stamp, depth: u32) {

@@ -12,6 +12,9 @@ use crate::graph::{
 };
 use smallvec::SmallVec;
 
+/// Saving this many cells counts as one instruction's work. A frame is saved whole after each change.
+const CELLS_PER_WORK: usize = 16;
+
 impl Evaluator<'_> {
     /// Names the speculation at a cached snapshot of the current method.
     pub(super) fn reason(&mut self, cached: &CachedGraph, at: Snapshot, cause: Cause) -> Reason {
@@ -102,6 +105,7 @@ impl Evaluator<'_> {
 
     /// The state rests on no facts, so that it serves every path that shares `content`.
     fn save(&mut self, objects: &Objects, object: Object, content: &Content) -> Saved {
+        self.work += (content.cells.len() / CELLS_PER_WORK) as u32;
         let is_zeroed = !matches!(content.storage, Storage::At(_));
         let mut fields = Vec::with_capacity(content.cells.len());
         let mut references = ObjectList::new();

@@ -174,7 +174,7 @@ impl Drawing<'_> {
             let share = spare * symbols[hole].appetite / appetites.max(1);
             appetites -= symbols[hole].appetite;
             let (child, unused) = self.draw(hole, flags, share);
-            spare -= share - unused;
+            spare = spare - share + unused;
             child
         });
         let children = children.collect();

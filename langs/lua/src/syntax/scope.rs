@@ -15,6 +15,8 @@ use super::tree::*;
 
 const MAX_LOCALS: usize = 200;
 const MAX_UPVALUES: usize = 255;
+/// A `goto` searches the labels of its block, so their number is bounded, as in stock Lua.
+const MAX_LABELS: usize = 32767;
 
 /// A function being parsed.
 #[derive(Default)]
@@ -304,6 +306,9 @@ impl Parser<'_> {
         start: BlockStart,
         ends_block: bool,
     ) -> Parsed<LabelId> {
+        if self.scope.label_names.len() == MAX_LABELS {
+            return Err(self.limit_error(&self.scope, "labels/gotos", MAX_LABELS));
+        }
         let id = LabelId(self.scope.function.labels.len() as u32);
         if let Some((_, earlier)) = self.scope.visible_labels.insert(name, (id, line)) {
             let name = self.lexer.symbols.display(name);

@@ -118,6 +118,8 @@ fn a_function_may_be_cut_short_inside_any_statement() {
 
 #[test]
 fn limits_are_refused_with_a_message() {
+    let labels: String = (0..40_000).map(|n| format!("::l{n}:: f() ")).collect();
+    assert!(error(&labels).contains("too many labels/gotos (limit is 32767)"));
     assert!(error(&format!("local a{}", ",a".repeat(200))).contains("too many local variables"));
     assert!(error(&format!("f(1{})", ",1".repeat(300))).contains("too many registers"));
     for opener in ["(", "{", "f(", "-", "a..", "a^", "a[", "function() return "] {
