@@ -13,7 +13,7 @@ use crate::{Children, Frame, GuestValue, Language, Location, Node, NodeClass, Tr
 use crate::{function_of, in_compiled_code, lift, poll, tree_size};
 
 /// How many iterations a whole run in compiled code counts for in the loops and the function around.
-const COMPILED_RUN_WEIGHT: u32 = 64;
+const COMPILED_RUN_WEIGHT: u32 = 8;
 
 /// One iteration of a [`Loop`], its test included.
 #[lift]

@@ -63,9 +63,17 @@ impl<M: ObjectModel> Tailed<Properties<M>, Var<M::Value>> {
     }
 
     #[inline]
+    #[allow(unsafe_code)]
+    fn inline_slot(&self, place: Place) -> &Var<M::Value> {
+        // SAFETY: the place comes from its shape, and all shapes that an object ever has agree on
+        // how many inline slots it was given.
+        unsafe { self.as_slice().get_unchecked(place.index) }
+    }
+
+    #[inline]
     pub(super) fn load(&self, place: Place) -> M::Value {
         if place.is_inline {
-            self.as_slice()[place.index].get()
+            self.inline_slot(place).get()
         } else {
             self.head.overflow.get().unwrap().as_slice()[place.index].get()
         }
@@ -74,7 +82,7 @@ impl<M: ObjectModel> Tailed<Properties<M>, Var<M::Value>> {
     #[inline]
     pub(super) fn store(&self, place: Place, value: M::Value) {
         if place.is_inline {
-            self.as_slice()[place.index].set(value);
+            self.inline_slot(place).set(value);
         } else {
             self.head.overflow.get().unwrap().as_slice()[place.index].set(value);
         }

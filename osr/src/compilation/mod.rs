@@ -138,6 +138,7 @@ impl Runtime {
         let evaluation_time = start.elapsed();
         self.statistics.add_evaluation(evaluation_time);
         let evaluated = evaluated?;
+        self.policy.charge(evaluated.work);
         let map = || SourceMap::new(root, &evaluated);
         if let Some((problem, origin)) = assertions::find_failure(&evaluated.graph) {
             let place = self.pipeline.on_own_stack(map)?.place(origin);

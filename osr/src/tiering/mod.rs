@@ -4,6 +4,7 @@
 //! call or iteration, and a function's `entry` is that code. Any other unit has the interpreter's
 //! entry, and a countdown that says when to look at it again.
 
+mod budget;
 mod loops;
 mod policy;
 mod record;
@@ -58,6 +59,9 @@ impl Runtime {
             return None;
         }
         let is_loop = matches!(root, Root::Loop { .. });
+        if record.code().is_none() && !self.policy.may_compile(unit, is_loop) {
+            return None;
+        }
         let attempt = || {
             let code = match record.code() {
                 Some(code) => code,

@@ -4,7 +4,9 @@
 //! of its tree. So a unit is compiled after about that many runs: the time lost by waiting and the
 //! time lost by compiling in vain are then alike. Each discarded compilation lengthens the next wait.
 
+use super::budget::Budget;
 use crate::Jit;
+use perigord::hook::Unit;
 
 /// Calls and iterations that make a function hot.
 const THRESHOLD: u32 = 2000;
@@ -20,19 +22,43 @@ pub(crate) struct Policy {
     pub(crate) loop_threshold: u32,
     /// How often a unit looks for its code while the compiler thread has it.
     pub(crate) polling_step: u32,
+    /// `None` where the user has chosen the threshold.
+    budget: Option<Budget>,
 }
 
 impl Policy {
     pub(crate) fn new(options: &Jit) -> Policy {
         let usual = match options.stress_compilation {
             true => STRESS_THRESHOLD,
-            false => THRESHOLD,
+            false => super::budget::knob("K_THR", THRESHOLD.into()) as u32,
         };
         let threshold = options.threshold.unwrap_or(usual);
         Policy {
             function_threshold: threshold,
             loop_threshold: threshold.saturating_mul(2),
             polling_step: (threshold / 16).max(1),
+            budget: (options.threshold.is_none() && !options.stress_compilation).then(Budget::new),
+        }
+    }
+
+    /// A unit's countdown has expired. If this declines, it has started the countdown again.
+    pub(crate) fn may_compile(&self, unit: &Unit, is_loop: bool) -> bool {
+        let runs = match is_loop {
+            true => self.loop_threshold,
+            false => self.function_threshold,
+        };
+        let earn = |budget: &Budget| budget.earn(runs, (unit.class.size)(unit));
+        let is_affordable = self.budget.as_ref().is_none_or(earn);
+        if !is_affordable {
+            unit.countdown.set(runs);
+        }
+        is_affordable
+    }
+
+    /// Counts a partial evaluation of this many instructions.
+    pub(crate) fn charge(&self, work: u32) {
+        if let Some(budget) = &self.budget {
+            budget.spend(work);
         }
     }
 

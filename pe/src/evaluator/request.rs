@@ -85,6 +85,8 @@ pub struct Evaluated {
     pub inlined: Vec<usize>,
     /// How many pure calls became constants.
     pub pure_calls_folded: u32,
+    /// How many instructions were evaluated.
+    pub work: u32,
 }
 
 /// Why there is no graph.

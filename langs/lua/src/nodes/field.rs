@@ -3,6 +3,7 @@
 use super::assign::Target;
 use super::dispatch::LazyDispatch;
 use super::route::{Fallback, Place, Route, Routes};
+use super::usual_type::UsualType;
 use super::{Expr, Frame, Operand, Seen};
 use crate::runtime::{Event, index, look_up, set_named, shape_of};
 use crate::table::Table;
@@ -40,6 +41,8 @@ pub struct FieldReader {
     #[state]
     foreign: State<Option<Gc<Route>>>,
     #[state]
+    usual: UsualType,
+    #[state]
     handler: LazyDispatch,
     #[state]
     seen: Seen,
@@ -52,6 +55,7 @@ impl FieldReader {
             field,
             routes: Routes::default(),
             foreign: State::new(None),
+            usual: UsualType::default(),
             handler: LazyDispatch::default(),
             seen: Seen::default(),
         }
@@ -81,7 +85,7 @@ impl FieldReader {
                         table.get(Value::Str(self.field.name))
                     };
                     // Compiled code need not test for `nil` if that is the fallback.
-                    if route.fallback == Fallback::Nil && route.holds() || !own.is_nil() {
+                    if route.fallback == Fallback::Nil && route.holds() || self.usual.is_present(own) {
                         return Ok(own);
                     }
                     return self.fall_back(frame, route, object);

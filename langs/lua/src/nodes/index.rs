@@ -2,6 +2,7 @@
 
 use super::assign::Target;
 use super::dispatch::LazyDispatch;
+use super::usual_type::UsualType;
 use super::{Expr, Frame, Operand, Seen};
 use crate::runtime::{Event, index, length, set_index};
 use crate::table::Table;
@@ -43,6 +44,9 @@ pub struct GetIndex {
     /// The cases that it has met.
     #[state]
     pub seen: Seen,
+    /// What it has read.
+    #[state]
+    pub usual: UsualType,
     /// Calls `__index`.
     #[state]
     pub handler: LazyDispatch,
@@ -68,7 +72,7 @@ impl Expr for GetIndex {
             self.seen.enter(OTHER_KEY);
             table.get(key)
         };
-        if !value.is_nil() {
+        if self.usual.is_present(value) {
             return Ok(value);
         }
         self.seen.enter(ABSENT);

@@ -18,6 +18,7 @@ pub mod operator;
 mod root;
 mod route;
 pub mod tail_call;
+pub mod usual_type;
 pub mod variable;
 
 pub use root::{Role, Root};

@@ -210,6 +210,7 @@ impl Translator<'_> {
                     key,
                     site,
                     seen,
+                    usual: Default::default(),
                     handler,
                 })
             }

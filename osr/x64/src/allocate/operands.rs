@@ -167,6 +167,18 @@ impl<F: FnMut(&mut Reg, Role)> Walk<F> {
                 };
                 self.binary(to, left, right, !three_operands);
             }
+            // A product cannot be undone, so its operands outlast it for the sake of the stop.
+            Instruction::Checked {
+                operation: Arithmetic::Multiply,
+                to,
+                left,
+                right,
+                ..
+            } => {
+                self.register(left, Role::Use);
+                self.source(right);
+                self.register(to, Role::DefineEarly);
+            }
             Instruction::Checked {
                 to, left, right, ..
             } => self.binary(to, left, right, true),

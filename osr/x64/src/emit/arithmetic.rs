@@ -82,6 +82,15 @@ impl Assembler {
         }
     }
 
+    /// `to = left * right`, setting the overflow flag. `right` does not read `to`.
+    pub(super) fn multiply(&mut self, to: Reg, left: Reg, right: Source) {
+        if let Some(factor) = small_constant(right) {
+            return asm!(self; imul Rq(number(to)), Rq(number(left)), factor);
+        }
+        self.copy(to, left);
+        self.in_place(Arithmetic::Multiply, number(to), right);
+    }
+
     pub(super) fn shift(
         &mut self,
         operation: Shift,

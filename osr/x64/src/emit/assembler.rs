@@ -102,6 +102,12 @@ macro_rules! with_memory {
             Memory::Frame(offset) => asm!($assembler; $($before)* [BYTE rbp + offset] $($after)*),
             Memory::Near(base, offset) => asm!($assembler; $($before)* [BYTE Rq(base) + offset] $($after)*),
             Memory::Far(base, offset) => asm!($assembler; $($before)* [Rq(base) + offset] $($after)*),
+            Memory::Indexed { base, index, scale: 1, offset: offset @ -128..=127 } => {
+                asm!($assembler; $($before)* [BYTE Rq(base) + Rq(index) * 1 + offset as i8] $($after)*)
+            }
+            Memory::Indexed { base, index, scale: 8, offset: offset @ -128..=127 } => {
+                asm!($assembler; $($before)* [BYTE Rq(base) + Rq(index) * 8 + offset as i8] $($after)*)
+            }
             Memory::Indexed { base, index, scale, offset } => match scale {
                 1 => asm!($assembler; $($before)* [Rq(base) + Rq(index) * 1 + offset] $($after)*),
                 2 => asm!($assembler; $($before)* [NOSPLIT Rq(base) + Rq(index) * 2 + offset] $($after)*),

@@ -149,6 +149,17 @@ impl Emitter<'_> {
                 right,
             } => assembler.arithmetic(operation, to, left, right),
             Instruction::Checked {
+                operation: Arithmetic::Multiply,
+                to,
+                left,
+                right,
+                stop,
+            } => {
+                assembler.multiply(to, left, right);
+                let label = self.defer(Deferred::Trap(stop));
+                self.assembler.jump_if(Condition::Overflow, label);
+            }
+            Instruction::Checked {
                 operation,
                 to,
                 right,
@@ -249,7 +260,7 @@ impl Emitter<'_> {
     }
 
     fn checked(&mut self, operation: Arithmetic, to: u8, right: Source, stop: Stop) {
-        if !is_reversible(operation, to, right) {
+        if !is_reversible(to, right) {
             self.assembler.copy(Reg::General(SCRATCH), Reg::General(to));
         }
         self.assembler.in_place(operation, to, right);
@@ -287,7 +298,7 @@ impl Emitter<'_> {
                 stop,
             } => {
                 match operation {
-                    _ if !is_reversible(operation, to, right) => {
+                    _ if !is_reversible(to, right) => {
                         self.assembler.copy(Reg::General(to), Reg::General(SCRATCH))
                     }
                     Arithmetic::Add => self.assembler.in_place(Arithmetic::Subtract, to, right),
@@ -320,6 +331,6 @@ impl Emitter<'_> {
 }
 
 /// Whether the opposite operation gives `to` back. If not, the scratch register keeps a copy.
-fn is_reversible(operation: Arithmetic, to: u8, right: Source) -> bool {
-    operation != Arithmetic::Multiply && !right.reads(Reg::General(to))
+fn is_reversible(to: u8, right: Source) -> bool {
+    !right.reads(Reg::General(to))
 }
