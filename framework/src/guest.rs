@@ -16,6 +16,9 @@ use crate::{Termination, Trace, Unwind, terminate};
 ///   poll or guest call.
 /// - A `Gc` is used only while its own engine is running. The language's public API hands out
 ///   rooted handles alone.
+/// - A borrow of what a value owns outside its cell, as in a `Box` or a `Vec`, does not keep the value
+///   alive. It is used after a poll only if something else does.
+/// - Each `#[boundary(pure)]`, `(allocates)` and `(writes)` does no more than it says.
 ///
 /// Running the language's tests with [`gc_stress`](crate::EngineBuilder::gc_stress) checks it.
 pub unsafe trait Language: Trace + Sized + 'static {

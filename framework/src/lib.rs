@@ -42,7 +42,7 @@ pub use value::{Float, GuestValue, Unwind};
 pub use call::report_polymorphism;
 pub use call::{CallTarget, DirectCall, FrameDescriptor, FunctionInfo, IndirectCall, RootNode};
 pub use engine::{Backend, CapturedOutput, Engine, EngineBuilder, InterruptHandle};
-pub use engine::{catch, is_terminating, language, poll, seed, terminate, throw};
+pub use engine::{catch, check_limits, is_terminating, language, poll, seed, terminate, throw};
 pub use engine::{flush_output, read_buffered_input, read_input, write_output};
 pub use error::{Error, GuestError, Termination, TracebackEntry};
 pub use frame::Frame;

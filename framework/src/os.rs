@@ -44,6 +44,15 @@ impl Region {
         }
     }
 
+    /// Likewise for the page at `address`, without splitting the mapping. Kernels before Linux 6.13
+    /// cannot do that, and leave the page as it is.
+    pub fn advise_guard_page(&self, address: usize) {
+        const MADV_GUARD_INSTALL: i32 = 102;
+        assert!(address.wrapping_sub(self.start) < self.map.len());
+        // SAFETY: the page is the region's own, and no reference to its bytes is ever made.
+        unsafe { libc::madvise(address as *mut _, PAGE_BYTES, MADV_GUARD_INSTALL) };
+    }
+
     /// Gives whole pages back. Returns whether it did, in which case they read as zero.
     ///
     /// # Safety

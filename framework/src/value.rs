@@ -102,8 +102,9 @@ pub unsafe trait GuestValue: Lift + Copy + Trace + Zeroable + 'static {
     #[doc(hidden)]
     #[inline(always)]
     fn to_words(self) -> Words {
+        const { _ = Self::REFERENCE_TAGS };
         let mut words = [0; 2];
-        // SAFETY: a guest value has two words at most.
+        // SAFETY: the constant above compiles only for a type of two words.
         unsafe { self.flatten(words.as_mut_ptr()) };
         words
     }

@@ -22,6 +22,7 @@ pub struct Jit {
     pub(crate) stress_deoptimization: bool,
     pub(crate) without_graph_cache: bool,
     pub(crate) threshold: Option<u32>,
+    pub(crate) max_code: Option<usize>,
     pub(crate) dump: Option<PathBuf>,
     pub(crate) on_event: Listener<Event>,
     pub(crate) on_compilation: Listener<Compilation>,
@@ -69,6 +70,13 @@ impl Jit {
     /// recompilation scale with it.
     pub fn threshold(mut self, calls: u32) -> Jit {
         self.threshold = Some(calls.max(1));
+        self
+    }
+
+    /// Limits the bytes of machine code that the engine keeps. What does not fit is interpreted, and
+    /// is tried again later: code is freed once the collector has found its function dead.
+    pub fn max_code(mut self, bytes: usize) -> Jit {
+        self.max_code = Some(bytes);
         self
     }
 

@@ -81,7 +81,13 @@ impl<L: Language> CallTarget<L> {
     };
 
     /// A function that runs `root`.
+    ///
+    /// # Panics
+    /// If no engine for `L` is running on this thread.
     pub fn new(info: FunctionInfo, root: L::Root) -> Gc<CallTarget<L>> {
+        // The stack walker takes every frame to be of the engine's language.
+        let right_language = context().runs_language::<L>();
+        assert!(right_language, "the running engine has another language");
         let built = &context().counters.built_nodes;
         built.set(built.get() + u64::from(tree_size(&root)));
         Self::allocate(Rc::new(info), root, 0)

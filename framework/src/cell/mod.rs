@@ -19,7 +19,8 @@ use std::cell::Cell;
 /// What a cell can hold: a small `Copy` type that implements [`Lift`].
 ///
 /// Primitives, references, `Gc`, guest values, field-less enums, enums with a primitive `repr`, and
-/// options, tuples and derived structs of these all qualify.
+/// tuples and derived structs of these all qualify. So does an option of one, unless rustc has a
+/// choice of where to keep `None`, as in a pair of pointers.
 pub trait Stored: Lift + Copy {}
 
 impl<T: Lift + Copy> Stored for T {}

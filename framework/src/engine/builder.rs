@@ -8,10 +8,14 @@ use super::output::Output;
 use crate::heap::{Heap, HeapOptions};
 use crate::hook::Compiler;
 use crate::{Gc, Language};
+use std::any::TypeId;
 use std::cell::RefCell;
 use std::io::{BufRead, Write};
 use std::marker::PhantomData;
 use std::time::Duration;
+
+/// Keeps the size of a slab of stacks far from overflowing.
+const LARGEST_STACK: usize = 64 << 30;
 
 /// A compiler that an engine can use, such as `perigord_osr::Jit`.
 pub trait Backend {
@@ -66,9 +70,9 @@ impl<L: Language> EngineBuilder<L> {
     }
 
     /// Sets the size of the engine's stack and of each coroutine's, which bounds recursion. It is
-    /// address space, and takes memory only as deep as it is used.
+    /// address space, and takes memory only as deep as it is used. More than 64 GiB counts as that.
     pub fn stack_size(mut self, bytes: usize) -> Self {
-        self.heap.stack_bytes = bytes;
+        self.heap.stack_bytes = bytes.min(LARGEST_STACK);
         self
     }
 
@@ -106,6 +110,7 @@ impl<L: Language> EngineBuilder<L> {
         let context = Box::pin(Context {
             heap,
             compiler: Default::default(),
+            language: TypeId::of::<L>(),
             instance: Default::default(),
             termination: Default::default(),
             runs: Default::default(),

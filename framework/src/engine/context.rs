@@ -17,6 +17,7 @@ pub(crate) struct Context {
     /// Dropped first: that unwinds coroutines, which may be suspended in the compiler's code.
     pub(super) heap: Heap,
     pub(super) compiler: OnceCell<Box<dyn Compiler>>,
+    pub(super) language: TypeId,
     pub(super) instance: OnceCell<Instance>,
     /// Set until the outermost run ends. Meanwhile every poll fails.
     pub(super) termination: Cell<Option<Termination>>,
@@ -40,7 +41,6 @@ pub(crate) struct Counters {
 
 /// The engine's language, with its type erased.
 pub(super) struct Instance {
-    id: TypeId,
     language: Gc<()>,
     _root: Root<Gc<()>>,
     /// A cell that holds the `Language::Error` being thrown.
@@ -52,7 +52,6 @@ pub(super) struct Instance {
 impl Instance {
     pub fn new<L: Language>(instance: Gc<L>) -> Instance {
         Instance {
-            id: TypeId::of::<L>(),
             language: Gc::erase(instance),
             _root: Root::new(Gc::erase(instance)),
             error: Root::new(Cell::new(None)),
@@ -83,7 +82,7 @@ impl Context {
     /// Whether `L` is this engine's language.
     #[inline(always)]
     pub fn runs_language<L: Language>(&self) -> bool {
-        self.instance().id == TypeId::of::<L>()
+        self.language == TypeId::of::<L>()
     }
 
     pub(super) fn begin_run(&self) -> Run<'_> {

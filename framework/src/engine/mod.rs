@@ -11,11 +11,16 @@ pub use builder::{Backend, EngineBuilder};
 pub use context::{compiler, language, seed};
 pub use interrupt::InterruptHandle;
 pub use output::{CapturedOutput, flush_output, read_buffered_input, read_input, write_output};
-pub use polling::{poll, poll_for_collection};
+pub use polling::{check_limits, poll, poll_for_collection};
 pub use unwind::{catch, is_terminating, terminate, throw};
 
 pub(crate) use context::{Context, context};
 pub(crate) use polling::poll_at_entry;
+
+#[cfg(panic = "abort")]
+compile_error!(
+    "Perigord unwinds dead coroutines and failed compilations: build with `panic = \"unwind\"`"
+);
 
 use crate::{Error, GuestError, Language, Termination, Unwind};
 use std::marker::PhantomData;

@@ -42,6 +42,15 @@ fn answer_poll() -> Result<(), Unwind> {
     result
 }
 
+/// The part of a [`poll`] that enforces the limits and answers an interrupt. It does not collect, so a
+/// `#[boundary(allocates)]` may call it, if [`Language::interrupted`](crate::Language::interrupted) runs
+/// no guest code.
+pub fn check_limits() -> Result<(), Unwind> {
+    let context = context();
+    context.check_limits()?;
+    context.answer_interrupt()
+}
+
 /// Answers a poll in compiled code as far as a collection can. Returns whether more is due, in which
 /// case the code leaves for the interpreter, and that polls again.
 pub fn poll_for_collection() -> bool {
@@ -78,11 +87,16 @@ impl Context {
         if self.heap.is_stack_exhausted() {
             return Err(self.overflow());
         }
-        if self.interrupts.take_interrupt() {
-            (self.instance().interrupted)()?;
-        }
+        self.answer_interrupt()?;
         self.heap.run_finalizers();
         self.check_limits()
+    }
+
+    fn answer_interrupt(&self) -> Result<(), Unwind> {
+        match self.interrupts.take_interrupt() {
+            true => (self.instance().interrupted)(),
+            false => Ok(()),
+        }
     }
 
     fn check_limits(&self) -> Result<(), Unwind> {

@@ -42,9 +42,9 @@ impl Contents {
 /// collection. For values that are many or large, use `Var` or [`Mutable`](super::Mutable).
 ///
 /// # Safety
-/// `trace` must report every reference that the value will follow later. It must not allocate, run
-/// guest code or change a reference. What it passes to [`Tracer::visit_weak`] must be part of the
-/// value, and no temporary.
+/// `trace` must report every reference that the value will follow later. It must not panic,
+/// allocate, run guest code or change a reference. What it passes to [`Tracer::visit_weak`] must be
+/// part of the value, and no temporary.
 pub unsafe trait Trace {
     /// Reports each reference to `tracer`.
     fn trace(&self, tracer: &mut Tracer);

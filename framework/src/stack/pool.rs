@@ -1,7 +1,8 @@
 //! Where stacks come from.
 //!
-//! An engine's stack has a mapping of its own with a guard page. Coroutine stacks are cut from slabs
-//! without any, because a process may have only about 65,000 mappings.
+//! An engine's stack has a mapping of its own with a guard page. Coroutine stacks are cut from slabs,
+//! because a process may have only about 65,000 mappings. Each slab has a guard page, and so has each
+//! of its stacks if the kernel can guard a page within a mapping.
 //!
 //! Invariant: a [`Stack`] belongs to one user at a time, and its pool outlives it.
 #![allow(unsafe_code)]
@@ -19,6 +20,9 @@ pub const DEFAULT_STACK_BYTES: usize = if cfg!(debug_assertions) {
 
 /// What lies below a stack's limit: room for natives, error handlers, the compiler and deoptimisation.
 pub const HEADROOM_BYTES: usize = 16 << 20;
+
+/// Added to each stack, so that its guard page shares a page table with the top of its neighbour.
+const STAGGER_BYTES: usize = 64 * 1024;
 
 const LARGEST_SLAB: usize = 256;
 
@@ -55,8 +59,8 @@ impl Stack {
     }
 }
 
-// SAFETY: the range is writable and aligned. In place of a guard page, polls keep guest code above
-// `poll_limit`, and the headroom below it is larger than a main thread's whole stack.
+// SAFETY: the range is writable and aligned. Where it has no guard page, polls still keep guest code
+// above `poll_limit`, and the headroom below that is larger than a main thread's whole stack.
 unsafe impl corosensei::stack::Stack for Stack {
     fn base(&self) -> StackPointer {
         StackPointer::new(self.base).expect("no stack lies at address zero")
@@ -83,7 +87,7 @@ pub(super) struct Pool {
 impl Pool {
     pub fn new(usable_bytes: usize) -> Pool {
         Pool {
-            stack_bytes: usable_bytes.next_multiple_of(PAGE_BYTES) + HEADROOM_BYTES,
+            stack_bytes: usable_bytes.next_multiple_of(PAGE_BYTES) + HEADROOM_BYTES + STAGGER_BYTES,
             regions: Vec::new(),
             slab_stacks: 4,
             idle_guarded: Vec::new(),
@@ -117,6 +121,8 @@ impl Pool {
         }
         let count = self.slab_stacks;
         let (region, bytes) = self.reserve(count)?;
+        region.guard_first_page()?;
+        (1..count).for_each(|index| region.advise_guard_page(region.start() + index * bytes));
         let start = self.add_region(region);
         let stack = |index| Stack {
             base: start + index * bytes,

@@ -99,6 +99,14 @@ pub(crate) struct Options {
     #[arg(long, value_name = "TIME", value_parser = quantity::duration)]
     pub(crate) max_time: Option<Duration>,
 
+    /// Make recursion that needs more stack than this an error, such as 16M
+    #[arg(long, value_name = "SIZE", value_parser = quantity::size)]
+    pub(crate) max_stack: Option<usize>,
+
+    /// Keep no more machine code than this, such as 8M, and interpret the rest
+    #[arg(long, value_name = "SIZE", value_parser = quantity::size)]
+    pub(crate) max_code: Option<usize>,
+
     /// Build the graph of each lifted method anew at each use, to measure the cache
     #[arg(long)]
     pub(crate) no_graph_cache: bool,

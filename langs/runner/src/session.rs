@@ -67,6 +67,9 @@ impl Session {
         if let Some(time) = options.max_time {
             builder = builder.max_time(time);
         }
+        if let Some(bytes) = options.max_stack {
+            builder = builder.stack_size(bytes);
+        }
         builder.build(L::create)
     }
 
@@ -78,6 +81,9 @@ impl Session {
             .stress_compilation(options.stress.contains(&Stress::Compile))
             .stress_deoptimization(options.stress.contains(&Stress::Deopt))
             .graph_cache(!options.no_graph_cache);
+        if let Some(bytes) = options.max_code {
+            jit = jit.max_code(bytes);
+        }
         if let Some(directory) = &options.dump {
             jit = jit.dump(directory);
         }

@@ -59,12 +59,12 @@ pub struct Options {
 }
 
 impl Options {
-    /// The options for ordinary use.
+    /// The options for ordinary use. A debug build checks every allocation of registers.
     pub fn new(machine: usize, entry: Entry) -> Options {
         Options {
             machine,
             entry,
-            check: false,
+            check: cfg!(debug_assertions),
             baseline: false,
             keeps_marks: false,
         }

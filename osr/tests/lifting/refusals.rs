@@ -2,6 +2,7 @@
 
 use crate::harness::{input, opaque, see};
 use perigord::{Var, boundary, lift};
+use std::sync::LazyLock;
 
 #[lift]
 fn borrows_a_local_cell(number: i64) -> i64 {
@@ -35,21 +36,11 @@ fn coerces_a_result_of_a_call() -> &'static [i64] {
 
 #[boundary]
 fn was_refused(function: &str, advice: &str) -> bool {
-    thread_local! {
-        static REFUSALS: Vec<String> = {
-            let functions = [
-                perigord::function_of!(borrows_a_local_cell),
-                perigord::function_of!(reads_a_result),
-                perigord::function_of!(recurses_with_a_closure),
-                perigord::function_of!(coerces_a_result_of_a_call),
-            ];
-            functions.iter().for_each(|function| _ = function.method());
-            perigord::lifted::refusals()
-        };
-    }
     let is_this = |refusal: &String| refusal.starts_with(function) && refusal.contains(advice);
-    REFUSALS.with(|refusals| refusals.iter().any(is_this))
+    REFUSALS.iter().any(is_this)
 }
+
+static REFUSALS: LazyLock<Vec<String>> = LazyLock::new(perigord::lifted::refusals);
 
 case!(a_refused_function_is_reported_and_still_right => "(2, 3) 2 1 [1, 2] [true, true, true, true]", {
     see((borrows_a_local_cell(input()), reads_a_result(&Ok(3))));
@@ -62,3 +53,17 @@ case!(a_refused_function_is_reported_and_still_right => "(2, 3) 2 1 [1, 2] [true
         was_refused("coerces_a_result_of_a_call", "write the borrow out"),
     ]);
 });
+
+#[cfg(debug_assertions)]
+#[test]
+fn a_method_that_never_ran_is_reported_too() {
+    struct Unused;
+    #[lift]
+    impl crate::harness::Case for Unused {
+        fn run(&self) {
+            let cell = Var::new(1);
+            cell.set(2);
+        }
+    }
+    assert!(was_refused("Unused::run", "move it into a `Gc`"));
+}

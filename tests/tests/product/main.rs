@@ -1,6 +1,7 @@
 //! Tests of the whole product: guest programs, run by the interpreter and by compiled code.
 
 mod benchmarks;
+mod containment;
 mod deoptimization;
 mod evaluation;
 mod invalidation;
@@ -8,4 +9,5 @@ mod osr;
 mod outside;
 mod support;
 mod tiering;
+mod twins;
 mod walker;

@@ -29,7 +29,23 @@ pub fn implementation(mode: &Mode, mut block: ItemImpl) -> Result<TokenStream> {
             #prefix::__targets(method)
         }
     }));
-    Ok(block.into_token_stream())
+    let listing = listing(&block);
+    Ok(quote!(#block #listing))
+}
+
+/// In a debug build, lists an `impl` that has no parameters for `perigord::lifted::refusals`.
+fn listing(block: &ItemImpl) -> Option<TokenStream> {
+    let (of, path) = (&block.self_ty, &block.trait_.as_ref()?.0);
+    block.generics.params.is_empty().then(|| {
+        quote! {
+            #[cfg(debug_assertions)]
+            const _: () = {
+                #[used]
+                #[unsafe(link_section = "perigord_impls")]
+                static LISTING: ::perigord::lifted::Listing = <#of as #path>::__each_target;
+            };
+        }
+    })
 }
 
 /// A method that has a body, with its forwarder and its target.
@@ -97,7 +113,7 @@ pub fn definition(mode: &Mode, mut item: ItemTrait) -> Result<TokenStream> {
     };
     let Trait { path, marker, .. } = &about;
     let (prefix, hidden) = (quote!(<Self as #path>), hidden());
-    let (mut outside, mut table) = (Vec::new(), Vec::new());
+    let (mut outside, mut table, mut visits) = (Vec::new(), Vec::new(), Vec::new());
     for (index, member) in item.items.iter_mut().enumerate() {
         let method = match member {
             TraitItem::Fn(method) => method.clone(),
@@ -121,6 +137,7 @@ pub fn definition(mode: &Mode, mut item: ItemTrait) -> Result<TokenStream> {
             outside.push(about.dynamic_call(&function, index)?);
             let (conditions, [.., target]) = (function.conditions(), function.companion_names());
             table.push(quote!(#conditions #index => #prefix::#target(),));
+            visits.push(quote!(#conditions visit(#prefix::#target());));
         }
     }
     item.items.push(TraitItem::Verbatim(quote! {
@@ -130,6 +147,11 @@ pub fn definition(mode: &Mode, mut item: ItemTrait) -> Result<TokenStream> {
         #hidden
         fn __targets(method: usize) -> ::perigord::lifted::Target where Self: ::core::marker::Sized {
             match method { #(#table)* _ => ::perigord::lifted::shadow::never() }
+        }
+
+        #hidden
+        fn __each_target(visit: fn(::perigord::lifted::Target)) where Self: ::core::marker::Sized {
+            #(#visits)*
         }
     }));
     let visibility = &item.vis;

@@ -29,9 +29,12 @@ use value::Value;
 
 static REFUSALS: Mutex<Vec<String>> = Mutex::new(Vec::new());
 
-/// Why each refused twin was refused. This covers the functions that this process has compiled or run
-/// as IR, and all that those can call without a `dyn`. A language's tests assert that there are none.
+/// Why each refused twin was refused. A language's tests assert that there are none.
+///
+/// This covers the functions that this process has compiled or run as IR, in a debug build every
+/// `impl` of a lifted trait that has no parameters, and all that those can call without a `dyn`.
 pub fn refusals() -> Vec<String> {
+    super::listing::build_listed();
     super::function::build_callees();
     REFUSALS.lock().clone()
 }

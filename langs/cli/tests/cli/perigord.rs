@@ -104,6 +104,17 @@ fn limits_exit_with_3() {
 }
 
 #[test]
+fn the_stack_and_the_code_can_be_limited() {
+    let deep = "function f(n) { if (n == 0) { return 0; } return 1 + f(n - 1); }
+        function main() { println(f(20000)); }";
+    let folder = Folder::with("a.sl", deep);
+    folder.run("run a.sl").is(0, "20000\n", "");
+    folder.run("run --max-stack=64K a.sl").is(1, "", "Stack overflow");
+    let full = folder.run("run --sync-compile --max-code=16 --trace=deopt a.sl");
+    full.is(0, "20000\n", "the code cache is full");
+}
+
+#[test]
 fn a_program_chooses_its_status() {
     let folder = Folder::with(
         "a.sl",

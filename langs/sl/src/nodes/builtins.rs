@@ -131,6 +131,11 @@ impl Builtin {
 pub fn print_line(value: Value) -> Outcome<()> {
     match value {
         Value::Object(_) | Value::Type(_) => write_output(value.to_string().as_bytes())?,
+        Value::Big(_) => {
+            let digits = to_text(value);
+            perigord::check_limits()?;
+            write_output(&digits)?;
+        }
         _ => write_output(&to_text(value))?,
     }
     write_output(b"\n")

@@ -1,6 +1,7 @@
 //! Values, and the native operations on them that nodes call.
 
 pub mod errors;
+mod long_arithmetic;
 pub mod numbers;
 pub mod strings;
 mod value;

@@ -3,14 +3,18 @@
 //! Invariant: a number that fits `i64` is never a [`Big`], so the two are never equal.
 
 use super::Value;
-use num_bigint::BigInt;
+use super::long_arithmetic::{divide, multiply, to_decimal};
+use num_bigint::{BigInt, Sign};
 use perigord::heap::ExternalBytes;
 use perigord::{Gc, Lift, Trace, boundary};
 use std::borrow::Cow;
+use std::fmt;
 
-/// The size of the largest number, about five million digits. One operation cannot be interrupted,
-/// and this keeps each to seconds.
+/// The size of the largest number, about five million digits.
 pub const MAX_BITS: u64 = 1 << 24;
+
+/// Any operation on numbers up to this size takes too little time to check the limits for.
+const QUICK_BITS: u64 = 1 << 14;
 
 #[derive(Trace)]
 pub struct Big {
@@ -20,9 +24,16 @@ pub struct Big {
     _digits: ExternalBytes,
 }
 
-impl Big {
-    pub fn number(&self) -> &BigInt {
-        &self.number
+/// Shows nothing if the run is terminated meanwhile.
+impl fmt::Display for Big {
+    fn fmt(&self, formatter: &mut fmt::Formatter<'_>) -> fmt::Result {
+        if self.number.bits() <= QUICK_BITS {
+            return self.number.fmt(formatter);
+        }
+        let digits = to_decimal(self.number.magnitude());
+        digits.map_or(Ok(()), |digits| {
+            formatter.pad_integral(self.number.sign() != Sign::Minus, "", &digits)
+        })
     }
 }
 
@@ -58,16 +69,21 @@ fn widen(value: &Value) -> Cow<'_, BigInt> {
     }
 }
 
-/// The exact result for two numbers. `None` for a division by zero or a result that is too large.
+/// The exact result for two numbers. `None` for a division by zero, a result that is too large, or a
+/// run that is terminated meanwhile.
 #[boundary(allocates)]
 pub fn calculate(operation: Operation, left: Value, right: Value) -> Option<Value> {
     let (left, right) = (&*widen(&left), &*widen(&right));
+    let is_quick = left.bits().max(right.bits()) <= QUICK_BITS;
+    let signed = |magnitude| BigInt::from_biguint(left.sign() * right.sign(), magnitude);
     let result = match operation {
         Operation::Add => left + right,
         Operation::Subtract => left - right,
         Operation::Multiply if left.bits() + right.bits() > MAX_BITS + 1 => return None,
-        Operation::Multiply => left * right,
-        Operation::Divide => left.checked_div(right)?,
+        Operation::Multiply if is_quick => left * right,
+        Operation::Multiply => signed(multiply(left.magnitude(), right.magnitude()).ok()?),
+        Operation::Divide if is_quick || right.sign() == Sign::NoSign => left.checked_div(right)?,
+        Operation::Divide => signed(divide(left.magnitude(), right.magnitude()).ok()?),
     };
     (result.bits() <= MAX_BITS).then(|| normalize(result))
 }

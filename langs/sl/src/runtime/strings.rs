@@ -3,7 +3,7 @@
 
 use super::Value;
 use perigord::heap::Heap;
-use perigord::{Array, Gc, Trace, Var, boundary};
+use perigord::{Array, Gc, Trace, Var, boundary, is_terminating};
 use std::cell::Cell;
 
 /// UTF-8.
@@ -102,7 +102,8 @@ fn bytes_of<'a>(value: &'a Value, digits: &'a mut Digits) -> Option<&'a [u8]> {
     }
 }
 
-/// Converts both values and joins them. `None` if the result would be too long.
+/// Converts both values and joins them. `None` if the result would be too long, or the run is
+/// terminated meanwhile.
 #[boundary(allocates)]
 pub fn join(left: Value, right: Value) -> Option<Value> {
     let [first_digits, second_digits] = &mut [Digits::default(); 2];
@@ -129,6 +130,10 @@ fn join_converted(left: Value, right: Value) -> Option<Value> {
         }
     });
     let length = first + second;
+    if is_terminating() {
+        // The digits of a number may be missing.
+        return None;
+    }
     if length <= LONGEST_COPY {
         return join(left, right);
     }

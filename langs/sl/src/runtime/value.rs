@@ -87,7 +87,7 @@ impl fmt::Display for Value {
             Value::False => formatter.write_str("false"),
             Value::True => formatter.write_str("true"),
             Value::Integer(number) => number.fmt(formatter),
-            Value::Big(big) => big.number().fmt(formatter),
+            Value::Big(big) => big.fmt(formatter),
             Value::String(text) => String::from_utf8_lossy(text).fmt(formatter),
             Value::Rope(rope) => Value::String(rope.text()).fmt(formatter),
             Value::Function(function) => formatter.write_str(&function.name),

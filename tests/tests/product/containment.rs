@@ -1,0 +1,253 @@
+//! Limits hold in compiled code, and what goes wrong around it leaves the engine usable.
+
+use crate::support::{Run, eager};
+use perigord::{Engine, EngineBuilder, Error, InterruptHandle, Launch, Source, Termination};
+use perigord_lua::LuaLanguage;
+use perigord_osr::EventKind;
+use perigord_sl::Sl;
+use std::cell::OnceCell;
+use std::io::{self, BufReader, Read, Write};
+use std::rc::Rc;
+use std::sync::mpsc;
+use std::time::Duration;
+
+/// The same programs in each language.
+trait Programs: Launch {
+    const ENDLESS_LOOP: &str;
+    const ENDLESS_ALLOCATION: &str;
+    const ENDLESS_RECURSION: &str;
+    const ENDLESS_OUTPUT: &str;
+    /// Has a hot loop, and prints 4950.
+    const SUM: &str;
+}
+
+impl Programs for Sl {
+    const ENDLESS_LOOP: &str = "function main() { while (0 < 1) {} }";
+    const ENDLESS_ALLOCATION: &str =
+        "function main() { a = 0; while (0 < 1) { b = new(); b.next = a; a = b; } }";
+    const ENDLESS_RECURSION: &str = "function f(n) { return 1 + f(n); } function main() { f(1); }";
+    const ENDLESS_OUTPUT: &str = "function main() { while (0 < 1) { println(1); } }";
+    const SUM: &str =
+        "function main() { i = 0; s = 0; while (i < 100) { s = s + i; i = i + 1; } println(s); }";
+}
+
+impl Programs for LuaLanguage {
+    const ENDLESS_LOOP: &str = "while true do end";
+    const ENDLESS_ALLOCATION: &str = "local a; while true do a = { a } end";
+    const ENDLESS_RECURSION: &str = "local function f(n) return 1 + f(n) end f(1)";
+    const ENDLESS_OUTPUT: &str = "while true do print(1) end";
+    const SUM: &str = "local s = 0 for i = 0, 99 do s = s + i end print(s)";
+}
+
+fn compiling<L: Launch>() -> EngineBuilder<L> {
+    Engine::builder().compiler(eager()).output(io::sink())
+}
+
+fn run<L: Launch>(engine: &Engine<L>, program: &str) -> Result<(), Error> {
+    let source = Source::new(format!("test.{}", L::EXTENSIONS[0]), program);
+    engine.enter(|language| language.run_program(&source, &[]))
+}
+
+#[track_caller]
+fn termination<L: Launch>(engine: &Engine<L>, program: &str) -> Termination {
+    match run(engine, program) {
+        Err(Error::Terminated(termination)) => termination,
+        other => panic!("{other:?}"),
+    }
+}
+
+fn entries<L: Launch>(engine: &Engine<L>) -> f64 {
+    engine.statistic("osr_entries") + engine.statistic("compiled_entries")
+}
+
+/// Compiled code has run, and can run again.
+#[track_caller]
+fn assert_usable<L: Programs>(engine: &Engine<L>) {
+    let before = entries(engine);
+    assert!(before > 0.0, "no compiled code ran");
+    run(engine, L::SUM).unwrap();
+    assert!(entries(engine) > before);
+}
+
+/// Makes each generic function a test for each language.
+macro_rules! in_each_language {
+    ($($test:ident),*) => {
+        mod sl {
+            $(#[test] fn $test() { super::$test::<super::Sl>() })*
+        }
+
+        mod lua {
+            $(#[test] fn $test() { super::$test::<super::LuaLanguage>() })*
+        }
+    };
+}
+
+in_each_language!(
+    the_time_limit_stops_a_compiled_loop,
+    another_thread_interrupts_a_compiled_loop,
+    the_heap_limit_stops_compiled_allocation,
+    the_stack_limit_stops_compiled_recursion,
+    a_closed_output_stops_a_compiled_loop,
+    without_executable_memory_the_interpreter_runs
+);
+
+fn the_time_limit_stops_a_compiled_loop<L: Programs>() {
+    let engine = compiling().max_time(Duration::from_millis(100));
+    let engine = engine.build(L::create);
+    // On a busy machine, the time may be up before the loop is hot.
+    while engine.statistic("osr_entries") == 0.0 {
+        let ended = termination(&engine, L::ENDLESS_LOOP);
+        assert_eq!(ended, Termination::TimeLimit);
+        assert_eq!(engine.statistic("bailouts"), 0.0);
+    }
+    assert!((0..100).any(|_| run(&engine, L::SUM).is_ok()));
+}
+
+fn another_thread_interrupts_a_compiled_loop<L: Programs>() {
+    let (entered, entries) = mpsc::channel();
+    let jit = eager().on_event(move |event| {
+        if let EventKind::Entered { .. } = event.kind {
+            _ = entered.send(());
+        }
+    });
+    let engine = compiling().compiler(jit).build(L::create);
+    let handle = engine.interrupt_handle();
+    let other = std::thread::spawn(move || entries.recv().map(|()| handle.interrupt()));
+    // A language may make an ordinary error of it.
+    let error = run(&engine, L::ENDLESS_LOOP).unwrap_err();
+    assert!(error.to_string().contains("interrupted"), "{error}");
+    other.join().unwrap().unwrap();
+    assert_usable(&engine);
+}
+
+fn the_heap_limit_stops_compiled_allocation<L: Programs>() {
+    const LIMIT: usize = 4 << 20;
+    let engine = compiling().max_heap(LIMIT).build(L::create);
+    let ended = termination(&engine, L::ENDLESS_ALLOCATION);
+    assert_eq!(ended, Termination::HeapLimit);
+    assert!(engine.statistic("peak_heap_bytes") < 2.0 * LIMIT as f64);
+    assert_usable(&engine);
+}
+
+fn the_stack_limit_stops_compiled_recursion<L: Programs>() {
+    let engine = compiling().stack_size(1 << 20).build(L::create);
+    let error = run(&engine, L::ENDLESS_RECURSION).unwrap_err();
+    assert!(matches!(error, Error::Guest(_)), "{error:?}");
+    let message = error.to_string().to_lowercase();
+    assert!(message.contains("stack overflow"), "{message}");
+    assert_usable(&engine);
+
+    let vast = compiling().stack_size(usize::MAX).build(L::create);
+    run(&vast, L::SUM).unwrap();
+}
+
+fn a_closed_output_stops_a_compiled_loop<L: Programs>() {
+    let (reader, writer) = io::pipe().unwrap();
+    drop(reader);
+    let engine = compiling().output(writer).build(L::create);
+    let ended = termination(&engine, L::ENDLESS_OUTPUT);
+    assert_eq!(ended, Termination::OutputClosed);
+    assert!(entries(&engine) > 0.0);
+}
+
+/// From now on this thread, and no other, cannot make memory executable, as in a hardened service.
+#[allow(unsafe_code)]
+fn refuse_executable_memory() {
+    use libc::{BPF_ABS, BPF_JEQ, BPF_JMP, BPF_JSET, BPF_LD, BPF_RET, BPF_W, seccomp_data};
+    let step = |code: u32, k: u32, skip_unless: u8| libc::sock_filter {
+        code: code as u16,
+        jt: 0,
+        jf: skip_unless,
+        k,
+    };
+    let load = |offset: usize| step(BPF_LD | BPF_W | BPF_ABS, offset as u32, 0);
+    let mut filter = [
+        load(std::mem::offset_of!(seccomp_data, nr)),
+        step(BPF_JMP | BPF_JEQ, libc::SYS_mprotect as u32, 3),
+        load(std::mem::offset_of!(seccomp_data, args) + 2 * 8),
+        step(BPF_JMP | BPF_JSET, libc::PROT_EXEC as u32, 1),
+        step(BPF_RET, libc::SECCOMP_RET_ERRNO | libc::EACCES as u32, 0),
+        step(BPF_RET, libc::SECCOMP_RET_ALLOW, 0),
+    ];
+    let program = libc::sock_fprog {
+        len: filter.len() as u16,
+        filter: filter.as_mut_ptr(),
+    };
+    // SAFETY: the kernel copies the program, which is well formed.
+    unsafe {
+        assert_eq!(
+            libc::prctl(libc::PR_SET_NO_NEW_PRIVS, 1_u64, 0_u64, 0_u64, 0_u64),
+            0
+        );
+        let mode = u64::from(libc::SECCOMP_MODE_FILTER);
+        assert_eq!(
+            libc::prctl(libc::PR_SET_SECCOMP, mode, &raw const program),
+            0
+        );
+    }
+}
+
+fn without_executable_memory_the_interpreter_runs<L: Programs>() {
+    let hardened = std::thread::spawn(|| {
+        refuse_executable_memory();
+        let run = Run::new(Engine::<L>::builder(), Some(eager()), L::SUM);
+        assert_eq!(run.transcript(), "4950\n");
+        run.expect("loop", "not compiled: no executable memory");
+        assert_eq!(run.count("compilations"), 0);
+    });
+    hardened.join().unwrap();
+}
+
+#[test]
+fn code_that_does_not_fit_waits_until_other_code_is_freed() {
+    let hot = "local f = load 'local s = 0 for i = 1, 99 do s = s + i * ... end return s'
+        for i = 1, 30 do assert(f(i) == 4950 * i) end ";
+    let unlimited = compiling().build(LuaLanguage::create);
+    run(&unlimited, hot).unwrap();
+    let limit = 2 * unlimited.statistic("code_bytes") as usize;
+
+    let engine = compiling().compiler(eager().max_code(limit));
+    let engine = engine.build(LuaLanguage::create);
+    let many = format!("kept = {{}} for n = 1, 8 do {hot} kept[n] = f end");
+    run(&engine, &many).unwrap();
+    assert!(engine.statistic("code_cache_refusals") > 0.0);
+    assert!(engine.statistic("live_code_bytes") <= limit as f64);
+
+    let before = engine.statistic("compilations");
+    let last_alone = "local f = kept[8]; kept = nil; collectgarbage()
+        local function call(n) if n > 0 then f(1) call(n - 1) call(n - 1) end end call(8)";
+    run(&engine, last_alone).unwrap();
+    assert!(engine.statistic("compilations") > before);
+    assert_eq!(engine.statistic("bailouts"), 0.0);
+}
+
+/// Input that interrupts its engine when it is read.
+struct Interrupting(Rc<OnceCell<InterruptHandle>>);
+
+impl Read for Interrupting {
+    fn read(&mut self, mut buffer: &mut [u8]) -> io::Result<usize> {
+        self.0.get().unwrap().interrupt();
+        buffer.write(b"\n")
+    }
+}
+
+/// No poll lies between the interrupt and the error that follows the operation.
+#[test]
+fn an_operation_on_long_numbers_checks_the_limits() {
+    for operation in ["x * x", "x / (x - 1)", "\"\" + x"] {
+        let handle = Rc::<OnceCell<_>>::default();
+        let input = BufReader::new(Interrupting(Rc::clone(&handle)));
+        let engine = compiling().input(input).build(Sl::create);
+        handle.get_or_init(|| engine.interrupt_handle());
+        let program = format!(
+            "function main() {{
+                x = 3; i = 0;
+                while (i < 15) {{ x = x * x; i = i + 1; }}
+                readln();
+                return ({operation}) / 0;
+            }}"
+        );
+        assert_eq!(termination(&engine, &program), Termination::Interrupted);
+        run(&engine, Sl::SUM).unwrap();
+    }
+}
