@@ -5,6 +5,7 @@ mod containment;
 mod deoptimization;
 mod evaluation;
 mod invalidation;
+mod lua_programs;
 mod osr;
 mod outside;
 mod support;

@@ -1,6 +1,6 @@
 //! Limits hold inside builtins, `pcall` does not catch them, and the state works afterwards.
 
-use crate::Mode;
+use crate::{Mode, ran_compiled_code};
 use perigord_lua::embed::{Error, Function, Lua, Termination};
 use std::time::Duration;
 
@@ -16,7 +16,7 @@ fn assert_terminated(lua: &Lua, code: &str, expected: Termination) {
     assert!(lua.load("escaped == nil").eval::<bool>().unwrap());
 }
 
-/// Each of these would run for hours after it has called `stop`.
+/// Each of these would run for seconds or for hours after it has called `stop`.
 #[test]
 fn long_builtins_can_be_interrupted() {
     for mode in [Mode::NoJit, Mode::StressCompile] {
@@ -31,14 +31,31 @@ fn long_builtins_can_be_interrupted() {
             Ok(())
         });
         lua.globals().set("stop", stop.unwrap()).unwrap();
+        let copies = "function copies(value, count)
+              local list = {}
+              for i = 1, count do list[i] = value end
+              stop()
+              return list
+            end";
+        lua.load(copies).exec().unwrap();
         for code in [
             "string.find(('a'):rep(1000), ('a*'):rep(20) .. 'b')",
             "string.gsub(('a'):rep(1000000), 'a-b', '')",
             "table.move({}, 1, 1 << 60, 2)",
             "table.insert(setmetatable({}, {__len = function() return 1 << 60 end}), 1, 0)",
             "table.sort(setmetatable({}, {__len = function() return 1 << 30 end}), function() end)",
+            "string.rep('x', (1 << 31) - 1)",
+            "table.concat(copies(('x'):rep(1 << 16), 1 << 15))",
+            "table.sort(copies(('x'):rep(1 << 22), 1 << 15))",
+            "string.format(('%.99f'):rep(1 << 18), table.unpack(copies(1e308, 1 << 18)))",
+            "load(('a = 1 '):rep(1 << 23))",
         ] {
-            assert_terminated(&lua, &format!("stop() {code}"), Termination::Interrupted);
+            let start = if code.contains("copies") {
+                ""
+            } else {
+                "stop()"
+            };
+            assert_terminated(&lua, &format!("{start} {code}"), Termination::Interrupted);
         }
     }
 }
@@ -56,6 +73,134 @@ fn large_results_respect_the_heap_limit() {
     ] {
         assert_terminated(&lua, code, Termination::HeapLimit);
     }
+}
+
+#[test]
+fn nothing_in_the_guest_outlasts_the_time_limit() {
+    for mode in [Mode::NoJit, Mode::StressCompile] {
+        let lua = mode.builder().max_time(Duration::from_millis(100)).build();
+        let setup = "function spin() while true do end end
+            function with(event) return setmetatable({}, {[event] = spin}) end";
+        lua.load(setup).exec().unwrap();
+        for code in [
+            "spin()",
+            "::again:: goto again",
+            "local function f() return f() end f()",
+            "while true do pcall(spin) end",
+            "while true do xpcall(error, spin) end",
+            "while true do coroutine.resume(coroutine.create(spin)) end",
+            "local _ <close> = with '__close' spin()",
+            "local _ <close> = with '__close' error()",
+            "coroutine.wrap(function() local _ <close> = with '__close' spin() end)()",
+            "for _ = 1, 10 do with '__gc' end collectgarbage() spin()",
+            "load(spin)",
+        ] {
+            assert_terminated(&lua, code, Termination::TimeLimit);
+        }
+        assert_eq!(ran_compiled_code(&lua), mode != Mode::NoJit);
+    }
+}
+
+#[test]
+fn whatever_grows_without_end_meets_the_heap_limit() {
+    const LIMIT: usize = 2 << 20;
+    for mode in [Mode::NoJit, Mode::Default] {
+        let lua = mode.builder().max_heap(LIMIT).build();
+        for step in [
+            "t[i] = i",
+            "t[-i] = i",
+            "t['key' .. i] = i",
+            "t = {t}",
+            "setmetatable(t, {__mode = 'v'})[i] = i",
+            "table.move(setmetatable({}, {__index = rawequal}), 1, 1 << 40, 1, t)",
+            "t[1] = (t[1] or 'x') .. (t[1] or 'x')",
+            "t[i] = ('x'):rep(1 << 20)",
+            "t[i] = table.concat(t) .. 'x'",
+            "t[i] = load('return {' .. ('f(x), '):rep(100) .. '}')",
+            "load(function() return ('a = 1 '):rep(100) end)",
+            "load(('a = 1 '):rep(1 << 15))",
+            "loadfile '/dev/zero'",
+            "t[i] = coroutine.wrap(function() coroutine.yield() end) t[i]()",
+            "local function dive(n) return n > 0 and not dive(n - 1) end
+             t[i] = coroutine.wrap(function() dive(20000) coroutine.yield() end) t[i]()
+             if i == 50 then return end",
+            "collectgarbage 'stop' t = {t}",
+        ] {
+            let code = format!("local t = {{}} for i = 1, math.huge do {step} end");
+            assert_terminated(&lua, &code, Termination::HeapLimit);
+        }
+        assert_eq!(ran_compiled_code(&lua), mode != Mode::NoJit);
+    }
+}
+
+#[test]
+fn garbage_does_not_count_against_a_large_string() {
+    let lua = Lua::builder().max_heap(8 << 20).build();
+    let code = "local total = 0
+        for _ = 1, 20 do total = total + #(('x'):rep(1 << 20) .. 'y'):rep(2):upper() end
+        return total";
+    assert_eq!(lua.load(code).eval::<i64>().unwrap(), 40 * ((1 << 20) + 1));
+}
+
+#[test]
+fn long_strings_are_copied_whole() {
+    let code = "local text = ('abc'):rep(1 << 20, '-')
+        local reversed = text:reverse()
+        assert(reversed == ('cba'):rep(1 << 20, '-'))
+        assert(text:upper() == ('ABC'):rep(1 << 20, '-'))
+        assert(text .. 1 .. reversed == table.concat {text, 1, reversed})
+        assert(text:sub(5) == ('abc'):rep((1 << 20) - 1, '-'))";
+    Lua::new().load(code).exec().unwrap();
+}
+
+#[test]
+fn endless_recursion_is_an_error() {
+    for mode in [Mode::NoJit, Mode::Default] {
+        let lua = mode.builder().stack_size(8 << 20).build();
+        for body in [
+            "f()",
+            "setmetatable({}, {__index = f}).x",
+            "-setmetatable({}, {__unm = f})",
+            "setmetatable({}, {__call = f})()",
+            "coroutine.wrap(f)()",
+            "error(select(2, pcall(f)), 0)",
+            "(function() for _ in f do end end)()",
+        ] {
+            for start in ["f()", "coroutine.wrap(f)()"] {
+                let code = format!("local function f() local _ = {body} end {start}");
+                let error = lua.load(code).exec().unwrap_err().to_string();
+                assert!(
+                    error.contains("stack overflow"),
+                    "{mode:?}: {body}: {error}"
+                );
+            }
+        }
+        assert_eq!(ran_compiled_code(&lua), mode != Mode::NoJit);
+    }
+}
+
+#[test]
+fn recursion_goes_as_deep_as_in_stock_lua() {
+    let code = "local function depth(n) if n == 0 then return 0 end return 1 + depth(n - 1) end
+        return depth(190000), coroutine.wrap(depth)(190000)";
+    for mode in [Mode::NoJit, Mode::Default] {
+        let lua = mode.builder().build();
+        let depths: (i64, i64) = lua.load(code).eval().unwrap();
+        assert_eq!(depths, (190_000, 190_000));
+        assert_eq!(ran_compiled_code(&lua), mode != Mode::NoJit);
+    }
+}
+
+#[test]
+fn a_hundred_thousand_coroutines_wait_at_once() {
+    let code = "local function double(n) return 2 * coroutine.yield() + n end
+        local all, sum = {}, 0
+        for i = 1, 100000 do all[i] = coroutine.wrap(double) all[i](i) end
+        for i = 1, 100000 do sum = sum + all[i](1) end
+        return sum";
+    let lua = Mode::Default.builder().build();
+    assert_eq!(lua.load(code).eval::<i64>().unwrap(), 5_000_250_000);
+    assert!(ran_compiled_code(&lua));
 }
 
 #[test]

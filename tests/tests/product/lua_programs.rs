@@ -1,0 +1,50 @@
+//! The programs of `tests/programs/lua` print what stock Lua does, in every mode. Each stands for a
+//! kind of fault that compilers have.
+
+use crate::support::{Run, eager};
+use perigord::{Engine, Launch, Source};
+use perigord_lua::LuaLanguage;
+use perigord_osr::Jit;
+use std::fs;
+use std::path::Path;
+
+fn check(name: &str, modes: &[&str]) {
+    let file = format!("{name}.lua");
+    let path = Path::new(env!("CARGO_MANIFEST_DIR")).join("programs/lua");
+    let source = Source::new(&*file, fs::read(path.join(&file)).unwrap());
+    let expected = fs::read_to_string(path.join(name).with_extension("output")).unwrap();
+    for &mode in modes {
+        let jit = match mode {
+            "no-jit" => None,
+            "compile" => Some(Jit::new().stress_compilation(true)),
+            _ => Some(eager().stress_deoptimization(mode == "deopt")),
+        };
+        let builder = Engine::<LuaLanguage>::builder().gc_stress(mode == "gc");
+        let run = Run::observe(builder, jit, LuaLanguage::create, |lua| {
+            lua.run_program(&source, &[])
+        });
+        assert_eq!(run.transcript(), expected, "{mode}");
+        if mode != "no-jit" {
+            assert_eq!(run.count("bailouts"), 0, "{mode}: {}", run.log());
+            let entries = run.count("compiled_entries") + run.count("osr_entries");
+            assert!(entries > 0, "{mode}: no compiled code ran");
+        }
+    }
+}
+
+macro_rules! programs {
+    ($($name:ident)*) => {$(
+        #[test]
+        fn $name() {
+            check(stringify!($name), &["no-jit", "eager", "compile", "deopt", "gc"]);
+        }
+    )*};
+}
+
+programs!(collection control invalidation large_frames late_changes messages numeric_for tables);
+
+/// It makes hundreds of compilations, so it leaves out the modes that add least.
+#[test]
+fn operators() {
+    check("operators", &["no-jit", "eager"]);
+}
