@@ -35,6 +35,14 @@ impl Region {
         let _ = self.map.advise_range(Advice::HugePage, offset, range.len());
     }
 
+    /// Takes the memory of `range` at once, which costs less than a fault for each page.
+    pub fn populate(&self, range: Range<usize>) {
+        let offset = range.start - self.start;
+        let _ = self
+            .map
+            .advise_range(Advice::PopulateWrite, offset, range.len());
+    }
+
     /// Makes the lowest page fault when it is touched.
     pub fn guard_first_page(&self) -> io::Result<()> {
         // SAFETY: the page is the region's own, and no reference to its bytes is ever made.

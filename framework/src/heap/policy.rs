@@ -1,7 +1,7 @@
 //! When to collect, and how much memory is in use.
 //!
-//! A minor collection is due when a nursery's worth has been allocated. It is a major one instead when
-//! the old data has about doubled since the last, so the cost of each is spread over what was allocated.
+//! Each major collection gives the heap room to double. Minor collections come as that fills, and
+//! the next major one when old data is about to take three quarters of it.
 
 use super::collect::Findings;
 use super::{Heap, HeapOptions, OutOfMemory};
@@ -11,9 +11,9 @@ use std::sync::atomic::{AtomicBool, Ordering};
 use std::time::{Duration, Instant};
 
 const MEBIBYTE: usize = 1 << 20;
-const SMALLEST_NURSERY: usize = 4 * MEBIBYTE;
+const SMALLEST_NURSERY: usize = 3 * MEBIBYTE;
 const LARGEST_NURSERY: usize = 64 * MEBIBYTE;
-/// Old data grows by at least this between major collections.
+/// The heap may grow by at least this between major collections.
 const SMALLEST_GROWTH: usize = 6 * MEBIBYTE;
 
 /// Anything smaller may go past the heap limit, until the next collection.
@@ -59,6 +59,12 @@ pub(super) struct Policy {
     budget: Cell<usize>,
     /// How much old data makes the next collection a major one.
     major_threshold: Cell<usize>,
+    /// How large the heap may become until then.
+    ceiling: Cell<usize>,
+    /// What was in use after the last collection.
+    survivors: Cell<usize>,
+    /// The share of what was young that the last collection kept.
+    survival: Cell<f32>,
     limit_exceeded: Cell<bool>,
     pub alarm_set: Cell<bool>,
     pub alarm_rung: AtomicBool,
@@ -90,7 +96,10 @@ impl Policy {
             } else {
                 SMALLEST_NURSERY.min(limit / 4)
             }),
-            major_threshold: Cell::new(SMALLEST_GROWTH),
+            major_threshold: Cell::new(SMALLEST_GROWTH / 4 * 3),
+            ceiling: Cell::new(SMALLEST_GROWTH),
+            survivors: Cell::new(0),
+            survival: Cell::new(0.0),
             limit_exceeded: Cell::new(false),
             alarm_set: Cell::new(false),
             alarm_rung: AtomicBool::new(false),
@@ -214,6 +223,18 @@ impl Heap {
         is_due && !policy.collecting.get()
     }
 
+    /// Whether the program could tell that a value has died, by a weak reference or a finaliser.
+    #[inline]
+    pub fn has_weak_references(&self) -> bool {
+        self.policy.alarm_set.get()
+    }
+
+    /// Whether a collection is due only because the program might be waiting for one.
+    #[doc(hidden)]
+    pub fn is_collection_forced(&self) -> bool {
+        self.policy.running.get() && self.policy.alarm_rung.load(Ordering::SeqCst)
+    }
+
     /// A poll's part in collection. Returns whether the guest could tell that one happened: a weak
     /// reference was cleared, or a finaliser became due.
     #[doc(hidden)]
@@ -224,7 +245,9 @@ impl Heap {
         let policy = &self.policy;
         let stressed = policy.stress
             && policy.statistics.get().collections % STRESS_PERIOD == STRESS_PERIOD - 1;
-        let old_bytes = self.space.borrow().old_bytes;
+        let young_bytes = self.used_bytes().saturating_sub(policy.survivors.get());
+        let promoted = (young_bytes as f32 * policy.survival.get()) as usize;
+        let old_bytes = policy.survivors.get() + promoted;
         let forced = policy.alarm_rung.load(Ordering::SeqCst);
         if !stressed && (forced || old_bytes > policy.major_threshold.get()) {
             return self.run_collection(true);
@@ -234,7 +257,7 @@ impl Heap {
             panic!("{fault}");
         }
         // Large cells and external bytes can take the heap far past its threshold in one step.
-        let ceiling = policy.major_threshold.get() + policy.budget.get().max(SMALLEST_NURSERY);
+        let ceiling = policy.ceiling.get() + SMALLEST_NURSERY;
         if stressed || self.used_bytes() > ceiling.min(policy.limit) {
             observable |= self.run_collection(true);
         }
@@ -278,7 +301,27 @@ impl Heap {
         let policy = &self.policy;
         let allocated = policy.young_bytes.take();
         let live = self.used_bytes();
-        let nursery = (live / 4).clamp(SMALLEST_NURSERY, LARGEST_NURSERY);
+        let earlier = policy.survivors.replace(live);
+        let young = before.saturating_sub(earlier).max(1);
+        let survival = live.saturating_sub(earlier) as f32 / young as f32;
+        policy.survival.set(survival.min(1.0));
+        if major {
+            let growth = live.max(SMALLEST_GROWTH);
+            policy.ceiling.set(live + growth);
+            policy.major_threshold.set(live + growth / 4 * 3);
+            policy
+                .limit_exceeded
+                .update(|was| was || live > policy.limit);
+            let kept = growth.min(policy.limit.saturating_sub(live) / 2);
+            self.space.borrow_mut().release_free_blocks(kept);
+            self.stacks.release_idle_memory();
+        }
+        let room = policy
+            .ceiling
+            .get()
+            .saturating_sub(live)
+            .max(SMALLEST_NURSERY / 2);
+        let nursery = room.min(live.clamp(SMALLEST_NURSERY, LARGEST_NURSERY));
         let nursery = nursery.max(findings.scanned_bytes).min(policy.limit / 4);
         policy.spent.set(0);
         policy.budget.set(if policy.stress {
@@ -288,17 +331,6 @@ impl Heap {
         } else {
             nursery
         });
-        if major {
-            let growth = (live / 4 * 3).max(SMALLEST_GROWTH);
-            policy.major_threshold.set(live + growth);
-            policy
-                .limit_exceeded
-                .update(|was| was || live > policy.limit);
-            self.space
-                .borrow_mut()
-                .release_free_blocks((growth + nursery).min(policy.limit.saturating_sub(live) / 2));
-            self.stacks.release_idle_memory();
-        }
         let pause = started.elapsed();
         if major {
             policy.major_pause.set(pause);

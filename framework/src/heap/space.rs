@@ -14,8 +14,11 @@ use crate::os::{HUGE_PAGE_BYTES, Region};
 use std::io;
 use std::ops::Range;
 
-/// Small programs stay within this much, which is therefore in small pages.
-const SMALL_PAGED_BYTES: usize = HUGE_PAGE_BYTES;
+/// A heap of this size gains less from huge pages than it costs to find and clear them.
+const SMALL_PAGED_BYTES: usize = 64 * HUGE_PAGE_BYTES;
+
+/// Once a heap is larger than this, it takes this much from the system at a time.
+const POPULATED_BLOCKS: usize = 16;
 
 #[derive(Clone, Copy, Default)]
 pub(super) struct Block {
@@ -73,7 +76,7 @@ impl Space {
         };
         let cards = region.start();
         let start = (cards + tables).next_multiple_of(HUGE_PAGE_BYTES);
-        region.prefer_huge_pages(start + SMALL_PAGED_BYTES..start + capacity);
+        region.prefer_huge_pages(start + SMALL_PAGED_BYTES.min(capacity)..start + capacity);
         // SAFETY: each bitmap has its own `capacity / 64` bytes of the region, which the space owns.
         let bitmap = |offset| unsafe { Bitmap::new(cards + CARD_MASK + 1 + offset, start) };
         Ok(Space {
@@ -143,6 +146,14 @@ impl Space {
         if first + count > self.blocks.len() {
             self.blocks.resize(first + count, Block::default());
             self.free.resize(self.blocks.len().div_ceil(64), 0);
+        }
+        if count == 1
+            && first > 0
+            && first.is_multiple_of(POPULATED_BLOCKS)
+            && !self.blocks[first].touched
+        {
+            let end = self.block_start(first + POPULATED_BLOCKS);
+            self.region.populate(self.block_start(first)..end);
         }
         for index in first..first + count {
             if self.blocks[index].touched {

@@ -19,7 +19,7 @@ use std::sync::atomic::Ordering;
 const SCRUB_BYTES: usize = if cfg!(debug_assertions) {
     64 * 1024
 } else {
-    16 * 1024
+    8 * 1024
 };
 
 /// How much below the running frames stays resident after a major collection.

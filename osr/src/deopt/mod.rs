@@ -17,7 +17,7 @@ use crate::code::Code;
 use crate::lower::SiteKind;
 use crate::runtime::Runtime;
 use crate::{EventKind, Place};
-use perigord::heap::Gc;
+use perigord::heap::{Gc, Heap};
 use perigord::hook::{self, Words};
 use perigord_pe::graph::{Cause, Reason};
 use perigord_x64::Frame;
@@ -31,7 +31,10 @@ impl Runtime {
     pub(crate) fn handle_trap(&self, frame: Frame) -> Option<Words> {
         let code = self.code_of(frame);
         let stopped = Stopped::new(&code, frame);
+        // The program may be waiting for a forced collection to free what dead slots still hold, here
+        // or in the frame that a loop runs on. Leaving clears both.
         if stopped.site.kind == SiteKind::Poll
+            && !Heap::current().is_collection_forced()
             && !hook::poll_for_collection()
             && !code.is_discarded()
         {

@@ -12,6 +12,8 @@ pub struct Compiled {
     pub bytes: Vec<u8>,
     /// How far the stack pointer is below the frame base.
     pub frame_size: u32,
+    /// How much of the frame, just below its base, is spill slots.
+    pub spill_bytes: u32,
     /// How many phis were given a kind and verified.
     pub phi_kinds: u32,
     /// By ascending offset.

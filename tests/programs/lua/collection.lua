@@ -36,3 +36,13 @@ local function doom() for _ = 1, 20 do setmetatable({}, { __gc = function() gone
 doom()
 repeat local _ = {} until gone
 print(gone)
+
+-- A loop that waits for a finaliser ends, whatever compiled code or its callers last held.
+local function wait(last)
+  local done = false
+  local held = setmetatable({}, { __gc = function() done = true end })
+  repeat held = last and {} or 0 until done
+  done, held = false, { setmetatable({}, { __gc = function() done = true end }) }
+  while not done do held = nil end
+end
+for i = 1, 6 do wait(i == 6) end

@@ -294,20 +294,26 @@ fn not_closable(name: Str) -> Unwind {
     ))
 }
 
-/// Comes before a statement that asks for a collection. The collector scans stacks conservatively,
-/// and would find there what earlier statements left behind.
+/// Comes before a statement that may be there to see a value collected. The collector scans stacks
+/// conservatively, and would find there what earlier statements left behind.
 #[derive(Node, Trace)]
 pub struct ClearDeadStack {
-    /// If not, it is a call in a main chunk that might, and that runs too seldom for this to cost.
+    /// If not, it is a loop that may wait, or a call that runs too seldom for this to cost.
     pub names_collector: bool,
 }
 
 #[lift]
 impl Statement for ClearDeadStack {
     fn run(&self, _frame: &Frame) -> Res<()> {
-        if !in_compiled_code() || self.names_collector {
+        if self.names_collector || !in_compiled_code() && has_weak_references() {
             perigord::stack::clear_dead_stack();
         }
         Ok(())
     }
+}
+
+#[boundary(allocates)]
+#[inline(always)]
+fn has_weak_references() -> bool {
+    perigord::heap::Heap::current().has_weak_references()
 }

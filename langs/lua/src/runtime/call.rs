@@ -3,7 +3,7 @@
 use super::error::{error_in_handler, note};
 use super::{Event, Lua, Thrown, level, lua, metamethod, operation_error, type_name_of, warn};
 use crate::value::{Res, Value, Values};
-use perigord::{Array, Unwind, boundary, catch};
+use perigord::{Array, Gc, Unwind, boundary, catch};
 
 /// How many builtins may wait for guest code at once.
 const MAX_NATIVE_DEPTH: u32 = 200;
@@ -25,15 +25,23 @@ pub fn call(function: Value, arguments: &[Value]) -> Res {
 /// Runs guest code for a builtin, within the limit on that.
 #[inline]
 pub(super) fn nested<T>(run: impl FnOnce() -> Res<T>) -> Res<T> {
-    let depth = &lua().native_depth;
-    let outer = depth.replace(depth.get() + 1);
-    let result = match outer {
+    /// A host may catch a panic, and go on using the state.
+    struct Restore(Gc<Lua>, u32, u32);
+    impl Drop for Restore {
+        #[inline]
+        fn drop(&mut self) {
+            self.0.native_depth.set(self.1);
+            self.0.protected_depth.set(self.2);
+        }
+    }
+    let lua = lua();
+    let outer = lua.native_depth.replace(lua.native_depth.get() + 1);
+    let _restore = Restore(lua, outer, lua.protected_depth.get());
+    match outer {
         MAX_NATIVE_DEPTH => Err(operation_error("C stack overflow")),
         _ if outer >= MAX_NATIVE_DEPTH + MAX_NATIVE_DEPTH / 10 => Err(error_in_handler()),
         _ => run(),
-    };
-    depth.set(outer);
-    result
+    }
 }
 
 /// Calls `call[0]` with the rest, and gives all results.

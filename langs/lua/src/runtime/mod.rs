@@ -60,6 +60,8 @@ pub struct Lua {
     pub(crate) index_origin: Gc<Origin>,
     /// What [`throw`] does first: nothing for `nil`, and else see there.
     pub(crate) message_handler: Var<Value>,
+    /// How many calls of `pcall` and `xpcall` are in progress in the running thread.
+    pub(crate) protected_depth: Cell<u32>,
     /// How many builtins and resumes wait for guest code.
     native_depth: Cell<u32>,
     main_thread: Thread,
@@ -90,6 +92,7 @@ impl Lua {
             type_shapes: Array::of(TYPE_NAMES.map(|_| Stable::new(tables.empty_shape))),
             index_origin: Origin::new(intern(&["__index"])),
             message_handler: Var::new(Value::Nil),
+            protected_depth: Cell::new(0),
             native_depth: Cell::new(0),
             main_thread: Thread::main(),
             shared_targets: Mutable::default(),

@@ -150,12 +150,14 @@ impl Thread {
             return Err(operation_error("attempt to yield across a C-call boundary"));
         }
         this.0.transfer.set(Value::many(results));
-        let handler = lua().message_handler.get();
+        let lua = lua();
+        let (handler, protected_depth) = (lua.message_handler.get(), lua.protected_depth.get());
         _ = Coroutine::suspend();
         if this.0.is_closing.get() {
             return Err(this.unwind(Value::Nothing));
         }
-        lua().message_handler.set(handler);
+        lua.message_handler.set(handler);
+        lua.protected_depth.set(protected_depth);
         Ok(take(&this.0.transfer))
     }
 
@@ -185,7 +187,9 @@ impl Thread {
         lua.native_depth.set(depth + 1);
         lua.message_handler.set(Value::Nil);
         self.0.base_depth.set(depth + 1);
+        let protected_depth = lua.protected_depth.replace(0);
         let outcome = coroutine.resume();
+        lua.protected_depth.set(protected_depth);
         lua.native_depth.set(depth);
         lua.message_handler.set(handler);
         match outcome {

@@ -49,7 +49,10 @@ unsafe impl Trace for WeakPart {
         tracer.visit_weak(self);
         for (key, value) in hash::live(&hash) {
             let has_weak_key = self.keys && can_vanish(key);
-            if !has_weak_key {
+            if matches!(key, Value::Str(_)) && self.values && can_vanish(value) {
+                // The string goes with its entry, and not a collection later.
+                tracer.visit_ephemeron(&value, &key);
+            } else if !has_weak_key {
                 key.trace(tracer);
             }
             match (has_weak_key, self.values) {

@@ -227,14 +227,17 @@ impl Translator<'_> {
     /// Adds a statement to `code`.
     pub(super) fn statement(&mut self, code: &mut Code, statement: &syntax::Statement) {
         self.position = statement.position;
+        let may_wait = match statement.kind {
+            StatementKind::While { .. } | StatementKind::Repeat { .. } => true,
+            StatementKind::Call(_) => self.syntax.first_line == 0,
+            _ => false,
+        };
+        if may_wait && self.loop_depth == 0 {
+            let names_collector = false;
+            code.push(boxed(ClearDeadStack { names_collector }));
+        }
         let node = match &statement.kind {
-            StatementKind::Call(call) => {
-                if self.syntax.first_line == 0 && self.loop_depth == 0 {
-                    let names_collector = false;
-                    code.push(boxed(ClearDeadStack { names_collector }));
-                }
-                self.call_statement(call)
-            }
+            StatementKind::Call(call) => self.call_statement(call),
             StatementKind::Local { locals, values } => self.declare(code, locals, values),
             StatementKind::LocalFunction { local, function } => {
                 self.local_function(code, *local, *function)

@@ -56,16 +56,18 @@ impl Frame {
         unsafe { (self.caller_stack_pointer() as *const usize).read() }
     }
 
-    /// Zeroes the saved registers and the slots among `locations`, so that the collector no longer
-    /// finds what they held.
+    /// Zeroes the saved registers, the spill slots and the other slots among `locations`, so that the
+    /// collector no longer finds what they held.
     ///
     /// # Safety
-    /// The frame is stopped in a trap and will not resume. `locations` are recorded for that place.
-    pub unsafe fn scrub(&self, locations: impl Iterator<Item = Location>) {
+    /// The frame is stopped in a trap and will not resume. `spill_bytes` are those of its code, and
+    /// `locations` are recorded for that place.
+    pub unsafe fn scrub(&self, spill_bytes: usize, locations: impl Iterator<Item = Location>) {
         let saved = self.stack_pointer - 16 - SAVED_BYTES;
         // SAFETY: the stub's save area and the frame's slots are not read again.
         unsafe {
             (saved as *mut u8).write_bytes(0, SAVED_BYTES);
+            ((self.base - spill_bytes) as *mut u8).write_bytes(0, spill_bytes);
             for location in locations {
                 if let Place::Slot(offset) = location.place {
                     (self.base.wrapping_add_signed(offset as isize) as *mut u64).write(0);

@@ -115,6 +115,10 @@ impl Inline for SetMetatable {
     }
 }
 
+/// How many protected calls may nest, which is five times what stock Lua allows. Without a limit,
+/// endless recursion would pass its error through each, and perhaps lengthen it each time.
+const MAX_PROTECTED_DEPTH: u32 = 1000;
+
 /// The body of `pcall` or `xpcall`.
 #[derive(Node, Trace)]
 pub struct ProtectedCall {
@@ -151,6 +155,12 @@ impl Expr for ProtectedCall {
             self.is_misused.enter();
             return Err(refuse(call, self.has_handler));
         }
+        let depth = lua().protected_depth.get();
+        if depth >= MAX_PROTECTED_DEPTH {
+            self.is_misused.enter();
+            return Ok(Value::pair(Value::False, too_deep()));
+        }
+        lua().protected_depth.set(depth + 1);
         let outer_handler = lua().message_handler.replace(handler);
         let outcome = if self.has_handler {
             with_values(
@@ -163,11 +173,18 @@ impl Expr for ProtectedCall {
         };
         let Ok(results) = outcome else {
             self.fails.enter();
+            lua().protected_depth.set(depth);
             return Ok(Value::pair(Value::False, catch_error(outer_handler)?));
         };
+        lua().protected_depth.set(depth);
         lua().message_handler.set(outer_handler);
         Ok(results.preceded_by(Value::True))
     }
+}
+
+#[boundary(allocates)]
+fn too_deep() -> Value {
+    "C stack overflow".into()
 }
 
 #[boundary]
