@@ -4,6 +4,7 @@ mod benchmarks;
 mod containment;
 mod deoptimization;
 mod evaluation;
+mod fuzz;
 mod invalidation;
 mod lua_programs;
 mod osr;

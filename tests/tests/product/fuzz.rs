@@ -1,0 +1,68 @@
+//! A short, seeded run of the differential fuzzers.
+
+use perigord_tests::fuzz::{Checker, Language, Mode, Tally, USUAL_SIZE, Worker};
+
+const FUZZER: &str = env!("CARGO_BIN_EXE_fuzz");
+
+/// Each program is compiled in one of these, which finds more than few programs in all of them.
+const TURNS: [Mode; 8] = [
+    Mode::Jit,
+    Mode::Deopt,
+    Mode::Jit,
+    Mode::Gc,
+    Mode::Deopt,
+    Mode::Jit,
+    Mode::Compile,
+    Mode::Background,
+];
+
+fn checker(language: Language) -> Checker {
+    Checker {
+        language,
+        worker: Worker::new(FUZZER.as_ref()),
+        tally: Tally::default(),
+    }
+}
+
+fn modes_agree(language: Language, programs: u64) {
+    let (grammar, mut checker) = (language.grammar(), checker(language));
+    let stock = language.modes().into_iter().find(|&it| it == Mode::Stock);
+    for (seed, mode) in (0..programs).zip(TURNS.into_iter().cycle()) {
+        let text = grammar.generate(seed, USUAL_SIZE).text(&grammar);
+        let modes: Vec<_> = stock.into_iter().chain([mode]).collect();
+        if let Err(failure) = checker.check(&text, seed, &modes) {
+            panic!("{text}\nseed {seed}: {failure}");
+        }
+    }
+    let Tally { agreed, modes, .. } = checker.tally;
+    let entered: u64 = modes.iter().map(|mode| mode.entered).sum();
+    assert!(agreed * 10 >= programs * 9, "only {agreed} were compared");
+    assert!(entered * 10 >= programs * 8, "only {entered} were compiled");
+}
+
+#[test]
+fn generated_sl_agrees_in_every_mode() {
+    modes_agree(Language::Sl, 100);
+}
+
+#[test]
+fn generated_lua_agrees_in_every_mode() {
+    modes_agree(Language::Lua, 40);
+}
+
+#[test]
+fn a_difference_is_found_and_shrunk() {
+    use perigord_tests::fuzz::{Grammar, Sort};
+    let grammar = Grammar::parse(
+        "program 1\n  1 function main() { println(\"start\"); @lines }\n\
+         lines 1\n  0\n  9 println(1); @lines\n  3 println(nanoTime()); @lines",
+    );
+    let (mut program, mut checker) = (grammar.generate(0, 100), checker(Language::Sl));
+    let outcome = checker.check(&program.text(&grammar), 0, &[Mode::Jit]);
+    let failure = checker.shrink(&grammar, &mut program, 0, outcome.unwrap_err());
+    assert_eq!(failure.sort, Sort::Mismatch);
+    assert_eq!(
+        program.text(&grammar),
+        "function main() { println(\"start\"); println(nanoTime());  }\n"
+    );
+}
