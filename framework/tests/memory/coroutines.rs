@@ -1,7 +1,7 @@
 //! Coroutines: switching, what their stacks keep alive, and how they end.
 
 use crate::support::*;
-use perigord::heap::{Heap, HeapOptions, Mutable};
+use perigord::heap::{Heap, Mutable};
 use perigord::stack::{Coroutine, CoroutineStatus::*, NotInCoroutine, ResumeError};
 use perigord::{Array, Gc, Root};
 use std::cell::Cell;

@@ -40,7 +40,9 @@ impl Record {
             code: Cell::new(None),
             attempts: Cell::new(0),
             is_abandoned: Cell::new(false),
-            inlining_budget: Cell::new(super::budget::knob("K_INL", options.inlining_budget.into()) as u32),
+            inlining_budget: Cell::new(
+                super::budget::knob("K_INL", options.inlining_budget.into()) as u32,
+            ),
             mismatches: Cell::new(0),
             tags: RefCell::default(),
         });

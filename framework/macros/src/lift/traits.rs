@@ -9,7 +9,7 @@ use super::items::{for_each_function, type_name};
 use super::refuse;
 use super::syntax::hidden;
 use proc_macro2::{Group, TokenStream, TokenTree};
-use quote::{ToTokens, format_ident, quote};
+use quote::{format_ident, quote};
 use syn::{Generics, Ident, ItemImpl, ItemTrait, Result, Signature, TraitItem, parse_quote};
 
 pub fn implementation(mode: &Mode, mut block: ItemImpl) -> Result<TokenStream> {

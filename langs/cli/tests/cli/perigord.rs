@@ -109,7 +109,9 @@ fn the_stack_and_the_code_can_be_limited() {
         function main() { println(f(20000)); }";
     let folder = Folder::with("a.sl", deep);
     folder.run("run a.sl").is(0, "20000\n", "");
-    folder.run("run --max-stack=64K a.sl").is(1, "", "Stack overflow");
+    folder
+        .run("run --max-stack=64K a.sl")
+        .is(1, "", "Stack overflow");
     let full = folder.run("run --sync-compile --max-code=16 --trace=deopt a.sl");
     full.is(0, "20000\n", "the code cache is full");
 }

@@ -85,7 +85,9 @@ impl FieldReader {
                         table.get(Value::Str(self.field.name))
                     };
                     // Compiled code need not test for `nil` if that is the fallback.
-                    if route.fallback == Fallback::Nil && route.holds() || self.usual.is_present(own) {
+                    if route.fallback == Fallback::Nil && route.holds()
+                        || self.usual.is_present(own)
+                    {
                         return Ok(own);
                     }
                     return self.fall_back(frame, route, object);

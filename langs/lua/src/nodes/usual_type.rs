@@ -34,7 +34,8 @@ impl UsualType {
     #[boundary(writes)]
     fn record(&self, value: Value) {
         let is_first = self.0.get() == UNSEEN && !value.is_nil();
-        self.0.set(if is_first { value.tag() as u8 } else { VARIES });
+        self.0
+            .set(if is_first { value.tag() as u8 } else { VARIES });
     }
 }
 

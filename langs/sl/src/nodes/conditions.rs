@@ -5,7 +5,7 @@ use crate::runtime::Value;
 use crate::runtime::errors::{comparison_error, not_boolean};
 use crate::runtime::numbers::compare_numbers;
 use crate::runtime::strings::{same_text, to_text};
-use perigord::{ConditionProfile, Gc, GuestValue, Lift, Node, Span, Trace};
+use perigord::{ConditionProfile, Gc, Lift, Node, Span, Trace};
 use perigord::{deoptimize, lift, specialize};
 
 #[derive(Clone, Copy, PartialEq, Eq, Lift, Trace)]
