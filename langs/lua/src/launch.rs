@@ -30,7 +30,7 @@ impl Launch for Lua {
     const EXTENSIONS: &'static [&'static str] = &["lua"];
 
     fn create() -> Lua {
-        Lua::new()
+        Lua::default()
     }
 
     fn run_program(&self, source: &Source, arguments: &[OsString]) -> Res<()> {

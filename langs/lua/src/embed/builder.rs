@@ -103,7 +103,7 @@ impl LuaBuilder {
     /// # Panics
     /// If the system has no address space for a heap.
     pub fn build(self) -> Lua {
-        let state = Lua::owning(self.engine.build(runtime::Lua::new));
+        let state = Lua::owning(self.engine.build(runtime::Lua::default));
         state.inside(|| {
             if !self.reads_environment {
                 lua().registry.set_field(library::IGNORE_ENVIRONMENT, true);

@@ -5,7 +5,7 @@ use super::operator::{OBJECTS, STRINGS};
 use super::{Expr, Frame, Operand};
 use crate::runtime::{Event, binary_metamethod, equals, fits_float, order};
 use crate::value::{Res, Value};
-use perigord::{ConditionProfile, GuestValue, Node, Trace, boundary, deoptimize, lift};
+use perigord::{ConditionProfile, Node, Trace, deoptimize, lift};
 
 /// Values of different types, other than two numbers.
 const UNLIKE: u16 = 128;

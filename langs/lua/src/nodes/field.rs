@@ -8,7 +8,7 @@ use super::{Expr, Frame, Operand, Seen};
 use crate::runtime::{Event, index, look_up, set_named, shape_of};
 use crate::table::Table;
 use crate::value::{Res, Str, Value};
-use perigord::{Gc, Node, State, Trace, boundary, deoptimize, lift};
+use perigord::{Gc, Node, State, Trace, deoptimize, lift};
 
 const CALLS_OR_FAILS: u16 = 1;
 const INSERTS: u16 = 2;
@@ -117,7 +117,10 @@ impl FieldReader {
             && route.holds()
             && let Value::Function(handler) = route.inherited.get()
         {
-            let holder = route.holder.map_or(object, |holder| Value::Table(holder));
+            let holder = match route.holder {
+                Some(holder) => Value::Table(holder),
+                None => object,
+            };
             frame.set_site(self.field.site);
             let call = [
                 Value::Function(handler),
@@ -130,6 +133,10 @@ impl FieldReader {
     }
 
     #[inline(never)]
+    #[allow(
+        clippy::explicit_auto_deref,
+        reason = "lifted code does not coerce arguments"
+    )]
     fn read_foreign(&self, frame: &Frame, object: Value) -> Res {
         if let Some(route) = self.foreign.get()
             && !matches!(object, Value::Table(_))

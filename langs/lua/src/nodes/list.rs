@@ -2,7 +2,7 @@
 
 use super::{Expr, Frame, Operands, Seen};
 use crate::value::{Res, Value};
-use perigord::{Node, State, Trace, boundary, deoptimize, lift, with_values};
+use perigord::{Node, State, Trace, deoptimize, lift, with_values};
 
 /// Puts all results of the last expression of a list in its place.
 #[derive(Default, Trace)]

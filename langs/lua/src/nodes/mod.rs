@@ -25,7 +25,7 @@ pub use root::{Role, Root};
 
 use crate::runtime::Lua;
 use crate::value::{Res, Value};
-use perigord::{Array, Children, Gc, Node, State, Trace, boundary, deoptimize, lift};
+use perigord::{Array, Children, Gc, Node, State, Trace, deoptimize, lift};
 
 /// The frame of a Lua function: its locals, and then one slot for its results.
 pub type Frame = perigord::Frame<Lua>;

@@ -5,7 +5,7 @@ use super::{Expr, Frame, Operand, Operands, Seen};
 use crate::runtime::{Event, apply_arithmetic, binary_metamethod, concatenate, exact_integer};
 use crate::runtime::{is_bitwise, join, on_floats, on_integers};
 use crate::value::{Res, Value};
-use perigord::{Children, Node, Trace, boundary, deoptimize, lift, with_values};
+use perigord::{Children, Node, Trace, deoptimize, lift, with_values};
 
 pub(super) const INTEGERS: u16 = 1;
 pub(super) const FLOATS: u16 = 2;

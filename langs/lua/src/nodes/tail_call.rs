@@ -9,7 +9,7 @@ use super::{Expr, Frame, Operand, RESTART, Seen};
 use crate::runtime::{Lua, Prototype, TAIL_CALLING, resolve_callable};
 use crate::value::{Function, Res, Value};
 use perigord::{Array, BranchProfile, CallTarget, Gc, Loop, LoopBody, Node, State, Trace};
-use perigord::{boundary, deoptimize, lift};
+use perigord::{deoptimize, lift};
 
 const ITSELF: u16 = 1;
 const DEFERRED: u16 = 2;

@@ -4,7 +4,7 @@
 //! the value tests nothing, and storing a number takes no write barrier.
 
 use crate::value::Value;
-use perigord::{GuestValue, State, Trace, boundary, deoptimize, lift};
+use perigord::{GuestValue, State, Trace, deoptimize, lift};
 
 const UNSEEN: u8 = u8::MAX;
 const VARIES: u8 = u8::MAX - 1;

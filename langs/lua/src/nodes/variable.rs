@@ -89,8 +89,9 @@ pub struct Closure {
 impl Expr for Closure {
     fn execute(&self, frame: &Frame) -> Res {
         let captures = self.captures;
-        let upvalue = |index: usize| captures[index].upvalue(frame);
-        let closure = Function::close_over(self.target, captures.len(), |index| upvalue(index));
+        let closure = Function::close_over(self.target, captures.len(), |index| {
+            captures[index].upvalue(frame)
+        });
         Ok(Value::Function(closure))
     }
 }

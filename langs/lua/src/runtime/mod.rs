@@ -75,9 +75,9 @@ pub fn lua() -> Gc<Lua> {
     language::<Lua>()
 }
 
-impl Lua {
+impl Default for Lua {
     /// A state without libraries, for the engine that is being built.
-    pub fn new() -> Lua {
+    fn default() -> Lua {
         let (strings, tables) = (Strings::new(), Tables::new());
         let intern = |names: &[&str]| Array::of(names.iter().map(|it| strings.get(it.as_bytes())));
         Lua {
@@ -100,7 +100,9 @@ impl Lua {
             tables,
         }
     }
+}
 
+impl Lua {
     /// Runs every finaliser that has not run, as a state does when it is closed.
     pub fn close(&self) {
         Heap::current().finalize_all();

@@ -100,7 +100,7 @@ impl Thread {
     /// Whether it could yield, if it were running.
     pub fn is_yieldable(self) -> bool {
         let is_in_builtin = || lua().native_depth.get() != self.0.base_depth.get();
-        !self.is_main() && !(self.status() == Status::Running && is_in_builtin())
+        !(self.is_main() || self.status() == Status::Running && is_in_builtin())
     }
 
     /// Runs it until it yields, returns or fails, and gives its results or its error.

@@ -8,7 +8,7 @@
 
 use crate::value::Upvalue;
 use perigord::heap::{Tracer, WeakContainer, write_barrier};
-use perigord::{Gc, Lift, State, Trace, boundary, deoptimize, in_compiled_code, lift};
+use perigord::{Gc, Lift, State, Trace, deoptimize, in_compiled_code, lift};
 use std::cell::Cell;
 
 #[derive(Clone, Copy, Default, PartialEq, Eq, Lift, Trace)]

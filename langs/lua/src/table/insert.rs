@@ -4,7 +4,7 @@ use super::{Extras, Shape, Sort, Table, hash, normalize, unbox};
 use crate::runtime::operation_error;
 use crate::value::{Res, Str, Value};
 use perigord::heap::Heap;
-use perigord::{Tailed, Termination, Var, boundary, lift, terminate};
+use perigord::{Tailed, Termination, Var, lift, terminate};
 use std::cell::Cell;
 
 /// An array is worth its size while one element in this many is used: the hash part takes about

@@ -7,7 +7,7 @@ use super::{Meta, MetaKind, Shape, Table};
 use crate::runtime::{Event, finalize, lua};
 use crate::value::{Upvalue, Value};
 use perigord::heap::Heap;
-use perigord::{Gc, boundary, lift};
+use perigord::{Gc, lift};
 
 impl Shape {
     /// Stands for the metatable of a value that is no table.

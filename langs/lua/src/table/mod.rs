@@ -26,7 +26,7 @@ use crate::text::number::float_to_integer;
 use crate::value::{Str, Upvalue, Value};
 use boxes::Boxes;
 use hash::Hash;
-use perigord::{Gc, Lift, Tailed, Trace, Var, boundary, lift};
+use perigord::{Gc, Lift, Tailed, Trace, Var, lift};
 use std::cell::Cell;
 use weak::WeakPart;
 

@@ -5,7 +5,7 @@ use super::{Annex, Elements, Extras, Shape, Table};
 use crate::runtime::lua;
 use crate::value::Str;
 use perigord::{Array, Gc, State, Tailed, Trace, Var};
-use perigord::{boundary, deoptimize, in_compiled_code, lift};
+use perigord::{deoptimize, in_compiled_code, lift};
 use std::cell::Cell;
 
 /// The most slots that a table gets for fields that its constructor does not mention.

@@ -6,7 +6,7 @@
 use super::{Table, hash, normalize, unbox};
 use crate::runtime::operation_error;
 use crate::value::{Res, Value};
-use perigord::{boundary, lift};
+use perigord::lift;
 
 const SLOTS: usize = 1 << 48;
 const HASH: usize = 2 << 48;

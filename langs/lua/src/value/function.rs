@@ -47,9 +47,11 @@ impl Upvalue {
     }
 }
 
+type Contents = Tailed<Gc<CallTarget<Lua>>, State<Gc<Upvalue>>>;
+
 /// A closure or a builtin: code, and its upvalues. A call passes it as argument 0.
 #[derive(Clone, Copy, Lift, Trace)]
-pub struct Function(Gc<Tailed<Gc<CallTarget<Lua>>, State<Gc<Upvalue>>>>);
+pub struct Function(Gc<Contents>);
 
 #[lift]
 impl Function {

@@ -5,7 +5,7 @@
 use super::Res;
 use crate::runtime::{lua, make_room, out_of_memory};
 use perigord::heap::WeakSet;
-use perigord::{Array, Gc, Lift, Tailed, Trace, boundary, lift};
+use perigord::{Array, Gc, Lift, Tailed, Trace, lift};
 use std::cell::Cell;
 use std::hash::BuildHasher;
 

@@ -54,11 +54,11 @@ fast_paths! {
     Floor(call) => rounded(operand(call), |number| number.floor()),
     Ceil(call) => rounded(operand(call), |number| number.ceil()),
     ToInteger(call) => rounded(operand(call), |number| number),
-    Sqrt(call) => mapped(operand(call), |number| number.sqrt()),
-    Sin(call) => mapped(operand(call), |number| sine(number)),
-    Cos(call) => mapped(operand(call), |number| cosine(number)),
-    Exp(call) => mapped(operand(call), |number| exponential(number)),
-    Log(call) => mapped(operand(call), |number| logarithm(number)),
+    Sqrt(call) => float_operand(call).map(|number| Value::float(number.sqrt())),
+    Sin(call) => float_operand(call).map(|number| Value::float(sine(number))),
+    Cos(call) => float_operand(call).map(|number| Value::float(cosine(number))),
+    Exp(call) => float_operand(call).map(|number| Value::float(exponential(number))),
+    Log(call) => float_operand(call).map(|number| Value::float(logarithm(number))),
     Abs(call) => magnitude(operand(call)),
     Fmod(call) => if call.len() == 3 { remainder(call[1], call[2]) } else { None },
     Max(call) => extreme(call, true),
@@ -78,8 +78,8 @@ fn rounded(value: Value, round: impl Fn(f64) -> f64) -> Option<Value> {
 
 #[lift]
 #[inline(always)]
-fn mapped(value: Value, function: impl Fn(f64) -> f64) -> Option<Value> {
-    Some(Value::float(function(as_float(value)?)))
+fn float_operand(call: &[Value]) -> Option<f64> {
+    as_float(operand(call))
 }
 
 #[boundary(pure)]
