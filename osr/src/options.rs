@@ -21,6 +21,7 @@ pub struct Jit {
     pub(crate) stress_compilation: bool,
     pub(crate) stress_deoptimization: bool,
     pub(crate) without_graph_cache: bool,
+    pub(crate) shares_graph_cache: bool,
     pub(crate) threshold: Option<u32>,
     pub(crate) max_code: Option<usize>,
     pub(crate) dump: Option<PathBuf>,
@@ -63,6 +64,13 @@ impl Jit {
     /// Whether simplified graphs of lifted methods are kept between uses, as they are by default.
     pub fn graph_cache(mut self, enabled: bool) -> Jit {
         self.without_graph_cache = !enabled;
+        self
+    }
+
+    /// Starts with the graph cache that the last engine with this option left on this thread. Short
+    /// runs then spend less time compiling, but the code that they get depends on earlier runs.
+    pub fn share_graph_cache(mut self, share: bool) -> Jit {
+        self.shares_graph_cache = share;
         self
     }
 

@@ -7,6 +7,7 @@
 mod assertions;
 mod dump;
 mod generation;
+mod graphs;
 mod queue;
 
 pub(crate) use queue::Job;
@@ -18,9 +19,9 @@ use crate::{Compilation, EventKind, Jit, Listing, Subject, host, lower};
 use corosensei::stack::DefaultStack;
 use dump::Dump;
 use generation::{Generated, Task};
+use graphs::Graphs;
 use perigord::heap::{Gc, Heap};
 use perigord::hook::Unit;
-use perigord_pe::cache::GraphCache;
 use perigord_pe::evaluator::{self, Bailout, Evaluated, Host, Root};
 use perigord_pe::graph::{Graph, Inst, Origin};
 use queue::Queue;
@@ -54,7 +55,7 @@ impl Summary {
 }
 
 pub(crate) struct Pipeline {
-    graph_cache: RefCell<GraphCache>,
+    graphs: RefCell<Graphs>,
     /// The guest's stack may be a small coroutine's, or nearly used up.
     stack: RefCell<Option<DefaultStack>>,
     /// Started by the first compilation. Holds `None` if there is no compiler thread.
@@ -65,7 +66,7 @@ pub(crate) struct Pipeline {
 impl Pipeline {
     pub(crate) fn new(options: &Jit) -> Pipeline {
         Pipeline {
-            graph_cache: RefCell::new(GraphCache::new(!options.without_graph_cache)),
+            graphs: RefCell::new(Graphs::new(options)),
             stack: RefCell::default(),
             queue: OnceCell::new(),
             serial: Cell::new(0),
@@ -73,7 +74,7 @@ impl Pipeline {
     }
 
     pub(crate) fn report_graph_cache(&self, report: &mut dyn FnMut(&'static str, f64)) {
-        let statistics = self.graph_cache.borrow().statistics();
+        let statistics = self.graphs.borrow().cache.statistics();
         report("graph_cache_hits", statistics.hits as f64);
         report("graph_cache_misses", statistics.misses as f64);
         report("graph_cache_widenings", statistics.widenings as f64);
@@ -185,7 +186,7 @@ impl Runtime {
                 stress: self.stress.as_ref().map(|stress| stress.next_compilation()),
                 ..evaluator::Options::default()
             };
-            let cache = &mut self.pipeline.graph_cache.borrow_mut();
+            let cache = &mut self.pipeline.graphs.borrow_mut().cache;
             let evaluate = || evaluator::evaluate(root, self, cache, &options);
             match self.pipeline.on_own_stack(evaluate)? {
                 Err(Bailout::TooLarge) if budget.get() > 0 => {

@@ -67,6 +67,11 @@ impl GraphCache {
         self.statistics
     }
 
+    /// Counts lookups from zero again.
+    pub fn reset_statistics(&mut self) {
+        self.statistics = Statistics::default();
+    }
+
     /// A graph of `method` that is right for arguments with these stamps.
     pub(crate) fn lookup(
         &mut self,
