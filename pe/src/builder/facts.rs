@@ -16,6 +16,10 @@ const DEPTH: u32 = 6;
 /// A fact that this many hidden ones are newer than is recorded again.
 const BURIED: usize = 16;
 
+/// A lookup gives up after this many hidden facts, which keeps building linear. A long run of `if`s
+/// on one value leaves a fact in each arm.
+const PATIENCE: usize = 128;
+
 struct Fact {
     value: Value,
     block: Block,
@@ -35,10 +39,13 @@ impl Facts {
     #[inline]
     fn get(&self, value: Value, dominators: &Dominators) -> Option<&Fact> {
         let mut fact = &self.entries[self.newest[value]? as usize];
-        while !dominators.is_visible(fact.block) {
+        for _ in 0..PATIENCE {
+            if dominators.is_visible(fact.block) {
+                return Some(fact);
+            }
             fact = &self.entries[fact.older? as usize];
         }
-        Some(fact)
+        None
     }
 
     fn is_buried(&self, value: Value, dominators: &Dominators) -> bool {
