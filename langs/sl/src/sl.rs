@@ -6,10 +6,11 @@ use crate::runtime::errors::{fail, syntax_error, undefined_function};
 use crate::runtime::{Function, Value};
 use crate::syntax::{self, Definition, Form, Statement, SyntaxError};
 use hashbrown::HashMap;
-use perigord::heap::Mutable;
+use perigord::heap::{ExternalBytes, Mutable};
 use perigord::shape::Shape;
 use perigord::{CallTarget, Gc, GuestError, Language, Launch, Source, Span, State, Trace, Unwind};
-use perigord::{lift, print_tree};
+use perigord::{lift, poll, print_tree};
+use std::cell::Cell;
 use std::collections::VecDeque;
 use std::ffi::OsString;
 use std::time::Instant;
@@ -20,12 +21,28 @@ const INLINE_PROPERTIES: usize = 4;
 /// How many texts `eval` remembers. Evaluating one of them again only calls its `main`.
 const CACHED_EVALS: usize = 2;
 
+/// About what a token takes in a syntax tree, and then as nodes.
+const TOKEN_BYTES: usize = 96;
+
+/// About what a name and a definition take outside the heap, besides their text.
+const NAME_BYTES: usize = 128;
+const DEFINITION_BYTES: usize = 512;
+
 type Target = Gc<CallTarget<Sl>>;
+
+/// What is kept for a global name.
+#[derive(Trace)]
+struct Global {
+    function: Gc<Function>,
+    name_bytes: ExternalBytes,
+    /// Those of the source that last defined it.
+    source_bytes: Option<Gc<ExternalBytes>>,
+}
 
 /// SimpleLanguage. Build an engine with [`Launch::create`], and run it through [`Launch`].
 #[derive(Trace)]
 pub struct Sl {
-    functions: Mutable<HashMap<String, Gc<Function>>>,
+    functions: Mutable<HashMap<String, Global>>,
     evals: Mutable<Vec<(String, Option<Target>)>>,
     /// The variables of the REPL.
     session: Mutable<Vec<(String, Value)>>,
@@ -103,24 +120,34 @@ impl Launch for Sl {
 impl Sl {
     /// The tree of the function `name` as text, with the cases that its nodes have needed so far.
     pub fn tree(&self, name: &str) -> Option<String> {
-        let target = self.functions.borrow().get(name)?.target.get()?;
+        let target = self.functions.borrow().get(name)?.function.target.get()?;
         Some(print_tree(target.root()))
     }
 
     /// The function value for a name, whether or not it has been defined.
     pub(crate) fn function(&self, name: &str) -> Gc<Function> {
         let mut functions = self.functions.borrow_mut();
-        *functions.entry_ref(name).or_insert_with(|| {
-            Gc::new(Function {
+        let global = functions.entry_ref(name).or_insert_with(|| Global {
+            function: Gc::new(Function {
                 name: name.into(),
                 target: State::new(None),
-            })
-        })
+            }),
+            name_bytes: ExternalBytes::new(NAME_BYTES + 2 * name.len()),
+            source_bytes: None,
+        });
+        global.function
     }
 
-    /// Parses a program and registers its functions. Returns its `main`.
+    /// Parses a program and registers its functions. Returns its `main`. It polls while it parses.
     pub(crate) fn define(&self, source: &Source) -> Outcome<Option<Target>> {
-        let parsed = text_of(source).and_then(syntax::parse_program);
+        let (tree_bytes, polled) = (ExternalBytes::new(0), Cell::new(Ok(())));
+        let may_go_on = |tokens| {
+            tree_bytes.set(source.bytes().len() + tokens * TOKEN_BYTES);
+            polled.set(poll());
+            polled.get().is_ok()
+        };
+        let parsed = text_of(source).and_then(|text| syntax::parse_program(text, &may_go_on));
+        polled.get()?;
         let definitions = parsed.map_err(|error| syntax_error(source, error))?;
         Ok(self.register(source, &definitions))
     }
@@ -128,9 +155,15 @@ impl Sl {
     fn register(&self, source: &Source, definitions: &[Definition]) -> Option<Target> {
         let mut builder = Builder::new(self, source);
         let mut main = None;
+        // The text is kept as the source, and at most once more as the names of slots.
+        let bytes = 2 * source.bytes().len() + definitions.len() * DEFINITION_BYTES;
+        let source_bytes = Some(Gc::new(ExternalBytes::new(bytes)));
         for definition in definitions {
             let target = Some(builder.function(definition));
             self.function(definition.name).target.set(target);
+            if let Some(global) = self.functions.borrow_mut().get_mut(definition.name) {
+                global.source_bytes = source_bytes;
+            }
             if definition.name == "main" {
                 main = target;
             }

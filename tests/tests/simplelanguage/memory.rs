@@ -1,7 +1,7 @@
 //! Garbage, dead code and dead engines are all given back.
 
 use crate::run;
-use perigord::{Engine, EngineBuilder};
+use perigord::{Engine, EngineBuilder, Error, Launch, Source, Termination};
 use perigord_osr::Jit;
 use perigord_sl::Sl;
 use std::process::Command;
@@ -122,4 +122,31 @@ fn engines_on_eight_threads_keep_apart() {
     threads
         .into_iter()
         .for_each(|thread| thread.join().unwrap());
+}
+
+#[test]
+fn definitions_count_towards_the_heap_limit() {
+    alone("definitions_count_towards_the_heap_limit", || {
+        let before = status("VmHWM:");
+        for text in [
+            r#""function f" + i + "() {}""#,
+            r#""function f" + i + "() { /*" + long + "*/ }""#,
+            r#""function f() { " + long + i + "; }""#,
+            r#""function f() { " + statements + " }""#,
+        ] {
+            let program = format!(
+                r#"function repeat(s, n) {{ while (n > 0) {{ s = s + s; n = n - 1; }} return s; }}
+                function main() {{
+                  long = repeat("x", 12); statements = repeat("1;", 19); i = 0;
+                  while (i < 100000) {{ defineFunction({text}); i = i + 1; }}
+                }}"#
+            );
+            let builder = Engine::builder().max_heap(8 * MEGABYTE as usize);
+            let source = Source::new("test.sl", program);
+            let outcome = (builder.build(Sl::create)).enter(|sl| sl.run_program(&source, &[]));
+            let is_stopped = matches!(outcome, Err(Error::Terminated(Termination::HeapLimit)));
+            assert!(is_stopped, "{text}: {outcome:?}");
+            assert!(status("VmHWM:") < before + 32 * MEGABYTE, "{text}");
+        }
+    });
 }

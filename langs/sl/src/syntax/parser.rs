@@ -17,14 +17,24 @@ const MAX_HEIGHT: u32 = 1000;
 /// Converting a literal takes quadratic time.
 const MAX_DIGITS: usize = 100_000;
 
+/// Spans count bytes in 32 bits.
+const MAX_SOURCE_BYTES: usize = 1 << 30;
+
+/// How often the parser asks whether to go on.
+const TOKENS_PER_CHECK: usize = 4096;
+
 /// The precedence of the comparisons, which do not associate.
 const COMPARISON: u8 = 3;
 
 type Parsed<T> = Result<T, SyntaxError>;
 
-/// Parses one or more function definitions.
-pub fn parse_program(text: &str) -> Parsed<Vec<Definition<'_>>> {
-    let mut parser = Parser::new(text)?;
+/// Parses one or more function definitions. Now and then it tells `may_go_on` how many tokens it has
+/// passed, and fails if that says no.
+pub fn parse_program<'a>(
+    text: &'a str,
+    may_go_on: &'a dyn Fn(usize) -> bool,
+) -> Parsed<Vec<Definition<'a>>> {
+    let mut parser = Parser::new(text, may_go_on)?;
     let mut definitions = vec![parser.definition()?];
     while parser.token != Token::End {
         definitions.push(parser.definition()?);
@@ -34,7 +44,7 @@ pub fn parse_program(text: &str) -> Parsed<Vec<Definition<'_>>> {
 
 /// Parses definitions and statements in any order. The last semicolon may be left out.
 pub fn parse_entry(text: &str) -> Parsed<Entry<'_>> {
-    let mut parser = Parser::new(text)?;
+    let mut parser = Parser::new(text, &|_| true)?;
     let mut entry = Entry::default();
     while parser.token != Token::End {
         match parser.token {
@@ -53,12 +63,18 @@ struct Parser<'a> {
     previous: Span,
     nesting: u32,
     loops: u32,
+    tokens: usize,
+    may_go_on: &'a dyn Fn(usize) -> bool,
     /// The first construct that is grammatical but out of place. Any other error comes before it.
     misplaced: Option<SyntaxError>,
 }
 
 impl<'a> Parser<'a> {
-    fn new(text: &'a str) -> Parsed<Self> {
+    fn new(text: &'a str, may_go_on: &'a dyn Fn(usize) -> bool) -> Parsed<Self> {
+        if text.len() > MAX_SOURCE_BYTES {
+            let message = "this program is larger than 1 GiB";
+            return Err(SyntaxError::new(message, Span::default()));
+        }
         let mut parser = Parser {
             lexer: Token::lexer(text),
             token: Token::End,
@@ -66,6 +82,8 @@ impl<'a> Parser<'a> {
             previous: Span::default(),
             nesting: 0,
             loops: 0,
+            tokens: 0,
+            may_go_on,
             misplaced: None,
         };
         parser.advance()?;
@@ -74,6 +92,10 @@ impl<'a> Parser<'a> {
 
     /// Moves on, and returns the text of the token that it passed.
     fn advance(&mut self) -> Parsed<&'a str> {
+        self.tokens += 1;
+        if self.tokens.is_multiple_of(TOKENS_PER_CHECK) && !(self.may_go_on)(self.tokens) {
+            return Err(SyntaxError::new("parsing was stopped", self.span));
+        }
         let passed = self.lexer.slice();
         let next = self.lexer.next();
         self.previous = std::mem::replace(&mut self.span, self.lexer.span().into());
