@@ -1,12 +1,19 @@
 //! Runs generated programs in every mode, and saves those that differ, shrunk.
 
 use clap::{Args, Parser, ValueEnum};
+use indicatif::ProgressBar;
 use perigord_osr::Jit;
-use perigord_tests::fuzz::{Checker, Grammar, Language, Mode, Tally, USUAL_SIZE, Worker, serve};
-use std::io;
+use perigord_tests::fuzz::{Checker, Grammar, Language, Mode, Tally, USUAL_SIZE, serve};
+use std::num::NonZero;
 use std::path::PathBuf;
 use std::process::ExitCode;
+use std::sync::atomic::{AtomicU64, Ordering::Relaxed};
 use std::time::Instant;
+use std::{io, thread};
+
+/// A fifth of the compiler's time goes to the C library's allocator, and this one takes much less.
+#[global_allocator]
+static ALLOCATOR: mimalloc::MiMalloc = mimalloc::MiMalloc;
 
 /// Differential fuzzing of the compiler.
 #[derive(Parser)]
@@ -54,6 +61,12 @@ struct Campaign {
     /// The modes to compare with the interpreter [default: all]
     #[arg(long, value_delimiter = ',')]
     modes: Vec<Mode>,
+    /// Run each program in only one of those modes. In a given time, that finds more
+    #[arg(long)]
+    in_turn: bool,
+    /// How many programs to run at once [default: one for each processor]
+    #[arg(long)]
+    jobs: Option<NonZero<usize>>,
     /// Save failing programs as they are
     #[arg(long)]
     no_shrink: bool,
@@ -98,51 +111,82 @@ impl Programs {
     }
 }
 
+/// What the jobs of a campaign share.
+struct Progress {
+    start: Instant,
+    drawn: AtomicU64,
+    failures: AtomicU64,
+    bar: ProgressBar,
+}
+
 impl Campaign {
     fn run(mut self) -> io::Result<ExitCode> {
-        let (language, grammar) = (self.programs.language, self.programs.grammar()?);
+        let grammar = self.programs.grammar()?;
         if self.modes.is_empty() {
-            self.modes = language.modes();
+            self.modes = self.programs.language.modes();
         }
-        let mut checker = Checker {
-            language,
-            worker: Worker::new(&std::env::current_exe()?),
-            tally: Tally::default(),
+        let progress = Progress {
+            start: Instant::now(),
+            drawn: AtomicU64::new(0),
+            failures: AtomicU64::new(0),
+            bar: ProgressBar::new(self.count),
         };
-        let (start, mut failures) = (Instant::now(), 0);
-        let progress = indicatif::ProgressBar::new(self.count);
-        for seed in progress.wrap_iter((self.programs.seed..).take(self.count as usize)) {
-            let is_late = |limit| start.elapsed().as_secs() >= limit;
-            if failures == self.failures || self.seconds.is_some_and(is_late) {
-                break;
+        let jobs = self.jobs.map_or_else(thread::available_parallelism, Ok)?;
+        let mut tally = Tally::default();
+        thread::scope(|scope| -> io::Result<()> {
+            let start = |_| scope.spawn(|| self.job(&grammar, &progress));
+            for job in (0..jobs.get()).map(start).collect::<Vec<_>>() {
+                tally.add(&job.join().expect("a job panicked")?);
             }
+            Ok(())
+        })?;
+        progress.bar.finish_and_clear();
+        let failures = progress.failures.into_inner();
+        report(&tally, failures);
+        Ok(ExitCode::from(u8::from(failures > 0)))
+    }
+
+    fn job(&self, grammar: &Grammar, progress: &Progress) -> io::Result<Tally> {
+        let language = self.programs.language;
+        let mut checker = Checker::new(language, &std::env::current_exe()?);
+        let is_late = |limit| progress.start.elapsed().as_secs() >= limit;
+        let draw = |drawn| (drawn < self.count).then_some(drawn + 1);
+        while progress.failures.load(Relaxed) < self.failures
+            && !self.seconds.is_some_and(is_late)
+            && let Ok(index) = progress.drawn.fetch_update(Relaxed, Relaxed, draw)
+        {
+            let seed = self.programs.seed + index;
+            let modes = match self.in_turn {
+                true => &self.modes[seed as usize % self.modes.len()..][..1],
+                false => &self.modes,
+            };
             let mut program = grammar.generate(seed, self.programs.size);
-            let Err(mut failure) = checker.check(&program.text(&grammar), seed, &self.modes) else {
+            let outcome = checker.check(&program.text(grammar), seed, modes);
+            progress.bar.inc(1);
+            let Err(mut failure) = outcome else {
                 continue;
             };
-            failures += 1;
+            progress.failures.fetch_add(1, Relaxed);
             if !self.no_shrink {
-                failure = checker.shrink(&grammar, &mut program, seed, failure);
+                failure = checker.shrink(grammar, &mut program, seed, failure);
             }
             let file = self.output.join(format!("{seed}.{}", language.extension()));
             std::fs::create_dir_all(&self.output)?;
-            std::fs::write(&file, program.text(&grammar))?;
-            progress.suspend(|| println!("{}: {failure}", file.display()));
+            std::fs::write(&file, program.text(grammar))?;
+            (progress.bar).suspend(|| println!("{}: {failure}", file.display()));
         }
-        progress.finish_and_clear();
-        report(&checker.tally, failures);
-        Ok(ExitCode::from(u8::from(failures > 0)))
+        Ok(checker.tally)
     }
 }
 
 fn report(tally: &Tally, failures: u64) {
     let (agreed, skipped) = (tally.agreed, tally.skipped);
     println!("{agreed} programs agreed, {failures} failed, {skipped} were skipped");
-    println!("mode           runs  entered compiled code  compilations  seconds");
+    println!("mode           runs  entered compiled code  compilations  CPU seconds");
     let modes = Mode::value_variants().iter().zip(tally.modes);
     for (mode, tally) in modes.filter(|(_, tally)| tally.runs > 0) {
         println!(
-            "{:11} {:7} {:21.1}% {:13} {:8.1}",
+            "{:11} {:7} {:21.1}% {:13} {:12.1}",
             format!("{mode:?}").to_lowercase(),
             tally.runs,
             100.0 * tally.entered as f64 / tally.runs as f64,
@@ -159,11 +203,9 @@ impl Replay {
         }
         let text = std::fs::read_to_string(&self.file)?;
         self.dump.iter().try_for_each(std::fs::create_dir_all)?;
-        let adjust = |jit: Jit| {
-            let jit = jit.on_event(|event| eprintln!("{event}"));
-            self.dump.iter().fold(jit, Jit::dump)
-        };
-        let run = self.mode.run(self.language, &text, self.seed, &adjust);
+        let jit = Jit::new().on_event(|event| eprintln!("{event}"));
+        let jit = self.dump.iter().fold(jit, Jit::dump);
+        let run = self.mode.run(self.language, &text, self.seed, jit);
         println!("{}", run.transcript.trim_end());
         Ok(())
     }

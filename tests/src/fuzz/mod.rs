@@ -8,11 +8,13 @@ mod worker;
 pub use grammar::Grammar;
 pub use modes::{Mode, Run};
 pub use program::Program;
-pub use worker::{Worker, has_stock_lua, serve};
+pub use worker::serve;
 
 use clap::ValueEnum;
 use std::fmt;
-use std::time::{Duration, Instant};
+use std::path::Path;
+use std::time::Duration;
+use worker::{Worker, has_stock_lua};
 
 /// How many rules a program has beyond the simplest one's, unless another size is asked for.
 pub const USUAL_SIZE: usize = 100;
@@ -95,6 +97,20 @@ pub struct Tally {
     pub modes: [ModeTally; Mode::Stock as usize + 1],
 }
 
+impl Tally {
+    /// Adds the totals of another checker.
+    pub fn add(&mut self, other: &Tally) {
+        self.agreed += other.agreed;
+        self.skipped += other.skipped;
+        for (mode, other) in self.modes.iter_mut().zip(other.modes) {
+            mode.runs += other.runs;
+            mode.entered += other.entered;
+            mode.compilations += other.compilations;
+            mode.time += other.time;
+        }
+    }
+}
+
 /// Totals for one mode.
 #[derive(Clone, Copy, Default)]
 pub struct ModeTally {
@@ -104,21 +120,28 @@ pub struct ModeTally {
     pub entered: u64,
     /// Code installed.
     pub compilations: u64,
-    /// Elapsed time.
+    /// Processor time. That of stock Lua is not counted.
     pub time: Duration,
 }
 
 /// Compares the runs of programs in one language.
 pub struct Checker {
-    /// The language.
-    pub language: Language,
-    /// What runs them.
-    pub worker: Worker,
+    language: Language,
+    worker: Worker,
     /// What has been seen.
     pub tally: Tally,
 }
 
 impl Checker {
+    /// Programs run in a process of `command`, which must call [`serve`] when given `worker`.
+    pub fn new(language: Language, command: &Path) -> Checker {
+        Checker {
+            language,
+            worker: Worker::new(command),
+            tally: Tally::default(),
+        }
+    }
+
     /// Checks that each of `modes` prints what the interpreter does.
     pub fn check(&mut self, text: &str, seed: u64, modes: &[Mode]) -> Result<(), Failure> {
         let expected = self.run(Mode::Interpreter, text, seed)?;
@@ -142,14 +165,14 @@ impl Checker {
     }
 
     fn run(&mut self, mode: Mode, text: &str, seed: u64) -> Result<Run, Failure> {
-        let (start, sort) = (Instant::now(), Sort::Crash);
+        let sort = Sort::Crash;
         let run = self.worker.run(self.language, mode, text, seed);
         let run = run.map_err(|detail| Failure { mode, sort, detail })?;
         let tally = &mut self.tally.modes[mode as usize];
         tally.runs += 1;
         tally.entered += u64::from(run.compiled_entries > 0);
         tally.compilations += run.compilations;
-        tally.time += start.elapsed();
+        tally.time += run.time;
         Ok(run)
     }
 

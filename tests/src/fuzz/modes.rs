@@ -6,10 +6,14 @@ use perigord_lua::LuaLanguage;
 use perigord_osr::{EventKind, IrOnly, Jit};
 use perigord_sl::Sl;
 use std::sync::mpsc;
+use std::time::Duration;
 
 /// Low, so that a program's 40 iterations see code compiled, discarded and compiled again. The seed
 /// chooses among them.
-const THRESHOLDS: [u32; 4] = [6, 8, 10, 13];
+const THRESHOLDS: [u32; 5] = [7, 10, 13, 15, 17];
+/// One program in this many starts with an empty graph cache, and so meets graphs that are too
+/// specific. Filling the cache is a third of a short run's cost.
+const COLD_PERIOD: u64 = 7;
 const HEAP_BYTES: usize = 64 << 20;
 const STACK_BYTES: usize = 8 << 20;
 
@@ -44,37 +48,45 @@ pub struct Run {
     pub transcript: String,
     /// Why the first compilation that was given up was.
     pub bailout: Option<String>,
+    /// The processor time of all threads.
+    pub time: Duration,
     /// Whether a limit ended it.
     pub was_terminated: bool,
     /// How much code was installed.
     pub compilations: u64,
-    /// How often the interpreter entered compiled code.
+    /// How often the interpreter entered compiled code, or lifted IR in its place.
     pub compiled_entries: u64,
 }
 
 impl Mode {
-    /// Runs `text` in a new engine. With `adjust`, a caller can watch the compiler.
-    pub fn run(
-        self,
-        language: Language,
-        text: &str,
-        seed: u64,
-        adjust: &dyn Fn(Jit) -> Jit,
-    ) -> Run {
+    /// Runs `text` in a new engine. Through `jit`, a caller can watch the compiler.
+    pub fn run(self, language: Language, text: &str, seed: u64, jit: Jit) -> Run {
         match language {
-            Language::Sl => self.run_in::<Sl>(text, seed, adjust),
-            Language::Lua => self.run_in::<LuaLanguage>(text, seed, adjust),
+            Language::Sl => self.run_in::<Sl>(text, seed, jit),
+            Language::Lua => self.run_in::<LuaLanguage>(text, seed, jit),
         }
     }
 
-    fn run_in<L: Launch>(self, text: &str, seed: u64, adjust: &dyn Fn(Jit) -> Jit) -> Run {
+    /// Like [`Mode::run`]. A listener changes what the compiler keeps, so there is one only in a
+    /// second run, to learn why a compilation was given up.
+    pub(super) fn run_and_explain(self, language: Language, text: &str, seed: u64) -> Run {
+        let mut run = self.run(language, text, seed, Jit::new());
+        if run.bailout.is_some() {
+            let (sender, causes) = mpsc::channel();
+            let jit = Jit::new().on_event(move |event| {
+                if let EventKind::BailedOut { cause } = &event.kind {
+                    _ = sender.send(cause.clone());
+                }
+            });
+            self.run(language, text, seed, jit);
+            run.bailout = causes.try_recv().ok().or(run.bailout);
+        }
+        run
+    }
+
+    fn run_in<L: Launch>(self, text: &str, seed: u64, jit: Jit) -> Run {
         let output = CapturedOutput::default();
-        let (sender, bailouts) = mpsc::channel();
-        let jit = adjust(Jit::new().on_event(move |event| {
-            if let EventKind::BailedOut { cause } = &event.kind {
-                _ = sender.send(cause.clone());
-            }
-        }));
+        let jit = jit.share_graph_cache(!seed.is_multiple_of(COLD_PERIOD));
         let threshold = THRESHOLDS[seed as usize % THRESHOLDS.len()];
         let eager = jit.clone().threshold(threshold).synchronous(true);
         let builder = Engine::builder().output(output.clone()).seed(seed);
@@ -100,10 +112,11 @@ impl Mode {
         let count = |key| engine.statistic(key) as u64;
         Run {
             transcript,
-            bailout: bailouts.try_recv().ok(),
+            bailout: (count("bailouts") > 0).then(|| "the cause is unknown".into()),
+            time: Duration::ZERO,
             was_terminated: matches!(outcome, Err(Error::Terminated(_))),
             compilations: count("compilations"),
-            compiled_entries: count("compiled_entries") + count("osr_entries"),
+            compiled_entries: count("compiled_entries") + count("osr_entries") + count("ir_runs"),
         }
     }
 }

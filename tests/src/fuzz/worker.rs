@@ -9,6 +9,7 @@ use std::io::{self, BufRead, BufReader, Write};
 use std::os::unix::process::ExitStatusExt;
 use std::path::{Path, PathBuf};
 use std::process::{Child, Command, Stdio};
+use std::time::Duration;
 
 /// A run that takes more processor time than this has hung.
 const CPU_SECONDS: i64 = if cfg!(debug_assertions) { 60 } else { 5 };
@@ -24,7 +25,6 @@ pub struct Worker {
 }
 
 impl Worker {
-    /// `command`, given the argument `worker`, must call [`serve`].
     pub fn new(command: &Path) -> Worker {
         Worker {
             command: command.into(),
@@ -76,18 +76,19 @@ fn exchange(process: &mut Child, request: &str) -> io::Result<Run> {
     input.write_all(request.as_bytes())?;
     let mut answer = String::new();
     BufReader::new(process.stdout.as_mut().expect("it is piped")).read_line(&mut answer)?;
-    let (transcript, bailout, was_terminated, compilations, compiled_entries) =
+    let (transcript, bailout, time, was_terminated, compilations, compiled_entries) =
         serde_json::from_str(&answer)?;
     Ok(Run {
         transcript,
         bailout,
+        time,
         was_terminated,
         compilations,
         compiled_entries,
     })
 }
 
-/// Answers a [`Worker`]'s requests until the standard input ends.
+/// Answers a [`Checker`](super::Checker)'s requests until the standard input ends.
 pub fn serve() -> io::Result<()> {
     // A panic in the compiler is caught and reported. Too many messages would fill the pipe.
     let (print_panic, printed) = (
@@ -105,11 +106,13 @@ pub fn serve() -> io::Result<()> {
         let language = Language::value_variants()[language];
         die_after(libc::ITIMER_PROF, CPU_SECONDS);
         die_after(libc::ITIMER_REAL, WALL_SECONDS);
-        let run = Mode::value_variants()[mode].run(language, &text, seed, &|jit| jit);
+        let start = processor_time();
+        let run = Mode::value_variants()[mode].run_and_explain(language, &text, seed);
         die_after(libc::ITIMER_REAL, 0);
         let answer = serde_json::json!([
             run.transcript,
             run.bailout,
+            processor_time() - start,
             run.was_terminated,
             run.compilations,
             run.compiled_entries
@@ -129,6 +132,16 @@ fn die_after(timer: libc::c_int, seconds: i64) {
     };
     // SAFETY: `value` is valid for the call, and the old value may be null.
     unsafe { libc::setitimer(timer, &value, std::ptr::null_mut()) };
+}
+
+/// What this process has used so far.
+#[allow(unsafe_code)]
+fn processor_time() -> Duration {
+    let (tv_sec, tv_nsec) = (0, 0);
+    let mut time = libc::timespec { tv_sec, tv_nsec };
+    // SAFETY: `time` is valid for the call.
+    unsafe { libc::clock_gettime(libc::CLOCK_PROCESS_CPUTIME_ID, &mut time) };
+    Duration::new(time.tv_sec as u64, time.tv_nsec as u32)
 }
 
 /// Whether [`Mode::Stock`] can be used.

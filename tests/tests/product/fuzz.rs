@@ -1,6 +1,8 @@
 //! A short, seeded run of the differential fuzzers.
 
-use perigord_tests::fuzz::{Checker, Language, Mode, Tally, USUAL_SIZE, Worker};
+use crate::support::{check_with, eager};
+use perigord_sl::Sl;
+use perigord_tests::fuzz::{Checker, Language, Mode, Tally, USUAL_SIZE};
 
 const FUZZER: &str = env!("CARGO_BIN_EXE_fuzz");
 
@@ -17,11 +19,7 @@ const TURNS: [Mode; 8] = [
 ];
 
 fn checker(language: Language) -> Checker {
-    Checker {
-        language,
-        worker: Worker::new(FUZZER.as_ref()),
-        tally: Tally::default(),
-    }
+    Checker::new(language, FUZZER.as_ref())
 }
 
 fn modes_agree(language: Language, programs: u64) {
@@ -65,4 +63,16 @@ fn a_difference_is_found_and_shrunk() {
         program.text(&grammar),
         "function main() { println(\"start\"); println(nanoTime());  }\n"
     );
+}
+
+#[test]
+fn only_engines_that_ask_share_a_graph_cache() {
+    let program = "function main() { i = 0; while (i < 99) { i = i + 1; } println(i); }";
+    let [first, alone, second] = [true, false, true].map(|share| {
+        let run = check_with::<Sl>(eager().share_graph_cache(share), program);
+        assert!(run.count("osr_entries") > 0);
+        run.count("graph_cache_misses")
+    });
+    assert!(first > 0);
+    assert_eq!((alone, second), (first, 0));
 }
