@@ -5,6 +5,7 @@
 mod arithmetic;
 mod builder;
 mod control;
+mod folding;
 mod loops;
 mod machine;
 mod memory;

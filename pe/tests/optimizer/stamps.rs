@@ -7,7 +7,7 @@ use perigord::lifted::{
 use perigord_pe::stamp::Stamp;
 use proptest::prelude::*;
 
-const INTEGER_OPERATIONS: [Binary; 24] = [
+pub const INTEGER_OPERATIONS: [Binary; 24] = [
     Add,
     Sub,
     Mul,
@@ -33,6 +33,52 @@ const INTEGER_OPERATIONS: [Binary; 24] = [
     ULt,
     ULe,
 ];
+
+pub const FLOAT_OPERATIONS: [Binary; 8] = [FAdd, FSub, FMul, FDiv, FEq, FNe, FLt, FLe];
+
+pub const UNARY_OPERATIONS: [Unary; 16] = {
+    use {Unary::*, Width::*};
+    [
+        Extend(U8),
+        Extend(I8),
+        Extend(U16),
+        Extend(I16),
+        Extend(U32),
+        Extend(I32),
+        FNeg,
+        FAbs,
+        FSqrt,
+        FFloor,
+        FCeil,
+        FTrunc,
+        IntToFloat,
+        FloatToInt,
+        FloatToBits,
+        BitsToFloat,
+    ]
+};
+
+/// A [`word`], or the bits of a float.
+pub fn word_or_float() -> impl Strategy<Value = u64> {
+    const EDGES: [f64; 12] = [
+        0.0,
+        0.5,
+        1.0,
+        2.0,
+        2.5,
+        4.0,
+        5e-324,
+        f64::MIN_POSITIVE,
+        8.98846567431158e307,
+        f64::MAX,
+        f64::INFINITY,
+        f64::NAN,
+    ];
+    let float = prop_oneof![3 => prop::sample::select(&EDGES[..]), 1 => word().prop_map(|word| word as f64)];
+    let signed =
+        (float, any::<bool>()).prop_map(|(float, sign)| float.to_bits() ^ u64::from(sign) << 63);
+    prop_oneof![2 => word(), 1 => signed]
+}
 
 pub fn word() -> impl Strategy<Value = u64> {
     let near_power = (0..64u32, -2i64..3, any::<bool>()).prop_map(|(power, step, is_negative)| {
@@ -123,7 +169,7 @@ proptest! {
     #[test]
     fn results_lie_in_their_stamps((left, lefts) in sample(), (right, rights) in sample()) {
         for (a, b) in pairs(&lefts, &rights) {
-            for op in INTEGER_OPERATIONS {
+            for op in INTEGER_OPERATIONS.into_iter().chain(FLOAT_OPERATIONS) {
                 let stamp = Stamp::binary(op, left, right);
                 prop_assert!(op.evaluate(a, b).is_none_or(|bits| stamp.contains(bits)), "{op:?} {a} {b}: {stamp}");
             }
@@ -131,7 +177,7 @@ proptest! {
                 let exact = Stamp::without_overflow(op, left, right);
                 prop_assert!(check.evaluate(a, b) == Some(1) || exact.contains(op.evaluate(a, b).unwrap()));
             }
-            for op in [Width::U8, Width::I8, Width::U16, Width::I32].map(Unary::Extend) {
+            for op in UNARY_OPERATIONS {
                 prop_assert!(Stamp::unary(op, left).contains(op.evaluate(a)));
             }
         }
