@@ -65,8 +65,10 @@ impl GuestError {
 
 /// One line of a traceback.
 #[derive(Clone, Debug, Trace)]
+#[non_exhaustive]
 pub enum TracebackEntry {
     /// A call in progress.
+    #[non_exhaustive]
     Call {
         /// The name of the function.
         function: String,

@@ -11,6 +11,11 @@ pub use crate::engine::{compiler, poll_for_collection};
 pub use crate::heap::raw::*;
 pub use crate::walk::walk_units;
 
+/// Whether `file`, as `file!()` gave it, is one of the framework's.
+pub fn is_framework_file(file: &str) -> bool {
+    file.starts_with(file!().trim_end_matches("hook.rs"))
+}
+
 /// A guest value: tag and payload.
 pub type Words = [u64; 2];
 

@@ -1,4 +1,28 @@
 //! Write a language as self-specialising AST nodes and get a JIT compiler.
+//!
+//! A language depends on this crate alone. Its node methods are under [`lift`]: the interpreter runs
+//! them as Rust, and `perigord-osr` derives machine code from the same methods. `perigord-runner`
+//! gives a language its command line.
+//!
+//! | For | See |
+//! |---|---|
+//! | A language and its values | [`Language`], [`GuestValue`], [`Launch`], [`Engine`] |
+//! | Nodes | [`Node`](trait@Node), [`lift`], [`boundary`], [`specialize`](macro@specialize), [`deoptimize`] |
+//! | Fields that change | [`Var`], [`State`], [`Stable`], [`Assumption`], [`ConditionProfile`] |
+//! | Functions and loops | [`CallTarget`], [`Frame`], [`DirectCall`], [`IndirectCall`], [`Loop`] |
+//! | Errors | [`Unwind`], [`throw`], [`catch`], [`GuestError`], [`walk_stack`] |
+//! | Objects | [`heap`], [`shape`], [`stack`] |
+//!
+//! # A whole language
+//!
+//! The other examples add to this one.
+//!
+//! ```
+#![doc = include_str!("../doc/calc.rs")]
+//! let engine = perigord::Engine::builder().build(|| Calc);
+//! let result = engine.enter(|_| function(Argument(0)).call(&[Value::Int(7)]));
+//! assert_eq!(result.unwrap(), Value::Int(7));
+//! ```
 
 extern crate self as perigord;
 
@@ -36,24 +60,90 @@ pub use heap::{Array, Gc, Root, Tailed, Trace};
 pub use intrinsics::{assert_constant, is_constant, never_compiled};
 pub use intrinsics::{deoptimize, in_compiled_code, with_values};
 pub use lifted::Lift;
-pub use perigord_macros::{Lift, boundary, lift};
+pub use perigord_macros::{Children, Lift, Node};
 pub use value::{Float, GuestValue, Unwind};
 
 pub use call::report_polymorphism;
 pub use call::{CallTarget, DirectCall, FrameDescriptor, FunctionInfo, IndirectCall, RootNode};
-pub use engine::{Backend, CapturedOutput, Engine, EngineBuilder, InterruptHandle};
+pub use engine::{CapturedOutput, Engine, EngineBuilder, InterruptHandle, IntoCompiler};
 pub use engine::{catch, check_limits, is_terminating, language, poll, seed, terminate, throw};
 pub use engine::{flush_output, read_buffered_input, read_input, write_output};
 pub use error::{Error, GuestError, Termination, TracebackEntry};
 pub use frame::Frame;
 pub use guest::Language;
 pub use launch::Launch;
-#[doc(inline)]
 pub use node::{
     Children, Node, NodeClass, Specialization, class_of, print_tree, tree_size, walk_tree,
 };
-pub use perigord_macros::{Children, Node, specialize};
 pub use profile::{Assumption, BranchProfile, ConditionProfile, ValueProfile};
 pub use repeat::{Loop, LoopBody};
 pub use source::{Location, Source, Span};
 pub use walk::{Activation, traceback, walk_coroutine, walk_stack};
+
+/// # Example
+///
+/// ```
+/// #[perigord::lift]
+/// fn sum(numbers: &[i64]) -> Option<i64> {
+///     let mut sum = 0i64;
+///     for number in numbers {
+///         sum = sum.checked_add(*number)?;
+///     }
+///     Some(sum)
+/// }
+///
+/// assert_eq!(sum(&[1, 2, 3]), Some(6));
+/// ```
+pub use perigord_macros::lift;
+
+/// # Example
+///
+/// ```
+/// use perigord::{boundary, lift};
+///
+/// #[boundary(pure)]
+/// fn digits(number: i64) -> usize {
+///     number.to_string().len()
+/// }
+///
+/// #[lift]
+/// fn is_wide(number: i64) -> bool {
+///     digits(number) > 3
+/// }
+///
+/// assert!(is_wide(1000));
+/// ```
+pub use perigord_macros::boundary;
+
+/// # Example
+///
+/// ```
+/// # mod calc { include!(concat!(env!("CARGO_MANIFEST_DIR"), "/doc/calc.rs")); }
+/// # use calc::*;
+/// use perigord::{Engine, Node, Trace, print_tree, specialize};
+///
+/// #[derive(Default, Node, Trace)]
+/// struct Negate {
+///     #[state]
+///     cases: NegateCases,
+/// }
+///
+/// #[specialize(NegateCases)]
+/// impl Negate {
+///     fn apply(&self, operand: Value) -> Value {
+///         match operand {
+///             #[case(integer)]
+///             Value::Int(number) if let Some(result) = 0i64.checked_sub(number) => Value::Int(result),
+///             _ => Value::Nil,
+///         }
+///     }
+/// }
+///
+/// let tree = Engine::builder().build(|| Calc).enter(|_| {
+///     let node = Negate::default();
+///     assert_eq!(node.apply(Value::Int(2)), Value::Int(-2));
+///     Ok(print_tree(&node))
+/// });
+/// assert_eq!(tree.unwrap().trim(), "Negate cases=[integer]");
+/// ```
+pub use perigord_macros::specialize;

@@ -27,6 +27,46 @@ pub trait LoopBody: Node + Children {
 }
 
 /// Repeats a [`LoopBody`]. Hold it by value, as a `#[child]` of the language's own node.
+///
+/// ```
+/// # mod calc { include!(concat!(env!("CARGO_MANIFEST_DIR"), "/doc/calc.rs")); }
+/// # use calc::*;
+/// use perigord::{ConditionProfile, Engine, Frame, Loop, LoopBody, Node, Trace, Unwind, lift};
+///
+/// /// Halves slot 0 until it is odd.
+/// #[derive(Default, Node, Trace)]
+/// struct Halve(#[state] ConditionProfile);
+///
+/// #[lift]
+/// impl LoopBody for Halve {
+///     type Language = Calc;
+///
+///     fn step(&self, frame: &Frame<Calc>) -> Result<bool, Unwind> {
+///         if let Value::Int(number) = frame.get(0) && self.0.count(number % 2 == 0) {
+///             frame.set(0, Value::Int(number / 2));
+///             return Ok(true);
+///         }
+///         Ok(false)
+///     }
+/// }
+///
+/// #[derive(Node, Trace)]
+/// struct OddPart(#[child] Loop<Halve>);
+///
+/// #[lift]
+/// impl Expr for OddPart {
+///     fn evaluate(&self, frame: &Frame<Calc>) -> Result<Value, Unwind> {
+///         frame.set(0, frame.argument(0));
+///         self.0.execute(frame)?;
+///         Ok(frame.get(0))
+///     }
+/// }
+///
+/// let result = Engine::builder().build(|| Calc).enter(|_| {
+///     function(OddPart(Loop::new(Halve::default(), None))).call(&[Value::Int(48)])
+/// });
+/// assert_eq!(result.unwrap(), Value::Int(3));
+/// ```
 #[derive(Trace)]
 #[repr(C)]
 pub struct Loop<B> {

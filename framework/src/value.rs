@@ -76,9 +76,11 @@ pub unsafe trait GuestValue: Lift + Copy + Trace + Zeroable + 'static {
     const ZERO: Self;
 
     /// How many variants there are.
+    #[doc(hidden)]
     const TAG_COUNT: u64 = variants(Self::TYPE).len() as u64;
 
     /// A bit for each variant whose payload is a heap reference.
+    #[doc(hidden)]
     const REFERENCE_TAGS: u64 = reference_tags(variants(Self::TYPE));
 
     /// A bit for each variant that has a field.

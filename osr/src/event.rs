@@ -61,18 +61,23 @@ pub enum EventKind {
         time: Duration,
     },
     /// It was too large, and is tried again with this inlining budget.
+    #[non_exhaustive]
     Retried { inlining_budget: u32 },
     /// It cannot be compiled, and stays in the interpreter.
+    #[non_exhaustive]
     BailedOut { cause: String },
     /// A loop's code runs for the first time, on the frame of this function.
+    #[non_exhaustive]
     Entered { function: String },
     /// An activation has left its code for the interpreter. `cause` ends with the `place`, which a
     /// poll does not have.
     #[non_exhaustive]
     Deoptimized { cause: String, place: Option<Place> },
     /// Its code, finished or not, is thrown away.
+    #[non_exhaustive]
     Discarded { cause: String },
     /// Its code was thrown away too often, and it stays in the interpreter.
+    #[non_exhaustive]
     Capped { attempts: u32, last_cause: String },
 }
 

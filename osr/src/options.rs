@@ -2,7 +2,7 @@
 
 use crate::runtime::Runtime;
 use crate::{Compilation, Event, Profiler, Subject};
-use perigord::Backend;
+use perigord::IntoCompiler;
 use perigord::hook::Compiler;
 use std::path::PathBuf;
 use std::sync::Arc;
@@ -13,6 +13,16 @@ type Listener<T> = Option<Arc<dyn Fn(&T) + Send + Sync>>;
 ///
 /// By default it optimises on a background thread, which starts with the first compilation. It
 /// reports through `log`, under the targets `compile`, `deopt`, `cache` and `inline`.
+///
+/// ```
+/// use perigord::{Engine, Launch};
+/// use perigord_osr::Jit;
+///
+/// fn engine<L: Launch>() -> Engine<L> {
+///     let jit = Jit::new().on_event(|event| eprintln!("{event}"));
+///     Engine::builder().compiler(jit).build(L::create)
+/// }
+/// ```
 #[derive(Clone, Default)]
 #[must_use]
 pub struct Jit {
@@ -136,7 +146,7 @@ impl Jit {
     }
 }
 
-impl Backend for Jit {
+impl IntoCompiler for Jit {
     fn start(self: Box<Self>) -> Box<dyn Compiler> {
         Box::new(Runtime::new(*self))
     }

@@ -211,6 +211,18 @@ pub fn compare_modes<L: Launch>(program: &str) -> Run {
     eager
 }
 
+/// Checks that the compiler can read every lifted function. One that it cannot stays a native call,
+/// which is right but slow.
+///
+/// In a debug build this finds each `impl` of a lifted trait that has no parameters, and all that
+/// those call. A generic one counts once it has run in [`Mode::Lifted`] or been compiled, so call
+/// this after [`compare_modes`].
+#[track_caller]
+pub fn assert_all_lifted() {
+    let refusals = perigord::lifted::refusals();
+    assert!(refusals.is_empty(), "{}", refusals.join("\n"));
+}
+
 fn collect<T: Clone + Send + 'static>(
     list: &Arc<Mutex<Vec<T>>>,
 ) -> impl Fn(&T) + Send + Sync + use<T> {

@@ -4,7 +4,7 @@
 use crate::deopt::function_result;
 use crate::interpreter::{Mode, run_twin};
 use crate::statistics::Counter;
-use perigord::Backend;
+use perigord::IntoCompiler;
 use perigord::hook::{CompiledActivation, Compiler, FrameHeader, LoopOutcome, Unit, Words};
 
 /// A stand-in for [`Jit`](crate::Jit) that compiles nothing, and runs every guest call and every
@@ -14,7 +14,7 @@ pub struct IrOnly {
     runs: Counter,
 }
 
-impl Backend for IrOnly {
+impl IntoCompiler for IrOnly {
     fn start(self: Box<Self>) -> Box<dyn Compiler> {
         self
     }

@@ -1,4 +1,6 @@
 //! The partial evaluator and optimiser of Perigord. It knows no machine and no language.
+//!
+//! It is a part of `perigord-osr`, which requires its exact version. Nothing here is stable API.
 
 pub mod builder;
 pub mod cache;

@@ -13,6 +13,14 @@ pub fn derive_trace(input: proc_macro::TokenStream) -> proc_macro::TokenStream {
 }
 
 /// Compiles a function, `impl` or trait both to native code and to IR for the partial evaluator.
+///
+/// The bodies must be in a subset of Rust: `Copy` values and shared references, no `&mut` and no
+/// iterators, and calls only of lifted and `#[boundary]` functions and of the usual methods of
+/// numbers, options and slices. `+`, `-` and `*` wrap. `#[explode]` on a loop unrolls it for as long
+/// as its test is constant. Every `impl` of a lifted trait needs the attribute too.
+///
+/// An error about a method `f__lift_or_boundary`, or that a function `f` is not a crate or module,
+/// means that `f` is not marked. The manual's page on lifting lists the whole subset.
 #[proc_macro_attribute]
 pub fn lift(
     arguments: proc_macro::TokenStream,
@@ -22,6 +30,15 @@ pub fn lift(
 }
 
 /// Lets lifted code call a function that holds any Rust.
+///
+/// Compiled code makes a native call, and assumes no more effects than the argument declares.
+///
+/// | Argument | The function may |
+/// |---|---|
+/// | None | Do anything: run guest code, poll, collect or walk the stack |
+/// | `writes` | Write cells and allocate |
+/// | `allocates` | Read anything and allocate |
+/// | `pure` | Read only its arguments and immutable memory. It folds on constants, and vanishes if unused |
 #[proc_macro_attribute]
 pub fn boundary(
     arguments: proc_macro::TokenStream,
@@ -30,7 +47,8 @@ pub fn boundary(
     lift::expand(true, arguments.into(), item.into()).into()
 }
 
-/// Lets lifted code hold, build and match a struct or an enum.
+/// Lets lifted code hold, build and match a struct or an enum. It must have no destructor, and an
+/// enum with fields needs a primitive `repr`.
 #[proc_macro_derive(Lift)]
 pub fn derive_lift(input: proc_macro::TokenStream) -> proc_macro::TokenStream {
     derive_lift::derive(input.into()).into()

@@ -42,6 +42,7 @@ impl FrameDescriptor {
 
 /// Describes a function to the framework.
 #[derive(Clone, Debug, Default)]
+#[non_exhaustive]
 pub struct FunctionInfo {
     /// Its name, for tracebacks and the compiler's reports.
     pub name: String,

@@ -84,6 +84,28 @@ impl<L: Language> fmt::Debug for Edge<L> {
 }
 
 /// Calls a target that is known when the tree is built.
+///
+/// ```
+/// # mod calc { include!(concat!(env!("CARGO_MANIFEST_DIR"), "/doc/calc.rs")); }
+/// # use calc::*;
+/// use perigord::{DirectCall, Engine, Frame, Node, Trace, Unwind, lift};
+///
+/// #[derive(Node, Trace)]
+/// struct CallWithOne(#[child] DirectCall<Calc>);
+///
+/// #[lift]
+/// impl Expr for CallWithOne {
+///     fn evaluate(&self, _frame: &Frame<Calc>) -> Result<Value, Unwind> {
+///         self.0.call(&[Value::Int(1)])
+///     }
+/// }
+///
+/// let result = Engine::builder().build(|| Calc).enter(|_| {
+///     let identity = function(Argument(0));
+///     function(CallWithOne(DirectCall::new(identity))).call(&[])
+/// });
+/// assert_eq!(result.unwrap(), Value::Int(1));
+/// ```
 #[derive(Node, Trace)]
 pub struct DirectCall<L: Language> {
     target: Gc<CallTarget<L>>,

@@ -8,6 +8,36 @@ use std::cell::Cell;
 ///
 /// Changing it discards the code that folded it, running activations included, so it should change
 /// only a few times. Compiled code that reaches [`State::set`] leaves for the interpreter first.
+///
+/// ```
+/// # mod calc { include!(concat!(env!("CARGO_MANIFEST_DIR"), "/doc/calc.rs")); }
+/// # use calc::*;
+/// use perigord::{Engine, Node, State, Trace, deoptimize, lift};
+///
+/// #[derive(Default, Node, Trace)]
+/// struct Absolute {
+///     #[state]
+///     saw_negative: State<bool>,
+/// }
+///
+/// #[lift]
+/// impl Absolute {
+///     /// Until a negative number comes, compiled code holds one guard and no negation.
+///     fn apply(&self, number: i64) -> i64 {
+///         if number >= 0 {
+///             return number;
+///         }
+///         if !self.saw_negative.get() {
+///             deoptimize();
+///             self.saw_negative.set(true);
+///         }
+///         -number
+///     }
+/// }
+///
+/// let engine = Engine::builder().build(|| Calc);
+/// assert_eq!(engine.enter(|_| Ok(Absolute::default().apply(-3))).unwrap(), 3);
+/// ```
 #[repr(transparent)]
 pub struct State<T>(Cell<T>);
 

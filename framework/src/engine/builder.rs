@@ -17,8 +17,9 @@ use std::time::Duration;
 /// Keeps the size of a slab of stacks far from overflowing.
 const LARGEST_STACK: usize = 64 << 30;
 
-/// A compiler that an engine can use, such as `perigord_osr::Jit`.
-pub trait Backend {
+/// What [`EngineBuilder::compiler`] takes, such as `perigord_osr::Jit`. Only Perigord's own crates
+/// implement it.
+pub trait IntoCompiler {
     /// Called once, inside the new engine.
     #[doc(hidden)]
     fn start(self: Box<Self>) -> Box<dyn Compiler>;
@@ -27,7 +28,7 @@ pub trait Backend {
 /// The options of an [`Engine`].
 #[must_use]
 pub struct EngineBuilder<L> {
-    backend: Option<Box<dyn Backend>>,
+    compiler: Option<Box<dyn IntoCompiler>>,
     heap: HeapOptions,
     max_time: Option<Duration>,
     seed: u64,
@@ -39,7 +40,7 @@ pub struct EngineBuilder<L> {
 impl<L> Default for EngineBuilder<L> {
     fn default() -> Self {
         EngineBuilder {
-            backend: None,
+            compiler: None,
             heap: HeapOptions::default(),
             max_time: None,
             seed: 0,
@@ -52,8 +53,8 @@ impl<L> Default for EngineBuilder<L> {
 
 impl<L: Language> EngineBuilder<L> {
     /// Turns the JIT on.
-    pub fn compiler(mut self, backend: impl Backend + 'static) -> Self {
-        self.backend = Some(Box::new(backend));
+    pub fn compiler(mut self, compiler: impl IntoCompiler + 'static) -> Self {
+        self.compiler = Some(Box::new(compiler));
         self
     }
 
@@ -130,8 +131,8 @@ impl<L: Language> EngineBuilder<L> {
         // SAFETY: the context is pinned, and the engine disconnects it when dropped.
         unsafe { context.interrupts.connect(&context.heap.machine) };
         context.heap.enter(|| {
-            if let Some(backend) = self.backend {
-                context.compiler.get_or_init(|| backend.start());
+            if let Some(compiler) = self.compiler {
+                context.compiler.get_or_init(|| compiler.start());
             }
             let instance = Instance::new(Gc::new(create()));
             context.instance.get_or_init(|| instance);

@@ -7,7 +7,7 @@ mod output;
 mod polling;
 mod unwind;
 
-pub use builder::{Backend, EngineBuilder};
+pub use builder::{EngineBuilder, IntoCompiler};
 pub use context::{compiler, language, seed};
 pub use interrupt::InterruptHandle;
 pub use output::{CapturedOutput, flush_output, read_buffered_input, read_input, write_output};
@@ -28,6 +28,17 @@ use std::pin::Pin;
 
 /// One instance of the language `L`. It belongs to the thread that built it; any number of engines
 /// can exist, on one thread or on many.
+///
+/// ```
+/// # mod calc { include!(concat!(env!("CARGO_MANIFEST_DIR"), "/doc/calc.rs")); }
+/// # use calc::*;
+/// use perigord::{CapturedOutput, Engine, write_output};
+///
+/// let output = CapturedOutput::default();
+/// let engine = Engine::builder().max_heap(64 << 20).output(output.clone()).build(|| Calc);
+/// engine.enter(|_calc| write_output(b"hello")).unwrap();
+/// assert_eq!(output.take_text(), "hello");
+/// ```
 pub struct Engine<L: Language> {
     context: Pin<Box<Context>>,
     language: PhantomData<L>,

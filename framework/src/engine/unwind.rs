@@ -5,6 +5,16 @@ use crate::{Gc, Language, Termination, Unwind};
 
 /// Starts to unwind with a guest error: return the result as an `Err`. Every caller passes it on
 /// until one calls [`catch`]. Code that cleans up on the way catches first, and throws again.
+///
+/// ```
+/// # mod calc { include!(concat!(env!("CARGO_MANIFEST_DIR"), "/doc/calc.rs")); }
+/// # use calc::*;
+/// use perigord::{Engine, GuestError, throw};
+///
+/// let engine = Engine::builder().build(|| Calc);
+/// let result = engine.enter(|_| Err::<(), _>(throw::<Calc>(GuestError::new("no such name"))));
+/// assert_eq!(result.unwrap_err().to_string(), "no such name");
+/// ```
 #[cold]
 pub fn throw<L: Language>(error: L::Error) -> Unwind {
     let pending = context().instance().error.get();

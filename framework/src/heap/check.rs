@@ -15,6 +15,7 @@ use super::{Heap, Tracer};
     "a `{holder}` at {holder_address:#x} refers to the freed cell at {target_address:#x}: a write \
      barrier is missing, or the reference was kept where the collector does not look"
 )]
+#[non_exhaustive]
 pub struct HeapFault {
     /// The type of the value that holds the reference.
     pub holder: &'static str,

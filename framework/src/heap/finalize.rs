@@ -74,7 +74,7 @@ impl Heap {
     }
 
     /// Whether [`Heap::run_finalizers`] has anything to do.
-    pub fn has_due_finalizers(&self) -> bool {
+    pub(crate) fn has_due_finalizers(&self) -> bool {
         !self.finalizers.running.get() && !self.finalizers.due.borrow().is_empty()
     }
 

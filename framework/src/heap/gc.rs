@@ -18,6 +18,23 @@ use std::ptr::NonNull;
 /// may be kept anywhere else, such as in a local `Vec`, until guest code next runs.
 ///
 /// `==` and `Hash` go by identity.
+///
+/// ```
+/// # mod calc { include!(concat!(env!("CARGO_MANIFEST_DIR"), "/doc/calc.rs")); }
+/// # use calc::*;
+/// use perigord::{Engine, Gc, Trace, Var, heap::Heap};
+///
+/// #[derive(Trace)]
+/// struct Link(i64, Var<Option<Gc<Link>>>);
+///
+/// let next = Engine::builder().build(|| Calc).enter(|_| {
+///     let first = Gc::new(Link(1, Var::new(None)));
+///     first.1.set(Some(Gc::new(Link(2, Var::new(Some(first))))));
+///     Heap::current().collect();
+///     Ok(first.1.get().map(|second| second.0))
+/// });
+/// assert_eq!(next.unwrap(), Some(2));
+/// ```
 #[repr(transparent)]
 pub struct Gc<T: ?Sized>(NonNull<T>);
 

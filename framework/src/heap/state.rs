@@ -116,6 +116,7 @@ impl Heap {
 
     /// The heap of the engine that is running on this thread, if any is.
     #[inline(always)]
+    #[doc(hidden)]
     pub fn try_current<'a>() -> Option<&'a Heap> {
         // SAFETY: the module's invariant.
         unsafe { CURRENT.get().as_ref() }

@@ -49,6 +49,7 @@ pub trait Node: Trace + 'static {
 
 /// What all nodes of one type have in common.
 #[derive(Debug, PartialEq, Eq)]
+#[non_exhaustive]
 pub struct NodeClass {
     /// The name of the type.
     pub name: &'static str,

@@ -15,6 +15,7 @@ const MOST_KEYS: usize = 64;
 
 /// What an inline cache has seen.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[non_exhaustive]
 pub enum CacheState {
     /// Nothing yet.
     Empty,

@@ -35,6 +35,7 @@ pub enum CoroutineStatus {
 
 /// Why a coroutine was not resumed.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, thiserror::Error)]
+#[non_exhaustive]
 pub enum ResumeError {
     /// It is running, or waits for another.
     #[error("the coroutine is already running")]

@@ -1,7 +1,7 @@
 //! A language whose nodes are Rust closures, and a compiler that only takes notes.
 
 use perigord::hook::{CompiledActivation, Compiler, FrameHeader, LoopOutcome, Unit, Words};
-use perigord::{Backend, CallTarget, Engine, FrameDescriptor, FunctionInfo, Gc, GuestError};
+use perigord::{CallTarget, Engine, FrameDescriptor, FunctionInfo, Gc, GuestError, IntoCompiler};
 use perigord::{Language, Lift, Node, RootNode, Trace, Unwind, coerce, lift, throw};
 use std::cell::{Cell, RefCell};
 use std::rc::Rc;
@@ -92,11 +92,7 @@ pub fn native(run: fn(&Frame) -> Outcome) -> Gc<dyn Expression> {
 }
 
 pub fn function(name: &str, slots: u32, body: Gc<dyn Expression>) -> Target {
-    let info = FunctionInfo {
-        name: name.into(),
-        location: None,
-        frame: FrameDescriptor::with_slots(slots),
-    };
+    let info = FunctionInfo::new(name, None, FrameDescriptor::with_slots(slots));
     CallTarget::new(info, Root { body })
 }
 
@@ -123,7 +119,7 @@ impl Notes {
     }
 }
 
-impl Backend for Notes {
+impl IntoCompiler for Notes {
     fn start(self: Box<Self>) -> Box<dyn Compiler> {
         self
     }

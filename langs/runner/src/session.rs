@@ -39,7 +39,7 @@ impl Session {
                 UsageError(format!("cannot create {}: {error}", directory.display()))
             })?;
         }
-        if !options.trace.is_empty() || options.dump.is_some() {
+        if !options.trace.is_empty() || options.dump.is_some() || explanation.is_some() {
             start_logging(&options.trace);
         }
         Ok(Session {

@@ -109,7 +109,9 @@ fn place_of(stopped: &Stopped) -> Option<Place> {
     match stopped.site.kind {
         SiteKind::Exit(reason) => {
             let mut place = map.place(reason.origin);
-            if let (Cause::Requested(line), Some(method)) = (reason.cause, &mut place.method) {
+            if let (Cause::Requested(line), Some(method)) = (reason.cause, &mut place.method)
+                && place.through.is_none()
+            {
                 method.line = line;
             }
             Some(place)

@@ -57,6 +57,8 @@ pub struct Place {
     pub node: &'static str,
     /// The language's source.
     pub method: Option<RustMethod>,
+    /// The framework's function that holds the code, if `method` only calls that.
+    pub through: Option<&'static str>,
 }
 
 impl fmt::Display for Place {
@@ -66,8 +68,11 @@ impl fmt::Display for Place {
             None => write!(formatter, "{} (builtin)", self.function)?,
         }
         write!(formatter, ", node {}", self.node)?;
-        self.method
-            .map_or(Ok(()), |method| write!(formatter, ", at {method}"))
+        if let Some(method) = self.method {
+            write!(formatter, ", at {method}")?;
+        }
+        self.through
+            .map_or(Ok(()), |name| write!(formatter, ", through {name}"))
     }
 }
 

@@ -7,7 +7,7 @@ use super::{Place, RustMethod};
 use crate::{Subject, host};
 use cranelift_entity::PrimaryMap;
 use hashbrown::HashMap;
-use perigord::hook::Unit;
+use perigord::hook::{Unit, is_framework_file};
 use perigord::lifted::Method;
 use perigord::node::SourcePlace;
 use perigord::{Location, Node, class_of};
@@ -32,6 +32,8 @@ pub(crate) struct MappedNode {
 #[derive(Clone, Copy)]
 struct MappedOrigin {
     method: &'static Method,
+    /// The innermost of the language's methods that it is in, within its guest function.
+    language_method: Option<&'static Method>,
     /// The innermost node that it works for.
     node: usize,
     /// The guest call that its function is inlined at.
@@ -104,8 +106,14 @@ impl SourceMap {
                 (_, None) => (0, None),
             };
             let method = data.method;
+            let same_function = outer.filter(|outer| outer.inlined_at == inlined_at);
+            let language_method = match is_framework_file(method.file) {
+                true => same_function.and_then(|outer| outer.language_method),
+                false => Some(method),
+            };
             map.origins.push(MappedOrigin {
                 method,
+                language_method,
                 node,
                 inlined_at,
             });
@@ -175,6 +183,7 @@ impl SourceMap {
             location: node.location.clone(),
             node: node.class,
             method: None,
+            through: None,
         }
     }
 
@@ -193,10 +202,12 @@ impl SourceMap {
     }
 
     pub(crate) fn place(&self, origin: Origin) -> Place {
-        let MappedOrigin { method, node, .. } = self.origins[origin];
+        let mapped = self.origins[origin];
+        let method = mapped.language_method.unwrap_or(mapped.method);
         Place {
-            node: self.nodes[node].class,
+            node: self.nodes[mapped.node].class,
             method: Some(RustMethod::of(method)),
+            through: (!std::ptr::eq(method, mapped.method)).then_some(mapped.method.name),
             ..self.place_of_node(self.node_in_source(origin))
         }
     }

@@ -175,11 +175,7 @@ struct Runner {
 impl Runner {
     fn new(builder: EngineBuilder<Host>, case: &'static dyn Case) -> Runner {
         let engine = builder.build(Host::default);
-        let info = FunctionInfo {
-            name: "case".into(),
-            location: None,
-            frame: FrameDescriptor::with_slots(0),
-        };
+        let info = FunctionInfo::new("case", None, FrameDescriptor::with_slots(0));
         let target = engine.enter(|_| Ok(Root::new(CallTarget::new(info, Body { case }))));
         Runner {
             target: target.unwrap(),

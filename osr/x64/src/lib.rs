@@ -1,5 +1,7 @@
 //! The x86-64 back end of Perigord: low-level IR, register allocation, emission, and the memory
 //! and stubs that generated code runs on. It knows no nodes and no guest frames.
+//!
+//! It is a part of `perigord-osr`, which requires its exact version. Nothing here is stable API.
 
 mod allocate;
 pub mod convention;

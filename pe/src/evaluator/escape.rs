@@ -176,9 +176,12 @@ impl Evaluator<'_> {
             Storage::Heap { header, bytes } => {
                 let bytes = self.integer(bytes.into());
                 let cell = [Stamp::object(header)];
-                return self
+                let here = std::mem::replace(&mut self.builder.graph_mut().origin, content.made_in);
+                let address = self
                     .builder
                     .emit(Op::Allocate(header), &[bytes], &cell, None)[0];
+                self.builder.graph_mut().origin = here;
+                return address;
             }
             Storage::Stack { bytes } => self.reserve(bytes, loan.as_ref().map(|loan| loan.bytes)),
             Storage::At(address) => address,

@@ -234,7 +234,8 @@ impl Evaluator<'_> {
         match self.builder.as_constant(bytes) {
             Some(bytes @ ..=LARGEST_VIRTUAL_CELL) => {
                 let bytes = bytes as u32;
-                let content = Content::new(Storage::Heap { header, bytes }, self.origin(inst));
+                let mut content = Content::new(Storage::Heap { header, bytes }, self.origin(inst));
+                content.made_in = self.builder.graph().origin;
                 self.new_object(objects, content).1
             }
             _ => {

@@ -1,6 +1,6 @@
 //! The partial evaluator: from a hot unit and the heap as it is now to one SSA graph.
 //!
-//! It interprets cached graphs abstractly. Its state is a set of [`Path`]s, each an open block of
+//! It interprets cached graphs abstractly. Its state is a set of `Path`s, each an open block of
 //! the output, the output value of each cached value, and the objects whose allocation has been put
 //! off. A lifted call descends into the callee's graph, and comes back with one path for each way
 //! out. Paths stay apart through cheap code, so that a tag returned as a constant is still one

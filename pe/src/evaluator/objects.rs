@@ -7,7 +7,7 @@
 
 use super::ObjectList;
 use super::memory::Versions;
-use crate::graph::{Def, Graph, Object, ObjectState, Storage, Value};
+use crate::graph::{Def, Graph, Object, ObjectState, Origin, Storage, Value};
 use perigord::lifted::Field;
 use smallvec::{SmallVec, smallvec};
 use std::cell::RefCell;
@@ -36,6 +36,8 @@ pub struct Content {
     pub slots: Option<u32>,
     /// Names the place that made it.
     pub origin: u64,
+    /// For a collector cell, the method that made it, to which reports charge its allocation.
+    pub made_in: Origin,
     pub cells: Vec<Cell>,
     pub saved: RefCell<Option<Saved>>,
 }
@@ -75,6 +77,7 @@ impl Content {
             storage,
             slots: None,
             origin,
+            made_in: Origin::ROOT,
             cells: Vec::new(),
             saved: RefCell::new(None),
         }

@@ -74,7 +74,7 @@ impl Mode {
         if run.bailout.is_some() {
             let (sender, causes) = mpsc::channel();
             let jit = Jit::new().on_event(move |event| {
-                if let EventKind::BailedOut { cause } = &event.kind {
+                if let EventKind::BailedOut { cause, .. } = &event.kind {
                     _ = sender.send(cause.clone());
                 }
             });

@@ -6,7 +6,7 @@ use perigord_lua::LuaLanguage;
 use perigord_osr::IrOnly;
 use perigord_sl::Sl;
 
-/// `refusals` finds by itself every node but those of generic types, which `program` therefore runs.
+/// The check finds by itself every node but those of generic types, which `program` therefore runs.
 fn check<L: Launch>(program: &str) {
     let native = Run::new(Engine::<L>::builder(), None, program);
     assert!(native.error.is_none(), "{}", native.transcript());
@@ -14,7 +14,7 @@ fn check<L: Launch>(program: &str) {
     let lifted = Run::new(builder, None, program);
     assert_eq!(lifted.transcript(), native.transcript());
     assert!(lifted.count("ir_runs") > 0);
-    assert_eq!(perigord::lifted::refusals(), [""; 0]);
+    perigord_osr::testing::assert_all_lifted();
 }
 
 #[test]

@@ -89,27 +89,44 @@ fn explain_names_a_call_site_gone_generic() {
     check_finding("a.lua", GENERIC_CALL, "Call site gone generic", &parts);
 }
 
+/// The line of Rust that the report names for the guard in `place`, and what it says after that.
+fn guard_in(report: &str, place: &str) -> (String, String) {
+    let start = format!("a guard failed in {place}");
+    let (_, guard) = report.split_once(&start).expect(report);
+    let parts: Vec<_> = guard.lines().next().unwrap().split(['(', ')']).collect();
+    let (file, line) = parts[1].split_once(':').unwrap();
+    let rust = std::fs::read_to_string(format!("{}/../../{file}", env!("CARGO_MANIFEST_DIR")));
+    let (rust, line) = (rust.unwrap(), line.parse::<usize>().unwrap());
+    let text = rust.lines().nth(line - 1).unwrap().trim();
+    (text.into(), parts[2].into())
+}
+
 #[test]
-fn warming_up_is_no_finding_and_its_guard_has_both_lines() {
+fn warming_up_is_no_finding() {
     let (report, findings) = explain("a.lua", HEALTHY);
     assert_eq!(findings, ["Nothing stands out."], "{report}");
     assert!(report.contains("inlined: twice (a.lua:1)"), "{report}");
-    let (_, guard) = report
-        .split_once("a guard failed in main chunk (a.lua:5)")
-        .expect(&report);
-    let (file, line) = guard
-        .split(['(', ')'])
-        .nth(1)
-        .unwrap()
-        .split_once(':')
-        .unwrap();
-    let rust = std::fs::read_to_string(format!("{}/../../{file}", env!("CARGO_MANIFEST_DIR")));
-    let line = rust
-        .unwrap()
-        .lines()
-        .nth(line.parse::<usize>().unwrap() - 1)
-        .map(String::from);
-    assert_eq!(line.unwrap().trim(), "deoptimize();");
+}
+
+#[test]
+fn a_guard_has_its_guest_line_and_its_rust_line() {
+    let program = "local function get(t) return t.x end
+        for i = 1, 9000 do get { x = 1 } end
+        for i = 1, 3 do pcall(get, 1) end";
+    let (report, _) = explain("a.lua", program);
+    let (line, rest) = guard_in(&report, "get (a.lua:1)");
+    assert_eq!((&*line, &*rest), ("deoptimize();", ""));
+}
+
+#[test]
+fn a_guard_in_a_profile_is_placed_in_the_method_that_uses_it() {
+    let (report, _) = explain("a.lua", HEALTHY);
+    let (line, rest) = guard_in(&report, "main chunk (a.lua:5)");
+    assert!(
+        line.starts_with("fn ") && report.contains("(langs/lua/"),
+        "{report}"
+    );
+    assert_eq!(rest, ", through BranchProfile::enter");
 }
 
 fn page_of(program: &str) -> (Folder, String) {

@@ -3,7 +3,7 @@
 use super::{Lua, StdLib};
 use crate::library;
 use crate::runtime::{self, lua};
-use perigord::{Backend, EngineBuilder};
+use perigord::{EngineBuilder, IntoCompiler};
 use std::io::{BufRead, Write};
 use std::time::Duration;
 
@@ -52,7 +52,7 @@ impl LuaBuilder {
     }
 
     /// Turns the JIT on, given `perigord_osr::Jit::new()`.
-    pub fn compiler(self, compiler: impl Backend + 'static) -> Self {
+    pub fn compiler(self, compiler: impl IntoCompiler + 'static) -> Self {
         self.with_engine(|engine| engine.compiler(compiler))
     }
 

@@ -41,11 +41,11 @@ impl Root {
     /// The code of a Lua function.
     pub fn of(prototype: Gc<Prototype>, name: String) -> Gc<CallTarget<Lua>> {
         let syntax = &prototype.syntax;
-        let info = FunctionInfo {
+        let info = FunctionInfo::new(
             name,
-            location: Some(prototype.chunk.locate(syntax.first_line)),
-            frame: FrameDescriptor::with_slots(syntax.slot_count + 1),
-        };
+            Some(prototype.chunk.locate(syntax.first_line)),
+            FrameDescriptor::with_slots(syntax.slot_count + 1),
+        );
         let root = Root {
             prototype: Some(prototype),
             role: Role::Other,
@@ -76,10 +76,7 @@ impl Root {
         role: Role,
         inline: Option<fn() -> Gc<dyn Inline>>,
     ) -> Gc<CallTarget<Lua>> {
-        let info = FunctionInfo {
-            name: "builtin".into(),
-            ..FunctionInfo::default()
-        };
+        let info = FunctionInfo::new("builtin", None, FrameDescriptor::default());
         let root = Root {
             prototype: None,
             role,

@@ -36,17 +36,17 @@ use perigord::{Array, CallTarget, FunctionInfo, Gc, GuestError, Language, Locati
 use perigord::{Stable, Trace, Unwind, Var, language, lift};
 use std::cell::Cell;
 
-/// The state of Lua in one engine.
+/// The state of Lua in one engine. Outside this crate it serves only as a [`perigord::Launch`].
 #[derive(Trace)]
 pub struct Lua {
     /// `_G`.
-    pub globals: Table,
+    pub(crate) globals: Table,
     /// What `debug.getregistry` gives.
-    pub registry: Table,
+    pub(crate) registry: Table,
     /// `package.loaded`.
-    pub loaded: Table,
+    pub(crate) loaded: Table,
     /// Whether `warn` prints.
-    pub warnings: Cell<bool>,
+    pub(crate) warnings: Cell<bool>,
     /// Whether an interrupt is an ordinary error, and not the end of the run.
     pub(crate) catchable_interrupts: Cell<bool>,
     pub(crate) library: LibraryState,
@@ -104,7 +104,7 @@ impl Default for Lua {
 
 impl Lua {
     /// Runs every finaliser that has not run, as a state does when it is closed.
-    pub fn close(&self) {
+    pub(crate) fn close(&self) {
         Heap::current().finalize_all();
     }
 

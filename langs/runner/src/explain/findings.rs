@@ -88,7 +88,7 @@ pub(super) fn find(histories: &[History]) -> Vec<Finding> {
         };
         let title = &history.title;
         for entry in &history.entries {
-            if let EventKind::BailedOut { cause } = &entry.kind {
+            if let EventKind::BailedOut { cause, .. } = &entry.kind {
                 add(Problem::NotCompiled, format!("{title}: {cause}"), None);
             }
         }

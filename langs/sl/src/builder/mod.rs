@@ -70,11 +70,11 @@ impl<'a> Builder<'a> {
         parameters: &[&str],
         body: Operand,
     ) -> Gc<CallTarget<Sl>> {
-        let info = FunctionInfo {
-            name: name.into(),
-            location: Some(self.source.at(span)),
-            frame: std::mem::take(&mut self.scopes).frame,
-        };
+        let info = FunctionInfo::new(
+            name,
+            Some(self.source.at(span)),
+            std::mem::take(&mut self.scopes).frame,
+        );
         let root = Body {
             body,
             parameters: parameters.len() as u32,
@@ -86,11 +86,7 @@ impl<'a> Builder<'a> {
 
 /// A function around the node of a builtin, which finds its arguments in two slots.
 pub fn builtin(name: &str, parameters: u32, node: impl Expression) -> Gc<CallTarget<Sl>> {
-    let info = FunctionInfo {
-        name: name.into(),
-        location: None,
-        frame: FrameDescriptor::with_slots(2),
-    };
+    let info = FunctionInfo::new(name, None, FrameDescriptor::with_slots(2));
     let root = Body {
         body: Operand::node(node),
         parameters,

@@ -379,11 +379,7 @@ pub fn quirky(quirk: Quirk, operand: Tree) -> Tree {
 
 /// A function with four slots.
 pub fn formula(name: &str, body: &[Tree]) -> Gc<CallTarget<Physics>> {
-    let info = FunctionInfo {
-        name: name.into(),
-        location: None,
-        frame: FrameDescriptor::with_slots(4),
-    };
+    let info = FunctionInfo::new(name, None, FrameDescriptor::with_slots(4));
     CallTarget::new(
         info,
         Formula {
