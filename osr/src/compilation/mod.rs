@@ -138,8 +138,8 @@ impl Runtime {
         let evaluated = self.evaluate_within_budget(root, inlining_budget);
         let evaluation_time = start.elapsed();
         self.statistics.add_evaluation(evaluation_time);
+        self.policy.charge(evaluation_time);
         let evaluated = evaluated?;
-        self.policy.charge(evaluated.work);
         let map = || SourceMap::new(root, &evaluated);
         if let Some((problem, origin)) = assertions::find_failure(&evaluated.graph) {
             let place = self.pipeline.on_own_stack(map)?.place(origin);
@@ -231,13 +231,21 @@ impl Runtime {
         }
     }
 
-    /// Installs `code` if it has been generated. Returns whether it has.
+    /// Installs `code` if it has been generated, and returns whether it now runs. Discards it if the
+    /// code cache has no room.
     pub(crate) fn finish_compilation(&self, code: Gc<Code>) -> Result<bool, String> {
         let Some(outcome) = code.job.borrow().as_ref().and_then(|job| job.poll()) else {
             return Ok(false);
         };
         code.job.take();
-        self.install(code, outcome?)?;
+        let generated = outcome?;
+        let needed = self.registry.live_bytes() + generated.compiled.bytes.len();
+        if self.options.max_code.is_some_and(|limit| needed > limit) {
+            self.statistics.code_cache_refusals.increment();
+            self.discard(&code, "the code cache is full".into());
+            return Ok(false);
+        }
+        self.install(code, generated)?;
         Ok(true)
     }
 
@@ -258,6 +266,8 @@ impl Runtime {
 
         let (summary, statistics) = (&code.summary, &self.statistics);
         let generation_time = generated.time + start.elapsed();
+        // The compiler thread shares caches with the guest, and perhaps a core.
+        self.policy.charge(generation_time / 2);
         let time = summary.evaluation_time + generation_time;
         statistics.add_generation(generation_time, time);
         statistics.compilations.increment();

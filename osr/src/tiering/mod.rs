@@ -4,7 +4,7 @@
 //! call or iteration, and a function's `entry` is that code. Any other unit has the interpreter's
 //! entry, and a countdown that says when to look at it again.
 
-mod budget;
+mod load;
 mod loops;
 mod policy;
 mod record;
@@ -59,7 +59,10 @@ impl Runtime {
             return None;
         }
         let is_loop = matches!(root, Root::Loop { .. });
-        if record.code().is_none() && !self.policy.may_compile(unit, is_loop) {
+        if record.code().is_none()
+            && let Some(delay) = self.policy.delay(&record.waited, is_loop)
+        {
+            unit.countdown.set(delay);
             return None;
         }
         let attempt = || {
@@ -81,6 +84,7 @@ impl Runtime {
                 }
                 return Some(code);
             }
+            Ok(None) if record.code().is_none() => {}
             Ok(None) => unit.countdown.set(self.policy.polling_step),
             Err(cause) => {
                 if let Some(code) = record.code() {
@@ -124,6 +128,7 @@ impl Runtime {
         record.set_code(None);
         unit.entry.set(entry::interpreter_entry());
         record.mismatches.set(0);
+        record.waited.set(0);
         unit.countdown.set(self.policy.backoff(attempts));
         self.report(unit, is_loop, || EventKind::Discarded {
             cause: cause.clone(),

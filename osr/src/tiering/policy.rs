@@ -1,12 +1,13 @@
 //! When to compile.
 //!
 //! Compiling a node costs about as much as interpreting it a few thousand times, whatever the size
-//! of its tree. So a unit is compiled after about that many runs: the time lost by waiting and the
-//! time lost by compiling in vain are then alike. Each discarded compilation lengthens the next wait.
+//! of its tree. So a unit is compiled after at least that many runs, and after more while the
+//! compiler is busy. Each discarded compilation lengthens the next wait.
 
-use super::budget::Budget;
+use super::load::Load;
 use crate::Jit;
-use perigord::hook::Unit;
+use std::cell::Cell;
+use std::time::{Duration, Instant};
 
 /// Calls and iterations that make a function hot.
 const THRESHOLD: u32 = 2000;
@@ -22,43 +23,46 @@ pub(crate) struct Policy {
     pub(crate) loop_threshold: u32,
     /// How often a unit looks for its code while the compiler thread has it.
     pub(crate) polling_step: u32,
-    /// `None` where the user has chosen the threshold.
-    budget: Option<Budget>,
+    /// `None` where runs must repeat exactly, or the user has chosen the threshold.
+    load: Option<Load>,
 }
 
 impl Policy {
     pub(crate) fn new(options: &Jit) -> Policy {
         let usual = match options.stress_compilation {
             true => STRESS_THRESHOLD,
-            false => super::budget::knob("K_THR", THRESHOLD.into()) as u32,
+            false => THRESHOLD,
         };
         let threshold = options.threshold.unwrap_or(usual);
+        let adapts = options.threshold.is_none() && !options.is_synchronous();
         Policy {
             function_threshold: threshold,
             loop_threshold: threshold.saturating_mul(2),
             polling_step: (threshold / 16).max(1),
-            budget: (options.threshold.is_none() && !options.stress_compilation).then(Budget::new),
+            load: adapts.then(|| Load::new(Instant::now())),
         }
     }
 
-    /// A unit's countdown has expired. If this declines, it has started the countdown again.
-    pub(crate) fn may_compile(&self, unit: &Unit, is_loop: bool) -> bool {
-        let runs = match is_loop {
+    /// A unit's countdown has expired. Gives a new one if it is not yet hot enough, and adds that to
+    /// the runs that it has `waited` beyond its threshold.
+    pub(crate) fn delay(&self, waited: &Cell<u32>, is_loop: bool) -> Option<u32> {
+        let threshold = match is_loop {
             true => self.loop_threshold,
             false => self.function_threshold,
         };
-        let earn = |budget: &Budget| budget.earn(runs, (unit.class.size)(unit));
-        let is_affordable = self.budget.as_ref().is_none_or(earn);
-        if !is_affordable {
-            unit.countdown.set(runs);
-        }
-        is_affordable
+        let required = threshold as f32 * self.load.as_ref()?.factor(Instant::now());
+        let runs = threshold + waited.get();
+        let delay = (runs / 2).max(threshold);
+        (required >= (runs + delay / 2) as f32).then(|| {
+            waited.update(|waited| waited + delay);
+            delay
+        })
     }
 
-    /// Counts a partial evaluation of this many instructions.
-    pub(crate) fn charge(&self, work: u32) {
-        if let Some(budget) = &self.budget {
-            budget.spend(work);
+    /// Counts time that compiling has cost the guest.
+    pub(crate) fn charge(&self, time: Duration) {
+        if let Some(load) = &self.load {
+            load.add(time);
         }
     }
 

@@ -185,7 +185,6 @@ impl Evaluator<'_> {
             entry_tags,
             inlined: self.inlining.into_units(),
             pure_calls_folded: self.pure_calls_folded,
-            work: self.work,
         }
     }
 }

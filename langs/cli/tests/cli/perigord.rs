@@ -78,7 +78,8 @@ fn guest_errors_exit_with_1_in_every_mode_and_lose_no_output() {
     let recursion =
         "function down(n) { return down(n + 1) + 1; } function main() { println(1); down(0); }";
     for mode in ["--no-jit", "--sync-compile", "--stress=compile,deopt"] {
-        let run = |text| Folder::with("a.sl", text).run(&format!("run {mode} a.sl"));
+        let command = format!("run {mode} --max-stack=2M a.sl");
+        let run = |text| Folder::with("a.sl", text).run(&command);
         run("function main() { 1 +; }").is(1, "", "line 1 col 22");
         run(division)
             .is(1, "1\n", "by zero")
