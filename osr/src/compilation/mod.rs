@@ -189,14 +189,14 @@ impl Runtime {
             let cache = &mut self.pipeline.graphs.borrow_mut().cache;
             let evaluate = || evaluator::evaluate(root, self, cache, &options);
             match self.pipeline.on_own_stack(evaluate)? {
-                Err(Bailout::TooLarge) if budget.get() > 0 => {
+                Err(Bailout::TooLarge { has_inlined: true }) if budget.get() > 0 => {
                     let smaller = budget.get() / 8;
                     let inlining_budget = if smaller < LEAST_BUDGET { 0 } else { smaller };
                     budget.set(inlining_budget);
                     let (unit, is_loop) = unit_of(root);
                     self.report(unit, is_loop, || EventKind::Retried { inlining_budget });
                 }
-                Err(Bailout::TooLarge) => return Err(TOO_LARGE.into()),
+                Err(Bailout::TooLarge { .. }) => return Err(TOO_LARGE.into()),
                 outcome => return outcome.map_err(|bailout| bailout.to_string()),
             }
         }

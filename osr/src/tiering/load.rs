@@ -12,7 +12,7 @@ const HEAD_START: f32 = 0.06;
 /// Time further back than this many seconds counts for little.
 const MEMORY: f32 = 2.0;
 /// Thresholds double with each such share of the time that is spent compiling.
-const DOUBLING_SHARE: f32 = 0.045;
+const DOUBLING_SHARE: f32 = 0.06;
 const LARGEST_FACTOR: f32 = 1024.0;
 
 pub(crate) struct Load {
@@ -58,9 +58,9 @@ mod tests {
         assert_eq!(load.factor(after(10)), 1.0);
         load.add(Duration::from_millis(30));
         let busy = load.factor(after(40));
-        assert!((64.0..128.0).contains(&busy), "{busy}");
-        load.add(Duration::from_secs(1));
-        assert_eq!(load.factor(after(1040)), LARGEST_FACTOR);
-        assert!(load.factor(after(20_000)) < 1.01);
+        assert!((24.0..48.0).contains(&busy), "{busy}");
+        load.add(Duration::from_secs(2));
+        assert_eq!(load.factor(after(2040)), LARGEST_FACTOR);
+        assert!(load.factor(after(30_000)) < 1.01);
     }
 }

@@ -13,6 +13,8 @@ pub(crate) struct Record {
     code: Cell<Option<Gc<Code>>>,
     /// How many compilations have been discarded.
     pub(super) attempts: Cell<u32>,
+    /// How many runs beyond its threshold it has been made to wait.
+    pub(super) waited: Cell<u32>,
     /// Whether the unit stays in the interpreter for good.
     pub(super) is_abandoned: Cell<bool>,
     pub(super) inlining_budget: Cell<u32>,
@@ -39,10 +41,9 @@ impl Record {
         let record = Gc::new(Record {
             code: Cell::new(None),
             attempts: Cell::new(0),
+            waited: Cell::new(0),
             is_abandoned: Cell::new(false),
-            inlining_budget: Cell::new(
-                super::budget::knob("K_INL", options.inlining_budget.into()) as u32,
-            ),
+            inlining_budget: Cell::new(options.inlining_budget),
             mismatches: Cell::new(0),
             tags: RefCell::default(),
         });

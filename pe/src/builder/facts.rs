@@ -126,6 +126,22 @@ impl Builder {
         self.constant(bits, stamp.kind)
     }
 
+    /// Resolves `value`, and moves `scope` down the current block's dominators until the result
+    /// holds in all that it dominates from now on.
+    pub fn resolve_within(&mut self, value: Value, scope: &mut Block) -> Value {
+        let resolved = self.resolve(value);
+        if resolved != value {
+            let shows_it = |fact: &&Fact| {
+                fact.equal
+                    .map_or(fact.stamp.as_constant().is_some(), |it| it == resolved)
+            };
+            let fact = self.facts.get(value, &self.dominators).filter(shows_it);
+            let block = fact.map_or(self.current(), |fact| fact.block);
+            *scope = self.dominators.deeper(*scope, block);
+        }
+        resolved
+    }
+
     /// Records that `condition` has this outcome, for the rest of the current block and all that it
     /// dominates, together with what follows for the values it was computed from.
     pub fn assume(&mut self, condition: Value, outcome: bool) {

@@ -51,6 +51,12 @@ impl Dominators {
         self.path.get(self.nodes[block].depth as usize) == Some(&block)
     }
 
+    /// Of two blocks that dominate the current one, the nearer.
+    #[inline]
+    pub fn deeper(&self, first: Block, second: Block) -> Block {
+        std::cmp::max_by_key(first, second, |&block| self.nodes[block].depth)
+    }
+
     #[inline]
     pub fn switch_to(&mut self, target: Block) {
         if self.current() != target {

@@ -244,11 +244,12 @@ impl Evaluator<'_> {
         out: &mut Vec<Path>,
     ) -> Result<()> {
         let calls = self.counters::<1>(args[3]).map(|[calls]| calls);
+        let emitted = self.builder.graph().insts.len();
         if let Some(unit) = self.unit(args[0])
             && let Some(method) = (unit.class.body)().method()
             && self
                 .inlining
-                .enter(unit, calls, self.stack.len(), self.options)
+                .enter(unit, calls, self.stack.len(), emitted, self.options)
         {
             let inlined = self.inline(site, path, method, &args[..3], out);
             self.inlining.leave();

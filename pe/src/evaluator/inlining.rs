@@ -12,6 +12,8 @@ const LARGEST_CALLEE: f32 = 300.0;
 const HOT: f32 = 0.5;
 /// A call that runs less often than this stays a call.
 const COLD: f32 = 0.01;
+/// Polymorphic nodes leave much code each, so the budget also runs out at this many instructions a node.
+const INSTRUCTIONS_PER_NODE: u32 = 2;
 const MAX_GUEST_DEPTH: usize = 10;
 /// Leaves room for the callee's own tree below the evaluator's depth limit.
 const MAX_LIFTED_DEPTH: usize = 170;
@@ -60,6 +62,7 @@ impl Inlining {
         callee: &Unit,
         calls: Option<u32>,
         depth: usize,
+        instructions: usize,
         options: &Options,
     ) -> bool {
         let caller = self.active.last().expect("the root is active");
@@ -71,6 +74,7 @@ impl Inlining {
         let recursion = self.active.iter().filter(|it| it.unit == unit).count() as u32;
         let allowed = (LARGEST_CALLEE * (frequency / HOT).min(1.0)) as u32;
         let budget = options.inlining_budget;
+        let spent = total.max(instructions as u32 / INSTRUCTIONS_PER_NODE);
         let refusal = if callee.runs.get() == 0 || frequency < COLD {
             Some("cold")
         } else if self.active.len() > MAX_GUEST_DEPTH || depth > MAX_LIFTED_DEPTH {
@@ -79,7 +83,7 @@ impl Inlining {
             Some("recursive")
         } else if size > allowed.max(TRIVIAL_SIZE) {
             Some("too large")
-        } else if total > budget + if size <= TRIVIAL_SIZE { budget / 2 } else { 0 } {
+        } else if spent > budget + if size <= TRIVIAL_SIZE { budget / 2 } else { 0 } {
             Some("over budget")
         } else {
             None

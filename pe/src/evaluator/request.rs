@@ -85,16 +85,17 @@ pub struct Evaluated {
     pub inlined: Vec<usize>,
     /// How many pure calls became constants.
     pub pure_calls_folded: u32,
-    /// How many instructions were evaluated.
-    pub work: u32,
 }
 
 /// Why there is no graph.
 #[derive(Debug, thiserror::Error)]
 pub enum Bailout {
-    /// A smaller inlining budget may help.
+    /// The evaluation took too much work, or nested too deeply.
     #[error("the work budget ran out")]
-    TooLarge,
+    TooLarge {
+        /// If so, a smaller inlining budget may help.
+        has_inlined: bool,
+    },
     /// A lifted method does what compiled code cannot.
     #[error("{problem}, in {} ({}:{})", method.name, method.file, method.line)]
     Unsupported {

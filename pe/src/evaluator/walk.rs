@@ -24,7 +24,7 @@ impl Evaluator<'_> {
         paths: &mut Vec<Path>,
     ) -> Result<()> {
         if self.stack.len() >= MAX_DEPTH {
-            return Err(Bailout::TooLarge);
+            return Err(self.too_large());
         }
         let builder = &self.builder;
         let cached = self.cache.lookup(method, |at| match args[at] {
@@ -69,6 +69,11 @@ impl Evaluator<'_> {
         self.stack.pop();
         self.builder.graph_mut().origin = outer;
         outcome
+    }
+
+    fn too_large(&self) -> Bailout {
+        let has_inlined = self.inlining.count() > 0;
+        Bailout::TooLarge { has_inlined }
     }
 
     fn new_env(&mut self, cached: &CachedGraph) -> Env {
@@ -144,7 +149,7 @@ impl Evaluator<'_> {
             let segment = &cached.segments[rank as usize];
             self.work += 1 + segment.insts.len() as u32;
             if self.work > self.options.work_budget {
-                return Err(Bailout::TooLarge);
+                return Err(self.too_large());
             }
             let (plain, call) = segment
                 .insts

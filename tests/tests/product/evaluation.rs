@@ -33,7 +33,27 @@ fn counting_loop() -> Run {
 
 #[test]
 fn a_counting_loop_is_only_its_arithmetic() {
-    insta::assert_snapshot!(counting_loop().listing("loop").graph.compact(), @"");
+    insta::assert_snapshot!(counting_loop().listing("loop").graph.compact(), @"
+    b0(v0: ptr!, v1: ptr!):
+      v2: int = load v1+48 mut0
+      v3: word = load v1+64 mut0
+      v4: word = load v1+80 mut0
+      jump b1(v3, v4)
+    b1(v5: word, v6: word):
+      poll
+      v7 = lt v5, 1000
+      branch v7, b2, b3, 1.00
+    b2:
+      v8 = add v5, v6
+      v9 = add_overflows v5, v6
+      guard !v9
+      v10 = add v5, 1
+      jump b1(v10, v8)
+    b3:
+      store v1+64 mut0, v5
+      store v1+80 mut0, v6
+      return 0, 0
+    ");
 }
 
 #[test]
@@ -91,7 +111,11 @@ fn an_object_made_by_a_helper_in_each_iteration_is_never_allocated() {
            println(sum);
          }",
     );
-    assert_eq!(occurrences(&run, "loop", "allocate"), 0);
+    // Only the last one, which outlives the loop in `p`, is made, and on the way out.
+    let text = run.listing("loop").graph.compact();
+    let blocks = text.split("\nb").filter(|block| block.contains("allocate"));
+    let leaves: Vec<_> = blocks.map(|block| block.contains("return")).collect();
+    assert_eq!(leaves, [true], "{text}");
     assert_eq!(occurrences(&run, "loop", "call_guest"), 0);
 }
 
@@ -119,7 +143,8 @@ fn objects_whose_identity_depends_on_the_path_exist() {
            return a.v;
          }",
     );
-    assert_eq!(occurrences(&run, "f", "allocate"), 2);
+    // Two on one path, and one on the other.
+    assert_eq!(occurrences(&run, "f", "allocate"), 3);
 }
 
 #[test]

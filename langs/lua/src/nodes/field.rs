@@ -1,4 +1,5 @@
 //! Reading and writing a field whose name is a short string in the program.
+#![allow(unsafe_code)]
 
 use super::assign::Target;
 use super::dispatch::LazyDispatch;
@@ -74,7 +75,8 @@ impl FieldReader {
             for route in routes.as_slice() {
                 if route.admits(table) {
                     let own = if route.place == Place::Inline {
-                        table.inline_slot(route.index).get()
+                        // SAFETY: the index is below the capacity of the table's shape.
+                        unsafe { table.inline_slots().get_unchecked(route.index) }.get()
                     } else if route.place == Place::Nowhere {
                         Value::Nil
                     } else if route.place == Place::Boxed {
@@ -263,11 +265,12 @@ impl Target for FieldWriter {
 
 #[lift]
 impl FieldWriter {
-    /// Returns whether the route serves for this store.
+    /// Returns whether the route, which admits `table`, serves for this store.
     #[inline(always)]
     fn follow(&self, route: &Route, table: Table, value: Value) -> bool {
         if route.place == Place::Inline {
-            let slot = table.inline_slot(route.index);
+            // SAFETY: the route admits the table, so the index is below its shape's capacity.
+            let slot = unsafe { table.inline_slots().get_unchecked(route.index) };
             if !route.shape.lacks(Event::NewIndex) && slot.get().is_nil() {
                 return false;
             }

@@ -231,6 +231,8 @@ impl Routes {
         let is_stale = self.epoch.replace(lua().tables.epoch.get()) != self.epoch.get();
         let is_full = routes.len() == MAX_ROUTES;
         if is_full && self.was_full.replace(true) {
+            // A few of many shapes would seldom hit, and make much code.
+            self.entries.set(None);
             return self.is_generic.set(true);
         } else if is_full || is_stale && self.misses.get() < MAX_MISSES / 2 {
             routes.clear();

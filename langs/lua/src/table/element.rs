@@ -1,6 +1,8 @@
 //! The elements of a table's array.
+#![allow(unsafe_code)]
 
 use crate::value::Value;
+use perigord::heap::Zeroable;
 use perigord::{Lift, Trace, Var, lift};
 
 /// Cells of different types never overlap, so compiled code keeps what it knows of fields across a
@@ -11,6 +13,9 @@ struct Content(Value);
 /// A place in an array.
 #[derive(Lift, Trace)]
 pub struct Element(Var<Content>);
+
+// SAFETY: it is laid out as a `Value`, whose zero is `nil`.
+unsafe impl Zeroable for Element {}
 
 #[lift]
 impl Element {

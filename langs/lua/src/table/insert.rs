@@ -1,6 +1,6 @@
 //! Storing under any key, and making room for new ones.
 
-use super::{Extras, Shape, Sort, Table, hash, normalize, unbox};
+use super::{Element, Extras, Shape, Sort, Table, hash, normalize, unbox};
 use crate::runtime::operation_error;
 use crate::value::{Res, Str, Value};
 use perigord::heap::Heap;
@@ -123,7 +123,7 @@ impl Table {
         if size <= old.len() || self.has_weak_values() {
             return;
         }
-        let array = Tailed::<_, Var<Value>>::zeroed(Cell::new(old.head.get()), size);
+        let array = Tailed::<_, Element>::zeroed(Cell::new(old.head.get()), size);
         for (element, value) in array.iter().zip(old.iter()) {
             element.set(value.get());
         }
@@ -144,7 +144,7 @@ impl Table {
     /// for by the doubling, or happens for one key alone.
     fn should_grow(self, key: i64) -> bool {
         let array = self.array();
-        let is_used = |element: &&Var<Value>| !element.get().is_nil();
+        let is_used = |element: &&Element| !element.get().is_nil();
         let is_dense = || array.iter().filter(is_used).count() * SPARSENESS / 2 >= array.len();
         let is_next = key as usize == array.len() + 1 && array.last().is_none_or(|it| is_used(&it));
         let is_new = || self.search(Value::Int(key)).is_nil();

@@ -10,6 +10,7 @@
 //! Invariant: no entry moves, and so `next` keeps its order, until a new key is inserted.
 
 mod boxes;
+mod element;
 mod hash;
 mod insert;
 mod metatable;
@@ -25,13 +26,14 @@ use crate::runtime::lua;
 use crate::text::number::float_to_integer;
 use crate::value::{Str, Upvalue, Value};
 use boxes::Boxes;
+use element::Element;
 use hash::Hash;
 use perigord::{Gc, Lift, Tailed, Trace, Var, lift};
 use std::cell::Cell;
 use weak::WeakPart;
 
 /// A table's array. The head is where `#` last found a border.
-pub type Elements = Gc<Tailed<Cell<usize>, Var<Value>>>;
+pub type Elements = Gc<Tailed<Cell<usize>, Element>>;
 
 /// The slots that do not fit in a table's own cell. Until it needs one of its own, a table shares
 /// an empty one with the others of its [`Origin`].
@@ -222,7 +224,7 @@ impl Table {
     #[inline]
     pub fn array_of(values: &[Value]) -> Elements {
         let count = values.len();
-        Tailed::from_fn(Cell::new(count), count, |index| Var::new(values[index]))
+        Tailed::from_fn(Cell::new(count), count, |index| Element::new(values[index]))
     }
 
     /// Whether both are the same table.
@@ -265,6 +267,12 @@ impl Table {
     #[inline(always)]
     pub fn inline_slot(&self, index: usize) -> &Var<Value> {
         &self.0[index]
+    }
+
+    /// The slots in its own cell, of which its shape gives the number.
+    #[inline(always)]
+    pub fn inline_slots(&self) -> &[Var<Value>] {
+        self.0.as_slice()
     }
 
     /// Reads a slot in its annex.

@@ -172,7 +172,7 @@ impl Simplifier<'_> {
             .iter()
             .map(|&result| self.old.values[result].stamp)
             .collect();
-        let snapshot = inst.snapshot.map(|snapshot| self.snapshot(snapshot));
+        let snapshot = inst.snapshot.map(|snapshot| self.lean_snapshot(snapshot));
         let results = match inst.op {
             Op::CallNative(function) if function.effects == Effects::Pure => {
                 self.builder.call_pure(function, &args, &stamps)

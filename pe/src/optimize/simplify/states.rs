@@ -1,5 +1,5 @@
 //! Copies snapshots. Each value gives way to the constant that it is known to be, so a copy of a
-//! state holds only where the block that made it dominates.
+//! state holds only where those facts do, and is shared there.
 
 use super::Simplifier;
 use crate::graph::*;
@@ -18,6 +18,39 @@ impl Simplifier<'_> {
             frame_state,
             objects,
         })
+    }
+
+    /// A snapshot that shares no state in which a value has since become known. Whatever a call or a
+    /// poll names takes a spill slot or a register for long, so there the fresh copy pays.
+    pub(super) fn lean_snapshot(&mut self, old: Snapshot) -> Snapshot {
+        let (states, data) = (&self.old.frame_states, &self.old.snapshots[old]);
+        let chain: SmallVec<[FrameState; 32]> =
+            std::iter::successors(Some(data.frame_state), |&state| states[state].caller).collect();
+        let outermost_stale = chain.iter().rposition(|&state| {
+            self.visible(self.frame_states[state]).is_some_and(|copy| {
+                let registers = &self.builder.graph().frame_states[copy].registers;
+                registers.iter().any(|it| self.is_newly_known(it.1))
+            })
+        });
+        for &state in &chain[..outermost_stale.map_or(0, |index| index + 1)] {
+            self.frame_states[state] = None;
+        }
+        for &state in &data.objects {
+            let is_stale = self.visible(self.object_states[state]).is_some_and(|copy| {
+                let fields = &self.builder.graph().object_states[copy].fields;
+                fields.iter().any(|it| self.is_newly_known(it.1))
+            });
+            if is_stale {
+                self.object_states[state] = None;
+            }
+        }
+        self.snapshot(old)
+    }
+
+    fn is_newly_known(&self, value: Value) -> bool {
+        let def = &self.builder.graph().values[value].def;
+        !matches!(def, Def::Const(_) | Def::Virtual(..))
+            && self.builder.as_constant(value).is_some()
     }
 
     /// A snapshot that is used only when `condition` has this outcome, and so need not keep it.
@@ -48,6 +81,11 @@ impl Simplifier<'_> {
         snapshot
     }
 
+    fn resolved_within(&mut self, old: Value, scope: &mut Block) -> Value {
+        let new = self.value(old);
+        self.builder.resolve_within(new, scope)
+    }
+
     fn visible<State>(&self, copy: Option<(Block, State)>) -> Option<State> {
         copy.filter(|copy| self.builder.is_visible(copy.0))
             .map(|copy| copy.1)
@@ -55,11 +93,14 @@ impl Simplifier<'_> {
 
     fn frame_state(&mut self, innermost: FrameState) -> FrameState {
         let states = &self.old.frame_states;
-        let mut copied = None;
+        let (mut copied, mut scope) = (None, Graph::ENTRY);
         let missing: SmallVec<[FrameState; 16]> =
             std::iter::successors(Some(innermost), |&state| states[state].caller)
                 .take_while(|&state| {
                     copied = self.visible(self.frame_states[state]);
+                    if copied.is_some() {
+                        scope = self.frame_states[state].map_or(scope, |copy| copy.0);
+                    }
                     copied.is_none()
                 })
                 .collect();
@@ -73,14 +114,14 @@ impl Simplifier<'_> {
             let mut registers = registers.clone();
             registers
                 .iter_mut()
-                .for_each(|register| register.1 = self.resolved(register.1));
+                .for_each(|register| register.1 = self.resolved_within(register.1, &mut scope));
             let new = self.builder.graph_mut().frame_states.push(FrameStateData {
                 method,
                 position,
                 registers,
                 caller: copied,
             });
-            self.frame_states[state] = Some((self.builder.current(), new));
+            self.frame_states[state] = Some((scope, new));
             copied = Some(new);
         }
         copied.expect("the chain holds the innermost state")
@@ -88,11 +129,11 @@ impl Simplifier<'_> {
 
     fn object_state(&mut self, state: ObjectState) -> ObjectState {
         self.visible(self.object_states[state]).unwrap_or_else(|| {
-            let mut data = self.old.object_states[state].clone();
+            let (mut data, mut scope) = (self.old.object_states[state].clone(), Graph::ENTRY);
             data.values_mut()
-                .for_each(|value| *value = self.resolved(*value));
+                .for_each(|value| *value = self.resolved_within(*value, &mut scope));
             let new = self.builder.graph_mut().object_states.push(data);
-            self.object_states[state] = Some((self.builder.current(), new));
+            self.object_states[state] = Some((scope, new));
             new
         })
     }

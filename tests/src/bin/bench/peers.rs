@@ -35,6 +35,7 @@ impl Peer {
     pub(crate) fn baseline(set: Set) -> Peer {
         match set {
             Set::Sl => Peer::Rustc,
+            Set::Compilation => Peer::Perigord,
             Set::Lua | Set::Awfy | Set::Libraries | Set::Startup => Peer::Lua,
         }
     }
@@ -46,9 +47,10 @@ impl Peer {
     fn runs(self, set: Set) -> bool {
         match self {
             Peer::Perigord => true,
-            Peer::NoJit | Peer::NoGraphCache => set != Set::Startup,
+            Peer::NoJit => !matches!(set, Set::Startup | Set::Compilation),
+            Peer::NoGraphCache => set != Set::Startup,
             Peer::Rustc => set == Set::Sl,
-            Peer::Lua | Peer::Luajit => set != Set::Sl,
+            Peer::Lua | Peer::Luajit => !matches!(set, Set::Sl | Set::Compilation),
             Peer::Node => set == Set::Awfy,
         }
     }
@@ -146,6 +148,9 @@ impl Tools {
         let Work { case, rounds } = work;
         let stem = format!("{}-{}-{}", benchmark.set.name(), benchmark.name, case.size);
         let mut process = self.process_of(peer, work);
+        if benchmark.set == Set::Compilation {
+            process.arguments.push("--sync-compile".into());
+        }
         let (extension, text) = match (&benchmark.text, peer) {
             (Text::Awfy(checkout), _) => {
                 let (folder, harness) = match peer {

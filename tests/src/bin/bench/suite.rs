@@ -14,10 +14,19 @@ pub(crate) enum Set {
     Libraries,
     /// Programs that do nothing.
     Startup,
+    /// One synchronous compilation, of a function in three sizes.
+    Compilation,
 }
 
 impl Set {
-    pub(crate) const ALL: [Set; 5] = [Set::Sl, Set::Lua, Set::Awfy, Set::Libraries, Set::Startup];
+    pub(crate) const ALL: [Set; 6] = [
+        Set::Sl,
+        Set::Lua,
+        Set::Awfy,
+        Set::Libraries,
+        Set::Startup,
+        Set::Compilation,
+    ];
 
     pub(crate) fn name(self) -> &'static str {
         match self {
@@ -26,6 +35,7 @@ impl Set {
             Set::Awfy => "awfy",
             Set::Libraries => "libraries",
             Set::Startup => "startup",
+            Set::Compilation => "compilation",
         }
     }
 
@@ -36,12 +46,13 @@ impl Set {
             Set::Awfy => "Are We Fast Yet, in Lua",
             Set::Libraries => "Lua libraries, from a cold start",
             Set::Startup => "Start-up",
+            Set::Compilation => "One compilation",
         }
     }
 
     /// Whether a process runs many rounds, and not just one.
     pub(crate) fn has_peak(self) -> bool {
-        !matches!(self, Set::Libraries | Set::Startup)
+        !matches!(self, Set::Libraries | Set::Startup | Set::Compilation)
     }
 }
 
@@ -112,6 +123,22 @@ const STARTUP: [Program; 2] = [
     },
 ];
 
+const fn compilation(name: &'static str, size: i64, result: i64) -> Program {
+    Program {
+        name,
+        source: include_str!("../../../benchmarks/sl/compilation.sl"),
+        twin: Some(""),
+        full: Case { size, result },
+        small: Case { size, result },
+    }
+}
+
+const COMPILATIONS: [Program; 3] = [
+    compilation("21_nodes", 3, -12_582),
+    compilation("183_nodes", 30, -962_550),
+    compilation("1803_nodes", 300, -81_270_000),
+];
+
 /// The Lua program that `lua5.4` starts, where Perigord starts either language.
 pub(crate) const IDLE_LUA: &str = STARTUP[1].source;
 
@@ -121,6 +148,7 @@ pub(crate) fn all(awfy: Option<&Path>) -> Result<Vec<Benchmark>> {
         (Set::Lua, benchmarks::LUA),
         (Set::Libraries, benchmarks::LIBRARIES),
         (Set::Startup, &STARTUP[..]),
+        (Set::Compilation, &COMPILATIONS[..]),
     ];
     let mut all = Vec::new();
     for (set, programs) in ours {
