@@ -7,7 +7,7 @@ fn a_stack_trace_shows_inlined_and_replaced_activations_once() {
     let run = check(
         "function inner(n) { local = n + 1; return stacktrace(); }
          function outer(n) { half = n / 2; return inner(half); }
-         function main() { i = 0; while (i < 100) { trace = 0; trace = outer(i); i = i + 1; } println(trace); }",
+         function main() { i = 0; trace = 0; while (i < 100) { trace = 0; trace = outer(i); i = i + 1; } println(trace); }",
     );
     let expected = "Frame: root inner, n=49, local=50\nFrame: root outer, n=99, half=49\nFrame: root main, i=99, trace=0\n";
     assert_eq!(run.output, expected);
@@ -50,7 +50,7 @@ fn a_write_to_a_compiled_local_takes_effect() {
 fn an_object_that_was_never_allocated_can_be_read() {
     let run = check(
         "function show(n) { box = new(); box.value = n; text = stacktrace(); return text + box.value; }
-         function main() { i = 0; while (i < 30) { text = 0; text = show(i); i = i + 1; } println(text); }",
+         function main() { i = 0; text = 0; while (i < 30) { text = 0; text = show(i); i = i + 1; } println(text); }",
     );
     assert!(
         run.output.starts_with("Frame: root show, n=29, box=Object"),

@@ -22,6 +22,7 @@ fn status(key: &str) -> u64 {
 }
 
 /// Runs the test `name` again in a process of its own, where no other test's memory counts.
+/// It has one malloc arena, because glibc maps 64 MB for each and never gives that back.
 fn alone(name: &str, test: fn()) {
     const CHILD: &str = "PERIGORD_TEST_ALONE";
     if std::env::var_os(CHILD).is_some() {
@@ -30,6 +31,7 @@ fn alone(name: &str, test: fn()) {
     let mut command = Command::new(std::env::current_exe().unwrap());
     command
         .env(CHILD, "1")
+        .env("MALLOC_ARENA_MAX", "1")
         .args(["--exact", &format!("memory::{name}")]);
     let output = command.output().unwrap();
     let report = String::from_utf8_lossy(&output.stdout);

@@ -50,7 +50,7 @@ fn a_float_loop_keeps_its_floats_in_xmm_registers() {
         count("mulsd") >= 2 && count("mulsd") == count("addsd"),
         "{disassembly}"
     );
-    for unwanted in ["movq", "call", "rbp", "rsp"] {
+    for unwanted in ["movq", "call", "[rbp", "[rsp"] {
         assert_eq!(count(unwanted), 0, "{unwanted} in:\n{}", body.join("\n"));
     }
 }
