@@ -7,7 +7,7 @@ mod stages;
 
 use perigord::Launch;
 use perigord_osr::LeftoverKind;
-use perigord_osr::testing::{Mode, Run, compare_modes};
+use perigord_osr::testing::{Mode, Run, assert_all_lifted, compare_modes};
 use perigord_tutorial::Tiny;
 use stages::{plain, specialized, with_loops};
 
@@ -22,6 +22,7 @@ fn squares_add_up_in_a_clean_loop() {
     let run = compare_modes::<Tiny>(SQUARES);
     assert_eq!(run.output, "328350\n");
     run.assert_loops_are_clean();
+    assert_all_lifted();
 }
 
 #[test]
@@ -96,6 +97,20 @@ fn an_array_that_escapes_is_reported() {
 }
 
 #[test]
+fn an_allocation_is_placed_where_it_is_made_and_not_where_it_escapes() {
+    let run = Run::compiled::<Tiny>(
+        "keep = array(1); i = 0;
+         while i < 100 {
+           made = array(2);
+           keep[0] = made; made = 0; i = i + 1
+         }",
+    );
+    let place = run.compilations[0].leftovers[0].place.to_string();
+    let expected = "main (test.tiny:3), node Builtin, at Builtin::evaluate";
+    assert!(place.starts_with(expected), "{place}");
+}
+
+#[test]
 fn an_error_in_compiled_code_is_the_interpreters() {
     let run = compare_modes::<Tiny>("a = array(90); i = 0; while 1 { a[i] = i; i = i + 1 }");
     assert_eq!(run.transcript(), "no such element");
@@ -126,4 +141,23 @@ fn bad_programs_get_a_message() {
 #[test]
 fn the_tree_built_by_hand_enters_its_loop() {
     by_hand::main();
+}
+
+#[test]
+fn each_block_of_rust_on_the_page_is_a_piece_of_the_file_that_it_names() {
+    let read = |file: &str| {
+        let path = format!("{}/{file}", env!("CARGO_MANIFEST_DIR"));
+        std::fs::read_to_string(&path).expect(&path)
+    };
+    let unindented = |text: &str| text.lines().map(str::trim).collect::<Vec<_>>().join("\n");
+    let page = read("../../docs/tutorial.md");
+    let blocks: Vec<_> = page.split("```rust").skip(1).collect();
+    assert!(!blocks.is_empty());
+    for block in blocks {
+        let (block, _) = block.split_once("```").unwrap();
+        let named = block.trim().strip_prefix("// ").expect(block);
+        let (file, code) = named.split_once('\n').expect(block);
+        let is_there = unindented(&read(file)).contains(&unindented(code));
+        assert!(is_there, "not in {file}:\n{code}");
+    }
 }

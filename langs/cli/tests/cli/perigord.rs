@@ -148,6 +148,13 @@ fn a_closed_output_ends_the_run_quietly() {
     );
 }
 
+/// The `utime` of a process.
+fn user_ticks(process: u32) -> u64 {
+    let status = std::fs::read_to_string(format!("/proc/{process}/stat")).unwrap();
+    let (_, after_name) = status.rsplit_once(") ").unwrap();
+    after_name.split(' ').nth(11).unwrap().parse().unwrap()
+}
+
 #[test]
 fn ctrl_c_interrupts_the_guest_and_keeps_the_statistics() {
     // Reading flushes the output, which tells that the guest has started.
@@ -158,6 +165,12 @@ fn ctrl_c_interrupts_the_guest_and_keeps_the_statistics() {
     let mut child = command.stderr(Stdio::null()).spawn().unwrap();
     let mut output = child.stdout.take().unwrap();
     output.read_exact(&mut [0; 2]).unwrap();
+    // Only the loop can use this much more of the processor.
+    let started = user_ticks(child.id());
+    while user_ticks(child.id()) < started + 10 {
+        assert!(child.try_wait().unwrap().is_none());
+        std::thread::sleep(std::time::Duration::from_millis(10));
+    }
     let kill = format!("kill -INT {}", child.id());
     Command::new("sh").args(["-c", &kill]).status().unwrap();
     assert_eq!(child.wait().unwrap().code(), Some(130));

@@ -82,6 +82,9 @@ impl Listing {
             text,
             made_from: None,
         };
+        if sources.is_empty() {
+            pane.push(plain("(no source)".into()));
+        }
         for ((name, text), (source, lines)) in sources {
             pane.push(plain(name.into()));
             let mut previous = 0;
