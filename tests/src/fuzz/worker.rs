@@ -134,14 +134,18 @@ fn die_after(timer: libc::c_int, seconds: i64) {
     unsafe { libc::setitimer(timer, &value, std::ptr::null_mut()) };
 }
 
-/// What this process has used so far.
+/// What this process has used so far. While a timer runs, its clock would give only whole ticks.
 #[allow(unsafe_code)]
 fn processor_time() -> Duration {
-    let (tv_sec, tv_nsec) = (0, 0);
-    let mut time = libc::timespec { tv_sec, tv_nsec };
-    // SAFETY: `time` is valid for the call.
-    unsafe { libc::clock_gettime(libc::CLOCK_PROCESS_CPUTIME_ID, &mut time) };
-    Duration::new(time.tv_sec as u64, time.tv_nsec as u32)
+    // SAFETY: zeros are a valid `rusage`, and it is valid for the call.
+    let usage = unsafe {
+        let mut usage: libc::rusage = std::mem::zeroed();
+        libc::getrusage(libc::RUSAGE_SELF, &mut usage);
+        usage
+    };
+    let duration =
+        |time: libc::timeval| Duration::new(time.tv_sec as u64, time.tv_usec as u32 * 1000);
+    duration(usage.ru_utime) + duration(usage.ru_stime)
 }
 
 /// Whether [`Mode::Stock`] can be used.
