@@ -15,9 +15,6 @@ use std::collections::VecDeque;
 use std::ffi::OsString;
 use std::time::Instant;
 
-/// How many properties an object holds without a second allocation.
-const INLINE_PROPERTIES: usize = 4;
-
 /// How many texts `eval` remembers. Evaluating one of them again only calls its `main`.
 const CACHED_EVALS: usize = 2;
 
@@ -47,7 +44,11 @@ pub struct Sl {
     /// The variables of the REPL.
     session: Mutable<Vec<(String, Value)>>,
     pub(crate) shutdown_hooks: Mutable<VecDeque<Gc<Function>>>,
+    /// Those of empty objects with room for 2, 4, 6 and more properties in their own cell.
+    pub(crate) sized_shapes: [Gc<Shape<Sl>>; 8],
+    /// The one of them for objects of unknown size.
     pub(crate) empty_shape: Gc<Shape<Sl>>,
+    pub(crate) builtin_new: Option<Target>,
     pub(crate) started: Instant,
 }
 
@@ -73,18 +74,22 @@ impl Launch for Sl {
     const EXTENSIONS: &'static [&'static str] = &["sl"];
 
     fn create() -> Sl {
-        let sl = Sl {
+        let sized_shapes = std::array::from_fn(|index| Shape::root((), 2 * (index + 1)));
+        let mut sl = Sl {
             functions: Mutable::default(),
             evals: Mutable::default(),
             session: Mutable::default(),
             shutdown_hooks: Mutable::default(),
-            empty_shape: Shape::root((), INLINE_PROPERTIES),
+            sized_shapes,
+            empty_shape: sized_shapes[1],
+            builtin_new: None,
             started: Instant::now(),
         };
         for (name, parameters, node) in BUILTINS {
             let target = builtin(name, parameters, node);
             sl.function(name).target.set(Some(target));
         }
+        sl.builtin_new = sl.function("new").target.get();
         sl
     }
 

@@ -125,6 +125,9 @@ impl Builder {
 
     fn simplify_binary(&mut self, op: Binary, left: Value, right: Value) -> Option<Value> {
         use Binary::*;
+        if let Some(remainder) = self.simplify_remainder(op, left, right) {
+            return Some(remainder);
+        }
         match op {
             _ if Orderings::of(op).is_some() => self.simplify_comparison(op, left, right),
             FAdd | FSub | FMul | FDiv | FEq | FNe | FLt | FLe => {
@@ -137,6 +140,43 @@ impl Builder {
                 Some(constant) => self.simplify_with_constant(op, left, constant),
                 None => self.simplify_difference(op, left, right),
             },
+        }
+    }
+
+    /// `x / y * y` is `x` less its remainder, and so overflows nowhere.
+    fn simplify_remainder(&mut self, op: Binary, left: Value, right: Value) -> Option<Value> {
+        use Binary::*;
+        let either = |find: &dyn Fn(Value, Value) -> Option<(Value, Value)>| {
+            find(left, right).or_else(|| find(right, left))
+        };
+        let rounded = |product, dividend| {
+            let (Mul, first, second) = self.graph.binary(product)? else {
+                return None;
+            };
+            let division = self.division_by(first, second);
+            (division.or_else(|| self.division_by(second, first))).filter(|it| it.0 == dividend)
+        };
+        let (dividend, divisor) = match op {
+            MulOverflows => either(&|quotient, divisor| self.division_by(quotient, divisor)),
+            Sub | SubOverflows => rounded(right, left),
+            Eq | Ne => either(&rounded),
+            _ => None,
+        }?;
+        if matches!(op, MulOverflows | SubOverflows) {
+            return Some(self.constant(0, Kind::Int));
+        }
+        let remainder = self.binary(Rem, dividend, divisor);
+        Some(match op {
+            Sub => remainder,
+            _ => self.binary_with(op, remainder, 0),
+        })
+    }
+
+    /// The dividend and `divisor`, if `quotient` is a signed division by that.
+    fn division_by(&self, quotient: Value, divisor: Value) -> Option<(Value, Value)> {
+        match self.graph.binary(quotient)? {
+            (Binary::Div, dividend, actual) if actual == divisor => Some((dividend, divisor)),
+            _ => None,
         }
     }
 
@@ -175,6 +215,9 @@ impl Builder {
             }
             (UDiv | Div, _) if is_power && (is_natural || op == UDiv) => {
                 self.binary_with(Shr, left, constant.ilog2().into())
+            }
+            (Div, _) if is_power && !self.stamp(left).known_zeros() & (constant - 1) == 0 => {
+                self.binary_with(Sar, left, constant.ilog2().into())
             }
             (URem | Rem, _) if is_power && (is_natural || op == URem) => {
                 self.binary_with(And, left, constant - 1)

@@ -159,6 +159,33 @@ fn divisibility_by_a_power_of_two_is_a_mask() {
 }
 
 #[test]
+fn a_quotient_times_its_own_divisor_leaves_a_remainder() {
+    let before = "
+        b0(v0: int, v1: int[1..], v2: int):
+          v3 = div v0, v1
+          v4 = mul v3, v1
+          v5 = mul_overflows v3, v1
+          v6 = sub v0, v4
+          v7 = sub_overflows v0, v4
+          v8 = eq v4, v0
+          v9 = sub v2, v4
+          v10 = mul_overflows v3, v2
+          return v5, v6, v7, v8, v9, v10";
+    assert_snapshot!(optimized(before), @"");
+}
+
+#[test]
+fn an_even_number_is_halved_by_a_shift_but_not_quartered() {
+    let before = "
+        b0(v0: int):
+          v1 = shl v0, 1
+          v2 = div v1, 2
+          v3 = div v1, 4
+          return v2, v3";
+    assert_snapshot!(optimized(before), @"");
+}
+
+#[test]
 fn pure_calls_are_shared_and_dropped_unlike_others() {
     let before = "
         b0(v0: int):

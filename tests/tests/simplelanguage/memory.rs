@@ -58,6 +58,30 @@ fn short_lived_cycles_take_little_memory() {
 }
 
 #[test]
+fn an_object_has_room_for_the_properties_that_its_function_gives_it() {
+    let allocated = |writes: &str| {
+        let program = format!(
+            "function main() {{ i = 0; while (i < 100000) {{ o = new(); {writes} i = i + 1; }} }}"
+        );
+        let (engine, output) = run(Engine::builder(), program);
+        assert_eq!(output, "");
+        (engine.statistic("allocated_bytes") / 100_000.0 / 32.0).round() * 32.0
+    };
+    let six = "o.a = 1; o.b = 1; o.c = 1; o.d = 1; o.e = 1; o.f = 1; o.a = 2;";
+    assert_eq!(["o.a = 1;", "", six].map(allocated), [64.0, 96.0, 128.0]);
+}
+
+#[test]
+fn a_redefined_new_is_called() {
+    let program = r#"function make() { o = new(); return o; }
+        function main() { i = 0; while (i < 100) { make(); i = i + 1; }
+          defineFunction("function new() { return 7; }"); return make(); }"#;
+    let (engine, output) = run(compiling(), program);
+    assert_eq!(output, "7\n");
+    assert!(engine.statistic("compiled_entries") > 0.0);
+}
+
+#[test]
 fn replaced_trees_are_collected() {
     let program = r#"function main() {
           sum = 0; i = 0;

@@ -48,17 +48,20 @@ impl<'a> Builder<'a> {
                 cache: Default::default(),
                 span,
             }),
-            Form::Write(object, key, value) => Operand::node(Write {
-                object: self.expression(object),
-                key: self.expression(key),
-                value: self.expression(value),
-                conversion: Default::default(),
-                cache: Default::default(),
-                span,
-            }),
+            Form::Write(object, key, value) => {
+                self.expect_property(object, key);
+                Operand::node(Write {
+                    object: self.expression(object),
+                    key: self.expression(key),
+                    value: self.expression(value),
+                    conversion: Default::default(),
+                    cache: Default::default(),
+                    span,
+                })
+            }
             Form::Assign(name, value) => {
-                let value = self.expression(value);
                 let slot = self.scopes.slot(name).expect("its block has hoisted it");
+                let value = self.assigned_value(slot, value);
                 self.scopes.note_assigned(slot);
                 Operand::node(Assign { value, slot })
             }

@@ -1,6 +1,7 @@
 //! From a syntax tree to nodes. Nothing here polls, so nodes may wait in a `Vec`.
 
 mod expressions;
+mod objects;
 mod scopes;
 mod statements;
 
@@ -9,6 +10,7 @@ use crate::nodes::{Body, Expression, KeepLocals, Operand};
 use crate::runtime::Value;
 use crate::syntax::{Definition, Statement};
 use hashbrown::HashMap;
+use objects::Construction;
 use perigord::{CallTarget, FrameDescriptor, FunctionInfo, Gc, Source, Span};
 use scopes::Scopes;
 
@@ -19,6 +21,8 @@ pub struct Builder<'a> {
     /// One value for each distinct literal, because property caches compare addresses.
     strings: HashMap<&'a str, Value>,
     scopes: Scopes<'a>,
+    /// By the slot of the local that last got the object.
+    constructions: HashMap<u32, Construction<'a>>,
     result_slot: Option<u32>,
     /// How many loops are open.
     loops: u32,
@@ -31,6 +35,7 @@ impl<'a> Builder<'a> {
             source,
             strings: HashMap::new(),
             scopes: Scopes::default(),
+            constructions: HashMap::new(),
             result_slot: None,
             loops: 0,
         }
@@ -57,6 +62,7 @@ impl<'a> Builder<'a> {
     }
 
     fn begin(&mut self, parameters: &[&'a str], body: &[Statement<'a>]) {
+        self.constructions.clear();
         for parameter in parameters {
             self.scopes.add_parameter(parameter);
         }
