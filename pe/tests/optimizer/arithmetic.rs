@@ -171,7 +171,16 @@ fn a_quotient_times_its_own_divisor_leaves_a_remainder() {
           v9 = sub v2, v4
           v10 = mul_overflows v3, v2
           return v5, v6, v7, v8, v9, v10";
-    assert_snapshot!(optimized(before), @"");
+    assert_snapshot!(optimized(before), @"
+        b0(v0: int, v1: int[1..], v2: int):
+          v3 = div v0, v1
+          v4 = mul v1, v3
+          v5 = rem v0, v1
+          v6 = eq v5, 0
+          v7 = sub v2, v4
+          v8 = mul_overflows v2, v3
+          return 0, v5, 0, v6, v7, v8
+    ");
 }
 
 #[test]
@@ -182,7 +191,16 @@ fn an_even_number_is_halved_by_a_shift_but_not_quartered() {
           v2 = div v1, 2
           v3 = div v1, 4
           return v2, v3";
-    assert_snapshot!(optimized(before), @"");
+    assert_snapshot!(optimized(before), @"
+        b0(v0: int):
+          v1 = shl v0, 1
+          v2 = sar v1, 1
+          v3 = sar v1, 63
+          v4 = shr v3, 62
+          v5 = add v1, v4
+          v6 = sar v5, 2
+          return v2, v6
+    ");
 }
 
 #[test]

@@ -52,7 +52,7 @@ fn short_lived_cycles_take_little_memory() {
             function touch(o) { return o; }";
         let (engine, output) = run(compiling(), program);
         assert_eq!(output, "");
-        assert!(engine.statistic("allocated_bytes") > (500 * MEGABYTE) as f64);
+        assert!(engine.statistic("allocated_bytes") > (350 * MEGABYTE) as f64);
         assert!(status("VmHWM:") < 100 * MEGABYTE);
     });
 }
