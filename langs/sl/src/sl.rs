@@ -3,6 +3,7 @@
 use crate::builder::{Builder, builtin};
 use crate::nodes::{BUILTINS, Body, Frame, Outcome, print_line};
 use crate::runtime::errors::{fail, syntax_error, undefined_function};
+use crate::runtime::strings::Text;
 use crate::runtime::{Function, Value};
 use crate::syntax::{self, Definition, Form, Statement, SyntaxError};
 use hashbrown::HashMap;
@@ -48,6 +49,8 @@ pub struct Sl {
     pub(crate) sized_shapes: [Gc<Shape<Sl>>; 8],
     /// The one of them for objects of unknown size.
     pub(crate) empty_shape: Gc<Shape<Sl>>,
+    /// Not UTF-8, and so no string of a program.
+    pub(crate) elements_key: Gc<Text>,
     pub(crate) builtin_new: Option<Target>,
     pub(crate) started: Instant,
 }
@@ -82,6 +85,7 @@ impl Launch for Sl {
             shutdown_hooks: Mutable::default(),
             sized_shapes,
             empty_shape: sized_shapes[1],
+            elements_key: Text::from_slice((), b"\xff"),
             builtin_new: None,
             started: Instant::now(),
         };

@@ -13,6 +13,10 @@ fn boxed(condition: impl Condition) -> Gc<dyn Condition> {
     coerce!(Gc::new(condition) => dyn Condition)
 }
 
+fn may_be_index(key: &Expression) -> bool {
+    !matches!(*key.form, Form::String(text) if !text.starts_with(|it: char| it.is_ascii_digit()))
+}
+
 impl<'a> Builder<'a> {
     pub(super) fn expression(&mut self, expression: &Expression<'a>) -> Operand {
         let span = expression.span;
@@ -44,6 +48,7 @@ impl<'a> Builder<'a> {
             Form::Read(object, key) => Operand::node(Read {
                 object: self.expression(object),
                 key: self.expression(key),
+                indexing: may_be_index(key).then(Default::default),
                 conversion: Default::default(),
                 cache: Default::default(),
                 span,
@@ -54,6 +59,7 @@ impl<'a> Builder<'a> {
                     object: self.expression(object),
                     key: self.expression(key),
                     value: self.expression(value),
+                    indexing: may_be_index(key).then(Default::default),
                     conversion: Default::default(),
                     cache: Default::default(),
                     span,

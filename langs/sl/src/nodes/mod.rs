@@ -5,6 +5,7 @@ mod builtins;
 mod calls;
 mod conditions;
 mod control;
+mod elements;
 mod locals;
 mod properties;
 

@@ -1,5 +1,6 @@
 //! Reading and writing the properties of objects.
 
+use super::elements::Indexing;
 use super::{Expression, Frame, Operand, Outcome};
 use crate::Sl;
 use crate::runtime::Value;
@@ -36,6 +37,9 @@ pub struct Read {
     pub object: Operand,
     #[child]
     pub key: Operand,
+    /// Absent if the key is a literal that is no number.
+    #[state]
+    pub indexing: Option<Indexing>,
     #[state]
     pub conversion: KeyConversion,
     #[state]
@@ -47,7 +51,13 @@ pub struct Read {
 impl Expression for Read {
     fn evaluate(&self, frame: &Frame) -> Outcome {
         let receiver = self.object.evaluate(frame)?;
-        let key = self.conversion.apply(self.key.evaluate(frame)?);
+        let key = self.key.evaluate(frame)?;
+        if let (Some(indexing), Value::Object(object)) = (&self.indexing, receiver)
+            && let Some(element) = indexing.read(&*object, key)
+        {
+            return Ok(element);
+        }
+        let key = self.conversion.apply(key);
         if let Value::Object(object) = receiver
             && let Some(value) = self.cache.read(&*object, key)
         {
@@ -66,6 +76,9 @@ pub struct Write {
     pub key: Operand,
     #[child]
     pub value: Operand,
+    /// Absent if the key is a literal that is no number.
+    #[state]
+    pub indexing: Option<Indexing>,
     #[state]
     pub conversion: KeyConversion,
     #[state]
@@ -77,13 +90,19 @@ pub struct Write {
 impl Expression for Write {
     fn evaluate(&self, frame: &Frame) -> Outcome {
         let receiver = self.object.evaluate(frame)?;
-        let key = self.conversion.apply(self.key.evaluate(frame)?);
+        let key = self.key.evaluate(frame)?;
         let value = self.value.evaluate(frame)?;
         let Value::Object(object) = receiver else {
             deoptimize();
-            return Err(undefined_property(&self.span, key));
+            return Err(undefined_property(&self.span, to_text(key)));
         };
-        self.cache.write(&*object, key, value);
+        if let Some(indexing) = &self.indexing
+            && indexing.write(&*object, key, value)
+        {
+            return Ok(value);
+        }
+        self.cache
+            .write(&*object, self.conversion.apply(key), value);
         Ok(value)
     }
 }

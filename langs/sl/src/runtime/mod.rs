@@ -6,4 +6,4 @@ pub mod numbers;
 pub mod strings;
 mod value;
 
-pub use value::{Function, Object, Value};
+pub use value::{Elements, Function, Object, Value};

@@ -4,7 +4,8 @@ use super::numbers::Big;
 use super::strings::{Rope, Text};
 use crate::Sl;
 use perigord::shape::ObjectModel;
-use perigord::{CallTarget, Gc, Lift, State, Trace, lift};
+use perigord::{CallTarget, Gc, Lift, State, Tailed, Trace, Var, lift};
+use std::cell::Cell;
 use std::fmt;
 
 /// A value of SimpleLanguage.
@@ -25,7 +26,12 @@ pub enum Value {
     Function(Gc<Function>),
     Object(Gc<Object>),
     Type(Type),
+    /// What an object holds under `Sl::elements_key`. No program sees one.
+    Elements(Gc<Elements>),
 }
+
+/// An object's values by index. The head counts its properties whose names are natural numbers.
+pub type Elements = Tailed<Cell<usize>, Var<Value>>;
 
 pub type Object = perigord::shape::Object<Sl>;
 
@@ -73,7 +79,7 @@ impl Value {
             Value::String(_) | Value::Rope(_) => 3,
             Value::Function(_) => 4,
             Value::Object(_) => 5,
-            Value::Type(_) => return None,
+            Value::Type(_) | Value::Elements(_) => return None,
         };
         Some(Type { index })
     }
@@ -91,7 +97,7 @@ impl fmt::Display for Value {
             Value::String(text) => String::from_utf8_lossy(text).fmt(formatter),
             Value::Rope(rope) => Value::String(rope.text()).fmt(formatter),
             Value::Function(function) => formatter.write_str(&function.name),
-            Value::Object(_) => formatter.write_str("Object"),
+            Value::Object(_) | Value::Elements(_) => formatter.write_str("Object"),
             Value::Type(of) => formatter.write_str(of.name()),
         }
     }

@@ -1,0 +1,113 @@
+//! Objects as arrays. Properties whose names are small, dense natural numbers lie in one array, which
+//! the object holds under a name that no program can spell.
+//!
+//! Invariant: an element that is not `Unset` is the property's value. Otherwise the property may be
+//! an ordinary one, written before the array reached that far.
+
+use crate::Sl;
+use crate::runtime::strings::{Text, to_text};
+use crate::runtime::{Elements, Object, Value};
+use perigord::shape::ReadProperty;
+use perigord::{BranchProfile, Gc, Trace, Var, boundary, language, lift};
+use std::cell::Cell;
+
+/// An array grows to reach an index while one place in this many would be used.
+const SPARSENESS: usize = 4;
+const FIRST_LENGTH: usize = 8;
+
+/// The part of a node that tries a key as an index.
+#[derive(Debug, Default, Trace)]
+pub struct Indexing {
+    array: ReadProperty<Sl>,
+    sees_indices: BranchProfile,
+    writes_beyond: BranchProfile,
+}
+
+#[lift]
+impl Indexing {
+    /// The element that `key` names, if the object has one.
+    #[inline(always)]
+    pub fn read(&self, object: &Object, key: Value) -> Option<Value> {
+        let index = self.index_of(key)?;
+        match self.array_of(object)?.as_slice().get(index)?.get() {
+            Value::Unset => None,
+            value => Some(value),
+        }
+    }
+
+    /// Writes the property if `key` is a natural number, and returns whether it is.
+    #[inline(always)]
+    pub fn write(&self, object: &Object, key: Value, value: Value) -> bool {
+        let Some(index) = self.index_of(key) else {
+            return false;
+        };
+        if let Some(array) = self.array_of(object)
+            && index < array.len()
+        {
+            if matches!(array[index].get(), Value::Unset) {
+                array.head.set(array.head.get() + 1);
+            }
+            array[index].set(value);
+        } else {
+            self.writes_beyond.enter();
+            write_beyond(object, index, value);
+        }
+        true
+    }
+
+    #[inline(always)]
+    fn index_of(&self, key: Value) -> Option<usize> {
+        let number = match key {
+            Value::Integer(number) => number,
+            Value::String(text) if matches!(text.as_slice(), [b'0'..=b'9', ..]) => number_in(text),
+            _ => -1,
+        };
+        if number < 0 {
+            return None;
+        }
+        self.sees_indices.enter();
+        Some(number as usize)
+    }
+
+    #[inline(always)]
+    fn array_of(&self, object: &Object) -> Option<Gc<Elements>> {
+        match self.array.read(object, language::<Sl>().elements_key) {
+            Some(Value::Elements(array)) => Some(array),
+            _ => None,
+        }
+    }
+}
+
+/// The natural number that prints as `text`, or -1.
+#[boundary(pure)]
+fn number_in(text: Gc<Text>) -> i64 {
+    let digits = str::from_utf8(&text).ok();
+    let digits = digits.filter(|digits| *digits == "0" || !digits.starts_with('0'));
+    digits.and_then(|digits| digits.parse().ok()).unwrap_or(-1)
+}
+
+#[boundary(writes)]
+fn write_beyond(object: &Object, index: usize, value: Value) {
+    let key = language::<Sl>().elements_key;
+    let old = match object.get_property(key) {
+        Some(Value::Elements(array)) => array,
+        _ => {
+            let empty = Elements::zeroed(Cell::new(0), 0);
+            object.set_property(key, Value::Elements(empty));
+            empty
+        }
+    };
+    let count = old.head.get();
+    if index < count * SPARSENESS + FIRST_LENGTH {
+        let length = (old.len() * 2).max(index + 1).max(FIRST_LENGTH);
+        let copy = |at| Var::new(old.get(at).map_or(Value::Unset, Var::get));
+        let array = Elements::from_fn(Cell::new(count + 1), length, copy);
+        array[index].set(value);
+        object.set_property(key, Value::Elements(array));
+    } else {
+        let name = to_text(Value::Integer(index as i64));
+        let is_new = object.get_property(name).is_none();
+        old.head.set(count + usize::from(is_new));
+        object.set_property(name, value);
+    }
+}
