@@ -37,9 +37,10 @@ pub struct Read {
     pub object: Operand,
     #[child]
     pub key: Operand,
-    /// Absent if the key is a literal that is no number.
+    /// False if the key is a literal that is no number.
+    pub may_index: bool,
     #[state]
-    pub indexing: Option<Indexing>,
+    pub indexing: Indexing,
     #[state]
     pub conversion: KeyConversion,
     #[state]
@@ -52,8 +53,9 @@ impl Expression for Read {
     fn evaluate(&self, frame: &Frame) -> Outcome {
         let receiver = self.object.evaluate(frame)?;
         let key = self.key.evaluate(frame)?;
-        if let (Some(indexing), Value::Object(object)) = (&self.indexing, receiver)
-            && let Some(element) = indexing.read(&*object, key)
+        if self.may_index
+            && let Value::Object(object) = receiver
+            && let Some(element) = self.indexing.read(&*object, key)
         {
             return Ok(element);
         }
@@ -76,9 +78,10 @@ pub struct Write {
     pub key: Operand,
     #[child]
     pub value: Operand,
-    /// Absent if the key is a literal that is no number.
+    /// False if the key is a literal that is no number.
+    pub may_index: bool,
     #[state]
-    pub indexing: Option<Indexing>,
+    pub indexing: Indexing,
     #[state]
     pub conversion: KeyConversion,
     #[state]
@@ -96,9 +99,7 @@ impl Expression for Write {
             deoptimize();
             return Err(undefined_property(&self.span, to_text(key)));
         };
-        if let Some(indexing) = &self.indexing
-            && indexing.write(&*object, key, value)
-        {
+        if self.may_index && self.indexing.write(&*object, key, value) {
             return Ok(value);
         }
         self.cache
