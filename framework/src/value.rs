@@ -154,6 +154,43 @@ const fn reference_tags(variants: &[Variant]) -> u64 {
     tags
 }
 
+/// [`GuestValue::REFERENCE_TAGS`], for any type that is laid out as a guest value is.
+pub(crate) const fn reference_tags_of(of: &'static Type) -> Option<u64> {
+    if let Shape::Record([only]) = of.shape
+        && only.of.size == of.size
+    {
+        return reference_tags_of(only.of);
+    }
+    let Shape::Enum {
+        variants,
+        layout: EnumLayout::Tagged(8),
+    } = of.shape
+    else {
+        return None;
+    };
+    let mut tag = 0;
+    while tag < variants.len() {
+        match variants[tag].members {
+            [] => {}
+            [payload] if is_word(payload.of) => {}
+            _ => return None,
+        }
+        tag += 1;
+    }
+    match of.size == 16 && variants.len() < 64 {
+        true => Some(reference_tags(variants)),
+        false => None,
+    }
+}
+
+const fn is_word(of: &Type) -> bool {
+    match of.shape {
+        Shape::Integer { .. } | Shape::Pointer { .. } => of.size == 8,
+        Shape::Record([only]) => is_word(only.of),
+        _ => false,
+    }
+}
+
 /// Whether a payload is a `Gc`. Refuses one that is not a single integer or pointer word.
 const fn is_reference(of: &Type) -> bool {
     match of.shape {

@@ -11,7 +11,7 @@ pub use stable::Stable;
 pub use state::State;
 pub use var::Var;
 
-use crate::heap::write_barrier;
+use crate::heap::{Trace, Tracer, write_barrier};
 use crate::lifted::{Shape, Type};
 use crate::{Lift, boundary};
 use std::cell::Cell;
@@ -31,6 +31,23 @@ fn write<T: Stored>(cell: &Cell<T>, value: T) {
     cell.set(value);
     if const { holds_reference(T::TYPE) } {
         write_barrier(cell.as_ptr() as usize);
+    }
+}
+
+/// Traces a cell's content. A guest value takes one test of its tag, where its own `trace` would
+/// jump through a table.
+#[inline(always)]
+#[allow(unsafe_code)]
+fn trace_content<T: Stored + Trace>(content: &T, tracer: &mut Tracer) {
+    let Some(reference_tags) = (const { crate::value::reference_tags_of(T::TYPE) }) else {
+        return content.trace(tracer);
+    };
+    let words = std::ptr::from_ref(content).cast::<usize>();
+    // SAFETY: the content is a tag and a payload, and that is a `Gc` for each of these tags.
+    unsafe {
+        if reference_tags >> words.read() & 1 != 0 {
+            words.add(1).cast::<crate::Gc<()>>().read().trace(tracer);
+        }
     }
 }
 
@@ -99,7 +116,7 @@ macro_rules! cell {
             #[inline(always)]
             fn trace(&self, tracer: &mut $crate::heap::Tracer) {
                 // SAFETY: nothing writes a cell while the collector runs.
-                unsafe { &*self.$content.as_ptr() }.trace(tracer);
+                $crate::cell::trace_content(unsafe { &*self.$content.as_ptr() }, tracer);
             }
 
             #[inline(always)]

@@ -33,11 +33,11 @@ impl Space {
         }
     }
 
-    /// Traces what is old under each dirty card of a block.
-    pub fn trace_dirty_cards(&self, index: usize, tracer: &mut Tracer) {
+    /// Traces what is old under each dirty card of a block, and returns how many bytes those cover.
+    pub fn trace_dirty_cards(&self, index: usize, tracer: &mut Tracer) -> usize {
         let block = &self.blocks[index];
         if block.cell_bytes == 0 || self.blocks[block.first as usize].live_cells == 0 {
-            return;
+            return 0;
         }
         // SAFETY: as in `dirty_blocks`.
         let cards = unsafe { *self.cards_of(index).cast::<[u8; BLOCK_CARDS]>() };
@@ -49,6 +49,7 @@ impl Space {
             }
             address = end;
         }
+        cards.iter().filter(|card| **card != 0).count() * CARD_BYTES
     }
 
     fn trace_old_cells(&self, first: usize, dirty: Range<usize>, tracer: &mut Tracer) {

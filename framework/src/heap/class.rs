@@ -48,6 +48,15 @@ pub const fn size_class(bytes: usize) -> Option<usize> {
     }
 }
 
+/// The size of the largest value that takes the same cell as one of `bytes` bytes.
+pub(super) fn usable_bytes(bytes: usize) -> usize {
+    let cell_bytes = match size_class(bytes) {
+        Some(class) => CELL_BYTES[class],
+        None => (bytes + HEADER_BYTES).next_multiple_of(BLOCK_BYTES),
+    };
+    cell_bytes - HEADER_BYTES
+}
+
 #[cfg(test)]
 mod tests {
     use super::*;
@@ -57,6 +66,9 @@ mod tests {
         for bytes in 0..=LARGEST_SMALL_VALUE + 16 {
             let fits = |&cell: &usize| cell >= bytes + HEADER_BYTES;
             assert_eq!(size_class(bytes), CELL_BYTES.iter().position(fits));
+            let usable = usable_bytes(bytes);
+            assert!(usable >= bytes && usable_bytes(usable) == usable);
+            assert!(usable_bytes(usable + 1) > usable);
         }
     }
 }

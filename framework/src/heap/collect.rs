@@ -17,6 +17,8 @@ pub(super) struct Findings {
     pub any_weak: bool,
     /// The size of the stacks that were scanned.
     pub scanned_bytes: usize,
+    /// Roughly how much was traced that is not young: stacks, and what lies under dirty cards.
+    pub revisited_bytes: usize,
 }
 
 impl Heap {
@@ -89,7 +91,7 @@ impl Heap {
         }
         let mut tracer = Tracer::new(self, purpose, self.worklists.take());
         tracer.trace_unbarriered();
-        self.trace_dirty_cards(major, &mut tracer);
+        let dirty_bytes = self.trace_dirty_cards(major, &mut tracer);
         self.roots.trace(&mut tracer);
         self.finalizers.trace_due(&mut tracer);
         tracer.drain();
@@ -110,20 +112,24 @@ impl Heap {
                 .iter()
                 .any(|&weak| unsafe { &*weak }.is_observable()),
             scanned_bytes: tracer.scanned_bytes,
+            revisited_bytes: tracer.scanned_bytes + dirty_bytes,
         };
         self.worklists.set(tracer.finish());
         findings
     }
 
-    fn trace_dirty_cards(&self, major: bool, tracer: &mut Tracer) {
+    /// Returns how many bytes of old blocks were dirty.
+    fn trace_dirty_cards(&self, major: bool, tracer: &mut Tracer) -> usize {
         let space = self.space.borrow();
         let blocks = space.dirty_blocks();
-        if !major {
-            for &block in &blocks {
-                space.trace_dirty_cards(block, tracer);
-            }
-        }
+        let trace = |&block: &usize| space.trace_dirty_cards(block, tracer);
+        let dirty_bytes = if major {
+            0
+        } else {
+            blocks.iter().map(trace).sum()
+        };
         space.clean_cards(&blocks);
+        dirty_bytes
     }
 }
 

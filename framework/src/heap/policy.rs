@@ -1,7 +1,8 @@
 //! When to collect, and how much memory is in use.
 //!
-//! Each major collection gives the heap room to double. Minor collections come as that fills, and
-//! the next major one when old data is about to take three quarters of it.
+//! Each major collection gives the heap room to grow. Minor collections come as that fills, and the
+//! next major one when old data is about to take three quarters of it. The nursery is only as large
+//! as the work of a minor collection calls for, so that short-lived values stay in the cache.
 
 use super::collect::Findings;
 use super::{Heap, HeapOptions, OutOfMemory};
@@ -11,8 +12,12 @@ use std::sync::atomic::{AtomicBool, Ordering};
 use std::time::{Duration, Instant};
 
 const MEBIBYTE: usize = 1 << 20;
-const SMALLEST_NURSERY: usize = 3 * MEBIBYTE;
+const SMALLEST_NURSERY: usize = MEBIBYTE;
 const LARGEST_NURSERY: usize = 64 * MEBIBYTE;
+/// The nursery is this many times what the last minor collection had to trace.
+const NURSERY_PER_WORK: usize = 24;
+/// The most growth that is added for a program whose old data keeps dying.
+const LARGEST_TURNOVER: usize = 64 * MEBIBYTE;
 /// The heap may grow by at least this between major collections.
 const SMALLEST_GROWTH: usize = 6 * MEBIBYTE;
 
@@ -57,6 +62,8 @@ pub(super) struct Policy {
     /// What has been allocated towards the next collection: bytes, or in stress mode allocations.
     spent: Cell<usize>,
     budget: Cell<usize>,
+    /// The nursery that recent collections call for, whether or not there is room for it.
+    wanted_nursery: Cell<usize>,
     /// How much old data makes the next collection a major one.
     major_threshold: Cell<usize>,
     /// How large the heap may become until then.
@@ -96,6 +103,7 @@ impl Policy {
             } else {
                 SMALLEST_NURSERY.min(limit / 4)
             }),
+            wanted_nursery: Cell::new(SMALLEST_NURSERY),
             major_threshold: Cell::new(SMALLEST_GROWTH / 4 * 3),
             ceiling: Cell::new(SMALLEST_GROWTH),
             survivors: Cell::new(0),
@@ -257,7 +265,7 @@ impl Heap {
             panic!("{fault}");
         }
         // Large cells and external bytes can take the heap far past its threshold in one step.
-        let ceiling = policy.ceiling.get() + SMALLEST_NURSERY;
+        let ceiling = policy.ceiling.get() + SMALLEST_GROWTH / 2;
         if stressed || self.used_bytes() > ceiling.min(policy.limit) {
             observable |= self.run_collection(true);
         }
@@ -306,22 +314,15 @@ impl Heap {
         let survival = live.saturating_sub(earlier) as f32 / young as f32;
         policy.survival.set(survival.min(1.0));
         if major {
-            let growth = live.max(SMALLEST_GROWTH);
-            policy.ceiling.set(live + growth);
-            policy.major_threshold.set(live + growth / 4 * 3);
-            policy
-                .limit_exceeded
-                .update(|was| was || live > policy.limit);
-            let kept = growth.min(policy.limit.saturating_sub(live) / 2);
-            self.space.borrow_mut().release_free_blocks(kept);
-            self.stacks.release_idle_memory();
+            self.plan_growth(live, earlier);
+        } else {
+            let work = live.saturating_sub(earlier) + findings.revisited_bytes;
+            let wanted = work.saturating_mul(NURSERY_PER_WORK).max(live / 8);
+            let wanted = wanted.clamp(SMALLEST_NURSERY, LARGEST_NURSERY);
+            (policy.wanted_nursery).update(|before| wanted.max(before / 4 * 3));
         }
-        let room = policy
-            .ceiling
-            .get()
-            .saturating_sub(live)
-            .max(SMALLEST_NURSERY / 2);
-        let nursery = room.min(live.clamp(SMALLEST_NURSERY, LARGEST_NURSERY));
+        let room = policy.ceiling.get().saturating_sub(live);
+        let nursery = policy.wanted_nursery.get().min(room.max(SMALLEST_NURSERY));
         let nursery = nursery.max(findings.scanned_bytes).min(policy.limit / 4);
         policy.spent.set(0);
         policy.budget.set(if policy.stress {
@@ -352,6 +353,24 @@ impl Heap {
         let sort = if major { "major" } else { "minor" };
         let (before, live) = (before / 1024, live / 1024);
         log::info!(target: "gc", "{sort} collection: {before} KiB -> {live} KiB in {pause:.2?}");
+    }
+
+    /// Decides how far the heap may grow from `live`, which a major collection has left of `old`
+    /// data and some young.
+    fn plan_growth(&self, live: usize, old: usize) {
+        let policy = &self.policy;
+        let mut space = self.space.borrow_mut();
+        // Large cells are quick to trace, and each dead one holds much.
+        let traced = live - space.large_bytes() / 2;
+        // Such a program would otherwise have its survivors traced again every few collections.
+        let has_turnover = old.saturating_sub(live) > live / 4;
+        let turnover = usize::from(has_turnover) * traced.min(LARGEST_TURNOVER);
+        let growth = (traced + turnover).max(SMALLEST_GROWTH);
+        policy.ceiling.set(live + growth);
+        policy.major_threshold.set(live + growth / 4 * 3);
+        (policy.limit_exceeded).update(|was| was || live > policy.limit);
+        space.release_free_blocks(growth.min(policy.limit.saturating_sub(live) / 2));
+        self.stacks.release_idle_memory();
     }
 
     /// Forced collections come ever more seldom while they find nothing that a program could see.

@@ -20,6 +20,9 @@ const SMALL_PAGED_BYTES: usize = 64 * HUGE_PAGE_BYTES;
 /// Once a heap is larger than this, it takes this much from the system at a time.
 const POPULATED_BLOCKS: usize = 16;
 
+/// A cell that takes this many blocks from the system gives as many idle ones back.
+const EXCHANGED_BLOCKS: usize = 64;
+
 #[derive(Clone, Copy, Default)]
 pub(super) struct Block {
     /// The size of its cells, or of the large cell that it is part of. Zero if it is free.
@@ -35,6 +38,10 @@ pub(super) struct Block {
 }
 
 impl Block {
+    fn is_idle(&self) -> bool {
+        self.cell_bytes == 0 && self.touched
+    }
+
     pub fn is_large(&self) -> bool {
         self.cell_bytes > BLOCK_BYTES / 2
     }
@@ -155,6 +162,11 @@ impl Space {
             let end = self.block_start(first + POPULATED_BLOCKS);
             self.region.populate(self.block_start(first)..end);
         }
+        let is_fresh = |block: &&Block| !block.touched;
+        let fresh = self.blocks[first..][..count]
+            .iter()
+            .filter(is_fresh)
+            .count();
         for index in first..first + count {
             if self.blocks[index].touched {
                 let start = self.block_start(index);
@@ -170,8 +182,19 @@ impl Space {
                 touched: true,
             };
         }
+        if fresh >= EXCHANGED_BLOCKS {
+            // They lie in runs that are too short, as the earlier copies of a growing array do.
+            let idle = self.blocks.iter().filter(|block| block.is_idle()).count();
+            let kept = idle.saturating_sub(fresh).max(EXCHANGED_BLOCKS);
+            self.release_free_blocks(kept * BLOCK_BYTES);
+        }
         self.young.push(first as u32);
         Some(first)
+    }
+
+    /// The size of all large cells.
+    pub fn large_bytes(&self) -> usize {
+        self.blocks.iter().filter(|block| block.is_large()).count() * BLOCK_BYTES
     }
 
     /// The start of the lowest run of `count` free blocks, which may reach beyond `blocks`.
@@ -211,15 +234,14 @@ impl Space {
 
     /// Returns free blocks to the system, but for the lowest `keep` bytes, which are used next.
     pub fn release_free_blocks(&mut self, keep: usize) {
-        let is_idle = |block: &Block| block.cell_bytes == 0 && block.touched;
-        let mut idle = (0..self.blocks.len()).filter(|&index| is_idle(&self.blocks[index]));
+        let mut idle = (0..self.blocks.len()).filter(|&index| self.blocks[index].is_idle());
         let Some(mut index) = idle.nth(keep / BLOCK_BYTES) else {
             return;
         };
         while index < self.blocks.len() {
             let count = self.blocks[index..]
                 .iter()
-                .take_while(|block| is_idle(block))
+                .take_while(|block| block.is_idle())
                 .count();
             let range = self.block_start(index)..self.block_start(index + count);
             // SAFETY: the blocks are free.

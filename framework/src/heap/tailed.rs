@@ -4,6 +4,7 @@
 //! Nothing outside this module can make one or get it by value.
 #![allow(unsafe_code)]
 
+use super::class::usable_bytes;
 use super::record::header_of;
 use super::{Contents, Gc, Heap, OutOfMemory, Trace, Tracer};
 use std::hash::{Hash, Hasher};
@@ -71,6 +72,19 @@ impl<H, T> Tailed<H, T> {
     /// Where the first element lies. A value takes this plus `len * size_of::<T>()` bytes.
     #[doc(hidden)]
     pub const ELEMENTS_OFFSET: usize = offset_of!(Self, elements);
+
+    /// The most elements that fit in the cell which `len` of them would take. A growing array that
+    /// asks for this many wastes nothing.
+    pub fn filling_len(len: usize) -> usize {
+        let size = size_of::<T>().max(1);
+        let Some(bytes) = len
+            .checked_mul(size)
+            .filter(|bytes| *bytes < usize::MAX / 2)
+        else {
+            return len;
+        };
+        (usable_bytes(Self::ELEMENTS_OFFSET + bytes) - Self::ELEMENTS_OFFSET) / size
+    }
 
     /// The number of elements.
     #[inline(always)]
