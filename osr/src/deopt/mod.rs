@@ -29,19 +29,31 @@ const TOLERATED_FAILURES: u32 = 3;
 impl Runtime {
     /// Gives what the frame is to return, or `None` to resume it after a poll.
     pub(crate) fn handle_trap(&self, frame: Frame) -> Option<Words> {
+        if self.answers_poll(frame) {
+            return None;
+        }
+        resume::clear_dead_stack_if_observable();
+        Some(self.leave(frame))
+    }
+
+    /// Whether the frame has stopped at a poll, and may go on now that it has been answered.
+    #[inline(never)]
+    fn answers_poll(&self, frame: Frame) -> bool {
         let code = self.code_of(frame);
-        let stopped = Stopped::new(&code, frame);
         // The program may be waiting for a forced collection to free what dead slots still hold, here
         // or in the frame that a loop runs on. Leaving clears both.
-        if stopped.site.kind == SiteKind::Poll
+        Stopped::new(&code, frame).site.kind == SiteKind::Poll
             && !Heap::current().is_collection_forced()
             && !hook::poll_for_collection()
             && !code.is_discarded()
-        {
-            return None;
-        }
+    }
+
+    #[inline(never)]
+    fn leave(&self, frame: Frame) -> Words {
+        let code = self.code_of(frame);
+        let stopped = Stopped::new(&code, frame);
         self.account_for(&stopped);
-        Some(stopped.resume())
+        stopped.resume()
     }
 
     fn code_of(&self, frame: Frame) -> Gc<Code> {

@@ -12,7 +12,7 @@ use crate::lower::SiteKind;
 use hashbrown::HashMap;
 use perigord::heap::Heap;
 use perigord::hook::{Link, UNWINDING, Words};
-use perigord::lifted::{Inst, Reg};
+use perigord::lifted::{Inst, Position, Reg};
 use perigord_pe::graph::{Def, ObjectStateData, Storage};
 use std::cell::Cell;
 
@@ -21,6 +21,15 @@ pub(crate) fn function_result(results: &[u64]) -> Words {
     match *results {
         [0, tag, payload] => [tag, payload],
         _ => [UNWINDING, 0],
+    }
+}
+
+/// The frames that finish a method may stay for long, and what shows through their unused parts would
+/// keep alive a value that the program waits to see collected.
+#[inline(always)]
+pub(super) fn clear_dead_stack_if_observable() {
+    if Heap::current().has_weak_references() {
+        perigord::stack::clear_dead_stack();
     }
 }
 
@@ -49,7 +58,8 @@ impl Stopped<'_> {
                     over.flat_map(|(_, words)| words)
                         .for_each(|word| word.set(0));
                 }
-                results = Some(finish_method(method, own, results));
+                clear_dead_stack_if_observable();
+                finish_method(method, own, &mut results);
             }
             results.expect("a snapshot has a method")
         });
@@ -84,7 +94,7 @@ impl Stopped<'_> {
     /// Moves the frame's state to `objects` and `registers`. Gives the results of the call that has
     /// returned, if that is where the frame stopped.
     #[inline(never)]
-    fn unpack(&self, objects: &[Cell<u64>], registers: &[Cell<u64>]) -> Option<Results> {
+    fn unpack(&self, objects: &[Cell<u64>], registers: &[Cell<u64>]) -> Option<Vec<u64>> {
         let addresses = self.rebuild_objects(objects);
         let word = |value| self.word(self.datum(value), &addresses);
         let values = self.methods().flat_map(|method| &method.data.registers);
@@ -147,23 +157,41 @@ fn stack_words(storage: Storage) -> usize {
     }
 }
 
-/// Runs a method from its position or, given the results of the call there, from after it.
-fn finish_method(method: &MethodState, live: &[Cell<u64>], returned: Option<Results>) -> Results {
+/// Runs a method from its position or, given the results of the call there, from after it, and puts
+/// its own in their place. They pass off the stack, where they would linger.
+#[inline(never)]
+fn finish_method(method: &MethodState, live: &[Cell<u64>], passed: &mut Option<Vec<u64>>) {
     let state = &method.data;
-    host::with_scratch(state.method.registers.len(), |registers| {
+    let results = host::with_scratch(state.method.registers.len(), |registers| {
         let activation = Activation::new(state.method, registers, Mode::Resumed);
-        for (&(register, _), word) in state.registers.iter().zip(live) {
-            activation.set(register, word.take());
-        }
-        let mut position = state.position;
-        if let Some(returned) = returned {
-            let (registers, words) = call_results(&state.method.code[position as usize], returned);
-            activation.set_all(registers, &words);
-            position += 1;
-        }
+        let position = restore(&activation, method, live, passed.as_deref());
         // SAFETY: a frame state holds every register that is live at its position.
         unsafe { activation.run_from(position) }
-    })
+    });
+    let passed = passed.get_or_insert_default();
+    passed.clear();
+    passed.extend(results);
+}
+
+/// Fills a method's registers, and gives the position from which it goes on.
+#[inline(never)]
+fn restore(
+    activation: &Activation,
+    method: &MethodState,
+    live: &[Cell<u64>],
+    returned: Option<&[u64]>,
+) -> Position {
+    let state = &method.data;
+    for (&(register, _), word) in state.registers.iter().zip(live) {
+        activation.set(register, word.take());
+    }
+    let Some(returned) = returned else {
+        return state.position;
+    };
+    let call = &state.method.code[state.position as usize];
+    let (registers, words) = call_results(call, returned.into());
+    activation.set_all(registers, &words);
+    state.position + 1
 }
 
 /// The result registers of a call, and what goes in them.

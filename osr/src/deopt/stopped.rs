@@ -39,6 +39,8 @@ pub(super) struct Stopped<'a> {
     pub(super) machine_code: &'a MachineCode,
     pub(super) site: &'a Site,
     pub(super) frame: Frame,
+    /// The snapshot's objects, looked up once: the walker searches them for every word it reads.
+    objects: Vec<&'a ObjectStateData>,
 }
 
 impl<'a> Stopped<'a> {
@@ -47,11 +49,13 @@ impl<'a> Stopped<'a> {
         let machine_code = code.machine_code().expect("running code is installed");
         let offset = frame.return_address - machine_code.address();
         let site = machine_code.compiled.site_at(offset as u32);
+        let site = site.expect("a frame stops only where it has a snapshot");
         Stopped {
             code,
             machine_code,
-            site: site.expect("a frame stops only where it has a snapshot"),
+            site,
             frame,
+            objects: machine_code.exits.objects(site.snapshot).collect(),
         }
     }
 
@@ -60,8 +64,8 @@ impl<'a> Stopped<'a> {
         self.machine_code.exits.methods(self.site.snapshot)
     }
 
-    pub(super) fn objects(&self) -> impl Iterator<Item = &'a ObjectStateData> + use<'a> {
-        self.machine_code.exits.objects(self.site.snapshot)
+    pub(super) fn objects(&self) -> impl Iterator<Item = &'a ObjectStateData> {
+        self.objects.iter().copied()
     }
 
     pub(super) fn object(&self, object: Object) -> &'a ObjectStateData {

@@ -46,3 +46,12 @@ local function wait(last)
   while not done do held = nil end
 end
 for i = 1, 6 do wait(i == 6) end
+
+-- It also ends where compiled code has just been left, in the statement that made the value.
+local function leave_and_wait(kind)
+  local done = false
+  local held = { setmetatable({ kind[1] }, { __gc = function() done = true end }) }
+  if kind.waits then repeat held = { {} } until done end
+end
+for _ = 1, 200 do leave_and_wait { 1 } end
+leave_and_wait { "late", waits = true }
