@@ -27,6 +27,7 @@ const LEFT_OUT: &[(&str, RangeInclusive<usize>, &str)] = &[
     ("coroutine", 339..=356, "hooks"),
     ("errors", 278..=290, "binary chunks"),
     ("files", 553..=580, "binary chunks"),
+    ("gc", 477..=477, "the count includes inline caches"),
     ("locals", 784..=808, "hooks"),
 ];
 

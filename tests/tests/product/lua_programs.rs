@@ -41,7 +41,7 @@ macro_rules! programs {
     )*};
 }
 
-programs!(collection control invalidation large_frames late_changes messages numeric_for tables);
+programs!(collection control hash_parts invalidation large_frames late_changes messages numeric_for tables);
 
 /// It makes hundreds of compilations, so it leaves out the modes that add least.
 #[test]

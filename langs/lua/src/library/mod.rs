@@ -18,10 +18,10 @@ mod utf8;
 
 pub use io::flush_files;
 
-use crate::runtime::{error, lua};
+use crate::runtime::{Lua, error, lua};
 use crate::table::Table;
 use crate::value::{Function, Native, Res, Value};
-use perigord::{Array, State, Trace, Var};
+use perigord::{Array, CallTarget, Gc, State, Trace, Var};
 use std::cell::Cell;
 use std::ops::{BitOr, Sub};
 
@@ -90,6 +90,8 @@ pub struct LibraryState {
     float_name: State<Value>,
     default_input: Var<Value>,
     default_output: Var<Value>,
+    /// The step of `table.sort` that compares with `<` or a builtin.
+    partition: Var<Option<Gc<CallTarget<Lua>>>>,
     #[trace(skip)]
     open_files: io::OpenFiles,
     #[trace(skip)]
@@ -107,6 +109,7 @@ impl Default for LibraryState {
             float_name: State::new(Value::Nil),
             default_input: Var::new(Value::Nil),
             default_output: Var::new(Value::Nil),
+            partition: Var::new(None),
             open_files: Default::default(),
             patterns: Default::default(),
             generator: Default::default(),

@@ -13,6 +13,7 @@ use perigord::{Gc, Node, State, Trace, deoptimize, lift};
 
 const CALLS_OR_FAILS: u16 = 1;
 const INSERTS: u16 = 2;
+const SEARCHES: u16 = 4;
 
 /// Which field a node is for.
 #[derive(Clone, Copy, Trace)]
@@ -84,7 +85,7 @@ impl FieldReader {
                     } else if route.place == Place::Annex {
                         table.annex_slot(route.index)
                     } else {
-                        table.get(Value::Str(self.field.name))
+                        self.read_hashed(table)
                     };
                     // Compiled code need not test for `nil` if that is the fallback.
                     if route.fallback == Fallback::Nil && route.holds()
@@ -97,6 +98,16 @@ impl FieldReader {
             }
         }
         self.read_foreign(frame, object)
+    }
+
+    #[inline(never)]
+    fn read_hashed(&self, table: Table) -> Value {
+        let key = Value::Str(self.field.name);
+        if let Some(value) = table.probe(key) {
+            return value;
+        }
+        self.seen.enter(SEARCHES);
+        table.get(key)
     }
 
     #[inline(always)]
@@ -292,7 +303,9 @@ impl FieldWriter {
             }
             table.set_annex_slot(route.index, value);
         } else {
-            return self.insert(table, value);
+            let key = Value::Str(self.field.name);
+            return route.place == Place::Hashed && table.overwrite(key, value)
+                || self.insert(table, value);
         }
         true
     }

@@ -4,7 +4,7 @@ use super::assign::Target;
 use super::dispatch::LazyDispatch;
 use super::usual_type::UsualType;
 use super::{Expr, Frame, Operand, Seen};
-use crate::runtime::{Event, index, length, set_index};
+use crate::runtime::{Event, exact_integer, index, length, set_index};
 use crate::table::Table;
 use crate::value::{Res, Value};
 use perigord::{Node, Trace, lift};
@@ -18,6 +18,11 @@ const HANDLER: u16 = 32;
 const GENERAL: u16 = 64;
 const TABLE: u16 = 128;
 const STRING: u16 = 256;
+const NAME_KEY: u16 = 512;
+const TABLE_KEY: u16 = 1024;
+const FLOAT_KEY: u16 = 2048;
+const HASHED: u16 = 4096;
+const SEARCHED: u16 = 8192;
 
 /// A table's metamethod, for a node that may never meet a metatable.
 #[lift]
@@ -66,11 +71,10 @@ impl Expr for GetIndex {
                 array[index].get()
             } else {
                 self.seen.enter(OUTSIDE_ARRAY);
-                table.get_hashed_int(key)
+                self.read_beyond_array(table, key)
             }
         } else {
-            self.seen.enter(OTHER_KEY);
-            table.get(key)
+            self.read_other(table, key)
         };
         if self.usual.is_present(value) {
             return Ok(value);
@@ -91,6 +95,49 @@ impl Expr for GetIndex {
 
 #[lift]
 impl GetIndex {
+    #[inline(never)]
+    fn read_beyond_array(&self, table: Table, key: i64) -> Value {
+        if table.is_unhashed() {
+            return Value::Nil;
+        }
+        self.read_hashed(table, Value::Int(key))
+    }
+
+    #[inline(never)]
+    fn read_other(&self, table: Table, key: Value) -> Value {
+        match key {
+            Value::Str(name) if name.is_short() => {
+                self.seen.enter(NAME_KEY);
+                return self.read_hashed(table, Value::Str(name));
+            }
+            Value::Table(key) => {
+                self.seen.enter(TABLE_KEY);
+                return self.read_hashed(table, Value::Table(key));
+            }
+            Value::Float(float) => {
+                self.seen.enter(FLOAT_KEY);
+                if let Some(key) = exact_integer(float.get()) {
+                    return table.get_int(key);
+                }
+            }
+            _ => {}
+        }
+        self.seen.enter(OTHER_KEY);
+        table.get(key)
+    }
+
+    #[inline(always)]
+    fn read_hashed(&self, table: Table, key: Value) -> Value {
+        if table.is_hashed() {
+            self.seen.enter(HASHED);
+            if let Some(value) = table.probe(key) {
+                return value;
+            }
+        }
+        self.seen.enter(SEARCHED);
+        table.get(key)
+    }
+
     #[inline(never)]
     fn general(&self, frame: &Frame, object: Value, key: Value) -> Res {
         self.seen.enter(GENERAL);
@@ -124,17 +171,12 @@ impl Target for IndexWriter {
                     }
                 } else {
                     self.seen.enter(OUTSIDE_ARRAY);
-                    if self.is_raw(table) {
-                        table.set_beyond_array(key, value);
+                    if self.write_beyond_array(table, key, value) {
                         return Ok(());
                     }
                 }
-            } else {
-                self.seen.enter(OTHER_KEY);
-                if self.is_raw(table) && !key.is_nil() && !matches!(key, Value::Float(_)) {
-                    table.put(key, value);
-                    return Ok(());
-                }
+            } else if self.write_other(table, key, value) {
+                return Ok(());
             }
         }
         self.seen.enter(GENERAL);
@@ -145,6 +187,57 @@ impl Target for IndexWriter {
 
 #[lift]
 impl IndexWriter {
+    /// This and the next two return whether they have stored.
+    #[inline(never)]
+    fn write_beyond_array(&self, table: Table, key: i64, value: Value) -> bool {
+        if self.overwrite(table, Value::Int(key), value) {
+            return true;
+        }
+        if !self.is_raw(table) {
+            return false;
+        }
+        table.set_beyond_array(key, value);
+        true
+    }
+
+    #[inline(never)]
+    fn write_other(&self, table: Table, key: Value, value: Value) -> bool {
+        match key {
+            Value::Str(name) if name.is_short() => {
+                self.seen.enter(NAME_KEY);
+                if self.overwrite(table, Value::Str(name), value) {
+                    return true;
+                }
+            }
+            Value::Table(key) => {
+                self.seen.enter(TABLE_KEY);
+                if self.overwrite(table, Value::Table(key), value) {
+                    return true;
+                }
+            }
+            _ => {
+                self.seen.enter(OTHER_KEY);
+                if key.is_nil() || matches!(key, Value::Float(float) if float.get().is_nan()) {
+                    return false;
+                }
+            }
+        }
+        if !self.is_raw(table) {
+            return false;
+        }
+        table.put(key, value);
+        true
+    }
+
+    #[inline(always)]
+    fn overwrite(&self, table: Table, key: Value, value: Value) -> bool {
+        if !table.is_hashed() {
+            return false;
+        }
+        self.seen.enter(HASHED);
+        table.overwrite(key, value)
+    }
+
     #[inline(always)]
     fn is_raw(&self, table: Table) -> bool {
         metamethod_of(table, Event::NewIndex, &self.seen).is_nil()

@@ -7,7 +7,7 @@ use crate::value::{Native, Res, Value};
 use perigord::{CallTarget, FrameDescriptor, FunctionInfo, Gc, Lift, Node, RootNode, State, Trace};
 use perigord::{boundary, coerce, deoptimize, lift};
 
-/// The builtins that some node does the work of.
+/// The builtins that nodes and the stack walker tell apart.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Lift, Trace)]
 pub enum Role {
     /// Any other function.
@@ -20,6 +20,8 @@ pub enum Role {
     Select,
     /// `setmetatable`.
     SetMetatable,
+    /// A part of the builtin that calls it. The program does not see it on the stack.
+    Step,
 }
 
 /// A function's code.

@@ -107,9 +107,22 @@ fn shift_left(bits: i64, count: i64) -> i64 {
     }
 }
 
+/// C's `fmod`, which itself takes a step for each bit of the quotient.
+#[boundary(pure)]
+pub fn float_remainder(dividend: f64, divisor: f64) -> f64 {
+    let (whole, part) = (dividend.abs(), divisor.abs());
+    let quotient = whole / part;
+    if quotient < (1_u64 << 53) as f64 && part.is_finite() {
+        // Rounding makes the quotient one too large at most, and either remainder is exact.
+        let rest = (-(quotient as i64 as f64)).mul_add(part, whole);
+        return (if rest < 0.0 { rest + part } else { rest }).copysign(dividend);
+    }
+    dividend % divisor
+}
+
 #[boundary(pure)]
 fn float_modulo(left: f64, right: f64) -> f64 {
-    let rest = left % right;
+    let rest = float_remainder(left, right);
     let has_wrong_sign = if rest > 0.0 {
         right < 0.0
     } else {
@@ -237,4 +250,39 @@ pub fn order(operator: Event, left: Value, right: Value) -> Res<bool> {
 #[inline]
 pub fn less_than(left: Value, right: Value) -> Res<bool> {
     order(Event::Less, left, right)
+}
+
+#[cfg(test)]
+mod tests {
+    use super::float_remainder;
+
+    #[test]
+    fn the_quick_remainder_is_exact() {
+        let edges = [
+            0.0,
+            5e-324,
+            0.1,
+            1.0,
+            3.0,
+            9e15,
+            1e16,
+            f64::MAX,
+            f64::INFINITY,
+        ];
+        let arbitrary = (1..120_u64).map(|seed| {
+            let fraction = seed.wrapping_mul(0x9E37_79B9_7F4A_7C15) >> 12;
+            f64::from_bits((1000 + seed % 70) << 52 | fraction)
+        });
+        let numbers: Vec<f64> = (edges.into_iter().chain(arbitrary))
+            .flat_map(|it| [it, -it, it.next_down(), it * 7.0, (it * 7.0).next_down()])
+            .collect();
+        for &dividend in &numbers {
+            for &divisor in &numbers {
+                let (actual, expected) = (float_remainder(dividend, divisor), dividend % divisor);
+                let agree =
+                    actual.to_bits() == expected.to_bits() || expected.is_nan() && actual.is_nan();
+                assert!(agree, "{dividend:e} % {divisor:e}");
+            }
+        }
+    }
 }

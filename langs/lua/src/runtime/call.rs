@@ -24,7 +24,7 @@ pub fn call(function: Value, arguments: &[Value]) -> Res {
 
 /// Runs guest code for a builtin, within the limit on that.
 #[inline]
-pub(super) fn nested<T>(run: impl FnOnce() -> Res<T>) -> Res<T> {
+pub fn nested<T>(run: impl FnOnce() -> Res<T>) -> Res<T> {
     /// A host may catch a panic, and go on using the state.
     struct Restore(Gc<Lua>, u32, u32);
     impl Drop for Restore {

@@ -17,11 +17,11 @@ macro_rules! events {
 }
 
 /// How many [`Event`]s there are.
-pub const EVENT_COUNT: usize = 27;
+pub const EVENT_COUNT: usize = 28;
 
 events! {
     Index "__index" NewIndex "__newindex" Call "__call" Close "__close"
-    Gc "__gc" Mode "__mode" Metatable "__metatable" Pairs "__pairs"
+    Gc "__gc" Mode "__mode" Metatable "__metatable" Pairs "__pairs" ToString "__tostring"
     Length "__len" Concat "__concat" Equal "__eq" Less "__lt" LessEqual "__le"
     Add "__add" Subtract "__sub" Multiply "__mul" Modulo "__mod" FloorDivide "__idiv"
     Negate "__unm" Divide "__div" Power "__pow"

@@ -5,7 +5,7 @@ use super::operation_error;
 use super::{Event, binary_metamethod, call, call_yieldable, error, lua};
 use crate::table::{MetaKind, Shape, Table};
 use crate::text::number;
-use crate::value::{BYTES_PER_POLL, Res, Str, Value, copy_polling};
+use crate::value::{BYTES_PER_POLL, MAX_SHORT_LENGTH, Res, Str, Value, copy_polling};
 use perigord::{Array, Gc, boundary, lift};
 use smallvec::SmallVec;
 
@@ -172,6 +172,40 @@ fn is_text(value: Value) -> bool {
 /// result is so long that making it should poll.
 #[boundary(allocates)]
 pub fn join(operands: &[Value]) -> Value {
+    match join_short(operands) {
+        Some(short) => Value::Str(short),
+        None => join_measured(operands),
+    }
+}
+
+/// Joins strings and integers in one pass, if the result is short.
+#[inline(always)]
+fn join_short(operands: &[Value]) -> Option<Str> {
+    let (mut bytes, mut length) = ([0; MAX_SHORT_LENGTH], 0);
+    for operand in operands {
+        match *operand {
+            Value::Str(text) => {
+                match (bytes.get_mut(length..length + text.len())?, &text[..]) {
+                    ([target], [byte]) => *target = *byte,
+                    (target, source) => target.copy_from_slice(source),
+                }
+                length += text.len();
+            }
+            Value::Int(int @ 0..) => {
+                let count = int.checked_ilog10().unwrap_or(0) as usize + 1;
+                let mut rest = int as u64;
+                for digit in bytes.get_mut(length..length + count)?.iter_mut().rev() {
+                    (*digit, rest) = (b'0' + (rest % 10) as u8, rest / 10);
+                }
+                length += count;
+            }
+            _ => return None,
+        }
+    }
+    Some(Str::new(&bytes[..length]))
+}
+
+fn join_measured(operands: &[Value]) -> Value {
     let mut digits = Vec::new();
     let mut ends = SmallVec::<[usize; 8]>::new();
     let mut length = 0usize;
@@ -258,7 +292,7 @@ pub fn concatenate(operands: &[Value]) -> Res {
 
 /// What `tostring` gives.
 pub fn to_string(value: Value) -> Res<Str> {
-    let convert = metafield(value, "__tostring");
+    let convert = metamethod(value, Event::ToString);
     if !convert.is_nil() {
         let text = call(convert, &[value])?.first().to_str();
         return text.ok_or_else(|| error("'__tostring' must return a string"));

@@ -1,11 +1,11 @@
 //! What all closures of one function definition share, and the places in it.
 
-use super::{Event, Variable};
+use super::{Event, Lua, Variable};
 use crate::syntax::{self, Line, Position, Text};
 use crate::table::Table;
 use crate::value::{MAX_SHORT_LENGTH, Value};
 use perigord::heap::{ExternalBytes, Mutable};
-use perigord::{Array, Gc, Location, Root, Source, Trace};
+use perigord::{Array, CallTarget, Gc, Location, Root, Source, Trace, Var};
 use std::borrow::Cow;
 use std::cell::{OnceCell, Ref, RefCell};
 use std::rc::Rc;
@@ -108,6 +108,8 @@ impl Site {
 pub struct Prototype {
     /// The declaration behind each upvalue.
     pub upvalues: Gc<Array<Gc<Variable>>>,
+    /// The step of `table.sort` that compares with it.
+    pub partition: Var<Option<Gc<CallTarget<Lua>>>>,
     /// Its syntax tree.
     #[trace(skip)]
     pub syntax: Rc<syntax::Function>,
@@ -131,6 +133,7 @@ impl Prototype {
             upvalues,
             syntax,
             chunk,
+            partition: Var::new(None),
             sites: RefCell::default(),
             tail_callees: Mutable::default(),
         })

@@ -2,6 +2,7 @@
 //! those that an error is on its way through.
 
 use super::{Lua, Name, Prototype, REPLACED, Site, TAIL_CALLING, Thread, UNWOUND, lua};
+use crate::nodes::Role;
 use crate::syntax::Line;
 use crate::value::Value;
 use perigord::{Activation, Gc, walk_coroutine};
@@ -88,7 +89,7 @@ fn walk<R>(thread: Thread, mut visit: impl FnMut(Level) -> ControlFlow<R>) -> Op
         let depth = depths.next().unwrap_or_default();
         // Only a builtin catches an error.
         is_unwound = prototype.is_some() && (is_unwound || site & UNWOUND != 0);
-        if is_unwound {
+        if is_unwound || activation.target().root().role == Role::Step {
             return ControlFlow::Continue(());
         }
         if let Some(mut level) = callee.take() {

@@ -46,7 +46,7 @@ impl Table {
 
     pub(super) fn existing_box(self, name: Str) -> Option<Gc<Upvalue>> {
         let boxes = self.extras().head.boxes.get()?;
-        match hash::get(&boxes.by_name.get(), Value::Str(name)) {
+        match hash::get(boxes.by_name.get(), Value::Str(name)) {
             Value::Boxed(boxed) => Some(boxed),
             _ => None,
         }
@@ -65,10 +65,10 @@ impl Table {
             self.set_hashed(key, Value::Boxed(boxed));
         }
         let old = boxes.by_name.get();
-        if !hash::insert(&old, key, Value::Boxed(boxed)) {
+        if !hash::add(&old, key, Value::Boxed(boxed)) {
             let larger = hash::with_room(old.len() * 3 / 2);
             for (key, value) in hash::live(&old).chain([(key, Value::Boxed(boxed))]) {
-                hash::insert(&larger, key, value);
+                hash::add(&larger, key, value);
             }
             boxes.by_name.set(larger);
         }

@@ -12,6 +12,7 @@ struct Content(Value);
 
 /// A place in an array.
 #[derive(Lift, Trace)]
+#[repr(transparent)]
 pub struct Element(Var<Content>);
 
 // SAFETY: it is laid out as a `Value`, whose zero is `nil`.
@@ -35,5 +36,15 @@ impl Element {
     #[inline(always)]
     pub fn set(&self, value: Value) {
         self.0.set(Content(value));
+    }
+}
+
+impl Element {
+    /// See [`Var::copy_all`].
+    #[inline]
+    pub fn copy_all(target: &[Element], source: &[Element]) {
+        // SAFETY: an element is transparently a `Var`.
+        let cells = |all: *const [Element]| unsafe { &*(all as *const [Var<Content>]) };
+        Var::copy_all(cells(target), cells(source));
     }
 }

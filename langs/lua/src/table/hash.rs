@@ -7,17 +7,41 @@
 
 use crate::value::Value;
 use perigord::heap::{Contents, Tracer, Zeroable};
-use perigord::{Gc, GuestValue, Tailed, Trace, Var};
+use perigord::{Gc, GuestValue, Tailed, Trace, Var, lift};
 use std::cell::Cell;
 
 /// Every entry from the head on has been used. The size is a power of two.
 pub(super) type Hash = Tailed<Cell<usize>, Entry>;
 
+/// The key lies in two fields, so that the link fits beside its tag.
 pub(super) struct Entry {
-    pub key: Var<Value>,
-    pub value: Var<Value>,
+    key_bits: Cell<u64>,
+    key_tag: Cell<u32>,
     /// One more than the index of the next entry of the chain, or zero.
-    next: Cell<usize>,
+    next: Cell<u32>,
+    pub value: Var<Value>,
+}
+
+impl Entry {
+    #[inline(always)]
+    pub fn key(&self) -> Value {
+        let words = [u64::from(self.key_tag.get()), self.key_bits.get()];
+        // SAFETY: they are the tag and the payload of a value, or zeros.
+        unsafe { std::mem::transmute::<[u64; 2], Value>(words) }
+    }
+
+    /// The value's barrier serves the key too, since an entry is traced as a whole.
+    #[inline(always)]
+    pub fn fill(&self, key: Value, value: Value) {
+        self.key_tag.set(key.tag() as u32);
+        self.key_bits.set(key.payload());
+        self.value.set(value);
+    }
+
+    #[inline(always)]
+    pub fn is_live(&self) -> bool {
+        !self.value.get().is_nil()
+    }
 }
 
 // SAFETY: it is then `nil`, and ends its chain.
@@ -27,8 +51,8 @@ unsafe impl Zeroable for Entry {}
 unsafe impl Trace for Entry {
     #[inline]
     fn trace(&self, tracer: &mut Tracer) {
-        if !self.value.get().is_nil() {
-            self.key.trace(tracer);
+        if self.is_live() {
+            Var::new(self.key()).trace(tracer);
             self.value.trace(tracer);
         }
     }
@@ -44,111 +68,117 @@ pub(super) fn bytes_for(count: usize) -> usize {
 }
 
 /// An empty hash part with room for `count` keys.
+#[inline]
 pub(super) fn with_room(count: usize) -> Gc<Hash> {
     let size = count.next_power_of_two();
     Tailed::zeroed(Cell::new(size), size)
 }
 
-/// Where the chain of a normalised key starts.
+/// The hash of any key but a string. Keys in arithmetic progression, as integers and addresses often
+/// are, spread evenly.
+#[lift]
 #[inline(always)]
-fn home(hash: &Hash, key: Value) -> usize {
-    // Keys in arithmetic progression, as integers and addresses often are, spread evenly.
-    let scatter = |bits: u64| {
-        let product = u128::from(bits.wrapping_mul(0x9E37_79B9_7F4A_7C15)) * hash.len() as u128;
-        (product >> 64) as usize
-    };
+pub(super) fn scatter(bits: u64) -> u32 {
+    (((bits ^ (bits >> 32)) * 0x9E37_79B9_7F4A_7C15) >> 32) as u32
+}
+
+/// The index of the entry whose key is identical to `key`, which has the hash `code`. If there is
+/// none, an index beyond the last.
+#[lift]
+#[inline(always)]
+pub(super) fn position(hash: Gc<Hash>, key: Value, code: u32) -> usize {
+    let (tag, bits) = (key.tag() as u32, key.payload());
+    let mut index = code as usize & (hash.len() - 1);
+    while index < hash.len() {
+        let entry = &hash[index];
+        if entry.key_bits.get() == bits && entry.key_tag.get() == tag {
+            break;
+        }
+        index = entry.next.get() as usize - 1;
+    }
+    index
+}
+
+#[inline(always)]
+fn code_of(key: Value) -> u32 {
     match key {
-        Value::Str(text) => text.hash() as usize & (hash.len() - 1),
-        Value::Int(int) => scatter(int as u64),
-        _ => scatter(key.payload() ^ key.payload() >> 32 ^ key.tag()),
+        Value::Str(text) => text.hash(),
+        _ => scatter(key.payload()),
     }
 }
 
-/// The index of the first entry on the chain of `key` that `is_wanted`.
+/// The first entry on the chain from `home` that `is_wanted`.
 #[inline(always)]
-fn search(hash: &Hash, key: Value, is_wanted: impl Fn(&Entry) -> bool) -> Option<usize> {
-    let mut index = home(hash, key);
+fn search(hash: &Hash, home: usize, is_wanted: impl Fn(&Entry) -> bool) -> Option<usize> {
+    let mut index = home;
     loop {
         let entry = hash.get(index)?;
         if is_wanted(entry) {
             return Some(index);
         }
-        index = entry.next.get().wrapping_sub(1);
+        index = (entry.next.get() as usize).wrapping_sub(1);
     }
+}
+
+/// Where the chain of a normalised key starts.
+#[inline(always)]
+fn home(hash: &Hash, key: Value) -> usize {
+    code_of(key) as usize & (hash.len() - 1)
 }
 
 /// The index of the entry for a normalised key.
 #[inline(always)]
-pub(super) fn find(hash: &Hash, key: Value) -> Option<usize> {
-    match key {
-        Value::Str(text) if !text.is_short() => find_long_string(hash, key),
-        Value::Str(text) => search(
-            hash,
-            key,
-            |entry| matches!(entry.key.get(), Value::Str(stored) if stored.is(text)),
-        ),
-        Value::Int(int) => search(
-            hash,
-            key,
-            |entry| matches!(entry.key.get(), Value::Int(stored) if stored == int),
-        ),
-        _ => search(hash, key, |entry| entry.key.get().is_identical(key)),
+pub(super) fn find(hash: Gc<Hash>, key: Value) -> Option<usize> {
+    if let Value::Str(text) = key
+        && !text.is_short()
+        && let Some(index) = find_equal_string(&hash, key)
+    {
+        return Some(index);
     }
+    let index = position(hash, key, code_of(key));
+    (index < hash.len()).then_some(index)
 }
 
 /// An equal string may have been inserted after this very one was removed, so a live entry wins.
 #[inline(never)]
-fn find_long_string(hash: &Hash, key: Value) -> Option<usize> {
-    let is_equal = |entry: &Entry| !entry.value.get().is_nil() && entry.key.get().raw_equals(key);
-    search(hash, key, is_equal)
-        .or_else(|| search(hash, key, |entry| entry.key.get().is_identical(key)))
+fn find_equal_string(hash: &Hash, key: Value) -> Option<usize> {
+    let is_equal = |entry: &Entry| entry.is_live() && entry.key().raw_equals(key);
+    search(hash, home(hash, key), is_equal)
 }
 
 /// What is stored under a normalised key.
 #[inline(always)]
-pub(super) fn get(hash: &Hash, key: Value) -> Value {
+pub(super) fn get(hash: Gc<Hash>, key: Value) -> Value {
     match find(hash, key) {
         Some(index) => hash[index].value.get(),
         None => Value::Nil,
     }
 }
 
-/// Stores a value under a normalised key. Returns false if that needs room which it lacks.
-#[inline]
-pub(super) fn insert(hash: &Hash, key: Value, value: Value) -> bool {
-    let Some(index) = find(hash, key).or_else(|| claim(hash, key)) else {
+/// Stores a value under a normalised key that has no entry. It takes one on the key's chain whose
+/// value is `nil`, or else an unused one that joins the chain. Returns false if there is neither.
+#[inline(always)]
+pub(super) fn add(hash: &Hash, key: Value, value: Value) -> bool {
+    let home = home(hash, key);
+    if let Some(index) = search(hash, home, |entry| !entry.is_live()) {
+        hash[index].fill(key, value);
+        return true;
+    }
+    let is_unused = |entry: &Entry| entry.key_tag.get() == 0;
+    let unused = hash[..hash.head.get()].iter().rposition(is_unused);
+    hash.head.set(unused.unwrap_or(0));
+    let Some(index) = unused else {
         return false;
     };
-    hash[index].key.set(key);
-    hash[index].value.set(value);
+    hash[index]
+        .next
+        .set(hash[home].next.replace(index as u32 + 1));
+    hash[index].fill(key, value);
     true
-}
-
-/// Like [`insert`], for a key that it does not have and has room for.
-#[inline]
-pub(super) fn add(hash: &Hash, key: Value, value: Value) {
-    let entry = &hash[claim(hash, key).expect("it has room")];
-    entry.key.set(key);
-    entry.value.set(value);
-}
-
-/// An entry for a new key: one on its chain whose value is `nil`, or else an unused one that joins
-/// the chain.
-#[inline(always)]
-fn claim(hash: &Hash, key: Value) -> Option<usize> {
-    search(hash, key, |entry| entry.value.get().is_nil()).or_else(|| {
-        let unused = hash[..hash.head.get()]
-            .iter()
-            .rposition(|entry| entry.key.get().is_nil());
-        hash.head.set(unused.unwrap_or(0));
-        let (index, home) = (unused?, &hash[home(hash, key)]);
-        hash[index].next.set(home.next.replace(index + 1));
-        Some(index)
-    })
 }
 
 /// The keys and values of the entries that are not `nil`.
 pub(super) fn live(hash: &Hash) -> impl Iterator<Item = (Value, Value)> {
-    let entries = hash.iter().filter(|entry| !entry.value.get().is_nil());
-    entries.map(|entry| (entry.key.get(), entry.value.get()))
+    let entries = hash.iter().filter(|entry| entry.is_live());
+    entries.map(|entry| (entry.key(), entry.value.get()))
 }

@@ -1,15 +1,11 @@
 //! Storing under any key, and making room for new ones.
 
-use super::{Element, Extras, Shape, Sort, Table, hash, normalize, unbox};
+use super::rehash::{SPARSENESS, filling_size, has_room};
+use super::{Element, Extras, Shape, Sort, Table, hash, normalize};
 use crate::runtime::operation_error;
 use crate::value::{Res, Str, Value};
-use perigord::heap::Heap;
-use perigord::{Tailed, Termination, Var, lift, terminate};
+use perigord::{Tailed, Var, lift};
 use std::cell::Cell;
-
-/// An array is worth its size while one element in this many is used: the hash part takes about
-/// that much more for each key.
-const SPARSENESS: usize = 4;
 
 /// The size of the smallest array that growth makes.
 const FIRST_ARRAY: usize = 4;
@@ -34,7 +30,7 @@ impl Table {
         let larger = (size * 2).max(FIRST_ARRAY);
         if (1..=larger as i64).contains(&key) && !value.is_nil() && self.should_grow(key) {
             if has_room(larger * size_of::<Value>()) {
-                self.reserve_array(larger);
+                self.reserve_array(filling_size(larger));
                 self.array()[key as usize - 1].set(value);
             }
         } else {
@@ -72,18 +68,6 @@ impl Table {
             self.set_hashed(Value::Str(name), value);
         }
     }
-}
-
-/// Whether a table may grow by so much. If not, the store is dropped and the run ends at the next
-/// poll, before which no builtin can run.
-#[inline]
-fn has_room(bytes: usize) -> bool {
-    let has_room = Heap::current().check_room(bytes).is_ok();
-    if !has_room {
-        Heap::current().take_limit_exceeded();
-        _ = terminate(Termination::HeapLimit);
-    }
-    has_room
 }
 
 /// Writes through a box if there is one.
@@ -124,18 +108,17 @@ impl Table {
             return;
         }
         let array = Tailed::<_, Element>::zeroed(Cell::new(old.head.get()), size);
-        for (element, value) in array.iter().zip(old.iter()) {
-            element.set(value.get());
-        }
+        Element::copy_all(&array[..old.len()], &old);
         self.replace_array(array);
-        let hash = self.hash_part();
-        for entry in hash.iter().flat_map(|hash| hash.iter()) {
-            if let Value::Int(key) = entry.key.get()
+        let Some(hash) = self.hash_part() else {
+            return;
+        };
+        for entry in hash.iter() {
+            if let Value::Int(key) = entry.key()
                 && (old.len() as i64 + 1..=size as i64).contains(&key)
-                && !entry.value.get().is_nil()
+                && entry.is_live()
             {
-                array[key as usize - 1].set(entry.value.get());
-                entry.value.set(Value::Nil);
+                array[key as usize - 1].set(entry.value.replace(Value::Nil));
             }
         }
     }
@@ -145,7 +128,8 @@ impl Table {
     fn should_grow(self, key: i64) -> bool {
         let array = self.array();
         let is_used = |element: &&Element| !element.get().is_nil();
-        let is_dense = || array.iter().filter(is_used).count() * SPARSENESS / 2 >= array.len();
+        let enough = array.len() * 2 / SPARSENESS;
+        let is_dense = || array.iter().rev().filter(is_used).nth(enough).is_some();
         let is_next = key as usize == array.len() + 1 && array.last().is_none_or(|it| is_used(&it));
         let is_new = || self.search(Value::Int(key)).is_nil();
         !self.has_weak_values()
@@ -197,111 +181,41 @@ impl Table {
     /// Stores under a normalised key that belongs to neither the array nor the shape.
     #[inline]
     pub(super) fn set_hashed(self, key: Value, value: Value) {
-        if let Some(hash) = self.hash_part()
-            && let Some(index) = hash::find(&hash, key)
-            && !hash[index].value.get().is_nil()
-        {
-            store(&hash[index].value, value);
-        } else if !value.is_nil() {
-            self.insert(key, value);
+        let hash = self.hash_part();
+        let entry = match &hash {
+            Some(hash) => hash::find(*hash, key).map(|index| &hash[index]),
+            None => None,
+        };
+        match entry {
+            Some(entry) if entry.is_live() => store(&entry.value, value),
+            _ if value.is_nil() => {}
+            Some(entry) => entry.fill(key, self.admit(key, value)),
+            None => {
+                let stored = self.admit(key, value);
+                if !hash.is_some_and(|hash| hash::add(&hash, key, stored)) {
+                    self.rehash(key, stored);
+                }
+            }
         }
     }
 
-    fn insert(self, key: Value, mut value: Value) {
+    /// Prepares for a new key in the hash part, and gives what its entry is to hold.
+    #[inline(always)]
+    fn admit(self, key: Value, value: Value) -> Value {
         if let Value::Str(name) = key
             && name.is_short()
         {
-            self.reshape(Shape::loosen(self.shape(), Sort::Open));
-            if let Some(boxed) = self.existing_box(name) {
-                boxed.define(value);
-                value = Value::Boxed(boxed);
+            match self.shape().sort {
+                Sort::Closed => self.reshape(Shape::loosen(self.shape(), Sort::Open)),
+                Sort::Open => {}
+                Sort::Boxed => {
+                    if let Some(boxed) = self.existing_box(name) {
+                        boxed.define(value);
+                        return Value::Boxed(boxed);
+                    }
+                }
             }
         }
-        if !self
-            .hash_part()
-            .is_some_and(|hash| hash::insert(&hash, key, value))
-        {
-            self.rehash(key, value);
-        }
+        value
     }
-
-    /// Shares out all keys anew between the array and the hash part, with one more.
-    #[inline(never)]
-    fn rehash(self, key: Value, value: Value) {
-        let old_hash = self.hash_part();
-        let old_array = self.array();
-        let hashed = || {
-            let live = old_hash.iter().flat_map(|hash| hash::live(hash));
-            live.filter(|(_, stored)| !unbox(*stored).is_nil())
-                .chain([(key, value)])
-        };
-        let elements = || {
-            let all = old_array
-                .iter()
-                .zip(1..)
-                .map(|(it, key)| (Value::Int(key), it.get()));
-            all.filter(|(_, value)| !value.is_nil())
-        };
-        let mut count = 0;
-        let mut has_index = false;
-        for (key, _) in hashed() {
-            count += 1;
-            has_index |= matches!(key, Value::Int(1..));
-        }
-        let mut size = old_array.len();
-        if has_index && !self.has_weak_values() {
-            size = best_array_size(elements().chain(hashed()).map(|(key, _)| key));
-            let is_outside = |(key, _): &(Value, Value)| index_of(*key, size).is_none();
-            count = elements().chain(hashed()).filter(is_outside).count();
-        }
-        // Slack keeps a table that gains and loses keys from rehashing at each step. It also pays
-        // for the pass over the array.
-        let slack = if has_index { size / 64 } else { 0 };
-        let (room, is_resized) = (count + count / 4 + slack, size != old_array.len());
-        let array_bytes = usize::from(is_resized) * size * size_of::<Value>();
-        if !has_room(hash::bytes_for(room) + array_bytes) {
-            return;
-        }
-        let hash = hash::with_room(room);
-        let array = if is_resized {
-            Tailed::zeroed(Cell::new(0), size)
-        } else {
-            old_array
-        };
-        let moved = is_resized.then(elements).into_iter().flatten();
-        for (key, value) in moved.chain(hashed()) {
-            match index_of(key, size) {
-                Some(index) => array[index].set(value),
-                None => hash::add(&hash, key, value),
-            }
-        }
-        self.replace_array(array);
-        match self.extras().head.weak.get() {
-            Some(weak) => weak.replace_hash(hash),
-            None => self.0.head.hash.set((count > 0).then_some(hash)),
-        }
-    }
-}
-
-fn index_of(key: Value, size: usize) -> Option<usize> {
-    match key {
-        Value::Int(key) => Some((key as usize).wrapping_sub(1)).filter(|index| *index < size),
-        _ => None,
-    }
-}
-
-/// The largest power of two that is worth its size as an array for these keys, or zero.
-fn best_array_size(keys: impl Iterator<Item = Value>) -> usize {
-    let mut by_magnitude = [0usize; 41];
-    for index in keys.filter_map(|key| index_of(key, 1 << 40)) {
-        by_magnitude[(usize::BITS - index.leading_zeros()) as usize] += 1;
-    }
-    let (mut best, mut used) = (0, 0);
-    for (magnitude, count) in by_magnitude.into_iter().enumerate() {
-        used += count;
-        if count > 0 && used * SPARSENESS >= 1 << magnitude {
-            best = 1 << magnitude;
-        }
-    }
-    best
 }

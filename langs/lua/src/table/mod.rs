@@ -15,10 +15,13 @@ mod hash;
 mod insert;
 mod metatable;
 mod origin;
+mod probe;
+mod rehash;
 mod shape;
 mod traverse;
 mod weak;
 
+pub use element::Element;
 pub use origin::Origin;
 pub use shape::{Meta, MetaKind, Shape, Sort};
 
@@ -26,7 +29,6 @@ use crate::runtime::lua;
 use crate::text::number::float_to_integer;
 use crate::value::{Str, Upvalue, Value};
 use boxes::Boxes;
-use element::Element;
 use hash::Hash;
 use perigord::{Gc, Lift, Tailed, Trace, Var, lift};
 use std::cell::Cell;
@@ -130,13 +132,16 @@ impl Table {
         self.0.head.annex.get()
     }
 
+    #[inline(always)]
     fn hash_part(self) -> Option<Gc<Hash>> {
-        let weak = || self.extras().head.weak.get().map(|weak| weak.hash());
-        self.0.head.hash.get().or_else(weak)
+        match self.0.head.hash.get() {
+            None => Some(self.extras().head.weak.get()?.hash()),
+            own => own,
+        }
     }
 
     /// The value of a short string.
-    #[inline]
+    #[inline(always)]
     pub fn get_name(self, name: Str) -> Value {
         let shape = self.shape();
         match shape.slot_of(name) {
@@ -148,8 +153,10 @@ impl Table {
 
     #[inline(always)]
     fn search(self, key: Value) -> Value {
-        self.hash_part()
-            .map_or(Value::Nil, |hash| unbox(hash::get(&hash, key)))
+        match self.hash_part() {
+            Some(hash) => unbox(hash::get(hash, key)),
+            None => Value::Nil,
+        }
     }
 
     /// What a slot holds, which may be a box.

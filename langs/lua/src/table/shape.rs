@@ -75,8 +75,8 @@ pub struct Shape {
     pub events: Gc<Array<Gc<Upvalue>>>,
     /// Its metatable.
     pub meta: Gc<Meta>,
-    /// A bit for each name, chosen by its hash.
-    filter: u64,
+    /// For each [`bucket_of`] a name, one more than the first slot whose name has it, or zero.
+    first_slots: [u8; 64],
     first_child: Var<Option<Gc<Shape>>>,
     sibling: Var<Option<Gc<Shape>>>,
     child_count: Cell<u32>,
@@ -117,13 +117,18 @@ fn siblings(first: Option<Gc<Shape>>) -> impl Iterator<Item = Gc<Shape>> {
     successors(first, |shape| shape.sibling.get())
 }
 
+#[lift]
 #[inline(always)]
-fn filter_bit(name: Str) -> u64 {
-    1 << (name.short_hash() >> 26)
+fn bucket_of(name: Str) -> usize {
+    (name.short_hash() >> 26) as usize
 }
 
 impl Shape {
     fn new(meta: Gc<Meta>, capacity: usize, names: Gc<Array<Str>>, sort: Sort) -> Gc<Shape> {
+        let mut first_slots = [0; _];
+        for (slot, name) in names.iter().enumerate().rev() {
+            first_slots[bucket_of(*name)] = slot as u8 + 1;
+        }
         Gc::new(Shape {
             sort,
             kind: meta.kind,
@@ -131,7 +136,7 @@ impl Shape {
             names,
             events: meta.events,
             meta,
-            filter: names.iter().fold(0, |bits, name| bits | filter_bit(*name)),
+            first_slots,
             first_child: Var::new(None),
             sibling: Var::new(None),
             child_count: Cell::new(0),
@@ -156,12 +161,10 @@ impl Shape {
     }
 
     /// The slot of a short string.
-    #[inline]
+    #[inline(always)]
     pub fn slot_of(&self, name: Str) -> Option<usize> {
-        if self.filter & filter_bit(name) == 0 {
-            return None;
-        }
-        self.names.iter().position(|listed| listed.is(name))
+        let first = usize::from(self.first_slots[bucket_of(name)]).checked_sub(1)?;
+        (first..self.names.len()).find(|&slot| self.names[slot].is(name))
     }
 
     /// This shape with one more field, unless that must go in the hash part.
@@ -227,6 +230,12 @@ impl Shape {
 
 #[lift]
 impl Shape {
+    /// False if it is sure not to list this short string.
+    #[inline(always)]
+    pub fn may_list(&self, name: Str) -> bool {
+        self.first_slots[bucket_of(name)] != 0
+    }
+
     /// A metamethod, `nil`, or `Nothing` if the metatable is unknown.
     #[inline(always)]
     pub fn event(&self, event: Event) -> Value {

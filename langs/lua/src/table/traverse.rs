@@ -35,11 +35,31 @@ impl Table {
             for index in cursor.saturating_sub(HASH)..hash.len() {
                 let value = unbox(hash[index].value.get());
                 if !value.is_nil() {
-                    return (HASH + index + 1, hash[index].key.get(), value);
+                    return (HASH + index + 1, hash[index].key(), value);
                 }
             }
         }
         (cursor, Value::Nil, Value::Nil)
+    }
+
+    /// Where a traversal goes on after `key`, unless that is no key of it.
+    #[boundary(allocates)]
+    pub fn cursor_after(self, key: Value) -> Option<usize> {
+        let key = normalize(key);
+        match key {
+            Value::Nil => return Some(0),
+            Value::Int(key @ 1..) if key as usize <= self.array().len() => {
+                return Some(key as usize);
+            }
+            Value::Str(name) if name.is_short() => {
+                if let Some(slot) = self.shape().slot_of(name) {
+                    return Some(SLOTS + slot + 1);
+                }
+            }
+            _ => {}
+        }
+        let index = hash::find(self.hash_part()?, key)?;
+        Some(HASH + index + 1)
     }
 }
 
@@ -59,23 +79,5 @@ impl Table {
             cursor = following;
             (!key.is_nil()).then_some((key, value))
         })
-    }
-
-    fn cursor_after(self, key: Value) -> Option<usize> {
-        let key = normalize(key);
-        match key {
-            Value::Nil => return Some(0),
-            Value::Int(key @ 1..) if key as usize <= self.array().len() => {
-                return Some(key as usize);
-            }
-            Value::Str(name) if name.is_short() => {
-                if let Some(slot) = self.shape().slot_of(name) {
-                    return Some(SLOTS + slot + 1);
-                }
-            }
-            _ => {}
-        }
-        let index = hash::find(&*self.hash_part()?, key)?;
-        Some(HASH + index + 1)
     }
 }

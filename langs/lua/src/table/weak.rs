@@ -72,7 +72,7 @@ impl WeakContainer for WeakPart {
     }
 
     fn clear_keys(&self, tracer: &mut Tracer) {
-        self.clear(|entry| !tracer.is_live(&(entry.key.get(), entry.value.get())));
+        self.clear(|entry| !tracer.is_live(&(entry.key(), entry.value.get())));
     }
 }
 

@@ -39,7 +39,7 @@ impl Upvalue {
     /// Like [`Upvalue::set`], but the first value after `nil` is not taken as a sign of more to come.
     #[inline]
     pub fn define(&self, value: Value) {
-        if self.value.get().is_nil() {
+        if self.value.get().is_nil() && !value.is_nil() {
             self.value.initialize(value);
         } else {
             self.value.set(value);

@@ -4,7 +4,7 @@ use crate::nodes::dispatch::Dispatch;
 use crate::nodes::metatable::ShapeChanges;
 use crate::nodes::{Expr, Frame, Inline};
 use crate::runtime::{Arguments, Event, catch_error, join, lua, shape_of};
-use crate::table::MetaKind;
+use crate::table::{MetaKind, Table};
 use crate::value::{Res, Value};
 use perigord::{BranchProfile, Node, Trace, Unwind, boundary, lift, with_values};
 
@@ -75,8 +75,25 @@ fast_paths! {
         [_, value] if value.is_number() && shape_of(value).kind == MetaKind::Absent => {
             Some(join(&call[1..]))
         }
+        [_, Value::Str(_)] if shape_of(call[1]).lacks(Event::ToString) => Some(call[1]),
         _ => None,
     };
+    Next |call| match *call {
+        [_, Value::Table(table)] | [_, Value::Table(table), Value::Nil] => Some(entry(table, 0)),
+        [_, Value::Table(table), key] => table.cursor_after(key).map(|cursor| entry(table, cursor)),
+        _ => None,
+    };
+}
+
+#[lift]
+#[inline]
+fn entry(table: Table, cursor: usize) -> Value {
+    let (_, key, value) = table.entry_from(cursor);
+    if key.is_nil() {
+        Value::Nil
+    } else {
+        Value::pair(key, value)
+    }
 }
 
 #[lift]

@@ -28,7 +28,7 @@ pub fn open() -> Table {
         ],
     );
     let known = |run, role, inline| Function::with_values(Root::with_role(run, role, inline), &[]);
-    let next = known(next, Role::Next, None);
+    let next = known(next, Role::Next, Some(inline!(fast::Next)));
     let next_index = known(next_index, Role::NextIndex, None);
     let giving = |run, inline, iterator| {
         Function::with_values(

@@ -2,21 +2,9 @@
 //! coercion from a string and cannot fail, and declines the rest.
 
 use crate::nodes::Inline;
-use crate::runtime::lua;
+use crate::runtime::{exact_integer, fits_float, float_remainder, lua};
 use crate::value::{Res, Value};
 use perigord::{Node, Trace, boundary, lift};
-
-/// The integer equal to `number`, if there is one.
-#[lift]
-#[inline(always)]
-pub(super) fn exact_integer(number: f64) -> Option<i64> {
-    let int = number as i64;
-    if int as f64 == number && int != i64::MAX {
-        Some(int)
-    } else {
-        None
-    }
-}
 
 /// The only argument, or else `nil`.
 #[lift]
@@ -102,11 +90,6 @@ fn logarithm(number: f64) -> f64 {
     number.ln()
 }
 
-#[boundary(pure)]
-fn float_remainder(dividend: f64, divisor: f64) -> f64 {
-    dividend % divisor
-}
-
 #[lift]
 #[inline(always)]
 fn magnitude(value: Value) -> Option<Value> {
@@ -140,20 +123,14 @@ fn is_less(left: Value, right: Value) -> Option<bool> {
     match (left, right) {
         (Value::Int(left), Value::Int(right)) => Some(left < right),
         (Value::Float(left), Value::Float(right)) => Some(left.get() < right.get()),
-        (Value::Int(left), Value::Float(right)) if is_exact_as_float(left) => {
+        (Value::Int(left), Value::Float(right)) if fits_float(left) => {
             Some((left as f64) < right.get())
         }
-        (Value::Float(left), Value::Int(right)) if is_exact_as_float(right) => {
+        (Value::Float(left), Value::Int(right)) if fits_float(right) => {
             Some(left.get() < right as f64)
         }
         _ => None,
     }
-}
-
-#[lift]
-#[inline(always)]
-fn is_exact_as_float(int: i64) -> bool {
-    ((int + (1 << 53)) as u64) <= 1 << 54
 }
 
 #[lift]

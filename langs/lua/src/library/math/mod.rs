@@ -7,7 +7,7 @@ pub(super) use random::Generator;
 
 use super::{register, table_of};
 use crate::nodes::inline;
-use crate::runtime::{Arguments, less_than, lua};
+use crate::runtime::{Arguments, exact_integer, float_remainder, less_than, lua};
 use crate::table::Table;
 use crate::text::float;
 use crate::value::{Function, Native, Res, Value};
@@ -119,7 +119,7 @@ fn unary(arguments: Arguments, function: impl Fn(f64) -> f64) -> Res {
 
 /// A whole float, as an integer if one can hold it.
 fn whole(number: f64) -> Value {
-    inline::exact_integer(number).map_or(number.into(), Value::Int)
+    exact_integer(number).map_or(number.into(), Value::Int)
 }
 
 fn rounded(arguments: Arguments, round: impl Fn(f64) -> f64) -> Res {
@@ -152,7 +152,7 @@ fn fmod(arguments: Arguments) -> Res {
         arguments.ensure(divisor != 0, 2, "zero")?;
         return Ok(dividend.wrapping_rem(divisor).into());
     }
-    Ok((arguments.check_float(1)? % arguments.check_float(2)?).into())
+    Ok(float_remainder(arguments.check_float(1)?, arguments.check_float(2)?).into())
 }
 
 fn modf(arguments: Arguments) -> Res {

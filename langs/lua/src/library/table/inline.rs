@@ -1,22 +1,38 @@
-//! The table functions that compile into their callers, for tables without a metatable.
+//! The table functions that compile into their callers, where no metamethod has a say.
 
 use crate::library::string::integer_or;
 use crate::nodes::Inline;
-use crate::value::{Res, Value};
-use perigord::{Array, Node, Trace, lift};
+use crate::runtime::Event;
+use crate::table::{Origin, Table};
+use crate::value::{Res, Str, Value};
+use perigord::{Array, BranchProfile, Gc, Node, Trace, lift};
 
 /// The most results that are made without asking the heap for room.
 const MAX_UNCHECKED_RESULTS: u64 = 256;
 
+/// Whether `#` and assignment are raw for it.
+#[lift]
+#[inline(always)]
+fn is_raw(table: Table, has_metatable: &BranchProfile) -> bool {
+    if table.is_plain() {
+        return true;
+    }
+    has_metatable.enter();
+    table.shape().lacks(Event::Length) && table.shape().lacks(Event::NewIndex)
+}
+
 #[derive(Default, Node, Trace)]
-pub(super) struct Insert;
+pub(super) struct Insert {
+    #[state]
+    has_metatable: BranchProfile,
+}
 
 #[lift]
 impl Inline for Insert {
     fn call(&self, call: &[Value]) -> Res<Option<Value>> {
         if call.len() == 3
             && let Value::Table(table) = call[1]
-            && table.is_plain()
+            && is_raw(table, &self.has_metatable)
         {
             table.set_int(table.length() + 1, call[2]);
             return Ok(Some(Value::Nothing));
@@ -26,21 +42,49 @@ impl Inline for Insert {
 }
 
 #[derive(Default, Node, Trace)]
-pub(super) struct Remove;
+pub(super) struct Remove {
+    #[state]
+    has_metatable: BranchProfile,
+}
 
 #[lift]
 impl Inline for Remove {
     fn call(&self, call: &[Value]) -> Res<Option<Value>> {
         if call.len() == 2
             && let Value::Table(table) = call[1]
-            && table.is_plain()
+            && is_raw(table, &self.has_metatable)
         {
-            let last = table.length();
-            let removed = table.get_int(last);
-            table.set_int(last, Value::Nil);
-            return Ok(Some(removed));
+            let (index, array) = (table.length() as usize - 1, table.array());
+            if index < array.len() {
+                let removed = array[index].get();
+                array[index].set(Value::Nil);
+                return Ok(Some(removed));
+            } else if table.is_plain() && table.is_unhashed() {
+                return Ok(Some(Value::Nil));
+            }
         }
         Ok(None)
+    }
+}
+
+#[derive(Node, Trace)]
+pub(super) struct Pack {
+    origin: Gc<Origin>,
+}
+
+impl Default for Pack {
+    fn default() -> Pack {
+        let origin = Origin::new(Array::of([Str::new("n")]));
+        Pack { origin }
+    }
+}
+
+#[lift]
+impl Inline for Pack {
+    fn call(&self, call: &[Value]) -> Res<Option<Value>> {
+        let table = Origin::create(self.origin, Table::array_of(&call[1..]));
+        table.inline_slot(0).set(Value::Int(call.len() as i64 - 1));
+        Ok(Some(Value::Table(table)))
     }
 }
 

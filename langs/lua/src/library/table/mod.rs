@@ -1,14 +1,19 @@
 //! The `table` library. Every function honours `__index`, `__newindex` and `__len`.
 
 mod inline;
+mod partition;
 mod sort;
 
 use super::buffer::Buffer;
 use super::{pace, results_from, table_of};
 use crate::nodes::inline;
 use crate::runtime::{self, Arguments, equals, error, metafield};
-use crate::table::Table;
+use crate::table::{Element, Table};
 use crate::value::{Function, Res, Value};
+use std::ops::Range;
+
+/// The most elements that are moved between two polls.
+const MOVED_AT_ONCE: i64 = 1 << 20;
 
 const READ: &[&str] = &["__index"];
 const WRITE: &[&str] = &["__newindex"];
@@ -16,16 +21,12 @@ const READ_ALL: &[&str] = &["__index", "__len"];
 const CHANGE: &[&str] = &["__index", "__newindex", "__len"];
 
 pub(super) fn open() -> Table {
-    let library = table_of(&[
-        ("concat", concat),
-        ("move", move_),
-        ("pack", pack),
-        ("sort", sort::sort),
-    ]);
+    let library = table_of(&[("concat", concat), ("move", move_), ("sort", sort::sort)]);
     library.set_field(
         "insert",
         Function::with_inline(insert, inline!(inline::Insert)),
     );
+    library.set_field("pack", Function::with_inline(pack, inline!(inline::Pack)));
     library.set_field(
         "remove",
         Function::with_inline(remove, inline!(inline::Remove)),
@@ -95,15 +96,53 @@ impl List {
         Ok(())
     }
 
-    /// Copies the elements at `from + step` to `to + step` in `target`, for each of `steps` in turn.
-    #[inline]
-    fn copy(self, from: i64, target: List, to: i64, steps: impl Iterator<Item = i64>) -> Res<()> {
-        for step in steps {
+    /// Copies the elements at `from + step` to `to + step` in `target`, for each of `steps`.
+    fn copy(
+        self,
+        from: i64,
+        target: List,
+        to: i64,
+        mut steps: Range<i64>,
+        order: Order,
+    ) -> Res<()> {
+        while !self.copy_at_once(from, target, to, &steps) {
+            let step = match order {
+                Order::Upwards => steps.next(),
+                Order::Downwards => steps.next_back(),
+            };
+            let Some(step) = step else { break };
             target.set(to.wrapping_add(step), self.get(from.wrapping_add(step))?)?;
             pace(step)?;
         }
         Ok(())
     }
+
+    /// Does the same if all the elements lie in arrays, and returns whether it did.
+    #[inline]
+    fn copy_at_once(self, from: i64, target: List, to: i64, steps: &Range<i64>) -> bool {
+        let (Some(source), Some(target)) = (self.plain(), target.plain()) else {
+            return false;
+        };
+        let count = steps.end.wrapping_sub(steps.start);
+        let part = |base: i64| {
+            let start = base.wrapping_add(steps.start).wrapping_sub(1) as usize;
+            start..start.wrapping_add(count as usize)
+        };
+        let (source, target) = (source.array(), target.array());
+        match (target.get(part(to)), source.get(part(from))) {
+            (Some(target), Some(source)) if count <= MOVED_AT_ONCE => {
+                Element::copy_all(target, source)
+            }
+            _ => return false,
+        }
+        true
+    }
+}
+
+#[derive(Clone, Copy)]
+enum Order {
+    Upwards,
+    Downwards,
 }
 
 fn insert(arguments: Arguments) -> Res {
@@ -118,7 +157,7 @@ fn insert(arguments: Arguments) -> Res {
                 2,
                 "position out of bounds",
             )?;
-            list.copy(0, list, 1, (position..end).rev())?;
+            list.copy(0, list, 1, position..end, Order::Downwards)?;
             position
         }
         _ => return Err(error("wrong number of arguments to 'insert'")),
@@ -134,7 +173,7 @@ fn remove(arguments: Arguments) -> Res {
     let is_valid = position == length || position.wrapping_sub(1) as u64 <= length as u64;
     arguments.ensure(is_valid, 2, "position out of bounds")?;
     let removed = list.get(position)?;
-    list.copy(1, list, 0, position..length)?;
+    list.copy(1, list, 0, position..length, Order::Upwards)?;
     list.set(position.max(length), Value::Nil)?;
     Ok(removed)
 }
@@ -161,11 +200,11 @@ fn move_(arguments: Arguments) -> Res {
         4,
         "destination wrap around",
     )?;
-    if first < to && to <= last && equals(source.0, target.0)? {
-        source.copy(first, target, to, (0..count).rev())?;
-    } else {
-        source.copy(first, target, to, 0..count)?;
-    }
+    let order = match first < to && to <= last && equals(source.0, target.0)? {
+        true => Order::Downwards,
+        false => Order::Upwards,
+    };
+    source.copy(first, target, to, 0..count, order)?;
     Ok(target.0)
 }
 

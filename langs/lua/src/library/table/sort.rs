@@ -4,10 +4,11 @@
 //! Sedgewick's median-of-three quicksort, whose order is stock Lua's. It works on the list itself,
 //! so a comparison may do anything to it. Input that defeats the pivots is finished by heapsort.
 
+use super::partition::Splitter;
 use super::{CHANGE, List};
-use crate::runtime::{Arguments, call, error, less_than};
+use crate::runtime::{Arguments, call_yieldable, less_than, nested};
 use crate::table::Table;
-use crate::value::{Res, Value};
+use crate::value::{Function, Res, Value};
 use std::cmp::Ordering;
 
 /// The most keys that are sorted between two polls.
@@ -23,15 +24,18 @@ pub(super) fn sort(arguments: Arguments) -> Res {
         return Ok(Value::Nothing);
     }
     arguments.ensure(length < i32::MAX.into(), 1, "array too big")?;
-    match arguments.optional(2, Arguments::check_function)? {
-        Some(order) => sort_with(list, length, |left, right| {
-            Ok(call(order.into(), &[left, right])?.first().is_truthy())
-        })?,
-        None if list
-            .plain()
-            .map_or(Ok(false), |table| sort_uniform(table, length))? => {}
-        None => sort_with(list, length, less_than)?,
+    let comparison = arguments.optional(2, Arguments::check_function)?;
+    if let (None, Some(table)) = (comparison, list.plain())
+        && sort_uniform(table, length)?
+    {
+        return Ok(Value::Nothing);
     }
+    let sorter = Sorter {
+        list,
+        comparison,
+        splitter: Splitter::new(list.0, comparison),
+    };
+    nested(|| sorter.quicksort(1, length, 4 * length.ilog2() + 32))?;
     Ok(Value::Nothing)
 }
 
@@ -118,20 +122,21 @@ fn sort_keys<Key>(keys: &mut [Key], compare: impl Fn(&Key, &Key) -> Ordering + C
     Ok(())
 }
 
-fn sort_with(list: List, length: i64, precedes: impl Fn(Value, Value) -> Res<bool>) -> Res<()> {
-    Sorter { list, precedes }.quicksort(1, length, 4 * length.ilog2() + 32)
-}
-
-struct Sorter<Order> {
+struct Sorter {
     list: List,
-    precedes: Order,
+    comparison: Option<Function>,
+    splitter: Splitter,
 }
 
-impl<Order: Fn(Value, Value) -> Res<bool>> Sorter<Order> {
-    #[inline(always)]
+impl Sorter {
     fn precedes(&self, left: Value, right: Value) -> Res<bool> {
         perigord::poll()?;
-        (self.precedes)(left, right)
+        match self.comparison {
+            Some(function) => Ok(call_yieldable(&[function.into(), left, right])?
+                .first()
+                .is_truthy()),
+            None => less_than(left, right),
+        }
     }
 
     fn swap(&self, first: i64, second: i64) -> Res<()> {
@@ -159,15 +164,9 @@ impl<Order: Fn(Value, Value) -> Res<bool>> Sorter<Order> {
                 return self.heapsort(low, high - low + 1);
             }
             budget -= 1;
-            let middle = (low + high) / 2;
-            self.order_pair(low, high)?;
-            if middle > low && !self.order_pair(low, middle)? {
-                self.order_pair(middle, high)?;
-            }
-            if high - low <= 2 {
+            let Some(split) = self.splitter.split(low, high)? else {
                 break;
-            }
-            let split = self.partition(low, middle, high)?;
+            };
             if split - low < high - split {
                 self.quicksort(low, split - 1, budget)?;
                 low = split + 1;
@@ -177,35 +176,6 @@ impl<Order: Fn(Value, Value) -> Res<bool>> Sorter<Order> {
             }
         }
         Ok(())
-    }
-
-    /// Splits `low..=high` around the element at `middle`, and gives that element's final place.
-    /// The ends are already in order with it, so a scan that passes one proves the order invalid.
-    fn partition(&self, low: i64, middle: i64, high: i64) -> Res<i64> {
-        let invalid = || Err(error("invalid order function for sorting"));
-        let (pivot, parked) = (self.list.get(middle)?, high - 1);
-        self.swap(middle, parked)?;
-        let (mut left, mut right) = (low + 1, parked - 1);
-        loop {
-            while self.precedes(self.list.get(left)?, pivot)? {
-                if left == parked {
-                    return invalid();
-                }
-                left += 1;
-            }
-            while self.precedes(pivot, self.list.get(right)?)? {
-                if right < left {
-                    return invalid();
-                }
-                right -= 1;
-            }
-            if right < left {
-                self.swap(parked, left)?;
-                return Ok(left);
-            }
-            self.swap(left, right)?;
-            (left, right) = (left + 1, right - 1);
-        }
     }
 
     fn heapsort(&self, base: i64, count: i64) -> Res<()> {

@@ -73,3 +73,27 @@ end
 same(3334, 4165833.0)(#stack, sum)
 agrees("table.unpack(a)", { { 1, 2 } }, { {} }, { { 1, 2, 3 } }, { proxy })
 agrees("table.unpack(a, b, c)", { { 1, 2 }, 1, 2 }, { { 1 }, 0, 3 }, { { 1, 2, 3 }, 2 }, { proxy, 2, 3 })
+agrees("table.remove(a)", { {} }, { setmetatable({}, { __index = function() return 7 end }) })
+agrees("table.pack(a, b).n, table.pack(a, b)[2], #table.pack()", { 1, 2 }, {}, { "a", "b" })
+
+-- Elements move in bulk across the end of the array, and old tables keep the young values moved in.
+local queue = {}
+for i = 1, 70 do table.insert(queue, 1, { i }) end
+collectgarbage()
+table.move({ { 0 }, { -1 } }, 1, 2, 69, queue)
+for _ = 1, 68 do table.insert(queue, table.remove(queue, 1)) end
+same(70, 0, -1, 70, 3)(#queue, queue[1][1], queue[2][1], queue[3][1], queue[70][1])
+
+local appended = 0
+local logged = setmetatable({}, { __index = table })
+for i = 1, 300 do
+  if i == 290 then getmetatable(logged).__newindex = function() appended = appended + 1 end end
+  logged:insert(i)
+end
+same(289, 11, 289)(#logged, appended, logged:remove())
+
+-- A comparison is called by `sort` itself, and cannot yield.
+table.sort({ 2, 1 }, function()
+  assert(debug.getinfo(2, "f").func == table.sort and debug.getinfo(3, "S").what == "main")
+end)
+fails("yield across", coroutine.wrap(table.sort), { 2, 1 }, function() coroutine.yield() end)
