@@ -31,11 +31,15 @@ impl Bits {
     }
 
     pub fn iter(&self) -> impl Iterator<Item = u32> + '_ {
-        (0..).zip(&self.0).flat_map(|(index, &word)| {
-            std::iter::successors((word != 0).then_some(word), |rest| {
-                Some(rest & (rest - 1)).filter(|&rest| rest != 0)
-            })
-            .map(move |rest| index * 64 + rest.trailing_zeros())
+        let (mut index, mut rest) = (0, 0u64);
+        std::iter::from_fn(move || {
+            while rest == 0 {
+                rest = *self.0.get(index)?;
+                index += 1;
+            }
+            let member = (index as u32 - 1) * 64 + rest.trailing_zeros();
+            rest &= rest - 1;
+            Some(member)
         })
     }
 }

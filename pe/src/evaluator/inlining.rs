@@ -10,6 +10,8 @@ const TRIVIAL_SIZE: u32 = 25;
 const LARGEST_CALLEE: f32 = 300.0;
 /// A call that runs this often for each run of the root may inline the largest callee.
 const HOT: f32 = 0.5;
+/// A call that runs this often may use up the budget.
+const NEARLY_ALWAYS: f32 = 0.75;
 /// A call that runs less often than this stays a call.
 const COLD: f32 = 0.01;
 /// Polymorphic nodes leave much code each, so the budget also runs out at this many instructions a node.
@@ -85,6 +87,9 @@ impl Inlining {
             Some("too large")
         } else if spent > budget + if size <= TRIVIAL_SIZE { budget / 2 } else { 0 } {
             Some("over budget")
+        } else if frequency < (spent as f32 / budget as f32).powi(2).min(NEARLY_ALWAYS) {
+            // Calls are decided in program order, so the rest of the budget is kept for hot ones.
+            Some("too cold for what is left of the budget")
         } else {
             None
         };

@@ -9,6 +9,9 @@ use super::{Builder, Flow, refuse};
 use crate::lifted::{
     EnumLayout, Kind, Lift, Member, PointerSort, Reg, Scalar, Shape, Type, Variant, Width,
 };
+use hashbrown::HashMap;
+use parking_lot::Mutex;
+use std::sync::LazyLock;
 
 /// A value in consecutive registers.
 #[derive(Clone, Copy)]
@@ -54,7 +57,19 @@ pub(super) fn tags_of(variants: &[Variant]) -> Scalar {
 }
 
 /// What each register of a type can hold.
-pub(super) fn scalars(of: &Type) -> Vec<Scalar> {
+pub(super) fn scalars(of: &'static Type) -> &'static [Scalar] {
+    type Known = HashMap<usize, &'static [Scalar]>;
+    static KNOWN: LazyLock<Mutex<Known>> = LazyLock::new(Mutex::default);
+    let address = std::ptr::from_ref(of) as usize;
+    if let Some(known) = KNOWN.lock().get(&address) {
+        return known;
+    }
+    // The members' types take the lock meanwhile.
+    let found = find_scalars(of);
+    KNOWN.lock().entry(address).or_insert_with(|| found.leak())
+}
+
+fn find_scalars(of: &Type) -> Vec<Scalar> {
     match of.shape {
         Shape::Integer { width, .. } => vec![range_of(width)],
         Shape::Bool => vec![BOOLEAN],
@@ -77,7 +92,7 @@ pub(super) fn scalars(of: &Type) -> Vec<Scalar> {
         }
         Shape::Record(members) => scalars_of_members(members),
         Shape::Array { element, length } => scalars(element).repeat(length),
-        Shape::Cell { content, .. } => scalars(content),
+        Shape::Cell { content, .. } => scalars(content).to_vec(),
         Shape::Enum { variants, layout } => {
             let payloads: Vec<_> = variants
                 .iter()
@@ -109,6 +124,7 @@ fn scalars_of_members(members: &[Member]) -> Vec<Scalar> {
     members
         .iter()
         .flat_map(|member| scalars(member.of))
+        .copied()
         .collect()
 }
 
