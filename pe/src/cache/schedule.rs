@@ -63,10 +63,14 @@ pub struct Segment {
 impl CachedGraph {
     pub fn new(
         method: &'static Method,
-        graph: Graph,
+        mut graph: Graph,
         entry_state: FrameState,
         layout: Layout,
     ) -> CachedGraph {
+        graph.values.shrink_to_fit();
+        graph.insts.shrink_to_fit();
+        graph.blocks.shrink_to_fit();
+        graph.frame_states.shrink_to_fit();
         let mut ranks = SecondaryMap::new();
         let mut segments = Vec::with_capacity(layout.order.len());
         for (rank, &block) in (0..).zip(&layout.order) {

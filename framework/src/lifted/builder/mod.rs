@@ -88,7 +88,9 @@ fn assemble(
     if let Err(Stop::Refused(problem)) = body(&mut builder, &arguments, exit) {
         return Err(problem);
     }
-    let (registers, code) = builder.code.finish();
+    let (mut registers, mut code) = builder.code.finish();
+    registers.shrink_to_fit();
+    code.shrink_to_fit();
     Ok(Method {
         name: target.name,
         file: target.file,

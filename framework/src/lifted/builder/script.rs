@@ -33,16 +33,20 @@ pub(super) fn parse(script: &'static str) -> Node {
     *PARSED
         .lock()
         .entry(script)
-        .or_insert_with(|| list(&mut script.split_ascii_whitespace()))
+        .or_insert_with(|| list(&mut script.split_ascii_whitespace(), &mut Vec::new()))
 }
 
-fn list(tokens: &mut impl Iterator<Item = &'static str>) -> Node {
-    let mut members = Vec::new();
+/// `pending` holds the members so far of each open list.
+fn list(tokens: &mut impl Iterator<Item = &'static str>, pending: &mut Vec<Node>) -> Node {
+    let start = pending.len();
     while let Some(token) = tokens.next().filter(|token| *token != ")") {
-        members.push(match token {
-            "(" => list(tokens),
+        let member = match token {
+            "(" => list(tokens, pending),
             _ => token.parse().map_or(Node::Word(token), Node::Number),
-        });
+        };
+        pending.push(member);
     }
+    let members = pending[start..].to_vec();
+    pending.truncate(start);
     Node::List(members.leak())
 }
