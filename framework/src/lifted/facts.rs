@@ -2,7 +2,7 @@
 //!
 //! A twin's [`shadow`](super::shadow) fixes the type of each [`Slot`]. The only code that a twin runs
 //! is one call to this module for each slot, so the table's order is the script's numbering.
-#![allow(unsafe_code)]
+#![allow(unsafe_code, clippy::type_complexity)]
 
 use super::route::{Dereference, EndsAt, Exactly, Reaches, Route, Step};
 use super::target::conjure;

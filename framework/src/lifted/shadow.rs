@@ -4,7 +4,7 @@
 //! Each function here ties a [`Slot`] to a type in it, or demands that a type is in the subset.
 //!
 //! Invariant: none of this ever runs.
-#![allow(missing_docs)]
+#![allow(missing_docs, clippy::type_complexity)]
 
 pub use super::facts::{Dynamic, Facts, Item, Slot, Static};
 pub use super::operators::{Arithmetic, Equal, Shift};

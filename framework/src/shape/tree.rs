@@ -11,6 +11,9 @@ use crate::{Gc, Trace, lift};
 /// A shape has at most this many successors. Beyond that, its objects are evidently maps.
 const MOST_TRANSITIONS: usize = 1024;
 
+/// A shape's newest key, and the shape without it.
+type Step<M> = (Gc<<M as ObjectModel>::Key>, Gc<Shape<M>>);
+
 /// Which properties an [`Object`](super::Object) has, and in which slots.
 #[derive(Trace)]
 pub struct Shape<M: ObjectModel> {
@@ -18,8 +21,7 @@ pub struct Shape<M: ObjectModel> {
     pub(super) inline_slots: usize,
     /// How many keys a shared shape has. Their slots are numbered in order of addition.
     pub(super) count: usize,
-    /// The newest key, and the shape without it.
-    last: Option<(Gc<M::Key>, Gc<Shape<M>>)>,
+    last: Option<Step<M>>,
     last_hash: u64,
     transitions: WeakSet<Shape<M>>,
     /// Present if this shape belongs to one object alone, and changes with it.

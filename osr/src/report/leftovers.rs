@@ -118,8 +118,8 @@ fn classify(graph: &Graph, inst: &InstData) -> Option<LeftoverKind> {
             .constant(inst.args[1])
             .filter(|&it| Heap::current().is_object(it as usize))
         {
-            // SAFETY: this operand is a unit, and as a constant it is alive.
             Some(callee) => {
+                // SAFETY: this operand is a unit, and as a constant it is alive.
                 LeftoverKind::GuestCall(Subject::of(unsafe { &*(callee as *const Unit) }, false))
             }
             None => LeftoverKind::GenericCall,

@@ -142,6 +142,13 @@ impl Function {
         }
         native::rewrite(body, &twin.closure_calls);
         self.twin = Some(twin.tokens);
+        // What these lints suggest is outside the subset.
+        self.attributes.push(parse_quote!(#[allow(
+            clippy::explicit_auto_deref,
+            clippy::manual_range_contains,
+            clippy::needless_range_loop,
+            clippy::redundant_closure
+        )]));
         Ok(())
     }
 
