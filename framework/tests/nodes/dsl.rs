@@ -19,7 +19,7 @@ impl Overlapping {
             (Value::Int(a), Value::Int(b)) if let Some(quotient) = a.checked_div(b) => quotient,
             // Its `a` is not the `a` of the case before.
             #[case(right)]
-            (_, Value::Int(a)) if a < 0 || a > 1 => 100 + a,
+            (_, Value::Int(a)) if !matches!(a, 0..=1) => 100 + a,
             #[case(nil)]
             (Value::Nil, _) | (_, Value::Nil) => 200,
             _ => 300,
