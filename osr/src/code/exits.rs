@@ -7,6 +7,7 @@ use perigord_pe::graph::{
     Def, FrameState, FrameStateData, Graph, Inst, ObjectState, ObjectStateData, Snapshot,
     SnapshotData, Storage, Value, Values,
 };
+use std::cell::RefCell;
 
 /// The state of one lifted method.
 pub(crate) struct MethodState {
@@ -23,6 +24,8 @@ pub(crate) struct Exits {
     /// Constants and virtual addresses. Any other value has a location.
     unlocated: HashMap<Value, Def>,
     call_results: HashMap<Inst, Values>,
+    /// What [`Exits::frames`] has given. A site that throws is walked again and again.
+    walked: RefCell<HashMap<Snapshot, Values>>,
 }
 
 impl Exits {
@@ -89,6 +92,19 @@ impl Exits {
         std::iter::successors(Some(innermost), |method| {
             Some(&self.methods[&method.data.caller?])
         })
+    }
+
+    /// The frame of each guest activation that those methods have entered, newest first.
+    pub(crate) fn frames(&self, snapshot: Snapshot) -> Values {
+        let all = || {
+            self.methods(snapshot)
+                .flat_map(|method| method.frames.iter().rev())
+        };
+        let mut walked = self.walked.borrow_mut();
+        walked
+            .entry(snapshot)
+            .or_insert_with(|| all().copied().collect())
+            .clone()
     }
 
     pub(crate) fn objects(&self, snapshot: Snapshot) -> impl Iterator<Item = &ObjectStateData> {

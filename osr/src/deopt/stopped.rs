@@ -146,7 +146,7 @@ impl<'a> Stopped<'a> {
 
     /// The frame of each guest activation, newest first.
     pub(super) fn activations(&self) -> impl Iterator<Item = Datum> {
-        let entered = self.methods().flat_map(|method| method.frames.iter().rev());
+        let entered = self.machine_code.exits.frames(self.site.snapshot);
         let parent = self.parent_frame().map(|frame| {
             let frame = Datum::Word(frame as u64);
             let stands_for_it = |data: &&ObjectStateData| match data.storage {
@@ -156,7 +156,10 @@ impl<'a> Stopped<'a> {
             let object = self.objects().find(stands_for_it);
             object.map_or(frame, |data| Datum::Inside(data.object, 0))
         });
-        entered.map(|&frame| self.datum(frame)).chain(parent)
+        entered
+            .into_iter()
+            .map(|frame| self.datum(frame))
+            .chain(parent)
     }
 
     /// Allocates every heap object, and then fills them, so that cycles and sharing come out right.
