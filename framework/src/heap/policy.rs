@@ -70,6 +70,8 @@ pub(super) struct Policy {
     ceiling: Cell<usize>,
     /// What was in use after the last collection.
     survivors: Cell<usize>,
+    /// What was allocated between the last major collection and the last minor one.
+    since_major: Cell<usize>,
     /// The share of what was young that the last collection kept.
     survival: Cell<f32>,
     limit_exceeded: Cell<bool>,
@@ -107,6 +109,7 @@ impl Policy {
             major_threshold: Cell::new(SMALLEST_GROWTH / 4 * 3),
             ceiling: Cell::new(SMALLEST_GROWTH),
             survivors: Cell::new(0),
+            since_major: Cell::new(0),
             survival: Cell::new(0.0),
             limit_exceeded: Cell::new(false),
             alarm_set: Cell::new(false),
@@ -266,7 +269,10 @@ impl Heap {
         }
         // Large cells and external bytes can take the heap far past its threshold in one step.
         let ceiling = policy.ceiling.get() + SMALLEST_GROWTH / 2;
-        if stressed || self.used_bytes() > ceiling.min(policy.limit) {
+        // A program takes a finaliser's call as a sign that all that was dead has gone. That holds
+        // as often as allocation pays for it.
+        let is_watched = self.has_due_finalizers() && policy.since_major.get() >= self.used_bytes();
+        if stressed || is_watched || self.used_bytes() > ceiling.min(policy.limit) {
             observable |= self.run_collection(true);
         }
         observable
@@ -314,8 +320,10 @@ impl Heap {
         let survival = live.saturating_sub(earlier) as f32 / young as f32;
         policy.survival.set(survival.min(1.0));
         if major {
+            policy.since_major.set(0);
             self.plan_growth(live, earlier);
         } else {
+            policy.since_major.update(|bytes| bytes + allocated);
             let work = live.saturating_sub(earlier) + findings.revisited_bytes;
             let wanted = work.saturating_mul(NURSERY_PER_WORK).max(live / 8);
             let wanted = wanted.clamp(SMALLEST_NURSERY, LARGEST_NURSERY);

@@ -27,3 +27,12 @@ pub use x86_64::stack_pointer;
 pub fn clear_dead_stack() {
     crate::heap::Heap::current().stacks.scrub();
 }
+
+/// Zeroes the frames of a shallow call that has just returned.
+#[inline(always)]
+#[allow(unsafe_code)]
+pub(crate) fn clear_last_call() {
+    const BYTES: usize = if cfg!(debug_assertions) { 2048 } else { 384 };
+    // SAFETY: any call may take that much stack.
+    unsafe { x86_64::zero_dead_stack(BYTES) };
+}

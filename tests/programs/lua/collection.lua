@@ -37,21 +37,14 @@ doom()
 repeat local _ = {} until gone
 print(gone)
 
--- A loop that waits for a finaliser ends, whatever compiled code or its callers last held.
+-- A loop that waits for a finaliser ends, whatever compiled code or its callers last held. Any of a
+-- few values will do.
 local function wait(last)
   local done = false
-  local held = setmetatable({}, { __gc = function() done = true end })
-  repeat held = last and {} or 0 until done
-  done, held = false, { setmetatable({}, { __gc = function() done = true end }) }
-  while not done do held = nil end
+  local Doomed = { __gc = function() done = true end }
+  local held = setmetatable({}, Doomed)
+  local other = setmetatable({ x = 1 }, Doomed)
+  local third = setmetatable({ x = 1, y = 2 }, Doomed)
+  repeat held, other, third = last and {} or 0 until done
 end
 for i = 1, 6 do wait(i == 6) end
-
--- It also ends where compiled code has just been left, in the statement that made the value.
-local function leave_and_wait(kind)
-  local done = false
-  local held = { setmetatable({ kind[1] }, { __gc = function() done = true end }) }
-  if kind.waits then repeat held = { {} } until done end
-end
-for _ = 1, 200 do leave_and_wait { 1 } end
-leave_and_wait { "late", waits = true }

@@ -7,6 +7,7 @@ use perigord_lua::LuaLanguage;
 use perigord_osr::Jit;
 use std::fs;
 use std::path::Path;
+use std::time::Duration;
 
 fn check(name: &str, modes: &[&str]) {
     let file = format!("{name}.lua");
@@ -20,6 +21,8 @@ fn check(name: &str, modes: &[&str]) {
             _ => Some(eager().stress_deoptimization(mode == "deopt")),
         };
         let builder = Engine::<LuaLanguage>::builder().gc_stress(mode == "gc");
+        // A program that waits for a collection must fail rather than hang.
+        let builder = builder.max_time(Duration::from_secs(300));
         let run = Run::observe(builder, jit, LuaLanguage::create, |lua| {
             lua.run_program(&source, &[])
         });
