@@ -14,6 +14,9 @@ const THRESHOLDS: [u32; 5] = [7, 10, 13, 15, 17];
 /// One program in this many starts with an empty graph cache, and so meets graphs that are too
 /// specific. Filling the cache is a third of a short run's cost.
 const COLD_PERIOD: u64 = 7;
+/// One program in this many has little room for code while the collector is stressed.
+const CRAMPED_PERIOD: u64 = 11;
+const CRAMPED_CODE_BYTES: usize = 6 << 10;
 const HEAP_BYTES: usize = 64 << 20;
 const STACK_BYTES: usize = 8 << 20;
 
@@ -97,6 +100,9 @@ impl Mode {
             Mode::Background => builder.compiler(eager.synchronous(false)),
             Mode::Compile => builder.compiler(jit.stress_compilation(true)),
             Mode::Deopt => builder.compiler(eager.stress_deoptimization(true)),
+            Mode::Gc if seed.is_multiple_of(CRAMPED_PERIOD) => {
+                (builder.compiler(eager.max_code(CRAMPED_CODE_BYTES))).gc_stress(true)
+            }
             Mode::Gc => builder.compiler(eager).gc_stress(true),
             Mode::Lifted => builder.compiler(IrOnly::default()),
             Mode::Stock => panic!("stock Lua is another process"),

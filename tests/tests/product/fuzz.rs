@@ -27,25 +27,29 @@ fn modes_agree(language: Language, programs: u64) {
     let stock = language.modes().into_iter().find(|&it| it == Mode::Stock);
     for (seed, mode) in (0..programs).zip(TURNS.into_iter().cycle()) {
         let text = grammar.generate(seed, USUAL_SIZE).text(&grammar);
-        let modes: Vec<_> = stock.into_iter().chain([mode]).collect();
+        let lifted = (mode == Mode::Background).then_some(Mode::Lifted);
+        let modes: Vec<_> = [stock, Some(mode), lifted].into_iter().flatten().collect();
         if let Err(failure) = checker.check(&text, seed, &modes) {
             panic!("{text}\nseed {seed}: {failure}");
         }
     }
     let Tally { agreed, modes, .. } = checker.tally;
-    let entered: u64 = modes.iter().map(|mode| mode.entered).sum();
+    let entered: u64 = modes[..Mode::Lifted as usize]
+        .iter()
+        .map(|mode| mode.entered)
+        .sum();
     assert!(agreed * 10 >= programs * 9, "only {agreed} were compared");
     assert!(entered * 10 >= programs * 8, "only {entered} were compiled");
 }
 
 #[test]
 fn generated_sl_agrees_in_every_mode() {
-    modes_agree(Language::Sl, 100);
+    modes_agree(Language::Sl, 160);
 }
 
 #[test]
 fn generated_lua_agrees_in_every_mode() {
-    modes_agree(Language::Lua, 40);
+    modes_agree(Language::Lua, 64);
 }
 
 #[test]
