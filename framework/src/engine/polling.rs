@@ -121,6 +121,7 @@ impl Context {
                 context.overflow_limit.set(outer_overflow);
             }
         }
+        crate::stack::Coroutine::require_unwinding();
         let limit = self.heap.stack_limit();
         if limit == self.overflow_limit.get() {
             return (self.instance().stack_overflow)(true);

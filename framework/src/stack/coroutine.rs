@@ -78,6 +78,8 @@ pub struct Coroutine {
     activations: Cell<Activations>,
     /// While it runs or waits, who resumed it. `None` is the engine's own stack.
     resumer: Cell<Option<Gc<Coroutine>>>,
+    /// Whether its frames may own something that has to be dropped.
+    needs_unwinding: Cell<bool>,
     /// The reach of its stack when it last suspended.
     resident: ExternalBytes,
 }
@@ -96,8 +98,26 @@ impl Coroutine {
             registers: Cell::default(),
             activations: Cell::new((null(), 0)),
             resumer: Cell::new(None),
+            needs_unwinding: Cell::new(true),
             resident: ExternalBytes::new(0),
         })
+    }
+
+    /// Lets it die while suspended without being unwound, which takes microseconds.
+    ///
+    /// # Safety
+    /// Whenever it suspends, none of the language's Rust frames on its stack has a destructor that
+    /// must run, unless [`Coroutine::require_unwinding`] has been called since.
+    pub unsafe fn skip_unwinding(&self) {
+        self.needs_unwinding.set(false);
+    }
+
+    /// Undoes [`Coroutine::skip_unwinding`] for the coroutine that is running, if any is.
+    #[inline]
+    pub fn require_unwinding() {
+        if let Some(running) = Coroutine::current() {
+            running.needs_unwinding.set(true);
+        }
     }
 
     /// The coroutine that is running, or `None` on the engine's own stack.
@@ -145,11 +165,23 @@ impl Coroutine {
     }
 
     /// Finishes a fresh or suspended coroutine without running any more of its guest code. Its Rust
-    /// frames are unwound. Any other coroutine is left as it is.
+    /// frames are unwound, unless that is skipped. Any other coroutine is left as it is.
     #[inline(never)]
     pub fn abandon(&self) {
         match self.status() {
             CoroutineStatus::Fresh => self.status.set(CoroutineStatus::Finished),
+            CoroutineStatus::Suspended if !self.needs_unwinding.get() => {
+                // SAFETY: it is suspended, so the fiber is not borrowed. The framework's frames only
+                // restore this stack's own state, and `skip_unwinding` was promised the rest.
+                unsafe {
+                    (*self.fiber.get())
+                        .as_mut()
+                        .expect("it has started")
+                        .force_reset()
+                };
+                let context = self.context.get().expect("it has started");
+                self.finish(Heap::current(), context.stack);
+            }
             CoroutineStatus::Suspended => self.switch_into(Heap::current(), Fiber::force_unwind),
             _ => {}
         }

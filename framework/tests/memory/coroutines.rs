@@ -143,6 +143,26 @@ fn a_dead_coroutine_is_unwound_without_running_on() {
 }
 
 #[test]
+fn unwinding_can_be_skipped_until_it_is_required() {
+    #![allow(unsafe_code)]
+    fn require_and_hold(census: Gc<Census>) {
+        Coroutine::require_unwinding();
+        hold_and_suspend(census);
+    }
+    in_heap(|_| {
+        for (body, leaked) in [(hold_and_suspend as fn(_), 1), (require_and_hold, 0)] {
+            let census = Census::default();
+            let coroutine = Coroutine::new(Gc::new(census.clone()), body);
+            // SAFETY: a witness may be leaked.
+            unsafe { coroutine.skip_unwinding() };
+            coroutine.resume().unwrap();
+            coroutine.abandon();
+            assert_eq!((coroutine.status(), census.alive()), (Finished, leaked));
+        }
+    });
+}
+
+#[test]
 fn a_panic_passes_to_the_resumer() {
     in_heap(|heap| {
         let coroutine = Coroutine::new(Gc::new(()), |_| panic!("in the coroutine"));

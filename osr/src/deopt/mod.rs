@@ -50,6 +50,8 @@ impl Runtime {
 
     #[inline(never)]
     fn leave(&self, frame: Frame) -> Words {
+        // The frames that finish the methods own memory, and guest code may suspend under them.
+        perigord::stack::Coroutine::require_unwinding();
         let code = self.code_of(frame);
         let stopped = Stopped::new(&code, frame);
         self.account_for(&stopped);

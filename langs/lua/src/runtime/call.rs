@@ -44,7 +44,8 @@ pub fn nested<T>(run: impl FnOnce() -> Res<T>) -> Res<T> {
     }
 }
 
-/// Calls `call[0]` with the rest, and gives all results.
+/// Calls `call[0]` with the rest, and gives all results. Outside [`nested`] the callee may yield for
+/// good, so the caller must hold nothing that needs dropping.
 #[inline]
 pub fn call_yieldable(call: &[Value]) -> Res {
     let mut result = match call[0] {

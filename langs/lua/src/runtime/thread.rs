@@ -2,6 +2,7 @@
 //!
 //! One that fails stays suspended where it failed, as in stock Lua: its traceback can still be
 //! read, and its `<close>` variables are closed only when it is.
+#![allow(unsafe_code)]
 
 use super::error::STOP_COROUTINE;
 use super::{Lua, Thrown, call_yieldable, lua, operation_error, prepend, throw};
@@ -62,9 +63,11 @@ impl Thread {
     pub fn new(function: Value) -> Thread {
         let contents = Gc::new(Contents::default());
         contents.function.set(function);
-        contents
-            .coroutine
-            .set(Some(Coroutine::new(contents, |it| Thread(it).run())));
+        let coroutine = Coroutine::new(contents, |it| Thread(it).run());
+        // SAFETY: only nodes and `call_yieldable`'s callers, which hold nothing but values, can be
+        // yielded across. `fail` suspends anywhere, and requires unwinding.
+        unsafe { coroutine.skip_unwinding() };
+        contents.coroutine.set(Some(coroutine));
         Thread(contents)
     }
 
@@ -165,6 +168,7 @@ impl Thread {
     pub(super) fn fail(self, error: Value) -> Unwind {
         self.0.has_failed.set(true);
         self.0.error.set(error);
+        Coroutine::require_unwinding();
         _ = Coroutine::suspend();
         self.unwind(error)
     }
