@@ -48,3 +48,13 @@ local function wait(last)
   repeat held, other, third = last and {} or 0 until done
 end
 for i = 1, 6 do wait(i == 6) end
+
+-- Generators that are dropped half-way give their stacks back, and a weak table that hot code keeps
+-- writing to still lets go.
+local seen = setmetatable({}, { __mode = "k" })
+for i = 1, 300 do
+  local generator = coroutine.wrap(function() for k = i, math.huge do coroutine.yield(k) end end)
+  seen[generator] = generator() + generator()
+end
+collectgarbage()
+assert(count(seen) < 20)

@@ -6,7 +6,7 @@
 #![allow(unsafe_code)]
 
 use crate::value::Value;
-use perigord::heap::{Contents, Tracer, Zeroable};
+use perigord::heap::{Contents, Tracer, WeakContainer, Zeroable};
 use perigord::{Gc, GuestValue, Tailed, Trace, Var, lift};
 use std::cell::Cell;
 
@@ -16,7 +16,9 @@ pub(super) type Hash = Tailed<Cell<usize>, Entry>;
 /// The key lies in two fields, so that the link fits beside its tag.
 pub(super) struct Entry {
     key_bits: Cell<u64>,
-    key_tag: Cell<u32>,
+    key_tag: Cell<u16>,
+    /// Whether it is, or was until that was replaced, in the hash part of a weak table.
+    is_weak: Cell<bool>,
     /// One more than the index of the next entry of the chain, or zero.
     next: Cell<u32>,
     pub value: Var<Value>,
@@ -33,7 +35,7 @@ impl Entry {
     /// The value's barrier serves the key too, since an entry is traced as a whole.
     #[inline(always)]
     pub fn fill(&self, key: Value, value: Value) {
-        self.key_tag.set(key.tag() as u32);
+        self.key_tag.set(key.tag() as u16);
         self.key_bits.set(key.payload());
         self.value.set(value);
     }
@@ -47,19 +49,38 @@ impl Entry {
 // SAFETY: it is then `nil`, and ends its chain.
 unsafe impl Zeroable for Entry {}
 
-// SAFETY: the module's invariant. Whoever revives an entry writes its key again.
+// SAFETY: the module's invariant. Whoever revives an entry writes its key again. A weak entry is
+// cleared unless all that it refers to survives.
 unsafe impl Trace for Entry {
     #[inline]
     fn trace(&self, tracer: &mut Tracer) {
-        if self.is_live() {
-            Var::new(self.key()).trace(tracer);
-            self.value.trace(tracer);
+        if !self.is_live() {
+            return;
         }
+        // Only a word on a stack leads a full collection here, and must not make the table strong.
+        if self.is_weak.get() && tracer.is_full_collection() {
+            return tracer.visit_weak(self);
+        }
+        Var::new(self.key()).trace(tracer);
+        self.value.trace(tracer);
     }
 
     fn contents() -> Contents {
         Contents::Barriered
     }
+}
+
+impl WeakContainer for Entry {
+    fn clear_keys(&self, tracer: &mut Tracer) {
+        if self.is_live() && !tracer.is_live(&(self.key(), self.value.get())) {
+            self.value.set(Value::Nil);
+        }
+    }
+}
+
+/// Says whether it belongs to a weak table.
+pub(super) fn set_weak(hash: &Hash, is_weak: bool) {
+    hash.iter().for_each(|entry| entry.is_weak.set(is_weak));
 }
 
 /// How many bytes a hash part with room for `count` keys takes.
@@ -87,7 +108,7 @@ pub(super) fn scatter(bits: u64) -> u32 {
 #[lift]
 #[inline(always)]
 pub(super) fn position(hash: Gc<Hash>, key: Value, code: u32) -> usize {
-    let (tag, bits) = (key.tag() as u32, key.payload());
+    let (tag, bits) = (key.tag() as u16, key.payload());
     let mut index = code as usize & (hash.len() - 1);
     while index < hash.len() {
         let entry = &hash[index];

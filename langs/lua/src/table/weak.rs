@@ -4,7 +4,7 @@
 //! no array and no slots. Strings are values, and are never removed.
 #![allow(unsafe_code)]
 
-use super::hash::{self, Entry, Hash};
+use super::hash::{self, Hash};
 use super::{Shape, Sort, Table, unbox};
 use crate::runtime::lua;
 use crate::value::Value;
@@ -24,15 +24,8 @@ impl WeakPart {
     }
 
     pub fn replace_hash(&self, hash: Gc<Hash>) {
+        hash::set_weak(&hash, true);
         self.hash.set(hash);
-    }
-
-    fn clear(&self, mut is_dead: impl FnMut(&Entry) -> bool) {
-        for entry in self.hash().iter() {
-            if !entry.value.get().is_nil() && is_dead(entry) {
-                entry.value.set(Value::Nil);
-            }
-        }
     }
 }
 
@@ -66,13 +59,17 @@ unsafe impl Trace for WeakPart {
 
 impl WeakContainer for WeakPart {
     fn clear_values(&self, tracer: &mut Tracer) {
-        if self.values {
-            self.clear(|entry| !tracer.is_live(&entry.value.get()));
+        for entry in self.hash().iter().filter(|_| self.values) {
+            if !tracer.is_live(&entry.value.get()) {
+                entry.value.set(Value::Nil);
+            }
         }
     }
 
     fn clear_keys(&self, tracer: &mut Tracer) {
-        self.clear(|entry| !tracer.is_live(&(entry.key(), entry.value.get())));
+        self.hash()
+            .iter()
+            .for_each(|entry| entry.clear_keys(tracer));
     }
 }
 
@@ -100,12 +97,14 @@ impl Table {
         if keys || values {
             Heap::current().expect_weak_references();
             let hash = Var::new(hash.unwrap_or_else(|| hash::with_room(1)));
+            hash::set_weak(&hash.get(), true);
             let weak = Gc::new(WeakPart { hash, keys, values });
             self.private_extras().head.weak.set(Some(weak));
             self.0.head.hash.set(None);
             self.reshape(Shape::loosen(self.shape(), Sort::Open));
         } else if self.is_weak() {
             self.extras().head.weak.set(None);
+            hash.iter().for_each(|hash| hash::set_weak(hash, false));
             self.0.head.hash.set(hash);
         }
         if values {
