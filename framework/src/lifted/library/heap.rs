@@ -6,7 +6,8 @@ use crate::heap::Zeroable;
 use crate::hook::header_of;
 use crate::{Gc, Lift, Tailed, Trace, boundary, is_constant, lift};
 
-/// The most elements that compiled code allocates by itself. The heap checks longer lengths.
+/// The most elements that compiled code allocates by itself, if it knows how many. Otherwise a plain
+/// call finds the size class for less than the allocation stub would.
 const LONGEST_INLINE: usize = 1 << 16;
 
 /// The most elements whose initialisation is unrolled.
@@ -70,7 +71,7 @@ fn allocate_long<H: Lift + Trace + 'static, T: Trace + 'static>(
 #[lift(library = BlankTwins)]
 impl<H: Lift + Trace + 'static, T: Trace + 'static> Tailed<H, T> {
     unsafe fn blank(head: H, length: usize) -> Gc<Tailed<H, T>> {
-        if length > LONGEST_INLINE {
+        if !is_constant(length) || length > LONGEST_INLINE {
             return allocate_long(head, length);
         }
         let bytes = Self::ELEMENTS_OFFSET + length * const { size_of::<T>() };

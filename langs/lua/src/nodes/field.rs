@@ -3,6 +3,7 @@
 
 use super::assign::Target;
 use super::dispatch::LazyDispatch;
+use super::index::store_handler;
 use super::route::{Fallback, Place, Route, Routes};
 use super::usual_type::UsualType;
 use super::{Expr, Frame, Operand, Seen};
@@ -238,6 +239,8 @@ pub struct FieldWriter {
     #[state]
     routes: Routes,
     #[state]
+    handler: LazyDispatch,
+    #[state]
     seen: Seen,
 }
 
@@ -248,6 +251,7 @@ impl FieldWriter {
             field,
             is_often_unchanged: field.name.starts_with(b"__"),
             routes: Routes::default(),
+            handler: LazyDispatch::default(),
             seen: Seen::default(),
         }
     }
@@ -332,6 +336,11 @@ impl FieldWriter {
         }
         self.seen.enter(CALLS_OR_FAILS);
         frame.set_site(self.field.site);
+        let key = Value::Str(self.field.name);
+        if let Some(handler) = store_handler(object, key) {
+            self.handler.call(frame, &[handler, object, key, value])?;
+            return Ok(());
+        }
         set_named(object, self.field.name, value)
     }
 

@@ -23,6 +23,7 @@ const TABLE_KEY: u16 = 1024;
 const FLOAT_KEY: u16 = 2048;
 const HASHED: u16 = 4096;
 const SEARCHED: u16 = 8192;
+const NOT_RAW: u16 = 16384;
 
 /// A table's metamethod, for a node that may never meet a metatable.
 #[lift]
@@ -33,6 +34,19 @@ fn metamethod_of(table: Table, event: Event, seen: &Seen) -> Value {
     }
     seen.enter(METATABLE);
     table.metamethod(event)
+}
+
+/// The function that takes an assignment to a table, if one does.
+#[lift]
+#[inline]
+pub(super) fn store_handler(object: Value, key: Value) -> Option<Value> {
+    if let Value::Table(table) = object
+        && let Value::Function(handler) = table.metamethod(Event::NewIndex)
+        && table.get(key).is_nil()
+    {
+        return Some(Value::Function(handler));
+    }
+    None
 }
 
 /// `object[key]`.
@@ -154,6 +168,9 @@ pub struct IndexWriter {
     /// The cases that it has met.
     #[state]
     pub seen: Seen,
+    /// Calls `__newindex`.
+    #[state]
+    pub handler: LazyDispatch,
 }
 
 #[lift]
@@ -179,14 +196,24 @@ impl Target for IndexWriter {
                 return Ok(());
             }
         }
-        self.seen.enter(GENERAL);
-        frame.set_site(self.site);
-        set_index(object, key, value)
+        self.write_indirectly(frame, object, key, value)
     }
 }
 
 #[lift]
 impl IndexWriter {
+    #[inline(never)]
+    fn write_indirectly(&self, frame: &Frame, object: Value, key: Value, value: Value) -> Res<()> {
+        self.seen.enter(NOT_RAW);
+        frame.set_site(self.site);
+        if let Some(handler) = store_handler(object, key) {
+            self.handler.call(frame, &[handler, object, key, value])?;
+            return Ok(());
+        }
+        self.seen.enter(GENERAL);
+        set_index(object, key, value)
+    }
+
     /// This and the next two return whether they have stored.
     #[inline(never)]
     fn write_beyond_array(&self, table: Table, key: i64, value: Value) -> bool {
@@ -255,6 +282,9 @@ pub struct Length {
     /// The cases that it has met.
     #[state]
     pub seen: Seen,
+    /// Calls `__len`.
+    #[state]
+    pub handler: LazyDispatch,
 }
 
 #[lift]
@@ -264,9 +294,13 @@ impl Expr for Length {
         match value {
             Value::Table(table) => {
                 self.seen.enter(TABLE);
-                if metamethod_of(table, Event::Length, &self.seen).is_nil() {
+                let handler = metamethod_of(table, Event::Length, &self.seen);
+                if handler.is_nil() {
                     return Ok(Value::Int(table.length()));
                 }
+                self.seen.enter(HANDLER);
+                frame.set_site(self.site);
+                return self.handler.call(frame, &[handler, value, value]);
             }
             Value::Str(text) => {
                 self.seen.enter(STRING);

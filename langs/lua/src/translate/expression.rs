@@ -380,6 +380,7 @@ impl Translator<'_> {
                 operand,
                 site,
                 seen: Default::default(),
+                handler: Default::default(),
             }),
             _ => calculation(
                 event,

@@ -394,6 +394,7 @@ impl Translator<'_> {
                 IndexWriter {
                     site,
                     seen: Default::default(),
+                    handler: Default::default(),
                 },
             ),
         }
