@@ -1,7 +1,7 @@
 //! The inline cache of `setmetatable`.
 
-use crate::runtime::{Event, lua};
-use crate::table::{Shape, Table};
+use crate::runtime::Event;
+use crate::table::{Shape, Table, Vintage};
 use crate::value::Value;
 use perigord::{Gc, State, Trace, boundary, deoptimize, lift};
 use std::cell::Cell;
@@ -17,6 +17,7 @@ struct Change {
     from: Gc<Shape>,
     argument: Table,
     to: Gc<Shape>,
+    vintage: Vintage,
     older: Option<Gc<Change>>,
 }
 
@@ -26,7 +27,6 @@ pub struct ShapeChanges {
     newest: State<Option<Gc<Change>>>,
     is_generic: State<bool>,
     misses: Cell<u8>,
-    epoch: Cell<u32>,
 }
 
 #[lift]
@@ -70,8 +70,7 @@ impl ShapeChanges {
             };
         }
         let is_done = set_metatable(table, argument, is_implied);
-        let is_stale = self.epoch.replace(lua().tables.epoch.get()) != self.epoch.get();
-        let older = self.newest.get().filter(|_| !is_stale);
+        let older = self.newest.get().filter(|it| !it.vintage.is_outdated());
         let is_full = std::iter::successors(older, |it| it.older).count() == MAX_CHANGES;
         let to = table.shape();
         if misses == MAX_MISSES || is_full {
@@ -81,6 +80,7 @@ impl ShapeChanges {
                 from,
                 argument,
                 to,
+                vintage: table.vintage(),
                 older,
             };
             self.newest.set(Some(Gc::new(change)));

@@ -4,7 +4,7 @@
 //! tables that they inherit from is a list of boxes and their values, which compiled code folds.
 
 use crate::runtime::{Event, lua};
-use crate::table::{MetaKind, Shape, Sort, Table};
+use crate::table::{MetaKind, Shape, Sort, Table, Vintage};
 use crate::value::{Str, Upvalue, Value};
 use perigord::{Array, Gc, Lift, Specialization, State, Trace, lift, report_polymorphism};
 use std::cell::Cell;
@@ -68,6 +68,7 @@ pub struct Route {
     /// The shape after a store that adds the field.
     pub extended: Option<Gc<Shape>>,
     conditions: Gc<Array<Condition>>,
+    vintage: Vintage,
 }
 
 #[lift]
@@ -116,6 +117,7 @@ impl Route {
             holder: None,
             extended: None,
             conditions: Array::of([]),
+            vintage: Vintage::default(),
         }
     }
 
@@ -172,8 +174,6 @@ pub struct Routes {
     misses: Cell<u8>,
     /// It has been full once, perhaps with metatables that no two objects share.
     was_full: Cell<bool>,
-    /// The tables' epoch at the latest miss.
-    epoch: Cell<u32>,
 }
 
 impl Specialization for Routes {
@@ -224,17 +224,17 @@ impl Routes {
     }
 
     /// Adds a route for `table`, in place of any that admits it.
-    pub fn add(&self, table: Table, route: Route) {
+    pub fn add(&self, table: Table, mut route: Route) {
         let mut routes = self.list();
-        routes.retain(|known| !known.admits(table));
-        // Constructors have changed their shapes since, so these may never be seen again.
-        let is_stale = self.epoch.replace(lua().tables.epoch.get()) != self.epoch.get();
+        let is_current = |known: &Route| known.owner.is_some() || !known.vintage.is_outdated();
+        routes.retain(|known| !known.admits(table) && is_current(known));
+        route.vintage = table.vintage();
         let is_full = routes.len() == MAX_ROUTES;
         if is_full && self.was_full.replace(true) {
             // A few of many shapes would seldom hit, and make much code.
             self.entries.set(None);
             return self.is_generic.set(true);
-        } else if is_full || is_stale && self.misses.get() < MAX_MISSES / 2 {
+        } else if is_full {
             routes.clear();
         } else if !routes.is_empty() {
             report_polymorphism();

@@ -22,7 +22,7 @@ mod traverse;
 mod weak;
 
 pub use element::Element;
-pub use origin::Origin;
+pub use origin::{Origin, Vintage};
 pub use shape::{Meta, MetaKind, Shape, Sort};
 
 use crate::runtime::lua;
@@ -84,8 +84,6 @@ pub struct Tables {
     /// The addresses of some metatables that have been set once.
     #[trace(skip)]
     recent_metatables: [Cell<usize>; 32],
-    /// Counts the changes that make new tables differ in shape from earlier ones like them.
-    pub epoch: Cell<u32>,
 }
 
 impl Tables {
@@ -100,7 +98,6 @@ impl Tables {
             empty_annex: Tailed::zeroed(Extras::default(), 0),
             unknown_meta: Meta::new(MetaKind::Unknown, None, |_| ask_the_table),
             recent_metatables: Default::default(),
-            epoch: Cell::new(0),
         }
     }
 

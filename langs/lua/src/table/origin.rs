@@ -27,6 +27,23 @@ pub struct Origin {
     plan: State<Option<Gc<Plan>>>,
     /// How many tables the interpreter has made here, up to 2.
     made: Cell<u8>,
+    /// How many plans it has had.
+    revision: Cell<u8>,
+}
+
+/// Tells a cache whether the constructor of a table that it has seen now makes other shapes.
+#[derive(Clone, Copy, Default, Trace)]
+pub struct Vintage {
+    origin: Option<Gc<Origin>>,
+    revision: u8,
+}
+
+impl Vintage {
+    /// If so, tables like that one may never come again.
+    pub fn is_outdated(self) -> bool {
+        self.origin
+            .is_some_and(|origin| origin.revision.get() != self.revision)
+    }
 }
 
 impl Origin {
@@ -40,6 +57,7 @@ impl Origin {
             capacity: Cell::new(names.len()),
             plan: State::new(None),
             made: Cell::new(0),
+            revision: Cell::new(0),
         })
     }
 
@@ -76,9 +94,7 @@ impl Origin {
     #[boundary(writes)]
     fn make_plan(origin: Gc<Origin>) -> Gc<Plan> {
         let tables = &lua().tables;
-        if origin.made.get() > 0 {
-            tables.epoch.update(|epoch| epoch.wrapping_add(1));
-        }
+        origin.revision.update(|revision| revision.wrapping_add(1));
         let extras = Extras {
             origin: Some(origin),
             ..Extras::default()
@@ -97,6 +113,13 @@ impl Origin {
 }
 
 impl Table {
+    /// The present state of its constructor.
+    pub fn vintage(self) -> Vintage {
+        let origin = self.extras().head.origin;
+        let revision = origin.map_or(0, |origin| origin.revision.get());
+        Vintage { origin, revision }
+    }
+
     /// Whether it seems to be one of a kind, as a module or a class is.
     pub fn is_singular(self) -> bool {
         self.extras()
