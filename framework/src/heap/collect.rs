@@ -17,7 +17,8 @@ pub(super) struct Findings {
     pub any_weak: bool,
     /// The size of the stacks that were scanned.
     pub scanned_bytes: usize,
-    /// Roughly how much was traced that is not young: stacks, and what lies under dirty cards.
+    /// Roughly how much was traced that is not young: stacks, and a share of what lies under
+    /// dirty cards, of which most is young.
     pub revisited_bytes: usize,
 }
 
@@ -112,7 +113,7 @@ impl Heap {
                 .iter()
                 .any(|&weak| unsafe { &*weak }.is_observable()),
             scanned_bytes: tracer.scanned_bytes,
-            revisited_bytes: tracer.scanned_bytes + dirty_bytes,
+            revisited_bytes: tracer.scanned_bytes + dirty_bytes / 4,
         };
         self.worklists.set(tracer.finish());
         findings

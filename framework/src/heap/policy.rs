@@ -327,7 +327,8 @@ impl Heap {
             let work = live.saturating_sub(earlier) + findings.revisited_bytes;
             let wanted = work.saturating_mul(NURSERY_PER_WORK).max(live / 8);
             let wanted = wanted.clamp(SMALLEST_NURSERY, LARGEST_NURSERY);
-            (policy.wanted_nursery).update(|before| wanted.max(before / 4 * 3));
+            // One collection says little: the first finds all that start-up has made.
+            (policy.wanted_nursery).update(|before| wanted.clamp(before / 4 * 3, before * 2));
         }
         let room = policy.ceiling.get().saturating_sub(live);
         let nursery = policy.wanted_nursery.get().min(room.max(SMALLEST_NURSERY));
