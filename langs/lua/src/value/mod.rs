@@ -9,7 +9,7 @@ mod string;
 mod userdata;
 
 pub use function::{Function, Native, Upvalue};
-pub use string::{BYTES_PER_POLL, MAX_SHORT_LENGTH, Str, Strings, copy_polling};
+pub use string::{BYTES_PER_POLL, MAX_SHORT_LENGTH, Str, Strings, copy_polling, same_bytes};
 pub use userdata::Userdata;
 
 use crate::runtime::Thread;

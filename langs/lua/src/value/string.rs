@@ -53,12 +53,13 @@ fn widen(hash: u32) -> u64 {
 
 /// Compares a word at a time, which for a few bytes costs far less than a call of `memcmp`.
 #[inline(always)]
-fn are_equal(left: &[u8], right: &[u8]) -> bool {
+pub fn same_bytes(left: &[u8], right: &[u8]) -> bool {
     fn ends<const N: usize>(bytes: &[u8]) -> (Option<&[u8; N]>, Option<&[u8; N]>) {
         (bytes.first_chunk(), bytes.last_chunk())
     }
     match left.len() {
         length if length != right.len() => false,
+        1 => left[0] == right[0],
         2..4 => ends::<2>(left) == ends(right),
         4..8 => ends::<4>(left) == ends(right),
         8..16 => ends::<8>(left) == ends(right),
@@ -92,7 +93,7 @@ impl Strings {
 
     fn intern(&self, bytes: &[u8]) -> Str {
         let hash = self.hasher.hash_one(bytes) as u32;
-        let found = self.interned.find(widen(hash), |it| are_equal(it, bytes));
+        let found = self.interned.find(widen(hash), |it| same_bytes(it, bytes));
         Str(found.unwrap_or_else(|| {
             let string = Tailed::from_slice(Cell::new(hash), bytes);
             self.interned.insert(string);
@@ -227,7 +228,10 @@ impl Str {
     /// Negative, zero or positive, as it sorts before, with or after `other`.
     #[boundary(pure)]
     pub fn compare(self, other: Str) -> i64 {
-        self[..].cmp(&other[..]) as i64
+        match (self.first(), other.first()) {
+            (Some(left), Some(right)) if left != right => i64::from(*left) - i64::from(*right),
+            _ => self[..].cmp(&other[..]) as i64,
+        }
     }
 }
 

@@ -5,7 +5,7 @@ use super::substring;
 use crate::library::results_from;
 use crate::runtime::{Arguments, error, lua};
 use crate::text::pattern::{Capture, Matcher, Pattern, PatternError};
-use crate::value::{Function, Res, Str, Value};
+use crate::value::{Function, Res, Str, Value, same_bytes};
 use perigord::Unwind;
 use std::cell::RefCell;
 use std::ops::Range;
@@ -38,7 +38,11 @@ pub(super) fn compiled(text: Str, may_anchor: bool) -> Res<Rc<Pattern>> {
         sets.resize_with(CACHE_SETS, Default::default);
     }
     let set = &mut sets[text.hash() as usize % CACHE_SETS];
-    if let Some(cached) = set.iter().flatten().find(|cached| *cached.text == *text) {
+    if let Some(cached) = set
+        .iter()
+        .flatten()
+        .find(|cached| same_bytes(&cached.text, &text))
+    {
         return Ok(cached.pattern.clone());
     }
     let pattern = Rc::new(Pattern::new(&text, true));
@@ -155,8 +159,10 @@ pub(super) fn gmatch(arguments: Arguments) -> Res {
 /// The third upvalue is where the last match ended, or before the first match the complement of
 /// where to start.
 fn next_match(arguments: Arguments) -> Res {
-    let state = [0, 1, 2].map(|index| arguments.upvalue(index).get());
-    let [Value::Str(subject), Value::Str(text), Value::Int(progress)] = state else {
+    let state = |index| arguments.upvalue(index).get();
+    let (Value::Str(subject), Value::Str(text), Value::Int(progress)) =
+        (state(0), state(1), state(2))
+    else {
         return Err(error("the state of a 'gmatch' iterator was changed"));
     };
     let previous_end = usize::try_from(progress).ok();
