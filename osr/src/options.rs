@@ -79,6 +79,7 @@ impl Jit {
 
     /// Starts with the graph cache that the last engine with this option left on this thread. Short
     /// runs then spend less time compiling, but the code that they get depends on earlier runs.
+    #[doc(hidden)]
     pub fn share_graph_cache(mut self, share: bool) -> Jit {
         self.shares_graph_cache = share;
         self

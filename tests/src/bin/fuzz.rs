@@ -11,10 +11,6 @@ use std::sync::atomic::{AtomicU64, Ordering::Relaxed};
 use std::time::Instant;
 use std::{io, thread};
 
-/// A fifth of the compiler's time goes to the C library's allocator, and this one takes much less.
-#[global_allocator]
-static ALLOCATOR: mimalloc::MiMalloc = mimalloc::MiMalloc;
-
 /// Differential fuzzing of the compiler.
 #[derive(Parser)]
 enum Command {
