@@ -157,7 +157,8 @@ fn unwinding_can_be_skipped_until_it_is_required() {
             unsafe { coroutine.skip_unwinding() };
             coroutine.resume().unwrap();
             coroutine.abandon();
-            assert_eq!((coroutine.status(), census.alive()), (Finished, leaked));
+            // The other witness is in the heap, and waits for a collection.
+            assert_eq!((coroutine.status(), census.alive()), (Finished, leaked + 1));
         }
     });
 }
