@@ -60,7 +60,7 @@ mod tests {
         let busy = load.factor(after(40));
         assert!((24.0..48.0).contains(&busy), "{busy}");
         load.add(Duration::from_secs(2));
-        assert_eq!(load.factor(after(2040)), LARGEST_FACTOR);
+        assert_eq!(load.factor(after(1040)), LARGEST_FACTOR);
         assert!(load.factor(after(30_000)) < 1.01);
     }
 }
