@@ -70,6 +70,8 @@ pub(super) struct Policy {
     ceiling: Cell<usize>,
     /// What was in use after the last collection.
     survivors: Cell<usize>,
+    /// How much of that was external.
+    external_survivors: Cell<usize>,
     /// What was allocated between the last major collection and the last minor one.
     since_major: Cell<usize>,
     /// The share of what was young that the last collection kept.
@@ -109,6 +111,7 @@ impl Policy {
             major_threshold: Cell::new(SMALLEST_GROWTH / 4 * 3),
             ceiling: Cell::new(SMALLEST_GROWTH),
             survivors: Cell::new(0),
+            external_survivors: Cell::new(0),
             since_major: Cell::new(0),
             survival: Cell::new(0.0),
             limit_exceeded: Cell::new(false),
@@ -316,6 +319,8 @@ impl Heap {
         let allocated = policy.young_bytes.take();
         let live = self.used_bytes();
         let earlier = policy.survivors.replace(live);
+        let external = policy.external_bytes.get();
+        let earlier_external = policy.external_survivors.replace(external);
         let young = before.saturating_sub(earlier).max(1);
         let survival = live.saturating_sub(earlier) as f32 / young as f32;
         policy.survival.set(survival.min(1.0));
@@ -324,7 +329,8 @@ impl Heap {
             self.plan_growth(live, earlier);
         } else {
             policy.since_major.update(|bytes| bytes + allocated);
-            let work = live.saturating_sub(earlier) + findings.revisited_bytes;
+            let promoted = (live - external).saturating_sub(earlier - earlier_external);
+            let work = promoted + findings.revisited_bytes;
             let wanted = work.saturating_mul(NURSERY_PER_WORK).max(live / 8);
             let wanted = wanted.clamp(SMALLEST_NURSERY, LARGEST_NURSERY);
             // One collection says little: the first finds all that start-up has made.
@@ -369,8 +375,8 @@ impl Heap {
     fn plan_growth(&self, live: usize, old: usize) {
         let policy = &self.policy;
         let mut space = self.space.borrow_mut();
-        // Large cells are quick to trace, and each dead one holds much.
-        let traced = live - space.large_bytes() / 2;
+        // Large cells and external bytes are quick to trace, and each dead one holds much.
+        let traced = live - (space.large_bytes() + policy.external_bytes.get()) / 2;
         // Such a program would otherwise have its survivors traced again every few collections.
         let has_turnover = old.saturating_sub(live) > live / 4;
         let turnover = usize::from(has_turnover) * traced.min(LARGEST_TURNOVER);
