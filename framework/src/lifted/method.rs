@@ -212,16 +212,16 @@ pub enum Inst {
     },
 
     Call {
-        callee: Callee,
-        arguments: Vec<Reg>,
-        results: Vec<Reg>,
+        callee: Box<Callee>,
+        arguments: Box<[Reg]>,
+        results: Box<[Reg]>,
     },
     /// Calls a guest function. The arguments are its [`Unit`](crate::hook::Unit) and the address
     /// and length of the values; the results are 1 for an error, a tag and a payload. `site` holds
     /// the address of a `u32` that counts this site's calls, or zero. `native` makes the call in
     /// the interpreter; the unit's own method is what gets inlined.
     CallGuest {
-        native: Function,
+        native: Box<Function>,
         site: Reg,
         arguments: [Reg; 3],
         results: [Reg; 3],
@@ -288,6 +288,9 @@ pub enum Inst {
         message: &'static str,
     },
 }
+
+// A language's methods hold tens of thousands of these for as long as the process lives.
+const _: () = assert!(size_of::<Inst>() <= 48);
 
 /// The IR of one lifted function.
 #[derive(Debug)]

@@ -7,7 +7,7 @@
 mod exits;
 mod registry;
 
-pub(crate) use exits::{Exits, MethodState};
+pub(crate) use exits::{Contents, Exits, MethodState};
 pub(crate) use registry::Registry;
 
 use crate::compilation::{Job, Summary};

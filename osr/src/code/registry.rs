@@ -125,7 +125,7 @@ impl Registry {
         let bytes = std::mem::take(&mut compiled.bytes);
         let installed = self.cache.borrow_mut().install(&bytes, name)?;
         let range = installed.address()..installed.address() + installed.bytes();
-        let footprint = bytes.len() + exits.footprint();
+        let footprint = bytes.len() + compiled.footprint() + exits.footprint();
         self.live_bytes.update(|live| live + bytes.len());
         self.by_address
             .borrow_mut()

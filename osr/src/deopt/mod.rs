@@ -95,7 +95,7 @@ impl Runtime {
 
     /// Why and where a frame leaves its code, in the guest's source and in the language's.
     fn describe(&self, stopped: &Stopped) -> String {
-        let method = stopped.methods().next().map(|state| state.data.method);
+        let method = stopped.methods().next().map(|state| state.method);
         let method = method.expect("a snapshot has a method");
         let (what, line) = match stopped.site.kind {
             SiteKind::Exit(reason) => match reason.cause {

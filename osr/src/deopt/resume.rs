@@ -5,7 +5,7 @@
 #![allow(unsafe_code)]
 
 use super::stopped::{Addresses, Stopped};
-use crate::code::MethodState;
+use crate::code::{Contents, MethodState};
 use crate::host;
 use crate::interpreter::{Activation, ChainGuard, Mode, Results};
 use crate::lower::SiteKind;
@@ -13,7 +13,7 @@ use hashbrown::HashMap;
 use perigord::heap::Heap;
 use perigord::hook::{Link, UNWINDING, Words};
 use perigord::lifted::{Inst, Position, Reg};
-use perigord_pe::graph::{Def, ObjectStateData, Storage};
+use perigord_pe::graph::{Def, Storage};
 use std::cell::Cell;
 
 /// The two words that compiled code returns for the three results of a function's body.
@@ -37,7 +37,7 @@ impl Stopped<'_> {
     /// Runs the methods in progress to their ends, and gives what the frame is to return.
     pub(super) fn resume(self) -> Words {
         let object_words = self.objects().map(|data| stack_words(data.storage)).sum();
-        let live = |method: &MethodState| method.data.registers.len();
+        let live = |method: MethodState| method.registers.len();
         let register_words: usize = self.methods().map(live).sum();
         let _chain = ChainGuard::new();
         let results = host::with_scratch(object_words + register_words, |scratch| {
@@ -74,17 +74,17 @@ impl Stopped<'_> {
     fn lifetimes<'a>(&self, mut memory: &'a [Cell<u64>]) -> Vec<(usize, &'a [Cell<u64>])> {
         let mut last_users = HashMap::new();
         for (index, method) in self.methods().enumerate() {
-            let registers = method.data.registers.iter().map(|&(_, value)| value);
+            let registers = method.registers.iter().map(|&(_, value)| value);
             let mut values: Vec<_> = registers.chain(method.frames.iter().copied()).collect();
             while let Some(value) = values.pop() {
                 if let Some(Def::Virtual(object, _)) = self.machine_code.exits.unlocated(value)
                     && last_users.insert(object, index) != Some(index)
                 {
-                    values.extend(self.object(object).fields.iter().map(|&(_, value)| value));
+                    values.extend(self.object(object).fields().map(|(_, value)| value));
                 }
             }
         }
-        let lifetime = |data: &ObjectStateData| {
+        let lifetime = |data: Contents| {
             let words = memory.split_off(..stack_words(data.storage))?;
             Some((*last_users.get(&data.object)?, words))
         };
@@ -97,7 +97,7 @@ impl Stopped<'_> {
     fn unpack(&self, objects: &[Cell<u64>], registers: &[Cell<u64>]) -> Option<Vec<u64>> {
         let addresses = self.rebuild_objects(objects);
         let word = |value| self.word(self.datum(value), &addresses);
-        let values = self.methods().flat_map(|method| &method.data.registers);
+        let values = self.methods().flat_map(|method| method.registers);
         for (register, &(_, value)) in registers.iter().zip(values) {
             register.set(word(value));
         }
@@ -160,11 +160,10 @@ fn stack_words(storage: Storage) -> usize {
 /// Runs a method from its position or, given the results of the call there, from after it, and puts
 /// its own in their place. They pass off the stack, where they would linger.
 #[inline(never)]
-fn finish_method(method: &MethodState, live: &[Cell<u64>], passed: &mut Option<Vec<u64>>) {
-    let state = &method.data;
+fn finish_method(state: MethodState, live: &[Cell<u64>], passed: &mut Option<Vec<u64>>) {
     let results = host::with_scratch(state.method.registers.len(), |registers| {
         let activation = Activation::new(state.method, registers, Mode::Resumed);
-        let position = restore(&activation, method, live, passed.as_deref());
+        let position = restore(&activation, state, live, passed.as_deref());
         // SAFETY: a frame state holds every register that is live at its position.
         unsafe { activation.run_from(position) }
     });
@@ -177,11 +176,10 @@ fn finish_method(method: &MethodState, live: &[Cell<u64>], passed: &mut Option<V
 #[inline(never)]
 fn restore(
     activation: &Activation,
-    method: &MethodState,
+    state: MethodState,
     live: &[Cell<u64>],
     returned: Option<&[u64]>,
 ) -> Position {
-    let state = &method.data;
     for (&(register, _), word) in state.registers.iter().zip(live) {
         activation.set(register, word.take());
     }

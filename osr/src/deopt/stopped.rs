@@ -4,14 +4,14 @@
 //! so the addresses that it gathers need no roots.
 #![allow(unsafe_code)]
 
-use crate::code::{Code, MachineCode, MethodState};
+use crate::code::{Code, Contents, MachineCode, MethodState};
 use crate::host;
 use crate::interpreter::memory;
 use crate::lower::Site;
 use hashbrown::HashMap;
 use perigord::hook::FrameHeader;
 use perigord::lifted::Access;
-use perigord_pe::graph::{Def, Object, ObjectStateData, Storage, Value};
+use perigord_pe::graph::{Def, Object, Storage, Value};
 use perigord_x64::Frame;
 
 /// What a value stands for.
@@ -40,7 +40,7 @@ pub(super) struct Stopped<'a> {
     pub(super) site: &'a Site,
     pub(super) frame: Frame,
     /// The snapshot's objects, looked up once: the walker searches them for every word it reads.
-    objects: Vec<&'a ObjectStateData>,
+    objects: Vec<Contents<'a>>,
 }
 
 impl<'a> Stopped<'a> {
@@ -60,15 +60,15 @@ impl<'a> Stopped<'a> {
     }
 
     /// The methods in progress, innermost first.
-    pub(super) fn methods(&self) -> impl Iterator<Item = &'a MethodState> + use<'a> {
+    pub(super) fn methods(&self) -> impl Iterator<Item = MethodState<'a>> + use<'a> {
         self.machine_code.exits.methods(self.site.snapshot)
     }
 
-    pub(super) fn objects(&self) -> impl Iterator<Item = &'a ObjectStateData> {
+    pub(super) fn objects(&self) -> impl Iterator<Item = Contents<'a>> {
         self.objects.iter().copied()
     }
 
-    pub(super) fn object(&self, object: Object) -> &'a ObjectStateData {
+    pub(super) fn object(&self, object: Object) -> Contents<'a> {
         let mut objects = self.objects();
         let found = objects.find(|data| data.object == object);
         found.expect("a snapshot lists every object that it reaches")
@@ -118,7 +118,7 @@ impl<'a> Stopped<'a> {
         let Datum::Inside(object, offset) = address else {
             return None;
         };
-        let mut fields = self.object(object).fields.iter();
+        let mut fields = self.object(object).fields();
         Some(fields.find(|(field, _)| field.offset == offset)?.1)
     }
 
@@ -149,7 +149,7 @@ impl<'a> Stopped<'a> {
         let entered = self.machine_code.exits.frames(self.site.snapshot);
         let parent = self.parent_frame().map(|frame| {
             let frame = Datum::Word(frame as u64);
-            let stands_for_it = |data: &&ObjectStateData| match data.storage {
+            let stands_for_it = |data: &Contents| match data.storage {
                 Storage::At(address) => self.datum(address) == frame,
                 _ => false,
             };
@@ -178,9 +178,9 @@ impl<'a> Stopped<'a> {
         }
     }
 
-    pub(super) fn write_fields(&self, data: &ObjectStateData, addresses: &Addresses) {
+    pub(super) fn write_fields(&self, data: Contents, addresses: &Addresses) {
         let base = self.word(Datum::Inside(data.object, 0), addresses);
-        for &(field, value) in &data.fields {
+        for (field, value) in data.fields() {
             let word = self.word(self.datum(value), addresses);
             // SAFETY: this is a store that compiled code put off, to the object that it was for.
             unsafe { memory::store(base, field, word) };

@@ -138,7 +138,7 @@ impl<'a> Activation<'a> {
                     ref results,
                 } => self.call(callee, arguments, results),
                 Inst::CallGuest {
-                    native,
+                    ref native,
                     site,
                     ref arguments,
                     ref results,
@@ -147,7 +147,7 @@ impl<'a> Activation<'a> {
                         // SAFETY: see the module's header.
                         unsafe { memory::count(self.get(site)) };
                     }
-                    self.call_native(native, self.get_all(arguments), results);
+                    self.call_native(**native, self.get_all(arguments), results);
                 }
                 ref inst => self.step(inst),
             }

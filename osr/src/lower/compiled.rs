@@ -53,6 +53,11 @@ impl Compiled {
         &self.sites
     }
 
+    /// How many bytes its sites and their locations take.
+    pub(crate) fn footprint(&self) -> usize {
+        size_of_val(&self.sites[..]) + size_of_val(&self.locations[..])
+    }
+
     /// The site of a return address, given relative to the entry.
     pub fn site_at(&self, offset: u32) -> Option<&Site> {
         let site = self.sites[..self.sites.partition_point(|site| site.offset <= offset)].last()?;

@@ -178,7 +178,9 @@ impl Translator<'_> {
                 self.loop_head(scope, position, explode);
                 return true;
             }
-            Inst::Call { callee, .. } => return self.call(scope, position, inst, Some(callee)),
+            Inst::Call { ref callee, .. } => {
+                return self.call(scope, position, inst, Some(**callee));
+            }
             Inst::CallGuest { .. } => return self.call(scope, position, inst, None),
             _ => {
                 if let Some(value) = self.operation(scope, position, inst) {

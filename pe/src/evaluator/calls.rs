@@ -68,9 +68,9 @@ impl Evaluator<'_> {
         let data = &cached.graph.insts[inst];
         let mut args = Word::all(cached, &path.env, &data.args);
         let function = match data.op {
-            Op::Deferred(&lifted::Inst::Call { callee, .. }) => self.dispatch(callee, &mut args),
-            Op::Deferred(&lifted::Inst::CallGuest { native, .. }) => {
-                return self.call_guest(site, path, native, &args, out);
+            Op::Deferred(lifted::Inst::Call { callee, .. }) => self.dispatch(**callee, &mut args),
+            Op::Deferred(lifted::Inst::CallGuest { native, .. }) => {
+                return self.call_guest(site, path, **native, &args, out);
             }
             op => unreachable!("{op:?} is no call"),
         };

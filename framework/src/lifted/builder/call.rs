@@ -88,10 +88,10 @@ impl Builder {
         };
         let result = self.fresh(target.result);
         self.code.emit(Inst::Call {
-            callee: Callee {
+            callee: Box::new(Callee {
                 function: target.function(),
                 resolve,
-            },
+            }),
             arguments: arguments
                 .iter()
                 .flat_map(|argument| argument.registers())

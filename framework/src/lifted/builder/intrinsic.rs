@@ -49,7 +49,7 @@ impl Builder {
             }
             (Intrinsic::CallGuest, &[unit, _, site, first, count]) if result.of.words == 3 => {
                 Inst::CallGuest {
-                    native: target.function(),
+                    native: Box::new(target.function()),
                     site,
                     arguments: [unit, first, count],
                     results: [dst, dst + 1, dst + 2],
