@@ -1,4 +1,5 @@
 -- dkjson: encodes a list of nested records, and decodes it again.
+package.path = package.path .. ";/usr/share/lua/5.1/?.lua"
 local json = require "dkjson"
 
 local function order(n)

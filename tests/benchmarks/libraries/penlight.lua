@@ -1,4 +1,5 @@
 -- Penlight: lists, string utilities, templates, a lexer, and tables written out and read back.
+package.path = package.path .. ";/usr/share/lua/5.1/?.lua"
 local List, lexer, pretty = require "pl.List", require "pl.lexer", require "pl.pretty"
 local stringx, tablex, template = require "pl.stringx", require "pl.tablex", require "pl.template"
 

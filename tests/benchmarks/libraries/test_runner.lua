@@ -1,4 +1,5 @@
 -- LuaUnit: runs tests with set-up, deep comparisons and expected errors. One in ten fails.
+package.path = package.path .. ";/usr/share/lua/5.1/?.lua"
 local lu = require "luaunit"
 
 local function suite(number)
