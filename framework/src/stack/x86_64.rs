@@ -100,17 +100,20 @@ extern "sysv64-unwind" fn call_once<F: FnOnce(usize)>(body: &mut Option<F>, addr
 /// Zeroes `bytes` bytes of the stack below the caller's frame.
 ///
 /// # Safety
-/// The stack has that much room.
+/// The stack has that much room, and `bytes` is a positive multiple of 32.
 #[unsafe(naked)]
 pub(super) unsafe extern "sysv64" fn zero_dead_stack(bytes: usize) {
     naked_asm!(
-        "mov rcx, rdi",
-        "mov rdx, rsp",
         // Signal handlers run below the stack pointer, so it moves past the bytes first.
-        "sub rsp, rcx",
-        "mov rdi, rsp",
-        "xor eax, eax",
-        "rep stosb",
+        "sub rsp, rdi",
+        "lea rdx, [rsp + rdi]",
+        "xorps xmm0, xmm0",
+        // Allocation comes here often for a few hundred bytes, and `rep stosb` is slow to start.
+        "2:",
+        "movups [rsp + rdi - 16], xmm0",
+        "movups [rsp + rdi - 32], xmm0",
+        "sub rdi, 32",
+        "jnz 2b",
         "mov rsp, rdx",
         "ret",
     )
