@@ -150,9 +150,9 @@ fn measure_benchmark(
     tools: &Tools,
     progress: &ProgressBar,
 ) -> Result<Vec<Row>> {
-    let work = benchmark.full_work(options.rounds);
     let mut runs = Vec::new();
     for peer in tools.peers_of(benchmark) {
+        let work = benchmark.full_work(peer, options.rounds);
         runs.push((
             tools.prepare(benchmark, peer, work)?,
             Row::new(benchmark, peer),

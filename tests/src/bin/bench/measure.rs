@@ -26,13 +26,15 @@ pub(crate) struct Process {
     pub(crate) statistics: Option<PathBuf>,
     pub(crate) protocol: Protocol,
     pub(crate) rounds: u32,
+    pub(crate) is_timed_whole: bool,
     pub(crate) timeout: Duration,
 }
 
 /// One run of a process. Times are in milliseconds.
 pub(crate) struct Sample {
     pub(crate) rounds: Vec<f64>,
-    pub(crate) process: f64,
+    /// Start to exit, if every peer does the same work.
+    pub(crate) process: Option<f64>,
     pub(crate) megabytes: f64,
     /// Perigord's counters, or null.
     pub(crate) statistics: serde_json::Value,
@@ -65,7 +67,7 @@ impl Process {
         let read = |path| serde_json::from_slice(&std::fs::read(path).ok()?).ok();
         Ok(Sample {
             rounds,
-            process,
+            process: self.is_timed_whole.then_some(process),
             megabytes,
             statistics: self.statistics.as_ref().and_then(read).unwrap_or_default(),
         })

@@ -148,6 +148,7 @@ impl Tools {
         let Work { case, rounds } = work;
         let stem = format!("{}-{}-{}", benchmark.set.name(), benchmark.name, case.size);
         let mut process = self.process_of(peer, work);
+        process.is_timed_whole = benchmark.set.has_equal_rounds();
         if benchmark.set == Set::Compilation {
             process.arguments.push("--sync-compile".into());
         }
@@ -190,6 +191,7 @@ impl Tools {
             statistics: None,
             protocol: Protocol::Ours(work.case.result),
             rounds: work.rounds,
+            is_timed_whole: true,
             timeout: self.timeout,
         };
         if peer.is_ours() {

@@ -23,7 +23,7 @@ pub(crate) type Metric = fn(&Sample) -> Option<f64>;
 /// The median round of the later half.
 pub(crate) const PEAK: Metric =
     |sample| Some(Spread::of(sample.rounds[sample.rounds.len() / 2..].iter().copied())?.median);
-const PROCESS: Metric = |sample| Some(sample.process);
+const PROCESS: Metric = |sample| sample.process;
 const MEMORY: Metric = |sample| Some(sample.megabytes);
 const COMPILE: Metric = |sample| sample.statistics["compile_ms"].as_f64();
 const DEOPTS: Metric = |sample| sample.statistics["deopts"].as_f64();
@@ -267,7 +267,7 @@ mod tests {
     fn row(benchmark: &str, peer: Peer, times: &[f64]) -> Row {
         let sample = |&time| Sample {
             rounds: vec![100.0 * time, time],
-            process: time,
+            process: Some(time),
             megabytes: 1.0,
             statistics: serde_json::Value::Null,
         };

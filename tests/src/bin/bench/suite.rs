@@ -1,6 +1,7 @@
 //! What there is to measure.
 
 use crate::Result;
+use crate::peers::Peer;
 use perigord_tests::benchmarks::{self, Case, Program};
 use std::path::{Path, PathBuf};
 
@@ -54,6 +55,12 @@ impl Set {
     pub(crate) fn has_peak(self) -> bool {
         !matches!(self, Set::Libraries | Set::Startup | Set::Compilation)
     }
+
+    /// Whether whole processes can be compared. An interpreter takes seconds over one round of Are We
+    /// Fast Yet and has nothing to warm up, so it runs just two.
+    pub(crate) fn has_equal_rounds(self) -> bool {
+        self != Set::Awfy
+    }
 }
 
 pub(crate) enum Text {
@@ -83,10 +90,15 @@ impl Benchmark {
         format!("{}/{}", self.set.name(), self.name)
     }
 
-    pub(crate) fn full_work(&self, rounds: u32) -> Work {
+    pub(crate) fn full_work(&self, peer: Peer, rounds: u32) -> Work {
+        let rounds = match peer {
+            _ if !self.set.has_peak() => 1,
+            Peer::Lua | Peer::NoJit if !self.set.has_equal_rounds() => rounds.min(2),
+            _ => rounds,
+        };
         Work {
             case: self.full,
-            rounds: if self.set.has_peak() { rounds } else { 1 },
+            rounds,
         }
     }
 
