@@ -37,3 +37,25 @@ for _, expression in ipairs { "-a", "~a", "not a", "a // 8", "a % 8", "a // -3",
   "a << 3", "a >> 70", "a >> -2", "a == a", "a < 2.5", "a == 3", "a == 'x'", "a ~= false" } do
   print(expression, digest(expression, 9), digest(expression, 9.0))
 end
+
+-- Without `__le`, `a <= b` asks `__lt` about `b < a`, and `b` first.
+local asked
+local function ranked(name, rank)
+  return setmetatable({ rank = rank }, { __lt = function(a, b)
+    asked = name
+    if coroutine.isyieldable() then coroutine.yield "yielded" end
+    return (tonumber(a) or a.rank) < (tonumber(b) or b.rank)
+  end })
+end
+local low, high = ranked("low", 1), ranked("high", 2)
+local function order(a, b) return a <= b, asked, a >= b, asked, a <= 1, a >= 2 end
+for _ = 1, 60 do order(low, high) end
+print(order(low, high))
+print(order(high, high))
+print(order(3, low))
+local resume = coroutine.wrap(function() return high <= low end)
+print(resume(), resume())
+getmetatable(low).__le = function() asked = "le" end
+print(order(low, high))
+getmetatable(high).__lt = nil
+print(pcall(order, high, 1))

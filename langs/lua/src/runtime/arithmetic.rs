@@ -238,6 +238,11 @@ pub fn order(operator: Event, left: Value, right: Value) -> Res<bool> {
     if !handler.is_nil() {
         return Ok(call_yieldable(&[handler, left, right])?.first().is_truthy());
     }
+    // Stock builds keep the rule of Lua 5.3 that `a <= b` is otherwise `not (b < a)`.
+    let less = binary_metamethod(Event::Less, right, left);
+    if operator == Event::LessEqual && !less.is_nil() {
+        return Ok(!call_yieldable(&[less, right, left])?.first().is_truthy());
+    }
     Err(operation_error(
         match (type_name_of(left), type_name_of(right)) {
             (left, right) if left == right => format!("attempt to compare two {left} values"),
