@@ -114,3 +114,13 @@ pub enum Termination {
     #[error("the program exited with status {0}")]
     Exit(i32),
 }
+
+/// Why a run ends whose output failed in this way.
+impl From<std::io::Error> for Termination {
+    fn from(failure: std::io::Error) -> Termination {
+        match failure.kind() {
+            std::io::ErrorKind::BrokenPipe => Termination::OutputClosed,
+            kind => Termination::OutputFailed(kind),
+        }
+    }
+}

@@ -11,6 +11,7 @@
 //! | Fields that change | [`Var`], [`State`], [`Stable`], [`Assumption`], [`ConditionProfile`] |
 //! | Functions and loops | [`CallTarget`], [`Frame`], [`DirectCall`], [`IndirectCall`], [`Loop`] |
 //! | Errors | [`Unwind`], [`throw`], [`catch`], [`GuestError`], [`walk_stack`] |
+//! | Input and output | [`write_output`], [`with_output`], [`read_input`] |
 //! | Objects | [`heap`], [`shape`], [`stack`] |
 //!
 //! # A whole language
@@ -31,6 +32,7 @@ pub mod hook;
 #[doc(hidden)]
 pub mod lifted;
 
+mod alarm;
 mod call;
 mod cell;
 mod engine;
@@ -44,6 +46,7 @@ mod launch;
 pub mod node;
 mod os;
 mod primitives;
+mod process;
 mod profile;
 mod repeat;
 pub mod shape;
@@ -51,6 +54,7 @@ mod source;
 #[doc(hidden)]
 pub mod specialize;
 pub mod stack;
+mod stdio;
 mod unit;
 mod value;
 mod walk;
@@ -65,9 +69,8 @@ pub use value::{Float, GuestValue, Unwind};
 
 pub use call::report_polymorphism;
 pub use call::{CallTarget, DirectCall, FrameDescriptor, FunctionInfo, IndirectCall, RootNode};
-pub use engine::{CapturedOutput, Engine, EngineBuilder, InterruptHandle, IntoCompiler};
+pub use engine::{Engine, EngineBuilder, InterruptHandle, IntoCompiler};
 pub use engine::{catch, check_limits, is_terminating, language, poll, seed, terminate, throw};
-pub use engine::{flush_output, read_buffered_input, read_input, write_output};
 pub use error::{Error, GuestError, Termination, TracebackEntry};
 pub use frame::Frame;
 pub use guest::Language;
@@ -78,6 +81,9 @@ pub use node::{
 pub use profile::{Assumption, BranchProfile, ConditionProfile, ValueProfile};
 pub use repeat::{Loop, LoopBody};
 pub use source::{Location, Source, Span};
+pub use stdio::{CapturedOutput, OutputBuffer, flush_output, flush_output_quietly};
+pub use stdio::{with_output, write_output};
+pub use stdio::{StandardInput, read_buffered_input, read_input, seek_input, set_input_read_ahead};
 pub use walk::{Activation, traceback, walk_coroutine, walk_stack};
 
 /// # Example

@@ -1,12 +1,16 @@
-//! Memory, as the operating system and the processor provide it. This is x86-64 Linux.
+//! Memory and the standard files, as the operating system and the processor provide them. This is
+//! x86-64 Linux.
 //!
 //! Invariant: a [`Region`] is private, readable and writable. It takes memory only where it has been
 //! written, and reads as zero elsewhere.
 #![allow(unsafe_code)]
 
 use memmap2::{Advice, MmapMut, MmapOptions, UncheckedAdvice};
+use std::fs::File;
 use std::io;
+use std::mem::ManuallyDrop;
 use std::ops::Range;
+use std::os::fd::FromRawFd;
 
 pub(crate) const PAGE_BYTES: usize = 4096;
 pub(crate) const HUGE_PAGE_BYTES: usize = 2 << 20;
@@ -85,4 +89,38 @@ pub(crate) fn prefetch(address: usize) {
     use std::arch::x86_64::{_MM_HINT_T0, _mm_prefetch};
     // SAFETY: a prefetch never faults, and every x86-64 has the instruction.
     unsafe { _mm_prefetch::<_MM_HINT_T0>(address as *const i8) }
+}
+
+/// A standard file of the process, without the standard library's buffer.
+#[derive(Clone, Copy)]
+pub(crate) enum StandardFile {
+    Input,
+    Output,
+}
+
+impl StandardFile {
+    /// Runs `operation` on it. Another process that shares the file may have made it non-blocking,
+    /// so an operation that would block is tried again when the file is ready.
+    #[inline]
+    pub fn when_ready<R>(self, mut operation: impl FnMut(&File) -> io::Result<R>) -> io::Result<R> {
+        let (fd, events) = match self {
+            StandardFile::Input => (libc::STDIN_FILENO, libc::POLLIN),
+            StandardFile::Output => (libc::STDOUT_FILENO, libc::POLLOUT),
+        };
+        // SAFETY: Rust's I/O safety takes the standard descriptors to be open, and this never
+        // closes one.
+        let file = ManuallyDrop::new(unsafe { File::from_raw_fd(fd) });
+        loop {
+            match operation(&file) {
+                Err(error) if error.kind() == io::ErrorKind::WouldBlock => {}
+                outcome => return outcome,
+            }
+            let revents = 0;
+            let mut wanted = libc::pollfd { fd, events, revents };
+            // SAFETY: the pointer is to one live `pollfd`.
+            if unsafe { libc::poll(&mut wanted, 1, -1) } < 0 {
+                return Err(io::Error::last_os_error());
+            }
+        }
+    }
 }

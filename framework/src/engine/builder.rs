@@ -3,13 +3,11 @@
 
 use super::Engine;
 use super::context::{Context, Instance};
-use super::interrupt::Interrupts;
-use super::output::Output;
 use crate::heap::{Heap, HeapOptions};
 use crate::hook::Compiler;
+use crate::stdio::{Input, Output};
 use crate::{Gc, Language};
 use std::any::TypeId;
-use std::cell::RefCell;
 use std::io::{BufRead, Write};
 use std::marker::PhantomData;
 use std::time::Duration;
@@ -114,11 +112,11 @@ impl<L: Language> EngineBuilder<L> {
             language: TypeId::of::<L>(),
             instance: Default::default(),
             termination: Default::default(),
-            runs: Default::default(),
-            overflow_limit: Default::default(),
-            interrupts: Interrupts::new(self.max_time),
-            output: RefCell::new(Output::new(self.output)),
-            input: RefCell::new(self.input),
+            is_running: Default::default(),
+            max_time: self.max_time,
+            interrupts: Default::default(),
+            output: Output::new(self.output),
+            input: Input::new(self.input),
             seed: self.seed,
             counters: Default::default(),
         });

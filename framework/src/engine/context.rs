@@ -4,30 +4,30 @@
 #![allow(unsafe_code)]
 
 use super::interrupt::Interrupts;
-use super::output::Output;
+use crate::alarm::Alarm;
 use crate::heap::Heap;
 use crate::hook::{Compiler, Link, Machine};
 use crate::lifted::raw::machine;
+use crate::stdio::{Input, Output};
 use crate::{Gc, Language, Root, Termination, Unwind, boundary, lift};
 use std::any::TypeId;
-use std::cell::{Cell, OnceCell, RefCell};
-use std::io::BufRead;
+use std::cell::{Cell, OnceCell};
+use std::time::Duration;
 
 pub(crate) struct Context {
     /// Dropped first: that unwinds coroutines, which may be suspended in the compiler's code.
-    pub(super) heap: Heap,
+    pub heap: Heap,
     pub(super) compiler: OnceCell<Box<dyn Compiler>>,
     pub(super) language: TypeId,
     pub(super) instance: OnceCell<Instance>,
     /// Set until the outermost run ends. Meanwhile every poll fails.
     pub(super) termination: Cell<Option<Termination>>,
-    /// How many calls of `Engine::enter` are in progress.
-    pub(super) runs: Cell<u32>,
-    /// The lowered stack limit under which the handler of a stack overflow runs, or zero.
-    pub(super) overflow_limit: Cell<usize>,
+    /// Whether a call of `Engine::enter` is in progress.
+    pub(super) is_running: Cell<bool>,
+    pub(super) max_time: Option<Duration>,
     pub(super) interrupts: Interrupts,
-    pub(super) output: RefCell<Output>,
-    pub(super) input: RefCell<Option<Box<dyn BufRead>>>,
+    pub output: Output,
+    pub input: Input,
     pub(super) seed: u64,
     pub counters: Counters,
 }
@@ -64,6 +64,9 @@ impl Instance {
 /// One `Engine::enter`. Dropping it leaves the engine usable, after a panic too.
 pub(super) struct Run<'a> {
     context: &'a Context,
+    /// Only the outermost run changes what the whole engine shares. Any other may lie in a
+    /// coroutine, which can be suspended for ever and unwound at any time.
+    is_outermost: bool,
     top: *const Link,
     exit_sp: usize,
 }
@@ -86,14 +89,28 @@ impl Context {
     }
 
     pub(super) fn begin_run(&self) -> Run<'_> {
-        if self.runs.replace(self.runs.get() + 1) == 0 {
-            self.interrupts.start_clock();
+        let is_outermost = !self.is_running.replace(true);
+        self.heap.watch_alarms();
+        if let (true, Some(limit)) = (is_outermost, self.max_time) {
+            self.heap.set_alarm(Alarm::TimeLimit, limit);
         }
         Run {
             context: self,
+            is_outermost,
             top: self.heap.machine.top.get(),
             exit_sp: self.heap.machine.exit_sp.get(),
         }
+    }
+}
+
+impl Run<'_> {
+    /// A nested run leaves a failure to the guest that it returns to, or to the outermost run.
+    pub(super) fn flush_output(&self) -> Result<(), Termination> {
+        if self.is_outermost {
+            return self.context.finish_output();
+        }
+        self.context.flush_output_quietly();
+        Ok(())
     }
 }
 
@@ -102,14 +119,16 @@ impl Drop for Run<'_> {
         let context = self.context;
         context.heap.machine.top.set(self.top);
         context.heap.machine.exit_sp.set(self.exit_sp);
-        if context.runs.replace(context.runs.get() - 1) == 1 {
-            context.interrupts.stop_clock();
-            context.termination.set(None);
-            context.heap.take_limit_exceeded();
+        if !self.is_outermost {
+            return;
         }
+        context.is_running.set(false);
+        context.heap.cancel_alarm(Alarm::TimeLimit);
+        context.termination.set(None);
+        context.heap.take_limit_exceeded();
         if std::thread::panicking() {
             // The panic is what the host will hear of.
-            let _ = context.output.try_borrow_mut().map(|mut it| it.flush());
+            let _ = context.finish_output();
         }
     }
 }

@@ -3,14 +3,12 @@
 mod builder;
 mod context;
 mod interrupt;
-mod output;
 mod polling;
 mod unwind;
 
 pub use builder::{EngineBuilder, IntoCompiler};
 pub use context::{compiler, language, seed};
 pub use interrupt::InterruptHandle;
-pub use output::{CapturedOutput, flush_output, read_buffered_input, read_input, write_output};
 pub use polling::{check_limits, poll, poll_for_collection};
 pub use unwind::{catch, is_terminating, terminate, throw};
 
@@ -59,10 +57,10 @@ impl<L: Language> Engine<L> {
     pub fn enter<R>(&self, body: impl FnOnce(&L) -> Result<R, Unwind>) -> Result<R, Error> {
         let context = &*self.context;
         context.heap.enter(|| {
-            let _run = context.begin_run();
+            let run = context.begin_run();
             let language = language::<L>();
             let result = body(&language).map_err(|Unwind| describe_failure::<L>(&language));
-            let flushed = context.output.borrow_mut().flush();
+            let flushed = run.flush_output();
             match (context.termination.get(), flushed) {
                 (None | Some(Termination::Exit(_)), Err(failure)) if result.is_ok() => {
                     Err(failure.into())

@@ -3,7 +3,9 @@
 //! Invariant: whatever a slow path leaves undone, it leaves a poll requested for.
 
 use super::context::{Context, context};
+use crate::alarm::Alarm;
 use crate::primitives::{poll_due, poll_due_at_entry};
+use crate::stack::{Duty, Finally};
 use crate::{Termination, Unwind, boundary, lift, terminate};
 
 /// How much more stack the handler of a stack overflow may use.
@@ -47,6 +49,7 @@ fn answer_poll() -> Result<(), Unwind> {
 /// no guest code.
 pub fn check_limits() -> Result<(), Unwind> {
     let context = context();
+    context.answer_alarms();
     context.check_limits()?;
     context.answer_interrupt()
 }
@@ -69,16 +72,27 @@ pub fn poll_for_collection() -> bool {
 impl Context {
     fn acknowledge_poll(&self) {
         self.heap.acknowledge_poll();
+        self.answer_alarms();
         if let Some(compiler) = self.compiler() {
             compiler.at_poll();
         }
     }
 
+    #[inline]
+    fn answer_alarms(&self) {
+        self.heap.watch_alarms();
+        self.flush_output_if_due();
+    }
+
     fn has_requests(&self) -> bool {
+        self.is_asked_to_stop() || self.heap.has_due_finalizers()
+    }
+
+    /// Whether [`check_limits`] has anything to answer.
+    pub(crate) fn is_asked_to_stop(&self) -> bool {
         self.termination.get().is_some()
             || self.heap.limit_exceeded()
-            || self.heap.has_due_finalizers()
-            || self.interrupts.timed_out()
+            || self.heap.has_rung(Alarm::TimeLimit)
             || self.interrupts.is_interrupted()
     }
 
@@ -104,7 +118,7 @@ impl Context {
             Err(Unwind)
         } else if self.heap.take_limit_exceeded() {
             Err(terminate(Termination::HeapLimit))
-        } else if self.interrupts.timed_out() {
+        } else if self.heap.has_rung(Alarm::TimeLimit) {
             Err(terminate(Termination::TimeLimit))
         } else {
             Ok(())
@@ -113,23 +127,14 @@ impl Context {
 
     /// Has the language throw its error, with the limit lowered to make room for its handler.
     fn overflow(&self) -> Unwind {
-        struct Restore<'a>(&'a Context, usize, usize);
-        impl Drop for Restore<'_> {
-            fn drop(&mut self) {
-                let Restore(context, limit, outer_overflow) = *self;
-                context.heap.set_stack_limit(limit);
-                context.overflow_limit.set(outer_overflow);
-            }
+        let (heap, throw) = (&self.heap, self.instance().stack_overflow);
+        if heap.stacks.is_doing(Duty::HandlingOverflow) {
+            return throw(true);
         }
-        crate::stack::Coroutine::require_unwinding();
-        let limit = self.heap.stack_limit();
-        if limit == self.overflow_limit.get() {
-            return (self.instance().stack_overflow)(true);
-        }
-        self.heap.set_stack_limit(limit - HANDLER_BYTES);
-        let outer_overflow = self.overflow_limit.replace(self.heap.stack_limit());
-        let _restore = Restore(self, limit, outer_overflow);
-        // A handler that yields can lose the record above; it then gets no more room than there is.
-        (self.instance().stack_overflow)(self.heap.stack_limit() == limit)
+        let limit = heap.stack_limit();
+        heap.set_stack_limit(limit - HANDLER_BYTES);
+        let _restore = Finally(|| heap.set_stack_limit(limit));
+        let has_no_room = heap.stack_limit() == limit;
+        (heap.stacks).doing(Duty::HandlingOverflow, || throw(has_no_room))
     }
 }

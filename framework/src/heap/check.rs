@@ -35,9 +35,8 @@ impl Heap {
     pub(super) fn check_marked_cells(&self) -> Result<(), HeapFault> {
         let mut tracer = Tracer::new(self, Purpose::Check, Worklists::default());
         let space = self.space.borrow();
-        let (mut from, end) = (space.start, space.start + space.extent());
         let mut marked_bytes = 0;
-        while let Some(cell) = space.marks.next(from, end) {
+        for cell in self.marked_cells() {
             assert_eq!(
                 space.cell_containing(cell),
                 Some(cell),
@@ -56,7 +55,6 @@ impl Heap {
                     target_address,
                 });
             }
-            from = cell + 8;
         }
         assert_eq!(
             marked_bytes, space.old_bytes,

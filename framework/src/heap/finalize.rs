@@ -6,6 +6,7 @@
 
 use super::record::TypeRecord;
 use super::{Gc, Heap, Tracer};
+use crate::stack::Duty;
 use std::cell::{Cell, RefCell};
 use std::collections::VecDeque;
 use std::panic::catch_unwind;
@@ -22,12 +23,23 @@ struct Finalizer {
     run: fn(Gc<()>),
 }
 
+impl Finalizer {
+    fn new<T>(value: Gc<T>, run: fn(Gc<T>)) -> Finalizer {
+        Finalizer {
+            cell: Gc::erase(value),
+            // SAFETY: all thin `Gc`s are passed alike, and it is called only with `value`.
+            run: unsafe { std::mem::transmute::<fn(Gc<T>), fn(Gc<()>)>(run) },
+        }
+    }
+}
+
 #[derive(Default)]
 pub(super) struct Finalizers {
     registered: RefCell<Vec<Finalizer>>,
     old: Cell<usize>,
     due: RefCell<VecDeque<Finalizer>>,
-    running: Cell<bool>,
+    /// These become due at the next full collection, whether or not their cells are dead.
+    awaiting_full: RefCell<Vec<Finalizer>>,
     closed: Cell<bool>,
 }
 
@@ -37,7 +49,8 @@ impl Finalizers {
     }
 
     pub fn trace_due(&self, tracer: &mut Tracer) {
-        for finalizer in self.due.borrow().iter() {
+        let (due, awaiting_full) = (self.due.borrow(), self.awaiting_full.borrow());
+        for finalizer in due.iter().chain(awaiting_full.iter()) {
             tracer.visit_address(Gc::address(finalizer.cell));
         }
     }
@@ -47,7 +60,10 @@ impl Finalizers {
         let mut registered = self.registered.borrow_mut();
         let first = if major { 0 } else { self.old.get() };
         let is_dead = |finalizer: &mut Finalizer| !tracer.is_marked(Gc::address(finalizer.cell));
-        let dead: Vec<_> = registered.extract_if(first.., is_dead).collect();
+        let mut dead: Vec<_> = registered.extract_if(first.., is_dead).collect();
+        if major {
+            dead.append(&mut self.awaiting_full.borrow_mut());
+        }
         self.old.set(registered.len());
         self.due.borrow_mut().extend(dead.iter().rev());
         self.trace_due(tracer);
@@ -63,49 +79,52 @@ impl Heap {
         if self.finalizers.closed.get() {
             return;
         }
-        // SAFETY: all thin `Gc`s are passed alike, and it is called only with `value`.
-        let run = unsafe { std::mem::transmute::<fn(Gc<T>), fn(Gc<()>)>(finalizer) };
-        let cell = Gc::erase(value);
-        self.finalizers
-            .registered
-            .borrow_mut()
-            .push(Finalizer { cell, run });
+        let finalizer = Finalizer::new(value, finalizer);
+        self.finalizers.registered.borrow_mut().push(finalizer);
+        self.expect_weak_references();
+    }
+
+    /// Has `run` called once with `value`, as a finaliser is, after the next full collection. One is
+    /// forced before long. It is for work that, like a collection, takes time in proportion to the
+    /// heap, and so should not be done more often.
+    pub fn after_full_collection<T>(&self, value: Gc<T>, run: fn(Gc<T>)) {
+        let call = Finalizer::new(value, run);
+        self.finalizers.awaiting_full.borrow_mut().push(call);
         self.expect_weak_references();
     }
 
     /// Whether [`Heap::run_finalizers`] has anything to do.
     pub(crate) fn has_due_finalizers(&self) -> bool {
-        !self.finalizers.running.get() && !self.finalizers.due.borrow().is_empty()
+        !self.finalizers.due.borrow().is_empty() && !self.is_finalizing()
     }
 
-    /// Whether a finaliser is running.
+    /// Whether a finaliser is running. One that has suspended its coroutine is not.
     pub fn is_finalizing(&self) -> bool {
-        self.finalizers.running.get()
+        self.stacks.is_any_doing(Duty::Finalizing)
     }
 
     /// Runs the finalisers that are due. Within a finaliser it does nothing.
     pub fn run_finalizers(&self) {
-        struct Running<'a>(&'a Cell<bool>);
-        impl Drop for Running<'_> {
-            fn drop(&mut self) {
-                self.0.set(false);
-            }
-        }
         assert!(
             self.is_current(),
             "finalisers run only while their heap is entered"
         );
-        if self.finalizers.running.replace(true) {
-            return;
-        }
-        let _running = Running(&self.finalizers.running);
-        let next = || self.finalizers.due.borrow_mut().pop_front();
-        while let Some(finalizer) = next() {
-            (finalizer.run)(finalizer.cell);
+        if self.has_due_finalizers() {
+            self.run_due_finalizers();
         }
     }
 
-    /// Runs every finaliser, due or not, as an engine closes. From now on none is accepted.
+    fn run_due_finalizers(&self) {
+        let next = || self.finalizers.due.borrow_mut().pop_front();
+        self.stacks.doing(Duty::Finalizing, || {
+            while let Some(finalizer) = next() {
+                (finalizer.run)(finalizer.cell);
+            }
+        });
+    }
+
+    /// Runs every finaliser, due or not, as an engine closes, even from within a finaliser. From
+    /// now on none is accepted.
     pub fn finalize_all(&self) {
         self.finalizers.closed.set(true);
         self.finalizers.old.set(0);
@@ -114,7 +133,7 @@ impl Heap {
             .due
             .borrow_mut()
             .extend(registered.iter().rev());
-        self.run_finalizers();
+        self.run_due_finalizers();
     }
 
     #[inline]

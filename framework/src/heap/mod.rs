@@ -4,11 +4,11 @@
 //! [`Trace`]. Stacks are scanned conservatively, so locals need no rooting. Collections happen only
 //! at polls: at the entry to a guest function, at a loop's back edge, and in [`Heap::collect`].
 
-mod alarm;
 mod allocate;
 mod barrier;
 mod bitmap;
 mod cards;
+mod census;
 mod check;
 mod class;
 mod collect;

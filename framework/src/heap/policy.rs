@@ -6,9 +6,9 @@
 
 use super::collect::Findings;
 use super::{Heap, HeapOptions, OutOfMemory};
+use crate::alarm::Alarm;
 use std::cell::Cell;
 use std::rc::Rc;
-use std::sync::atomic::{AtomicBool, Ordering};
 use std::time::{Duration, Instant};
 
 const MEBIBYTE: usize = 1 << 20;
@@ -77,8 +77,6 @@ pub(super) struct Policy {
     /// The share of what was young that the last collection kept.
     survival: Cell<f32>,
     limit_exceeded: Cell<bool>,
-    pub alarm_set: Cell<bool>,
-    pub alarm_rung: AtomicBool,
     alarm_delay: Cell<Duration>,
     major_pause: Cell<Duration>,
     statistics: Cell<HeapStatistics>,
@@ -115,8 +113,6 @@ impl Policy {
             since_major: Cell::new(0),
             survival: Cell::new(0.0),
             limit_exceeded: Cell::new(false),
-            alarm_set: Cell::new(false),
-            alarm_rung: AtomicBool::new(false),
             alarm_delay: Cell::new(SHORTEST_ALARM),
             major_pause: Cell::default(),
             statistics: Cell::default(),
@@ -163,8 +159,8 @@ impl Heap {
     /// full collection is forced now and then, so that a program that waits for one ends.
     pub fn expect_weak_references(&self) {
         self.policy.alarm_delay.set(SHORTEST_ALARM);
-        if !self.policy.alarm_set.get() && self.is_current() {
-            self.set_alarm(self.policy.next_alarm());
+        if !self.is_alarm_set(Alarm::Collection) && self.is_current() {
+            self.set_alarm(Alarm::Collection, self.policy.next_alarm());
         }
     }
 
@@ -231,7 +227,7 @@ impl Heap {
         let policy = &self.policy;
         let is_spent = policy.spent.get() >= policy.budget.get();
         let is_due = match policy.running.get() {
-            true => is_spent || policy.alarm_rung.load(Ordering::SeqCst),
+            true => is_spent || self.has_rung(Alarm::Collection),
             false => is_spent && self.used_bytes() > policy.limit,
         };
         is_due && !policy.collecting.get()
@@ -240,13 +236,13 @@ impl Heap {
     /// Whether the program could tell that a value has died, by a weak reference or a finaliser.
     #[inline]
     pub fn has_weak_references(&self) -> bool {
-        self.policy.alarm_set.get()
+        self.is_alarm_set(Alarm::Collection)
     }
 
     /// Whether a collection is due only because the program might be waiting for one.
     #[doc(hidden)]
     pub fn is_collection_forced(&self) -> bool {
-        self.policy.running.get() && self.policy.alarm_rung.load(Ordering::SeqCst)
+        self.policy.running.get() && self.has_rung(Alarm::Collection)
     }
 
     /// A poll's part in collection. Returns whether the guest could tell that one happened: a weak
@@ -262,7 +258,7 @@ impl Heap {
         let young_bytes = self.used_bytes().saturating_sub(policy.survivors.get());
         let promoted = (young_bytes as f32 * policy.survival.get()) as usize;
         let old_bytes = policy.survivors.get() + promoted;
-        let forced = policy.alarm_rung.load(Ordering::SeqCst);
+        let forced = self.has_rung(Alarm::Collection);
         if !stressed && (forced || old_bytes > policy.major_threshold.get()) {
             return self.run_collection(true);
         }
@@ -392,8 +388,8 @@ impl Heap {
     fn plan_forced_collection(&self, major: bool, findings: &Findings) {
         let policy = &self.policy;
         if !major {
-            if findings.any_weak && !policy.alarm_set.get() {
-                self.set_alarm(self.policy.next_alarm());
+            if findings.any_weak && !self.is_alarm_set(Alarm::Collection) {
+                self.set_alarm(Alarm::Collection, self.policy.next_alarm());
             }
         } else if findings.any_weak || findings.observable || self.finalizers.any_registered() {
             policy
@@ -402,9 +398,9 @@ impl Heap {
                     true => SHORTEST_ALARM,
                     false => (delay * 2).min(LONGEST_ALARM),
                 });
-            self.set_alarm(policy.next_alarm());
+            self.set_alarm(Alarm::Collection, policy.next_alarm());
         } else {
-            self.cancel_alarm();
+            self.cancel_alarm(Alarm::Collection);
         }
     }
 }

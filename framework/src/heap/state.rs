@@ -11,6 +11,7 @@ use super::policy::Policy;
 use super::roots::Roots;
 use super::space::Space;
 use super::tracer::Worklists;
+use crate::alarm::Alarms;
 use crate::hook::Machine;
 use crate::stack::{DEFAULT_STACK_BYTES, Stacks};
 use std::cell::{Cell, RefCell};
@@ -56,6 +57,7 @@ pub struct Heap {
     pub(super) cards: *mut u8,
     pub(super) cursors: [Cursor; CLASS_COUNT],
     pub(crate) stacks: Stacks,
+    pub(crate) alarms: Alarms,
     pub(super) policy: Policy,
     pub(super) roots: Roots,
     pub(super) destructors: RefCell<Destructors>,
@@ -84,6 +86,7 @@ impl Heap {
             cards: space.cards as *mut u8,
             cursors: std::array::from_fn(|_| Cursor::default()),
             stacks: Stacks::new(options.stack_bytes),
+            alarms: Alarms::default(),
             policy: Policy::new(options, space.capacity),
             roots: Roots::default(),
             destructors: RefCell::default(),
@@ -144,11 +147,11 @@ impl Heap {
 
 impl Drop for Heap {
     fn drop(&mut self) {
-        self.cancel_alarm();
         let dropped = self.as_current(|| {
             self.stacks.unwind_coroutines(true, |_| false);
             self.run_destructors(true, |_| false)
         });
+        self.cancel_alarms();
         if let Err(panic) = dropped
             && !std::thread::panicking()
         {

@@ -63,6 +63,10 @@ type Activations = (*const Link, usize);
 ///
 /// No values pass through a switch: both sides share the cell given to [`Coroutine::new`]. One that
 /// dies while suspended has its Rust frames unwound, and runs no guest code.
+///
+/// That happens in a later collection, in the middle of whatever else is running. So a destructor
+/// on its stack may free what it owns, but must not restore state that other stacks share. Save
+/// and restore such state around [`Coroutine::resume`] instead.
 pub struct Coroutine {
     state: Gc<()>,
     body: fn(Gc<()>),
@@ -227,11 +231,7 @@ impl Coroutine {
         });
         // SAFETY: it is fresh, so the fiber is not borrowed.
         unsafe { *self.fiber.get() = Some(fiber) };
-        self.context.set(Some(Running {
-            stack,
-            limit: stack.reached_limit(),
-            coroutine: Some(this),
-        }));
+        self.context.set(Some(Running::new(stack, Some(this))));
         self.resident.set(stack.reach);
         heap.stacks.started.borrow_mut().push(this);
         Ok(())
@@ -264,6 +264,10 @@ impl Coroutine {
             let before = self.context.replace(Some(context));
             if before.is_some_and(|before| before.stack.reach != context.stack.reach) {
                 self.resident.set(context.stack.reach);
+            }
+            if context.duties != 0 {
+                // The finalisers that it was running are left to the next poll.
+                heap.request_poll();
             }
             self.remember();
         } else {

@@ -41,6 +41,27 @@ pub(super) struct Running {
     pub stack: Stack,
     pub limit: usize,
     pub coroutine: Option<Gc<Coroutine>>,
+    /// One bit for each [`Duty`] that this stack is in the middle of.
+    pub duties: u8,
+}
+
+impl Running {
+    /// A stack that has nothing on it yet.
+    pub fn new(stack: Stack, coroutine: Option<Gc<Coroutine>>) -> Running {
+        Running {
+            stack,
+            limit: stack.reached_limit(),
+            coroutine,
+            duties: 0,
+        }
+    }
+}
+
+/// Guest code that the engine itself calls, and that must not be started again inside itself.
+#[derive(Clone, Copy)]
+pub(crate) enum Duty {
+    HandlingOverflow = 1,
+    Finalizing = 2,
 }
 
 struct Parked {
@@ -48,6 +69,7 @@ struct Parked {
     registers: Registers,
     base: usize,
     coroutine: Option<Gc<Coroutine>>,
+    duties: u8,
 }
 
 pub(crate) struct Stacks {
@@ -62,7 +84,7 @@ pub(crate) struct Stacks {
 }
 
 /// Runs a closure when dropped.
-pub(super) struct Finally<F: FnMut()>(pub F);
+pub(crate) struct Finally<F: FnMut()>(pub F);
 
 impl<F: FnMut()> Drop for Finally<F> {
     #[inline]
@@ -78,6 +100,7 @@ impl Stacks {
                 stack: Stack::default(),
                 limit: 0,
                 coroutine: None,
+                duties: 0,
             }),
             parked: Cell::new(std::ptr::null()),
             depth: Cell::new(0),
@@ -103,20 +126,45 @@ impl Stacks {
             registers: Registers::capture(),
             base: running.stack.base,
             coroutine: running.coroutine,
+            duties: running.duties,
         };
         self.parked.set(&parked);
         let _unpark = Finally(|| self.parked.set(parked.older));
         body()
     }
 
-    pub fn trace_parked(&self, tracer: &mut Tracer) {
-        let mut next = self.parked.get();
+    /// Innermost first.
+    fn parked(&self) -> impl Iterator<Item = &Parked> {
         // SAFETY: each entry lies in the frame of a function that is parking.
-        while let Some(parked) = unsafe { next.as_ref() } {
-            // SAFETY: that function captured the registers.
+        let follow = |next: *const Parked| unsafe { next.as_ref() };
+        std::iter::successors(follow(self.parked.get()), move |it| follow(it.older))
+    }
+
+    /// Runs `body` with the running stack marked. If that stack is suspended, the mark goes with it.
+    pub fn doing<R>(&self, duty: Duty, body: impl FnOnce() -> R) -> R {
+        Coroutine::require_unwinding();
+        let mark = |duties| self.running.update(|it| Running { duties, ..it });
+        let before = self.running.get().duties;
+        mark(before | duty as u8);
+        let _unmark = Finally(|| mark(before));
+        body()
+    }
+
+    /// Whether the running stack is in the middle of `duty`.
+    pub fn is_doing(&self, duty: Duty) -> bool {
+        self.running.get().duties & duty as u8 != 0
+    }
+
+    /// Whether the running stack is, or one that waits for it.
+    pub fn is_any_doing(&self, duty: Duty) -> bool {
+        self.is_doing(duty) || self.parked().any(|it| it.duties & duty as u8 != 0)
+    }
+
+    pub fn trace_parked(&self, tracer: &mut Tracer) {
+        for parked in self.parked() {
+            // SAFETY: the function that parked it captured the registers.
             unsafe { parked.registers.trace(parked.base, tracer) };
             tracer.visit_word(parked.coroutine.map_or(0, Gc::address));
-            next = parked.older;
         }
     }
 
@@ -149,7 +197,11 @@ impl Heap {
     pub fn enter<R>(&self, body: impl FnOnce() -> R) -> R {
         match Heap::try_current() {
             Some(_) if self.is_current() => body(),
-            Some(outer) => outer.stacks.park(|| self.run_on_own_stack(body)),
+            Some(outer) => {
+                // `body` may fork, and only the innermost engine is told of that.
+                let _watch = Finally(|| outer.watch_alarms());
+                outer.stacks.park(|| self.run_on_own_stack(body))
+            }
             None => self.run_on_own_stack(body),
         }
     }
@@ -157,11 +209,7 @@ impl Heap {
     fn run_on_own_stack<R>(&self, body: impl FnOnce() -> R) -> R {
         let stack = self.stacks.pool.borrow_mut().take_guarded();
         let stack = stack.expect("no address space for the engine's stack");
-        let outer = self.switch_to(Running {
-            stack,
-            limit: stack.reached_limit(),
-            coroutine: None,
-        });
+        let outer = self.switch_to(Running::new(stack, None));
         let _leave = Finally(|| {
             self.switch_to(outer);
             self.stacks.pool.borrow_mut().give_back_guarded(stack);

@@ -58,8 +58,8 @@ pub(crate) struct Pipeline {
     graphs: RefCell<Graphs>,
     /// The guest's stack may be a small coroutine's, or nearly used up.
     stack: RefCell<Option<DefaultStack>>,
-    /// Started by the first compilation. Holds `None` if there is no compiler thread.
-    queue: OnceCell<Option<Queue>>,
+    /// Started by the first compilation for which the system gives a thread.
+    queue: RefCell<Option<Queue>>,
     serial: Cell<u64>,
 }
 
@@ -68,7 +68,7 @@ impl Pipeline {
         Pipeline {
             graphs: RefCell::new(Graphs::new(options)),
             stack: RefCell::default(),
-            queue: OnceCell::new(),
+            queue: RefCell::default(),
             serial: Cell::new(0),
         }
     }
@@ -224,16 +224,23 @@ impl Runtime {
     }
 
     fn submit(&self, task: Task) -> Result<std::sync::Arc<Job>, String> {
-        let start = || (!self.options.is_synchronous()).then(Queue::start)?;
-        match self.pipeline.queue.get_or_init(start) {
+        let mut queue = self.pipeline.queue.borrow_mut();
+        if !self.options.is_synchronous() && queue.as_ref().is_none_or(Queue::is_inherited) {
+            *queue = Queue::start();
+        }
+        match &*queue {
             Some(queue) => Ok(queue.push(task)),
-            None => (self.pipeline).on_own_stack(|| Job::finished(task.run(&|| false))),
+            None => (self.pipeline).on_own_stack(|| Job::new(Some(task.run(&|| false)))),
         }
     }
 
     /// Installs `code` if it has been generated, and returns whether it now runs. Discards it if the
-    /// code cache has no room.
+    /// code cache has no room, or if its compiler thread is gone.
     pub(crate) fn finish_compilation(&self, code: Gc<Code>) -> Result<bool, String> {
+        if (code.job.borrow().as_ref()).is_some_and(|job| job.is_inherited()) {
+            self.discard(&code, "the process forked while it was compiled".into());
+            return Ok(false);
+        }
         let Some(outcome) = code.job.borrow().as_ref().and_then(|job| job.poll()) else {
             return Ok(false);
         };

@@ -2,18 +2,26 @@
 //!
 //! Invariant: the two threads share only plain data. An engine that ends does not wait for its
 //! compiler thread, which finishes the graph in hand and stops.
+//!
+//! The child of a `fork` has no compiler thread, so it takes no lock of a queue or a job that it has
+//! inherited. `perigord::hook::Process` says why the thread waits on the standard library's locks.
 
 use super::generation::{Generated, Task};
 use super::{STACK_BYTES, catch_panic};
-use parking_lot::{Condvar, Mutex};
-use std::sync::Arc;
+use perigord::hook::Process;
 use std::sync::atomic::{AtomicBool, AtomicU64, Ordering::Relaxed};
+use std::sync::{Arc, Condvar, Mutex, MutexGuard, PoisonError};
 
 type Outcome = Result<Generated, String>;
 
+/// No code that can panic runs under these locks.
+fn lock<T>(mutex: &Mutex<T>) -> MutexGuard<'_, T> {
+    mutex.lock().unwrap_or_else(PoisonError::into_inner)
+}
+
 /// The generation of one graph's code.
-#[derive(Default)]
 pub(crate) struct Job {
+    process: Process,
     /// How often the engine has asked for the outcome. It asks after a fixed number of calls or
     /// iterations, so this is the work done in the interpreter for want of the code.
     hotness: AtomicU64,
@@ -22,16 +30,24 @@ pub(crate) struct Job {
 }
 
 impl Job {
-    pub(super) fn finished(outcome: Outcome) -> Arc<Job> {
-        let job = Job::default();
-        *job.outcome.lock() = Some(outcome);
-        Arc::new(job)
+    pub(super) fn new(outcome: Option<Outcome>) -> Arc<Job> {
+        Arc::new(Job {
+            process: Process::current(),
+            hotness: AtomicU64::new(0),
+            is_cancelled: AtomicBool::new(false),
+            outcome: Mutex::new(outcome),
+        })
+    }
+
+    /// Whether it was started before a `fork`, and so will never finish here.
+    pub(super) fn is_inherited(&self) -> bool {
+        !self.process.is_current()
     }
 
     /// Takes the outcome, if there is one yet.
     pub(super) fn poll(&self) -> Option<Outcome> {
         self.hotness.fetch_add(1, Relaxed);
-        self.outcome.lock().take()
+        lock(&self.outcome).take()
     }
 
     pub(crate) fn cancel(&self) {
@@ -58,7 +74,7 @@ impl<T> Waiting<T> {
     }
 
     fn push(&mut self, task: T) -> Arc<Job> {
-        let job = Arc::<Job>::default();
+        let job = Job::new(None);
         self.tasks.retain(|(job, _)| !job.is_cancelled());
         self.tasks.push((Arc::clone(&job), task));
         job
@@ -80,12 +96,12 @@ struct Shared {
 
 impl Shared {
     fn next(&self) -> Option<(Arc<Job>, Task)> {
-        let mut waiting = self.waiting.lock();
+        let mut waiting = lock(&self.waiting);
         while !waiting.is_closed {
             if let Some(hottest) = waiting.take_hottest() {
                 return Some(hottest);
             }
-            self.changed.wait(&mut waiting);
+            waiting = (self.changed.wait(waiting)).unwrap_or_else(PoisonError::into_inner);
         }
         None
     }
@@ -93,13 +109,16 @@ impl Shared {
     fn serve(&self) {
         while let Some((job, task)) = self.next() {
             let outcome = catch_panic(|| task.run(&|| job.is_cancelled())).flatten();
-            *job.outcome.lock() = Some(outcome);
+            *lock(&job.outcome) = Some(outcome);
         }
     }
 }
 
 /// The engine's end of the queue.
-pub(super) struct Queue(Arc<Shared>);
+pub(super) struct Queue {
+    shared: Arc<Shared>,
+    process: Process,
+}
 
 impl Queue {
     /// `None` if the system has no thread to give.
@@ -108,7 +127,7 @@ impl Queue {
             waiting: Mutex::new(Waiting::new()),
             changed: Condvar::new(),
         });
-        let queue = Queue(Arc::clone(&shared));
+        let queue = Queue { shared: Arc::clone(&shared), process: Process::current() };
         let thread = std::thread::Builder::new()
             .name("perigord-jit".into())
             .stack_size(STACK_BYTES);
@@ -116,17 +135,24 @@ impl Queue {
         Some(queue)
     }
 
+    /// Whether its thread was started before a `fork`, and so does not run here.
+    pub(super) fn is_inherited(&self) -> bool {
+        !self.process.is_current()
+    }
+
     pub(super) fn push(&self, task: Task) -> Arc<Job> {
-        let job = self.0.waiting.lock().push(task);
-        self.0.changed.notify_one();
+        let job = lock(&self.shared.waiting).push(task);
+        self.shared.changed.notify_one();
         job
     }
 }
 
 impl Drop for Queue {
     fn drop(&mut self) {
-        self.0.waiting.lock().is_closed = true;
-        self.0.changed.notify_one();
+        if !self.is_inherited() {
+            lock(&self.shared.waiting).is_closed = true;
+            self.shared.changed.notify_one();
+        }
     }
 }
 

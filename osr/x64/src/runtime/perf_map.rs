@@ -5,7 +5,7 @@ use std::io::Write;
 use std::sync::LazyLock;
 
 static MAP: LazyLock<Option<File>> = LazyLock::new(|| {
-    std::env::var_os("PERIGORD_PERF_MAP")?;
+    std::env::var_os("PERIGORD_PERF_MAP").filter(|value| !value.is_empty() && value != "0")?;
     let path = format!("/tmp/perf-{}.map", std::process::id());
     // The directory is shared, so an existing name is never followed.
     _ = std::fs::remove_file(&path);

@@ -1,0 +1,25 @@
+//! Finding all the values of a type.
+#![allow(unsafe_code)]
+
+use super::{Gc, Heap};
+
+impl Heap {
+    /// Runs a minor collection, and calls `visit` with every `T` in the heap. Some may be
+    /// unreachable. `visit` may allocate, but must not poll or run guest code.
+    pub fn for_each<T: 'static>(&self, visit: impl FnMut(Gc<T>)) {
+        self.collect_young();
+        // SAFETY: a marked cell is allocated, and so is all that it refers to.
+        let erased = |cell| unsafe { Gc::<()>::from_address(cell) };
+        let cells = self.marked_cells().map(erased);
+        cells.filter_map(Gc::downcast).for_each(visit);
+    }
+
+    /// The address of each value that has survived a collection.
+    pub(super) fn marked_cells(&self) -> impl Iterator<Item = usize> + use<> {
+        let space = self.space.borrow();
+        let (marks, end) = (space.marks, space.start + space.extent());
+        std::iter::successors(marks.next(space.start, end), move |cell| {
+            marks.next(cell + 8, end)
+        })
+    }
+}

@@ -1,0 +1,71 @@
+//! Telling the child of a `fork` from its parent.
+//!
+//! A child has only the thread that forked. Perigord's helper threads are gone there, and the locks
+//! that they held stay locked. So whatever is shared with a helper records its [`Process`], and a
+//! child leaves its parent's untouched and makes its own.
+//!
+//! Helpers wait on the standard library's locks. Those of `parking_lot` list their waiters in a
+//! global table, which in a child would point into threads that no longer exist.
+#![allow(unsafe_code)]
+
+use crate::heap::Heap;
+use std::sync::Once;
+use std::sync::atomic::{AtomicPtr, AtomicU32, Ordering};
+
+/// How many forks lie between this process and the one that first ran an engine.
+static FORKS: AtomicU32 = AtomicU32::new(0);
+
+/// A process, as distinct from those that it was forked from.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub struct Process(u32);
+
+impl Process {
+    /// The one that is running.
+    pub fn current() -> Process {
+        static REGISTER: Once = Once::new();
+        // SAFETY: the handler only writes atomics, which a child may do.
+        REGISTER.call_once(|| _ = unsafe { libc::pthread_atfork(None, None, Some(start_child)) });
+        Process(FORKS.load(Ordering::Relaxed))
+    }
+
+    /// False in the children that it has forked.
+    #[inline]
+    pub fn is_current(self) -> bool {
+        self.0 == FORKS.load(Ordering::Relaxed)
+    }
+}
+
+/// An engine that forks in the middle of a run sets its alarms again at its next poll.
+extern "C" fn start_child() {
+    FORKS.fetch_add(1, Ordering::Relaxed);
+    if let Some(heap) = Heap::try_current() {
+        heap.request_poll();
+    }
+}
+
+/// A static of which each process has its own, made at its first use there.
+pub(crate) struct PerProcess<T>(AtomicPtr<(Process, T)>);
+
+impl<T: Default + Sync> PerProcess<T> {
+    pub const fn new() -> Self {
+        PerProcess(AtomicPtr::new(std::ptr::null_mut()))
+    }
+
+    #[inline]
+    pub fn get(&'static self) -> &'static T {
+        let known = self.0.load(Ordering::Acquire);
+        // SAFETY: the pointer is null, or comes from a box that `replace` has leaked.
+        match unsafe { known.as_ref() } {
+            Some((process, value)) if process.is_current() => value,
+            _ => self.replace(known),
+        }
+    }
+
+    /// If two threads come here at once, the value of one is never used.
+    #[cold]
+    fn replace(&'static self, known: *mut (Process, T)) -> &'static T {
+        let fresh = Box::into_raw(Box::new((Process::current(), T::default())));
+        _ = (self.0).compare_exchange(known, fresh, Ordering::AcqRel, Ordering::Acquire);
+        self.get()
+    }
+}
