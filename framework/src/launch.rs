@@ -33,7 +33,8 @@ pub trait Launch: Language {
     }
 
     /// Runs what the guest has put off until the end, after a program or a REPL session has
-    /// finished or failed with a guest error. It does not follow a termination.
+    /// finished or failed with a guest error. The only termination that it follows is
+    /// [`OutputFailed`](crate::Termination::OutputFailed), since other files may still be saved.
     fn shut_down(&self) -> Result<(), Unwind> {
         Ok(())
     }

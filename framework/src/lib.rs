@@ -82,8 +82,8 @@ pub use profile::{Assumption, BranchProfile, ConditionProfile, ValueProfile};
 pub use repeat::{Loop, LoopBody};
 pub use source::{Location, Source, Span};
 pub use stdio::{CapturedOutput, OutputBuffer, flush_output, flush_output_quietly};
-pub use stdio::{with_output, write_output};
 pub use stdio::{StandardInput, read_buffered_input, read_input, seek_input, set_input_read_ahead};
+pub use stdio::{with_output, write_output};
 pub use walk::{Activation, traceback, walk_coroutine, walk_stack};
 
 /// # Example

@@ -116,7 +116,11 @@ impl StandardFile {
                 outcome => return outcome,
             }
             let revents = 0;
-            let mut wanted = libc::pollfd { fd, events, revents };
+            let mut wanted = libc::pollfd {
+                fd,
+                events,
+                revents,
+            };
             // SAFETY: the pointer is to one live `pollfd`.
             if unsafe { libc::poll(&mut wanted, 1, -1) } < 0 {
                 return Err(io::Error::last_os_error());

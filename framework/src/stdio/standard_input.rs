@@ -81,7 +81,11 @@ impl BufRead for StandardInput {
         let count = StandardFile::Input.when_ready(|_| Ok(self.lock.fill_buf()?.len()))?;
         BUFFERED.store(count, Relaxed);
         // At the end of a terminal's input, asking again would wait.
-        if count == 0 { Ok(&[]) } else { self.lock.fill_buf() }
+        if count == 0 {
+            Ok(&[])
+        } else {
+            self.lock.fill_buf()
+        }
     }
 
     #[inline]
@@ -102,7 +106,9 @@ impl Seek for StandardInput {
         seek(SeekFrom::Current(0))?;
         // A file that can seek never keeps a read waiting.
         let buffered = self.lock.fill_buf().map_or(0, <[u8]>::len);
-        seek(SeekFrom::Current(-(buffered as i64) - i64::from(peeked().is_some())))?;
+        seek(SeekFrom::Current(
+            -(buffered as i64) - i64::from(peeked().is_some()),
+        ))?;
         self.lock.consume(buffered);
         BUFFERED.store(0, Relaxed);
         PEEKED.store(NO_BYTE, Relaxed);

@@ -1,7 +1,8 @@
 //! Lua as a language of the `perigord` command.
 
 use crate::library::{self, StdLib, flush_files};
-use crate::runtime::{Loaded, Lua, call, index, load, throw};
+use crate::runtime::from_builtin::index;
+use crate::runtime::{Loaded, Lua, call, close_state, for_host, load, throw};
 use crate::syntax;
 use crate::table::Table;
 use crate::value::{Res, Value};
@@ -11,7 +12,7 @@ use std::ffi::OsString;
 impl Lua {
     /// Values can be made only once the engine exists, so the libraries wait for the first run.
     fn open_libraries_once(&self) {
-        if self.loaded.entries().next().is_none() {
+        if self.registry.entries().next().is_none() {
             library::open(StdLib::ALL);
         }
     }
@@ -47,7 +48,7 @@ impl Launch for Lua {
             &format!("@{}", source.name()),
         )?;
         let chunk = chunk.map_err(|message| throw(Value::string(message)))?;
-        call(chunk.into(), arguments.results()).map(|_| ())
+        for_host(|| call(chunk.into(), arguments.results())).map(drop)
     }
 
     fn is_incomplete(input: &str) -> bool {
@@ -70,23 +71,19 @@ impl Launch for Lua {
             Ok(expression) => Ok(expression),
             Err(_) => self.compile(source.bytes(), &name)?,
         };
-        let results = call(
-            chunk
-                .map_err(|message| throw(Value::string(message)))?
-                .into(),
-            &[],
-        )?;
-        if results.count() > 0 {
-            call(
-                index(self.globals.into(), "print".into())?,
-                results.results(),
-            )?;
-        }
-        Ok(())
+        let chunk = chunk.map_err(|message| throw(Value::string(message)))?;
+        for_host(|| {
+            let results = call(chunk.into(), &[])?;
+            if results.count() > 0 {
+                let print = index(self.globals.into(), "print".into())?;
+                call(print, results.results())?;
+            }
+            Ok(())
+        })
     }
 
     fn shut_down(&self) -> Res<()> {
-        self.close();
+        for_host(close_state);
         flush_files();
         Ok(())
     }

@@ -1,10 +1,10 @@
 //! Ctrl-C. While guest code runs, the first one interrupts it, so that its output is not lost. Any
 //! other ends the process as usual.
+#![allow(unsafe_code)]
 
 use perigord::InterruptHandle;
 use signal_hook::consts::SIGINT;
-use signal_hook::flag;
-use signal_hook::iterator::Signals;
+use signal_hook::low_level;
 use std::io;
 use std::sync::Arc;
 use std::sync::atomic::{AtomicBool, Ordering::SeqCst};
@@ -16,7 +16,8 @@ pub struct CtrlC {
 }
 
 impl CtrlC {
-    /// Starts to listen. If the system refuses, Ctrl-C just ends the process.
+    /// Starts to listen. From now on Ctrl-C also cuts a blocked system call short, with
+    /// [`io::ErrorKind::Interrupted`]. If the system refuses, Ctrl-C just ends the process.
     pub fn new(engine: InterruptHandle) -> CtrlC {
         let is_fatal = Arc::new(AtomicBool::new(true));
         let ctrl_c = CtrlC { is_fatal, engine };
@@ -24,13 +25,22 @@ impl CtrlC {
         ctrl_c
     }
 
-    /// Interrupting takes a lock, which a signal handler must not, so a thread does it.
     fn listen(&self) -> io::Result<()> {
-        flag::register_conditional_default(SIGINT, self.is_fatal.clone())?;
-        flag::register(SIGINT, self.is_fatal.clone())?;
-        let (mut signals, engine) = (Signals::new([SIGINT])?, self.engine.clone());
-        let forward = move || signals.forever().for_each(|_| engine.interrupt());
-        std::thread::Builder::new().spawn(forward).map(drop)
+        let (is_fatal, engine) = (self.is_fatal.clone(), self.engine.clone());
+        let handler = move || match is_fatal.swap(true, SeqCst) {
+            true => _ = low_level::emulate_default_handler(SIGINT),
+            false => engine.interrupt(),
+        };
+        // SAFETY: both of the handler's calls are documented as safe in one. The action is the one
+        // just installed, read into a live local and put back with a flag less.
+        unsafe {
+            low_level::register(SIGINT, handler)?;
+            let mut action: libc::sigaction = std::mem::zeroed();
+            libc::sigaction(SIGINT, std::ptr::null(), &mut action);
+            action.sa_flags &= !libc::SA_RESTART;
+            libc::sigaction(SIGINT, &action, std::ptr::null_mut());
+        }
+        Ok(())
     }
 
     /// Lets one Ctrl-C interrupt the guest code that `run` runs.

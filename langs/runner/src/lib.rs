@@ -16,6 +16,7 @@ mod diagnostics;
 mod explain;
 mod input;
 mod interrupt;
+mod lines;
 mod output;
 mod profile;
 mod quantity;
@@ -24,6 +25,7 @@ mod session;
 mod statistics;
 
 pub use interrupt::CtrlC;
+pub use lines::{Line, LineReader};
 
 use arguments::{Arguments, Command, Options, Program};
 use clap::{CommandFactory, FromArgMatches};

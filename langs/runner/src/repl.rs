@@ -1,19 +1,16 @@
 //! The read-eval-print loop. On a terminal it has prompts and line editing; on a pipe, neither.
 
-use crate::CtrlC;
 use crate::diagnostics::{self, Status};
 use crate::session::Session;
+use crate::{CtrlC, Line, LineReader};
 use perigord::{Error, Launch, Source, Termination};
-use rustyline::DefaultEditor;
-use rustyline::error::ReadlineError;
-use std::io::{self, BufRead, IsTerminal};
 
 pub(crate) fn run<L: Launch>(session: Session) -> Status {
     let engine = session.engine::<L>();
     let ctrl_c = CtrlC::new(engine.interrupt_handle());
-    let mut lines = Lines::new();
+    let mut lines = LineReader::new(&ctrl_c);
     let mut outcome = Ok(());
-    while let Some(entry) = lines.entry::<L>() {
+    while let Some(entry) = read_entry::<L>(&mut lines) {
         let source = Source::new("repl", entry);
         match ctrl_c.during(|| engine.enter(|language| language.run_interactive(&source))) {
             Ok(()) => {}
@@ -36,57 +33,30 @@ fn ends_session(error: &Error) -> bool {
     )
 }
 
-enum Lines {
-    Terminal(Box<DefaultEditor>),
-    Pipe,
-}
-
-impl Lines {
-    fn new() -> Lines {
-        let editor = io::stdin().is_terminal().then(DefaultEditor::new);
-        match editor {
-            Some(Ok(editor)) => Lines::Terminal(Box::new(editor)),
-            _ => Lines::Pipe,
-        }
-    }
-
-    /// Reads lines until they are a whole entry. One that the input cuts short is still evaluated,
-    /// for the language to say what is missing.
-    fn entry<L: Launch>(&mut self) -> Option<Vec<u8>> {
-        let mut entry = Vec::new();
-        loop {
-            let prompt = if entry.is_empty() { "> " } else { ">> " };
-            match self.line(prompt) {
-                Ok(line) if entry.is_empty() && line.trim_ascii().is_empty() => {}
-                Ok(line) => {
-                    entry.extend(line);
-                    if !L::is_incomplete(&String::from_utf8_lossy(&entry)) {
-                        return Some(entry);
-                    }
-                }
-                Err(ReadlineError::Interrupted) => entry.clear(),
-                Err(ReadlineError::Eof) => return (!entry.is_empty()).then_some(entry),
-                Err(error) => {
-                    diagnostics::print(format_args!("cannot read the input: {error}\n"));
-                    return None;
+/// Reads lines until they are a whole entry. One that the input cuts short is still evaluated, for
+/// the language to say what is missing.
+fn read_entry<L: Launch>(lines: &mut LineReader) -> Option<Vec<u8>> {
+    let mut entry = Vec::new();
+    loop {
+        let prompt = match (lines.is_interactive(), entry.is_empty()) {
+            (false, _) => "",
+            (true, true) => "> ",
+            (true, false) => ">> ",
+        };
+        match lines.read(prompt.as_bytes()) {
+            Ok(Line::Text(line)) if entry.is_empty() && line.trim_ascii().is_empty() => {}
+            Ok(Line::Text(line)) => {
+                entry.extend(line);
+                entry.push(b'\n');
+                if !L::is_incomplete(&String::from_utf8_lossy(&entry)) {
+                    return Some(entry);
                 }
             }
-        }
-    }
-
-    fn line(&mut self, prompt: &str) -> Result<Vec<u8>, ReadlineError> {
-        match self {
-            Lines::Terminal(editor) => {
-                let line = editor.readline(prompt)?;
-                editor.add_history_entry(&line)?;
-                Ok((line + "\n").into_bytes())
-            }
-            Lines::Pipe => {
-                let mut line = Vec::new();
-                match io::stdin().lock().read_until(b'\n', &mut line)? {
-                    0 => Err(ReadlineError::Eof),
-                    _ => Ok(line),
-                }
+            Ok(Line::Cancelled) => entry.clear(),
+            Ok(Line::End) => return (!entry.is_empty()).then_some(entry),
+            Err(error) => {
+                diagnostics::print(format_args!("cannot read the input: {error}\n"));
+                return None;
             }
         }
     }

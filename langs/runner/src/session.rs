@@ -4,7 +4,7 @@ use crate::arguments::{Options, Stress, Topic};
 use crate::diagnostics::{self, Status, UsageError};
 use crate::explain::Explanation;
 use crate::{CtrlC, output, profile, statistics};
-use perigord::{Engine, Error, Launch, Source};
+use perigord::{Engine, Error, Launch, Source, Termination};
 use perigord_osr::{IrOnly, Jit, Profiler};
 use std::ffi::OsString;
 use std::io::Write;
@@ -114,9 +114,11 @@ impl Session {
             Ok(()) => Status::SUCCESS,
             Err(error) => self.report(error),
         };
-        if !matches!(outcome, Err(Error::Terminated(_)))
-            && let Err(error) = engine.enter(|language| language.shut_down())
-        {
+        let may_go_on = match &outcome {
+            Err(Error::Terminated(why)) => matches!(why, Termination::OutputFailed(_)),
+            _ => true,
+        };
+        if may_go_on && let Err(error) = engine.enter(|language| language.shut_down()) {
             status = self.report(&error);
         }
         let options = &self.options;

@@ -127,7 +127,10 @@ impl Queue {
             waiting: Mutex::new(Waiting::new()),
             changed: Condvar::new(),
         });
-        let queue = Queue { shared: Arc::clone(&shared), process: Process::current() };
+        let queue = Queue {
+            shared: Arc::clone(&shared),
+            process: Process::current(),
+        };
         let thread = std::thread::Builder::new()
             .name("perigord-jit".into())
             .stack_size(STACK_BYTES);

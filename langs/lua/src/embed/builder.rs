@@ -15,6 +15,7 @@ pub struct LuaBuilder {
     libraries: StdLib,
     reads_environment: bool,
     has_catchable_interrupts: bool,
+    is_standalone: bool,
 }
 
 impl Default for LuaBuilder {
@@ -31,6 +32,7 @@ impl From<EngineBuilder<runtime::Lua>> for LuaBuilder {
             libraries: StdLib::ALL,
             reads_environment: true,
             has_catchable_interrupts: false,
+            is_standalone: false,
         }
     }
 }
@@ -98,6 +100,15 @@ impl LuaBuilder {
         }
     }
 
+    /// Treats failed writes as the `lua` command does: output that `print` could not write is not
+    /// reported to the host, and any pipe without a reader ends the run, one from `io.popen` too.
+    pub fn standalone(self, is_standalone: bool) -> Self {
+        LuaBuilder {
+            is_standalone,
+            ..self
+        }
+    }
+
     /// Makes the state.
     ///
     /// # Panics
@@ -111,6 +122,7 @@ impl LuaBuilder {
             lua()
                 .catchable_interrupts
                 .set(self.has_catchable_interrupts);
+            lua().is_standalone.set(self.is_standalone);
             library::open(self.libraries);
         });
         state

@@ -159,6 +159,8 @@ fn run_callback(arguments: Arguments) -> Res {
     };
     let callback = callback.ok_or_else(|| error("the state of a Rust function was changed"))?;
     let lua = Lua::view(&callback.owner).map_err(|failure| error(failure.to_string()))?;
+    // The host may block, or print by itself.
+    perigord::flush_output_quietly();
     let results = (callback.body)(&lua, lua.values_of(arguments.from(1)));
     // A limit that ended a call which the closure made holds, even if the closure ignored it.
     perigord::poll()?;

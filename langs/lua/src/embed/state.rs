@@ -4,8 +4,10 @@ use super::callback::{Crossing, Retired};
 use super::{
     Error, FromLuaMulti, IntoLua, IntoLuaMulti, LuaBuilder, LuaString, Result, StdLib, Table, Value,
 };
+use crate::library::base::collect_garbage;
 use crate::library::flush_files;
 use crate::runtime::{self, Arguments, lua, metafield, protected_call, to_string, traceback};
+use crate::runtime::{close_state, for_host, use_output_unchecked};
 use crate::value::{Function as RawFunction, Native, Res, Value as Raw};
 use hashbrown::HashMap;
 use perigord::heap::Heap;
@@ -13,6 +15,7 @@ use perigord::{Array, Engine, InterruptHandle, Root};
 use std::any::TypeId;
 use std::cell::RefCell;
 use std::fmt;
+use std::io::Write;
 use std::rc::{Rc, Weak};
 
 /// A Lua state. It belongs to the thread that made it. Dropping it runs every pending `__gc`.
@@ -96,7 +99,8 @@ impl Lua {
         self.inside(|| Table(Handle::new(lua().globals.into(), self)))
     }
 
-    /// A table for the host's own use, which only the `debug` library lets Lua code see.
+    /// A table for the host's own use, which only the `debug` library lets Lua code see. As in stock
+    /// Lua, the keys 1 and 2, and names that start with `_` and a capital, are taken.
     pub fn registry(&self) -> Table {
         self.inside(|| Table(Handle::new(lua().registry.into(), self)))
     }
@@ -114,7 +118,7 @@ impl Lua {
     /// Collects all garbage, and runs the finalisers that are then due.
     pub fn gc_collect(&self) -> Result<()> {
         let collect = |_: Arguments| {
-            Heap::current().collect();
+            collect_garbage();
             perigord::poll().map(|()| Raw::Nothing)
         };
         self.call_native(collect, ())
@@ -148,7 +152,7 @@ impl Lua {
 
     fn finalize(&self) -> Result<()> {
         self.enter(|| {
-            lua().close();
+            close_state();
             flush_files();
             Ok(())
         })
@@ -175,7 +179,14 @@ impl Lua {
     }
 
     pub(super) fn enter<R>(&self, body: impl FnOnce() -> Res<R>) -> Result<R> {
-        let outcome = self.shared.engine.enter(|_| body());
+        let outcome = self.shared.engine.enter(|state| {
+            let result = for_host(body);
+            if state.is_standalone.get() {
+                // The engine would report a failure.
+                use_output_unchecked(|output| output.flush())?;
+            }
+            result
+        });
         self.shared.retired.drop_all();
         Ok(outcome?)
     }

@@ -112,7 +112,7 @@ impl Deref for Buffer {
 impl Drop for Buffer {
     #[inline]
     fn drop(&mut self) {
-        // A suspended coroutine is never inside a builtin that has a buffer, so the engine is running.
+        // A dead coroutine drops its buffers out of turn. That is harmless: any spare one will do.
         if self.bytes.capacity() <= SMALL_BYTES {
             self.bytes.clear();
             lua()

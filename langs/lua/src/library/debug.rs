@@ -2,15 +2,20 @@
 
 use super::base::check_metatable;
 use super::table_of;
+use crate::nodes::list::ExtraArguments;
 use crate::runtime::{self, Arguments, Level, Thread, error, lua, metatable_of, set_metatable_of};
+use crate::runtime::{MAX_DEPTH, default_environment, protected_call, to_string, write_error};
 use crate::syntax::{self, Block, StatementKind};
 use crate::table::Table;
 use crate::value::{Function, Res, Value};
-use perigord::Gc;
+use perigord::{Gc, read_input};
+
+const VARARG_NAME: &str = "(vararg)";
 
 /// A new table of its functions.
 pub fn open() -> Table {
     table_of(&[
+        ("debug", debug),
         ("gethook", |_| Ok(Value::Nil)),
         ("getinfo", getinfo),
         ("getlocal", getlocal),
@@ -20,6 +25,7 @@ pub fn open() -> Table {
         ("getregistry", |_| Ok(lua().registry.into())),
         ("getupvalue", getupvalue),
         ("getuservalue", getuservalue),
+        ("setcstacklimit", setcstacklimit),
         ("sethook", sethook),
         ("setlocal", setlocal),
         ("setmetatable", setmetatable),
@@ -42,6 +48,32 @@ fn optional_thread(arguments: Arguments) -> (Option<Thread>, usize) {
 fn find_level(arguments: Arguments, thread: Option<Thread>, position: usize) -> Res<Option<Level>> {
     let number = usize::try_from(arguments.check_integer(position)?).ok();
     Ok(number.and_then(|number| runtime::level(thread, number)))
+}
+
+/// Runs each line of the input as a chunk, up to one that says `cont`.
+fn debug(_: Arguments) -> Res {
+    loop {
+        _ = write_error(b"lua_debug> ")?;
+        let mut line = Vec::new();
+        let count = read_input(|input| input.read_until(b'\n', &mut line))?;
+        if count.unwrap_or(0) == 0 || matches!(&line[..], b"cont\n" | b"cont\r\n") {
+            return Ok(Value::Nothing);
+        }
+        let outcome = match runtime::load(&line, b"=(debug command)", b"bt", default_environment())?
+        {
+            Ok(chunk) => protected_call(chunk.into(), &[], None)?,
+            Err(message) => Err(Value::string(message)),
+        };
+        if let Err(failure) = outcome {
+            _ = write_error(&[&to_string(failure)?[..], b"\n"].concat())?;
+        }
+    }
+}
+
+/// As in stock Lua, it changes nothing and gives the limit.
+fn setcstacklimit(arguments: Arguments) -> Res {
+    arguments.check_integer(1)?;
+    Ok(Value::Int(MAX_DEPTH.into()))
 }
 
 fn sethook(arguments: Arguments) -> Res {
@@ -173,6 +205,12 @@ fn find_local(level: &Level, number: i64) -> Option<(Value, u32)> {
     Some((Value::string(&local.name), local.slot))
 }
 
+/// The function's `...`, and the index in it that a negative number stands for.
+fn find_vararg(level: &Level, number: i64) -> Option<(ExtraArguments, usize)> {
+    let index = usize::try_from(!number).ok()?;
+    Some((ExtraArguments::of(&*level.prototype?)?, index))
+}
+
 fn check_level(arguments: Arguments, thread: Option<Thread>, position: usize) -> Res<Level> {
     let level = find_level(arguments, thread, position)?;
     level.ok_or_else(|| arguments.error(position, "level out of range"))
@@ -190,14 +228,9 @@ fn getlocal(arguments: Arguments) -> Res {
             .into());
     }
     let level = check_level(arguments, thread, position)?;
-    if let (Some(prototype), ..0) = (level.prototype, number) {
-        let index = number.unsigned_abs() as usize + prototype.syntax.parameter_count as usize;
-        let value = level
-            .with_frame(|frame| (index < frame.argument_count()).then(|| frame.argument(index)));
-        let value = value.filter(|_| prototype.syntax.is_vararg);
-        return Ok(value
-            .map(|value| Value::pair("(vararg)".into(), value))
-            .into());
+    if let Some((varargs, index)) = find_vararg(&level, number) {
+        let value = level.with_frame(|frame| varargs.get(frame, index));
+        return Ok(value.map(|it| Value::pair(VARARG_NAME.into(), it)).into());
     }
     let pair = |(name, slot)| match level.with_frame(|frame| frame.slot(slot)) {
         Value::Boxed(boxed) => Value::pair(name, boxed.get()),
@@ -211,6 +244,10 @@ fn setlocal(arguments: Arguments) -> Res {
     let number = arguments.check_integer(position + 1)?;
     let level = check_level(arguments, thread, position)?;
     let value = arguments.check_any(position + 2)?;
+    if let Some((varargs, index)) = find_vararg(&level, number) {
+        let found = level.with_frame(|frame| varargs.set(frame, index, value));
+        return Ok(found.map(|()| VARARG_NAME).into());
+    }
     let Some((name, slot)) = find_local(&level, number) else {
         return Ok(Value::Nil);
     };

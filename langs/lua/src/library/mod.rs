@@ -18,7 +18,8 @@ mod utf8;
 
 pub use io::flush_files;
 
-use crate::runtime::{Lua, error, lua};
+use crate::runtime::{Lua, error, loaded_modules, lua};
+use crate::system::file::Buffering;
 use crate::table::Table;
 use crate::value::{Function, Native, Res, Value};
 use perigord::{Array, CallTarget, Gc, State, Trace, Var};
@@ -90,6 +91,11 @@ pub struct LibraryState {
     float_name: State<Value>,
     default_input: Var<Value>,
     default_output: Var<Value>,
+    /// The `__gc` that files start with.
+    file_finalizer: Var<Value>,
+    /// How `io.stdout` is buffered, which holds for `print` too.
+    #[trace(skip)]
+    output_buffering: Cell<Buffering>,
     /// The step of `table.sort` that compares with `<` or a builtin.
     partition: Var<Option<Gc<CallTarget<Lua>>>>,
     #[trace(skip)]
@@ -109,6 +115,8 @@ impl Default for LibraryState {
             float_name: State::new(Value::Nil),
             default_input: Var::new(Value::Nil),
             default_output: Var::new(Value::Nil),
+            file_finalizer: Var::new(Value::Nil),
+            output_buffering: Cell::new(Buffering::Full),
             partition: Var::new(None),
             open_files: Default::default(),
             patterns: Default::default(),
@@ -120,7 +128,11 @@ impl Default for LibraryState {
 
 /// Opens the chosen libraries in the running engine.
 pub fn open(chosen: StdLib) {
-    let (globals, loaded) = (base::open(), lua().loaded);
+    lua().fill_registry();
+    let (globals, loaded) = (
+        base::open(),
+        loaded_modules().expect("the registry is filled"),
+    );
     loaded.set_field("_G", globals);
     if !chosen.contains(StdLib::IO) {
         globals.set_field("dofile", Value::Nil);

@@ -3,12 +3,14 @@
 use super::buffer::Buffer;
 use super::io::{exit_results, reported};
 use super::{flush_files, pace, table_of};
-use crate::runtime::{Arguments, error, index, lua, set_index};
+use crate::runtime::from_builtin::{index, set_index};
+use crate::runtime::{Arguments, close_state, error};
+use crate::system::process::run_in_foreground;
 use crate::system::time::{self, Calendar, Fields};
 use crate::system::{self, os_text};
 use crate::table::Table;
 use crate::value::{Res, Value};
-use perigord::{Termination, flush_output, terminate};
+use perigord::{Termination, flush_output_quietly, terminate};
 
 pub(super) fn open() -> Table {
     table_of(&[
@@ -124,11 +126,11 @@ fn difftime(arguments: Arguments) -> Res {
 
 fn execute(arguments: Arguments) -> Res {
     let Some(command) = arguments.optional_string(1)? else {
-        return Ok(system::shell_command(b"").status().is_ok().into());
+        return Ok(run_in_foreground(b"").is_ok().into());
     };
-    flush_output()?;
+    flush_output_quietly();
     Ok(reported(
-        system::shell_command(&command).status().map(exit_results),
+        run_in_foreground(&command).map(exit_results),
         None,
     ))
 }
@@ -140,7 +142,7 @@ fn exit(arguments: Arguments) -> Res {
         _ => arguments.optional_integer(1, 0)? as i32,
     };
     if arguments.get(2).is_truthy() {
-        lua().close();
+        close_state();
     }
     flush_files();
     Err(terminate(Termination::Exit(status)))

@@ -3,7 +3,8 @@
 
 use super::buffer::Buffer;
 use super::{pace, table_of};
-use crate::runtime::{Arguments, call, error, index, load_file, lua, set_index};
+use crate::runtime::from_builtin::{index, set_index};
+use crate::runtime::{Arguments, call, default_environment, error, load_file, loaded_modules, lua};
 use crate::system::{environment_variable, os_text};
 use crate::table::Table;
 use crate::value::{Function, Native, Res, Str, Value};
@@ -27,7 +28,7 @@ pub(super) fn open() -> Table {
     let searchers = [search_preload, search_lua, search_c, search_c_root].map(bound);
     library.set_field("config", "/\n;\n?\n!\n-\n");
     library.set_field("cpath", initial_path("LUA_CPATH", DEFAULT_C_PATH));
-    library.set_field("loaded", lua().loaded);
+    library.set_field("loaded", loaded_modules());
     library.set_field("path", initial_path("LUA_PATH", DEFAULT_PATH));
     library.set_field("preload", preload);
     library.set_field("searchers", Table::from_values(&searchers));
@@ -130,7 +131,7 @@ fn search_preload(arguments: Arguments) -> Res {
 fn search_lua(arguments: Arguments) -> Res {
     let name = arguments.check_string(1)?;
     search_field(arguments, "path", &name)?.map_or_else(Ok, |file| {
-        let chunk = load_file(Some(&file), b"bt", lua().globals.into())?;
+        let chunk = load_file(Some(&file), b"bt", default_environment())?;
         let chunk = chunk.map_err(|reason| loading_error(&name, &file, &reason))?;
         Ok(Value::pair(chunk.into(), file.into()))
     })
@@ -191,7 +192,7 @@ fn find_loader(package: Value, name: Str) -> Res<(Value, Value)> {
 
 fn require(arguments: Arguments) -> Res {
     let name = arguments.check_string(1)?;
-    let (loaded, key) = (Value::from(lua().loaded), Value::from(name));
+    let (loaded, key) = (Value::from(loaded_modules()), Value::from(name));
     let known = index(loaded, key)?;
     if known.is_truthy() {
         return Ok(known);

@@ -2,7 +2,7 @@
 
 use super::dispatch::Dispatch;
 use super::field::FieldReader;
-use super::list::{Spread, varargs};
+use super::list::{ExtraArguments, Spread};
 use super::metatable::ShapeChanges;
 use super::tail_call::TailCall;
 use super::{Expr, Frame, Operand, Operands, Role, Seen, Statement};
@@ -129,8 +129,8 @@ pub struct Select {
     /// The first argument.
     #[child]
     pub selector: Operand,
-    /// How many parameters the function has.
-    pub parameter_count: usize,
+    /// The other arguments.
+    pub values: ExtraArguments,
     /// The code of its site.
     pub site: u64,
     /// Whether to give all results.
@@ -144,7 +144,14 @@ pub struct Select {
 impl Expr for Select {
     fn execute(&self, frame: &Frame) -> Res {
         let (callee, selector) = (self.callee.get(frame)?, self.selector.get(frame)?);
-        let values = varargs(frame, self.parameter_count);
+        (self.values).with(frame, |values| self.select(frame, callee, selector, values))
+    }
+}
+
+#[lift]
+impl Select {
+    #[inline(always)]
+    fn select(&self, frame: &Frame, callee: Value, selector: Value, values: &[Value]) -> Res {
         if has_role(callee, Role::Select) {
             match selector {
                 Value::Int(position) if position > 0 => {

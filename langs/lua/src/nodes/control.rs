@@ -224,6 +224,8 @@ pub struct Closing {
     pub variable: Operand,
     /// Its name.
     pub name: Str,
+    /// The slot that lists the function's open variables, for `os.exit`.
+    pub unclosed: u32,
     /// The code of the declaration's site.
     pub opening_site: u64,
     /// The code of the site where the scope ends.
@@ -247,6 +249,7 @@ impl Statement for Closing {
             self.closes.enter();
             frame.set_site(self.opening_site);
             check_closable(value, self.name)?;
+            frame.set(self.unclosed, Value::pair(value, frame.get(self.unclosed)));
         }
         let outcome = self.body.run(frame);
         if self.closes.was_entered() && value.is_truthy() {
@@ -260,6 +263,7 @@ impl Statement for Closing {
 impl Closing {
     #[inline(never)]
     fn close(&self, frame: &Frame, value: Value, outcome: Res<()>) -> Res<()> {
+        frame.set(self.unclosed, frame.get(self.unclosed).nth(1));
         frame.set_site(self.closing_site);
         let signal = frame.take_signal();
         if outcome.is_err() && signal == 0 {

@@ -8,7 +8,7 @@ use super::route::{Fallback, Place, Route, Routes};
 use super::usual_type::UsualType;
 use super::{Expr, Frame, Operand, Seen};
 use crate::runtime::{Event, index, look_up, set_named, shape_of};
-use crate::table::Table;
+use crate::table::{Table, is_mode_name};
 use crate::value::{Res, Str, Value};
 use perigord::{Gc, Node, State, Trace, deoptimize, lift};
 
@@ -354,7 +354,8 @@ impl FieldWriter {
         let (true, Value::Table(table)) = (self.routes.count_miss(), object) else {
             return;
         };
-        if self.routes.find(table).is_some() {
+        // A route would store a `__mode` without the table's noticing.
+        if self.routes.find(table).is_some() || is_mode_name(name) {
             return self.routes.is_generic.set(true);
         }
         let mut route = self.routes.plan(table, name, is_static);

@@ -1,8 +1,9 @@
 //! Lists of values: `...`, several results, and the last expression of a list.
 
 use super::{Expr, Frame, Operands, Seen};
+use crate::runtime::{Lua, Prototype};
 use crate::value::{Res, Value};
-use perigord::{Node, State, Trace, deoptimize, lift, with_values};
+use perigord::{Activation, Array, Node, State, Trace, deoptimize, lift, with_values};
 
 /// Puts all results of the last expression of a list in its place.
 #[derive(Default, Trace)]
@@ -61,19 +62,66 @@ impl Spread {
     }
 }
 
-/// The arguments after a function's parameters.
+/// Where the values of a function's `...` are.
+#[derive(Clone, Copy, Trace)]
+pub struct ExtraArguments {
+    /// The index of the first among the arguments.
+    first: usize,
+    /// The slot that holds them instead, once they have been edited.
+    edited: u32,
+}
+
+impl ExtraArguments {
+    /// Those of a function, if it has `...`.
+    pub fn of(prototype: &Prototype) -> Option<ExtraArguments> {
+        Some(ExtraArguments {
+            first: prototype.syntax.parameter_count as usize + 1,
+            edited: prototype.hidden_slots.edited_varargs?,
+        })
+    }
+
+    /// One value of a call in progress.
+    pub fn get(self, call: &Activation<Lua>, index: usize) -> Option<Value> {
+        match call.slot(self.edited) {
+            Value::Many(edited) => edited.get(index).copied(),
+            _ => {
+                let index = index.checked_add(self.first)?;
+                (index < call.argument_count()).then(|| call.argument(index))
+            }
+        }
+    }
+
+    /// Changes one, if there is such a value. The arguments are the caller's, so this copies them.
+    pub fn set(self, call: &Activation<Lua>, index: usize, value: Value) -> Option<()> {
+        self.get(call, index)?;
+        let edited = Array::from_fn((), call.argument_count() - self.first, |other| {
+            let kept = self.get(call, other).filter(|_| other != index);
+            kept.unwrap_or(value)
+        });
+        call.set_slot(self.edited, Value::Many(edited));
+        Some(())
+    }
+}
+
 #[lift]
-#[inline(always)]
-pub fn varargs(frame: &Frame, parameter_count: usize) -> &[Value] {
-    let arguments = frame.arguments();
-    &arguments[arguments.len().min(parameter_count + 1)..]
+impl ExtraArguments {
+    /// Lends them to `body`.
+    #[inline(always)]
+    pub fn with(&self, frame: &Frame, body: impl Fn(&[Value]) -> Res) -> Res {
+        if let Value::Many(edited) = frame.get(self.edited) {
+            deoptimize();
+            return body(edited.as_slice());
+        }
+        let arguments = frame.arguments();
+        body(&arguments[arguments.len().min(self.first)..])
+    }
 }
 
 /// `...`.
 #[derive(Node, Trace)]
 pub struct Varargs {
-    /// How many parameters the function has.
-    pub parameter_count: usize,
+    /// The values.
+    pub values: ExtraArguments,
     /// Whether to give all values.
     pub wants_all: bool,
 }
@@ -81,10 +129,12 @@ pub struct Varargs {
 #[lift]
 impl Expr for Varargs {
     fn execute(&self, frame: &Frame) -> Res {
-        Ok(if self.wants_all {
-            Value::many(varargs(frame, self.parameter_count))
-        } else {
-            frame.argument(self.parameter_count + 1)
+        self.values.with(frame, |values| {
+            Ok(match values.first() {
+                _ if self.wants_all => Value::many(values),
+                Some(value) => *value,
+                None => Value::Nil,
+            })
         })
     }
 }

@@ -46,7 +46,7 @@ impl Root {
         let info = FunctionInfo::new(
             name,
             Some(prototype.chunk.locate(syntax.first_line)),
-            FrameDescriptor::with_slots(syntax.slot_count + 1),
+            FrameDescriptor::with_slots(prototype.hidden_slots.end),
         );
         let root = Root {
             prototype: Some(prototype),

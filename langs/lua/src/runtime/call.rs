@@ -1,12 +1,9 @@
 //! Calls from Rust, which have no inline cache.
 
-use super::error::{error_in_handler, note};
-use super::{Event, Lua, Thrown, level, lua, metamethod, operation_error, type_name_of, warn};
+use super::error::note;
+use super::{Event, Lua, Thrown, level, lua, metamethod, nested, operation_error, type_name_of};
 use crate::value::{Res, Value, Values};
-use perigord::{Array, Gc, Unwind, boundary, catch};
-
-/// How many builtins may wait for guest code at once.
-const MAX_NATIVE_DEPTH: u32 = 200;
+use perigord::{Array, Unwind, boundary, catch};
 
 /// How many objects may stand between a call and its function.
 const MAX_CALL_CHAIN: usize = 2000;
@@ -20,28 +17,6 @@ pub fn call(function: Value, arguments: &[Value]) -> Res {
         [first, second] => call_yieldable(&[function, first, second]),
         _ => call_yieldable(&prepend(function, arguments)),
     })
-}
-
-/// Runs guest code for a builtin, within the limit on that.
-#[inline]
-pub fn nested<T>(run: impl FnOnce() -> Res<T>) -> Res<T> {
-    /// A host may catch a panic, and go on using the state.
-    struct Restore(Gc<Lua>, u32, u32);
-    impl Drop for Restore {
-        #[inline]
-        fn drop(&mut self) {
-            self.0.native_depth.set(self.1);
-            self.0.protected_depth.set(self.2);
-        }
-    }
-    let lua = lua();
-    let outer = lua.native_depth.replace(lua.native_depth.get() + 1);
-    let _restore = Restore(lua, outer, lua.protected_depth.get());
-    match outer {
-        MAX_NATIVE_DEPTH => Err(operation_error("C stack overflow")),
-        _ if outer >= MAX_NATIVE_DEPTH + MAX_NATIVE_DEPTH / 10 => Err(error_in_handler()),
-        _ => run(),
-    }
 }
 
 /// Calls `call[0]` with the rest, and gives all results. Outside [`nested`] the callee may yield for
@@ -133,36 +108,4 @@ pub fn catch_error(outer_handler: Value) -> Res {
     }
     lua().message_handler.set(outer_handler);
     caught.map(|thrown| thrown.value)
-}
-
-/// Closes a `<close>` variable because of the error that is being thrown, and throws that again, or
-/// else the one that closing raises.
-#[boundary]
-pub fn close_on_error(value: Value) -> Unwind {
-    let Ok(mut thrown) = catch::<Lua>() else {
-        return Unwind;
-    };
-    let handler = metamethod(value, Event::Close);
-    if call_yieldable(&[handler, value, thrown.value.first()]).is_err() {
-        let Ok(later) = catch::<Lua>() else {
-            return Unwind;
-        };
-        thrown.value = later.value;
-        thrown.is_closing |= later.is_closing;
-    }
-    thrown.resume()
-}
-
-/// Calls an object's `__gc`. An error in that is a warning.
-pub fn finalize(object: Value) {
-    let finalizer = metamethod(object, Event::Gc);
-    if !finalizer.is_nil()
-        && let Ok(Err(error)) = protected_call(finalizer, &[object], None)
-    {
-        let message = match &error {
-            Value::Str(message) => &message[..],
-            _ => b"error object is not a string",
-        };
-        warn(&[b"error in __gc (", message, b")"].concat());
-    }
 }

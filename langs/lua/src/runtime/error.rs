@@ -5,7 +5,6 @@ use super::{Lua, Name, Thread, call, lua, metafield, protected_call};
 use crate::value::{Str, Value};
 use perigord::heap::Heap;
 use perigord::{Termination, Trace, Unwind, terminate};
-use std::io::Write;
 
 /// An error on its way out.
 #[derive(Clone, Trace)]
@@ -121,12 +120,4 @@ pub fn describe_error(value: Value) -> Str {
     };
     let fallback = || Str::new(format!("(error object is a {} value)", value.type_name()));
     value.to_str().or_else(converted).unwrap_or_else(fallback)
-}
-
-/// Prints a warning, if they are on.
-pub fn warn(message: &[u8]) {
-    if lua().warnings.get() {
-        _ = perigord::flush_output();
-        _ = std::io::stderr().write_all(&[b"Lua warning: ", message, b"\n"].concat());
-    }
 }

@@ -3,11 +3,12 @@
 use super::{Chunk, Prototype, Variable, make_room};
 use crate::nodes::Root;
 use crate::syntax;
-use crate::value::{BYTES_PER_POLL, Function, Res, Value};
+use crate::system::{describe_error, os_text};
+use crate::value::{BYTES_PER_POLL, Function, Res, Str, Value};
 use perigord::heap::{ExternalBytes, Heap};
-use perigord::{Array, Gc, Source};
-use std::io::Read;
-use std::os::unix::ffi::OsStrExt;
+use perigord::{Array, Gc, Source, flush_output_quietly, read_input};
+use std::borrow::Cow;
+use std::io::{self, Read};
 use std::rc::Rc;
 
 /// The first byte of a precompiled chunk.
@@ -22,10 +23,87 @@ const TOKEN_BYTES: usize = 80;
 /// A function, or the message for `load` to return.
 pub type Loaded = Result<Function, Vec<u8>>;
 
+/// Gives the next piece of a chunk, or `None` at its end.
+pub type Reader<'a> = &'a mut dyn FnMut() -> Res<Option<Str>>;
+
+/// The parser's input, which polls and counts towards the heap limit.
+struct Loading<'a> {
+    text: Cow<'a, [u8]>,
+    /// `None` once there is no more to read.
+    reader: Option<Reader<'a>>,
+    name_bytes: usize,
+    tokens: usize,
+    charge: ExternalBytes,
+    /// An error that has stopped the parser, and is on its way out.
+    outcome: Res<()>,
+}
+
+impl Loading<'_> {
+    /// The text is copied once as the source, and at most once more as literals.
+    fn bytes_for(&self, text_bytes: usize) -> usize {
+        CHUNK_BYTES + self.name_bytes + 2 * text_bytes + self.tokens * TOKEN_BYTES
+    }
+
+    fn append_next_piece(&mut self) -> Res<bool> {
+        let Some(reader) = self.reader.take() else {
+            return Ok(false);
+        };
+        let Some(piece) = reader()? else {
+            return Ok(false);
+        };
+        make_room(2 * piece.len())?;
+        self.charge
+            .set(self.bytes_for(self.text.len() + piece.len()));
+        self.text.to_mut().extend_from_slice(&piece);
+        self.reader = Some(reader);
+        Ok(true)
+    }
+}
+
+impl syntax::Input for Loading<'_> {
+    fn text(&self) -> &[u8] {
+        &self.text
+    }
+
+    fn read_more(&mut self) -> bool {
+        let has_grown = self.outcome.and_then(|()| self.append_next_piece());
+        self.outcome = has_grown.map(drop);
+        has_grown.unwrap_or(false)
+    }
+
+    fn may_go_on(&mut self, tokens: usize) -> bool {
+        self.tokens = tokens;
+        self.charge.set(self.bytes_for(self.text.len()));
+        self.outcome = self.outcome.and_then(|()| perigord::poll());
+        self.outcome.is_ok()
+    }
+}
+
 /// Compiles a chunk whose `_ENV` is `environment`. It polls, and counts towards the heap limit.
 pub fn load(source: &[u8], name: &[u8], mode: &[u8], environment: Value) -> Res<Loaded> {
+    load_pieces(source, None, name, mode, environment)
+}
+
+/// Like [`load`], for a chunk that goes on with what `reader` gives. That is asked for no more than
+/// it takes to reach the end or the first error.
+pub fn load_pieces<'a>(
+    start: &'a [u8],
+    reader: Option<Reader<'a>>,
+    name: &[u8],
+    mode: &[u8],
+    environment: Value,
+) -> Res<Loaded> {
+    let mut input = Loading {
+        text: start.into(),
+        reader,
+        name_bytes: name.len(),
+        tokens: 0,
+        charge: ExternalBytes::new(0),
+        outcome: Ok(()),
+    };
+    input.append_next_piece()?;
     let id = syntax::chunk_id(name);
-    let is_binary = source.first() == Some(&BINARY_MARK);
+    let is_binary = input.text.first() == Some(&BINARY_MARK);
     let kind = if is_binary { "binary" } else { "text" };
     if !mode.contains(&kind.as_bytes()[0]) {
         let mode = String::from_utf8_lossy(mode);
@@ -36,26 +114,19 @@ pub fn load(source: &[u8], name: &[u8], mode: &[u8], environment: Value) -> Res<
     } else if is_binary {
         return Ok(Err([&id[..], b": binary chunks are not supported"].concat()));
     }
-    // The text is copied once as the source, and at most once more as literals.
-    let fixed_bytes = CHUNK_BYTES + 2 * source.len() + name.len();
-    make_room(fixed_bytes)?;
-    let (charge, mut polled) = (ExternalBytes::new(0), Ok(()));
-    let syntax = syntax::parse_while(source, &mut |tokens| {
-        charge.set(fixed_bytes + tokens * TOKEN_BYTES);
-        polled = perigord::poll();
-        polled.is_ok()
-    });
-    polled?;
+    make_room(input.bytes_for(start.len()))?;
+    let syntax = syntax::parse_from(&mut input);
+    input.outcome?;
     let syntax = match syntax {
         Ok(syntax) => syntax,
         Err(error) => return Ok(Err(error.describe(&id))),
     };
     let chunk = Chunk {
-        source: Source::new(String::from_utf8_lossy(&id), source),
+        source: Source::new(String::from_utf8_lossy(&id), input.text),
         name: name.to_vec(),
         id,
         long_literals: Default::default(),
-        _charge: charge,
+        _charge: input.charge,
     };
     let variable = Gc::new(Variable::default());
     let prototype = Prototype::new(Rc::new(syntax), Rc::new(chunk), Array::of([variable]));
@@ -66,53 +137,45 @@ pub fn load(source: &[u8], name: &[u8], mode: &[u8], environment: Value) -> Res<
 
 /// Like [`load`], for a file or else the standard input.
 pub fn load_file(path: Option<&[u8]>, mode: &[u8], environment: Value) -> Res<Loaded> {
-    let contents = match read_chunk(path) {
-        Ok(contents) => contents,
-        Err(message) => return Ok(Err(message)),
-    };
-    let name = path.map_or(b"=stdin".to_vec(), |path| [b"@", path].concat());
-    load(
-        syntax::skip_file_prefix(&contents),
-        &name,
-        mode,
-        environment,
-    )
-}
-
-/// Reads no more than shows that a file is too large to be a chunk, or to fit in the heap.
-fn read_chunk(path: Option<&[u8]>) -> Result<Vec<u8>, Vec<u8>> {
-    let shown = path.unwrap_or(b"stdin");
-    let failure = |action: &str, error: std::io::Error| {
-        let reason = error.to_string();
-        let reason = reason.split(" (os error").next().unwrap_or_default();
-        [
+    let failure = |action: &str, error: io::Error| {
+        let (shown, (reason, _)) = (path.unwrap_or(b"stdin"), describe_error(&error));
+        let parts = [
             b"cannot ",
             action.as_bytes(),
             b" ",
             shown,
             b": ",
             reason.as_bytes(),
-        ]
-        .concat()
+        ];
+        Ok(Err(parts.concat()))
     };
+    flush_output_quietly();
+    let contents = match path.map(|path| std::fs::File::open(os_text(path))) {
+        Some(Ok(mut file)) => read_chunk(&mut file),
+        Some(Err(error)) => return failure("open", error),
+        None => read_input(|mut input| read_chunk(&mut input))?,
+    };
+    let name = path.map_or(b"=stdin".to_vec(), |path| [b"@", path].concat());
+    match contents {
+        Ok(contents) => load(
+            syntax::skip_file_prefix(&contents),
+            &name,
+            mode,
+            environment,
+        ),
+        Err(error) => failure("read", error),
+    }
+}
+
+/// Reads no more than shows that a file is too large to be a chunk, or to fit in the heap.
+fn read_chunk(input: &mut dyn Read) -> io::Result<Vec<u8>> {
     let mut contents = Vec::new();
-    let mut read_all = |input: &mut dyn Read| {
-        while input
-            .take(BYTES_PER_POLL as u64)
-            .read_to_end(&mut contents)?
-            == BYTES_PER_POLL
-            && contents.len() <= syntax::MAX_SOURCE_BYTES
-            && Heap::current().check_room(contents.len()).is_ok()
-        {}
-        Ok(())
-    };
-    let read = match path.map(std::ffi::OsStr::from_bytes) {
-        Some(path) => {
-            read_all(&mut std::fs::File::open(path).map_err(|error| failure("open", error))?)
-        }
-        // If the run is being ended, the next poll says so.
-        None => perigord::read_input(|mut input| read_all(&mut input)).unwrap_or(Ok(())),
-    };
-    read.map_err(|error| failure("read", error))?;
+    while input
+        .take(BYTES_PER_POLL as u64)
+        .read_to_end(&mut contents)?
+        == BYTES_PER_POLL
+        && contents.len() <= syntax::MAX_SOURCE_BYTES
+        && Heap::current().check_room(contents.len()).is_ok()
+    {}
     Ok(contents)
 }

@@ -5,11 +5,16 @@
 mod arguments;
 mod arithmetic;
 mod call;
+mod closing;
 mod error;
 mod event;
+pub mod from_builtin;
 mod load;
+mod nesting;
 mod operations;
+mod output;
 mod prototype;
+mod registry;
 mod stack;
 mod thread;
 mod variable;
@@ -17,11 +22,15 @@ mod variable;
 pub use arguments::Arguments;
 pub use arithmetic::*;
 pub use call::*;
+pub use closing::{close_on_error, close_state, finalize};
 pub use error::*;
 pub use event::*;
-pub use load::{Loaded, load, load_file};
+pub use load::{Loaded, load, load_file, load_pieces};
+pub use nesting::{MAX_DEPTH, for_host, nested};
 pub use operations::*;
+pub use output::*;
 pub use prototype::*;
+pub use registry::{default_environment, loaded_modules};
 pub use stack::{Level, level, position, traceback};
 pub use thread::{Status, Thread};
 pub use variable::Variable;
@@ -31,7 +40,8 @@ use crate::nodes::Root;
 use crate::table::{Origin, Shape, Table, Tables};
 use crate::value::{Native, Str, Strings, TYPE_NAMES, Value};
 use hashbrown::HashMap;
-use perigord::heap::{Heap, Mutable};
+use nesting::Nesting;
+use perigord::heap::Mutable;
 use perigord::{Array, CallTarget, FunctionInfo, Gc, GuestError, Language, Location};
 use perigord::{Stable, Trace, Unwind, Var, language, lift};
 use std::cell::Cell;
@@ -43,12 +53,12 @@ pub struct Lua {
     pub(crate) globals: Table,
     /// What `debug.getregistry` gives.
     pub(crate) registry: Table,
-    /// `package.loaded`.
-    pub(crate) loaded: Table,
     /// Whether `warn` prints.
     pub(crate) warnings: Cell<bool>,
     /// Whether an interrupt is an ordinary error, and not the end of the run.
     pub(crate) catchable_interrupts: Cell<bool>,
+    /// Whether failed writes are treated as the `lua` command treats them.
+    pub(crate) is_standalone: Cell<bool>,
     pub(crate) library: LibraryState,
     pub(crate) strings: Strings,
     pub(crate) tables: Tables,
@@ -60,10 +70,9 @@ pub struct Lua {
     pub(crate) index_origin: Gc<Origin>,
     /// What [`throw`] does first: nothing for `nil`, and else see there.
     pub(crate) message_handler: Var<Value>,
-    /// How many calls of `pcall` and `xpcall` are in progress in the running thread.
-    pub(crate) protected_depth: Cell<u32>,
-    /// How many builtins and resumes wait for guest code.
-    native_depth: Cell<u32>,
+    pub(crate) nesting: Nesting,
+    /// The values that [`close_state`] has yet to close, as a list of pairs.
+    unclosed: Var<Value>,
     main_thread: Thread,
     shared_targets: Mutable<HashMap<usize, Gc<CallTarget<Lua>>>>,
 }
@@ -83,17 +92,17 @@ impl Default for Lua {
         Lua {
             globals: tables.create(),
             registry: tables.create(),
-            loaded: tables.create(),
             warnings: Cell::new(false),
             catchable_interrupts: Cell::new(false),
+            is_standalone: Cell::new(false),
             library: LibraryState::default(),
             event_names: intern(&EVENT_NAMES),
             type_names: intern(&TYPE_NAMES),
             type_shapes: Array::of(TYPE_NAMES.map(|_| Stable::new(tables.empty_shape))),
             index_origin: Origin::new(intern(&["__index"])),
             message_handler: Var::new(Value::Nil),
-            protected_depth: Cell::new(0),
-            native_depth: Cell::new(0),
+            nesting: Nesting::default(),
+            unclosed: Var::new(Value::Nil),
             main_thread: Thread::main(),
             shared_targets: Mutable::default(),
             strings,
@@ -103,11 +112,6 @@ impl Default for Lua {
 }
 
 impl Lua {
-    /// Runs every finaliser that has not run, as a state does when it is closed.
-    pub(crate) fn close(&self) {
-        Heap::current().finalize_all();
-    }
-
     /// The one target for all closures of a builtin.
     pub(crate) fn shared_target(&self, run: Native) -> Gc<CallTarget<Lua>> {
         let mut targets = self.shared_targets.borrow_mut();
@@ -124,7 +128,7 @@ unsafe impl Language for Lua {
     type Root = Root;
 
     fn report(&self, error: Thrown) -> GuestError {
-        GuestError::new(describe_error(error.value).lossy())
+        GuestError::new(for_host(|| describe_error(error.value)).lossy())
     }
 
     fn locate(function: &FunctionInfo, site: u64) -> Option<Location> {
@@ -151,7 +155,7 @@ unsafe impl Language for Lua {
 
     fn interrupted(&self) -> Result<(), Unwind> {
         Err(match self.catchable_interrupts.get() {
-            true => throw("interrupted!".into()),
+            true => error("interrupted!"),
             false => perigord::terminate(perigord::Termination::Interrupted),
         })
     }

@@ -297,19 +297,23 @@ pub fn to_string(value: Value) -> Res<Str> {
         let text = call(convert, &[value])?.first().to_str();
         return text.ok_or_else(|| error("'__tostring' must return a string"));
     }
-    Ok(value
-        .to_str()
-        .unwrap_or_else(|| match (value, metafield(value, "__name")) {
-            (Value::Nil, _) => Str::new("nil"),
-            (Value::True, _) => Str::new("true"),
-            (Value::False, _) => Str::new("false"),
-            (_, name) => {
-                let kind = match &name {
-                    Value::Str(name) => &name[..],
-                    _ => value.type_name().as_bytes(),
-                };
-                let address = format!(": {:#x}", value.address().unwrap_or_default());
-                Str::new([kind, address.as_bytes()].concat())
-            }
-        }))
+    Ok(plain_string(value))
+}
+
+/// What `tostring` gives for a value without a `__tostring`. It runs no guest code.
+pub fn plain_string(value: Value) -> Str {
+    let text = value.to_str();
+    text.unwrap_or_else(|| match (value, metafield(value, "__name")) {
+        (Value::Nil, _) => Str::new("nil"),
+        (Value::True, _) => Str::new("true"),
+        (Value::False, _) => Str::new("false"),
+        (_, name) => {
+            let kind = match &name {
+                Value::Str(name) => &name[..],
+                _ => value.type_name().as_bytes(),
+            };
+            let address = format!(": {:#x}", value.address().unwrap_or_default());
+            Str::new([kind, address.as_bytes()].concat())
+        }
+    })
 }

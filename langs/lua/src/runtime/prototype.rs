@@ -103,6 +103,33 @@ impl Site {
     }
 }
 
+/// The slots that follow those of a function's locals, and the one for its results.
+#[derive(Clone, Copy, Trace)]
+pub struct HiddenSlots {
+    /// Holds the values of its open `<close>` variables, innermost first, as a list of pairs.
+    pub unclosed: Option<u32>,
+    /// Once `debug.setlocal` has changed one of the values of `...`, holds them all.
+    pub edited_varargs: Option<u32>,
+    /// The size of the frame.
+    pub end: u32,
+}
+
+impl HiddenSlots {
+    fn of(syntax: &syntax::Function) -> HiddenSlots {
+        let mut end = syntax.slot_count + 1;
+        let mut take_if = |is_needed: bool| {
+            end += u32::from(is_needed);
+            is_needed.then_some(end - 1)
+        };
+        let closes = |local: &syntax::Local| local.attribute == syntax::Attribute::Close;
+        HiddenSlots {
+            unclosed: take_if(syntax.locals.iter().any(closes)),
+            edited_varargs: take_if(syntax.is_vararg),
+            end,
+        }
+    }
+}
+
 /// A function definition.
 #[derive(Trace)]
 pub struct Prototype {
@@ -110,6 +137,8 @@ pub struct Prototype {
     pub upvalues: Gc<Array<Gc<Variable>>>,
     /// The step of `table.sort` that compares with it.
     pub partition: Var<Option<Gc<CallTarget<Lua>>>>,
+    /// See [`HiddenSlots`].
+    pub hidden_slots: HiddenSlots,
     /// Its syntax tree.
     #[trace(skip)]
     pub syntax: Rc<syntax::Function>,
@@ -131,6 +160,7 @@ impl Prototype {
     ) -> Gc<Prototype> {
         Gc::new(Prototype {
             upvalues,
+            hidden_slots: HiddenSlots::of(&syntax),
             syntax,
             chunk,
             partition: Var::new(None),

@@ -1,10 +1,13 @@
 //! The call stack as Lua sees it, where a function that has made a tail call is gone, and so are
 //! those that an error is on its way through.
+//!
+//! Below the main thread's first function lies a level without a frame. It stands for the host, as
+//! a C function does in stock Lua, and programs count on it to tell whether they are the main chunk.
 
-use super::{Lua, Name, Prototype, REPLACED, Site, TAIL_CALLING, Thread, UNWOUND, lua};
+use super::{Lua, Name, Prototype, REPLACED, Site, TAIL_CALLING, Thread, UNWOUND, loaded_modules};
 use crate::nodes::Role;
 use crate::syntax::Line;
-use crate::value::Value;
+use crate::value::{Function, Value};
 use perigord::{Activation, Gc, walk_coroutine};
 use std::io::Write;
 use std::ops::ControlFlow;
@@ -24,8 +27,8 @@ pub struct Level {
     /// How its caller named it.
     pub called_as: Option<Name>,
     thread: Thread,
-    /// How many activations are newer.
-    depth: usize,
+    /// How many activations are newer. `None` for the host.
+    depth: Option<usize>,
 }
 
 impl Level {
@@ -39,11 +42,12 @@ impl Level {
         )
     }
 
-    /// Gives access to its frame. No guest code may have run since the level was found.
+    /// Gives access to its frame, which the host's level lacks. No guest code may have run since the
+    /// level was found.
     pub fn with_frame<R>(&self, mut visit: impl FnMut(&Activation<Lua>) -> R) -> R {
         let mut depths = 0..;
         let found = walk_coroutine(self.thread.coroutine(), |activation| {
-            match depths.next() == Some(self.depth) {
+            match depths.next() == self.depth {
                 true => ControlFlow::Break(visit(activation)),
                 false => ControlFlow::Continue(()),
             }
@@ -53,7 +57,10 @@ impl Level {
 
     /// The function that it runs.
     pub fn function(&self) -> Value {
-        self.with_frame(|frame| frame.argument(0))
+        match self.depth {
+            Some(_) => self.with_frame(|frame| frame.argument(0)),
+            None => Function::closure(|_| Ok(Value::Nothing), &[]).into(),
+        }
     }
 
     fn describe(&self, function: Value, output: &mut Vec<u8>) {
@@ -86,7 +93,7 @@ fn walk<R>(thread: Thread, mut visit: impl FnMut(Level) -> ControlFlow<R>) -> Op
     let (mut depths, mut is_unwound) = (0.., false);
     let found = walk_coroutine::<Lua, R>(thread.coroutine(), |activation| {
         let (prototype, site) = (activation.target().root().prototype, activation.site());
-        let depth = depths.next().unwrap_or_default();
+        let depth = depths.next();
         // Only a builtin catches an error.
         is_unwound = prototype.is_some() && (is_unwound || site & UNWOUND != 0);
         if is_unwound || activation.target().root().role == Role::Step {
@@ -114,7 +121,21 @@ fn walk<R>(thread: Thread, mut visit: impl FnMut(Level) -> ControlFlow<R>) -> Op
         });
         ControlFlow::Continue(())
     });
-    found.or_else(|| visit(callee?).break_value())
+    let host = thread.is_main().then_some(Level {
+        prototype: None,
+        site: 0,
+        is_tail_call: false,
+        called_as: None,
+        thread,
+        depth: None,
+    });
+    found.or_else(|| {
+        callee
+            .into_iter()
+            .chain(host)
+            .try_for_each(visit)
+            .break_value()
+    })
 }
 
 /// The call with so many newer ones, in a thread or else in the running one.
@@ -141,23 +162,25 @@ pub fn position(number: usize) -> Vec<u8> {
 
 /// The name of a function in a loaded module, such as `string.rep`.
 pub(super) fn qualified_name(function: Value) -> Option<String> {
-    let names = lua().loaded.entries().filter_map(|(module, contents)| {
-        let Value::Str(module) = module else {
-            return None;
-        };
-        let Value::Table(contents) = contents else {
-            return contents
-                .is_identical(function)
-                .then(|| module.lossy().into_owned());
-        };
-        contents.entries().find_map(|(key, value)| match key {
-            Value::Str(key) if value.is_identical(function) => Some(match &*module {
-                b"_G" => key.lossy().into_owned(),
-                _ => format!("{}.{}", module.lossy(), key.lossy()),
-            }),
-            _ => None,
-        })
-    });
+    let names = loaded_modules()?
+        .entries()
+        .filter_map(|(module, contents)| {
+            let Value::Str(module) = module else {
+                return None;
+            };
+            let Value::Table(contents) = contents else {
+                return contents
+                    .is_identical(function)
+                    .then(|| module.lossy().into_owned());
+            };
+            contents.entries().find_map(|(key, value)| match key {
+                Value::Str(key) if value.is_identical(function) => Some(match &*module {
+                    b"_G" => key.lossy().into_owned(),
+                    _ => format!("{}.{}", module.lossy(), key.lossy()),
+                }),
+                _ => None,
+            })
+        });
     names.min_by(|a, b| (a.len(), a).cmp(&(b.len(), b)))
 }
 
@@ -187,7 +210,7 @@ pub fn traceback(thread: Option<Thread>, message: Option<&[u8]>, first: usize) -
     let (mut shown, mut depths) = (inner.iter().chain(&outer).enumerate().peekable(), 0..);
     walk_coroutine::<Lua, ()>(thread.coroutine(), |activation| {
         let depth = depths.next();
-        if let Some((index, level)) = shown.next_if(|(_, level)| Some(level.depth) == depth) {
+        if let Some((index, level)) = shown.next_if(|(_, level)| level.depth == depth) {
             if index == inner_count && skipped > 0 {
                 _ = write!(output, "\n\t...\t(skipping {skipped} levels)");
             }
@@ -195,5 +218,6 @@ pub fn traceback(thread: Option<Thread>, message: Option<&[u8]>, first: usize) -
         }
         ControlFlow::Continue(())
     });
+    shown.for_each(|(_, host)| host.describe(host.function(), &mut output));
     output
 }

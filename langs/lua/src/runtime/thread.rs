@@ -5,14 +5,12 @@
 #![allow(unsafe_code)]
 
 use super::error::STOP_COROUTINE;
+use super::nesting::{ThreadState, around_resume};
 use super::{Lua, Thrown, call_yieldable, lua, operation_error, prepend, throw};
 use crate::value::{Res, Value};
 use perigord::stack::{Coroutine, CoroutineStatus, ResumeError};
 use perigord::{Gc, Lift, Trace, Unwind, Var, catch, is_terminating};
 use std::cell::Cell;
-
-/// Coroutines that wait for one another share the limit on builtins that do.
-const MAX_DEPTH: u32 = 195;
 
 /// What `coroutine.status` says.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -39,8 +37,8 @@ struct Contents {
     error: Var<Value>,
     has_failed: Cell<bool>,
     is_closing: Cell<bool>,
-    /// The depth of builtins at which it may yield.
-    base_depth: Cell<u32>,
+    /// Whether it has resumed another thread from inside a builtin's callback.
+    waits_in_builtin: Cell<bool>,
 }
 
 /// A coroutine, or the main thread.
@@ -52,6 +50,13 @@ fn take(place: &Var<Value>) -> Value {
     let value = place.get();
     place.set(Value::Nil);
     value
+}
+
+/// Starts to close the variables of the running coroutine. No message handler sees their errors.
+fn unwind_to_close(value: Value) -> Unwind {
+    lua().message_handler.set(Value::Nil);
+    let is_closing = true;
+    Thrown { value, is_closing }.resume()
 }
 
 impl Thread {
@@ -102,8 +107,12 @@ impl Thread {
 
     /// Whether it could yield, if it were running.
     pub fn is_yieldable(self) -> bool {
-        let is_in_builtin = || lua().native_depth.get() != self.0.base_depth.get();
-        !(self.is_main() || self.status() == Status::Running && is_in_builtin())
+        match self.status() {
+            _ if self.is_main() => false,
+            Status::Running => !self.0.is_closing.get() && !lua().nesting.is_in_builtin(),
+            Status::Normal => !self.0.is_closing.get() && !self.0.waits_in_builtin.get(),
+            Status::Suspended | Status::Dead => true,
+        }
     }
 
     /// Runs it until it yields, returns or fails, and gives its results or its error.
@@ -149,18 +158,17 @@ impl Thread {
         let this = Thread::running();
         if this.is_main() {
             return Err(operation_error("attempt to yield from outside a coroutine"));
-        } else if lua().native_depth.get() != this.0.base_depth.get() {
+        } else if lua().nesting.is_in_builtin() || this.0.is_closing.get() {
             return Err(operation_error("attempt to yield across a C-call boundary"));
         }
         this.0.transfer.set(Value::many(results));
         let lua = lua();
-        let (handler, protected_depth) = (lua.message_handler.get(), lua.protected_depth.get());
+        let state = ThreadState::save(&lua);
         _ = Coroutine::suspend();
+        state.restore(&lua);
         if this.0.is_closing.get() {
-            return Err(this.unwind(Value::Nothing));
+            return Err(unwind_to_close(Value::Nothing));
         }
-        lua.message_handler.set(handler);
-        lua.protected_depth.set(protected_depth);
         Ok(take(&this.0.transfer))
     }
 
@@ -169,43 +177,33 @@ impl Thread {
         self.0.has_failed.set(true);
         self.0.error.set(error);
         Coroutine::require_unwinding();
+        let state = ThreadState::save(&lua());
         _ = Coroutine::suspend();
-        self.unwind(error)
-    }
-
-    fn unwind(self, value: Value) -> Unwind {
-        // No depth equals this one, so nothing yields from here on.
-        self.0.base_depth.set(u32::MAX);
-        let is_closing = true;
-        Thrown { value, is_closing }.resume()
+        state.restore(&lua());
+        unwind_to_close(error)
     }
 
     /// Runs it until it suspends or ends, or gives the reason why it cannot run.
     #[inline(always)]
     fn switch(self) -> Res<Result<(), Value>> {
-        let lua = lua();
-        let (depth, handler) = (lua.native_depth.get(), lua.message_handler.get());
-        let Some(coroutine) = self.coroutine().filter(|_| depth < MAX_DEPTH) else {
-            return Ok(Err("C stack overflow".into()));
-        };
-        lua.native_depth.set(depth + 1);
-        lua.message_handler.set(Value::Nil);
-        self.0.base_depth.set(depth + 1);
-        let protected_depth = lua.protected_depth.replace(0);
-        let outcome = coroutine.resume();
-        lua.protected_depth.set(protected_depth);
-        lua.native_depth.set(depth);
-        lua.message_handler.set(handler);
+        let coroutine = self
+            .coroutine()
+            .expect("the main thread is never suspended");
+        let resumer = lua().nesting.is_in_builtin().then(Thread::running);
+        let mark = |waits| resumer.map(|it| it.0.waits_in_builtin.set(waits));
+        mark(true);
+        let outcome = around_resume(|| coroutine.resume());
+        mark(false);
         match outcome {
             _ if is_terminating() => Err(Unwind),
-            Ok(_) => Ok(Ok(())),
-            Err(ResumeError::OutOfMemory) => Ok(Err("not enough memory".into())),
-            Err(_) => Ok(Err("C stack overflow".into())),
+            Some(Ok(_)) => Ok(Ok(())),
+            Some(Err(ResumeError::OutOfMemory)) => Ok(Err("not enough memory".into())),
+            _ => Ok(Err("C stack overflow".into())),
         }
     }
 
     fn run(self) {
-        lua().message_handler.set(STOP_COROUTINE);
+        ThreadState::fresh(STOP_COROUTINE).restore(&lua());
         let call = prepend(take(&self.0.function), take(&self.0.transfer).results());
         match call_yieldable(&call) {
             Ok(results) => self.0.transfer.set(results),

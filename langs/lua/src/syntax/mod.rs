@@ -4,8 +4,10 @@ mod chunk;
 mod error;
 mod expression;
 mod fold;
+mod input;
 mod lexer;
 mod parser;
+mod scanner;
 mod scope;
 mod statement;
 #[cfg(test)]
@@ -15,5 +17,7 @@ mod tree;
 
 pub use chunk::{chunk_id, skip_file_prefix};
 pub use error::SyntaxError;
-pub use parser::{MAX_SOURCE_BYTES, parse, parse_while};
+pub use input::Input;
+pub use lexer::MAX_SOURCE_BYTES;
+pub use parser::{parse, parse_from};
 pub use tree::*;

@@ -4,16 +4,15 @@
 //! stack that parsing needs.
 
 use super::error::{Parsed, SyntaxError};
-use super::lexer::{Lexeme, Lexer};
+use super::input::Input;
+use super::lexer::Lexer;
+use super::scanner::Lexeme;
 use super::scope::{self, FunctionScope};
 use super::token::{Symbol, Token};
 use super::tree::{Function, Line};
 
 /// How deep statements and expressions may nest.
 pub(super) const MAX_LEVELS: u32 = 200;
-
-/// Keeps every count of lines, statements and symbols within 32 bits.
-pub const MAX_SOURCE_BYTES: usize = 1 << 30;
 
 const TOKENS_PER_REPORT: usize = 4096;
 
@@ -33,24 +32,16 @@ pub(super) struct Parser<'a> {
     pub environment: Symbol,
     /// How many tokens have been passed.
     tokens: usize,
-    may_go_on: &'a mut dyn FnMut(usize) -> bool,
 }
 
 /// Parses and resolves a chunk.
-pub fn parse(source: &[u8]) -> Result<Function, SyntaxError> {
-    parse_while(source, &mut |_| true)
+pub fn parse(mut source: &[u8]) -> Result<Function, SyntaxError> {
+    parse_from(&mut source)
 }
 
-/// Like [`parse`]. Now and then, and at the end, it tells `may_go_on` how many tokens it has passed,
-/// and fails if that says no.
-pub fn parse_while<'a>(
-    source: &'a [u8],
-    may_go_on: &'a mut dyn FnMut(usize) -> bool,
-) -> Result<Function, SyntaxError> {
-    if source.len() > MAX_SOURCE_BYTES {
-        return Err(SyntaxError::new(1, "chunk is too large (limit is 1 GiB)"));
-    }
-    let mut lexer = Lexer::new(source);
+/// Like [`parse`], for text that may arrive in pieces.
+pub fn parse_from(input: &mut dyn Input) -> Result<Function, SyntaxError> {
+    let mut lexer = Lexer::new(input);
     let environment = lexer.symbols.intern(b"_ENV");
     let mut parser = Parser {
         current: lexer.next()?,
@@ -63,7 +54,6 @@ pub fn parse_while<'a>(
         outer_scopes: Vec::new(),
         environment,
         tokens: 0,
-        may_go_on,
     };
     let body = parser.block()?;
     if parser.token() != Token::EndOfFile {
@@ -101,7 +91,7 @@ impl Parser<'_> {
 
     #[cold]
     fn report_progress(&mut self) -> Parsed<()> {
-        match (self.may_go_on)(self.tokens) {
+        match self.lexer.input.may_go_on(self.tokens) {
             true => Ok(()),
             false => Err(self.semantic_error("parsing was stopped")),
         }

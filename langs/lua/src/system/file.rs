@@ -4,18 +4,19 @@
 //! the file's own, corrected by that buffer.
 
 use std::fs::{File, OpenOptions};
-use std::io::{self, BufRead, BufReader, Seek, SeekFrom, Write};
+use std::io::{self, BufRead, BufReader, Read, Seek, SeekFrom, Write};
 use std::os::fd::OwnedFd;
 use std::process::{Child, ExitStatus, Stdio};
 
-use super::{os_text, shell_command, wrong_direction};
+use super::process::shell_command;
+use super::{os_text, wrong_direction};
 
 const BUFFER_BYTES: usize = 16 * 1024;
 
 /// When written bytes are passed on.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Buffering {
-    /// At once.
+    /// At once. Nothing is read ahead, either.
     None,
     /// At the end of each line.
     Line,
@@ -32,13 +33,32 @@ impl Buffering {
 
 /// An open file, or a pipe to a process. Dropping it flushes and closes it.
 pub struct Stream {
-    reader: BufReader<File>,
+    reader: BufReader<Rationed>,
     unwritten: Vec<u8>,
     is_writable: bool,
     /// When written bytes are passed on.
     pub buffering: Buffering,
     /// Declared after `reader`, so that the pipe closes before the wait.
     process: Process,
+}
+
+/// A file that gives at most so many bytes at a time.
+struct Rationed {
+    file: File,
+    most: usize,
+}
+
+impl Read for Rationed {
+    fn read(&mut self, target: &mut [u8]) -> io::Result<usize> {
+        let count = target.len().min(self.most);
+        self.file.read(&mut target[..count])
+    }
+}
+
+impl Seek for Rationed {
+    fn seek(&mut self, target: SeekFrom) -> io::Result<u64> {
+        self.file.seek(target)
+    }
 }
 
 struct Process(Option<Child>);
@@ -71,7 +91,8 @@ impl Mode {
 
     /// Reads a mode of C's `fopen`: `r`, `w` or `a`, then perhaps `+`, then perhaps `b`.
     pub fn parse(text: &[u8]) -> Option<Mode> {
-        match *text.strip_suffix(b"b").unwrap_or(text) {
+        let end = text.iter().rposition(|&letter| letter != b'b')?;
+        match text[..=end] {
             [letter @ (b'r' | b'w' | b'a')] => Some(Mode {
                 letter,
                 is_update: false,
@@ -88,7 +109,7 @@ impl Mode {
 impl Stream {
     fn new(file: File, is_writable: bool, process: Option<Child>) -> Stream {
         Stream {
-            reader: BufReader::with_capacity(BUFFER_BYTES, file),
+            reader: BufReader::with_capacity(BUFFER_BYTES, Rationed { file, most: 0 }),
             unwritten: Vec::new(),
             is_writable,
             buffering: Buffering::Full,
@@ -136,10 +157,24 @@ impl Stream {
         ))
     }
 
-    /// The stream as a source of bytes.
-    pub fn reader(&mut self) -> io::Result<&mut impl BufRead> {
-        self.flush()?;
-        Ok(&mut self.reader)
+    /// Whether reading needs no system call.
+    pub fn has_unread(&self) -> bool {
+        !self.reader.buffer().is_empty()
+    }
+
+    /// Whether writing `bytes` only adds them to the buffer.
+    pub fn can_hold(&self, bytes: &[u8]) -> bool {
+        self.unwritten.len() + bytes.len() <= BUFFER_BYTES && !self.buffering.flushes_after(bytes)
+    }
+
+    /// Before a read that needs so many bytes. One that is unbuffered takes no more than that.
+    #[inline]
+    fn prepare_to_read(&mut self, needed: usize) -> io::Result<()> {
+        self.reader.get_mut().most = match self.buffering {
+            Buffering::None => needed,
+            Buffering::Line | Buffering::Full => usize::MAX,
+        };
+        self.flush()
     }
 
     /// Writes `bytes`, through the buffer.
@@ -147,14 +182,14 @@ impl Stream {
         if !self.is_writable {
             return Err(wrong_direction());
         }
-        if !self.reader.buffer().is_empty() {
+        if self.has_unread() {
             let position = self.reader.stream_position()?;
             self.reader.seek(SeekFrom::Start(position))?;
         }
         if self.unwritten.len() + bytes.len() > BUFFER_BYTES {
             self.flush()?;
             if bytes.len() > BUFFER_BYTES {
-                return self.reader.get_mut().write_all(bytes);
+                return self.reader.get_mut().file.write_all(bytes);
             }
         }
         self.unwritten.extend_from_slice(bytes);
@@ -167,7 +202,7 @@ impl Stream {
 
     /// Passes on what has been written. After a failure those bytes are lost.
     pub fn flush(&mut self) -> io::Result<()> {
-        let outcome = self.reader.get_mut().write_all(&self.unwritten);
+        let outcome = self.reader.get_mut().file.write_all(&self.unwritten);
         self.unwritten.clear();
         outcome
     }
@@ -190,6 +225,24 @@ impl Stream {
             Some(mut process) => process.wait().map(Some),
             None => flushed.map(|()| None),
         }
+    }
+}
+
+impl Read for Stream {
+    fn read(&mut self, target: &mut [u8]) -> io::Result<usize> {
+        self.prepare_to_read(target.len())?;
+        self.reader.read(target)
+    }
+}
+
+impl BufRead for Stream {
+    fn fill_buf(&mut self) -> io::Result<&[u8]> {
+        self.prepare_to_read(1)?;
+        self.reader.fill_buf()
+    }
+
+    fn consume(&mut self, count: usize) {
+        self.reader.consume(count);
     }
 }
 

@@ -2,13 +2,13 @@
 //! and nothing elsewhere in this crate is particular to Unix.
 
 pub mod file;
+pub mod process;
 pub mod time;
 
 use std::ffi::{OsStr, OsString};
-use std::io;
+use std::io::{self, Seek, SeekFrom};
+use std::os::fd::AsFd;
 use std::os::unix::ffi::{OsStrExt, OsStringExt};
-use std::os::unix::process::ExitStatusExt;
-use std::process::{Command, ExitStatus};
 
 /// A Lua string as a path, command or variable name.
 pub fn os_text(bytes: &[u8]) -> &OsStr {
@@ -22,6 +22,9 @@ pub fn environment_variable(name: &[u8]) -> Option<Vec<u8>> {
 
 /// An error's text as C's `strerror` gives it, and its number.
 pub fn describe_error(error: &io::Error) -> (String, i32) {
+    if error.kind() == io::ErrorKind::NotSeekable && error.raw_os_error().is_none() {
+        return describe_error(&io::Error::from_raw_os_error(libc::ESPIPE));
+    }
     let (text, code) = (
         error.to_string(),
         error.raw_os_error().unwrap_or(libc::EINVAL),
@@ -35,29 +38,14 @@ pub fn wrong_direction() -> io::Error {
     io::Error::from_raw_os_error(libc::EBADF)
 }
 
-/// The error for seeking in a stream that has no position.
-pub fn cannot_seek() -> io::Error {
-    io::Error::from_raw_os_error(libc::ESPIPE)
+/// Moves in the standard error of the process, and gives the new position.
+pub fn seek_standard_error(target: SeekFrom) -> io::Result<u64> {
+    std::fs::File::from(io::stderr().as_fd().try_clone_to_owned()?).seek(target)
 }
 
 /// Whether `error` says that too many files are open.
 pub fn is_out_of_descriptors(error: &io::Error) -> bool {
     matches!(error.raw_os_error(), Some(libc::EMFILE | libc::ENFILE))
-}
-
-/// A command for the shell.
-pub fn shell_command(text: &[u8]) -> Command {
-    let mut command = Command::new("/bin/sh");
-    command.arg("-c").arg(os_text(text));
-    command
-}
-
-/// How a process ended: `exit` and its status, or `signal` and its number.
-pub fn describe_exit(status: ExitStatus) -> (&'static str, i32) {
-    match status.signal() {
-        Some(signal) => ("signal", signal),
-        None => ("exit", status.code().unwrap_or(-1)),
-    }
 }
 
 /// Removes a file or an empty directory.

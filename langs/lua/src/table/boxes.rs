@@ -3,11 +3,12 @@
 //! A node that has found the box of a field reads that, and compiled code folds it for as long as
 //! it has not been overwritten. A field that is absent gets a box too, which holds `nil`.
 //!
-//! Invariant: a key keeps its box for as long as the table lives. Where the table has an entry for
+//! Invariant: a key keeps its box until the table becomes weak. Where the table has an entry for
 //! the key, the entry holds the box, so nothing moves when a field gets one.
 
 use super::hash::{self, Hash};
 use super::{Meta, Shape, Sort, Table};
+use crate::runtime::lua;
 use crate::value::{Str, Upvalue, Value};
 use perigord::{Gc, Trace, Var};
 
@@ -15,12 +16,20 @@ use perigord::{Gc, Trace, Var};
 #[derive(Trace)]
 pub(super) struct Boxes {
     by_name: Var<Gc<Hash>>,
-    /// Holds an integer that changes with the table's metatable.
-    pub version: Gc<Upvalue>,
+    /// Holds an integer that changes with the table's metatable, and when its boxes are released.
+    version: Gc<Upvalue>,
     /// For the shapes of tables whose metatable it is.
     pub as_metatable: Var<Option<Gc<Meta>>>,
     /// For the shapes of tables whose implied metatable has it as `__index`.
     pub as_index: Var<Option<Gc<Meta>>>,
+}
+
+impl Boxes {
+    pub(super) fn advance_version(&self) {
+        if let Value::Int(version) = self.version.get() {
+            self.version.set(Value::Int(version + 1));
+        }
+    }
 }
 
 impl Table {
@@ -42,6 +51,34 @@ impl Table {
     /// A box whose value changes whenever its metatable is replaced.
     pub fn metatable_version(self) -> Gc<Upvalue> {
         self.boxes().version
+    }
+
+    /// Takes the values in `entries` out of their boxes, which would keep them alive. A node that
+    /// still has such a box finds `nil` there, and a new version, and so looks again. The boxes of
+    /// metamethods stay if shapes have them.
+    pub(super) fn release_boxes(self, entries: [Gc<Hash>; 2]) {
+        let Some(boxes) = self.extras().head.boxes.get() else {
+            return;
+        };
+        let events = lua().event_names;
+        let is_event = |key: Value| events.iter().any(|name| key.is_identical((*name).into()));
+        let is_released = |key| boxes.as_metatable.get().is_none() || !is_event(key);
+        for entry in entries.iter().flat_map(|it| it.iter()) {
+            if let Value::Boxed(boxed) = entry.value.get()
+                && is_released(entry.key())
+            {
+                entry.value.set(boxed.get());
+            }
+        }
+        for entry in boxes.by_name.get().iter() {
+            if let Value::Boxed(boxed) = entry.value.get()
+                && is_released(entry.key())
+            {
+                boxed.set(Value::Nil);
+                entry.value.set(Value::Nil);
+            }
+        }
+        boxes.advance_version();
     }
 
     pub(super) fn existing_box(self, name: Str) -> Option<Gc<Upvalue>> {

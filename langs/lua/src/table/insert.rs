@@ -43,10 +43,13 @@ impl Table {
     pub fn put(self, key: Value, value: Value) {
         match normalize(key) {
             Value::Int(key) => self.set_int(key, value),
-            Value::Str(name) if name.is_short() => match self.shape().slot_of(name) {
-                Some(slot) => self.set_slot(slot, value),
-                None => self.set_hashed(key, value),
-            },
+            Value::Str(name) if name.is_short() => {
+                self.note_store(name);
+                match self.shape().slot_of(name) {
+                    Some(slot) => self.set_slot(slot, value),
+                    None => self.set_hashed(key, value),
+                }
+            }
             key => self.set_hashed(key, value),
         }
     }
@@ -54,6 +57,7 @@ impl Table {
     /// Sets the value of a short string that the program spells out, and so may join the shape.
     #[boundary(writes)]
     pub fn set_name(self, name: Str, value: Value) {
+        self.note_store(name);
         let shape = self.shape();
         if let Some(slot) = shape.slot_of(name) {
             self.set_slot(slot, value);
@@ -101,10 +105,10 @@ impl Table {
         self.put(Value::string(name), value.into());
     }
 
-    /// Makes the array cover the keys up to `size`, unless its values are weak.
+    /// Makes the array cover the keys up to `size`, unless it is weak.
     pub fn reserve_array(self, size: usize) {
         let old = self.array();
-        if size <= old.len() || self.has_weak_values() {
+        if size <= old.len() || self.is_weak() {
             return;
         }
         let array = Tailed::<_, Element>::zeroed(Cell::new(old.head.get()), size);
@@ -132,9 +136,7 @@ impl Table {
         let is_dense = || array.iter().rev().filter(is_used).nth(enough).is_some();
         let is_next = key as usize == array.len() + 1 && array.last().is_none_or(|it| is_used(&it));
         let is_new = || self.search(Value::Int(key)).is_nil();
-        !self.has_weak_values()
-            && (array.is_empty() || is_next && is_new() && is_dense())
-            && is_new()
+        !self.is_weak() && (array.is_empty() || is_next && is_new() && is_dense()) && is_new()
     }
 
     #[inline]
@@ -181,18 +183,14 @@ impl Table {
     /// Stores under a normalised key that belongs to neither the array nor the shape.
     #[inline]
     pub(super) fn set_hashed(self, key: Value, value: Value) {
-        let hash = self.hash_part();
-        let entry = match &hash {
-            Some(hash) => hash::find(*hash, key).map(|index| &hash[index]),
-            None => None,
-        };
-        match entry {
+        let found = self.find_entry(key);
+        match found.as_ref().map(|(entries, index)| &entries[*index]) {
             Some(entry) if entry.is_live() => store(&entry.value, value),
             _ if value.is_nil() => {}
             Some(entry) => entry.fill(key, self.admit(key, value)),
             None => {
                 let stored = self.admit(key, value);
-                if !hash.is_some_and(|hash| hash::add(&hash, key, stored)) {
+                if !(self.hash_part()).is_some_and(|hash| hash::add(&hash, key, stored)) {
                     self.rehash(key, stored);
                 }
             }

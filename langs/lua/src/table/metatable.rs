@@ -84,7 +84,7 @@ impl Table {
             Some(known) if known.is_worth_knowing() => self.set_meta(known.as_metatable()),
             Some(unknown) => self.set_unknown_metatable(unknown),
         }
-        self.set_mode(self.metamethod(Event::Mode));
+        self.apply_mode();
         if !self.metamethod(Event::Gc).is_nil()
             && !self.private_extras().head.awaits_finalizer.replace(true)
         {
@@ -98,7 +98,7 @@ impl Table {
     /// Gives it the metatable `{__index = index}`, which need not be allocated.
     pub fn set_implied_metatable(self, index: Table) {
         self.set_meta(index.as_index());
-        self.set_mode(Value::Nil);
+        self.apply_mode();
     }
 
     /// Puts its metatable in its shape, if it is not there. Returns whether that changed anything.
@@ -125,10 +125,8 @@ impl Table {
             extras.head.metatable.set(None);
         }
         self.reshape(Shape::with_meta(shape, meta));
-        if let Some(boxes) = extras.head.boxes.get()
-            && let Value::Int(version) = boxes.version.get()
-        {
-            boxes.version.set(Value::Int(version + 1));
+        if let Some(boxes) = extras.head.boxes.get() {
+            boxes.advance_version();
         }
     }
 }

@@ -14,6 +14,7 @@ mod element;
 mod hash;
 mod insert;
 mod metatable;
+mod mode;
 mod origin;
 mod probe;
 mod rehash;
@@ -22,6 +23,7 @@ mod traverse;
 mod weak;
 
 pub use element::Element;
+pub use mode::{apply_late_modes, is_mode_name};
 pub use origin::{Origin, Vintage};
 pub use shape::{Meta, MetaKind, Shape, Sort};
 
@@ -51,7 +53,7 @@ pub struct Extras {
     /// The metatable, if the shape does not say which it is.
     metatable: Var<Option<Gc<Contents>>>,
     boxes: Var<Option<Gc<Boxes>>>,
-    /// Stands in for the hash part of a weak table.
+    /// Holds all the entries of a weak table.
     weak: Var<Option<Gc<WeakPart>>>,
 }
 
@@ -84,6 +86,8 @@ pub struct Tables {
     /// The addresses of some metatables that have been set once.
     #[trace(skip)]
     recent_metatables: [Cell<usize>; 32],
+    /// Whether a table that may be a metatable has gained a `__mode` that has not been applied.
+    has_late_modes: Cell<bool>,
 }
 
 impl Tables {
@@ -98,6 +102,7 @@ impl Tables {
             empty_annex: Tailed::zeroed(Extras::default(), 0),
             unknown_meta: Meta::new(MetaKind::Unknown, None, |_| ask_the_table),
             recent_metatables: Default::default(),
+            has_late_modes: Cell::new(false),
         }
     }
 
@@ -150,10 +155,26 @@ impl Table {
 
     #[inline(always)]
     fn search(self, key: Value) -> Value {
-        match self.hash_part() {
-            Some(hash) => unbox(hash::get(hash, key)),
+        match self.find_entry(key) {
+            Some((entries, index)) => unbox(entries[index].value.get()),
             None => Value::Nil,
         }
+    }
+
+    /// Where the entry is for a normalised key that belongs to neither the array nor the shape.
+    #[inline(always)]
+    fn find_entry(self, key: Value) -> Option<(Gc<Hash>, usize)> {
+        let hash = match self.0.head.hash.get() {
+            Some(own) => own,
+            None => {
+                let weak = self.extras().head.weak.get()?;
+                if let Some(index) = weak.find_displaced(key) {
+                    return Some((weak.displaced, index));
+                }
+                weak.hash()
+            }
+        };
+        Some((hash, hash::find(hash, key)?))
     }
 
     /// What a slot holds, which may be a box.

@@ -112,7 +112,7 @@ impl Table {
         // Slack keeps a table that gains and loses keys from rehashing at each step. It also pays
         // for the pass over the array.
         let (mut size, mut slack) = (old_array.len(), 0);
-        if has_index && !self.has_weak_values() {
+        if has_index && !self.is_weak() {
             let mut census = Census::of(&old_array);
             census.count(key);
             kept().for_each(|entry| census.count(entry.key()));

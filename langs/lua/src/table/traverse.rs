@@ -3,13 +3,23 @@
 //! A cursor counts entries from the start of its part, and says which part in its high bits. Any
 //! cursor is safe to use, however the table has changed since.
 
-use super::{Table, hash, normalize, unbox};
+use super::hash::{self, Entry, Hash};
+use super::{Table, normalize, unbox};
 use crate::runtime::operation_error;
 use crate::value::{Res, Value};
-use perigord::lift;
+use perigord::{Gc, lift};
 
 const SLOTS: usize = 1 << 48;
 const HASH: usize = 2 << 48;
+
+/// The first entry from `cursor` on in a part whose cursors start at `start`.
+#[inline(always)]
+fn first_live(entries: &[Entry], start: usize, cursor: usize) -> Option<(usize, Value, Value)> {
+    (cursor.saturating_sub(start)..entries.len()).find_map(|index| {
+        let value = unbox(entries[index].value.get());
+        (!value.is_nil()).then(|| (start + index + 1, entries[index].key(), value))
+    })
+}
 
 #[lift]
 impl Table {
@@ -31,15 +41,18 @@ impl Table {
                 return (SLOTS + slot + 1, Value::Str(names[slot]), value);
             }
         }
-        if let Some(hash) = self.hash_part() {
-            for index in cursor.saturating_sub(HASH)..hash.len() {
-                let value = unbox(hash[index].value.get());
-                if !value.is_nil() {
-                    return (HASH + index + 1, hash[index].key(), value);
-                }
+        let hashed = |hash: Gc<Hash>| first_live(&hash, HASH, cursor);
+        let found = match (self.0.head.hash.get(), self.extras().head.weak.get()) {
+            (Some(own), _) => hashed(own),
+            (None, None) => None,
+            (None, Some(weak)) => {
+                let (elements, slots) = weak.elements_and_slots();
+                first_live(elements, 0, cursor)
+                    .or_else(|| first_live(slots, SLOTS, cursor))
+                    .or_else(|| hashed(weak.hash()))
             }
-        }
-        (cursor, Value::Nil, Value::Nil)
+        };
+        found.unwrap_or((cursor, Value::Nil, Value::Nil))
     }
 
     /// Where a traversal goes on after `key`, unless that is no key of it.
@@ -57,6 +70,12 @@ impl Table {
                 }
             }
             _ => {}
+        }
+        if let Some(weak) = self.extras().head.weak.get()
+            && let Some(index) = weak.find_displaced(key)
+        {
+            let slot = index.checked_sub(weak.elements_and_slots().0.len());
+            return Some(slot.map_or(index, |slot| SLOTS + slot) + 1);
         }
         let index = hash::find(self.hash_part()?, key)?;
         Some(HASH + index + 1)

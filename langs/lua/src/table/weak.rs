@@ -1,24 +1,53 @@
-//! Weak tables.
+//! The entries of a weak table, and what the collector does with them.
 //!
-//! Invariant: whatever a weak table holds weakly is in its hash part. So one with weak values has
-//! no array and no slots. Strings are values, and are never removed.
+//! Invariant: a weak table has no array, no slots and no hash part of its own: all its entries are
+//! in its [`WeakPart`]. Strings are values, and are never removed.
 #![allow(unsafe_code)]
 
-use super::hash::{self, Hash};
-use super::{Shape, Sort, Table, unbox};
-use crate::runtime::lua;
-use crate::value::Value;
-use perigord::heap::{Heap, Tracer, WeakContainer};
-use perigord::{Gc, Trace, Var};
+use super::Table;
+use super::hash::{self, Entry, Hash};
+use crate::runtime::Event;
+use crate::value::{Str, Value};
+use perigord::heap::{Tracer, WeakContainer};
+use perigord::{Gc, Tailed, Trace, Var};
+use std::cell::Cell;
 
-/// The hash part of a weak table.
 pub(super) struct WeakPart {
     hash: Var<Gc<Hash>>,
-    keys: bool,
-    values: bool,
+    /// What the array and then the slots held when the table became weak. They keep their places,
+    /// because that can happen in the middle of a traversal. They are not hashed.
+    pub displaced: Gc<Hash>,
+    /// How many of those come from the array.
+    element_count: usize,
+    /// Where the mode is read. Without one, everything is held strongly.
+    pub metatable: Var<Option<Table>>,
+    mode_name: Str,
 }
 
 impl WeakPart {
+    /// Takes over a table's hash part, and the keys and values of so many elements and slots.
+    pub fn new(
+        hash: Option<Gc<Hash>>,
+        contents: impl Iterator<Item = (Value, Value)>,
+        element_count: usize,
+        slot_count: usize,
+    ) -> Gc<WeakPart> {
+        let displaced: Gc<Hash> = Tailed::zeroed(Cell::new(0), element_count + slot_count);
+        for (entry, (key, value)) in displaced.iter().zip(contents) {
+            entry.fill(key, value);
+        }
+        let hash = hash.unwrap_or_else(|| hash::with_room(1));
+        hash::set_weak(&hash, true);
+        hash::set_weak(&displaced, true);
+        Gc::new(WeakPart {
+            hash: Var::new(hash),
+            displaced,
+            element_count,
+            metatable: Var::new(None),
+            mode_name: Event::Mode.name(),
+        })
+    }
+
     pub fn hash(&self) -> Gc<Hash> {
         self.hash.get()
     }
@@ -27,31 +56,70 @@ impl WeakPart {
         hash::set_weak(&hash, true);
         self.hash.set(hash);
     }
+
+    /// The displaced elements, and the displaced slots.
+    pub fn elements_and_slots(&self) -> (&[Entry], &[Entry]) {
+        self.displaced.split_at(self.element_count)
+    }
+
+    /// The index among the displaced entries of the one for a normalised key.
+    #[inline]
+    pub fn find_displaced(&self, key: Value) -> Option<usize> {
+        let (elements, slots) = self.elements_and_slots();
+        match key {
+            Value::Int(key) => {
+                Some((key as usize).wrapping_sub(1)).filter(|it| *it < elements.len())
+            }
+            Value::Str(_) => {
+                let slot = slots.iter().position(|it| it.key().is_identical(key));
+                Some(elements.len() + slot?)
+            }
+            _ => None,
+        }
+    }
+
+    /// The cells that hold its entries.
+    pub fn entries(&self) -> [Gc<Hash>; 2] {
+        [self.displaced, self.hash()]
+    }
+
+    /// Whether its keys are weak now, and whether its values are.
+    fn mode(&self) -> (bool, bool) {
+        match self.metatable.get().map(|it| it.get_name(self.mode_name)) {
+            Some(Value::Str(mode)) => (mode.contains(&b'k'), mode.contains(&b'v')),
+            _ => (false, false),
+        }
+    }
 }
 
-/// A box stays too, since nodes may have it.
+/// A box stays too, since shapes have it.
 fn can_vanish(value: Value) -> bool {
     !matches!(value, Value::Str(_) | Value::Boxed(_))
 }
 
-// SAFETY: each reference is reported, or else its entry is cleared if it dies.
+// SAFETY: each reference is reported, or else its entry is cleared if it dies. The mode cannot
+// change during a collection, and reading it follows only what the metatable keeps alive.
 unsafe impl Trace for WeakPart {
     fn trace(&self, tracer: &mut Tracer) {
-        let hash = self.hash();
-        tracer.visit_shallowly(hash);
+        self.metatable.trace(tracer);
+        self.mode_name.trace(tracer);
         tracer.visit_weak(self);
-        for (key, value) in hash::live(&hash) {
-            let has_weak_key = self.keys && can_vanish(key);
-            if matches!(key, Value::Str(_)) && self.values && can_vanish(value) {
-                // The string goes with its entry, and not a collection later.
-                tracer.visit_ephemeron(&value, &key);
-            } else if !has_weak_key {
-                key.trace(tracer);
-            }
-            match (has_weak_key, self.values) {
-                (_, true) if can_vanish(value) => {}
-                (true, false) => tracer.visit_ephemeron(&key, &value),
-                _ => value.trace(tracer),
+        let (keys, values) = self.mode();
+        for entries in self.entries() {
+            tracer.visit_shallowly(entries);
+            for (key, value) in hash::live(&entries) {
+                let has_weak_key = keys && can_vanish(key);
+                if matches!(key, Value::Str(_)) && values && can_vanish(value) {
+                    // The string goes with its entry, and not a collection later.
+                    tracer.visit_ephemeron(&value, &key);
+                } else if !has_weak_key {
+                    key.trace(tracer);
+                }
+                match (has_weak_key, values) {
+                    (_, true) if can_vanish(value) => {}
+                    (true, false) => tracer.visit_ephemeron(&key, &value),
+                    _ => value.trace(tracer),
+                }
             }
         }
     }
@@ -59,72 +127,19 @@ unsafe impl Trace for WeakPart {
 
 impl WeakContainer for WeakPart {
     fn clear_values(&self, tracer: &mut Tracer) {
-        for entry in self.hash().iter().filter(|_| self.values) {
-            if !tracer.is_live(&entry.value.get()) {
-                entry.value.set(Value::Nil);
+        let (_, has_weak_values) = self.mode();
+        for entries in self.entries().iter().filter(|_| has_weak_values) {
+            for entry in entries.iter() {
+                if !tracer.is_live(&entry.value.get()) {
+                    entry.value.set(Value::Nil);
+                }
             }
         }
     }
 
     fn clear_keys(&self, tracer: &mut Tracer) {
-        self.hash()
-            .iter()
-            .for_each(|entry| entry.clear_keys(tracer));
-    }
-}
-
-impl Table {
-    /// Whether its metatable had a `__mode` when it was set.
-    pub fn is_weak(self) -> bool {
-        self.extras().head.weak.get().is_some()
-    }
-
-    pub(super) fn has_weak_values(self) -> bool {
-        self.extras()
-            .head
-            .weak
-            .get()
-            .is_some_and(|weak| weak.values)
-    }
-
-    /// Makes it as weak or as strong as this `__mode` says.
-    pub(super) fn set_mode(self, mode: Value) {
-        let (keys, values) = match mode {
-            Value::Str(mode) => (mode.contains(&b'k'), mode.contains(&b'v')),
-            _ => (false, false),
-        };
-        let hash = self.hash_part();
-        if keys || values {
-            Heap::current().expect_weak_references();
-            let hash = Var::new(hash.unwrap_or_else(|| hash::with_room(1)));
-            hash::set_weak(&hash.get(), true);
-            let weak = Gc::new(WeakPart { hash, keys, values });
-            self.private_extras().head.weak.set(Some(weak));
-            self.0.head.hash.set(None);
-            self.reshape(Shape::loosen(self.shape(), Sort::Open));
-        } else if self.is_weak() {
-            self.extras().head.weak.set(None);
-            hash.iter().for_each(|hash| hash::set_weak(hash, false));
-            self.0.head.hash.set(hash);
-        }
-        if values {
-            self.hash_everything();
-        }
-    }
-
-    fn hash_everything(self) {
-        let (array, shape) = (self.array(), self.shape());
-        let fields: Vec<_> = (0..shape.names.len()).map(|slot| self.slot(slot)).collect();
-        self.replace_array(lua().tables.empty_array);
-        self.resize_annex(0);
-        self.0.iter().for_each(|slot| slot.set(Value::Nil));
-        let without_fields = Shape::of(shape.meta, shape.capacity, &[]);
-        self.reshape(Shape::loosen(without_fields, shape.sort));
-        for (element, key) in array.iter().zip(1..) {
-            self.set_hashed(Value::Int(key), element.get());
-        }
-        for (name, stored) in shape.names.iter().zip(fields) {
-            self.set_hashed(Value::Str(*name), unbox(stored));
+        for entries in self.entries() {
+            entries.iter().for_each(|entry| entry.clear_keys(tracer));
         }
     }
 }

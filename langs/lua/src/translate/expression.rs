@@ -8,7 +8,7 @@ use crate::nodes::constructor::{Constructor, Destination, Item};
 use crate::nodes::control::{Discard, Sequence};
 use crate::nodes::field::{Field, FieldReader, GetField};
 use crate::nodes::index::{GetIndex, Length};
-use crate::nodes::list::Varargs;
+use crate::nodes::list::{ExtraArguments, Varargs};
 use crate::nodes::operator::{Binary, Concat, calculation};
 use crate::nodes::tail_call::TailCall;
 use crate::nodes::variable::Closure;
@@ -112,11 +112,12 @@ impl Translator<'_> {
     }
 
     fn varargs(&self, wants_all: bool) -> Operand {
-        let parameter_count = self.syntax.parameter_count as usize;
-        Operand::node(Varargs {
-            parameter_count,
-            wants_all,
-        })
+        let values = self.extra_arguments();
+        Operand::node(Varargs { values, wants_all })
+    }
+
+    fn extra_arguments(&self) -> ExtraArguments {
+        ExtraArguments::of(&self.prototype).expect("the parser allows `...` only where it exists")
     }
 
     /// How messages name the value of an expression.
@@ -289,7 +290,7 @@ impl Translator<'_> {
             (b"select", Expr::Varargs) => Some(Operand::node(Select {
                 callee: self.expression(&call.callee),
                 selector: self.expression(first),
-                parameter_count: self.syntax.parameter_count as usize,
+                values: self.extra_arguments(),
                 site: site(self),
                 wants_all,
                 seen: Default::default(),

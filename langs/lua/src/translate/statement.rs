@@ -192,6 +192,7 @@ impl Translator<'_> {
         boxed(Closing {
             variable: self.variable(Variable::Local(local)),
             name: Str::new(&self.syntax.local(local).name),
+            unclosed: (self.prototype.hidden_slots.unclosed).expect("a variable closes"),
             opening_site,
             closing_site,
             body: unscoped(rest(self)),

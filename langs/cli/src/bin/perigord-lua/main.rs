@@ -36,6 +36,7 @@ fn main() -> ExitCode {
         .compiler(Jit::new())
         .read_environment(options.reads_environment)
         .catchable_interrupts(true)
+        .standalone(true)
         .build();
     let session = Session {
         ctrl_c: CtrlC::new(lua.interrupt_handle()),
@@ -61,15 +62,15 @@ fn complain(line: &[u8]) {
     let _ = io::stderr().write_all(&[line, b"\n"].concat());
 }
 
-/// Writes to standard output at once.
+/// Writes to standard output at once. As in stock Lua, only a closed pipe is a failure.
 fn show(text: &[u8]) -> Result<()> {
     let written = io::stdout()
         .write_all(text)
         .and_then(|()| io::stdout().flush());
-    written.map_err(|error| match error.kind() {
-        io::ErrorKind::BrokenPipe => Termination::OutputClosed.into(),
-        kind => Termination::OutputFailed(kind).into(),
-    })
+    match written.map_err(Termination::from) {
+        Err(closed @ Termination::OutputClosed) => Err(closed.into()),
+        _ => Ok(()),
+    }
 }
 
 fn describe(error: &Error) -> Vec<u8> {

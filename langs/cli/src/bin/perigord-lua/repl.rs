@@ -1,26 +1,22 @@
 //! Interactive mode. On a terminal it has line editing; on a pipe it still shows its prompts.
 
 use crate::{Session, complain, describe, show};
-use perigord_lua::embed::{Error, Function, Result, Value};
-use rustyline::DefaultEditor;
-use rustyline::error::ReadlineError;
-use std::io::{self, BufRead, IsTerminal};
+use perigord_lua::embed::{Error, Function, Result, Termination, Value};
+use perigord_runner::{Line, LineReader};
+use std::io::ErrorKind;
 
 struct Repl<'a> {
     session: &'a Session,
-    editor: Option<DefaultEditor>,
+    lines: LineReader<'a>,
 }
 
 pub fn run(session: &Session) -> Result<()> {
-    let editor = io::stdin()
-        .is_terminal()
-        .then(DefaultEditor::new)
-        .and_then(Result::ok);
-    let mut repl = Repl { session, editor };
+    let lines = LineReader::new(&session.ctrl_c);
+    let mut repl = Repl { session, lines };
     loop {
         match repl.step() {
             Ok(true) => {}
-            Ok(false) if repl.editor.is_some() => return Ok(()),
+            Ok(false) if repl.lines.is_interactive() => return Ok(()),
             Ok(false) => return show(b"\n"),
             Err(error @ (Error::Terminated(_) | Error::External(_))) => return Err(error),
             Err(error) => complain(&describe(&error)),
@@ -31,8 +27,13 @@ pub fn run(session: &Session) -> Result<()> {
 impl Repl<'_> {
     /// Reads and runs one entry. Gives false at the end of the input.
     fn step(&mut self) -> Result<bool> {
-        let Some(entry) = self.read_entry()? else {
-            return Ok(false);
+        let first_line = match self.read_line("_PROMPT", "> ")? {
+            Line::Text(text) => text,
+            Line::Cancelled => return Ok(true),
+            Line::End => return Ok(false),
+        };
+        let Some(entry) = self.read_entry(first_line)? else {
+            return Ok(true);
         };
         let results = self.session.call(&entry, Vec::new())?;
         if !results.is_empty() {
@@ -54,11 +55,8 @@ impl Repl<'_> {
             .into_function()
     }
 
-    /// A line that is an expression, or else as many lines as make a chunk.
-    fn read_entry(&mut self) -> Result<Option<Function>> {
-        let Some(mut text) = self.read_line("_PROMPT", "> ")? else {
-            return Ok(None);
-        };
+    /// A line that is an expression, or else as many lines as make a chunk. `None` if Ctrl-C drops it.
+    fn read_entry(&mut self, mut text: Vec<u8>) -> Result<Option<Function>> {
         if let Some(expression) = text.strip_prefix(b"=") {
             text = [b"return ", expression].concat();
         }
@@ -67,42 +65,31 @@ impl Repl<'_> {
         }
         loop {
             let chunk = self.compile(&text);
-            if let Err(Error::Syntax {
+            let Err(Error::Syntax {
                 is_incomplete: true,
                 ..
             }) = chunk
-                && let Some(line) = self.read_line("_PROMPT2", ">> ")?
-            {
-                text.push(b'\n');
-                text.extend(line);
-            } else {
+            else {
                 return chunk.map(Some);
+            };
+            match self.read_line("_PROMPT2", ">> ")? {
+                Line::Text(line) => text = [text, line].join(&b'\n'),
+                Line::Cancelled => return Ok(None),
+                Line::End => return chunk.map(Some),
             }
         }
     }
 
     /// A prompt that cannot be had is the usual one, lest its error repeat without end.
-    fn prompt(&self, variable: &str, usual: &str) -> String {
+    fn read_line(&mut self, variable: &str, usual_prompt: &str) -> Result<Line> {
         let lua = &self.session.lua;
         let chosen = lua.globals().get::<Option<Value>>(variable).ok().flatten();
-        chosen
-            .and_then(|value| lua.to_string(value).ok())
-            .map_or(usual.into(), |text| text.to_string())
-    }
-
-    fn read_line(&mut self, variable: &str, usual_prompt: &str) -> Result<Option<Vec<u8>>> {
-        let prompt = self.prompt(variable, usual_prompt);
-        let Some(editor) = &mut self.editor else {
-            show(prompt.as_bytes())?;
-            return Ok(io::stdin().lock().split(b'\n').next().transpose()?);
-        };
-        match editor.readline(&prompt) {
-            Ok(line) => {
-                editor.add_history_entry(&line).map_err(Error::external)?;
-                Ok(Some(line.into_bytes()))
-            }
-            Err(ReadlineError::Eof | ReadlineError::Interrupted) => Ok(None),
-            Err(error) => Err(Error::external(error)),
-        }
+        let chosen = chosen.and_then(|value| lua.to_string(value).ok());
+        let prompt = chosen.unwrap_or_else(|| usual_prompt.into());
+        let line = self.lines.read(prompt.as_bytes());
+        line.map_err(|error| match error.kind() {
+            ErrorKind::BrokenPipe => Termination::OutputClosed.into(),
+            _ => Error::external(error),
+        })
     }
 }

@@ -172,12 +172,12 @@ impl Expr for ProtectedCall {
             self.is_misused.enter();
             return Err(refuse(call, self.has_handler));
         }
-        let depth = lua().protected_depth.get();
+        let depth = lua().nesting.protected.get();
         if depth >= MAX_PROTECTED_DEPTH {
             self.is_misused.enter();
             return Ok(Value::pair(Value::False, too_deep()));
         }
-        lua().protected_depth.set(depth + 1);
+        lua().nesting.protected.set(depth + 1);
         let outer_handler = lua().message_handler.replace(handler);
         let outcome = if self.has_handler {
             with_values(
@@ -190,10 +190,10 @@ impl Expr for ProtectedCall {
         };
         let Ok(results) = outcome else {
             self.fails.enter();
-            lua().protected_depth.set(depth);
+            lua().nesting.protected.set(depth);
             return Ok(Value::pair(Value::False, catch_error(outer_handler)?));
         };
-        lua().protected_depth.set(depth);
+        lua().nesting.protected.set(depth);
         lua().message_handler.set(outer_handler);
         Ok(results.preceded_by(Value::True))
     }

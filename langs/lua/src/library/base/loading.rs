@@ -1,7 +1,7 @@
 //! `load`, `loadfile` and `dofile`.
 
-use crate::library::buffer::Buffer;
-use crate::runtime::{self, Arguments, Loaded, call, call_yieldable, error, lua, protect, throw};
+use crate::runtime::{self, Arguments, Loaded, call, call_yieldable, default_environment};
+use crate::runtime::{error, protect, throw};
 use crate::value::{Function, Res, Str, Value};
 
 fn results(loaded: Loaded) -> Value {
@@ -16,7 +16,7 @@ fn mode_and_environment(arguments: Arguments, position: usize) -> Res<(Str, Valu
         .optional_string(position)?
         .unwrap_or_else(|| Str::new("bt"));
     let environment = arguments.from(position + 1).first().copied();
-    Ok((mode, environment.unwrap_or(lua().globals.into())))
+    Ok((mode, environment.unwrap_or_else(default_environment)))
 }
 
 pub fn load(arguments: Arguments) -> Res {
@@ -31,24 +31,24 @@ pub fn load(arguments: Arguments) -> Res {
         )?));
     }
     let reader = arguments.check_function(1)?;
-    Ok(match protect(None, || read_all(reader))? {
-        Ok(source) => {
-            let name = name.as_deref().unwrap_or(b"=(load)");
-            results(runtime::load(&source, name, &mode, environment)?)
-        }
-        Err(error) => Value::pair(Value::Nil, error),
-    })
+    let name = name.as_deref().unwrap_or(b"=(load)");
+    let load = || {
+        runtime::load_pieces(
+            b"",
+            Some(&mut || read_piece(reader)),
+            name,
+            &mode,
+            environment,
+        )
+    };
+    Ok(protect(None, load)?.map_or_else(|error| Value::pair(Value::Nil, error), results))
 }
 
-fn read_all(reader: Function) -> Res<Buffer> {
-    let mut source = Buffer::new();
-    loop {
-        let piece = call(reader.into(), &[])?.first();
-        match piece.to_str() {
-            Some(text) if !text.is_empty() => source.push(&text)?,
-            None if !piece.is_nil() => return Err(error("reader function must return a string")),
-            _ => return Ok(source),
-        }
+fn read_piece(reader: Function) -> Res<Option<Str>> {
+    let piece = call(reader.into(), &[])?.first();
+    match piece.to_str() {
+        None if !piece.is_nil() => Err(error("reader function must return a string")),
+        text => Ok(text.filter(|text| !text.is_empty())),
     }
 }
 
@@ -64,7 +64,7 @@ pub fn loadfile(arguments: Arguments) -> Res {
 
 pub fn dofile(arguments: Arguments) -> Res {
     let path = arguments.optional_string(1)?;
-    let chunk = runtime::load_file(path.as_deref(), b"bt", lua().globals.into())?;
+    let chunk = runtime::load_file(path.as_deref(), b"bt", default_environment())?;
     call_yieldable(&[chunk
         .map_err(|message| throw(Value::string(message)))?
         .into()])

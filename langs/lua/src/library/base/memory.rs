@@ -1,6 +1,7 @@
 //! `collectgarbage`. The collector tunes itself, so its mode and parameters are only remembered.
 
 use crate::runtime::Arguments;
+use crate::table::apply_late_modes;
 use crate::value::{Function, Res, Value};
 use perigord::heap::Heap;
 
@@ -32,7 +33,13 @@ pub fn function() -> Function {
 fn collectgarbage(arguments: Arguments) -> Res {
     let heap = Heap::current();
     let option = arguments.check_option(1, Some("collect"), &OPTIONS)?;
-    let amount = || arguments.optional_integer(2, 0);
+    let parameter = |position| Ok(arguments.optional_integer(position, 0)? as i32);
+    let [first, second, _] = match option {
+        "incremental" => [parameter(2)?, parameter(3)?, parameter(4)?],
+        "generational" => [parameter(2)?, parameter(3)?, 0],
+        "step" | "setpause" | "setstepmul" => [parameter(2)?, 0, 0],
+        _ => [0; 3],
+    };
     let exchange = |setting: usize, value: Value| {
         let old = arguments.upvalue(setting).get();
         arguments.upvalue(setting).set(value);
@@ -41,27 +48,46 @@ fn collectgarbage(arguments: Arguments) -> Res {
     let result = match option {
         _ if heap.is_finalizing() => Value::Nil,
         "collect" => {
-            heap.collect();
+            collect_garbage();
             Value::Int(0)
         }
         "count" => Value::float(heap.used_bytes() as f64 / 1024.0),
-        "step" => Value::boolean(match amount()? {
-            kilobytes @ 1.. => heap.step((kilobytes as usize).saturating_mul(1024)),
-            _ => {
-                heap.collect();
-                true
-            }
-        }),
+        "step" if first > 0 => {
+            apply_late_modes();
+            heap.step(first as usize * 1024).into()
+        }
+        "step" => {
+            collect_garbage();
+            Value::True
+        }
         "stop" | "restart" => {
             heap.set_running(option == "restart");
             Value::Int(0)
         }
         "isrunning" => heap.is_running().into(),
-        "setpause" => exchange(PAUSE, Value::Int(amount()?)),
-        "setstepmul" => exchange(STEP_MULTIPLIER, Value::Int(amount()?)),
-        mode => exchange(MODE, mode.into()),
+        "setpause" => exchange(PAUSE, percentage(first)),
+        "setstepmul" => exchange(STEP_MULTIPLIER, percentage(first)),
+        mode => {
+            for (setting, value) in [(PAUSE, first), (STEP_MULTIPLIER, second)] {
+                if mode == "incremental" && value != 0 {
+                    exchange(setting, percentage(value));
+                }
+            }
+            exchange(MODE, mode.into())
+        }
     };
     heap.run_finalizers();
     perigord::poll()?;
     Ok(result)
+}
+
+/// A parameter as stock Lua remembers it: a quarter of it, in one byte.
+fn percentage(parameter: i32) -> Value {
+    Value::Int(i64::from((parameter / 4) as u8) * 4)
+}
+
+/// Runs a full collection. The finalisers that become due run at the next poll.
+pub fn collect_garbage() {
+    apply_late_modes();
+    Heap::current().collect();
 }

@@ -3,10 +3,14 @@
 mod fast;
 mod loading;
 mod memory;
+mod print;
+
+pub use memory::collect_garbage;
 
 use super::register;
 use crate::nodes::{Role, Root, inline};
-use crate::runtime::{Arguments, Event, call_yieldable, error, index, lua, metamethod};
+use crate::runtime::from_builtin::index;
+use crate::runtime::{Arguments, Event, call_yieldable, error, lua, metamethod};
 use crate::runtime::{metatable_of, position, throw, to_string};
 use crate::table::Table;
 use crate::text::number;
@@ -23,7 +27,7 @@ pub fn open() -> Table {
             ("error", raise),
             ("load", loading::load),
             ("loadfile", loading::loadfile),
-            ("print", print),
+            ("print", print::print),
             ("warn", warn),
         ],
     );
@@ -180,18 +184,6 @@ fn pairs(arguments: Arguments) -> Res {
             [0, 1, 2].map(|index| results.nth(index))
         }
     }))
-}
-
-fn print(arguments: Arguments) -> Res {
-    for (index, value) in arguments.from(1).iter().enumerate() {
-        let text = to_string(*value)?;
-        if index > 0 {
-            perigord::write_output(b"\t")?;
-        }
-        perigord::write_output(&text)?;
-    }
-    perigord::write_output(b"\n")?;
-    Ok(Value::Nothing)
 }
 
 fn rawequal(arguments: Arguments) -> Res {

@@ -3,16 +3,19 @@
 //! Invariant: a device is borrowed only for one system call or buffer access, never across a poll,
 //! so a finaliser may use or close any file.
 //!
-//! Methods give `Res<io::Result<T>>`: the inner error is the guest's to see, and the outer one ends
-//! the run.
+//! Methods give `Res<io::Result<T>>`: the inner error is the guest's to see, and the outer one
+//! unwinds.
+//!
+//! A system call on any file may wait, or wake another process, so the standard output is flushed
+//! before each.
 
 use super::{exit_results, reported};
-use crate::runtime::{Arguments, error, lua};
+use crate::runtime::{Arguments, error, lua, unless_closed, use_output, write_error};
 use crate::system::file::{Buffering, Mode, Stream};
-use crate::system::{cannot_seek, is_out_of_descriptors, wrong_direction};
+use crate::system::{is_out_of_descriptors, seek_standard_error, wrong_direction};
 use crate::value::{Res, Userdata, Value};
 use perigord::heap::{ExternalBytes, Heap};
-use perigord::{flush_output, read_buffered_input, read_input, write_output};
+use perigord::{flush_output_quietly, read_input, seek_input, set_input_read_ahead};
 use std::cell::RefCell;
 use std::io::{self, BufRead, SeekFrom, Write};
 use std::rc::{Rc, Weak};
@@ -23,8 +26,8 @@ pub(super) const TYPE_NAME: &str = "FILE*";
 const STREAM_BYTES: usize = 32 * 1024;
 
 pub(super) enum Device {
-    Input { has_buffered: bool },
-    Output(Buffering),
+    Input,
+    Output,
     Error,
     Stream(Stream, ExternalBytes),
     Closed,
@@ -53,6 +56,7 @@ impl OpenFiles {
 
 /// Passes on what has been written to any file, as before a process starts or ends.
 pub fn flush_files() {
+    flush_output_quietly();
     for device in lua()
         .library
         .open_files
@@ -84,10 +88,13 @@ impl File {
             Value::Table(metatable) => Some(metatable),
             _ => None,
         };
-        File(Userdata::without_finalizer(
-            Shared::new(RefCell::new(device)),
-            metatable,
-        ))
+        let device = Shared::new(RefCell::new(device));
+        // A stream closes when it is dropped, which costs far less than the usual `__gc` would.
+        let usual = lua().library.file_finalizer.get();
+        File(match metatable {
+            Some(it) if !it.field("__gc").is_identical(usual) => Userdata::new(device, metatable),
+            _ => Userdata::without_finalizer(device, metatable),
+        })
     }
 
     pub fn of_stream(stream: Stream) -> File {
@@ -98,6 +105,7 @@ impl File {
 
     /// When descriptors have run out, this collects, in case dropped files hold them.
     pub fn open(path: &[u8], mode: Mode) -> io::Result<File> {
+        flush_output_quietly();
         let stream = Stream::open(path, mode).or_else(|failure| {
             if !is_out_of_descriptors(&failure) {
                 return Err(failure);
@@ -142,6 +150,7 @@ impl File {
         if !matches!(*self.device().borrow(), Device::Stream(..)) {
             return Ok(Value::pair(Value::Nil, "cannot close standard file".into()));
         }
+        flush_output_quietly();
         let Device::Stream(stream, _charge) = self.device().replace(Device::Closed) else {
             unreachable!("it was a stream just now");
         };
@@ -154,65 +163,85 @@ impl File {
     }
 
     pub fn write(self, bytes: &[u8]) -> Res<io::Result<()>> {
-        Ok(match &mut *self.device().borrow_mut() {
-            Device::Output(buffering) => {
-                write_output(bytes)?;
-                if buffering.flushes_after(bytes) {
-                    flush_output()?;
+        match &mut *self.device().borrow_mut() {
+            Device::Output => use_output(|output| {
+                output.write_all(bytes)?;
+                match lua().library.output_buffering.get().flushes_after(bytes) {
+                    true => output.flush(),
+                    false => Ok(()),
                 }
-                Ok(())
+            }),
+            Device::Error => write_error(bytes),
+            Device::Stream(stream, _) => {
+                if !stream.can_hold(bytes) {
+                    flush_output_quietly();
+                }
+                written_to_stream(stream.write(bytes))
             }
-            Device::Error => {
-                flush_output()?;
-                io::stderr().write_all(bytes)
-            }
-            Device::Stream(stream, _) => stream.write(bytes),
-            Device::Input { .. } | Device::Closed => Err(wrong_direction()),
-        })
+            Device::Input | Device::Closed => Ok(Err(wrong_direction())),
+        }
     }
 
     pub fn flush(self) -> Res<io::Result<()>> {
         match &mut *self.device().borrow_mut() {
-            Device::Output(_) => flush_output().map(Ok),
-            Device::Stream(stream, _) => Ok(stream.flush()),
-            _ => Ok(Ok(())),
+            Device::Output => use_output(|output| output.flush()),
+            Device::Stream(stream, _) => {
+                flush_output_quietly();
+                written_to_stream(stream.flush())
+            }
+            Device::Input => {
+                // This gives back what has been read ahead, if the input is a file.
+                _ = seek_input(SeekFrom::Current(0));
+                Ok(Ok(()))
+            }
+            Device::Error | Device::Closed => Ok(Ok(())),
         }
     }
 
     pub fn seek(self, target: SeekFrom) -> Res<io::Result<u64>> {
+        flush_output_quietly();
         Ok(match &mut *self.device().borrow_mut() {
+            Device::Input => seek_input(target),
+            Device::Output => use_output(|output| output.seek(target))?,
+            Device::Error => seek_standard_error(target),
             Device::Stream(stream, _) => stream.seek(target),
-            _ => Err(cannot_seek()),
+            Device::Closed => Err(wrong_direction()),
         })
     }
 
     pub fn set_buffering(self, wanted: Buffering) {
         match &mut *self.device().borrow_mut() {
-            Device::Output(buffering) => *buffering = wanted,
+            Device::Input => set_input_read_ahead(wanted != Buffering::None),
+            Device::Output => lua().library.output_buffering.set(wanted),
             Device::Stream(stream, _) => stream.buffering = wanted,
-            _ => {}
+            Device::Error | Device::Closed => {}
         }
     }
 
-    /// Shows the next bytes, which are none only at the end, to `take`. That gives how many it
-    /// has used, and a result.
-    pub fn read<T>(self, take: impl FnOnce(&[u8]) -> (usize, T)) -> Res<io::Result<T>> {
-        let read = |reader: &mut dyn BufRead, has_buffered: &mut bool| {
-            let bytes = reader.fill_buf()?;
-            let (used, result) = take(bytes);
-            *has_buffered = used < bytes.len();
-            reader.consume(used);
-            Ok(result)
-        };
+    /// Lends it to `read` for one call, which must not poll.
+    pub fn read<T>(
+        self,
+        read: impl FnOnce(&mut dyn BufRead) -> io::Result<T>,
+    ) -> Res<io::Result<T>> {
         match &mut *self.device().borrow_mut() {
-            Device::Input {
-                has_buffered: flag @ true,
-            } => Ok(read_buffered_input(|reader| read(reader, flag))),
-            Device::Input { has_buffered } => read_input(|reader| read(reader, has_buffered)),
+            Device::Input => {}
             Device::Stream(stream, _) => {
-                Ok(stream.reader().and_then(|reader| read(reader, &mut false)))
+                if !stream.has_unread() {
+                    flush_output_quietly();
+                }
+                return Ok(read(stream));
             }
-            _ => Ok(Err(wrong_direction())),
+            _ => return Ok(Err(wrong_direction())),
         }
+        // This may answer an interrupt, and so run a message handler.
+        read_input(read)
+    }
+}
+
+/// A pipe whose reader has gone away ends the `lua` command, whichever file it is.
+fn written_to_stream(outcome: io::Result<()>) -> Res<io::Result<()>> {
+    match lua().is_standalone.get() {
+        true => unless_closed(outcome),
+        false => Ok(outcome),
     }
 }

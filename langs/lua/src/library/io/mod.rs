@@ -8,13 +8,14 @@ pub use handle::flush_files;
 
 use super::table_of;
 use crate::runtime::{Arguments, error, lua};
+use crate::system::describe_error;
 use crate::system::file::{Buffering, Mode, Stream};
-use crate::system::{describe_error, describe_exit};
+use crate::system::process::describe_exit;
 use crate::table::Table;
 use crate::text::number;
 use crate::value::{Function, Res, Str, Value};
 use handle::{Device, File};
-use perigord::{Var, flush_output};
+use perigord::Var;
 use std::io::{self, SeekFrom};
 use std::process::ExitStatus;
 
@@ -41,12 +42,12 @@ pub(super) fn open() -> Table {
             write(File::from_argument(arguments, 1)?, arguments, 2)
         }),
     ]);
-    // The collector never calls `__gc`: a stream closes when it is dropped, which costs far less.
     let metatable = table_of(&[
         ("__close", close_quietly),
         ("__gc", close_quietly),
         ("__tostring", describe),
     ]);
+    lua().library.file_finalizer.set(metatable.field("__gc"));
     metatable.set_field("__index", methods);
     metatable.set_field("__name", handle::TYPE_NAME);
     lua().registry.set_field(handle::TYPE_NAME, metatable);
@@ -71,13 +72,8 @@ pub(super) fn open() -> Table {
         ("type", kind),
         ("write", |arguments| write(default_output()?, arguments, 1)),
     ]);
-    library.set_field(
-        "stdin",
-        File::new(Device::Input {
-            has_buffered: false,
-        }),
-    );
-    library.set_field("stdout", File::new(Device::Output(Buffering::Full)));
+    library.set_field("stdin", File::new(Device::Input));
+    library.set_field("stdout", File::new(Device::Output));
     library.set_field("stderr", File::new(Device::Error));
     lua().library.default_input.set(library.field("stdin"));
     lua().library.default_output.set(library.field("stdout"));
@@ -151,7 +147,6 @@ fn popen(arguments: Arguments) -> Res {
         Some(_) => return Err(arguments.error(2, "invalid mode")),
     };
     flush_files();
-    flush_output()?;
     Ok(reported(
         Stream::spawn(&command, is_writable).map(File::of_stream),
         Some(command),
@@ -260,7 +255,9 @@ fn setvbuf(arguments: Arguments) -> Res {
 
 fn lines(arguments: Arguments) -> Res {
     let Some(path) = arguments.optional_string(1)? else {
-        return line_iterator(default_input()?, arguments, false);
+        let default = [Value::Nil, lua().library.default_input.get()];
+        let file = File::from_argument(Arguments::new(&default), 1)?;
+        return line_iterator(file, arguments, false);
     };
     let file = open_or_fail(path, Mode::READ)?;
     Ok(Value::many(&[

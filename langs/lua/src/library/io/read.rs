@@ -4,14 +4,17 @@ use super::handle::File;
 use super::reported;
 use crate::library::Results;
 use crate::library::buffer::Buffer;
-use crate::runtime::Arguments;
+use crate::runtime::{Arguments, out_of_memory};
 use crate::text::{is_space, number};
 use crate::value::{Res, Value};
 use perigord::Unwind;
-use std::io;
+use std::io::{self, BufRead};
 
 /// The longest numeral that the format `n` reads.
 const MAX_NUMERAL_BYTES: usize = 200;
+
+/// The most that is read between two polls.
+const PIECE_BYTES: usize = 16 * 1024;
 
 enum Failure {
     Reported(io::Error),
@@ -56,7 +59,12 @@ fn read_format(file: File, arguments: Arguments, position: usize) -> Result<Valu
         return read_line(file, false);
     }
     if matches!(arguments.get(position), Value::Int(_) | Value::Float(_)) {
-        return read_bytes(file, arguments.check_integer(position)? as usize);
+        return match usize::try_from(arguments.check_integer(position)?) {
+            Ok(0) => next(file, |bytes| (0, (!bytes.is_empty()).then_some("").into())),
+            Ok(count) => read_bytes(file, count),
+            // Stock Lua takes the count for a vast one, and tries to make room for it.
+            Err(_) => Err(out_of_memory().into()),
+        };
     }
     let format = arguments.check_string(position)?;
     match format.strip_prefix(b"*").unwrap_or(&format).first() {
@@ -71,55 +79,68 @@ fn read_format(file: File, arguments: Arguments, position: usize) -> Result<Valu
     }
 }
 
-/// Shows the next bytes to `take`, as [`File::read`] does. A wait that a signal cuts short is
-/// taken up again after a poll.
-fn next<T>(file: File, mut take: impl FnMut(&[u8]) -> (usize, T)) -> Result<T, Failure> {
+/// Makes one call of `read`. A wait that a signal cuts short is taken up again after a poll.
+fn patiently<T>(
+    file: File,
+    mut read: impl FnMut(&mut dyn BufRead) -> io::Result<T>,
+) -> Result<T, Failure> {
     loop {
-        match file.read(&mut take)? {
+        match file.read(&mut read)? {
             Err(failure) if failure.kind() == io::ErrorKind::Interrupted => perigord::poll()?,
             outcome => return outcome.map_err(Failure::Reported),
         }
     }
 }
 
-/// Gathers bytes into a string, or gives `nil` at the end of the file. `cut` sees each run of bytes
-/// and how many are gathered. To stop, it gives how many of the run to keep and how many to use.
-fn gather(
-    file: File,
-    cut: impl Fn(&[u8], usize) -> Option<(usize, usize)>,
-) -> Result<Value, Failure> {
+/// Shows the next bytes, which are none only at the end, to `take`. That gives how many it has
+/// used, and a result.
+fn next<T>(file: File, mut take: impl FnMut(&[u8]) -> (usize, T)) -> Result<T, Failure> {
+    patiently(file, |reader| {
+        let bytes = reader.fill_buf()?;
+        let (used, result) = take(&bytes[..bytes.len().min(PIECE_BYTES)]);
+        reader.consume(used);
+        Ok(result)
+    })
+}
+
+fn read_line(file: File, keeps_ending: bool) -> Result<Value, Failure> {
     let mut output = Buffer::new();
     loop {
-        let (is_at_end, is_cut) = next(file, |bytes| {
-            let end = cut(bytes, output.len());
-            let (kept, used) = end.unwrap_or((bytes.len(), bytes.len()));
-            (
-                used,
-                output
-                    .push(&bytes[..kept])
-                    .map(|()| (bytes.is_empty(), end.is_some())),
-            )
-        })??;
+        let line = output.with_room(PIECE_BYTES)?;
+        let (is_at_end, is_whole) = next(file, |bytes| {
+            let end = memchr::memchr(b'\n', bytes);
+            let kept = end.map_or(bytes.len(), |end| end + usize::from(keeps_ending));
+            line.extend_from_slice(&bytes[..kept]);
+            let used = end.map_or(kept, |end| end + 1);
+            (used, (bytes.is_empty(), end.is_some()))
+        })?;
         if is_at_end && output.is_empty() {
             return Ok(Value::Nil);
-        }
-        if is_at_end || is_cut {
+        } else if is_at_end || is_whole {
             return Ok(output.finish()?);
         }
         perigord::poll()?;
     }
 }
 
-fn read_line(file: File, keeps_ending: bool) -> Result<Value, Failure> {
-    gather(file, |bytes, _| {
-        memchr::memchr(b'\n', bytes).map(|end| (end + usize::from(keeps_ending), end + 1))
-    })
-}
-
+/// Reads up to `count` bytes, or gives `nil` at the end of the file.
 fn read_bytes(file: File, count: usize) -> Result<Value, Failure> {
-    gather(file, |bytes, gathered| {
-        let missing = count - gathered;
-        (missing <= bytes.len()).then_some((missing, missing))
+    let mut output = Buffer::new();
+    while output.len() < count {
+        let (start, wanted) = (output.len(), (count - output.len()).min(PIECE_BYTES));
+        let bytes = output.with_room(wanted)?;
+        bytes.resize(start + wanted, 0);
+        let arrived = patiently(file, |reader| reader.read(&mut bytes[start..]))?;
+        bytes.truncate(start + arrived);
+        if arrived == 0 {
+            break;
+        }
+        perigord::poll()?;
+    }
+    Ok(if output.is_empty() {
+        Value::Nil
+    } else {
+        output.finish()?
     })
 }
 

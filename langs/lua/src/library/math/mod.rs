@@ -7,7 +7,8 @@ pub(super) use random::Generator;
 
 use super::{register, table_of};
 use crate::nodes::inline;
-use crate::runtime::{Arguments, exact_integer, float_remainder, less_than, lua};
+use crate::runtime::from_builtin::less_than;
+use crate::runtime::{Arguments, exact_integer, float_remainder, lua};
 use crate::table::Table;
 use crate::text::float;
 use crate::value::{Function, Native, Res, Value};
@@ -88,6 +89,7 @@ pub(super) fn open() -> Table {
         library.set_field(name, Function::with_inline(run, inline));
     }
     register(library, DEPRECATED);
+    library.set_field("atan2", library.field("atan"));
     library.set_field("huge", f64::INFINITY);
     library.set_field("maxinteger", i64::MAX);
     library.set_field("mininteger", i64::MIN);

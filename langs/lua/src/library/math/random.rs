@@ -102,9 +102,6 @@ pub(super) fn randomseed(arguments: Arguments) -> Res {
     if arguments.count() == 0 {
         return Ok(seed_unpredictably());
     }
-    let first = match arguments.get(1).to_integer() {
-        Some(int) => int,
-        None => arguments.check_float(1)?.floor() as i64,
-    };
+    let first = arguments.check_integer(1)?;
     Ok(seed(first, arguments.optional_integer(2, 0)?))
 }

@@ -3,7 +3,8 @@
 use super::search::{capture, captures, compiled, fail, matcher};
 use super::substring;
 use crate::library::buffer::Buffer;
-use crate::runtime::{Arguments, call, error, index};
+use crate::runtime::from_builtin::index;
+use crate::runtime::{Arguments, call, error};
 use crate::text::pattern::{Capture, Matcher};
 use crate::value::{Res, Str, Value};
 use perigord::Unwind;

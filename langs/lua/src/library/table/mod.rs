@@ -7,7 +7,7 @@ mod sort;
 use super::buffer::Buffer;
 use super::{pace, results_from, table_of};
 use crate::nodes::inline;
-use crate::runtime::{self, Arguments, equals, error, metafield};
+use crate::runtime::{Arguments, error, from_builtin, metafield};
 use crate::table::{Element, Table};
 use crate::value::{Function, Res, Value};
 use std::ops::Range;
@@ -68,7 +68,7 @@ impl List {
     fn length(self) -> Res<i64> {
         match self.plain() {
             Some(table) => Ok(table.length()),
-            None => runtime::length(self.0)?
+            None => from_builtin::length(self.0)?
                 .to_integer()
                 .ok_or_else(|| error("object length is not an integer")),
         }
@@ -82,7 +82,7 @@ impl List {
         {
             return Ok(value);
         }
-        runtime::index(self.0, Value::Int(index))
+        from_builtin::index(self.0, Value::Int(index))
     }
 
     #[inline(always)]
@@ -91,7 +91,7 @@ impl List {
             Value::Table(table) if table.is_plain() || !table.get_int(index).is_nil() => {
                 table.set_int(index, value)
             }
-            _ => runtime::set_index(self.0, Value::Int(index), value)?,
+            _ => from_builtin::set_index(self.0, Value::Int(index), value)?,
         }
         Ok(())
     }
@@ -200,7 +200,7 @@ fn move_(arguments: Arguments) -> Res {
         4,
         "destination wrap around",
     )?;
-    let order = match first < to && to <= last && equals(source.0, target.0)? {
+    let order = match first < to && to <= last && from_builtin::equals(source.0, target.0)? {
         true => Order::Downwards,
         false => Order::Upwards,
     };
