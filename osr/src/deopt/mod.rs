@@ -9,7 +9,7 @@ mod speculation;
 mod stopped;
 mod walker;
 
-pub(crate) use resume::function_result;
+pub(crate) use resume::{clear_dead_stack_if_observable, function_result};
 pub(crate) use speculation::{Speculations, StressCountdown};
 pub(crate) use walker::FrameEdits;
 

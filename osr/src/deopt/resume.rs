@@ -27,7 +27,7 @@ pub(crate) fn function_result(results: &[u64]) -> Words {
 /// The frames that finish a method may stay for long, and what shows through their unused parts would
 /// keep alive a value that the program waits to see collected.
 #[inline(always)]
-pub(super) fn clear_dead_stack_if_observable() {
+pub(crate) fn clear_dead_stack_if_observable() {
     if Heap::current().has_weak_references() {
         perigord::stack::clear_dead_stack();
     }

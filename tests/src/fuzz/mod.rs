@@ -145,8 +145,9 @@ impl Checker {
     /// Checks that each of `modes` prints what the interpreter does.
     pub fn check(&mut self, text: &str, seed: u64, modes: &[Mode]) -> Result<(), Failure> {
         let expected = self.run(Mode::Interpreter, text, seed)?;
-        // How deep a stack gets depends on the mode.
-        let overflowed = expected.transcript.contains("tack overflow");
+        // How deep a stack gets depends on the mode. How deep builtins nest does not.
+        let transcript = expected.transcript.replace("C stack overflow", "");
+        let overflowed = transcript.contains("tack overflow");
         if expected.was_terminated || overflowed || !expected.transcript.starts_with("start\n") {
             self.tally.skipped += 1;
             return Ok(());

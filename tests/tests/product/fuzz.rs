@@ -25,6 +25,9 @@ fn checker(language: Language) -> Checker {
 fn modes_agree(language: Language, programs: u64) {
     let (grammar, mut checker) = (language.grammar(), checker(language));
     let stock = language.modes().into_iter().find(|&it| it == Mode::Stock);
+    if language == Language::Lua && std::env::var_os("CI").is_some() {
+        assert!(stock.is_some(), "in CI, `lua5.4` must be installed");
+    }
     for (seed, mode) in (0..programs).zip(TURNS.into_iter().cycle()) {
         let text = grammar.generate(seed, USUAL_SIZE).text(&grammar);
         let lifted = (mode == Mode::Background).then_some(Mode::Lifted);

@@ -1,5 +1,5 @@
 //! The programs of `tests/programs/lua` print what stock Lua does, in every mode. Each stands for a
-//! kind of fault that compilers have.
+//! kind of fault that compilers and runtimes have.
 
 use crate::support::{Run, eager};
 use perigord::{Engine, Launch, Source};
@@ -44,7 +44,8 @@ macro_rules! programs {
     )*};
 }
 
-programs!(collection control hash_parts invalidation large_frames late_changes messages numeric_for tables);
+programs!(collection control dead_coroutines hash_parts invalidation large_frames late_changes);
+programs!(late_events late_modes messages numeric_for tables);
 
 /// It makes hundreds of compilations, so it leaves out the modes that add least.
 #[test]

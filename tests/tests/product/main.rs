@@ -6,6 +6,7 @@ mod deoptimization;
 mod evaluation;
 mod fuzz;
 mod invalidation;
+mod lua_loops;
 mod lua_programs;
 mod osr;
 mod outside;

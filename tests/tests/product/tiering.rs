@@ -4,6 +4,7 @@ use crate::support::{check, eager};
 use perigord::{CapturedOutput, Engine, Launch, Source};
 use perigord_osr::Jit;
 use perigord_sl::Sl;
+use std::time::{Duration, Instant};
 
 #[test]
 fn loops_count_towards_their_function() {
@@ -40,7 +41,10 @@ fn the_compiler_thread_delivers_code() {
     let engine = builder.compiler(Jit::new()).build(Sl::create);
     let run = |text| engine.enter(|sl| sl.run_program(&Source::new("test.sl", text), &[]));
     run("function fib(n) { if (n < 2) { return n; } return fib(n - 1) + fib(n - 2); } function main() {}").unwrap();
+    // It takes milliseconds. The deadline only turns a hang into a failure.
+    let deadline = Instant::now() + Duration::from_secs(120);
     while engine.statistic("compiled_entries") + engine.statistic("bailouts") == 0.0 {
+        assert!(Instant::now() < deadline, "no code has arrived");
         run("function main() { println(fib(15)); }").unwrap();
         assert_eq!(output.take_text(), "610\n");
     }

@@ -232,6 +232,9 @@ fn getlocal(arguments: Arguments) -> Res {
         let value = level.with_frame(|frame| varargs.get(frame, index));
         return Ok(value.map(|it| Value::pair(VARARG_NAME.into(), it)).into());
     }
+    if let Some(argument) = level.builtin_argument(number) {
+        return Ok(Value::pair("(C temporary)".into(), argument));
+    }
     let pair = |(name, slot)| match level.with_frame(|frame| frame.slot(slot)) {
         Value::Boxed(boxed) => Value::pair(name, boxed.get()),
         value => Value::pair(name, value.first()),
@@ -311,7 +314,9 @@ fn upvaluejoin(arguments: Arguments) -> Res {
 fn getuservalue(arguments: Arguments) -> Res {
     Ok(
         match (arguments.get(1), arguments.optional_integer(2, 1)?) {
-            (Value::Userdata(userdata), 1) => Value::pair(userdata.user_value().get(), Value::True),
+            (Value::Userdata(userdata), 1) if let Some(place) = userdata.user_value() => {
+                Value::pair(place.get(), Value::True)
+            }
             _ => Value::Nil,
         },
     )
@@ -323,10 +328,10 @@ fn setuservalue(arguments: Arguments) -> Res {
         return Err(arguments.type_error(1, "userdata"));
     };
     let value = arguments.check_any(2)?;
-    if number != 1 {
+    let Some(place) = userdata.user_value().filter(|_| number == 1) else {
         return Ok(Value::Nil);
-    }
-    userdata.user_value().set(value);
+    };
+    place.set(value);
     Ok(userdata.into())
 }
 

@@ -18,7 +18,7 @@ mod utf8;
 
 pub use io::flush_files;
 
-use crate::runtime::{Lua, error, loaded_modules, lua};
+use crate::runtime::{Lua, RegistryEntry, error, loaded_modules, lua};
 use crate::system::file::Buffering;
 use crate::table::Table;
 use crate::value::{Function, Native, Res, Value};
@@ -89,8 +89,8 @@ impl Sub for StdLib {
 pub struct LibraryState {
     integer_name: State<Value>,
     float_name: State<Value>,
-    default_input: Var<Value>,
-    default_output: Var<Value>,
+    default_input: RegistryEntry,
+    default_output: RegistryEntry,
     /// The `__gc` that files start with.
     file_finalizer: Var<Value>,
     /// How `io.stdout` is buffered, which holds for `print` too.
@@ -113,8 +113,8 @@ impl Default for LibraryState {
         LibraryState {
             integer_name: State::new(Value::Nil),
             float_name: State::new(Value::Nil),
-            default_input: Var::new(Value::Nil),
-            default_output: Var::new(Value::Nil),
+            default_input: RegistryEntry::default(),
+            default_output: RegistryEntry::default(),
             file_finalizer: Var::new(Value::Nil),
             output_buffering: Cell::new(Buffering::Full),
             partition: Var::new(None),

@@ -4,7 +4,7 @@ use super::call::has_role;
 use super::control::Block;
 use super::dispatch::Dispatch;
 use super::{BREAK, Frame, Operand, Role, Seen, Slots, Statement};
-use crate::runtime::{Lua, index, operation_error, type_name_of};
+use crate::runtime::{Lua, from_builtin, operation_error, type_name_of};
 use crate::text::number::Number;
 use crate::value::{Res, Value};
 use perigord::{Array, Children, ConditionProfile, Gc, Loop, LoopBody, Node, Trace, Unwind};
@@ -402,7 +402,7 @@ impl Iterate {
             if value.is_nil() && !table.is_plain() {
                 self.seen.enter(INHERITS);
                 frame.set_site(self.site);
-                value = index(state, key)?;
+                value = from_builtin::index(state, key)?;
             }
             return Ok(!self.profile.count(value.is_nil()) && self.enter(frame, key, key, value));
         }

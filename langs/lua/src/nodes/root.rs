@@ -22,6 +22,8 @@ pub enum Role {
     SetMetatable,
     /// A part of the builtin that calls it. The program does not see it on the stack.
     Step,
+    /// Calls a `__gc`. The program does not see it on the stack, but for the name that it gives.
+    Finalizer,
 }
 
 /// A function's code.

@@ -16,12 +16,18 @@ const DEFERRED: u16 = 2;
 const BUILTIN: u16 = 4;
 const OBJECT: u16 = 8;
 
+/// In the slot for a function's results, until it has any: it has started again. This is all that
+/// tells the stack walker of that tail call.
+pub const RESTARTED: Value = Value::Pointer(usize::MAX);
+
 /// Chooses how one site makes its tail call.
 #[derive(Node, Trace)]
 pub struct TailCall {
     caller: Gc<Prototype>,
     /// How many parameters the function has, unless it cannot start again.
     restart: Option<u32>,
+    /// The slot for its results.
+    results: u32,
     /// The callees that are called as usual.
     #[state]
     admitted: [State<Option<Gc<CallTarget<Lua>>>>; 3],
@@ -36,6 +42,7 @@ impl TailCall {
         Gc::new(TailCall {
             caller,
             restart: (!syntax.is_vararg).then_some(syntax.parameter_count),
+            results: syntax.slot_count,
             admitted: Default::default(),
             seen: Seen::default(),
         })
@@ -93,6 +100,7 @@ impl TailCall {
                     },
                 );
             }
+            frame.set(self.results, RESTARTED);
             return Err(frame.unwind(RESTART));
         }
         if function.target().root().prototype.is_none() {

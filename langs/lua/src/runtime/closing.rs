@@ -1,7 +1,8 @@
 //! Clean-up: `<close>` variables that an error or `os.exit` leaves, and finalisers.
 
 use super::{Event, Lua, call_yieldable, lua, metamethod, protected_call, warn};
-use crate::value::Value;
+use crate::nodes::{Role, Root};
+use crate::value::{Function, Value};
 use perigord::heap::Heap;
 use perigord::{Unwind, boundary, catch, walk_coroutine};
 use std::ops::ControlFlow;
@@ -28,7 +29,7 @@ pub fn close_on_error(value: Value) -> Unwind {
 pub fn finalize(object: Value) {
     let finalizer = metamethod(object, Event::Gc);
     if !finalizer.is_nil()
-        && let Ok(Err(error)) = protected_call(finalizer, &[object], None)
+        && let Ok(Err(error)) = protected_call(finalizer_caller(), &[finalizer, object], None)
     {
         let message = match &error {
             Value::Str(message) => &message[..],
@@ -36,6 +37,15 @@ pub fn finalize(object: Value) {
         };
         warn(&[b"error in __gc (", message, b")"].concat());
     }
+}
+
+fn finalizer_caller() -> Value {
+    let known = &lua().finalizer_caller;
+    if known.get().is_nil() {
+        let target = Root::with_role(|call| call_yieldable(call.from(1)), Role::Finalizer, None);
+        known.set(Function::with_values(target, &[]).into());
+    }
+    known.get()
 }
 
 /// Closes the main thread's variables, innermost first, and runs every finaliser that has not run.

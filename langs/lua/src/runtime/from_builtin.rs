@@ -2,9 +2,11 @@
 
 use super::{arithmetic, nested, operations};
 use crate::value::{Res, Value};
+use perigord::boundary;
 
 /// `object[key]`.
 #[inline]
+#[boundary]
 pub fn index(object: Value, key: Value) -> Res {
     match operations::look_up(object, key) {
         Value::Nothing => nested(|| operations::index(object, key)),

@@ -30,7 +30,7 @@ pub use nesting::{MAX_DEPTH, for_host, nested};
 pub use operations::*;
 pub use output::*;
 pub use prototype::*;
-pub use registry::{default_environment, loaded_modules};
+pub use registry::{RegistryEntry, default_environment, loaded_modules};
 pub use stack::{Level, level, position, traceback};
 pub use thread::{Status, Thread};
 pub use variable::Variable;
@@ -73,6 +73,8 @@ pub struct Lua {
     pub(crate) nesting: Nesting,
     /// The values that [`close_state`] has yet to close, as a list of pairs.
     unclosed: Var<Value>,
+    /// The builtin through which each `__gc` is called, once one has been.
+    finalizer_caller: Var<Value>,
     main_thread: Thread,
     shared_targets: Mutable<HashMap<usize, Gc<CallTarget<Lua>>>>,
 }
@@ -103,6 +105,7 @@ impl Default for Lua {
             message_handler: Var::new(Value::Nil),
             nesting: Nesting::default(),
             unclosed: Var::new(Value::Nil),
+            finalizer_caller: Var::new(Value::Nil),
             main_thread: Thread::main(),
             shared_targets: Mutable::default(),
             strings,

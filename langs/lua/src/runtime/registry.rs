@@ -1,8 +1,9 @@
-//! The entries of the registry that the manual names. A program may replace them.
+//! The entries that stock Lua keeps in the registry. A program may replace them.
 
 use super::{Lua, lua};
 use crate::table::Table;
 use crate::value::Value;
+use perigord::{Trace, Var};
 
 const MAIN_THREAD: i64 = 1;
 const GLOBALS: i64 = 2;
@@ -30,5 +31,28 @@ pub fn loaded_modules() -> Option<Table> {
     match lua().registry.field(LOADED) {
         Value::Table(loaded) => Some(loaded),
         _ => None,
+    }
+}
+
+/// An entry that is read often, and so keeps its key.
+#[derive(Default, Trace)]
+pub struct RegistryEntry(Var<Value>);
+
+impl RegistryEntry {
+    /// Makes the entry.
+    pub fn create(&self, name: &str, value: Value) {
+        self.0.set(name.into());
+        self.set(value);
+    }
+
+    /// What it holds.
+    #[inline]
+    pub fn get(&self) -> Value {
+        lua().registry.get(self.0.get())
+    }
+
+    /// Overwrites it.
+    pub fn set(&self, value: Value) {
+        lua().registry.put(self.0.get(), value);
     }
 }

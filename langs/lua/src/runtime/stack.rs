@@ -6,6 +6,7 @@
 
 use super::{Lua, Name, Prototype, REPLACED, Site, TAIL_CALLING, Thread, UNWOUND, loaded_modules};
 use crate::nodes::Role;
+use crate::nodes::tail_call::RESTARTED;
 use crate::syntax::Line;
 use crate::value::{Function, Value};
 use perigord::{Activation, Gc, walk_coroutine};
@@ -63,6 +64,13 @@ impl Level {
         }
     }
 
+    /// The argument with this number, if the level is a builtin's.
+    pub fn builtin_argument(&self, number: i64) -> Option<Value> {
+        let index = usize::try_from(number).ok().filter(|index| *index > 0)?;
+        self.depth.filter(|_| self.prototype.is_none())?;
+        self.with_frame(|frame| (index < frame.argument_count()).then(|| frame.argument(index)))
+    }
+
     fn describe(&self, function: Value, output: &mut Vec<u8>) {
         output.extend(b"\n\t");
         let id = self
@@ -99,6 +107,13 @@ fn walk<R>(thread: Thread, mut visit: impl FnMut(Level) -> ControlFlow<R>) -> Op
         if is_unwound || activation.target().root().role == Role::Step {
             return ControlFlow::Continue(());
         }
+        if activation.target().root().role == Role::Finalizer {
+            let called_as = Some(Name::fixed("metamethod", "__gc"));
+            let finalizer = callee.take().map(|level| Level { called_as, ..level });
+            return finalizer.map_or(ControlFlow::Continue(()), &mut visit);
+        }
+        let has_restarted =
+            |it: Gc<Prototype>| RESTARTED.is_identical(activation.slot(it.syntax.slot_count));
         if let Some(mut level) = callee.take() {
             let is_gone = site & TAIL_CALLING != 0 && level.prototype.is_some();
             level.is_tail_call |= is_gone || site & REPLACED != 0;
@@ -114,7 +129,7 @@ fn walk<R>(thread: Thread, mut visit: impl FnMut(Level) -> ControlFlow<R>) -> Op
         callee = Some(Level {
             prototype,
             site,
-            is_tail_call: false,
+            is_tail_call: prototype.is_some_and(has_restarted),
             called_as: None,
             thread,
             depth,
@@ -197,13 +212,17 @@ pub fn traceback(thread: Option<Thread>, message: Option<&[u8]>, first: usize) -
             } else {
                 outer.push_back(level);
             }
-            if outer.len() > outer_count {
+            if outer.len() > outer_count + 1 {
                 outer.pop_front();
                 skipped += 1;
             }
         }
         ControlFlow::Continue(())
     });
+    if skipped > 0 {
+        // Stock Lua leaves out one level more than it says.
+        outer.pop_front();
+    }
     let mut output = message.map_or(Vec::new(), |message| [message, b"\n"].concat());
     output.extend(b"stack traceback:");
     // Asking each level for its function would walk a deep stack as many times.

@@ -57,9 +57,15 @@ impl Userdata {
         }
     }
 
-    /// The one Lua value that it carries.
-    pub fn user_value(&self) -> &Var<Value> {
-        &self.0.user_value
+    /// The one Lua value that it carries, unless that has been given up.
+    pub fn user_value(&self) -> Option<&Var<Value>> {
+        Some(&self.0.user_value).filter(|place| place.get().is_single())
+    }
+
+    /// Gives up its user value, which stock Lua's files lack.
+    pub fn without_user_value(self) -> Userdata {
+        self.0.user_value.set(Value::Nothing);
+        self
     }
 }
 

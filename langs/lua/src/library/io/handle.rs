@@ -91,10 +91,11 @@ impl File {
         let device = Shared::new(RefCell::new(device));
         // A stream closes when it is dropped, which costs far less than the usual `__gc` would.
         let usual = lua().library.file_finalizer.get();
-        File(match metatable {
+        let userdata = match metatable {
             Some(it) if !it.field("__gc").is_identical(usual) => Userdata::new(device, metatable),
             _ => Userdata::without_finalizer(device, metatable),
-        })
+        };
+        File(userdata.without_user_value())
     }
 
     pub fn of_stream(stream: Stream) -> File {

@@ -7,7 +7,7 @@ pub(super) use handle::OpenFiles;
 pub use handle::flush_files;
 
 use super::table_of;
-use crate::runtime::{Arguments, error, lua};
+use crate::runtime::{Arguments, RegistryEntry, error, lua};
 use crate::system::describe_error;
 use crate::system::file::{Buffering, Mode, Stream};
 use crate::system::process::describe_exit;
@@ -15,7 +15,6 @@ use crate::table::Table;
 use crate::text::number;
 use crate::value::{Function, Res, Str, Value};
 use handle::{Device, File};
-use perigord::Var;
 use std::io::{self, SeekFrom};
 use std::process::ExitStatus;
 
@@ -75,8 +74,14 @@ pub(super) fn open() -> Table {
     library.set_field("stdin", File::new(Device::Input));
     library.set_field("stdout", File::new(Device::Output));
     library.set_field("stderr", File::new(Device::Error));
-    lua().library.default_input.set(library.field("stdin"));
-    lua().library.default_output.set(library.field("stdout"));
+    lua()
+        .library
+        .default_input
+        .create("_IO_input", library.field("stdin"));
+    lua()
+        .library
+        .default_output
+        .create("_IO_output", library.field("stdout"));
     library
 }
 
@@ -154,7 +159,7 @@ fn popen(arguments: Arguments) -> Res {
 }
 
 /// `io.input` and `io.output`.
-fn redirect(arguments: Arguments, default: &Var<Value>, mode: Mode) -> Res {
+fn redirect(arguments: Arguments, default: &RegistryEntry, mode: Mode) -> Res {
     if let Some(path) = arguments.get(1).to_str() {
         default.set(open_or_fail(path, mode)?.into());
     } else if let Some(file) = arguments.optional(1, File::from_argument)? {

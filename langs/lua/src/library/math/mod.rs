@@ -89,7 +89,6 @@ pub(super) fn open() -> Table {
         library.set_field(name, Function::with_inline(run, inline));
     }
     register(library, DEPRECATED);
-    library.set_field("atan2", library.field("atan"));
     library.set_field("huge", f64::INFINITY);
     library.set_field("maxinteger", i64::MAX);
     library.set_field("mininteger", i64::MIN);
@@ -101,6 +100,7 @@ pub(super) fn open() -> Table {
 }
 
 const DEPRECATED: &[(&str, Native)] = &[
+    ("atan2", atan),
     ("cosh", |arguments| unary(arguments, f64::cosh)),
     ("frexp", frexp),
     ("ldexp", ldexp),

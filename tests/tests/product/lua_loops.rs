@@ -1,0 +1,89 @@
+//! Typical Lua loops compile to code without a call or an allocation.
+
+use perigord_lua::LuaLanguage;
+use perigord_osr::testing::{Mode, Run};
+
+/// Every loop of `program` counts, so it must build its data without one.
+#[track_caller]
+fn assert_clean(program: &str, output: &str) {
+    let run = Run::compiled::<LuaLanguage>(program);
+    assert_eq!(run.transcript(), output);
+    let interpreted = Run::new::<LuaLanguage>(Mode::Interpreted, program);
+    assert_eq!(interpreted.transcript(), output);
+    run.assert_loops_are_clean();
+}
+
+/// Makes `list`, of 256 integers, without a loop.
+const LIST: &str = "local list = {string.unpack(('B'):rep(255), ('\\1\\2\\3'):rep(85))}";
+
+#[test]
+fn floats() {
+    assert_clean(
+        "local x, y = 0.0, 1.0
+         for i = 1, 1000 do x = x + math.sqrt(i * i) / 2 y = math.max(y, math.abs(-x) // 1) end
+         print(x, y)",
+        "250250.0\t250250.0\n",
+    );
+}
+
+#[test]
+fn arrays() {
+    let kernel = "local sum = 0
+         for round = 1, 10 do
+           for i = 2, #list do list[i] = list[i - 1] % 7 + 1 sum = sum + list[i] end
+         end
+         print(sum)";
+    assert_clean(&format!("{LIST} {kernel}"), "10170\n");
+}
+
+#[test]
+fn methods_and_short_lived_objects() {
+    assert_clean(
+        "local Point = {} Point.__index = Point
+         function Point.new(x, y) return setmetatable({x = x, y = y}, Point) end
+         function Point:plus(other) return Point.new(self.x + other.x, self.y + other.y) end
+         function Point:norm() return self.x * self.x + self.y * self.y end
+         local step, sum = Point.new(1, 2), 0
+         for i = 1, 1000 do sum = sum + Point.new(i, 0):plus(step):norm() end
+         print(sum)",
+        "334839500\n",
+    );
+}
+
+#[test]
+fn closures() {
+    assert_clean(
+        "local function counter() local n = 0 return function(by) n = n + by return n end end
+         local function apply(f, x) return f(x) end
+         local count, sum = counter(), 0
+         for i = 1, 1000 do sum = sum + apply(function(x) return x + i end, count(1)) end
+         print(sum)",
+        "1001000\n",
+    );
+}
+
+#[test]
+fn ipairs() {
+    let kernel = "local sum = 0
+         for round = 1, 10 do for i, value in ipairs(list) do sum = sum + i * value end end
+         print(sum)";
+    assert_clean(&format!("{LIST} {kernel}"), "1309860\n");
+}
+
+#[test]
+fn varargs_and_closed_variables() {
+    assert_clean(
+        "local closed, sum = 0, 0
+         local guard = setmetatable({}, {__close = function() closed = closed + 1 end})
+         local function total(...) local _ <close> = guard return select('#', ...) + ... end
+         for i = 1, 1000 do sum = sum + total(i, 0) end
+         print(sum, closed)",
+        "502500\t1000\n",
+    );
+}
+
+#[test]
+#[should_panic(expected = "left in a compiled loop")]
+fn a_loop_that_keeps_its_objects_is_not_clean() {
+    assert_clean("local last for i = 1, 1000 do last = {last} end", "");
+}
