@@ -2,4 +2,5 @@
 
 pub mod benchmarks;
 pub mod fuzz;
+pub mod refusal;
 pub mod sl_suite;

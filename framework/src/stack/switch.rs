@@ -41,8 +41,9 @@ pub(super) struct Running {
     pub stack: Stack,
     pub limit: usize,
     pub coroutine: Option<Gc<Coroutine>>,
-    /// One bit for each [`Duty`] that this stack is in the middle of.
-    pub duties: u8,
+    /// One bit for each [`Duty`] that this stack is in the middle of. It is a whole word, because
+    /// padding on a stack would show the collector most of some stale pointer.
+    pub duties: usize,
 }
 
 impl Running {
@@ -69,7 +70,7 @@ struct Parked {
     registers: Registers,
     base: usize,
     coroutine: Option<Gc<Coroutine>>,
-    duties: u8,
+    duties: usize,
 }
 
 pub(crate) struct Stacks {
@@ -145,19 +146,19 @@ impl Stacks {
         Coroutine::require_unwinding();
         let mark = |duties| self.running.update(|it| Running { duties, ..it });
         let before = self.running.get().duties;
-        mark(before | duty as u8);
+        mark(before | duty as usize);
         let _unmark = Finally(|| mark(before));
         body()
     }
 
     /// Whether the running stack is in the middle of `duty`.
     pub fn is_doing(&self, duty: Duty) -> bool {
-        self.running.get().duties & duty as u8 != 0
+        self.running.get().duties & duty as usize != 0
     }
 
     /// Whether the running stack is, or one that waits for it.
     pub fn is_any_doing(&self, duty: Duty) -> bool {
-        self.is_doing(duty) || self.parked().any(|it| it.duties & duty as u8 != 0)
+        self.is_doing(duty) || self.parked().any(|it| it.duties & duty as usize != 0)
     }
 
     pub fn trace_parked(&self, tracer: &mut Tracer) {

@@ -117,11 +117,14 @@ impl BufRead for Attentive<'_> {
 /// has come before the wait or with a signal that cuts the wait short, and is then answered here.
 #[inline]
 pub fn read_input<R>(read: impl FnOnce(&mut dyn BufRead) -> R) -> Result<R, Unwind> {
-    let mut was_stopped = false;
+    let (context, mut was_stopped) = (context(), false);
+    if !context.input.has_bytes() {
+        context.flush_output_quietly();
+    }
     let result = read_buffered_input(|reader| {
         read(&mut Attentive {
             reader,
-            context: context(),
+            context,
             was_stopped: &mut was_stopped,
         })
     });

@@ -5,6 +5,7 @@ mod dsl;
 mod engine;
 mod errors;
 mod loops;
+mod out_of_turn;
 mod toy;
 mod trees;
 mod walker;

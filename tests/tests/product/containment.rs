@@ -5,6 +5,7 @@ use perigord::{Engine, EngineBuilder, Error, InterruptHandle, Launch, Source, Te
 use perigord_lua::LuaLanguage;
 use perigord_osr::EventKind;
 use perigord_sl::Sl;
+use perigord_tests::refusal::refuse_executable_memory;
 use std::cell::OnceCell;
 use std::io::{self, BufReader, Read, Write};
 use std::rc::Rc;
@@ -143,48 +144,12 @@ fn the_stack_limit_stops_compiled_recursion<L: Programs>() {
 
 fn a_closed_output_stops_a_compiled_loop<L: Programs>() {
     let (reader, writer) = io::pipe().unwrap();
-    drop(reader);
+    let head = std::thread::spawn(|| io::copy(&mut reader.take(1000), &mut io::sink()));
     let engine = compiling().output(writer).build(L::create);
     let ended = termination(&engine, L::ENDLESS_OUTPUT);
+    assert_eq!(head.join().unwrap().unwrap(), 1000);
     assert_eq!(ended, Termination::OutputClosed);
     assert!(entries(&engine) > 0.0);
-}
-
-/// From now on this thread, and no other, cannot make memory executable, as in a hardened service.
-#[allow(unsafe_code)]
-fn refuse_executable_memory() {
-    use libc::{BPF_ABS, BPF_JEQ, BPF_JMP, BPF_JSET, BPF_LD, BPF_RET, BPF_W, seccomp_data};
-    let step = |code: u32, k: u32, skip_unless: u8| libc::sock_filter {
-        code: code as u16,
-        jt: 0,
-        jf: skip_unless,
-        k,
-    };
-    let load = |offset: usize| step(BPF_LD | BPF_W | BPF_ABS, offset as u32, 0);
-    let mut filter = [
-        load(std::mem::offset_of!(seccomp_data, nr)),
-        step(BPF_JMP | BPF_JEQ, libc::SYS_mprotect as u32, 3),
-        load(std::mem::offset_of!(seccomp_data, args) + 2 * 8),
-        step(BPF_JMP | BPF_JSET, libc::PROT_EXEC as u32, 1),
-        step(BPF_RET, libc::SECCOMP_RET_ERRNO | libc::EACCES as u32, 0),
-        step(BPF_RET, libc::SECCOMP_RET_ALLOW, 0),
-    ];
-    let program = libc::sock_fprog {
-        len: filter.len() as u16,
-        filter: filter.as_mut_ptr(),
-    };
-    // SAFETY: the kernel copies the program, which is well formed.
-    unsafe {
-        assert_eq!(
-            libc::prctl(libc::PR_SET_NO_NEW_PRIVS, 1_u64, 0_u64, 0_u64, 0_u64),
-            0
-        );
-        let mode = u64::from(libc::SECCOMP_MODE_FILTER);
-        assert_eq!(
-            libc::prctl(libc::PR_SET_SECCOMP, mode, &raw const program),
-            0
-        );
-    }
 }
 
 fn without_executable_memory_the_interpreter_runs<L: Programs>() {

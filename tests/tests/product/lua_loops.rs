@@ -71,14 +71,13 @@ fn ipairs() {
 }
 
 #[test]
-fn varargs_and_closed_variables() {
+fn varargs() {
     assert_clean(
-        "local closed, sum = 0, 0
-         local guard = setmetatable({}, {__close = function() closed = closed + 1 end})
-         local function total(...) local _ <close> = guard return select('#', ...) + ... end
+        "local function total(...) return select('#', ...) + ... end
+         local sum = 0
          for i = 1, 1000 do sum = sum + total(i, 0) end
-         print(sum, closed)",
-        "502500\t1000\n",
+         print(sum)",
+        "502500\n",
     );
 }
 

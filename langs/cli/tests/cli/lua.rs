@@ -1,13 +1,9 @@
 //! The `perigord-lua` command, and Lua under `perigord`.
 
+use crate::child::{LUA, PERIGORD};
 use assert_cmd::Command;
 use assert_cmd::assert::Assert;
-use std::io::{BufRead, BufReader, Read};
-use std::process::Stdio;
 use tempfile::TempDir;
-
-const LUA: &str = env!("CARGO_BIN_EXE_perigord-lua");
-const PERIGORD: &str = env!("CARGO_BIN_EXE_perigord");
 
 /// A folder with a script and a module in it.
 struct Folder(TempDir);
@@ -175,27 +171,4 @@ fn perigord_runs_lua_in_every_mode() {
             .success()
             .stdout("10893\ta.lua\n");
     }
-}
-
-#[test]
-fn ctrl_c_raises_an_error() {
-    let script = "print(pcall(function() print 'ready' io.flush() while true do end end))";
-    let mut child = std::process::Command::new(LUA)
-        .args(["-E", "-e", script])
-        .stdout(Stdio::piped())
-        .spawn()
-        .unwrap();
-    let (mut output, mut text) = (BufReader::new(child.stdout.take().unwrap()), String::new());
-    output.read_line(&mut text).unwrap();
-    Command::new("sh")
-        .arg("-c")
-        .arg(format!("kill -INT {}", child.id()))
-        .assert()
-        .success();
-    output.read_to_string(&mut text).unwrap();
-    assert!(
-        text.starts_with("ready\nfalse\t") && text.ends_with("interrupted!\n"),
-        "{text}"
-    );
-    assert!(child.wait().unwrap().success());
 }

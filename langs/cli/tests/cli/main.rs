@@ -1,6 +1,12 @@
 //! Tests of the commands, run as processes.
 
+mod answers;
+mod child;
 mod folder;
+mod input;
 mod lua;
+mod output;
 mod perigord;
 mod reports;
+mod signals;
+mod terminal;

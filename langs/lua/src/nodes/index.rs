@@ -296,7 +296,11 @@ impl Expr for Length {
                 self.seen.enter(TABLE);
                 let handler = metamethod_of(table, Event::Length, &self.seen);
                 if handler.is_nil() {
-                    return Ok(Value::Int(table.length()));
+                    if let Some(border) = table.near_border() {
+                        return Ok(Value::Int(border));
+                    }
+                    self.seen.enter(SEARCHED);
+                    return Ok(Value::Int(table.distant_border()));
                 }
                 self.seen.enter(HANDLER);
                 frame.set_site(self.site);

@@ -5,6 +5,7 @@ use super::control::Block;
 use super::dispatch::Dispatch;
 use super::{BREAK, Frame, Operand, Role, Seen, Slots, Statement};
 use crate::runtime::{Lua, from_builtin, operation_error, type_name_of};
+use crate::table::Table;
 use crate::text::number::Number;
 use crate::value::{Res, Value};
 use perigord::{Array, Children, ConditionProfile, Gc, Loop, LoopBody, Node, Trace, Unwind};
@@ -388,6 +389,20 @@ impl LoopBody for Iterate {
 
 #[lift]
 impl Iterate {
+    /// Like [`Table::get_int`], without a search in the code of a loop that has never needed one.
+    #[inline(always)]
+    fn element(&self, table: Table, key: i64) -> Value {
+        let (array, index) = (table.array(), key as usize - 1);
+        if index < array.len() {
+            array[index].get()
+        } else if table.is_unhashed() {
+            Value::Nil
+        } else {
+            self.seen.enter(BEYOND_ARRAY);
+            table.get_hashed_int(key)
+        }
+    }
+
     /// Sets the variables, and returns whether the loop goes on.
     #[inline(always)]
     fn advance(&self, frame: &Frame) -> Res<bool> {
@@ -398,7 +413,7 @@ impl Iterate {
                 (iterator, state, control)
         {
             let key = Value::Int(latest + 1);
-            let mut value = table.get_int(latest + 1);
+            let mut value = self.element(table, latest + 1);
             if value.is_nil() && !table.is_plain() {
                 self.seen.enter(INHERITS);
                 frame.set_site(self.site);

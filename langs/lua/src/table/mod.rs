@@ -368,9 +368,18 @@ impl Table {
         }
     }
 
-    /// A border, as `#` gives it. Appending and popping keep it within one of the last.
+    /// A border, as `#` gives it.
     #[inline]
     pub fn length(self) -> i64 {
+        match self.near_border() {
+            Some(border) => border,
+            None => self.distant_border(),
+        }
+    }
+
+    /// A border within one of the last, where appending and popping keep it.
+    #[inline]
+    pub fn near_border(self) -> Option<i64> {
         let array = self.array();
         let mut border = array.head.get();
         if border < array.len() && !array[border].get().is_nil() {
@@ -378,7 +387,7 @@ impl Table {
         } else if border > 0 && array[border - 1].get().is_nil() {
             border -= 1;
             if border > 0 && array[border - 1].get().is_nil() {
-                return self.distant_border();
+                return None;
             }
         }
         let is_last = if border < array.len() {
@@ -387,15 +396,15 @@ impl Table {
             self.is_unhashed()
         };
         if !is_last {
-            return self.distant_border();
+            return None;
         }
         array.head.set(border);
-        border as i64
+        Some(border as i64)
     }
 
     /// Any value of the hint is right, so compiled code need not know that this changes it.
     #[boundary(allocates)]
-    fn distant_border(self) -> i64 {
+    pub fn distant_border(self) -> i64 {
         self.search_border()
     }
 }

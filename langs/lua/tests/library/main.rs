@@ -2,6 +2,7 @@
 
 mod embedding;
 mod limits;
+mod output;
 
 use perigord::Engine;
 use perigord_lua::embed::{Error, Lua, LuaBuilder};
@@ -81,7 +82,9 @@ macro_rules! scripts {
     )*};
 }
 
-scripts!(io, math, os, package, pattern, string, table, utf8);
+scripts!(
+    base, debug, io, math, os, package, pattern, string, table, utf8
+);
 
 #[test]
 fn what_is_left_out_says_so() {

@@ -26,7 +26,7 @@ const STEP_MULTIPLIER: usize = 2;
 pub fn function() -> Function {
     Function::closure(
         collectgarbage,
-        &["incremental".into(), Value::Int(200), Value::Int(100)],
+        &["generational".into(), Value::Int(200), Value::Int(100)],
     )
 }
 

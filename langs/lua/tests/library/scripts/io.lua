@@ -65,3 +65,16 @@ fails("No such file or directory", io.lines, path)
 local temporary = io.tmpfile()
 temporary:write("x"):seek("set")
 same("x")(temporary:read("a"))
+
+do
+  local file = io.tmpfile()
+  file:write(("0123456789"):rep(5000)):seek "set"
+  fails("not enough memory", file.read, file, -1)
+  file:setvbuf "no"
+  same("012", 3)(file:read(3), file:seek())
+  same(49997, nil, nil)(#file:read "a", file:read(0), file:read(1))
+  same(nil)(debug.getuservalue(file))
+  same(nil)(debug.setuservalue(file, 1))
+  file:close()
+  assert(io.open("/dev/null", "rbb")):close()
+end

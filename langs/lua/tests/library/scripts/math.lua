@@ -33,3 +33,7 @@ for _, name in ipairs { "min", "max", "fmod" } do
     agrees("tostring((math." .. name .. "(a, b)))", warm, { 1, 1.0 }, { min, -1 }, { 3, 0 }, { 0.0, -0.0 }, { max, 2.0 ^ 63 }, { 1 })
   end
 end
+
+same(math.pi / 2)(math.atan2(1, 0))
+fails("bad argument #1 to 'math.randomseed' (number has no integer representation)", math.randomseed, 1.5)
+same(2, 0)(math.randomseed(2.0))
