@@ -11,14 +11,22 @@ const BUFFER_BYTES: usize = 32 * 1024;
 pub(super) const LONGEST_WAIT: Duration = Duration::from_millis(15);
 
 /// Where a buffer's bytes go.
-pub trait Destination: Write {
+pub trait Destination {
+    /// Passes all of `bytes` on, through any buffer of its own.
+    fn deliver(&mut self, bytes: &[u8]) -> io::Result<()>;
+
     /// Moves in it, and gives the new position.
     fn seek(&mut self, _target: SeekFrom) -> io::Result<u64> {
         Err(io::ErrorKind::NotSeekable.into())
     }
 }
 
-impl Destination for Box<dyn Write> {}
+impl Destination for Box<dyn Write> {
+    fn deliver(&mut self, bytes: &[u8]) -> io::Result<()> {
+        self.write_all(bytes)?;
+        self.flush()
+    }
+}
 
 /// The guest's output, as [`with_output`](crate::with_output) lends it. Bytes that could not be
 /// written are dropped, and each failure is reported once.
@@ -86,8 +94,7 @@ impl Write for OutputBuffer {
         if self.bytes.len() + bytes.len() > BUFFER_BYTES {
             self.flush()?;
             if bytes.len() > BUFFER_BYTES {
-                self.destination.write_all(bytes)?;
-                return self.destination.flush();
+                return self.destination.deliver(bytes);
             }
         }
         self.bytes.extend_from_slice(bytes);
@@ -97,12 +104,13 @@ impl Write for OutputBuffer {
         Ok(())
     }
 
+    #[inline]
     fn flush(&mut self) -> io::Result<()> {
         let mut outcome = Ok(());
         if !self.is_empty() {
             // Taken out, so that a destination that panics is not given the same bytes again.
             let mut bytes = std::mem::take(&mut self.bytes);
-            outcome = (self.destination.write_all(&bytes)).and_then(|()| self.destination.flush());
+            outcome = self.destination.deliver(&bytes);
             bytes.clear();
             self.bytes = bytes;
         }

@@ -17,6 +17,8 @@ pub(crate) struct Output {
     own: Option<RefCell<OutputBuffer<Box<dyn Write>>>>,
     /// Whether the engine has used it since it was last left. One that has not takes no lock.
     is_in_use: Cell<bool>,
+    /// Whether the host has had a chance to leave text in the buffer of `io::stdout`.
+    may_follow_host: Cell<bool>,
 }
 
 impl Output {
@@ -24,6 +26,7 @@ impl Output {
         Output {
             own: writer.map(|writer| RefCell::new(OutputBuffer::new(writer, false))),
             is_in_use: Cell::new(false),
+            may_follow_host: Cell::new(true),
         }
     }
 }
@@ -33,7 +36,13 @@ impl Context {
     fn with_output<R>(&self, write: impl FnOnce(&mut OutputBuffer) -> R) -> R {
         self.output.is_in_use.set(true);
         let (result, needs_alarm) = match &self.output.own {
-            None => standard_output::with_buffer(write),
+            None => {
+                if self.output.may_follow_host.take() {
+                    // Its text comes first. A failure is the host's to find.
+                    _ = std::io::stdout().flush();
+                }
+                standard_output::with_buffer(write)
+            }
             Some(own) => {
                 let buffer: &mut OutputBuffer = &mut *own.borrow_mut();
                 (write(buffer), !buffer.is_empty())
@@ -58,6 +67,7 @@ impl Context {
     pub(crate) fn flush_output_quietly(&self) {
         if self.output.is_in_use.get() {
             self.with_output(OutputBuffer::flush_quietly);
+            self.output.may_follow_host.set(true);
         }
     }
 
@@ -70,6 +80,7 @@ impl Context {
         let flushed = self.with_output(|output| output.flush());
         self.heap.cancel_alarm(Alarm::Output);
         self.output.is_in_use.set(false);
+        self.output.may_follow_host.set(true);
         Ok(flushed?)
     }
 }

@@ -48,12 +48,6 @@ impl Default for Shared {
 pub(super) fn with_buffer<R>(write: impl FnOnce(&mut OutputBuffer) -> R) -> (R, bool) {
     let shared = STANDARD_OUTPUT.get();
     let mut state = shared.lock();
-    if state.buffer().is_empty() {
-        // What the host has printed comes first. Its failures are the host's to find.
-        drop(state);
-        _ = io::stdout().flush();
-        state = shared.lock();
-    }
     let result = write(state.buffer());
     let is_cared_for =
         state.flusher == Flusher::Due || state.buffer().is_empty() || shared.wake(&mut state);
@@ -104,6 +98,7 @@ impl Shared {
 struct Descriptor;
 
 impl Write for Descriptor {
+    #[inline]
     fn write(&mut self, bytes: &[u8]) -> io::Result<usize> {
         os::StandardFile::Output.when_ready(|mut file| file.write(bytes))
     }
@@ -114,6 +109,10 @@ impl Write for Descriptor {
 }
 
 impl Destination for Descriptor {
+    fn deliver(&mut self, bytes: &[u8]) -> io::Result<()> {
+        self.write_all(bytes)
+    }
+
     fn seek(&mut self, target: SeekFrom) -> io::Result<u64> {
         os::StandardFile::Output.when_ready(|mut file| file.seek(target))
     }

@@ -38,9 +38,9 @@ fn pieces(code: &str) -> String {
 fn print_flushes_each_line_and_setvbuf_holds() {
     assert_eq!(pieces("print(1, 'a') print(2.5)"), "1\ta\n|2.5\n|");
     let object = "setmetatable({}, {__tostring = function() return 'b' end})";
-    let unbuffered = format!("io.stdout:setvbuf 'no' io.write(1, 2) print('a', {object})");
+    let unbuffered = format!("io.stdout:setvbuf 'no' io.write(1) io.write(2) print('a', {object})");
     assert_eq!(pieces(&unbuffered), "1|2|a|\tb|\n|");
-    let by_line = "io.stdout:setvbuf 'line' io.write('a\\n', 'b\\n')";
+    let by_line = "io.stdout:setvbuf 'line' io.write 'a\\n' io.write 'b\\n'";
     assert_eq!(pieces(by_line), "a\n|b\n|");
 }
 

@@ -6,6 +6,7 @@ mod read;
 pub(super) use handle::OpenFiles;
 pub use handle::flush_files;
 
+use super::buffer::Buffer;
 use super::table_of;
 use crate::runtime::{Arguments, RegistryEntry, error, lua};
 use crate::system::describe_error;
@@ -20,6 +21,9 @@ use std::process::ExitStatus;
 
 /// The most formats that `lines` takes.
 const MAX_LINE_FORMATS: usize = 250;
+
+/// Beyond this, copying a string costs more than a write of its own.
+const MAX_GATHERED_BYTES: usize = 512;
 
 pub(super) fn open() -> Table {
     let methods = table_of(&[
@@ -209,25 +213,35 @@ fn flush(file: File) -> Res {
     Ok(reported(file.flush()?.map(|()| true), None))
 }
 
+/// Numbers and short strings are gathered, because each write to the standard output takes a lock.
 fn write(file: File, arguments: Arguments, first: usize) -> Res {
-    let (mut digits, mut outcome) = (Vec::new(), Ok(()));
-    for position in first..=arguments.count() {
-        let value = arguments.get(position);
-        digits.clear();
-        match value {
-            Value::Str(_) => {}
-            Value::Int(int) => number::write_integer(&mut digits, int),
-            Value::Float(float) => number::write_bare_float(&mut digits, float.get()),
-            _ => return Err(arguments.type_error(position, "string")),
+    let (mut gathered, mut outcome) = (Buffer::new(), Ok(()));
+    let mut pass_on = |bytes: &[u8]| {
+        if outcome.is_ok() && !bytes.is_empty() {
+            outcome = file.write(bytes)?;
         }
-        if outcome.is_ok() {
-            outcome = file.write(if let Value::Str(text) = &value {
-                text
-            } else {
-                &digits
-            })?;
+        Ok(())
+    };
+    for position in first..=arguments.count() {
+        match arguments.get(position) {
+            Value::Str(text) if gathered.len() + text.len() <= MAX_GATHERED_BYTES => {
+                gathered.push(&text)?
+            }
+            Value::Int(int) => number::write_integer(gathered.with_room_for_number()?, int),
+            Value::Float(float) => {
+                number::write_bare_float(gathered.with_room_for_number()?, float.get())
+            }
+            other => {
+                pass_on(&gathered)?;
+                gathered.with_room(0)?.clear();
+                match other {
+                    Value::Str(text) => pass_on(&text)?,
+                    _ => return Err(arguments.type_error(position, "string")),
+                }
+            }
         }
     }
+    pass_on(&gathered)?;
     Ok(reported(outcome.map(|()| file), None))
 }
 
