@@ -86,3 +86,33 @@ coroutine.wrap(function()
   ask()
   string.gsub("a", "a", ask)
 end)()
+
+print("a variable that an error leaves inside a builtin may yield, if the pcall could")
+local function closer(name, after)
+  return setmetatable({}, {__close = function(_, e)
+    print(name, e, coroutine.isyieldable() and coroutine.yield(name))
+    if after then after() end
+  end})
+end
+local function fail_inside(name, after)
+  string.gsub("a", "a", function()
+    local _ <close> = closer(name .. " outer")
+    table.sort({1, 2}, function()
+      local _ <close> = closer(name .. " inner", after)
+      error(name, 0)
+    end)
+  end)
+end
+for _, body in ipairs {
+  function() print(pcall(fail_inside, "plain")) end,
+  function() print(xpcall(fail_inside, string.upper, "first", function() fail_inside "second" end)) end,
+  function() print(pcall(function() local _ <close> = closer "outside" fail_inside "mixed" end)) end,
+  function() string.gsub("a", "a", function() print(pcall(fail_inside, "enclosed")) end) end,
+  function() print(pcall(load, function() fail_inside "reader" end)) end,
+} do
+  local running = coroutine.create(body)
+  repeat assert(coroutine.resume(running, "resumed")) until coroutine.status(running) == "dead"
+end
+thread = coroutine.create(pcall)
+print(coroutine.resume(thread, fail_inside, "closed"))
+print(coroutine.close(thread))

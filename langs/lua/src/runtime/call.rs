@@ -1,7 +1,8 @@
 //! Calls from Rust, which have no inline cache.
 
+use super::closing::close_carried_variables;
 use super::error::note;
-use super::{Event, Lua, Thrown, level, lua, metamethod, nested, operation_error, type_name_of};
+use super::{Event, Lua, level, lua, metamethod, nested, operation_error, type_name_of};
 use crate::value::{Res, Value, Values};
 use perigord::{Array, Unwind, boundary, catch};
 
@@ -88,24 +89,23 @@ pub fn protect<T>(handler: Option<Value>, run: impl FnOnce() -> Res<T>) -> Res<R
     current.set(handler.unwrap_or_default());
     let result = match run() {
         Ok(results) => Ok(results),
-        Err(_) => Err(catch_error(outer)?),
+        Err(_) => Err(catch_error(outer).or_else(|_| {
+            _ = nested::<()>(|| Err(close_carried_variables()));
+            catch_error(outer)
+        })?),
     };
     current.set(outer);
     Ok(result)
 }
 
-/// Ends a protected call that has failed: gives the error, unless it cannot be caught.
+/// Ends a protected call that has failed, and gives the error. It throws that again if it cannot be
+/// caught, or not before [`close_carried_variables`] has run.
 #[boundary(writes)]
 pub fn catch_error(outer_handler: Value) -> Res {
-    let caught = catch::<Lua>();
-    if let Ok(
-        thrown @ Thrown {
-            is_closing: true, ..
-        },
-    ) = caught
-    {
+    let thrown = catch::<Lua>()?;
+    if thrown.is_closing || !thrown.unclosed.is_nil() {
         return Err(thrown.resume());
     }
     lua().message_handler.set(outer_handler);
-    caught.map(|thrown| thrown.value)
+    Ok(thrown.value)
 }

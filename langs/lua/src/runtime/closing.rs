@@ -1,28 +1,56 @@
 //! Clean-up: `<close>` variables that an error or `os.exit` leaves, and finalisers.
 
-use super::{Event, Lua, call_yieldable, lua, metamethod, protected_call, warn};
+use super::{Event, Lua, Thread, Thrown, call_yieldable, lua, metamethod, protected_call, warn};
 use crate::nodes::{Role, Root};
-use crate::value::{Function, Value};
+use crate::value::{Function, Res, Value};
 use perigord::heap::Heap;
 use perigord::{Unwind, boundary, catch, walk_coroutine};
 use std::ops::ControlFlow;
 
 /// Closes a `<close>` variable because of the error that is being thrown, and throws that again, or
 /// else the one that closing raises.
+///
+/// A `__close` may yield if the `pcall` that catches the error could, even when the variable lies in
+/// a builtin's callback. The builtin's frames cannot be suspended, so such a variable goes along with
+/// the error, and is closed once they have gone.
 #[boundary]
 pub fn close_on_error(value: Value) -> Unwind {
     let Ok(mut thrown) = catch::<Lua>() else {
         return Unwind;
     };
-    let handler = metamethod(value, Event::Close);
-    if call_yieldable(&[handler, value, thrown.value.first()]).is_err() {
-        let Ok(later) = catch::<Lua>() else {
-            return Unwind;
-        };
-        thrown.value = later.value;
-        thrown.is_closing |= later.is_closing;
+    thrown.unclosed = Value::pair(value, thrown.unclosed);
+    let nesting = &lua().nesting;
+    let will_be_caught = nesting.protected.get() > 0 && !thrown.is_closing;
+    if nesting.is_in_builtin() && will_be_caught && !Thread::running().is_main() {
+        return thrown.resume();
     }
-    thrown.resume()
+    close_carried(thrown).map_or(Unwind, Thrown::resume)
+}
+
+/// Closes the variables that the error being thrown carries, and throws the resulting error.
+#[boundary]
+pub fn close_carried_variables() -> Unwind {
+    let closed = catch::<Lua>().and_then(close_carried);
+    closed.map_or(Unwind, Thrown::resume)
+}
+
+/// Gives the error that is left after each `__close` has run. It fails only if the run is ending.
+fn close_carried(mut thrown: Thrown) -> Res<Thrown> {
+    let mut innermost_first = Value::Nil;
+    while let Value::Many(list) = thrown.unclosed {
+        innermost_first = Value::pair(list[0], innermost_first);
+        thrown.unclosed = list[1];
+    }
+    while let Value::Many(list) = innermost_first {
+        innermost_first = list[1];
+        let handler = metamethod(list[0], Event::Close);
+        if call_yieldable(&[handler, list[0], thrown.value.first()]).is_err() {
+            let later = close_carried(catch::<Lua>()?)?;
+            thrown.value = later.value;
+            thrown.is_closing |= later.is_closing;
+        }
+    }
+    Ok(thrown)
 }
 
 /// Calls an object's `__gc`. An error in that is a warning.

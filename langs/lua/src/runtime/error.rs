@@ -13,9 +13,20 @@ pub struct Thrown {
     pub value: Value,
     /// Whether a coroutine is being closed, which no `pcall` in it can stop.
     pub(crate) is_closing: bool,
+    /// The values of the `<close>` variables that it has left inside a builtin's callback, which are
+    /// still to be closed. It is a list of pairs, outermost first, that ends in `Nil`.
+    pub(crate) unclosed: Value,
 }
 
 impl Thrown {
+    pub(super) fn new(value: Value) -> Thrown {
+        Thrown {
+            value,
+            is_closing: false,
+            unclosed: Value::Nil,
+        }
+    }
+
     /// Goes on unwinding, without asking a message handler.
     pub(crate) fn resume(self) -> Unwind {
         perigord::throw::<Lua>(self)
@@ -26,8 +37,7 @@ impl Thrown {
 pub(super) const STOP_COROUTINE: Value = Value::Nothing;
 
 fn unwind_with(value: Value) -> Unwind {
-    let is_closing = false;
-    Thrown { value, is_closing }.resume()
+    Thrown::new(value).resume()
 }
 
 /// Throws any value, once the message handler of the innermost `xpcall` has seen it.

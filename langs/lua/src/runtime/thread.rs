@@ -55,8 +55,9 @@ fn take(place: &Var<Value>) -> Value {
 /// Starts to close the variables of the running coroutine. No message handler sees their errors.
 fn unwind_to_close(value: Value) -> Unwind {
     lua().message_handler.set(Value::Nil);
-    let is_closing = true;
-    Thrown { value, is_closing }.resume()
+    let mut thrown = Thrown::new(value);
+    thrown.is_closing = true;
+    thrown.resume()
 }
 
 impl Thread {

@@ -3,7 +3,7 @@
 use crate::nodes::dispatch::Dispatch;
 use crate::nodes::metatable::ShapeChanges;
 use crate::nodes::{Expr, Frame, Inline};
-use crate::runtime::{Arguments, Event, catch_error, join, lua, shape_of};
+use crate::runtime::{Arguments, Event, catch_error, close_carried_variables, join, lua, shape_of};
 use crate::table::{MetaKind, Table};
 use crate::value::{Res, Value};
 use perigord::{BranchProfile, Node, Trace, Unwind, boundary, lift, with_values};
@@ -145,6 +145,8 @@ pub struct ProtectedCall {
     #[state]
     fails: BranchProfile,
     #[state]
+    closes: BranchProfile,
+    #[state]
     is_misused: BranchProfile,
 }
 
@@ -154,6 +156,7 @@ impl ProtectedCall {
             has_handler,
             dispatch: Dispatch::default(),
             fails: BranchProfile::default(),
+            closes: BranchProfile::default(),
             is_misused: BranchProfile::default(),
         }
     }
@@ -190,8 +193,14 @@ impl Expr for ProtectedCall {
         };
         let Ok(results) = outcome else {
             self.fails.enter();
+            let mut error = catch_error(outer_handler);
+            if error.is_err() {
+                self.closes.enter();
+                let _ = close_carried_variables();
+                error = catch_error(outer_handler);
+            }
             lua().nesting.protected.set(depth);
-            return Ok(Value::pair(Value::False, catch_error(outer_handler)?));
+            return Ok(Value::pair(Value::False, error?));
         };
         lua().nesting.protected.set(depth);
         lua().message_handler.set(outer_handler);
