@@ -52,7 +52,7 @@ fn generated_sl_agrees_in_every_mode() {
 
 #[test]
 fn generated_lua_agrees_in_every_mode() {
-    modes_agree(Language::Lua, 64);
+    modes_agree(Language::Lua, 80);
 }
 
 #[test]
