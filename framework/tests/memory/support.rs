@@ -23,10 +23,27 @@ pub fn out_of_sight<R>(body: impl FnOnce() -> R) -> R {
     fn call<R>(body: impl FnOnce() -> R) -> R {
         body()
     }
-    with_zeroed_scratch(4096, |gap| {
+    let result = with_zeroed_scratch(4096, |gap| {
         black_box(gap);
         call(body)
-    })
+    });
+    clear_scratch_registers();
+    result
+}
+
+/// An optimised function may align its frame by pushing a scratch register, with whatever address
+/// an earlier call has left in it.
+#[inline(always)]
+#[allow(unsafe_code)]
+fn clear_scratch_registers() {
+    // SAFETY: there is no instruction; the compiler only has to put zeros in these registers.
+    unsafe {
+        std::arch::asm!(
+            "",
+            in("rax") 0_u64, in("rcx") 0_u64, in("rdx") 0_u64, in("rsi") 0_u64, in("rdi") 0_u64,
+            in("r8") 0_u64, in("r9") 0_u64, in("r10") 0_u64, in("r11") 0_u64,
+        );
+    }
 }
 
 /// What a poll does for the heap.
