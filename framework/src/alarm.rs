@@ -9,7 +9,7 @@
 #![allow(unsafe_code)]
 
 use crate::heap::Heap;
-use crate::process::{PerProcess, Process};
+use crate::process::{PerProcess, Process, start_helper};
 use std::cell::Cell;
 use std::collections::BTreeMap;
 use std::sync::atomic::Ordering::SeqCst;
@@ -172,8 +172,7 @@ impl Clock {
     fn add(&'static self, time: Instant, bell: Bell) -> bool {
         let mut schedule = self.lock();
         if !schedule.has_thread {
-            let thread = std::thread::Builder::new().name("perigord-clock".into());
-            if thread.stack_size(64 << 10).spawn(|| self.run()).is_err() {
+            if start_helper("perigord-clock", 64 << 10, || self.run()).is_err() {
                 return false;
             }
             schedule.has_thread = true;

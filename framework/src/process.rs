@@ -1,4 +1,4 @@
-//! Telling the child of a `fork` from its parent.
+//! Starting helper threads, and telling the child of a `fork` from its parent.
 //!
 //! A child has only the thread that forked. Perigord's helper threads are gone there, and the locks
 //! that they held stay locked. So whatever is shared with a helper records its [`Process`], and a
@@ -9,6 +9,7 @@
 #![allow(unsafe_code)]
 
 use crate::heap::Heap;
+use std::io;
 use std::sync::Once;
 use std::sync::atomic::{AtomicPtr, AtomicU32, Ordering};
 
@@ -41,6 +42,34 @@ extern "C" fn start_child() {
     if let Some(heap) = Heap::try_current() {
         heap.request_poll();
     }
+}
+
+/// Starts a helper thread, which takes no signal that is sent to the process.
+///
+/// Such a signal must reach a thread of the host's: Ctrl-C cuts a read short only on the thread that
+/// handles it. A thread inherits its mask, so the signals are blocked around its creation. Those
+/// that a fault raises stay open, since blocking one would bypass its handler.
+pub fn start_helper(
+    name: &str,
+    stack_bytes: usize,
+    run: impl FnOnce() + Send + 'static,
+) -> io::Result<()> {
+    use libc::{SIGBUS, SIGFPE, SIGILL, SIGSEGV, SIGSYS, SIGTRAP};
+    // SAFETY: zeros are a valid set, and each pointer is to a live local.
+    let own_mask = unsafe {
+        let [mut blocked, mut own_mask] = std::mem::zeroed::<[libc::sigset_t; 2]>();
+        libc::sigfillset(&mut blocked);
+        for fault in [SIGBUS, SIGFPE, SIGILL, SIGSEGV, SIGSYS, SIGTRAP] {
+            libc::sigdelset(&mut blocked, fault);
+        }
+        libc::pthread_sigmask(libc::SIG_BLOCK, &blocked, &mut own_mask);
+        own_mask
+    };
+    let thread = std::thread::Builder::new().name(name.into());
+    let started = thread.stack_size(stack_bytes).spawn(run);
+    // SAFETY: the pointer is to a live set, and the old one is not asked for.
+    unsafe { libc::pthread_sigmask(libc::SIG_SETMASK, &own_mask, std::ptr::null_mut()) };
+    started.map(drop)
 }
 
 /// A static of which each process has its own, made at its first use there.

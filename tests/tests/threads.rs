@@ -228,3 +228,22 @@ fn output_arrives_while_a_builtin_of_any_language_blocks() {
             .unwrap();
     });
 }
+
+#[test]
+fn helpers_leave_signals_to_the_host() {
+    in_child(|| {
+        let lua = compiling().max_time(Duration::from_secs(600)).build();
+        define_fibonacci(&lua, "fib");
+        call_until_compiled(&lua, "fib");
+        lua.load("io.write '\\n'").exec().unwrap();
+        let mut blocking = Vec::new();
+        for thread in std::fs::read_dir("/proc/self/task").unwrap() {
+            let status = std::fs::read_to_string(thread.unwrap().path().join("status")).unwrap();
+            let mask = status.lines().find_map(|it| it.strip_prefix("SigBlk:\t"));
+            let mask = u64::from_str_radix(mask.unwrap(), 16).unwrap();
+            blocking.push(mask & 1 << (libc::SIGINT - 1) != 0);
+        }
+        // This thread, and then the clock, the compiler and the flusher.
+        assert_eq!(blocking, [false, true, true, true]);
+    });
+}

@@ -6,7 +6,7 @@
 
 use super::buffer::{Destination, LONGEST_WAIT, OutputBuffer};
 use crate::os;
-use crate::process::PerProcess;
+use crate::process::{PerProcess, start_helper};
 use std::io::{self, IsTerminal, Seek, SeekFrom, Write};
 use std::sync::{Condvar, Mutex, MutexGuard, PoisonError};
 
@@ -69,10 +69,7 @@ impl Shared {
     /// Returns false if there is no thread to wake.
     #[cold]
     fn wake(&'static self, state: &mut State) -> bool {
-        let start = || {
-            let thread = std::thread::Builder::new().name("perigord-output".into());
-            (thread.stack_size(64 << 10)).spawn(|| self.flush_when_wanted())
-        };
+        let start = || start_helper("perigord-output", 64 << 10, || self.flush_when_wanted());
         state.flusher = match state.flusher {
             Flusher::NotStarted if start().is_err() => Flusher::Refused,
             Flusher::Refused => return false,

@@ -8,7 +8,7 @@
 
 use super::generation::{Generated, Task};
 use super::{STACK_BYTES, catch_panic};
-use perigord::hook::Process;
+use perigord::hook::{Process, start_helper};
 use std::sync::atomic::{AtomicBool, AtomicU64, Ordering::Relaxed};
 use std::sync::{Arc, Condvar, Mutex, MutexGuard, PoisonError};
 
@@ -131,10 +131,7 @@ impl Queue {
             shared: Arc::clone(&shared),
             process: Process::current(),
         };
-        let thread = std::thread::Builder::new()
-            .name("perigord-jit".into())
-            .stack_size(STACK_BYTES);
-        thread.spawn(move || shared.serve()).ok()?;
+        start_helper("perigord-jit", STACK_BYTES, move || shared.serve()).ok()?;
         Some(queue)
     }
 
