@@ -1,6 +1,6 @@
 //! Calls from Rust, which have no inline cache.
 
-use super::closing::close_carried_variables;
+use super::closing::close_carried;
 use super::error::note;
 use super::{Event, Lua, level, lua, metamethod, nested, operation_error, type_name_of};
 use crate::value::{Res, Value, Values};
@@ -89,17 +89,14 @@ pub fn protect<T>(handler: Option<Value>, run: impl FnOnce() -> Res<T>) -> Res<R
     current.set(handler.unwrap_or_default());
     let result = match run() {
         Ok(results) => Ok(results),
-        Err(_) => Err(catch_error(outer).or_else(|_| {
-            _ = nested::<()>(|| Err(close_carried_variables()));
-            catch_error(outer)
-        })?),
+        Err(_) => Err(catch_error(outer).or_else(|_| nested(|| close_and_catch(outer)))?),
     };
     current.set(outer);
     Ok(result)
 }
 
 /// Ends a protected call that has failed, and gives the error. It throws that again if it cannot be
-/// caught, or not before [`close_carried_variables`] has run.
+/// caught, or if it carries variables, which need [`close_and_catch`].
 #[boundary(writes)]
 pub fn catch_error(outer_handler: Value) -> Res {
     let thrown = catch::<Lua>()?;
@@ -108,4 +105,12 @@ pub fn catch_error(outer_handler: Value) -> Res {
     }
     lua().message_handler.set(outer_handler);
     Ok(thrown.value)
+}
+
+/// Like [`catch_error`], but first closes the variables that the error carries. It stands apart
+/// because it runs guest code, which would make every failed `pcall` dearer to compile around.
+#[boundary]
+pub fn close_and_catch(outer_handler: Value) -> Res {
+    let Unwind = close_carried(catch::<Lua>()?)?.resume();
+    catch_error(outer_handler)
 }

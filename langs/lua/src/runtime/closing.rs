@@ -27,15 +27,9 @@ pub fn close_on_error(value: Value) -> Unwind {
     close_carried(thrown).map_or(Unwind, Thrown::resume)
 }
 
-/// Closes the variables that the error being thrown carries, and throws the resulting error.
-#[boundary]
-pub fn close_carried_variables() -> Unwind {
-    let closed = catch::<Lua>().and_then(close_carried);
-    closed.map_or(Unwind, Thrown::resume)
-}
-
-/// Gives the error that is left after each `__close` has run. It fails only if the run is ending.
-fn close_carried(mut thrown: Thrown) -> Res<Thrown> {
+/// Closes the variables that an error carries, and gives the error that is left after each
+/// `__close` has run. It fails only if the run is ending.
+pub(super) fn close_carried(mut thrown: Thrown) -> Res<Thrown> {
     let mut innermost_first = Value::Nil;
     while let Value::Many(list) = thrown.unclosed {
         innermost_first = Value::pair(list[0], innermost_first);

@@ -22,7 +22,7 @@ mod variable;
 pub use arguments::Arguments;
 pub use arithmetic::*;
 pub use call::*;
-pub use closing::{close_carried_variables, close_on_error, close_state, finalize};
+pub use closing::{close_on_error, close_state, finalize};
 pub use error::*;
 pub use event::*;
 pub use load::{Loaded, load, load_file, load_pieces};

@@ -3,7 +3,7 @@
 use crate::nodes::dispatch::Dispatch;
 use crate::nodes::metatable::ShapeChanges;
 use crate::nodes::{Expr, Frame, Inline};
-use crate::runtime::{Arguments, Event, catch_error, close_carried_variables, join, lua, shape_of};
+use crate::runtime::{Arguments, Event, catch_error, close_and_catch, join, lua, shape_of};
 use crate::table::{MetaKind, Table};
 use crate::value::{Res, Value};
 use perigord::{BranchProfile, Node, Trace, Unwind, boundary, lift, with_values};
@@ -196,8 +196,7 @@ impl Expr for ProtectedCall {
             let mut error = catch_error(outer_handler);
             if error.is_err() {
                 self.closes.enter();
-                let _ = close_carried_variables();
-                error = catch_error(outer_handler);
+                error = close_and_catch(outer_handler);
             }
             lua().nesting.protected.set(depth);
             return Ok(Value::pair(Value::False, error?));
