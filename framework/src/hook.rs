@@ -9,6 +9,7 @@ use std::sync::atomic::AtomicUsize;
 
 pub use crate::engine::{compiler, poll_for_collection};
 pub use crate::heap::raw::*;
+pub use crate::os::affordable_stack_bytes;
 pub use crate::process::{Process, start_helper};
 pub use crate::walk::walk_units;
 

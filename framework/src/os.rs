@@ -83,6 +83,29 @@ pub(crate) fn physical_memory() -> usize {
     usize::try_from(pages).map_or(usize::MAX, |pages| pages * PAGE_BYTES)
 }
 
+/// How much address space the process may map, if that is limited.
+pub(crate) fn address_space_limit() -> Option<usize> {
+    let limit_of = |resource| {
+        let mut limit = libc::rlimit {
+            rlim_cur: libc::RLIM_INFINITY,
+            rlim_max: libc::RLIM_INFINITY,
+        };
+        // SAFETY: the pointer is to a live `rlimit`.
+        unsafe { libc::getrlimit(resource, &mut limit) };
+        limit.rlim_cur
+    };
+    // Private writable mappings count towards the limit on data too.
+    let limit = limit_of(libc::RLIMIT_AS).min(limit_of(libc::RLIMIT_DATA));
+    (limit != libc::RLIM_INFINITY).then_some(limit as usize)
+}
+
+/// How large a stack may be that is wanted this large. Under a limit on address space, each takes
+/// at most a sixteenth, so that the few stacks of a process leave most of it to the heap.
+pub fn affordable_stack_bytes(wanted: usize) -> usize {
+    let share = address_space_limit().map_or(usize::MAX, |limit| limit / 16);
+    wanted.min(share).next_multiple_of(PAGE_BYTES)
+}
+
 /// Starts to fetch the cache line of `address`, which need not be mapped.
 #[inline(always)]
 pub(crate) fn prefetch(address: usize) {

@@ -1,7 +1,7 @@
 //! A test mode that runs whole programs as lifted IR, to compare twins with their native halves.
 #![allow(unsafe_code)]
 
-use crate::deopt::{clear_dead_stack_if_observable, function_result};
+use crate::deopt::function_result;
 use crate::interpreter::{Mode, run_twin};
 use crate::statistics::Counter;
 use perigord::IntoCompiler;
@@ -35,7 +35,6 @@ impl Compiler for IrOnly {
         let words = [address, arguments.as_ptr() as u64, arguments.len() as u64];
         // SAFETY: a function's body takes its unit and a slice of values.
         let results = unsafe { run_twin((unit.class.body)(), &words, Mode::Lifted) };
-        clear_dead_stack_if_observable();
         Some(function_result(&results))
     }
 

@@ -3,6 +3,7 @@
 mod builder;
 mod context;
 mod interrupt;
+mod limits;
 mod polling;
 mod unwind;
 

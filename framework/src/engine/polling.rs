@@ -3,10 +3,9 @@
 //! Invariant: whatever a slow path leaves undone, it leaves a poll requested for.
 
 use super::context::{Context, context};
-use crate::alarm::Alarm;
 use crate::primitives::{poll_due, poll_due_at_entry};
 use crate::stack::{Duty, Finally};
-use crate::{Termination, Unwind, boundary, lift, terminate};
+use crate::{Unwind, boundary, lift};
 
 /// How much more stack the handler of a stack overflow may use.
 const HANDLER_BYTES: usize = 4 << 20;
@@ -88,14 +87,6 @@ impl Context {
         self.is_asked_to_stop() || self.heap.has_due_finalizers()
     }
 
-    /// Whether [`check_limits`] has anything to answer.
-    pub(crate) fn is_asked_to_stop(&self) -> bool {
-        self.termination.get().is_some()
-            || self.heap.limit_exceeded()
-            || self.heap.has_rung(Alarm::TimeLimit)
-            || self.interrupts.is_interrupted()
-    }
-
     fn answer_requests(&self) -> Result<(), Unwind> {
         self.check_limits()?;
         if self.heap.is_stack_exhausted() {
@@ -110,18 +101,6 @@ impl Context {
         match self.interrupts.take_interrupt() {
             true => (self.instance().interrupted)(),
             false => Ok(()),
-        }
-    }
-
-    fn check_limits(&self) -> Result<(), Unwind> {
-        if self.termination.get().is_some() {
-            Err(Unwind)
-        } else if self.heap.take_limit_exceeded() {
-            Err(terminate(Termination::HeapLimit))
-        } else if self.heap.has_rung(Alarm::TimeLimit) {
-            Err(terminate(Termination::TimeLimit))
-        } else {
-            Ok(())
         }
     }
 

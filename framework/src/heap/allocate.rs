@@ -81,17 +81,8 @@ impl Heap {
         self.allocate_slowly(header, bytes)
     }
 
-    /// The end of a run is the start of a cell that is allocated later. Left on the stack, it could
-    /// show through some frame and keep that cell alive.
-    #[inline(always)]
-    fn allocate_slowly(&self, header: usize, bytes: usize) -> Result<usize, OutOfMemory> {
-        let value = self.allocate_from_space(header, bytes);
-        crate::stack::clear_last_call();
-        value
-    }
-
     #[inline(never)]
-    fn allocate_from_space(&self, header: usize, bytes: usize) -> Result<usize, OutOfMemory> {
+    fn allocate_slowly(&self, header: usize, bytes: usize) -> Result<usize, OutOfMemory> {
         let mut space = self.space.borrow_mut();
         let run = match size_class(bytes) {
             Some(class) => {

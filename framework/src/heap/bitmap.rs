@@ -74,3 +74,26 @@ impl Bitmap {
         None
     }
 }
+
+/// The mark bits, as one collection sees them.
+#[derive(Clone, Copy)]
+pub(super) struct Marks {
+    pub bits: Bitmap,
+    pub start: usize,
+    pub extent: usize,
+}
+
+impl Marks {
+    /// `address` is that of a value, or zero for a field that is not initialised yet. Zero counts
+    /// as marked.
+    #[inline(always)]
+    pub fn is_marked(self, address: usize) -> bool {
+        address.wrapping_sub(self.start) >= self.extent || self.bits.get(address)
+    }
+
+    /// Marks a value, and returns whether it was unmarked.
+    #[inline(always)]
+    pub fn insert(self, address: usize) -> bool {
+        self.bits.insert(address)
+    }
+}

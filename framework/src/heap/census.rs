@@ -8,13 +8,6 @@ impl Heap {
     /// unreachable. `visit` may allocate, but must not poll or run guest code.
     pub fn for_each<T: 'static>(&self, visit: impl FnMut(Gc<T>)) {
         self.collect_young();
-        self.visit_marked(visit);
-        self.stacks.scrub();
-    }
-
-    /// Not inlined, so that the addresses in its frame can be wiped.
-    #[inline(never)]
-    fn visit_marked<T: 'static>(&self, visit: impl FnMut(Gc<T>)) {
         // SAFETY: a marked cell is allocated, and so is all that it refers to.
         let erased = |cell| unsafe { Gc::<()>::from_address(cell) };
         let cells = self.marked_cells().map(erased);

@@ -29,13 +29,9 @@ impl Heap {
     /// Runs a minor collection, and checks every reference in the heap.
     pub fn check(&self) -> Result<(), HeapFault> {
         self.collect_young();
-        let outcome = self.check_marked_cells();
-        self.stacks.scrub();
-        outcome
+        self.check_marked_cells()
     }
 
-    /// Not inlined, so that the addresses in its frame can be wiped.
-    #[inline(never)]
     pub(super) fn check_marked_cells(&self) -> Result<(), HeapFault> {
         let mut tracer = Tracer::new(self, Purpose::Check, Worklists::default());
         let space = self.space.borrow();

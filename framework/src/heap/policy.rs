@@ -233,18 +233,6 @@ impl Heap {
         is_due && !policy.collecting.get()
     }
 
-    /// Whether the program could tell that a value has died, by a weak reference or a finaliser.
-    #[inline]
-    pub fn has_weak_references(&self) -> bool {
-        self.is_alarm_set(Alarm::Collection)
-    }
-
-    /// Whether a collection is due only because the program might be waiting for one.
-    #[doc(hidden)]
-    pub fn is_collection_forced(&self) -> bool {
-        self.policy.running.get() && self.has_rung(Alarm::Collection)
-    }
-
     /// A poll's part in collection. Returns whether the guest could tell that one happened: a weak
     /// reference was cleared, or a finaliser became due.
     #[doc(hidden)]

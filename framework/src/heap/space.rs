@@ -8,7 +8,7 @@
 #![allow(unsafe_code)]
 
 use super::barrier::CARD_MASK;
-use super::bitmap::Bitmap;
+use super::bitmap::{Bitmap, Marks};
 use super::class::{BLOCK_BYTES, CLASS_COUNT, HEADER_BYTES};
 use crate::os::{HUGE_PAGE_BYTES, Region};
 use std::io;
@@ -107,6 +107,14 @@ impl Space {
     #[inline]
     pub fn block_start(&self, index: usize) -> usize {
         self.start + index * BLOCK_BYTES
+    }
+
+    pub fn marks_for_tracing(&self) -> Marks {
+        Marks {
+            bits: self.marks,
+            start: self.start,
+            extent: self.extent(),
+        }
     }
 
     /// How much of the arena has ever been used.

@@ -5,7 +5,7 @@
 //! is how weak containers ask about a language's own values.
 #![allow(unsafe_code)]
 
-use super::bitmap::Bitmap;
+use super::bitmap::Marks;
 use super::class::HEADER_BYTES;
 use super::record::TypeRecord;
 use super::{Gc, Heap, Trace, WeakContainer};
@@ -40,9 +40,7 @@ pub(super) enum Purpose {
 pub struct Tracer {
     heap: *const Heap,
     purpose: Purpose,
-    start: usize,
-    extent: usize,
-    marks: Bitmap,
+    marks: Marks,
     /// The cell that is being traced, or zero for a root.
     owner: usize,
     pub(super) queue: Vec<usize>,
@@ -137,16 +135,14 @@ impl Tracer {
         let heap = unsafe { &*self.heap };
         let (space, aliases) = (heap.space.borrow(), heap.roots.aliases.borrow());
         for word in words {
-            if word.wrapping_sub(self.start) > self.extent {
-                if let Some(cell) = aliases.cell_for(word) {
-                    self.visit_address(cell);
-                }
+            if let Some(cell) = aliases.cell_for(word) {
+                self.visit_address(cell);
                 continue;
             }
             let inside = space.cell_containing(word);
             self.visit_address(inside.unwrap_or(0));
             if inside.is_none_or(|value| word < value) {
-                self.visit_address(space.cell_containing(word - 1).unwrap_or(0));
+                self.visit_address(space.cell_containing(word.wrapping_sub(1)).unwrap_or(0));
             }
         }
     }
@@ -162,7 +158,7 @@ impl Tracer {
     /// What lies outside the heap, such as a field not yet initialised, counts as marked.
     #[inline(always)]
     pub(super) fn is_marked(&self, address: usize) -> bool {
-        address.wrapping_sub(self.start) >= self.extent || self.marks.get(address)
+        self.marks.is_marked(address)
     }
 
     #[inline]
@@ -190,9 +186,7 @@ impl Tracer {
         Tracer {
             heap,
             purpose,
-            start: space.start,
-            extent: space.extent(),
-            marks: space.marks,
+            marks: space.marks_for_tracing(),
             owner: 0,
             queue: lists.queue,
             parts: Vec::new(),

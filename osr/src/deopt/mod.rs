@@ -9,7 +9,7 @@ mod speculation;
 mod stopped;
 mod walker;
 
-pub(crate) use resume::{clear_dead_stack_if_observable, function_result};
+pub(crate) use resume::function_result;
 pub(crate) use speculation::{Speculations, StressCountdown};
 pub(crate) use walker::FrameEdits;
 
@@ -17,7 +17,7 @@ use crate::code::Code;
 use crate::lower::SiteKind;
 use crate::runtime::Runtime;
 use crate::{EventKind, Place};
-use perigord::heap::{Gc, Heap};
+use perigord::heap::Gc;
 use perigord::hook::{self, Words};
 use perigord_pe::graph::{Cause, Reason};
 use perigord_x64::Frame;
@@ -32,7 +32,6 @@ impl Runtime {
         if self.answers_poll(frame) {
             return None;
         }
-        resume::clear_dead_stack_if_observable();
         Some(self.leave(frame))
     }
 
@@ -40,10 +39,7 @@ impl Runtime {
     #[inline(never)]
     fn answers_poll(&self, frame: Frame) -> bool {
         let code = self.code_of(frame);
-        // The program may be waiting for a forced collection to free what dead slots still hold, here
-        // or in the frame that a loop runs on. Leaving clears both.
         Stopped::new(&code, frame).site.kind == SiteKind::Poll
-            && !Heap::current().is_collection_forced()
             && !hook::poll_for_collection()
             && !code.is_discarded()
     }

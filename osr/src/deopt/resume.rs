@@ -5,15 +5,13 @@
 #![allow(unsafe_code)]
 
 use super::stopped::{Addresses, Stopped};
-use crate::code::{Contents, MethodState};
+use crate::code::MethodState;
 use crate::host;
 use crate::interpreter::{Activation, ChainGuard, Mode, Results};
 use crate::lower::SiteKind;
-use hashbrown::HashMap;
-use perigord::heap::Heap;
 use perigord::hook::{Link, UNWINDING, Words};
 use perigord::lifted::{Inst, Position, Reg};
-use perigord_pe::graph::{Def, Storage};
+use perigord_pe::graph::Storage;
 use std::cell::Cell;
 
 /// The two words that compiled code returns for the three results of a function's body.
@@ -21,15 +19,6 @@ pub(crate) fn function_result(results: &[u64]) -> Words {
     match *results {
         [0, tag, payload] => [tag, payload],
         _ => [UNWINDING, 0],
-    }
-}
-
-/// The frames that finish a method may stay for long, and what shows through their unused parts would
-/// keep alive a value that the program waits to see collected.
-#[inline(always)]
-pub(crate) fn clear_dead_stack_if_observable() {
-    if Heap::current().has_weak_references() {
-        perigord::stack::clear_dead_stack();
     }
 }
 
@@ -43,22 +32,9 @@ impl Stopped<'_> {
         let results = host::with_scratch(object_words + register_words, |scratch| {
             let (objects, mut registers) = scratch.split_at(object_words);
             let mut results = self.unpack(objects, registers);
-            let mut lifetimes = match Heap::current().has_weak_references() {
-                true => self.lifetimes(objects),
-                false => Vec::new(),
-            };
-            for (index, method) in self.methods().enumerate() {
+            for method in self.methods() {
                 let (own, outer) = registers.split_at(live(method));
                 registers = outer;
-                // A result may borrow from an object that its receiver no longer names.
-                let range = objects.as_ptr_range();
-                let is_inside = |word: &u64| (range.start as u64..=range.end as u64).contains(word);
-                if !results.iter().flatten().any(is_inside) {
-                    let over = lifetimes.extract_if(.., |(last_user, _)| *last_user < index);
-                    over.flat_map(|(_, words)| words)
-                        .for_each(|word| word.set(0));
-                }
-                clear_dead_stack_if_observable();
                 finish_method(method, own, &mut results);
             }
             results.expect("a snapshot has a method")
@@ -67,28 +43,6 @@ impl Stopped<'_> {
             true => [results[0], 0],
             false => function_result(&results),
         }
-    }
-
-    /// The memory of each stack object, and the index of the outermost method that reaches it. An
-    /// argument list that outlived its call would keep alive what the program waits to see collected.
-    fn lifetimes<'a>(&self, mut memory: &'a [Cell<u64>]) -> Vec<(usize, &'a [Cell<u64>])> {
-        let mut last_users = HashMap::new();
-        for (index, method) in self.methods().enumerate() {
-            let registers = method.registers.iter().map(|&(_, value)| value);
-            let mut values: Vec<_> = registers.chain(method.frames.iter().copied()).collect();
-            while let Some(value) = values.pop() {
-                if let Some(Def::Virtual(object, _)) = self.machine_code.exits.unlocated(value)
-                    && last_users.insert(object, index) != Some(index)
-                {
-                    values.extend(self.object(object).fields().map(|(_, value)| value));
-                }
-            }
-        }
-        let lifetime = |data: Contents| {
-            let words = memory.split_off(..stack_words(data.storage))?;
-            Some((*last_users.get(&data.object)?, words))
-        };
-        self.objects().filter_map(lifetime).collect()
     }
 
     /// Moves the frame's state to `objects` and `registers`. Gives the results of the call that has

@@ -8,7 +8,7 @@ use super::{Expr, Frame, Operand, RETURN, Slots, Statement, Statements};
 use crate::runtime::{Event, UNWOUND, close_on_error, metamethod, operation_error};
 use crate::value::{Res, Str, Value};
 use perigord::{Array, BranchProfile, Children, ConditionProfile, Gc, Node, Trace};
-use perigord::{Unwind, boundary, deoptimize, in_compiled_code, lift};
+use perigord::{Unwind, boundary, deoptimize, lift};
 
 /// Statements, and then the end of their scope.
 #[derive(Node, Trace)]
@@ -296,28 +296,4 @@ fn not_closable(name: Str) -> Unwind {
         "variable '{}' got a non-closable value",
         name.lossy()
     ))
-}
-
-/// Comes before a statement that may be there to see a value collected. The collector scans stacks
-/// conservatively, and would find there what earlier statements left behind.
-#[derive(Node, Trace)]
-pub struct ClearDeadStack {
-    /// If not, it is a loop that may wait, or a call that runs too seldom for this to cost.
-    pub names_collector: bool,
-}
-
-#[lift]
-impl Statement for ClearDeadStack {
-    fn run(&self, _frame: &Frame) -> Res<()> {
-        if self.names_collector || !in_compiled_code() && has_weak_references() {
-            perigord::stack::clear_dead_stack();
-        }
-        Ok(())
-    }
-}
-
-#[boundary(allocates)]
-#[inline(always)]
-fn has_weak_references() -> bool {
-    perigord::heap::Heap::current().has_weak_references()
 }

@@ -176,7 +176,6 @@ impl Translator<'_> {
         let (object, key, line) = match expression {
             Expr::Index(index) => (&index.object, &index.key, index.line),
             Expr::Global(global) => {
-                self.may_collect |= &*global.name == b"collectgarbage";
                 global_parts = (
                     Expr::Variable(global.environment),
                     Expr::String(global.name.clone()),

@@ -26,12 +26,8 @@ struct Translator<'a> {
     free_slot: u32,
     /// The first slot of the innermost loop's body.
     loop_slot: u32,
-    /// How many loops hold the statement at hand.
-    loop_depth: u32,
     has_unwinding_return: bool,
     has_tail_call: bool,
-    /// The statement at hand names `collectgarbage`.
-    may_collect: bool,
 }
 
 /// The body of a function, which gives all its results.
@@ -45,10 +41,8 @@ pub fn translate(prototype: Gc<Prototype>) -> Gc<dyn Expr> {
         position: 0,
         free_slot: syntax.parameter_count,
         loop_slot: 0,
-        loop_depth: 0,
         has_unwinding_return: false,
         has_tail_call: false,
-        may_collect: false,
     };
     let prologue = translator.capture((0..syntax.parameter_count).map(LocalId));
     let mut body = translator.results_of(prologue, &syntax.body, 0, 0);

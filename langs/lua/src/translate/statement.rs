@@ -4,7 +4,7 @@ use super::{Code, Translator, boxed};
 use crate::nodes::assign::{
     Assign, LocalSlot, NewBox, SetField, SetIndex, SetVariable, Store, Target,
 };
-use crate::nodes::control::{Arm, BeforeLabel, Block, ClearDeadStack, Closing, If, Jump, Return};
+use crate::nodes::control::{Arm, BeforeLabel, Block, Closing, If, Jump, Return};
 use crate::nodes::field::FieldWriter;
 use crate::nodes::index::IndexWriter;
 use crate::nodes::loops::{Count, GenericFor, Iterate, Labelled, NumericFor, Repeat, Stretch};
@@ -85,10 +85,8 @@ impl Translator<'_> {
 
     fn loop_body(&mut self, code: Code, block: &syntax::Block, ending: Option<Ending>) -> Block {
         let outer = std::mem::replace(&mut self.loop_slot, self.free_slot);
-        self.loop_depth += 1;
         let body = self.scope(code, block, ending);
         self.loop_slot = outer;
-        self.loop_depth -= 1;
         body
     }
 
@@ -217,26 +215,9 @@ impl Translator<'_> {
         }
     }
 
-    /// Adds what must precede the expressions that have just been translated.
-    pub(super) fn prepare_collection(&mut self, code: &mut Code) {
-        if std::mem::take(&mut self.may_collect) {
-            let names_collector = true;
-            code.push(boxed(ClearDeadStack { names_collector }));
-        }
-    }
-
     /// Adds a statement to `code`.
     pub(super) fn statement(&mut self, code: &mut Code, statement: &syntax::Statement) {
         self.position = statement.position;
-        let may_wait = match statement.kind {
-            StatementKind::While { .. } | StatementKind::Repeat { .. } => true,
-            StatementKind::Call(_) => self.syntax.first_line == 0,
-            _ => false,
-        };
-        if may_wait && self.loop_depth == 0 {
-            let names_collector = false;
-            code.push(boxed(ClearDeadStack { names_collector }));
-        }
         let node = match &statement.kind {
             StatementKind::Call(call) => self.call_statement(call),
             StatementKind::Local { locals, values } => self.declare(code, locals, values),
@@ -312,7 +293,6 @@ impl Translator<'_> {
                 })
             }
         };
-        self.prepare_collection(code);
         code.push(node);
     }
 

@@ -49,7 +49,7 @@ impl Translator<'_> {
             code.extend(self.statements(block, 0, None));
         } else {
             for index in start..block.statements.len() {
-                last = self.ending(&mut code, block, index, depth);
+                last = self.ending(block, index, depth);
                 if last.is_some() {
                     break;
                 }
@@ -61,13 +61,7 @@ impl Translator<'_> {
     }
 
     /// The statement at `index` and all that follow it, if they can be one expression.
-    fn ending(
-        &mut self,
-        code: &mut Code,
-        block: &Block,
-        index: usize,
-        depth: u32,
-    ) -> Option<Operand> {
+    fn ending(&mut self, block: &Block, index: usize, depth: u32) -> Option<Operand> {
         let statement = &block.statements[index];
         let is_last = index + 1 == block.statements.len();
         let ends = |inner: &Block| depth < MAX_NESTING && (is_last || returns(inner));
@@ -76,11 +70,7 @@ impl Translator<'_> {
             StatementKind::Return {
                 values,
                 is_tail_call,
-            } => {
-                let results = self.results(values, *is_tail_call);
-                self.prepare_collection(code);
-                Some(results)
-            }
+            } => Some(self.results(values, *is_tail_call)),
             StatementKind::Do(inner) if ends(inner) => {
                 Some(self.results_of(Code::new(), inner, 0, depth + 1))
             }

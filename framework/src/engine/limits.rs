@@ -1,0 +1,27 @@
+//! Whether a run has reached one of its limits, and what happens when it has.
+
+use super::context::Context;
+use crate::alarm::Alarm;
+use crate::{Termination, Unwind, terminate};
+
+impl Context {
+    /// Whether [`check_limits`](crate::check_limits) has anything to answer.
+    pub(crate) fn is_asked_to_stop(&self) -> bool {
+        self.termination.get().is_some()
+            || self.heap.limit_exceeded()
+            || self.heap.has_rung(Alarm::TimeLimit)
+            || self.interrupts.is_interrupted()
+    }
+
+    pub(super) fn check_limits(&self) -> Result<(), Unwind> {
+        if self.termination.get().is_some() {
+            Err(Unwind)
+        } else if self.heap.take_limit_exceeded() {
+            Err(terminate(Termination::HeapLimit))
+        } else if self.heap.has_rung(Alarm::TimeLimit) {
+            Err(terminate(Termination::TimeLimit))
+        } else {
+            Ok(())
+        }
+    }
+}
