@@ -4,9 +4,9 @@
 //! it, and they and its arguments hold values of `L`.
 #![allow(unsafe_code)]
 
-use crate::hook::{FrameHeader, Words};
+use crate::hook::FrameHeader;
 use crate::lifted::raw::{cast, slice};
-use crate::{CallTarget, GuestValue, Language, Unwind, boundary, in_compiled_code, lift};
+use crate::{CallTarget, GuestValue, Language, Unwind, lift};
 use std::cell::Cell;
 use std::marker::PhantomData;
 
@@ -50,29 +50,75 @@ impl<L: Language> Frame<L> {
     /// If the function's [`FrameDescriptor`](crate::FrameDescriptor) has no such slot.
     #[inline(always)]
     pub fn set(&self, slot: u32, value: L::Value) {
-        let place = self.place(slot);
-        if in_compiled_code() {
-            place.set(value);
-        } else {
-            write_both_words(place, value);
-        }
+        self.place(slot).set(value);
     }
 
     /// The values that the caller passed.
+    ///
+    /// # Panics
+    /// If the frame has let go of any.
     #[inline(always)]
     pub fn arguments(&self) -> &[L::Value] {
+        self.arguments_from(0)
+    }
+
+    /// The values that the caller passed, but for the first few.
+    ///
+    /// # Panics
+    /// If the frame has let go of any of them.
+    #[inline(always)]
+    pub fn arguments_from(&self, first: usize) -> &[L::Value] {
+        assert!(
+            !self.has_let_go(first, u64::MAX),
+            "the frame has let go of these arguments"
+        );
+        let all = self.passed();
+        &all[all.len().min(first)..]
+    }
+
+    /// One argument. It is the value type's first variant if the caller passed fewer, or if the
+    /// frame has let go of it.
+    #[inline(always)]
+    pub fn argument(&self, index: usize) -> L::Value {
+        match self.passed().get(index) {
+            Some(value) if !self.has_let_go(index, 1) => *value,
+            _ => <L::Value as GuestValue>::ZERO,
+        }
+    }
+
+    /// Reads an argument for the last time, as when it moves into a slot. Otherwise it stays alive
+    /// for the whole call, whatever is assigned to that slot. Only the first 63 can be let go of
+    /// one by one.
+    #[inline(always)]
+    pub fn take_argument(&self, index: usize) -> L::Value {
+        let value = self.argument(index);
+        if index < 63 {
+            self.header.taken.set(self.header.taken.get() | 1 << index);
+        }
+        value
+    }
+
+    /// Lets go of all arguments but the first few, of which there can be up to 63. A function that
+    /// only passes its arguments on does this first, so that it does not keep them alive. A slice
+    /// that was read earlier can still be passed on, but may lose values at the next poll.
+    #[inline(always)]
+    pub fn release_arguments(&self, first: usize) {
+        if first <= 63 {
+            (self.header.taken).set(self.header.taken.get() | u64::MAX << first);
+        }
+    }
+
+    #[inline(always)]
+    fn passed(&self) -> &[L::Value] {
         let first = self.header.arguments as *const L::Value;
         // SAFETY: the module's invariant.
         unsafe { slice(first, self.header.argument_count) }
     }
 
-    /// One argument, or the value type's first variant if the caller passed fewer.
+    /// Whether it has let go of one of the arguments from `first` on that have a bit in `mask`.
     #[inline(always)]
-    pub fn argument(&self, index: usize) -> L::Value {
-        match self.arguments().get(index) {
-            Some(value) => *value,
-            None => <L::Value as GuestValue>::ZERO,
-        }
+    fn has_let_go(&self, first: usize, mask: u64) -> bool {
+        self.header.taken.get() >> first.min(63) & mask != 0
     }
 
     /// The function that runs in this frame.
@@ -137,13 +183,4 @@ impl<L: Language> Frame<L> {
             &*slots.add(slot as usize)
         }
     }
-}
-
-/// Rust leaves the payload of a variant without fields as it was. A stale reference there would keep
-/// its object alive, since frames are scanned conservatively.
-#[boundary(writes)]
-#[inline(always)]
-fn write_both_words<V: GuestValue>(place: &Cell<V>, value: V) {
-    // SAFETY: the words of a guest value are its bytes.
-    unsafe { place.as_ptr().cast::<Words>().write(value.to_words()) }
 }

@@ -3,6 +3,7 @@
 //! Everything here is free of the language's types: a guest value is two words, tag and payload.
 
 use crate::lifted::Function;
+use crate::stack::{StackTracer, View};
 use crate::{Location, Node};
 use std::cell::Cell;
 use std::sync::atomic::AtomicUsize;
@@ -67,6 +68,16 @@ pub struct FrameHeader {
     pub signal: Cell<u64>,
     /// Where this activation is, as the language last recorded it.
     pub site: Cell<u64>,
+    /// A bit for each argument that the frame has let go of. The highest stands for all the rest.
+    pub taken: Cell<u64>,
+}
+
+impl FrameHeader {
+    /// Whether the argument at `index` is among those that `taken` lists.
+    #[inline(always)]
+    pub fn is_taken(taken: u64, index: usize) -> bool {
+        taken >> index.min(63) & 1 != 0
+    }
 }
 
 /// Stands on the chain for a run of compiled frames.
@@ -90,7 +101,7 @@ pub enum Arity {
 }
 
 /// Something that can be compiled: the start of a call target, or of a loop node. It lies in a
-/// collector cell, so an address within it keeps it alive.
+/// collector cell.
 #[repr(C)]
 pub struct Unit {
     /// Where compiled callers jump: at first [`Compiler::interpreter_entry`].
@@ -167,7 +178,7 @@ pub trait CompiledActivation {
     fn site(&self) -> u64;
     /// How many arguments it was given.
     fn argument_count(&self) -> usize;
-    /// Reads an argument. This may allocate, but never collects.
+    /// Reads an argument, or zeros if it has been taken. This may allocate, but never collects.
     fn argument(&self, index: usize) -> Words;
     /// Reads a slot. This may allocate, but never collects.
     fn slot(&self, index: usize) -> Words;
@@ -176,7 +187,12 @@ pub trait CompiledActivation {
 }
 
 /// An optimising runtime, owned by one engine and called on its thread while it is entered.
-pub trait Compiler {
+///
+/// # Safety
+/// The framework takes the words that it returns for guest values, jumps to its addresses, and
+/// frees whatever it does not trace. So it must do just what each method says.
+#[allow(unsafe_code)]
+pub unsafe trait Compiler {
     /// The first value of [`Unit::entry`].
     fn interpreter_entry(&self) -> usize;
 
@@ -197,8 +213,15 @@ pub trait Compiler {
     fn walk_segment(
         &self,
         exit_sp: usize,
+        view: View,
         visit: &mut dyn FnMut(&dyn CompiledActivation) -> bool,
     ) -> bool;
+
+    /// Reports the references in the frames of one segment, newest first.
+    fn trace_segment(&self, exit_sp: usize, stack: &mut StackTracer);
+
+    /// A collection has found what is dead, and has yet to free any of it.
+    fn after_marking(&self) {}
 
     /// A poll has taken its slow path, and has yet to collect. The stack can be walked.
     fn at_poll(&self) {}

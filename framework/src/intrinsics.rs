@@ -2,6 +2,7 @@
 
 use crate::lifted::library::instructions::{initialize, reserve, store};
 use crate::lifted::raw;
+use crate::stack::held::{OWNED, SLICES, again, keep};
 use crate::{Array, GuestValue, Lift, Unwind, boundary, lift};
 use std::mem::MaybeUninit;
 
@@ -79,16 +80,22 @@ pub fn with_values<V: GuestValue, R: Lift>(
         true => on_stack.as_mut_ptr().cast::<V>(),
         false => values_on_heap(length),
     };
-    for index in 0..length {
-        let value = element(index)?;
-        // SAFETY: there is room for `length` values, and nothing else refers to them yet.
-        unsafe { values.add(index).write(value) };
-        if length > VALUES_ON_STACK {
-            crate::heap::write_barrier(values.wrapping_add(index) as usize);
+    // SAFETY: there is room for `length` values, and nothing else refers to them yet. Each slice
+    // covers only values that have been written.
+    unsafe {
+        let closures = (again(&element_captures), again(&body_captures));
+        for index in 0..length {
+            let so_far = std::slice::from_raw_parts(values, index);
+            let on_heap = (length > VALUES_ON_STACK).then_some(values);
+            let made = (keep::<SLICES, _>(&so_far), keep::<OWNED, _>(&on_heap));
+            let value = element(index, held.and((made, again(&closures))).list())?;
+            values.add(index).write(value);
+            if length > VALUES_ON_STACK {
+                crate::heap::write_barrier(values.wrapping_add(index) as usize);
+            }
         }
+        body(std::slice::from_raw_parts(values, length), held)
     }
-    // SAFETY: the loop wrote every value. A pointer into a cell keeps it alive.
-    body(unsafe { std::slice::from_raw_parts(values, length) })
 }
 
 /// What compiled code does for [`with_values`]. Only the twin of this is used.

@@ -35,6 +35,8 @@ pub mod lifted;
 mod alarm;
 mod call;
 mod cell;
+#[doc(hidden)]
+pub mod declared;
 mod engine;
 mod error;
 mod frame;
@@ -59,7 +61,7 @@ mod unit;
 mod value;
 mod walk;
 
-pub use cell::{Stable, State, Stored, Var};
+pub use cell::{Stable, State, Stored, Var, WeakState};
 pub use heap::{Array, Gc, Root, Tailed, Trace};
 pub use intrinsics::{assert_constant, is_constant, never_compiled};
 pub use intrinsics::{deoptimize, in_compiled_code, with_values};

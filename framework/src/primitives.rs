@@ -1,13 +1,15 @@
 //! The instructions of lifted code from which polls, profiles, frames and calls are built. The bodies
-//! here are what the interpreter runs.
+//! here are what the interpreter runs. Each has the hidden parameter `held`, and passes such a list
+//! to its closures.
 //!
 //! Invariant: an interpreted frame is on `Machine::top`'s chain for exactly as long as it exists.
 #![allow(unsafe_code)]
 
 use crate::call::interpret_call;
+use crate::engine::overflow_stack;
 use crate::heap::Heap;
 use crate::hook::{FrameHeader, Link, Machine, Unit, Words};
-use crate::stack::{stack_pointer, with_scratch};
+use crate::stack::{Held, has_room_for, stack_pointer, with_scratch, without_region};
 use crate::{Frame, Language, Unwind, lift};
 use std::cell::Cell;
 use std::mem::MaybeUninit;
@@ -66,7 +68,7 @@ pub(crate) unsafe fn call_guest<L: Language>(
         calls.set(calls.get().saturating_add(1));
     }
     // SAFETY: the caller's promise.
-    unsafe { interpret_call::<L>(unit, arguments) }
+    unsafe { interpret_call::<L>(unit, arguments, held) }
 }
 
 /// `Inst::EnterFrame`, then `body`, then `Inst::LeaveFrame`.
@@ -86,10 +88,11 @@ pub(crate) unsafe fn with_frame<L: Language>(
         [[Words; SLOT_GROUP]; INLINE_SLOTS / SLOT_GROUP],
     );
 
+    let body = |frame: &Frame<L>| body(frame, held);
     let slots = unit.slot_count as usize;
     if slots > INLINE_SLOTS {
         // SAFETY: the caller's promise.
-        return unsafe { with_large_frame(unit, arguments, body) };
+        return unsafe { with_large_frame(unit, arguments, body, held) };
     }
     let mut memory = MaybeUninit::<InlineFrame>::uninit();
     let frame = memory.as_mut_ptr();
@@ -110,9 +113,14 @@ unsafe fn with_large_frame<L: Language>(
     unit: &Unit,
     arguments: &[L::Value],
     body: impl FnOnce(&Frame<L>) -> Result<L::Value, Unwind>,
+    held: Held,
 ) -> Result<L::Value, Unwind> {
     const HEADER_WORDS: usize = size_of::<FrameHeader>() / 8;
-    with_scratch(HEADER_WORDS + 2 * unit.slot_count as usize, |words| {
+    let words = HEADER_WORDS + 2 * unit.slot_count as usize;
+    if !has_room_for(words) {
+        return Err(without_region(held, overflow_stack));
+    }
+    with_scratch(words, |words| {
         words[HEADER_WORDS..].fill(MaybeUninit::new(0));
         // SAFETY: there is room for the header, and the slots are zeroed; and the caller's promise.
         unsafe { activate(words.as_mut_ptr().cast(), unit, arguments, body) }
@@ -143,6 +151,7 @@ unsafe fn activate<L: Language>(
         slot_count: unit.slot_count as usize,
         signal: Cell::new(0),
         site: Cell::new(0),
+        taken: Cell::new(0),
     };
     // SAFETY: the callers provide the memory.
     let frame = unsafe {

@@ -159,8 +159,9 @@ impl<B: LoopBody> Loop<B> {
         &self.body
     }
 
+    // SAFETY: it holds only the loop and the frame, which its caller keeps alive.
     #[inline]
-    #[boundary]
+    #[boundary(unsafe(unscanned))]
     fn interpret(&self, frame: &Frame<B::Language>) -> Result<(), Unwind> {
         self.unit.runs.update(|runs| runs.saturating_add(1));
         loop {

@@ -28,7 +28,8 @@ pub(crate) fn new_unit(class: &'static UnitClass, slot_count: Option<u32>) -> Un
 unsafe impl Trace for Unit {
     fn trace(&self, tracer: &mut Tracer) {
         if self.attachment.get() != 0 {
-            tracer.visit_word(self.attachment.get());
+            // SAFETY: the attachment is a cell that this unit has kept alive.
+            unsafe { tracer.visit_value_at(self.attachment.get()) };
         }
     }
 }

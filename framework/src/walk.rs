@@ -7,7 +7,7 @@
 use crate::call::TargetHeader;
 use crate::engine::context;
 use crate::hook::{CompiledActivation, FrameHeader, Segment, Unit};
-use crate::stack::Coroutine;
+use crate::stack::{Coroutine, View};
 use crate::{CallTarget, Frame, Gc, GuestValue, Language, Location, TracebackEntry};
 use std::marker::PhantomData;
 use std::ops::ControlFlow;
@@ -17,14 +17,15 @@ const TRACEBACK_ENDS: usize = 10;
 
 #[derive(Clone, Copy)]
 enum Place<'a> {
-    Interpreted(&'a FrameHeader),
+    /// The frame is where its stack's view places it.
+    Interpreted(&'a FrameHeader, View),
     Compiled(&'a dyn CompiledActivation),
 }
 
 impl Place<'_> {
     fn unit(self) -> *const Unit {
         match self {
-            Place::Interpreted(frame) => frame.link.unit,
+            Place::Interpreted(frame, _) => frame.link.unit,
             Place::Compiled(activation) => activation.unit(),
         }
     }
@@ -52,7 +53,7 @@ impl<L: Language> Activation<'_, L> {
     /// What [`Frame::set_site`] last recorded.
     pub fn site(&self) -> u64 {
         match self.place {
-            Place::Interpreted(frame) => frame.site.get(),
+            Place::Interpreted(frame, _) => frame.site.get(),
             Place::Compiled(activation) => activation.site(),
         }
     }
@@ -65,7 +66,7 @@ impl<L: Language> Activation<'_, L> {
     /// How many arguments it was given.
     pub fn argument_count(&self) -> usize {
         match self.place {
-            Place::Interpreted(frame) => frame.argument_count,
+            Place::Interpreted(frame, _) => frame.argument_count,
             Place::Compiled(activation) => activation.argument_count(),
         }
     }
@@ -73,19 +74,25 @@ impl<L: Language> Activation<'_, L> {
     /// Like [`Frame::argument`].
     pub fn argument(&self, index: usize) -> L::Value {
         match self.place {
-            Place::Interpreted(frame) => Self::frame(frame).argument(index),
+            Place::Interpreted(frame, view)
+                if index < frame.argument_count
+                    && !FrameHeader::is_taken(frame.taken.get(), index) =>
+            {
+                // SAFETY: the frame has this argument, and keeps it alive.
+                unsafe { *view.place(frame.arguments.add(index)).cast() }
+            }
             Place::Compiled(activation) if index < activation.argument_count() => {
                 // SAFETY: the compiler gives back the words of a value.
                 unsafe { L::Value::from_words(activation.argument(index)) }
             }
-            Place::Compiled(_) => L::Value::ZERO,
+            _ => L::Value::ZERO,
         }
     }
 
     /// Like [`Frame::get`].
     pub fn slot(&self, slot: u32) -> L::Value {
         match self.place {
-            Place::Interpreted(frame) => Self::frame(frame).get(slot),
+            Place::Interpreted(frame, _) => Self::frame(frame).get(slot),
             // SAFETY: the compiler gives back the words of a value.
             Place::Compiled(activation) => unsafe {
                 L::Value::from_words(activation.slot(self.checked(slot)))
@@ -96,7 +103,7 @@ impl<L: Language> Activation<'_, L> {
     /// Like [`Frame::set`]. A compiled activation goes on in the interpreter.
     pub fn set_slot(&self, slot: u32, value: L::Value) {
         match self.place {
-            Place::Interpreted(frame) => Self::frame(frame).set(slot, value),
+            Place::Interpreted(frame, _) => Self::frame(frame).set(slot, value),
             Place::Compiled(activation) => {
                 activation.set_slot(self.checked(slot), value.to_words())
             }
@@ -185,7 +192,7 @@ pub fn walk_units(visit: &mut dyn FnMut(&Unit, u64, bool) -> bool) {
         // SAFETY: the module's invariant.
         let unit = unsafe { &*place.unit() };
         match place {
-            Place::Interpreted(frame) => visit(unit, frame.site.get(), false),
+            Place::Interpreted(frame, _) => visit(unit, frame.site.get(), false),
             Place::Compiled(activation) => visit(unit, activation.site(), true),
         }
     });
@@ -203,27 +210,29 @@ pub(crate) fn is_deeper_than(most: usize) -> bool {
 
 /// Goes on for as long as `visit` returns true.
 fn walk(stack: Option<Gc<Coroutine>>, visit: &mut dyn FnMut(Place) -> bool) {
-    let (mut link, mut exit_sp) = Coroutine::activations(stack);
+    crate::declared::note_guest_code();
+    let (mut link, mut exit_sp, view) = Coroutine::activations(stack);
     let mut replaced = None;
     // SAFETY: the module's invariant.
-    while let Some(entry) = unsafe { link.as_ref() } {
+    while let Some(entry) = unsafe { view.place(link).as_ref() } {
         let go_on = if entry.unit.is_null() {
             let compiler = context()
                 .compiler()
                 .expect("only a compiler links segments");
-            let go_on = compiler.walk_segment(exit_sp, &mut |activation| {
+            let go_on = compiler.walk_segment(exit_sp, view, &mut |activation| {
                 let frame = activation.replaces();
                 let is_repeat = frame.is_some() && frame == replaced;
                 replaced = frame;
                 is_repeat || visit(Place::Compiled(activation))
             });
             // SAFETY: a link without a unit starts a segment.
-            exit_sp = unsafe { (*link.cast::<Segment>()).older_exit_sp };
+            exit_sp = unsafe { (*view.place(link.cast::<Segment>())).older_exit_sp };
             go_on
         } else {
             let frame = link.cast::<FrameHeader>();
             // SAFETY: a link with a unit starts a frame.
-            replaced.take() == Some(frame) || visit(Place::Interpreted(unsafe { &*frame }))
+            let header = unsafe { &*view.place(frame) };
+            replaced.take() == Some(frame) || visit(Place::Interpreted(header, view))
         };
         if !go_on {
             return;

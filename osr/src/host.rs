@@ -14,7 +14,7 @@ pub(crate) fn machine<'a>() -> &'a Machine {
     unsafe { raw::current_machine().as_ref() }.expect("no engine is running")
 }
 
-/// Lends `words` zeroed words that the collector scans and that do not move.
+/// Lends `words` zeroed words of the stack, which the collector does not look at.
 pub(crate) fn with_scratch<R>(words: usize, body: impl FnOnce(&[Cell<u64>]) -> R) -> R {
     perigord::stack::with_zeroed_scratch(words, |start| {
         // SAFETY: that many initialised words are ours until `body` returns.

@@ -17,6 +17,7 @@ pub mod lower;
 mod options;
 mod profiler;
 mod report;
+mod roots;
 mod runtime;
 mod statistics;
 pub mod testing;

@@ -11,6 +11,7 @@ use crate::statistics::Statistics;
 use crate::tiering::Policy;
 use crate::{Event, EventKind, Jit, Subject, entry};
 use perigord::hook::{CompiledActivation, Compiler, FrameHeader, LoopOutcome, Unit, Words};
+use perigord::stack::{StackTracer, View};
 use std::cell::RefCell;
 use std::rc::Rc;
 
@@ -57,7 +58,9 @@ impl Runtime {
     }
 }
 
-impl Compiler for Runtime {
+#[allow(unsafe_code)]
+// SAFETY: the modules that these methods call keep their contracts.
+unsafe impl Compiler for Runtime {
     fn interpreter_entry(&self) -> usize {
         entry::interpreter_entry()
     }
@@ -85,9 +88,21 @@ impl Compiler for Runtime {
     fn walk_segment(
         &self,
         exit_sp: usize,
+        view: View,
         visit: &mut dyn FnMut(&dyn CompiledActivation) -> bool,
     ) -> bool {
-        self.walk(exit_sp, visit)
+        self.walk(exit_sp, view, visit)
+    }
+
+    fn trace_segment(&self, exit_sp: usize, stack: &mut StackTracer) {
+        self.trace_frames(exit_sp, stack);
+    }
+
+    fn after_marking(&self) {
+        for code in self.registry.take_outdated() {
+            self.statistics.invalidations.increment();
+            self.discard(&code, "a value that it folded was collected".into());
+        }
     }
 
     fn at_poll(&self) {

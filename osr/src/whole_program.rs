@@ -6,6 +6,7 @@ use crate::interpreter::{Mode, run_twin};
 use crate::statistics::Counter;
 use perigord::IntoCompiler;
 use perigord::hook::{CompiledActivation, Compiler, FrameHeader, LoopOutcome, Unit, Words};
+use perigord::stack::{StackTracer, View};
 
 /// A stand-in for [`Jit`](crate::Jit) that compiles nothing, and runs every guest call and every
 /// iteration in the IR interpreter. The statistic `ir_runs` counts them.
@@ -20,7 +21,8 @@ impl IntoCompiler for IrOnly {
     }
 }
 
-impl Compiler for IrOnly {
+// SAFETY: it links no segments, and its results are those of twins.
+unsafe impl Compiler for IrOnly {
     fn interpreter_entry(&self) -> usize {
         0
     }
@@ -51,9 +53,16 @@ impl Compiler for IrOnly {
 
     fn invalidate(&self, _address: usize) {}
 
-    fn walk_segment(&self, _: usize, _: &mut dyn FnMut(&dyn CompiledActivation) -> bool) -> bool {
+    fn walk_segment(
+        &self,
+        _: usize,
+        _: View,
+        _: &mut dyn FnMut(&dyn CompiledActivation) -> bool,
+    ) -> bool {
         true
     }
+
+    fn trace_segment(&self, _: usize, _: &mut StackTracer) {}
 
     fn statistics(&self, report: &mut dyn FnMut(&'static str, f64)) {
         report("ir_runs", self.runs.get() as f64);

@@ -9,6 +9,8 @@ use crate::engine::{context, poll_at_entry};
 use crate::hook::{Arity, UNWINDING, Unit, UnitClass, Words};
 use crate::lifted::raw::cast;
 use crate::primitives::{call_guest, with_frame};
+use crate::stack::anchor::{is_in_plain_rust, leave_plain_rust};
+use crate::stack::{Held, ValueType, anchored};
 use crate::unit::{UNCOMPILED, new_unit};
 use crate::{Children, Frame, Gc, GuestValue, Language, Node, Trace, Unwind};
 use crate::{function_of, lift, tree_size};
@@ -88,6 +90,7 @@ impl<L: Language> CallTarget<L> {
         // The stack walker takes every frame to be of the engine's language.
         let right_language = context().runs_language::<L>();
         assert!(right_language, "the running engine has another language");
+        (context().heap.stacks.values).set(Some(ValueType::of::<L::Value>()));
         let built = &context().counters.built_nodes;
         built.set(built.get() + u64::from(tree_size(&root)));
         Self::allocate(Rc::new(info), root, 0)
@@ -127,7 +130,7 @@ impl<L: Language> CallTarget<L> {
 
     /// A whole call as the interpreter makes it.
     #[inline(always)]
-    fn interpret(&self, arguments: &[L::Value]) -> Result<L::Value, Unwind> {
+    fn interpret(&self, arguments: &[L::Value], held: Held) -> Result<L::Value, Unwind> {
         let unit = &self.header.unit;
         let countdown = unit.countdown.get();
         let is_known_arity = match unit.arity.get() {
@@ -135,7 +138,7 @@ impl<L: Language> CallTarget<L> {
             other => other == Arity::Varying,
         };
         if countdown == 0 || !is_known_arity {
-            if let Some(result) = self.call_unusual(arguments) {
+            if let Some(result) = self.call_unusual(arguments, held) {
                 return result;
             }
         } else {
@@ -143,12 +146,12 @@ impl<L: Language> CallTarget<L> {
         }
         unit.runs.set(unit.runs.get().saturating_add(1));
         // SAFETY: it is this target's unit.
-        unsafe { run_function::<L>(unit, arguments) }
+        unsafe { run_function::lift_or_boundary::<L>(unit, arguments, held) }
     }
 
     /// Records the arity, and runs compiled code if there is any.
     #[inline(never)]
-    fn call_unusual(&self, arguments: &[L::Value]) -> Option<Result<L::Value, Unwind>> {
+    fn call_unusual(&self, arguments: &[L::Value], held: Held) -> Option<Result<L::Value, Unwind>> {
         let unit = &self.header.unit;
         let arity = Arity::Fixed(arguments.len() as u32);
         match unit.arity.get() {
@@ -160,7 +163,7 @@ impl<L: Language> CallTarget<L> {
             (0, Some(compiler)) => {
                 // SAFETY: the words of a guest value are its bytes.
                 let words = unsafe { from_raw_parts(arguments.as_ptr().cast(), arguments.len()) };
-                return Some(match compiler.call(unit, words)? {
+                return Some(match anchored(held, || compiler.call(unit, words))? {
                     [UNWINDING, _] => Err(Unwind),
                     // SAFETY: compiled code returns what the function does.
                     result => Ok(unsafe { L::Value::from_words(result) }),
@@ -213,8 +216,23 @@ impl<L: Language> CallTarget<L> {
 pub(crate) unsafe fn interpret_call<L: Language>(
     unit: &Unit,
     arguments: &[L::Value],
+    held: Held,
 ) -> Result<L::Value, Unwind> {
-    CallTarget::<L>::of(unit).interpret(arguments)
+    if is_in_plain_rust() {
+        // SAFETY: the caller's promise.
+        return unsafe { call_from_plain_rust::<L>(unit, arguments, held) };
+    }
+    CallTarget::<L>::of(unit).interpret(arguments, held)
+}
+
+#[inline(never)]
+unsafe fn call_from_plain_rust<L: Language>(
+    unit: &Unit,
+    arguments: &[L::Value],
+    held: Held,
+) -> Result<L::Value, Unwind> {
+    // SAFETY: the promise made to `interpret_call`.
+    leave_plain_rust(move || unsafe { interpret_call::<L>(unit, arguments, held) })
 }
 
 /// The function as both the interpreter and the compiler run it.
@@ -240,6 +258,6 @@ fn call_erased<L: Language>(unit: &Unit, arguments: &[Words]) -> Words {
     // SAFETY: the compiler passes the words of guest values, which are their bytes.
     let arguments = unsafe { from_raw_parts(arguments.as_ptr().cast(), arguments.len()) };
     // SAFETY: only the class of a `CallTarget<L>` holds this function.
-    let result = unsafe { interpret_call::<L>(unit, arguments) };
+    let result = unsafe { interpret_call::<L>(unit, arguments, Held::NOTHING) };
     result.map_or([UNWINDING, 0], GuestValue::to_words)
 }

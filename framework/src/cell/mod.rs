@@ -1,4 +1,4 @@
-//! The fields that change: [`Var`], [`State`] and [`Stable`].
+//! The fields that change: [`Var`], [`State`], [`Stable`] and [`WeakState`].
 //!
 //! Invariant: a write runs the barrier if it may store a heap reference, and invalidates the code
 //! that folded the old value. Neither is ever left to the caller.
@@ -6,13 +6,15 @@
 mod stable;
 mod state;
 mod var;
+mod weak_state;
 
 pub use stable::Stable;
 pub use state::State;
 pub use var::Var;
+pub use weak_state::WeakState;
 
 use crate::heap::{Trace, Tracer, write_barrier};
-use crate::lifted::{Shape, Type};
+use crate::stack::held::{OWNED, has_parts};
 use crate::{Lift, boundary};
 use std::cell::Cell;
 
@@ -28,8 +30,9 @@ impl<T: Lift + Copy> Stored for T {}
 /// Writes `value`, with the barrier if its type can hold a heap reference.
 #[inline(always)]
 fn write<T: Stored>(cell: &Cell<T>, value: T) {
+    crate::declared::note_write(cell.as_ptr() as usize);
     cell.set(value);
-    if const { holds_reference(T::TYPE) } {
+    if const { has_parts(T::TYPE, OWNED) } {
         write_barrier(cell.as_ptr() as usize);
     }
 }
@@ -47,31 +50,6 @@ fn trace_content<T: Stored + Trace>(content: &T, tracer: &mut Tracer) {
     unsafe {
         if reference_tags >> words.read() & 1 != 0 {
             words.add(1).cast::<crate::Gc<()>>().read().trace(tracer);
-        }
-    }
-}
-
-const fn holds_reference(of: &Type) -> bool {
-    const fn any(members: &[crate::lifted::Member]) -> bool {
-        match members {
-            [] => false,
-            [first, rest @ ..] => holds_reference(first.of) || any(rest),
-        }
-    }
-    match of.shape {
-        Shape::Integer { .. } | Shape::Bool | Shape::Char | Shape::Float => false,
-        Shape::Pointer { sort, .. } => matches!(sort, crate::lifted::PointerSort::Gc),
-        Shape::Record(members) => any(members),
-        Shape::Array { element, .. } => holds_reference(element),
-        Shape::Cell { content, .. } => holds_reference(content),
-        Shape::Enum { mut variants, .. } => {
-            while let [first, rest @ ..] = variants {
-                if any(first.members) {
-                    return true;
-                }
-                variants = rest;
-            }
-            false
         }
     }
 }

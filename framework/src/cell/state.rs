@@ -53,7 +53,13 @@ impl<T: Stored> State<T> {
     /// Reads it.
     #[inline(always)]
     pub fn get(&self) -> T {
+        crate::declared::note_read();
         self.0.get()
+    }
+
+    /// For the collector, which discards the code that folded a dead value by itself.
+    pub(super) fn set_without_invalidating(&self, value: T) {
+        self.0.set(value);
     }
 
     /// Writes it. Nothing is invalidated if it already holds the same bits.

@@ -1,10 +1,11 @@
 //! Polls: the only places where the heap is collected and where a run is stopped from outside.
 //!
 //! Invariant: whatever a slow path leaves undone, it leaves a poll requested for.
+#![allow(unsafe_code)]
 
 use super::context::{Context, context};
 use crate::primitives::{poll_due, poll_due_at_entry};
-use crate::stack::{Duty, Finally};
+use crate::stack::{Duty, Finally, scanned};
 use crate::{Unwind, boundary, lift};
 
 /// How much more stack the handler of a stack overflow may use.
@@ -28,15 +29,16 @@ pub(crate) fn poll_at_entry() -> Result<(), Unwind> {
     }
 }
 
+// SAFETY: it holds no reference.
 #[cold]
 #[inline(never)]
-#[boundary]
+#[boundary(unsafe(unscanned))]
 fn answer_poll() -> Result<(), Unwind> {
     let context = context();
     let heap = &context.heap;
     context.acknowledge_poll();
     heap.collect_if_due();
-    let result = context.answer_requests();
+    let result = scanned(|| context.answer_requests());
     if context.has_requests() {
         heap.request_poll();
     }
@@ -66,6 +68,12 @@ pub fn poll_for_collection() -> bool {
         heap.request_poll();
     }
     observable || requests || heap.is_stack_exhausted()
+}
+
+/// Throws the language's error for a call whose frame the stack has no room for.
+#[cold]
+pub(crate) fn overflow_stack() -> Unwind {
+    scanned(|| context().overflow())
 }
 
 impl Context {

@@ -6,6 +6,7 @@
 
 use super::tracer::Purpose;
 use super::{Heap, Tracer, WeakContainer};
+use crate::stack::{Finally, Held, without_region};
 use std::panic::resume_unwind;
 use std::time::Instant;
 
@@ -15,7 +16,7 @@ pub(super) struct Findings {
     pub observable: bool,
     /// Whether a weak container was seen.
     pub any_weak: bool,
-    /// The size of the stacks that were scanned.
+    /// What tracing the stacks has cost, as a size of heap.
     pub scanned_bytes: usize,
     /// Roughly how much was traced that is not young: stacks, and a share of what lies under
     /// dirty cards, of which most is young.
@@ -48,22 +49,27 @@ impl Heap {
             "a heap collects only while it is entered"
         );
         assert!(!self.policy.collecting.replace(true), "a destructor polled");
-        let outcome = self.stacks.park(|| self.collect_parked(major));
-        self.policy.collecting.set(false);
-        self.stacks.scrub();
+        let _done = Finally(|| self.policy.collecting.set(false));
+        let outcome = without_region(Held::NOTHING, || self.mark_and_sweep(major));
         outcome.unwrap_or_else(|panic| resume_unwind(panic))
     }
 
-    /// Its own frames lie below the parked stack, so what they hold keeps nothing alive. A destructor's
-    /// panic is held back until the heap is whole again.
+    /// Whether the engine was built to collect very often, and to check what a language promises.
+    pub(crate) fn is_under_stress(&self) -> bool {
+        self.is_stressed()
+    }
+
+    /// A destructor's panic is held back until the heap is whole again.
     #[inline(never)]
-    fn collect_parked(&self, major: bool) -> std::thread::Result<bool> {
+    fn mark_and_sweep(&self, major: bool) -> std::thread::Result<bool> {
         let (started, before) = (Instant::now(), self.used_bytes());
         let findings = self.mark(major);
+        if let Some(compiler) = crate::hook::compiler() {
+            compiler.after_marking();
+        }
         let marks = self.space.borrow().marks;
         let is_marked = |cell| marks.get(cell);
         self.stacks.unwind_coroutines(major, is_marked);
-        self.roots.aliases.borrow_mut().retain(major, is_marked);
 
         for cursor in &self.cursors {
             cursor.next.set(0);
@@ -96,11 +102,14 @@ impl Heap {
         self.roots.trace(&mut tracer);
         self.finalizers.trace_due(&mut tracer);
         tracer.drain();
-        self.stacks.trace_parked(&mut tracer);
+        tracer.leave_cell();
+        self.trace_active_stacks(&mut tracer);
         tracer.drain();
 
         let seen = clear_weak(&mut tracer, 0, |weak, tracer| weak.clear_values(tracer));
         let resurrected = self.finalizers.resurrect(major, &mut tracer);
+        tracer.drain();
+        tracer.clear_arguments();
         tracer.drain();
         clear_weak(&mut tracer, seen, |weak, tracer| weak.clear_values(tracer));
         clear_weak(&mut tracer, 0, |weak, tracer| weak.clear_keys(tracer));

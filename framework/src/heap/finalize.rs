@@ -6,7 +6,7 @@
 
 use super::record::TypeRecord;
 use super::{Gc, Heap, Tracer};
-use crate::stack::Duty;
+use crate::stack::{Duty, Held, scanned, without_region};
 use std::cell::{Cell, RefCell};
 use std::collections::VecDeque;
 use std::panic::catch_unwind;
@@ -116,11 +116,13 @@ impl Heap {
 
     fn run_due_finalizers(&self) {
         let next = || self.finalizers.due.borrow_mut().pop_front();
-        self.stacks.doing(Duty::Finalizing, || {
+        // Each finaliser gets a region of its own, so that none keeps the last one's value alive.
+        let run_all = || {
             while let Some(finalizer) = next() {
-                (finalizer.run)(finalizer.cell);
+                scanned(|| (finalizer.run)(finalizer.cell));
             }
-        });
+        };
+        (self.stacks).doing(Duty::Finalizing, || without_region(Held::NOTHING, run_all));
     }
 
     /// Runs every finaliser, due or not, as an engine closes, even from within a finaliser. From

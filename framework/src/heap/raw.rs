@@ -11,10 +11,9 @@
 //!
 //! The barrier is `byte [[machine + CARDS_OFFSET] + (address >> CARD_SHIFT & CARD_MASK)] = CARD_DIRTY`.
 
+use super::Heap;
 use super::allocate::Cursor;
-use super::{Gc, Heap};
 use std::mem::offset_of;
-use std::ops::Range;
 
 pub use super::barrier::{CARD_DIRTY, CARD_MASK, CARD_SHIFT, write_barrier, write_barrier_range};
 pub use super::class::{
@@ -59,14 +58,5 @@ impl Heap {
     /// The address of the allocated value whose cell `address` lies in.
     pub fn cell_containing(&self, address: usize) -> Option<usize> {
         self.space.borrow().cell_containing(address)
-    }
-
-    /// From now until `cell` dies, a word on a stack that points into `range` keeps it alive. The
-    /// range lies outside the heap, and overlaps no other alias.
-    pub fn add_alias<T: ?Sized>(&self, range: Range<usize>, cell: Gc<T>) {
-        self.roots
-            .aliases
-            .borrow_mut()
-            .add(range, Gc::address(cell));
     }
 }

@@ -1,9 +1,7 @@
-//! References from outside the heap and its stacks: handles, and address ranges that stand for cells.
+//! References from outside the heap and its stacks.
 
 use super::{Heap, Trace, Tracer};
 use std::cell::RefCell;
-use std::collections::BTreeMap;
-use std::ops::Range;
 use std::rc::{Rc, Weak};
 
 #[derive(Default)]
@@ -11,7 +9,6 @@ pub(super) struct Roots {
     /// Its address identifies the heap for as long as any handle lives.
     identity: Rc<()>,
     handles: RefCell<Vec<Weak<dyn Trace>>>,
-    pub aliases: RefCell<Aliases>,
 }
 
 impl Roots {
@@ -78,51 +75,6 @@ impl<T> Clone for Root<T> {
         Root {
             value: self.value.clone(),
             heap: self.heap.clone(),
-        }
-    }
-}
-
-#[derive(Default)]
-pub(super) struct Aliases {
-    /// From the start of each range to its end and its cell.
-    ranges: BTreeMap<usize, (usize, usize)>,
-    /// The starts of those added since the last collection.
-    young: Vec<usize>,
-    /// Covers every range.
-    bounds: Range<usize>,
-}
-
-impl Aliases {
-    pub fn add(&mut self, range: Range<usize>, cell: usize) {
-        if self.ranges.is_empty() {
-            self.bounds = range.clone();
-        }
-        self.bounds = self.bounds.start.min(range.start)..self.bounds.end.max(range.end);
-        self.ranges.insert(range.start, (range.end, cell));
-        self.young.push(range.start);
-    }
-
-    #[inline]
-    pub fn cell_for(&self, word: usize) -> Option<usize> {
-        if !self.bounds.contains(&word) {
-            return None;
-        }
-        let (_, &(end, cell)) = self.ranges.range(..=word).next_back()?;
-        (word < end).then_some(cell)
-    }
-
-    pub fn retain(&mut self, major: bool, is_live: impl Fn(usize) -> bool) {
-        if major {
-            self.ranges.retain(|_, &mut (_, cell)| is_live(cell));
-        }
-        for start in self.young.drain(..) {
-            if self
-                .ranges
-                .get(&start)
-                .is_some_and(|&(_, cell)| !is_live(cell))
-            {
-                self.ranges.remove(&start);
-            }
         }
     }
 }

@@ -7,6 +7,7 @@
 use super::class::usable_bytes;
 use super::record::header_of;
 use super::{Contents, Gc, Heap, OutOfMemory, Trace, Tracer};
+use crate::stack::held::{Held, Keep, OWNED, again, keep};
 use std::hash::{Hash, Hasher};
 use std::mem::{needs_drop, offset_of};
 use std::ops::{Deref, Range};
@@ -129,6 +130,7 @@ impl<H: Trace + 'static, T: Trace + 'static> Tailed<H, T> {
             Limit::Respect => heap.try_allocate(header_of::<Self>(), bytes)?,
             Limit::Exceed => heap.allocate(header_of::<Self>(), bytes),
         };
+        crate::declared::note_allocation(address, bytes);
         if needs_drop::<H>() || needs_drop::<T>() {
             heap.drop_when_dead(address);
         }
@@ -186,9 +188,9 @@ impl<H: Trace + 'static, T: Trace + 'static> Tailed<H, T> {
     pub fn try_from_fn(
         head: H,
         len: usize,
-        element: impl FnMut(usize) -> T,
+        mut element: impl FnMut(usize) -> T,
     ) -> Result<Gc<Self>, OutOfMemory> {
-        Self::generate(head, len, Limit::Respect, element)
+        Self::generate(head, len, Limit::Respect, |index, _| element(index))
     }
 
     #[inline(always)]
@@ -196,13 +198,13 @@ impl<H: Trace + 'static, T: Trace + 'static> Tailed<H, T> {
         head: H,
         len: usize,
         limit: Limit,
-        mut element: impl FnMut(usize) -> T,
+        mut element: impl FnMut(usize, *const Self) -> T,
     ) -> Result<Gc<Self>, OutOfMemory> {
         let this = Self::reserve(head, len, limit)?;
         // SAFETY: the cell is fresh.
         unsafe { (*this).len = BUILDING };
         for index in 0..len {
-            let value = element(index);
+            let value = element(index, this);
             // SAFETY: there is room for `len` elements. The length covers just those written, so a
             // collection inside `element` sees a whole value.
             unsafe {
@@ -216,8 +218,24 @@ impl<H: Trace + 'static, T: Trace + 'static> Tailed<H, T> {
 
     /// `len` elements, each made from its index. `element` may run guest code.
     #[inline]
-    pub fn from_fn(head: H, len: usize, element: impl FnMut(usize) -> T) -> Gc<Self> {
+    pub fn from_fn(head: H, len: usize, mut element: impl FnMut(usize) -> T) -> Gc<Self> {
+        let element = |index, _| element(index);
         OutOfMemory::or_panic(Self::generate(head, len, Limit::Exceed, element))
+    }
+
+    /// [`Tailed::from_fn`] as lifted code calls it, which holds the cell while it is filled.
+    #[inline]
+    pub(crate) fn from_lifted_fn(
+        head: H,
+        len: usize,
+        captures: impl Keep,
+        mut element: impl FnMut(usize, Held) -> T,
+        held: Held,
+    ) -> Gc<Self> {
+        OutOfMemory::or_panic(Self::generate(head, len, Limit::Exceed, |index, cell| {
+            let kept = (keep::<OWNED, _>(&cell), again(&captures));
+            element(index, held.and(kept).list())
+        }))
     }
 
     /// `len` clones of `value`.

@@ -9,6 +9,7 @@ use super::bitmap::Marks;
 use super::class::HEADER_BYTES;
 use super::record::TypeRecord;
 use super::{Gc, Heap, Trace, WeakContainer};
+use crate::hook::Words;
 use crate::os::prefetch;
 use hashbrown::HashMap;
 use smallvec::SmallVec;
@@ -51,8 +52,10 @@ pub struct Tracer {
     pub(super) weak: Vec<*const dyn WeakContainer>,
     /// Whether `is_live` has answered no.
     pub(super) found_dead: bool,
-    /// How many bytes have been scanned conservatively.
-    pub(super) scanned_bytes: usize,
+    /// The arguments of calls in progress, and the tags that are references among them.
+    arguments: Vec<(*mut [Words], u64)>,
+    /// What tracing the stacks has cost, as a size of heap that costs as much.
+    pub(crate) scanned_bytes: usize,
 }
 
 impl Tracer {
@@ -107,44 +110,100 @@ impl Tracer {
         is_live
     }
 
-    /// Keeps alive whichever cell `word` points into or just past, if any.
+    /// Keeps alive whichever cell `word` points into, if any.
     #[doc(hidden)]
-    pub fn visit_word(&mut self, word: usize) {
-        self.visit_words(std::iter::once(word));
+    pub fn visit_interior(&mut self, word: usize) {
+        if self.purpose != Purpose::Check
+            && let Some(cell) = self.cell_containing(word).filter(|&cell| word >= cell)
+        {
+            self.visit_address(cell);
+        }
     }
 
-    /// Treats each word of some memory, such as a stack, as [`Tracer::visit_word`] does.
+    /// Whether the cell that `word` points into is dead. Any other word is not. For the methods of
+    /// [`WeakContainer`], where the program cannot tell.
+    #[doc(hidden)]
+    pub fn is_interior_dead(&self, word: usize) -> bool {
+        let cell = self.cell_containing(word).filter(|&cell| word >= cell);
+        cell.is_some_and(|cell| !self.is_marked(cell))
+    }
+
+    /// Keeps the value at `address` alive.
+    ///
+    /// # Safety
+    /// It is that of a value that is still allocated.
+    #[doc(hidden)]
+    #[inline]
+    pub unsafe fn visit_value_at(&mut self, address: usize) {
+        self.visit_address(address);
+    }
+
+    /// Traces a copy of a value that compiled code has not allocated yet. Returns false if the
+    /// value holds a weak container, which cannot be cleared in a copy.
+    ///
+    /// # Safety
+    /// `header` is that of the value's type, and `copy` is the address of such a value.
+    #[doc(hidden)]
+    pub unsafe fn visit_unallocated(&mut self, header: usize, copy: usize) -> bool {
+        let (owner, weak) = (std::mem::take(&mut self.owner), self.weak.len());
+        // SAFETY: the caller's promise.
+        unsafe { ((*(header as *const TypeRecord)).trace)(copy, self) };
+        self.owner = owner;
+        self.weak.drain(weak..).len() == 0
+    }
+
+    /// Keeps alive whichever cells the words of some frames point into or just past.
     ///
     /// # Safety
     /// `range` is aligned and readable.
-    #[doc(hidden)]
-    pub unsafe fn visit_memory(&mut self, range: Range<usize>) {
-        self.scanned_bytes += range.len();
-        // SAFETY: the caller's promise. The read is volatile, so that what it finds in padding and
-        // in dead slots is some integer.
-        let read = |address| unsafe { (address as *const usize).read_volatile() };
-        self.visit_words(range.step_by(8).map(read));
+    pub(crate) unsafe fn visit_memory(&mut self, range: Range<usize>) {
+        for address in range.step_by(8) {
+            // SAFETY: the caller's promise. The read is volatile, so that what it finds in padding
+            // and in dead slots is some integer.
+            let word = unsafe { (address as *const usize).read_volatile() };
+            self.visit_interior(word);
+            self.visit_interior(word.wrapping_sub(1));
+        }
+    }
+
+    /// Has the arguments of a call cleared of dead references once marking is done, and their
+    /// memory then kept alive. Those that the call still needs must be traced besides.
+    ///
+    /// # Safety
+    /// `first` points to `count` guest values, which last until the collection is over.
+    pub(crate) unsafe fn visit_arguments(&mut self, first: *mut Words, count: usize, tags: u64) {
+        (self.arguments).push((std::ptr::slice_from_raw_parts_mut(first, count), tags));
+    }
+
+    /// See [`Tracer::visit_arguments`]. A value that anything else refers to is marked by now, so
+    /// whoever could still use one of these lists finds it unchanged.
+    pub(super) fn clear_arguments(&mut self) {
+        let lists = std::mem::take(&mut self.arguments);
+        for &(list, reference_tags) in &lists {
+            for value in (0..list.len()).map(|index| list.cast::<Words>().wrapping_add(index)) {
+                // SAFETY: the promise made to `visit_arguments`. Zero is a tag without a payload.
+                unsafe {
+                    let tag = value.cast::<u64>().read();
+                    if reference_tags >> tag & 1 == 0 {
+                        continue;
+                    }
+                    // Deoptimisation can bring back an argument that an earlier collection freed.
+                    let cell = (*value)[1] as usize;
+                    if self.cell_containing(cell) != Some(cell) || !self.is_marked(cell) {
+                        value.write([0, 0]);
+                    }
+                }
+            }
+        }
+        for (list, _) in lists {
+            self.visit_interior(list.addr());
+        }
     }
 
     #[inline]
-    fn visit_words(&mut self, words: impl Iterator<Item = usize>) {
-        if self.purpose == Purpose::Check {
-            return;
-        }
+    fn cell_containing(&self, word: usize) -> Option<usize> {
         // SAFETY: a tracer lives within one call to its heap.
-        let heap = unsafe { &*self.heap };
-        let (space, aliases) = (heap.space.borrow(), heap.roots.aliases.borrow());
-        for word in words {
-            if let Some(cell) = aliases.cell_for(word) {
-                self.visit_address(cell);
-                continue;
-            }
-            let inside = space.cell_containing(word);
-            self.visit_address(inside.unwrap_or(0));
-            if inside.is_none_or(|value| word < value) {
-                self.visit_address(space.cell_containing(word.wrapping_sub(1)).unwrap_or(0));
-            }
-        }
+        unsafe { &*self.heap }.cell_containing(word)
     }
 
     /// `address` is that of a value, or lies outside the heap.
@@ -157,7 +216,7 @@ impl Tracer {
 
     /// What lies outside the heap, such as a field not yet initialised, counts as marked.
     #[inline(always)]
-    pub(super) fn is_marked(&self, address: usize) -> bool {
+    pub(crate) fn is_marked(&self, address: usize) -> bool {
         self.marks.is_marked(address)
     }
 
@@ -194,6 +253,7 @@ impl Tracer {
             waiting: HashMap::new(),
             weak: Vec::new(),
             found_dead: false,
+            arguments: Vec::new(),
             scanned_bytes: 0,
         }
     }
@@ -219,8 +279,13 @@ impl Tracer {
         }
     }
 
-    pub(super) fn trace_root(&mut self, root: &dyn Trace) {
+    /// What is reported from now on belongs to no cell.
+    pub(super) fn leave_cell(&mut self) {
         self.owner = 0;
+    }
+
+    pub(super) fn trace_root(&mut self, root: &dyn Trace) {
+        self.leave_cell();
         root.trace(self);
     }
 

@@ -57,6 +57,13 @@ scalar!(char, Shape::Char, |value| value as u64, |word| {
     char::from_u32_unchecked(word as u32)
 });
 
+/// # Safety
+/// `words` holds a live reference to a `T`.
+unsafe fn target_bytes<T: ?Sized>(words: *const u64) -> usize {
+    // SAFETY: the caller's promise.
+    size_of_val(unsafe { *words.cast::<&T>() })
+}
+
 macro_rules! pointers {
     ($($type:ty: $sort:ident),*) => {$(
         // SAFETY: the module's invariant.
@@ -64,6 +71,7 @@ macro_rules! pointers {
             const TYPE: &'static Type = &Type::of::<Self>(Shape::Pointer {
                 sort: PointerSort::$sort,
                 target: Identity::of::<T>(),
+                target_bytes: target_bytes::<T>,
             });
             const WORDS: usize = size_of::<Self>() / 8;
 

@@ -33,6 +33,8 @@ pub struct Function {
     pub effects: Effects,
     /// Whether it returns a `Result`, whose first word is 1 for `Err`.
     pub fallible: bool,
+    /// Whether its result can hold a `Gc`.
+    pub returns_cells: bool,
     /// Builds the IR. `None` for a boundary.
     pub twin: Option<fn() -> Method>,
 }

@@ -9,7 +9,7 @@
 //! body of a loop lies between its head and its last backward jump, and no path reads a register
 //! before it writes it.
 
-use super::{Binary, Callee, Function, Unary, Width};
+use super::{Binary, Callee, Function, Type, Unary, Width};
 
 /// A register of a method.
 pub type Reg = u32;
@@ -305,6 +305,28 @@ pub struct Method {
     pub parameters: u32,
     /// What each register can hold.
     pub registers: Vec<Scalar>,
+    /// The registers that have a role, in order.
+    pub roles: Vec<(Reg, Role)>,
     /// The instructions; execution starts at the first.
     pub code: Vec<Inst>,
+}
+
+impl Method {
+    /// The role of a register, if it has one.
+    pub fn role_of(&self, register: Reg) -> Option<Role> {
+        let index = self.roles.binary_search_by_key(&register, |entry| entry.0);
+        Some(self.roles[index.ok()?].1)
+    }
+}
+
+/// What tells the collector more of a register than its kind does.
+#[derive(Clone, Copy, Debug)]
+pub enum Role {
+    /// The payload of a guest value, whose tag is in the register before.
+    Payload {
+        /// A bit for each tag whose payload is a reference.
+        reference_tags: u64,
+    },
+    /// A raw pointer of this type, or a slice whose length is in the register after.
+    Pointer(&'static Type),
 }

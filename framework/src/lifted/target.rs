@@ -3,6 +3,7 @@
 
 use super::facts::Facts;
 use super::{Effects, Function, Method, Shape, Thunk, Type};
+use crate::stack::held::{OWNED, has_parts};
 
 /// A function that lifted code can call.
 #[derive(Clone, Copy)]
@@ -115,6 +116,7 @@ impl Target {
             native,
             effects,
             fallible,
+            returns_cells: has_parts(self.result, OWNED),
             twin,
         }
     }

@@ -87,6 +87,12 @@ pub struct Type {
     pub shape: Shape,
 }
 
+impl std::fmt::Debug for Type {
+    fn fmt(&self, formatter: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
+        formatter.write_str(self.identity.name())
+    }
+}
+
 impl Type {
     /// Describes `T`.
     pub const fn of<T: Lift>(shape: Shape) -> Type {
@@ -100,6 +106,28 @@ impl Type {
             align: align_of::<T>(),
             words: T::WORDS,
             shape,
+        }
+    }
+
+    /// Calls `visit` with the type and the first word of each pointer in a flattened value.
+    pub(crate) fn for_each_pointer(&self, words: &[u64], visit: &mut dyn FnMut(&Type, usize)) {
+        let mut each = |members: &mut dyn Iterator<Item = &Type>, mut first: usize| {
+            for member in members {
+                member.for_each_pointer(&words[first..], &mut |of, at| visit(of, first + at));
+                first += member.words;
+            }
+        };
+        let types = |members: &'static [Member]| members.iter().map(|member| member.of);
+        match self.shape {
+            Shape::Integer { .. } | Shape::Bool | Shape::Char | Shape::Float => {}
+            Shape::Pointer { .. } => visit(self, 0),
+            Shape::Record(members) => each(&mut types(members), 0),
+            Shape::Array { element, length } => each(&mut std::iter::repeat_n(element, length), 0),
+            Shape::Cell { content, .. } => content.for_each_pointer(words, visit),
+            Shape::Enum { variants, .. } => {
+                let variant = variants.iter().find(|it| it.tag == words[0] as i64);
+                each(&mut types(variant.map_or(&[], |it| it.members)), 1);
+            }
         }
     }
 
@@ -127,6 +155,8 @@ pub enum Shape {
     Pointer {
         sort: PointerSort,
         target: Identity,
+        /// The size of what the words of a live reference refer to.
+        target_bytes: unsafe fn(*const u64) -> usize,
     },
     /// A struct or a tuple.
     Record(&'static [Member]),

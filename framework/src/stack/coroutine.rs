@@ -1,22 +1,26 @@
 //! Stackful coroutines, as heap values.
 //!
 //! Invariant: a suspended coroutine's stack is traced from its cell, whose card is dirtied whenever
-//! it suspends. The stack of one that is running or waiting is parked, like the engine's own.
+//! it suspends. The stack of one that is running or waiting is a root, like the engine's own.
 #![allow(unsafe_code)]
 
-use super::pool::Stack;
-use super::switch::{Finally, Running, Stacks};
-use super::x86_64::Registers;
+use super::anchor::{scanned, without_region};
+use super::fiber::{Fiber, Position, View};
+use super::roots::trace_stack;
+use super::{Held, Stacks};
 use crate::heap::{ExternalBytes, Gc, Heap, Trace, Tracer, write_barrier};
-use crate::hook::Link;
-use corosensei::Yielder;
-use std::cell::{Cell, UnsafeCell};
-use std::ptr::null;
+use std::any::Any;
+use std::cell::Cell;
+use std::panic::{AssertUnwindSafe, catch_unwind, resume_unwind};
 
 /// How many coroutines may wait for one another.
 const DEEPEST_NESTING: usize = 200;
 
-type Fiber = corosensei::Coroutine<(), (), (), Stack>;
+/// How much of its stack a coroutine may use before a poll takes notice.
+const FIRST_REACH: usize = 16 * 1024;
+
+/// The payload of the panic that unwinds an abandoned coroutine.
+struct Abandoned;
 
 /// Where a coroutine is in its life.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -56,9 +60,6 @@ pub enum ResumeError {
 #[error("no coroutine is running")]
 pub struct NotInCoroutine;
 
-/// The ends of a stack's chain of activations, as in `Machine`.
-type Activations = (*const Link, usize);
-
 /// A computation with a stack of its own, which it can leave at any depth and come back to.
 ///
 /// No values pass through a switch: both sides share the cell given to [`Coroutine::new`]. One that
@@ -67,44 +68,43 @@ type Activations = (*const Link, usize);
 /// That happens in a later collection, in the middle of whatever else is running. So a destructor
 /// on its stack may free what it owns, but must not restore state that other stacks share. Save
 /// and restore such state around [`Coroutine::resume`] instead.
+///
+/// Coroutines share address space, and the frames of one that is not running may be moved away and
+/// back. So nothing outside a coroutine may borrow its locals across a switch, as a scoped thread
+/// would.
 pub struct Coroutine {
     state: Gc<()>,
     body: fn(Gc<()>),
     status: Cell<CoroutineStatus>,
-    /// Present from its start until it finishes. Borrowed while it runs or waits.
-    fiber: UnsafeCell<Option<Fiber>>,
-    yielder: Cell<*const Yielder<(), ()>>,
-    /// Its stack, once it has started.
-    context: Cell<Option<Running>>,
-    /// As of when it last suspended.
-    registers: Cell<Registers>,
-    /// Its own while it is suspended, and its resumer's while it runs or waits.
-    activations: Cell<Activations>,
-    /// While it runs or waits, who resumed it. `None` is the engine's own stack.
-    resumer: Cell<Option<Gc<Coroutine>>>,
     /// Whether its frames may own something that has to be dropped.
     needs_unwinding: Cell<bool>,
-    /// The reach of its stack when it last suspended.
-    resident: ExternalBytes,
+    /// Whether it has been resumed only to be unwound.
+    is_abandoned: Cell<bool>,
+    fiber: Fiber,
+    /// The size of its frames when it last suspended.
+    frames: ExternalBytes,
+}
+
+thread_local! {
+    /// A panic on its way from a coroutine to its resumer.
+    static PANIC: Cell<*mut Box<dyn Any + Send>> = const { Cell::new(std::ptr::null_mut()) };
 }
 
 impl Coroutine {
     /// A coroutine that calls `body(state)` when it is first resumed. It keeps `state` alive.
     pub fn new<T>(state: Gc<T>, body: fn(Gc<T>)) -> Gc<Coroutine> {
-        Gc::new(Coroutine {
+        let this = Gc::new(Coroutine {
             state: Gc::erase(state),
             // SAFETY: all thin `Gc`s are passed alike, and it is called only with `state`.
             body: unsafe { std::mem::transmute::<fn(Gc<T>), fn(Gc<()>)>(body) },
             status: Cell::new(CoroutineStatus::Fresh),
-            fiber: UnsafeCell::new(None),
-            yielder: Cell::new(null()),
-            context: Cell::new(None),
-            registers: Cell::default(),
-            activations: Cell::new((null(), 0)),
-            resumer: Cell::new(None),
             needs_unwinding: Cell::new(true),
-            resident: ExternalBytes::new(0),
-        })
+            is_abandoned: Cell::new(false),
+            fiber: Fiber::new(),
+            frames: ExternalBytes::new(0),
+        });
+        this.fiber.coroutine.set(Some(this));
+        this
     }
 
     /// Lets it die while suspended without being unwound, which takes microseconds.
@@ -127,7 +127,7 @@ impl Coroutine {
     /// The coroutine that is running, or `None` on the engine's own stack.
     #[inline]
     pub fn current() -> Option<Gc<Coroutine>> {
-        Heap::current().stacks.running.get().coroutine
+        Heap::current().stacks.coroutine.get()
     }
 
     /// The cell given to [`Coroutine::new`], if it is a `T`.
@@ -143,7 +143,7 @@ impl Coroutine {
     }
 
     /// Runs it until it suspends or finishes, and says which. A panic in it passes to the caller.
-    #[inline(never)]
+    #[inline]
     pub fn resume(&self) -> Result<CoroutineStatus, ResumeError> {
         let heap = Heap::current();
         match self.status() {
@@ -153,18 +153,20 @@ impl Coroutine {
             CoroutineStatus::Fresh => self.start(heap)?,
             CoroutineStatus::Suspended => {}
         }
-        self.switch_into(heap, |fiber| _ = fiber.resume(()));
+        without_region(Held::NOTHING, || self.switch_into(heap));
         Ok(self.status())
     }
 
     /// Leaves the running coroutine for its resumer, and returns when it is next resumed.
-    #[inline(never)]
+    #[inline]
     pub fn suspend() -> Result<(), NotInCoroutine> {
         let this = Coroutine::current().ok_or(NotInCoroutine)?;
-        this.registers.set(Registers::capture());
-        this.status.set(CoroutineStatus::Suspended);
-        // SAFETY: the yielder lies at the base of this stack, which is running.
-        unsafe { &*this.yielder.get() }.suspend(());
+        without_region(Held::NOTHING, || {
+            this.switch_out(CoroutineStatus::Suspended)
+        });
+        if this.is_abandoned.get() {
+            resume_unwind(Box::new(Abandoned));
+        }
         Ok(())
     }
 
@@ -172,44 +174,34 @@ impl Coroutine {
     /// frames are unwound, unless that is skipped. Any other coroutine is left as it is.
     #[inline(never)]
     pub fn abandon(&self) {
-        match self.status() {
-            CoroutineStatus::Fresh => self.status.set(CoroutineStatus::Finished),
-            CoroutineStatus::Suspended if !self.needs_unwinding.get() => {
-                // SAFETY: it is suspended, so the fiber is not borrowed. The framework's frames only
-                // restore this stack's own state, and `skip_unwinding` was promised the rest.
-                unsafe {
-                    (*self.fiber.get())
-                        .as_mut()
-                        .expect("it has started")
-                        .force_reset()
-                };
-                let context = self.context.get().expect("it has started");
-                self.finish(Heap::current(), context.stack);
+        if self.status() == CoroutineStatus::Suspended && self.needs_unwinding.get() {
+            self.is_abandoned.set(true);
+            // Its frames may catch the panic, and suspend again.
+            while self.status() == CoroutineStatus::Suspended {
+                without_region(Held::NOTHING, || self.switch_into(Heap::current()));
             }
-            CoroutineStatus::Suspended => self.switch_into(Heap::current(), Fiber::force_unwind),
-            _ => {}
+        } else if matches!(
+            self.status(),
+            CoroutineStatus::Fresh | CoroutineStatus::Suspended
+        ) {
+            self.finish();
         }
     }
 
-    /// `Machine::top` and `Machine::exit_sp` of a coroutine's stack, or with `None` of the engine's
-    /// own. `top` is null for a stack without activations.
+    /// The newest link and `Machine::exit_sp` of a coroutine's stack, or with `None` of the engine's
+    /// own, and how to read that stack. The link is null for a stack without activations.
     #[doc(hidden)]
-    pub fn activations(target: Option<Gc<Coroutine>>) -> Activations {
-        let machine = &Heap::current().machine;
-        let mut activations = (machine.top.get(), machine.exit_sp.get());
-        let mut stack = Coroutine::current();
-        while stack != target {
-            match stack {
-                Some(inner) => {
-                    (stack, activations) = (inner.resumer.get(), inner.activations.get())
-                }
-                None => {
-                    let suspended = target.filter(|it| it.status() == CoroutineStatus::Suspended);
-                    return suspended.map_or((null(), 0), |it| it.activations.get());
-                }
-            }
-        }
-        activations
+    pub fn activations(target: Option<Gc<Coroutine>>) -> (*const crate::hook::Link, usize, View) {
+        let heap = Heap::current();
+        let fiber = match &target {
+            None => heap.stacks.active().find(|it| it.coroutine.get().is_none()),
+            Some(coroutine) => match coroutine.status() {
+                CoroutineStatus::Fresh | CoroutineStatus::Finished => None,
+                _ => Some(&coroutine.fiber),
+            },
+        };
+        let (position, view) = fiber.map_or((Position::EMPTY, View::EMPTY), |it| heap.locate(it));
+        (position.top, position.exit_sp, view)
     }
 
     /// Has the stack of a suspended coroutine traced again, after a frame on it has been written to.
@@ -221,89 +213,100 @@ impl Coroutine {
 
     #[inline(never)]
     fn start(&self, heap: &Heap) -> Result<(), ResumeError> {
-        let stack = heap.stacks.pool.borrow_mut().take();
-        let stack = stack.map_err(|_| ResumeError::OutOfMemory)?;
-        // SAFETY: `new` is the only constructor, and it makes a cell.
-        let this = unsafe { Gc::from_raw(self) };
-        let fiber = Fiber::with_stack(stack, move |yielder, ()| {
-            this.yielder.set(yielder);
-            (this.body)(this.state);
-        });
-        // SAFETY: it is fresh, so the fiber is not borrowed.
-        unsafe { *self.fiber.get() = Some(fiber) };
-        self.context.set(Some(Running::new(stack, Some(this))));
-        self.resident.set(stack.reach);
-        heap.stacks.started.borrow_mut().push(this);
+        let stacks = &heap.stacks;
+        let home = stacks.pool.choose_shared(stacks.bytes);
+        let home = home.map_err(|_| ResumeError::OutOfMemory)?;
+        (self.fiber.limit).set(home.poll_limit.max(home.base - FIRST_REACH));
+        self.fiber.settle_in(home);
+        self.fiber.prepare(Coroutine::main);
+        stacks
+            .started
+            .borrow_mut()
+            .extend(self.fiber.coroutine.get());
         Ok(())
     }
 
-    /// Makes this the running coroutine around `run`, which switches to its stack.
-    #[inline(always)]
-    fn switch_into(&self, heap: &Heap, run: impl FnOnce(&mut Fiber)) {
-        heap.stacks.park_caller(|| {
-            let context = self.context.get().expect("it has started");
-            let outer = heap.switch_to(context);
-            self.exchange(heap, outer.coroutine, CoroutineStatus::Waiting);
-            self.resumer.set(outer.coroutine);
-            self.status.set(CoroutineStatus::Running);
-            heap.stacks.depth.update(|depth| depth + 1);
-            let _leave = Finally(|| self.leave(heap, outer));
-            // SAFETY: its status now keeps everything else from the fiber.
-            run(unsafe { &mut *self.fiber.get() }
-                .as_mut()
-                .expect("it has started"));
-        });
+    /// The first function on each coroutine's stack.
+    extern "sysv64" fn main() -> ! {
+        let this = Coroutine::current().expect("a coroutine is starting");
+        let body = AssertUnwindSafe(|| scanned(|| (this.body)(this.state)));
+        if let Err(payload) = catch_unwind(body)
+            && !payload.is::<Abandoned>()
+        {
+            PANIC.set(Box::into_raw(Box::new(payload)));
+        }
+        this.fiber.discard_frames();
+        this.switch_out(CoroutineStatus::Finished);
+        unreachable!("a finished coroutine was resumed")
     }
 
+    /// Runs it until it switches out. No region is open.
     #[inline(always)]
-    fn leave(&self, heap: &Heap, outer: Running) {
-        let context = heap.switch_to(outer);
-        self.exchange(heap, self.resumer.take(), CoroutineStatus::Running);
-        heap.stacks.depth.update(|depth| depth - 1);
-        if self.status() == CoroutineStatus::Suspended {
-            let before = self.context.replace(Some(context));
-            if before.is_some_and(|before| before.stack.reach != context.stack.reach) {
-                self.resident.set(context.stack.reach);
-            }
-            if context.duties != 0 {
-                // The finalisers that it was running are left to the next poll.
-                heap.request_poll();
-            }
-            self.remember();
-        } else {
-            self.finish(heap, context.stack);
+    fn switch_into(&self, heap: &Heap) {
+        let (stacks, resumer) = (&heap.stacks, heap.stacks.running());
+        let set_resumer = |status| resumer.coroutine.get().map(|it| it.status.set(status));
+        set_resumer(CoroutineStatus::Waiting);
+        self.status.set(CoroutineStatus::Running);
+        self.fiber.caller.set(resumer);
+        stacks.depth.update(|depth| depth + 1);
+        heap.pause(resumer);
+        heap.go_on_with(&self.fiber);
+        // SAFETY: the resumer is running, and this coroutine was fresh or suspended.
+        unsafe { resumer.switch_to(&self.fiber) };
+        heap.pause(&self.fiber);
+        heap.go_on_with(resumer);
+        stacks.depth.update(|depth| depth - 1);
+        self.fiber.caller.set(std::ptr::null());
+        set_resumer(CoroutineStatus::Running);
+        // The resumer may have moved into the same home, below these frames.
+        if !self.fiber.is_in_home_of(resumer.lender()) {
+            // SAFETY: no other fiber has frames in the home.
+            unsafe { stacks.trim(&self.fiber, self.fiber.stack_pointer.get()) };
+        }
+        match self.status() {
+            CoroutineStatus::Suspended => self.note_suspension(heap),
+            _ => self.finish(),
         }
     }
 
-    #[inline(never)]
-    fn finish(&self, heap: &Heap, stack: Stack) {
-        // SAFETY: the switch that borrowed the fiber has returned or unwound.
-        unsafe { *self.fiber.get() = None };
-        self.status.set(CoroutineStatus::Finished);
-        self.resident.set(0);
-        heap.stacks.pool.borrow_mut().give_back(stack);
+    #[inline(always)]
+    fn switch_out(&self, status: CoroutineStatus) {
+        self.status.set(status);
+        // SAFETY: this coroutine is running, so its resumer is paused in `switch_into`.
+        unsafe { self.fiber.switch_to(&*self.fiber.caller.get()) };
     }
 
-    /// Swaps chains of activations with the resumer, and gives that its new status.
-    #[inline]
-    fn exchange(&self, heap: &Heap, resumer: Option<Gc<Coroutine>>, status: CoroutineStatus) {
-        let (top, exit_sp) = self.activations.get();
-        let machine = &heap.machine;
-        self.activations
-            .set((machine.top.replace(top), machine.exit_sp.replace(exit_sp)));
-        if let Some(resumer) = resumer {
-            resumer.status.set(status);
+    #[inline(always)]
+    fn note_suspension(&self, heap: &Heap) {
+        self.frames.set(self.fiber.used_bytes());
+        if self.fiber.duties.get() != 0 {
+            // The finalisers that it was running are left to the next poll.
+            heap.request_poll();
+        }
+        self.remember();
+    }
+
+    #[inline(never)]
+    fn finish(&self) {
+        self.status.set(CoroutineStatus::Finished);
+        self.fiber.vacate();
+        self.frames.set(0);
+        if !PANIC.get().is_null() {
+            // SAFETY: `main` has just left the box there.
+            resume_unwind(*unsafe { Box::from_raw(PANIC.take()) });
         }
     }
 }
 
-// SAFETY: the module's invariant. A resumer is kept alive by its parked stack.
+// SAFETY: the module's invariant. The fiber's reference to its coroutine is to this cell itself.
 unsafe impl Trace for Coroutine {
     fn trace(&self, tracer: &mut Tracer) {
         self.state.trace(tracer);
-        if let (CoroutineStatus::Suspended, Some(context)) = (self.status(), self.context.get()) {
-            // SAFETY: it is in `suspend`, which captured the registers.
-            unsafe { self.registers.get().trace(context.stack.base, tracer) };
+        if self.status() == CoroutineStatus::Suspended {
+            let heap = Heap::current();
+            let (position, view) = heap.locate(&self.fiber);
+            // SAFETY: `suspend` has closed its region.
+            unsafe { trace_stack(position, view, heap.stacks.values.get(), tracer) };
         }
     }
 }
@@ -321,8 +324,14 @@ impl Stacks {
             .extract_if(first.., is_over)
             .collect();
         self.old_started.set(self.started.borrow().len());
-        for coroutine in over {
-            coroutine.abandon();
+        let must_run = |coroutine: &Gc<Coroutine>| {
+            coroutine.status() == CoroutineStatus::Suspended && coroutine.needs_unwinding.get()
+        };
+        let abandon = || over.iter().for_each(|coroutine| coroutine.abandon());
+        // An engine that is being dropped is not entered, and so has no stack to switch from.
+        match self.running.get().is_null() && over.iter().any(must_run) {
+            true => Heap::current().run_on_own_stack(abandon),
+            false => abandon(),
         }
     }
 }

@@ -1,21 +1,37 @@
 //! The stacks that guest code runs on: an engine's own, and those of its coroutines.
 //!
-//! Each is a large range of address space that takes memory only as deep as it has been used. Polls
-//! compare the stack pointer with a limit, below which there is headroom for code that does not poll.
+//! Polls compare the stack pointer with a limit, below which there is headroom for code that does
+//! not poll.
 //!
 //! Invariant: a destructor on a coroutine's stack restores only what switches with that stack. A
 //! suspended coroutine is unwound when it is found dead, out of turn with every other stack, so what
 //! it saved of the engine's shared state would be stale by then.
 
+pub(crate) mod anchor;
 mod coroutine;
-mod pool;
+mod fiber;
+#[doc(hidden)]
+pub mod held;
+mod home;
+mod roots;
 mod scratch;
 mod switch;
 mod x86_64;
 
+#[doc(hidden)]
+pub use anchor::{anchored, in_region, without_region};
+pub use anchor::{scanned, unscanned};
 pub use coroutine::{Coroutine, CoroutineStatus, NotInCoroutine, ResumeError};
 #[doc(hidden)]
-pub use pool::{DEFAULT_STACK_BYTES, HEADROOM_BYTES};
+pub use fiber::View;
+#[doc(hidden)]
+pub use held::Held;
+#[doc(hidden)]
+pub use home::{DEFAULT_STACK_BYTES, HEADROOM_BYTES};
+pub(crate) use roots::ValueType;
+#[doc(hidden)]
+pub use roots::{Pointee, StackTracer};
+pub(crate) use scratch::has_room_for;
 #[doc(hidden)]
 pub use scratch::{with_scratch, with_zeroed_scratch};
 pub(crate) use switch::{Duty, Finally, Stacks};

@@ -1,29 +1,25 @@
-//! Which stack is running, and which others wait for it.
+//! Which of an engine's stacks is running, which others wait for it, and their limits.
 //!
-//! Invariant: every stack of an engine that holds live frames is running, belongs to a suspended
-//! coroutine, or is *parked*: on a chain that says which part of it to scan. A stack is parked while
-//! it waits for a coroutine, for another engine, or for the collector.
+//! Invariant: every stack of an engine that holds live frames is running, is among the callers of
+//! the running one, or belongs to a suspended coroutine.
 //!
 //! `Machine::stack_limit` is the running stack's limit, or `usize::MAX` if a poll has been requested.
-//! That limit starts near the base and moves as polls come to it, which tells how much is in use.
 #![allow(unsafe_code)]
 
-use super::Coroutine;
-use super::pool::{HEADROOM_BYTES, Pool, Stack};
-use super::x86_64::{Registers, stack_pointer, zero_dead_stack};
-use crate::heap::{Gc, Heap, Tracer};
+use super::anchor::{Anchors, scanned, without_region};
+use super::fiber::{Fiber, Position, View};
+use super::home::Pool;
+use super::roots::{ValueType, trace_stack};
+use super::x86_64::{call_beyond_line, stack_pointer};
+use super::{Coroutine, Held};
+use crate::heap::{Gc, Heap, Trace, Tracer};
 use std::cell::{Cell, RefCell};
+use std::io;
+use std::rc::Rc;
 use std::sync::atomic::Ordering;
 
-/// How much dead stack is zeroed after a collection.
-const SCRUB_BYTES: usize = if cfg!(debug_assertions) {
-    64 * 1024
-} else {
-    8 * 1024
-};
-
-/// How much below the running frames stays resident after a major collection.
-const RESIDENT_MARGIN: usize = 1 << 20;
+/// How much of an engine's own stack may be used before a poll takes notice.
+const FIRST_ENGINE_REACH: usize = 1 << 20;
 
 /// A poll that finds less than this before the end of the stack's reach doubles that.
 const REACH_MARGIN: usize = 8 * 1024;
@@ -35,29 +31,6 @@ const BYTES_PER_CALL: usize = 512;
 /// Calls are counted only in a stack that has reached this far.
 const COUNTED_REACH: usize = 1 << 20;
 
-/// What switches with the stack, besides the chain of activations.
-#[derive(Clone, Copy)]
-pub(super) struct Running {
-    pub stack: Stack,
-    pub limit: usize,
-    pub coroutine: Option<Gc<Coroutine>>,
-    /// One bit for each [`Duty`] that this stack is in the middle of. It is a whole word, because
-    /// padding on a stack would show the collector most of some stale pointer.
-    pub duties: usize,
-}
-
-impl Running {
-    /// A stack that has nothing on it yet.
-    pub fn new(stack: Stack, coroutine: Option<Gc<Coroutine>>) -> Running {
-        Running {
-            stack,
-            limit: stack.reached_limit(),
-            coroutine,
-            duties: 0,
-        }
-    }
-}
-
 /// Guest code that the engine itself calls, and that must not be started again inside itself.
 #[derive(Clone, Copy)]
 pub(crate) enum Duty {
@@ -65,20 +38,20 @@ pub(crate) enum Duty {
     Finalizing = 2,
 }
 
-struct Parked {
-    older: *const Parked,
-    registers: Registers,
-    base: usize,
-    coroutine: Option<Gc<Coroutine>>,
-    duties: usize,
-}
-
 pub(crate) struct Stacks {
-    pub(super) running: Cell<Running>,
-    parked: Cell<*const Parked>,
+    /// Null unless the engine is entered.
+    pub(super) running: Cell<*const Fiber>,
+    /// The running stack's coroutine.
+    pub(super) coroutine: Cell<Option<Gc<Coroutine>>>,
+    /// The running stack's limit.
+    limit: Cell<usize>,
     /// How many coroutines are running or waiting for another.
     pub(super) depth: Cell<usize>,
-    pub(super) pool: RefCell<Pool>,
+    /// How large each stack may become.
+    pub(super) bytes: usize,
+    pub(super) pool: Rc<Pool>,
+    /// Known once the engine has a function.
+    pub values: Cell<Option<ValueType>>,
     /// The coroutines that have a stack, or had one at the last collection; the old ones first.
     pub(super) started: RefCell<Vec<Gc<Coroutine>>>,
     pub(super) old_started: Cell<usize>,
@@ -95,142 +68,232 @@ impl<F: FnMut()> Drop for Finally<F> {
 }
 
 impl Stacks {
-    pub fn new(stack_bytes: usize) -> Stacks {
+    pub fn new(bytes: usize) -> Stacks {
         Stacks {
-            running: Cell::new(Running {
-                stack: Stack::default(),
-                limit: 0,
-                coroutine: None,
-                duties: 0,
-            }),
-            parked: Cell::new(std::ptr::null()),
+            running: Cell::new(std::ptr::null()),
+            coroutine: Cell::new(None),
+            limit: Cell::new(0),
             depth: Cell::new(0),
-            pool: RefCell::new(Pool::new(stack_bytes)),
+            bytes,
+            pool: Pool::of_this_thread(),
+            values: Cell::new(None),
             started: RefCell::default(),
             old_started: Cell::new(0),
         }
     }
 
-    /// Parks the running stack while `body` runs. What only `body` refers to is not kept alive.
-    #[inline(never)]
-    pub fn park<R>(&self, body: impl FnOnce() -> R) -> R {
-        self.park_caller(body)
+    /// Makes sure that there is a stack on which to enter the engine.
+    pub fn reserve(&self) -> io::Result<()> {
+        self.pool.give_back(self.pool.take_private(self.bytes)?);
+        Ok(())
     }
 
-    /// `park`, for a function that is never inlined. After a switch of stacks the processor
-    /// mispredicts every return, so a frame saved there is worth having.
-    #[inline(always)]
-    pub(super) fn park_caller<R>(&self, body: impl FnOnce() -> R) -> R {
-        let running = self.running.get();
-        let parked = Parked {
-            older: self.parked.get(),
-            registers: Registers::capture(),
-            base: running.stack.base,
-            coroutine: running.coroutine,
-            duties: running.duties,
-        };
-        self.parked.set(&parked);
-        let _unpark = Finally(|| self.parked.set(parked.older));
-        body()
+    /// The running stack, and then each that waits for the one before.
+    pub(super) fn active(&self) -> impl Iterator<Item = &Fiber> {
+        // SAFETY: a fiber lasts for as long as it runs or waits.
+        let follow = |next: *const Fiber| unsafe { next.as_ref() };
+        std::iter::successors(follow(self.running.get()), move |it| {
+            follow(it.caller.get())
+        })
     }
 
-    /// Innermost first.
-    fn parked(&self) -> impl Iterator<Item = &Parked> {
-        // SAFETY: each entry lies in the frame of a function that is parking.
-        let follow = |next: *const Parked| unsafe { next.as_ref() };
-        std::iter::successors(follow(self.parked.get()), move |it| follow(it.older))
+    #[inline]
+    pub(super) fn running(&self) -> &Fiber {
+        self.active().next().expect("the engine is not entered")
     }
 
     /// Runs `body` with the running stack marked. If that stack is suspended, the mark goes with it.
     pub fn doing<R>(&self, duty: Duty, body: impl FnOnce() -> R) -> R {
         Coroutine::require_unwinding();
-        let mark = |duties| self.running.update(|it| Running { duties, ..it });
-        let before = self.running.get().duties;
-        mark(before | duty as usize);
-        let _unmark = Finally(|| mark(before));
+        let duties = &self.running().duties;
+        let before = duties.replace(duties.get() | duty as u8);
+        let _unmark = Finally(|| duties.set(before));
         body()
     }
 
     /// Whether the running stack is in the middle of `duty`.
     pub fn is_doing(&self, duty: Duty) -> bool {
-        self.running.get().duties & duty as usize != 0
+        self.running().duties.get() & duty as u8 != 0
     }
 
     /// Whether the running stack is, or one that waits for it.
     pub fn is_any_doing(&self, duty: Duty) -> bool {
-        self.is_doing(duty) || self.parked().any(|it| it.duties & duty as usize != 0)
+        self.active().any(|it| it.duties.get() & duty as u8 != 0)
     }
 
-    pub fn trace_parked(&self, tracer: &mut Tracer) {
-        for parked in self.parked() {
-            // SAFETY: the function that parked it captured the registers.
-            unsafe { parked.registers.trace(parked.base, tracer) };
-            tracer.visit_word(parked.coroutine.map_or(0, Gc::address));
-        }
-    }
-
-    /// Zeroes the stack just below the caller, where stale references would otherwise show through
-    /// the uninitialised parts of later frames.
-    #[inline(always)]
-    pub fn scrub(&self) {
-        let stack = self.running.get().stack;
-        if stack_pointer() > stack.poll_limit() - HEADROOM_BYTES / 2 {
-            // SAFETY: half the headroom is left.
-            unsafe { zero_dead_stack(SCRUB_BYTES) };
-        }
-    }
-
-    /// Returns to the system what deep recursion has left behind.
+    /// Returns to the system what deep recursion has left behind on the running stack.
     pub fn release_idle_memory(&self) {
-        let mut pool = self.pool.borrow_mut();
-        pool.trim();
-        // SAFETY: this runs on that stack, and the margin is far more than these calls need.
-        unsafe { pool.release_below(self.running.get().stack, stack_pointer() - RESIDENT_MARGIN) };
+        let heap = Heap::current();
+        let fiber = self.running();
+        fiber.limit.set(self.limit.get());
+        // SAFETY: this runs on that stack.
+        unsafe { self.trim(fiber, stack_pointer()) };
+        heap.move_limit(fiber.limit.get());
+    }
+
+    /// Gives back the depths of a fiber's home, if the thread holds too much of such memory.
+    ///
+    /// # Safety
+    /// Nothing in the home below `stack_pointer` is in use.
+    #[inline]
+    pub(super) unsafe fn trim(&self, fiber: &Fiber, stack_pointer: usize) {
+        let home = fiber.home();
+        self.pool.note_reach(home, home.base - fiber.limit.get());
+        if self.pool.is_over_budget()
+            && fiber.duties.get() & Duty::HandlingOverflow as u8 == 0
+            // SAFETY: the caller's promise.
+            && let Some(kept) = unsafe { self.pool.release_below(home, stack_pointer) }
+        {
+            fiber.limit.set(home.poll_limit.max(home.base - kept));
+        }
+    }
+}
+
+impl Heap {
+    /// Where the running stack is. Only right while this heap is current.
+    #[inline(always)]
+    fn position(&self) -> Position {
+        Position {
+            top: self.machine.top.get(),
+            exit_sp: self.machine.exit_sp.get(),
+            anchors: Anchors::current(),
+        }
+    }
+
+    /// Where one of this engine's stacks is, and how to read it.
+    pub(super) fn locate(&self, fiber: &Fiber) -> (Position, View) {
+        match std::ptr::eq(fiber, self.stacks.running.get()) {
+            true => (self.position(), fiber.view(true)),
+            false => (fiber.position.get(), fiber.view(false)),
+        }
+    }
+
+    /// Tells the running stack from others that run at the same addresses.
+    #[doc(hidden)]
+    pub fn running_view(&self) -> View {
+        self.stacks.running().view(true)
+    }
+
+    /// Traces the stacks that are running or waiting. No region is open.
+    pub(crate) fn trace_active_stacks(&self, tracer: &mut Tracer) {
+        for fiber in self.stacks.active() {
+            let (position, view) = self.locate(fiber);
+            fiber.coroutine.get().trace(tracer);
+            // SAFETY: every stack closes its region before it is left.
+            unsafe { trace_stack(position, view, self.stacks.values.get(), tracer) };
+        }
+    }
+
+    /// Records in the running stack's fiber what switches with it.
+    #[inline(always)]
+    pub(super) fn pause(&self, fiber: &Fiber) {
+        fiber.position.set(self.position());
+        fiber.limit.set(self.stacks.limit.get());
+    }
+
+    /// Records that `fiber` is about to run, or has just come back.
+    #[inline(always)]
+    pub(super) fn go_on_with(&self, fiber: &Fiber) {
+        let position = fiber.position.get();
+        self.machine.top.set(position.top);
+        self.machine.exit_sp.set(position.exit_sp);
+        position.anchors.install();
+        self.stacks.running.set(fiber);
+        self.stacks.pool.running.set(fiber);
+        self.stacks.coroutine.set(fiber.coroutine.get());
+        self.move_limit(fiber.limit.get());
+    }
+
+    #[inline]
+    fn move_limit(&self, limit: usize) {
+        let before = self.stacks.limit.replace(limit);
+        // It fails if a poll has been requested, and the request then stands.
+        let order = Ordering::Relaxed;
+        let _ = (self.machine.stack_limit).compare_exchange(before, limit, order, order);
     }
 }
 
 #[doc(hidden)]
 impl Heap {
-    /// Runs `body` with this heap current, on its own stack. If it is current already, just calls it.
+    /// Runs `body` with this heap current, on a stack of its own. If it is current already, just
+    /// calls it.
     ///
     /// The collector does not see the caller's stack, so references that `body` borrows from there,
     /// or returns, need a `Root`.
     pub fn enter<R>(&self, body: impl FnOnce() -> R) -> R {
         match Heap::try_current() {
-            Some(_) if self.is_current() => body(),
-            Some(outer) => {
+            Some(_) if self.is_current() => scanned(body),
+            Some(outer) if !outer.stacks.running.get().is_null() => {
                 // `body` may fork, and only the innermost engine is told of that.
                 let _watch = Finally(|| outer.watch_alarms());
-                outer.stacks.park(|| self.run_on_own_stack(body))
+                without_region(Held::NOTHING, || {
+                    outer.pause(outer.stacks.running());
+                    self.run_on_own_stack(body)
+                })
             }
-            None => self.run_on_own_stack(body),
+            _ => self.run_on_own_stack(body),
         }
     }
 
-    fn run_on_own_stack<R>(&self, body: impl FnOnce() -> R) -> R {
-        let stack = self.stacks.pool.borrow_mut().take_guarded();
-        let stack = stack.expect("no address space for the engine's stack");
-        let outer = self.switch_to(Running::new(stack, None));
-        let _leave = Finally(|| {
-            self.switch_to(outer);
-            self.stacks.pool.borrow_mut().give_back_guarded(stack);
+    pub(super) fn run_on_own_stack<R>(&self, body: impl FnOnce() -> R) -> R {
+        let (stacks, pool) = (&self.stacks, &self.stacks.pool);
+        let home = pool.take_private(stacks.bytes);
+        let fiber = Fiber::new();
+        fiber.settle_in(home.expect("no address space for the engine's stack"));
+        fiber.occupy();
+        let home = fiber.home();
+        (fiber.limit).set(home.poll_limit.max(home.base - FIRST_ENGINE_REACH));
+        fiber.caller.set(stacks.running.get());
+
+        // SAFETY: the fiber that the thread is running on lasts for as long as this call.
+        let outer = unsafe { pool.running.get().as_ref() };
+        let lender = outer.map(|outer| match outer.coroutine.get() {
+            Some(_) => std::ptr::from_ref(outer),
+            None => outer.lender.get(),
         });
-        // The closure moves onto the new stack, where the collector sees what it has captured.
-        self.as_current(|| corosensei::on_stack(stack, body))
+        fiber.lender.set(lender.unwrap_or(std::ptr::null()));
+        let (thread_fiber, anchors) = (pool.running.get(), Anchors::current());
+        let was_checking = crate::declared::start_checking(self.is_under_stress());
+        let _leave = Finally(|| {
+            self.pause(&fiber);
+            // SAFETY: the call has left that stack; and a caller waits for this one.
+            unsafe {
+                stacks.trim(&fiber, fiber.home().base);
+                match fiber.caller.get().as_ref() {
+                    Some(caller) => self.go_on_with(caller),
+                    None => stacks.running.set(std::ptr::null()),
+                }
+            }
+            pool.give_back(fiber.vacate().expect("it has a home"));
+            pool.running.set(thread_fiber);
+            anchors.install();
+            crate::declared::start_checking(was_checking);
+        });
+        self.go_on_with(&fiber);
+        let unrecorded = Cell::new(0);
+        let line = outer.map_or(&unrecorded, |outer| &outer.stack_pointer);
+        // SAFETY: nothing else uses the home.
+        self.as_current(|| unsafe {
+            call_beyond_line::<0, 0, R>(line, home.base, || scanned(body))
+        })
     }
 
     /// The running stack's limit, whether or not a poll has been requested.
     #[inline]
     pub fn stack_limit(&self) -> usize {
-        self.stacks.running.get().limit
+        self.stacks.limit.get()
+    }
+
+    /// The lowest address that any guest frame may reach: the middle of the headroom.
+    pub(crate) fn stack_floor(&self) -> usize {
+        let home = self.stacks.running().home();
+        home.poll_limit - home.headroom / 2
     }
 
     /// Moves the running stack's limit, as for the handler of a stack overflow. It stays within the
     /// upper half of the headroom.
     pub fn set_stack_limit(&self, limit: usize) {
-        let running = self.stacks.running.get();
-        let limit = limit.max(running.stack.poll_limit() - HEADROOM_BYTES / 2);
-        self.switch_to(Running { limit, ..running });
+        self.move_limit(limit.max(self.stack_floor()));
     }
 
     /// Whether the stack pointer is below [`Heap::stack_limit`], which cannot move any further.
@@ -244,21 +307,17 @@ impl Heap {
 
     #[cold]
     fn reach_further(&self) {
-        let running = self.stacks.running.get();
-        let mut stack = running.stack;
-        let most_calls = (stack.bytes - HEADROOM_BYTES) / BYTES_PER_CALL;
-        if running.limit <= stack.poll_limit()
-            || stack.reach >= COUNTED_REACH && crate::walk::is_deeper_than(most_calls)
+        let home = self.stacks.running().home();
+        let reach = home.base - self.stack_limit();
+        let most_calls = (home.base - home.poll_limit) / BYTES_PER_CALL;
+        if self.stack_limit() <= home.poll_limit
+            || reach >= COUNTED_REACH && crate::walk::is_deeper_than(most_calls)
         {
             return;
         }
-        let needed = stack.base - stack_pointer() + REACH_MARGIN;
-        stack.reach = (needed.next_power_of_two().max(2 * stack.reach)).min(stack.bytes);
-        self.switch_to(Running {
-            stack,
-            limit: stack.reached_limit(),
-            ..running
-        });
+        let needed = home.base - stack_pointer() + REACH_MARGIN;
+        let reach = needed.max(2 * reach).next_power_of_two();
+        self.move_limit(home.poll_limit.max(home.base.saturating_sub(reach)));
     }
 
     /// Makes the next poll take its slow path.
@@ -276,15 +335,5 @@ impl Heap {
         self.machine
             .stack_limit
             .store(self.stack_limit(), Ordering::SeqCst);
-    }
-
-    /// Records that another stack is about to run, and returns what ran before.
-    #[inline]
-    pub(super) fn switch_to(&self, next: Running) -> Running {
-        let before = self.stacks.running.replace(next);
-        // It fails if a poll has been requested, and the request then stands.
-        let (limit, order) = (&self.machine.stack_limit, Ordering::Relaxed);
-        let _ = limit.compare_exchange(before.limit, next.limit, order, order);
-        before
     }
 }

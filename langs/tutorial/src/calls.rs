@@ -21,7 +21,7 @@ impl RootNode<Tiny> for Body {
     fn execute(&self, frame: &Frame) -> Outcome {
         #[explode]
         for slot in 0..self.parameters {
-            frame.set(slot, frame.argument(slot as usize));
+            frame.set(slot, frame.take_argument(slot as usize));
         }
         self.block.evaluate(frame)
     }

@@ -35,6 +35,15 @@ impl<'a> Contents<'a> {
     pub(crate) fn fields(self) -> impl Iterator<Item = (Field, Value)> + 'a {
         self.fields.iter().map(|&index| self.stores[index as usize])
     }
+
+    /// What to write at `offset`, if anything.
+    pub(crate) fn value_at(self, offset: i32) -> Option<Value> {
+        let store = |&index: &u32| self.stores[index as usize];
+        let found = self
+            .fields
+            .binary_search_by_key(&offset, |it| store(it).0.offset);
+        Some(store(&self.fields[found.ok()?]).1)
+    }
 }
 
 #[derive(Clone, Copy)]

@@ -1,8 +1,11 @@
 //! Code objects: one compilation of one unit, from partial evaluation until no stack returns into it.
 //!
-//! Invariant: a [`Code`] is a collector cell that keeps its unit and every constant alive. Its unit
-//! keeps it alive until it is discarded, and after that only return addresses do. Discarded code is
-//! never entered again, and its activations leave it as soon as their calls return.
+//! Invariant: a [`Code`] is a collector cell. Its unit keeps it alive until it is discarded, and after
+//! that only its activations do. Discarded code is never entered again, and its activations leave it
+//! as soon as their calls return.
+//!
+//! Code does not keep alive what it has folded, or compiling would change what a collection frees.
+//! It is discarded when any of that dies.
 
 mod exits;
 mod registry;
@@ -14,7 +17,7 @@ use crate::compilation::{Job, Summary};
 use crate::deopt::FrameEdits;
 use crate::host::{self, UnitPointer};
 use crate::lower::Compiled;
-use perigord::heap::{ExternalBytes, Heap, Trace, Tracer};
+use perigord::heap::{ExternalBytes, Heap, Trace, Tracer, WeakContainer};
 use perigord::hook::{Arity, Unit};
 use perigord_x64::Installed;
 use std::cell::{Cell, OnceCell, RefCell};
@@ -69,6 +72,8 @@ pub(crate) struct Code {
     /// What the stack walker has done to activations that have yet to leave this code.
     pub(crate) edits: RefCell<Vec<FrameEdits>>,
     pub(crate) has_run: Cell<bool>,
+    /// Its unit, and what folded calls have made for it alone.
+    owned: Vec<usize>,
     constants: Vec<usize>,
     /// Emptied when the code is discarded.
     dependencies: RefCell<Vec<usize>>,
@@ -110,15 +115,30 @@ impl Code {
 }
 
 #[allow(unsafe_code)]
-// SAFETY: the unit, the constants and the edits are all the references that it holds. The
-// function of a loop is only compared, but is among the constants so that its address stays its own.
+// SAFETY: it reports what it owns and the edits. It uses no other constant once that has died: the
+// runtime discards it before anything is freed, and an activation reports those that it needs.
 unsafe impl Trace for Code {
     fn trace(&self, tracer: &mut Tracer) {
         let edits = self.edits.borrow();
         let edited = edits.iter().flat_map(FrameEdits::words);
-        for word in self.constants.iter().copied().chain(edited) {
-            tracer.visit_word(word);
+        for word in self.owned.iter().copied().chain(edited) {
+            tracer.visit_interior(word);
         }
+        if !self.is_discarded() {
+            tracer.visit_weak(self);
+        }
+    }
+}
+
+impl WeakContainer for Code {
+    fn clear_keys(&self, tracer: &mut Tracer) {
+        if (self.constants.iter()).any(|&word| tracer.is_interior_dead(word)) {
+            self.registry.note_outdated(self);
+        }
+    }
+
+    fn is_observable(&self) -> bool {
+        false
     }
 }
 

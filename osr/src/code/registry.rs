@@ -1,8 +1,8 @@
 //! Finding code: by return address, and by the address of a cell that it folded.
 //!
 //! Invariant: the tables do not keep code alive, and code takes itself out of them when it is
-//! dropped. The collector drops dead cells before it reuses any memory, so every entry is live, and
-//! so is each cell that an entry depends on: the code holds it as a constant.
+//! dropped. The collector drops dead cells before it reuses any memory, so every entry is live. So is
+//! each cell that an entry depends on, or the code would have been discarded.
 
 use super::{Code, Exits, MachineCode, Specialization};
 use crate::compilation::Summary;
@@ -10,7 +10,7 @@ use crate::host::UnitPointer;
 use crate::lower::Compiled;
 use hashbrown::hash_map::Entry;
 use hashbrown::{HashMap, HashSet};
-use perigord::heap::{ExternalBytes, Gc, Heap};
+use perigord::heap::{ExternalBytes, Gc};
 use perigord::hook::Unit;
 use perigord_x64::{CacheError, CodeCache, Installed};
 use std::cell::{Cell, OnceCell, RefCell};
@@ -24,6 +24,8 @@ pub(crate) struct Registry {
     by_address: RefCell<BTreeMap<usize, (usize, Gc<Code>)>>,
     dependents: RefCell<HashMap<usize, Dependents>>,
     live_bytes: Cell<usize>,
+    /// Live code of which the collection in progress has found a constant dead.
+    outdated: RefCell<Vec<Gc<Code>>>,
 }
 
 /// The code that folded one cell. Nearly every cell has one or two, and a few have thousands.
@@ -78,10 +80,11 @@ impl Registry {
         summary: Summary,
         mut dependencies: Vec<usize>,
         mut constants: Vec<usize>,
+        mut owned: Vec<usize>,
     ) -> Gc<Code> {
         dependencies.sort_unstable();
         dependencies.dedup();
-        constants.push(std::ptr::from_ref(unit) as usize);
+        owned.push(std::ptr::from_ref(unit) as usize);
         constants.extend(&dependencies);
         if let Specialization::Loop { function, .. } = specialization {
             constants.push(function as usize);
@@ -98,6 +101,7 @@ impl Registry {
             edits: RefCell::default(),
             has_run: Cell::new(false),
             _footprint: ExternalBytes::new(3 * size_of_val(&constants[..])),
+            owned,
             constants,
             dependencies: RefCell::new(dependencies),
             is_discarded: Cell::new(false),
@@ -136,7 +140,6 @@ impl Registry {
             exits,
             _footprint: ExternalBytes::new(footprint),
         });
-        Heap::current().add_alias(range, code);
         Ok(())
     }
 
@@ -157,6 +160,16 @@ impl Registry {
         let mut codes: Vec<_> = keys.into_iter().flatten().map(borrow).collect();
         codes.sort_unstable_by_key(|code| code.summary.serial);
         codes
+    }
+
+    #[allow(unsafe_code)]
+    pub(super) fn note_outdated(&self, code: &Code) {
+        // SAFETY: only `create` makes a `Code`, as a cell.
+        (self.outdated.borrow_mut()).push(unsafe { Gc::from_raw(code) });
+    }
+
+    pub(crate) fn take_outdated(&self) -> Vec<Gc<Code>> {
+        self.outdated.take()
     }
 
     pub(crate) fn live_bytes(&self) -> usize {

@@ -170,6 +170,7 @@ impl Runtime {
             summary,
             evaluated.dependencies,
             evaluated.constants,
+            evaluated.folded_results,
         );
         let job = self.submit(self.task(root, serial, evaluated.graph, is_observed));
         let job = job.inspect_err(|_| code.discard())?;

@@ -6,6 +6,7 @@
 
 mod resume;
 mod speculation;
+mod stack_map;
 mod stopped;
 mod walker;
 
@@ -17,8 +18,9 @@ use crate::code::Code;
 use crate::lower::SiteKind;
 use crate::runtime::Runtime;
 use crate::{EventKind, Place};
-use perigord::heap::Gc;
+use perigord::heap::{Gc, Heap};
 use perigord::hook::{self, Words};
+use perigord::stack::View;
 use perigord_pe::graph::{Cause, Reason};
 use perigord_x64::Frame;
 use stopped::Stopped;
@@ -39,7 +41,7 @@ impl Runtime {
     #[inline(never)]
     fn answers_poll(&self, frame: Frame) -> bool {
         let code = self.code_of(frame);
-        Stopped::new(&code, frame).site.kind == SiteKind::Poll
+        Stopped::new(&code, frame, View::EMPTY).site.kind == SiteKind::Poll
             && !hook::poll_for_collection()
             && !code.is_discarded()
     }
@@ -49,9 +51,9 @@ impl Runtime {
         // The frames that finish the methods own memory, and guest code may suspend under them.
         perigord::stack::Coroutine::require_unwinding();
         let code = self.code_of(frame);
-        let stopped = Stopped::new(&code, frame);
+        let stopped = Stopped::new(&code, frame, Heap::current().running_view());
         self.account_for(&stopped);
-        stopped.resume()
+        stopped.resume(code)
     }
 
     fn code_of(&self, frame: Frame) -> Gc<Code> {

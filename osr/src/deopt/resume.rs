@@ -4,13 +4,17 @@
 //! stack walker skips the frame, and finds its guest activations on the chain instead.
 #![allow(unsafe_code)]
 
-use super::stopped::{Addresses, Stopped};
-use crate::code::MethodState;
+use super::stopped::{Addresses, Stopped, add_areas};
+use crate::code::{Code, MethodState};
 use crate::host;
 use crate::interpreter::{Activation, ChainGuard, Mode, Results};
-use crate::lower::SiteKind;
+use crate::lower::{Site, SiteKind};
+use crate::roots::live_in;
+use perigord::heap::{Gc, Trace};
 use perigord::hook::{Link, UNWINDING, Words};
 use perigord::lifted::{Inst, Position, Reg};
+use perigord::stack::held::Keep;
+use perigord::stack::{Held, StackTracer, anchored};
 use perigord_pe::graph::Storage;
 use std::cell::Cell;
 
@@ -22,9 +26,53 @@ pub(crate) fn function_result(results: &[u64]) -> Words {
     }
 }
 
+/// What a frame that has left its code still needs, while one of its methods is being finished.
+/// The addresses are on its stack.
+struct Unfinished {
+    code: Gc<Code>,
+    /// It lies in `code`.
+    site: *const Site,
+    stack_pointer: usize,
+    /// The memory of the snapshot's stack objects.
+    objects: usize,
+    /// How many methods no longer wait.
+    started: usize,
+    /// The live registers of those that do.
+    registers: *const u64,
+}
+
+impl Keep for Unfinished {
+    const IS_NEEDED: bool = true;
+
+    unsafe fn trace(&self, stack: &mut StackTracer) {
+        self.code.trace(stack.heap());
+        let code = self.code.machine_code().expect("running code is installed");
+        // SAFETY: `resume` has laid the memory out like this, and filled it from the snapshot.
+        unsafe {
+            let (site, mut object) = (&*self.site, self.objects);
+            add_areas(code, site, self.stack_pointer, stack);
+            for data in code.exits.objects(site.snapshot) {
+                let end = object + 8 * stack_words(data.storage);
+                stack.add_area(std::mem::replace(&mut object, end)..end);
+            }
+            let mut words = stack.view().place(self.registers);
+            for state in code.exits.methods(site.snapshot).skip(self.started) {
+                let index = |wanted| state.registers.iter().position(|it| it.0 == wanted);
+                let read = |register| Some(words.add(index(register)?).read());
+                for &(register, _) in state.registers {
+                    if let Some(live) = live_in(state.method, register, read, stack) {
+                        live.trace(stack);
+                    }
+                }
+                words = words.add(state.registers.len());
+            }
+        }
+    }
+}
+
 impl Stopped<'_> {
     /// Runs the methods in progress to their ends, and gives what the frame is to return.
-    pub(super) fn resume(self) -> Words {
+    pub(super) fn resume(self, code: Gc<Code>) -> Words {
         let object_words = self.objects().map(|data| stack_words(data.storage)).sum();
         let live = |method: MethodState| method.registers.len();
         let register_words: usize = self.methods().map(live).sum();
@@ -32,10 +80,19 @@ impl Stopped<'_> {
         let results = host::with_scratch(object_words + register_words, |scratch| {
             let (objects, mut registers) = scratch.split_at(object_words);
             let mut results = self.unpack(objects, registers);
-            for method in self.methods() {
+            for (started, method) in (1..).zip(self.methods()) {
                 let (own, outer) = registers.split_at(live(method));
                 registers = outer;
-                finish_method(method, own, &mut results);
+                let unfinished = Held::NOTHING.and(Unfinished {
+                    code,
+                    site: self.site,
+                    stack_pointer: self.frame.stack_pointer,
+                    objects: objects.as_ptr() as usize,
+                    started,
+                    registers: outer.as_ptr().cast(),
+                });
+                let finish = || finish_method(method, own, results.as_deref());
+                results = Some(anchored(unfinished.list(), finish));
             }
             results.expect("a snapshot has a method")
         });
@@ -48,7 +105,7 @@ impl Stopped<'_> {
     /// Moves the frame's state to `objects` and `registers`. Gives the results of the call that has
     /// returned, if that is where the frame stopped.
     #[inline(never)]
-    fn unpack(&self, objects: &[Cell<u64>], registers: &[Cell<u64>]) -> Option<Vec<u64>> {
+    fn unpack(&self, objects: &[Cell<u64>], registers: &[Cell<u64>]) -> Option<Results> {
         let addresses = self.rebuild_objects(objects);
         let word = |value| self.word(self.datum(value), &addresses);
         let values = self.methods().flat_map(|method| method.registers);
@@ -63,19 +120,11 @@ impl Stopped<'_> {
             unsafe { (&raw mut (*link).previous).write(machine.top.replace(link)) };
         }
         machine.exit_sp.set(self.frame.caller_stack_pointer());
-        let results = match self.site.kind {
-            SiteKind::Call(call) => {
-                let results = self.machine_code.exits.call_results(call);
-                Some(results.iter().map(|&value| word(value)).collect())
-            }
-            _ => None,
+        let SiteKind::Call(call) = self.site.kind else {
+            return None;
         };
-        let compiled = &self.machine_code.compiled;
-        let (spill_bytes, locations) =
-            (compiled.spill_bytes as usize, compiled.locations(self.site));
-        // SAFETY: the frame has trapped, is not read again, and will only return.
-        unsafe { self.frame.scrub(spill_bytes, locations) };
-        results
+        let results = self.machine_code.exits.call_results(call);
+        Some(results.iter().map(|&value| word(value)).collect())
     }
 
     fn rebuild_objects(&self, mut memory: &[Cell<u64>]) -> Addresses {
@@ -111,23 +160,17 @@ fn stack_words(storage: Storage) -> usize {
     }
 }
 
-/// Runs a method from its position or, given the results of the call there, from after it, and puts
-/// its own in their place. They pass off the stack, where they would linger.
-#[inline(never)]
-fn finish_method(state: MethodState, live: &[Cell<u64>], passed: &mut Option<Vec<u64>>) {
-    let results = host::with_scratch(state.method.registers.len(), |registers| {
+/// Runs a method from its position or, given the results of the call there, from after it.
+fn finish_method(state: MethodState, live: &[Cell<u64>], returned: Option<&[u64]>) -> Results {
+    host::with_scratch(state.method.registers.len(), |registers| {
         let activation = Activation::new(state.method, registers, Mode::Resumed);
-        let position = restore(&activation, state, live, passed.as_deref());
+        let position = restore(&activation, state, live, returned);
         // SAFETY: a frame state holds every register that is live at its position.
         unsafe { activation.run_from(position) }
-    });
-    let passed = passed.get_or_insert_default();
-    passed.clear();
-    passed.extend(results);
+    })
 }
 
 /// Fills a method's registers, and gives the position from which it goes on.
-#[inline(never)]
 fn restore(
     activation: &Activation,
     state: MethodState,
@@ -135,7 +178,7 @@ fn restore(
     returned: Option<&[u64]>,
 ) -> Position {
     for (&(register, _), word) in state.registers.iter().zip(live) {
-        activation.set(register, word.take());
+        activation.set(register, word.get());
     }
     let Some(returned) = returned else {
         return state.position;

@@ -11,6 +11,7 @@ use crate::lower::Site;
 use hashbrown::HashMap;
 use perigord::hook::FrameHeader;
 use perigord::lifted::Access;
+use perigord::stack::{StackTracer, View};
 use perigord_pe::graph::{Def, Object, Storage, Value};
 use perigord_x64::Frame;
 
@@ -39,13 +40,30 @@ pub(super) struct Stopped<'a> {
     pub(super) machine_code: &'a MachineCode,
     pub(super) site: &'a Site,
     pub(super) frame: Frame,
+    /// Where its stack is now. Every address here is as the frame itself sees it.
+    pub(super) view: View,
     /// The snapshot's objects, looked up once: the walker searches them for every word it reads.
     objects: Vec<Contents<'a>>,
 }
 
+/// Makes known the memory of a frame that has stopped at `site`.
+pub(super) fn add_areas(
+    code: &MachineCode,
+    site: &Site,
+    stack_pointer: usize,
+    stack: &mut StackTracer,
+) {
+    for area in code.compiled.areas(site) {
+        // SAFETY: compiled code fills an area before it keeps a pointer to it.
+        unsafe {
+            stack.add_area(stack_pointer + area.start as usize..stack_pointer + area.end as usize)
+        };
+    }
+}
+
 impl<'a> Stopped<'a> {
     /// `frame` must be stopped in `code`, and stay so while the result lives.
-    pub(super) fn new(code: &'a Code, frame: Frame) -> Stopped<'a> {
+    pub(super) fn new(code: &'a Code, frame: Frame, view: View) -> Stopped<'a> {
         let machine_code = code.machine_code().expect("running code is installed");
         let offset = frame.return_address - machine_code.address();
         let site = machine_code.compiled.site_at(offset as u32);
@@ -55,6 +73,7 @@ impl<'a> Stopped<'a> {
             machine_code,
             site,
             frame,
+            view,
             objects: machine_code.exits.objects(site.snapshot).collect(),
         }
     }
@@ -85,6 +104,22 @@ impl<'a> Stopped<'a> {
                 Datum::Word(unsafe { self.frame.read(location) })
             }
         }
+    }
+
+    /// Whether `value` is known to be no address.
+    pub(super) fn is_number(&self, value: Value) -> bool {
+        let location = self.machine_code.compiled.location(self.site, value);
+        location.is_some_and(|it| it.kind.contents == perigord_x64::Contents::Plain)
+    }
+
+    /// Makes the frame's own memory known to the collector.
+    pub(super) fn add_areas(&self, stack: &mut StackTracer) {
+        add_areas(
+            self.machine_code,
+            self.site,
+            self.frame.stack_pointer,
+            stack,
+        );
     }
 
     /// The word that `datum` stands for, once its object has an address.
@@ -118,8 +153,7 @@ impl<'a> Stopped<'a> {
         let Datum::Inside(object, offset) = address else {
             return None;
         };
-        let mut fields = self.object(object).fields();
-        Some(fields.find(|(field, _)| field.offset == offset)?.1)
+        self.object(object).value_at(offset)
     }
 
     /// The memory that holds the word at `address`, or `None` if the snapshot holds it.
@@ -132,7 +166,9 @@ impl<'a> Stopped<'a> {
         match (self.listed(address), self.address_of(address)) {
             (Some(value), _) => self.datum(value),
             // SAFETY: a running activation's frame and arguments are readable.
-            (None, Some(memory)) => Datum::Word(unsafe { (memory as *const u64).read() }),
+            (None, Some(memory)) => {
+                Datum::Word(unsafe { self.view.place(memory as *const u64).read() })
+            }
             (None, None) => Datum::Word(0),
         }
     }

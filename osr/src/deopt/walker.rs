@@ -8,18 +8,26 @@ use super::stopped::{Addresses, Datum, Stopped};
 use crate::host;
 use crate::runtime::Runtime;
 use perigord::hook::{CompiledActivation, FrameHeader, Unit, Words};
+use perigord::stack::View;
 use perigord_pe::graph::Storage;
+use perigord_x64::Frame;
 use std::mem::offset_of;
 
 /// What the walker has done to one compiled frame. Discarded code is never entered, so the frame's
-/// base names it for as long as the code lives.
+/// stack and base name it for as long as the code lives.
 #[derive(Default)]
 pub(crate) struct FrameEdits {
-    base: usize,
+    frame: FrameName,
     /// Every heap object of the snapshot, if one has been handed out.
     pub(super) heap_objects: Addresses,
     /// The address of each slot that was written, and its value.
     pub(super) slots: Vec<(Datum, Words)>,
+}
+
+#[derive(Clone, Copy, Default, PartialEq)]
+struct FrameName {
+    stack: usize,
+    base: usize,
 }
 
 impl FrameEdits {
@@ -32,15 +40,22 @@ impl FrameEdits {
 }
 
 impl Stopped<'_> {
+    fn name(&self) -> FrameName {
+        FrameName {
+            stack: self.view.identity(),
+            base: self.frame.base,
+        }
+    }
+
     pub(super) fn take_edits(&self) -> FrameEdits {
         let mut edits = self.code.edits.borrow_mut();
-        let index = edits.iter().position(|edit| edit.base == self.frame.base);
+        let index = edits.iter().position(|edit| edit.frame == self.name());
         index.map_or_else(FrameEdits::default, |index| edits.swap_remove(index))
     }
 
     fn edit<R>(&self, change: impl FnOnce(&mut FrameEdits) -> R) -> R {
         let mut edits = self.take_edits();
-        edits.base = self.frame.base;
+        edits.frame = self.name();
         let result = change(&mut edits);
         self.code.edits.borrow_mut().push(edits);
         host::barrier(self.code.edits.as_ptr() as u64);
@@ -49,28 +64,33 @@ impl Stopped<'_> {
 
     fn edited_slot(&self, slot: Datum) -> Option<Words> {
         let edits = self.code.edits.borrow();
-        let edits = edits.iter().find(|edit| edit.base == self.frame.base)?;
+        let edits = edits.iter().find(|edit| edit.frame == self.name())?;
         let (_, value) = edits.slots.iter().find(|(address, _)| *address == slot)?;
         Some(*value)
     }
 }
 
 impl Runtime {
-    /// See [`Compiler::walk_segment`](perigord::hook::Compiler::walk_segment).
-    pub(crate) fn walk(
-        &self,
-        exit_sp: usize,
-        visit: &mut dyn FnMut(&dyn CompiledActivation) -> bool,
-    ) -> bool {
+    /// The frames of a segment, newest first. The framework gives the arguments.
+    pub(super) fn frames(&self, exit_sp: usize, view: View) -> impl Iterator<Item = Frame> {
         let frame_size = |return_address| {
             let code = self.registry.code_at(return_address)?;
             Some(code.machine_code()?.compiled.frame_size)
         };
         // SAFETY: the framework passes what the machine held when this segment last called out.
-        let mut frames = unsafe { perigord_x64::frames(exit_sp, frame_size) };
-        frames.all(|frame| {
+        unsafe { perigord_x64::frames(exit_sp, view.shift(), frame_size) }
+    }
+
+    /// See [`Compiler::walk_segment`](perigord::hook::Compiler::walk_segment).
+    pub(crate) fn walk(
+        &self,
+        exit_sp: usize,
+        view: View,
+        visit: &mut dyn FnMut(&dyn CompiledActivation) -> bool,
+    ) -> bool {
+        self.frames(exit_sp, view).all(|frame| {
             let code = self.code_of(frame);
-            let stopped = Stopped::new(&code, frame);
+            let stopped = Stopped::new(&code, frame, view);
             stopped.activations().all(|frame| {
                 visit(&Activation {
                     runtime: self,
@@ -155,6 +175,9 @@ impl CompiledActivation for Activation<'_> {
 
     fn argument(&self, index: usize) -> Words {
         assert!(index < self.argument_count(), "no argument {index}");
+        if FrameHeader::is_taken(self.header_word(offset_of!(FrameHeader, taken)), index) {
+            return [0, 0];
+        }
         let field = self.frame.plus(offset_of!(FrameHeader, arguments));
         self.value_at(self.stopped.load(field).plus(index * size_of::<Words>()))
     }
@@ -174,7 +197,13 @@ impl CompiledActivation for Activation<'_> {
             stopped.in_memory(address.plus(8)),
         ) {
             // SAFETY: the slot lies in a frame that has memory, and no snapshot will overwrite it.
-            (Some(memory), Some(_)) => unsafe { (memory as *mut Words).write(value) },
+            (Some(memory), Some(_)) => unsafe {
+                stopped
+                    .view
+                    .place(memory as *const Words)
+                    .cast_mut()
+                    .write(value)
+            },
             _ => stopped.edit(|edits| {
                 edits.slots.retain(|(other, _)| *other != address);
                 edits.slots.push((address, value));

@@ -3,10 +3,12 @@
 //! Every `unsafe` block here rests on one argument: a twin does what its native half does, which is
 //! sound Rust, so given valid registers each address it uses is valid for that use.
 
+use super::roots::Waiting;
 use super::{Mode, Results, memory, run_twin};
 use crate::host;
 use perigord::hook::{FrameHeader, Link, Machine, Unit, Words};
 use perigord::lifted::{Callee, Function, Inst, Method, Position, Reg};
+use perigord::stack::{Held, anchored};
 use std::cell::Cell;
 use std::sync::atomic::Ordering;
 
@@ -18,10 +20,17 @@ pub(crate) struct Activation<'a> {
 }
 
 /// Memory that an instruction asked for. It serves each later execution that fits in it.
-struct Area<'a> {
+pub(super) struct Area {
     position: Position,
-    words: &'a [Cell<u64>],
-    older: Option<&'a Area<'a>>,
+    words: *const [Cell<u64>],
+    /// Null, or an area that outlives this one.
+    pub older: *const Area,
+}
+
+impl Area {
+    pub fn addresses(&self) -> std::ops::Range<usize> {
+        self.words.addr()..self.words.addr() + 8 * self.words.len()
+    }
 }
 
 /// Why straight execution stopped.
@@ -88,7 +97,7 @@ impl<'a> Activation<'a> {
                     let area = Area {
                         position,
                         words,
-                        older,
+                        older: older.map_or(std::ptr::null(), std::ptr::from_ref),
                     };
                     self.run_with(position, Some(&area))
                 })
@@ -136,7 +145,7 @@ impl<'a> Activation<'a> {
                     ref callee,
                     ref arguments,
                     ref results,
-                } => self.call(callee, arguments, results),
+                } => self.waiting(position, areas, || self.call(callee, arguments, results)),
                 Inst::CallGuest {
                     ref native,
                     site,
@@ -147,7 +156,8 @@ impl<'a> Activation<'a> {
                         // SAFETY: see the module's header.
                         unsafe { memory::count(self.get(site)) };
                     }
-                    self.call_native(**native, self.get_all(arguments), results);
+                    let call = || self.call_native(**native, self.get_all(arguments), results);
+                    self.waiting(position, areas, call);
                 }
                 ref inst => self.step(inst),
             }
@@ -252,10 +262,22 @@ impl<'a> Activation<'a> {
             slot_count: unit.slot_count as usize,
             signal: Cell::new(0),
             site: Cell::new(0),
+            taken: Cell::new(0),
         };
         // SAFETY: the area was sized for a header and the unit's slots.
         unsafe { frame.write(header) };
         top.set(frame.cast());
+    }
+
+    /// Shows the collector this method while it makes the call at `position`.
+    fn waiting(&self, position: Position, areas: Option<&Area>, call: impl FnOnce()) {
+        let waiting = Held::NOTHING.and(Waiting {
+            method: self.method,
+            position,
+            registers: self.registers.as_ptr().cast(),
+            areas: areas.map_or(std::ptr::null(), std::ptr::from_ref),
+        });
+        anchored(waiting.list(), call);
     }
 
     fn call(&self, callee: &Callee, arguments: &[Reg], results: &[Reg]) {
@@ -301,10 +323,12 @@ impl<'a> Activation<'a> {
 
 /// Clears and returns the newest area of the instruction at `position`, if it is large enough.
 fn zeroed_area(areas: Option<&Area>, position: Position, words: usize) -> Option<u64> {
-    let area = std::iter::successors(areas, |area| area.older)
-        .find(|area| area.position == position)?
-        .words
-        .get(..words)?;
+    // SAFETY: an area and its words outlive those that were made after it.
+    let area = unsafe {
+        let mut areas = std::iter::successors(areas, |area| area.older.as_ref());
+        &*areas.find(|area| area.position == position)?.words
+    };
+    area.get(..words)?;
     area.iter().for_each(|word| word.set(0));
     Some(area.as_ptr() as u64)
 }

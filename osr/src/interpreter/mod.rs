@@ -1,16 +1,18 @@
 //! The IR interpreter: runs lifted methods where native Rust frames cannot be had.
 //!
-//! Invariant: registers, frames and reserved memory lie in stack storage that the collector scans
-//! and that never moves. Words pass through other storage only while nothing can poll.
+//! Invariant: registers, frames and reserved memory lie on the stack, and an anchor describes them
+//! during each call. Words pass through other storage only while nothing can poll.
 #![allow(unsafe_code)]
 
 mod activation;
 pub(crate) mod memory;
+mod roots;
 
 pub(crate) use activation::{Activation, ChainGuard};
 
 use crate::host;
 use perigord::lifted::Function;
+use perigord::stack::unscanned;
 use smallvec::SmallVec;
 
 /// The flattened results of a method.
@@ -38,7 +40,7 @@ pub(crate) enum Mode {
 /// If `function` is a boundary, or where its native half would.
 pub unsafe fn run(function: Function, arguments: &[u64]) -> Vec<u64> {
     // SAFETY: the caller's promise.
-    unsafe { run_twin(function, arguments, Mode::Lifted) }.into_vec()
+    unsafe { unscanned(|| run_twin(function, arguments, Mode::Lifted)) }.into_vec()
 }
 
 /// See [`run`].

@@ -12,15 +12,25 @@ pub struct Compiled {
     pub bytes: Vec<u8>,
     /// How far the stack pointer is below the frame base.
     pub frame_size: u32,
-    /// How much of the frame, just below its base, is spill slots.
-    pub spill_bytes: u32,
     /// How many phis were given a kind and verified.
     pub phi_kinds: u32,
     /// By ascending offset.
     pub(super) sites: Vec<Site>,
     /// Each site's part is sorted by value.
     pub(super) locations: Vec<(Value, Location)>,
+    /// Sorted, so those that are not lent come first.
+    pub(super) areas: Vec<Extent>,
     pub(super) annotations: Annotations,
+}
+
+/// Memory that a compiled frame has reserved.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
+pub(super) struct Extent {
+    /// The call for which alone it is in use.
+    pub lent_to: Option<Inst>,
+    /// From the stack pointer.
+    pub offset: u32,
+    pub bytes: u32,
 }
 
 /// A place where compiled code stops with a snapshot.
@@ -55,7 +65,9 @@ impl Compiled {
 
     /// How many bytes its sites and their locations take.
     pub(crate) fn footprint(&self) -> usize {
-        size_of_val(&self.sites[..]) + size_of_val(&self.locations[..])
+        size_of_val(&self.sites[..])
+            + size_of_val(&self.locations[..])
+            + size_of_val(&self.areas[..])
     }
 
     /// The site of a return address, given relative to the entry.
@@ -75,10 +87,18 @@ impl Compiled {
         Some(locations[index].1)
     }
 
-    /// Every location that is recorded for `site`.
-    pub fn locations(&self, site: &Site) -> impl Iterator<Item = Location> {
-        let locations = &self.locations[site.locations.start as usize..site.locations.end as usize];
-        locations.iter().map(|&(_, location)| location)
+    /// The stack memory that may be in use at `site`, as offsets from the stack pointer.
+    pub fn areas(&self, site: &Site) -> impl Iterator<Item = Range<u32>> {
+        let lent_to = |call| {
+            let first = self.areas.partition_point(|area| area.lent_to < call);
+            (self.areas[first..].iter()).take_while(move |area| area.lent_to == call)
+        };
+        let lent = match site.kind {
+            SiteKind::Call(call) => Some(lent_to(Some(call))),
+            _ => None,
+        };
+        let areas = lent_to(None).chain(lent.into_iter().flatten());
+        areas.map(|area| area.offset..area.offset + area.bytes)
     }
 
     /// What to give [`CodeCache::patch`](perigord_x64::CodeCache::patch) to invalidate the code.

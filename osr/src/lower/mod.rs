@@ -132,7 +132,7 @@ pub fn compile(graph: &Graph, options: &Options) -> Result<Compiled, Error> {
     Ok(Compiled {
         bytes: code.bytes,
         frame_size: code.frame_size,
-        spill_bytes: code.spill_bytes,
+        areas: survey.extents,
         phi_kinds: kinds.phis.len() as u32,
         sites,
         locations: stops.values.into_iter().zip(code.locations).collect(),

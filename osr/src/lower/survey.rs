@@ -1,6 +1,7 @@
 //! One forward pass that learns what instruction selection, which runs backward, needs to know.
 
 use super::Error;
+use super::compiled::Extent;
 use super::order::Order;
 use cranelift_entity::SecondaryMap;
 use hashbrown::HashMap;
@@ -35,6 +36,8 @@ pub(super) struct Survey {
     pub defined_by_guard: SecondaryMap<Value, bool>,
     /// Where the memory of each `Reserve` is, above the stack pointer.
     pub areas: HashMap<Inst, i32>,
+    /// The same, for the collector.
+    pub extents: Vec<Extent>,
     /// The arguments of native calls, the lent area, and then the other areas.
     pub stack_bytes: u32,
 }
@@ -125,7 +128,12 @@ impl Survey {
     fn lay_out_stack(&mut self, graph: &Graph, order: &Order) -> Result<(), Error> {
         let (mut call_bytes, mut lent_bytes) = (0, 0);
         let mut areas = Vec::new();
+        let mut next_call = HashMap::new();
         for (inst, data) in instructions(graph, order) {
+            if let Op::CallNative(_) | Op::CallGuest = data.op {
+                let since_last = areas[next_call.len()..].iter();
+                next_call.extend(since_last.map(|&(area, _)| (area, inst)));
+            }
             match data.op {
                 Op::CallNative(_) => {
                     call_bytes = call_bytes.max(8 * data.args.len().max(data.results.len()) as u64)
@@ -142,10 +150,14 @@ impl Survey {
         }
         let mut end = call_bytes + lent_bytes;
         for (inst, area) in areas {
-            self.areas.insert(
-                inst,
-                area.lent_at.map_or(end, |at| call_bytes + u64::from(at)) as i32,
-            );
+            let offset = area.lent_at.map_or(end, |at| call_bytes + u64::from(at));
+            self.areas.insert(inst, offset as i32);
+            self.extents.push(Extent {
+                // What is lent to a call that has been removed is never pointed to.
+                lent_to: area.lent_at.map(|_| *next_call.get(&inst).unwrap_or(&inst)),
+                offset: offset as u32,
+                bytes: area.bytes,
+            });
             end += if area.lent_at.is_none() {
                 u64::from(area.bytes)
             } else {
@@ -157,6 +169,7 @@ impl Survey {
                 "it reserves {end} bytes of stack"
             )));
         }
+        self.extents.sort_unstable();
         self.stack_bytes = end as u32;
         Ok(())
     }

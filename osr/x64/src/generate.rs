@@ -34,8 +34,6 @@ pub struct Code {
     pub bytes: Vec<u8>,
     /// How far the stack pointer is below the frame base.
     pub frame_size: u32,
-    /// How much of the frame, just below its base, is spill slots.
-    pub spill_bytes: u32,
     /// The return address of each of [`Function::stops`], relative to the entry.
     pub stops: Vec<u32>,
     /// The location of each of [`Function::recorded`].
@@ -55,7 +53,6 @@ pub fn generate(mut function: Function, options: &Options) -> Result<Code, Error
     Ok(Code {
         bytes: emitted.bytes,
         frame_size,
-        spill_bytes,
         stops: emitted.stops,
         locations: function
             .recorded

@@ -321,13 +321,29 @@ impl Builder {
                 .map(|&result| self.graph.kind(result));
             let is_same =
                 matches!(earlier.op, Op::CallNative(callee) if callee.name == function.name);
-            if is_same && earlier.args == args && kinds.eq(results.iter().map(|stamp| stamp.kind)) {
+            if is_same
+                && earlier.args == args
+                && kinds.eq(results.iter().map(|stamp| stamp.kind))
+                && !(function.returns_cells && self.may_collect_since(inst))
+            {
                 return earlier.results.clone();
             }
         }
         self.numbered
             .insert(key, self.graph.insts.next_key(), self.current());
         self.emit(Op::CallNative(function), &args, results, None)
+    }
+
+    /// Whether a collection could come between `earlier` and the next instruction. It would free a
+    /// cell that only `earlier` refers to, since no snapshot holds a value for the sake of sharing.
+    fn may_collect_since(&self, earlier: Inst) -> bool {
+        let since = self.graph.blocks[self.current()].insts.iter().rev();
+        let may_collect = |&inst: &Inst| match self.graph.insts[inst].op {
+            Op::CallNative(function) => function.effects == perigord::lifted::Effects::All,
+            op => matches!(op, Op::Poll | Op::CallGuest | Op::Deferred(_)),
+        };
+        self.graph.insts[earlier].block != self.current()
+            || since.take_while(|&&inst| inst != earlier).any(may_collect)
     }
 
     /// Appends an instruction as it is.

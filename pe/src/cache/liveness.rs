@@ -92,6 +92,7 @@ fn targets(inst: &Inst) -> SmallVec<[Position; 2]> {
     }
 }
 
+/// The live registers of one method.
 pub struct Liveness {
     before: HashMap<Position, Box<[Reg]>>,
     /// For each loop head, the position of its last backward jump.
@@ -101,6 +102,7 @@ pub struct Liveness {
 }
 
 impl Liveness {
+    /// Works them out.
     pub fn of(method: &Method) -> Liveness {
         let empty = Bits::new(method.registers.len());
         let mut at_targets = HashMap::new();
@@ -140,6 +142,7 @@ impl Liveness {
         self.before.get(&position).map_or(&[], |live| live)
     }
 
+    /// The position of the last backward jump to `head`, if there is any.
     pub fn loop_end(&self, head: Position) -> Option<Position> {
         self.loop_ends.get(&head).copied()
     }

@@ -10,7 +10,7 @@ mod schedule;
 mod tests;
 mod translate;
 
-pub(crate) use liveness::writes;
+pub use liveness::{Liveness, writes};
 pub(crate) use schedule::{CachedGraph, Home, Rank, Segment, Slot};
 
 use crate::stamp::Stamp;

@@ -10,6 +10,7 @@ fn method(name: &'static str, kinds: &[Kind], parameters: u32, code: Vec<Inst>) 
         line: line!(),
         parameters,
         registers: kinds.iter().map(|&kind| Scalar::any(kind)).collect(),
+        roles: Vec::new(),
         code,
     }))
 }

@@ -126,6 +126,11 @@ impl<'a> Evaluator<'a> {
             return None;
         }
         self.pure_calls_folded += 1;
+        if function.returns_cells {
+            let results = words[..results.len()].iter();
+            self.folded_results
+                .extend(results.map(|&bits| bits as usize));
+        }
         if !self.folded_functions.contains(&function.name) {
             self.folded_functions.push(function.name);
             log::debug!(target: "compile", "pure call folded: {}", function.name);

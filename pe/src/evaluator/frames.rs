@@ -14,6 +14,7 @@ const ARGUMENT_COUNT: usize = offset_of!(FrameHeader, argument_count);
 const SLOT_COUNT: usize = offset_of!(FrameHeader, slot_count);
 const SIGNAL: usize = offset_of!(FrameHeader, signal);
 const SITE: usize = offset_of!(FrameHeader, site);
+const TAKEN: usize = offset_of!(FrameHeader, taken);
 const SLOTS: usize = size_of::<FrameHeader>();
 const SLOT_BYTES: usize = 16;
 
@@ -34,7 +35,7 @@ pub fn mutable_word(offset: usize) -> Field {
 
 /// What a native call may change in a frame whose slots may hold `tags`.
 pub fn mutable_fields(slots: u32, tags: Stamp) -> impl Iterator<Item = (Field, Stamp)> {
-    let header = [SIGNAL, SITE].map(|offset| (mutable_word(offset), Stamp::any(Kind::Int)));
+    let header = [SIGNAL, SITE, TAKEN].map(|offset| (mutable_word(offset), Stamp::any(Kind::Int)));
     let slots = (0..slots as usize).flat_map(move |slot| slot_fields(slot, tags));
     header.into_iter().chain(slots)
 }
@@ -109,6 +110,7 @@ impl Evaluator<'_> {
         let status = [
             (mutable_word(SIGNAL), Stamp::constant(0, Kind::Int)),
             (mutable_word(SITE), Stamp::any(Kind::Int)),
+            (mutable_word(TAKEN), Stamp::any(Kind::Int)),
         ];
         let slots = tags.iter().enumerate();
         let slots = slots.flat_map(|(slot, &tags)| slot_fields(slot, Stamp::of_tags(tags)));

@@ -63,6 +63,7 @@ pub fn evaluate(
         profiled: None,
         dependencies: Vec::new(),
         pure_calls_folded: 0,
+        folded_results: Vec::new(),
         folded_functions: Vec::new(),
     };
     evaluator.root(root)?;
@@ -99,6 +100,7 @@ struct Evaluator<'a> {
     profiled: Option<(Value, f32)>,
     dependencies: Vec<usize>,
     pure_calls_folded: u32,
+    folded_results: Vec<usize>,
     /// The pure functions among those, so that each is logged once.
     folded_functions: Vec<&'static str>,
 }
@@ -180,6 +182,7 @@ impl Evaluator<'_> {
         });
         Evaluated {
             constants: addresses.collect(),
+            folded_results: self.folded_results,
             graph,
             dependencies: self.dependencies,
             entry_tags,

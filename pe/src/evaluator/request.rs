@@ -76,9 +76,10 @@ pub struct Evaluated {
     pub graph: Graph,
     /// The address of each `State` and `Stable` that was folded.
     pub dependencies: Vec<usize>,
-    /// Addresses that the code holds or folded through. Any that lies in a collector cell must keep
-    /// that cell alive for as long as the code is.
+    /// Addresses that the code holds. It is wrong once a cell that one lies in has died.
     pub constants: Vec<usize>,
+    /// The words that folded calls have given, which may be cells that nothing else refers to.
+    pub folded_results: Vec<usize>,
     /// For a loop, the slots whose tags the code relies on, each with a bit for each tag allowed.
     pub entry_tags: Vec<(u32, u64)>,
     /// The address of the [`Unit`] of each guest call that was inlined.

@@ -35,6 +35,7 @@ const fn placeholder_method(name: &'static str) -> Method {
         line: 0,
         parameters: 0,
         registers: Vec::new(),
+        roles: Vec::new(),
         code: Vec::new(),
     }
 }
@@ -473,6 +474,7 @@ impl Parser<'_> {
                     native: placeholder_function,
                     effects,
                     fallible: false,
+                    returns_cells: false,
                     twin: None,
                 })
             }

@@ -1,62 +1,15 @@
 //! One marked function: its checks, and the pieces of its companions.
 
-use super::syntax::{self, elided, generated, hidden, last_name, line};
+use super::mode::Mode;
+use super::syntax::{self, elided, generated, hidden, line};
 use super::{native, normalize, refuse, twin};
 use proc_macro2::TokenStream;
 use quote::{format_ident, quote, quote_spanned};
-use syn::parse::{ParseStream, Parser};
 use syn::spanned::Spanned;
 use syn::{
-    Attribute, Block, Error, FnArg, GenericParam, Ident, Meta, Pat, PathArguments, ReceiverKind,
-    Result, ReturnType, Safety, Signature, Token, Type, TypeParamBound, WherePredicate,
-    parse_quote,
+    Attribute, Block, Error, FnArg, GenericParam, Ident, Pat, PathArguments, ReceiverKind, Result,
+    ReturnType, Safety, Signature, Type, TypeParamBound, WherePredicate, parse_quote,
 };
-
-/// What an attribute makes of a function.
-#[derive(Clone)]
-pub enum Mode {
-    Lift,
-    /// With the name of its `Effects`.
-    Boundary(Ident),
-    /// With its `Intrinsic`. Its body is the native half.
-    Intrinsic(TokenStream),
-    /// The twin is that of this other function, and the body is the native half.
-    Model(Ident),
-    /// Twins for the methods of a type, as an extension trait of this name.
-    Library(Ident),
-}
-
-impl Mode {
-    pub fn parse(is_boundary: bool, arguments: TokenStream) -> Result<Mode> {
-        if is_boundary {
-            let effects = match arguments.to_string().as_str() {
-                "" => "All",
-                "writes" => "Writes",
-                "allocates" => "Allocates",
-                "pure" => "Pure",
-                _ => {
-                    return refuse(
-                        arguments,
-                        "expected `pure`, `allocates`, `writes` or nothing",
-                    );
-                }
-            };
-            return Ok(Mode::Boundary(format_ident!("{effects}")));
-        }
-        let parser = |input: ParseStream| {
-            let Some(key) = input.parse::<Option<Ident>>()? else {
-                return Ok(Mode::Lift);
-            };
-            match (key.to_string().as_str(), input.parse::<Token![=]>()) {
-                ("intrinsic", Ok(_)) => input.parse().map(Mode::Intrinsic),
-                ("model", Ok(_)) => input.parse().map(Mode::Model),
-                ("library", Ok(_)) => input.parse().map(Mode::Library),
-                _ => refuse(key, "`#[lift]` takes no arguments"),
-            }
-        };
-        parser.parse2(arguments)
-    }
-}
 
 /// A parameter. The receiver is the first.
 pub struct Parameter {
@@ -75,7 +28,7 @@ pub struct Function {
     /// The native half, if it has a body.
     pub body: Option<Block>,
     /// A `Twin`, if it has a body in the subset.
-    twin: Option<TokenStream>,
+    pub twin: Option<TokenStream>,
     /// What is wrong with the body. The function is still defined, so that its callers compile.
     pub errors: TokenStream,
 }
@@ -88,10 +41,10 @@ impl Function {
         signature: Signature,
         body: Option<Block>,
     ) -> Result<Function> {
-        let mode = take_mode(&mut attributes)?.unwrap_or_else(|| outer.clone());
+        let mode = Mode::take(&mut attributes)?.unwrap_or_else(|| outer.clone());
         let parameters = parameters(&signature)?;
-        if let (Mode::Boundary(_), Some(closure)) = (
-            &mode,
+        if let (true, Some(closure)) = (
+            mode.is_boundary(),
             parameters.iter().find(|parameter| parameter.is_closure),
         ) {
             return refuse(
@@ -140,8 +93,8 @@ impl Function {
         if let Some(keyword) = self.signature.constness {
             return refuse(keyword, "a lifted function cannot be `const`");
         }
-        native::rewrite(body, &twin.closure_calls);
-        self.twin = Some(twin.tokens);
+        native::rewrite(&mut self.signature, &self.parameters, body);
+        self.twin = Some(twin);
         // What these lints suggest is outside the subset.
         self.attributes.push(parse_quote!(#[allow(
             clippy::explicit_auto_deref,
@@ -156,11 +109,19 @@ impl Function {
         &self.signature.ident
     }
 
+    /// Such as `Add::execute`.
+    pub fn qualified_name(&self, owner: &str) -> String {
+        match owner {
+            "" => self.name().to_string(),
+            _ => format!("{owner}::{}", self.name()),
+        }
+    }
+
     pub fn takes_closure(&self) -> bool {
         self.parameters.iter().any(|parameter| parameter.is_closure)
     }
 
-    fn diverges(&self) -> bool {
+    pub fn diverges(&self) -> bool {
         matches!(&self.signature.output, ReturnType::Type(_, result) if matches!(**result, Type::Never(_)))
     }
 
@@ -236,12 +197,6 @@ impl Function {
         (signature, arguments)
     }
 
-    /// A function called `name` that passes its arguments on to `callee`.
-    pub fn forward(&self, name: Ident, callee: &TokenStream) -> TokenStream {
-        let ((signature, arguments), turbofish) = (self.plain_signature(name), self.turbofish());
-        self.with_call(&signature, quote!(#callee #turbofish(#(#arguments),*)))
-    }
-
     pub fn with_call(&self, signature: &Signature, call: TokenStream) -> TokenStream {
         let mut signature = signature.clone();
         match &mut signature.safety {
@@ -293,10 +248,7 @@ impl Function {
 
     /// A `Target` with this `Body`.
     pub fn target(&self, owner: &str, body: TokenStream) -> TokenStream {
-        let name = match owner {
-            "" => self.name().to_string(),
-            _ => format!("{owner}::{}", self.name()),
-        };
+        let name = self.qualified_name(owner);
         let describe =
             |of: &Type| quote_spanned!(generated(of.span())=> <#of as ::perigord::Lift>::TYPE);
         let parameters = self
@@ -322,20 +274,18 @@ impl Function {
         })
     }
 
-    /// Its `Body`. `native` and `target` are the paths of those functions.
+    /// Its `Body`. `native` and `target` are the paths of its forwarder and its target.
     pub fn target_body(
         &self,
         native: &TokenStream,
         target: &TokenStream,
         always_expands: bool,
     ) -> TokenStream {
-        let (lifted, turbofish, thunk) = (
-            quote!(::perigord::lifted),
-            self.turbofish(),
-            self.thunk(native),
-        );
+        let (lifted, turbofish) = (quote!(::perigord::lifted), self.turbofish());
+        let thunk = self.thunk(native);
         match (&self.mode, &self.twin) {
             (Mode::Boundary(effects), _) => quote!(Boundary(#thunk, #lifted::Effects::#effects)),
+            (Mode::Unscanned(_), _) => quote!(Boundary(#thunk, #lifted::Effects::All)),
             (Mode::Intrinsic(name), _) if self.calls_guest() => {
                 quote!(Intrinsic(#lifted::Intrinsic::#name, Some(#thunk)))
             }
@@ -351,42 +301,38 @@ impl Function {
         matches!(&self.mode, Mode::Intrinsic(name) if name.to_string() == "CallGuest")
     }
 
-    pub fn thunk(&self, native: &TokenStream) -> TokenStream {
+    /// Compiled code holds nothing for a callee, so the thunk holds what is lent to it.
+    pub fn thunk(&self, forwarder: &TokenStream) -> TokenStream {
+        let (support, turbofish) = (native::support(), self.turbofish());
+        let names: Vec<_> = (0..self.parameters.len())
+            .map(|it| format_ident!("__{it}"))
+            .collect();
         let arguments = self.parameters.iter().enumerate().map(|(index, Parameter { of, .. })| match index {
             // The instruction does not pass the call site.
             1 if self.calls_guest() => quote!(None),
             _ => quote_spanned!(generated(of.span())=> ::perigord::lifted::take::<#of>(&mut __arguments)),
         });
-        let turbofish = self.turbofish();
-        let call = quote!(#native #turbofish(#(#arguments),*));
+        let may_collect = !matches!(&self.mode, Mode::Boundary(effects) if effects != "All");
+        let lent = (names.iter().zip(&self.parameters))
+            .filter(|(_, parameter)| may_collect && !syntax::is_scalar(&parameter.of))
+            .map(|(name, _)| quote!(#support::keep::<{ #support::LENT }, _>(&#name)));
+        let lent = native::nested(lent.collect::<Vec<_>>().into_iter());
+        let call = quote!(#forwarder #turbofish(#(#names,)* __lent.list()));
         let call = if self.diverges() {
             call
         } else {
             quote!(::perigord::Lift::flatten(#call, __results))
         };
-        quote!(::perigord::lifted::thunk(|mut __arguments, __results| unsafe { #call }))
+        quote!(::perigord::lifted::thunk(|mut __arguments, __results| unsafe {
+            #(let #names = #arguments;)*
+            let __lent = #support::Held::NOTHING.and(#lent);
+            #call
+        }))
     }
 
     pub fn companion_names(&self) -> [Ident; 3] {
         [syntax::forwarder, syntax::probe, syntax::target].map(|rename| rename(self.name()))
     }
-}
-
-pub fn is_marker(attribute: &Attribute) -> bool {
-    let name = last_name(attribute.path());
-    name == "lift" || name == "boundary"
-}
-
-fn take_mode(attributes: &mut Vec<Attribute>) -> Result<Option<Mode>> {
-    let Some(position) = attributes.iter().position(is_marker) else {
-        return Ok(None);
-    };
-    let attribute = attributes.remove(position);
-    let arguments = match &attribute.meta {
-        Meta::Path(_) => TokenStream::new(),
-        other => other.require_list()?.tokens.clone(),
-    };
-    Mode::parse(last_name(attribute.path()) == "boundary", arguments).map(Some)
 }
 
 fn parameters(signature: &Signature) -> Result<Vec<Parameter>> {

@@ -1,6 +1,8 @@
 //! Free functions and inherent methods.
 
-use super::function::{Function, Mode, is_marker};
+use super::entry::Names;
+use super::function::Function;
+use super::mode::{Mode, is_marker};
 use super::refuse;
 use super::syntax::last_name;
 use proc_macro2::TokenStream;
@@ -27,15 +29,21 @@ pub fn free_function(mode: &Mode, item: ItemFn) -> Result<TokenStream> {
     if function.signature.receiver().is_some() {
         return Ok(method(&function, &item.vis, ""));
     }
-    let (name, visibility, hidden) = (function.name(), &item.vis, function.hidden());
-    let names = ["lift_or_boundary", "twin", "target"].map(|name| format_ident!("{name}"));
-    let companions = companions(&function, visibility, "", &quote!(#name), names);
-    let (definition, errors) = (definition(&function, visibility), &function.errors);
+    let (name, visibility) = (function.name(), &item.vis);
+    let (conditions, hidden) = (function.conditions(), function.hidden());
+    let [forwarder, probe, target] =
+        ["lift_or_boundary", "twin", "target"].map(|name| format_ident!("{name}"));
+    let names = Names {
+        plain: quote!(#name),
+        forwarder: quote!(#name::#forwarder),
+        forwarder_name: forwarder,
+    };
+    let [plain, forwarder] = function.entries(visibility, "", &names);
+    let descriptions = descriptions(&function, visibility, "", &names, [probe, target]);
     Ok(quote! {
-        #definition
-        #errors
+        #plain
         #hidden #visibility enum #name {}
-        #hidden impl #name { #companions }
+        #conditions #[doc(hidden)] impl #name { #forwarder #descriptions }
     })
 }
 
@@ -101,42 +109,31 @@ pub fn type_name(of: &Type) -> String {
 }
 
 fn method(function: &Function, visibility: &Visibility, owner: &str) -> TokenStream {
-    let (name, errors) = (function.name(), &function.errors);
-    let companions = companions(
-        function,
-        visibility,
-        owner,
-        &quote!(Self::#name),
-        function.companion_names(),
-    );
-    let definition = definition(function, visibility);
-    quote!(#definition #errors #companions)
+    let (name, [forwarder, probe, target]) = (function.name(), function.companion_names());
+    let names = Names {
+        plain: quote!(Self::#name),
+        forwarder: quote!(Self::#forwarder),
+        forwarder_name: forwarder,
+    };
+    let [plain, forwarder] = function.entries(visibility, owner, &names);
+    let descriptions = descriptions(function, visibility, owner, &names, [probe, target]);
+    quote!(#plain #forwarder #descriptions)
 }
 
-fn definition(function: &Function, visibility: &Visibility) -> TokenStream {
-    let Function {
-        attributes,
-        signature,
-        body,
-        ..
-    } = function;
-    quote!(#(#attributes)* #visibility #signature #body)
-}
-
-fn companions(
+/// The probe and the target.
+fn descriptions(
     function: &Function,
     visibility: &Visibility,
     owner: &str,
-    native: &TokenStream,
-    [forwarder, probe, target]: [Ident; 3],
+    names: &Names,
+    [probe, target]: [Ident; 2],
 ) -> TokenStream {
     let (hidden, target_path) = (function.hidden(), quote!(Self::#target));
-    let forwarder = function.forward(forwarder, native);
     let (probe, probe_body) = function.item_probe(probe, &quote!(Self), &target_path);
     let target_signature = function.target_signature(&target, false);
-    let target = function.target(owner, function.target_body(native, &target_path, false));
+    let body = function.target_body(&names.forwarder, &target_path, false);
+    let target = function.target(owner, body);
     quote! {
-        #hidden #[inline(always)] #visibility #forwarder
         #hidden #[inline] #visibility #probe #probe_body
         #hidden #[cold] #visibility #target_signature { #target }
     }

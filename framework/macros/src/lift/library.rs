@@ -2,13 +2,17 @@
 //!
 //! The native half is the real method. The body written here is a model of it, which only the twin
 //! uses, and which is expanded in each caller. A `#[boundary]` has no body.
+//!
+//! A real method cannot pass a closure the list of what is held. So the model of one that takes a
+//! closure runs natively too, unless `#[native(function)]` names a function for that.
 
-use super::function::{Function, Mode};
+use super::function::Function;
 use super::items::type_name;
+use super::mode::Mode;
 use super::refuse;
 use proc_macro2::TokenStream;
 use quote::{ToTokens, quote};
-use syn::{Ident, ImplItem, Item, Result, TraitItemFn, Type};
+use syn::{Attribute, FnArg, Ident, ImplItem, Item, Result, Signature, TraitItemFn, Type};
 
 pub fn expand(name: &Ident, item: Item) -> Result<TokenStream> {
     let Item::Impl(block) = item else {
@@ -49,8 +53,27 @@ fn companions(
     let [forwarder, probe, target] = function.companion_names();
     let (name, errors) = (function.name(), &function.errors);
     let (native, target_path) = (quote!(#prefix::#forwarder), quote!(#prefix::#target));
-    let (signature, arguments) = function.plain_signature(forwarder);
-    let forwarder = function.with_call(&signature, quote!(Self::#name(#(#arguments),*)));
+    let signature = function.forwarder_signature(forwarder.clone());
+    let is_native = |attribute: &&Attribute| attribute.path().is_ident("native");
+    let forwarder = if let Some(attribute) = function.attributes.iter().find(is_native) {
+        let stand_in = attribute.meta.require_list().map(|list| &list.tokens);
+        let stand_in = stand_in.expect("the attribute names a function");
+        let arguments = signature.inputs.iter().map(|input| match input {
+            FnArg::Receiver(_) => quote!(self),
+            FnArg::Typed(typed) => typed.pat.to_token_stream(),
+        });
+        function.with_call(&signature, quote!(#stand_in(#(#arguments),*)))
+    } else if function.takes_closure() {
+        let (body, signature) = (&function.body, function.signature.clone());
+        let (signature, _) = function.extended(Signature {
+            ident: forwarder,
+            ..signature
+        });
+        quote!(#signature #body)
+    } else {
+        let (_, arguments) = function.plain_signature(forwarder);
+        function.with_call(&signature, quote!(Self::#name(#(#arguments),*)))
+    };
     let (probe, probe_body) = function.item_probe(probe, &quote!(Self), &target_path);
     let target_signature = function.target_signature(&target, false);
     let target = function.target(owner, function.target_body(&native, &target_path, true));

@@ -5,16 +5,18 @@
 //! *probe*, whose type names the *target*, which describes the function to the builder. An unmarked
 //! function has none of them, so calling one is a compile error.
 
+mod entry;
 mod function;
 mod items;
 mod library;
+mod mode;
 mod native;
 mod normalize;
 mod syntax;
 mod traits;
 mod twin;
 
-use function::Mode;
+use mode::Mode;
 use proc_macro2::TokenStream;
 use quote::ToTokens;
 use syn::{Error, Item, Result};

@@ -65,6 +65,11 @@ pub fn is_associated(path: &Path) -> bool {
     owner.is_some_and(|owner| is_capitalized(owner) || PRIMITIVES.iter().any(|name| owner == name))
 }
 
+/// Whether a type is a number, a `bool` or a `char`.
+pub fn is_scalar(of: &Type) -> bool {
+    matches!(of, Type::Path(path) if PRIMITIVES.iter().any(|name| path.path.is_ident(name)))
+}
+
 /// The path of a function's companion: `Type::renamed`, or `function::of_free`.
 pub fn companion(function: &ExprPath, rename: fn(&Ident) -> Ident, of_free: &str) -> ExprPath {
     let mut path = function.clone();

@@ -1,16 +1,17 @@
 //! Lifted traits and their implementations.
 //!
-//! A method's body lives in its forwarder, so that a `dyn` call from lifted code is one jump. A probe
-//! may not mention `Self` if the trait is to be `dyn`, so it returns a marker type instead, and the
-//! caller finds the receiver for which that marker names a function.
+//! A probe may not mention `Self` if the trait is to be `dyn`, so it returns a marker type instead,
+//! and the caller finds the receiver for which that marker names a function.
 
-use super::function::{Function, Mode};
+use super::entry::Names;
+use super::function::Function;
 use super::items::{for_each_function, type_name};
+use super::mode::Mode;
 use super::refuse;
 use super::syntax::hidden;
 use proc_macro2::{Group, TokenStream, TokenTree};
 use quote::{format_ident, quote};
-use syn::{Generics, Ident, ItemImpl, ItemTrait, Result, Signature, TraitItem, parse_quote};
+use syn::{Generics, Ident, ItemImpl, ItemTrait, Result, TraitItem, Visibility, parse_quote};
 
 pub fn implementation(mode: &Mode, mut block: ItemImpl) -> Result<TokenStream> {
     if let syn::Type::Reference(_) = *block.self_ty {
@@ -51,30 +52,17 @@ fn listing(block: &ItemImpl) -> Option<TokenStream> {
 /// A method that has a body, with its forwarder and its target.
 fn provided(function: &Function, prefix: &TokenStream, owner: &str) -> TokenStream {
     let [forwarder, _, target] = function.companion_names();
-    let (native, target_path) = (quote!(#prefix::#forwarder), quote!(#prefix::#target));
-    let Function {
-        attributes,
-        body,
-        errors,
-        ..
-    } = function;
-    let (documentation, attributes): (Vec<_>, Vec<_>) = attributes
-        .iter()
-        .partition(|attribute| attribute.path().is_ident("doc"));
-    let (conditions, hidden) = (function.conditions(), function.hidden());
-    let method = function.forward(function.name().clone(), &native);
-    let signature = Signature {
-        ident: forwarder,
-        ..function.signature.clone()
+    let (name, target_path) = (function.name(), quote!(#prefix::#target));
+    let names = Names {
+        plain: quote!(#prefix::#name),
+        forwarder: quote!(#prefix::#forwarder),
+        forwarder_name: forwarder,
     };
-    let target_signature = function.target_signature(&target, true);
-    let target = function.target(owner, function.target_body(&native, &target_path, false));
-    quote! {
-        #(#documentation)* #conditions #[allow(dead_code, clippy::too_many_arguments)] #[inline] #method
-        #(#attributes)* #[doc(hidden)] #[allow(non_snake_case, clippy::missing_safety_doc)] #signature #body
-        #hidden #[cold] #target_signature { #target }
-        #errors
-    }
+    let [plain, forwarder] = function.entries(&Visibility::Inherited, owner, &names);
+    let (hidden, target_signature) = (function.hidden(), function.target_signature(&target, true));
+    let body = function.target_body(&names.forwarder, &target_path, false);
+    let target = function.target(owner, body);
+    quote!(#plain #forwarder #hidden #[cold] #target_signature { #target })
 }
 
 fn required(function: &Function) -> TokenStream {
@@ -84,7 +72,7 @@ fn required(function: &Function) -> TokenStream {
         signature,
         ..
     } = function;
-    let (hidden, forwarder) = (function.hidden(), function.plain_signature(forwarder).0);
+    let (hidden, forwarder) = (function.hidden(), function.forwarder_signature(forwarder));
     let target = function.target_signature(&target, true);
     quote! {
         #(#attributes)* #[allow(dead_code)] #signature;

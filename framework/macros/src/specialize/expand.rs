@@ -32,10 +32,10 @@ pub fn expand(dispatch: &Dispatch) -> TokenStream {
     let state = dispatch.state_type();
     let cached = dispatch.cached_cases();
     let entries = cached.map(|case| dispatch.entry_type(case));
-    let (fast, slow) = (dispatch.fast_path(), dispatch.slow_path());
     let mut block = dispatch.block.clone();
-    block.items.push(syn::parse_quote!(#fast));
-    block.items.push(syn::parse_quote!(#slow));
+    for method in [dispatch.fast_path(), dispatch.slow_path(), dispatch.retry()] {
+        block.items.push(syn::parse_quote!(#method));
+    }
     quote! {
         #state
         #(#entries)*
@@ -55,6 +55,10 @@ impl Dispatch {
 
     fn slow_name(&self) -> Ident {
         format_ident!("specialize_{}", self.method.sig.ident)
+    }
+
+    fn retry_name(&self) -> Ident {
+        format_ident!("retry_{}", self.method.sig.ident)
     }
 
     /// The bits of the cases whose activation rules `case` out.
@@ -124,7 +128,7 @@ impl Dispatch {
         let (field, scrutinee, parameters) = (&self.state.field, &self.operands, &self.parameters);
         let (operands, active) = (hidden("operands"), hidden("active"));
         let cases = (0..self.cases.len()).map(|index| self.fast_case(index));
-        let slow = self.slow_name();
+        let (slow, again) = (self.slow_name(), self.retry_name());
         quote! {
             #(#attrs)*
             #[allow(unused_variables, unused_parens, irrefutable_let_patterns, unreachable_code)]
@@ -134,7 +138,8 @@ impl Dispatch {
                 let #active = self.#field.active_cases.get();
                 #(#cases)*
                 ::perigord::deoptimize();
-                self.#slow(#(#parameters),*)
+                self.#slow(#(#parameters),*);
+                self.#again(#(#parameters),*)
             }
         }
     }
@@ -205,7 +210,8 @@ impl Dispatch {
     fn slow_path(&self) -> TokenStream {
         let mut signature = self.method.sig.clone();
         let fast = std::mem::replace(&mut signature.ident, self.slow_name());
-        let (field, scrutinee, parameters) = (&self.state.field, &self.operands, &self.parameters);
+        signature.output = syn::ReturnType::Default;
+        let (field, scrutinee) = (&self.state.field, &self.operands);
         let (state, active) = (hidden("state"), hidden("active"));
         let arms = self.cases.iter().map(|case| self.slow_arm(case));
         // With the author's span, so that operands that no case covers are reported there.
@@ -219,9 +225,16 @@ impl Dispatch {
                 let #state = &self.#field;
                 let #active = #state.active_cases.get();
                 #choice
-                self.#fast(#(#parameters),*)
             }
         }
+    }
+
+    /// Dispatches again. That is no part of the slow path, which would hold the operands meanwhile.
+    fn retry(&self) -> TokenStream {
+        let mut signature = self.method.sig.clone();
+        let fast = std::mem::replace(&mut signature.ident, self.retry_name());
+        let parameters = &self.parameters;
+        quote!(#[cold] #[inline(never)] #signature { self.#fast(#(#parameters),*) })
     }
 
     fn slow_arm(&self, case: &Case) -> TokenStream {

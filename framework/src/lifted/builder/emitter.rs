@@ -3,7 +3,7 @@
 //! Invariant: nothing is emitted after a jump until a label that something jumps to is bound, so a
 //! method has no dead code and never runs off its end.
 
-use super::super::{Binary, Inst, Kind, Position, Reg, Scalar, Unary};
+use super::super::{Binary, Inst, Kind, Position, Reg, Role, Scalar, Unary};
 use hashbrown::HashMap;
 
 pub const INTEGER: Scalar = Scalar::any(Kind::Int);
@@ -26,6 +26,7 @@ pub struct Label(u32);
 #[derive(Default)]
 pub struct Emitter {
     pub registers: Vec<Scalar>,
+    pub roles: Vec<(Reg, Role)>,
     code: Vec<Inst>,
     /// For each label, its position and whether anything jumps to it.
     labels: Vec<(Position, bool)>,

@@ -14,6 +14,7 @@ mod loops;
 mod memory;
 mod pattern;
 mod place;
+mod roles;
 mod script;
 mod value;
 
@@ -88,6 +89,8 @@ fn assemble(
     if let Err(Stop::Refused(problem)) = body(&mut builder, &arguments, exit) {
         return Err(problem);
     }
+    let mut roles = std::mem::take(&mut builder.code.roles);
+    roles.shrink_to_fit();
     let (mut registers, mut code) = builder.code.finish();
     registers.shrink_to_fit();
     code.shrink_to_fit();
@@ -97,6 +100,7 @@ fn assemble(
         line: target.line,
         parameters,
         registers,
+        roles,
         code,
     })
 }

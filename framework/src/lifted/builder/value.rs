@@ -4,6 +4,7 @@
 //! fields are therefore moved into registers of their own types only once the tag is known.
 
 use super::emitter::{ADDRESS, BOOLEAN, FLOAT, INTEGER, LENGTH, integers};
+use super::roles::add_roles;
 use super::script::Node;
 use super::{Builder, Flow, refuse};
 use crate::lifted::{
@@ -75,7 +76,7 @@ fn find_scalars(of: &Type) -> Vec<Scalar> {
         Shape::Bool => vec![BOOLEAN],
         Shape::Char => vec![integers(0, char::MAX as i64)],
         Shape::Float => vec![FLOAT],
-        Shape::Pointer { sort, target } => {
+        Shape::Pointer { sort, target, .. } => {
             let non_null = |kind| Scalar {
                 kind,
                 min: 1,
@@ -218,6 +219,7 @@ impl Builder {
     pub(super) fn fresh(&mut self, of: &'static Type) -> Value {
         let first = self.code.registers.len() as Reg;
         self.code.registers.extend(scalars(of));
+        add_roles(of, first, &mut self.code.roles);
         Value { of, first }
     }
 

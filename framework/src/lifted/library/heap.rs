@@ -91,6 +91,7 @@ impl<H: Lift + Trace + 'static, T: Lift + Trace + 'static> Tailed<H, T> {
         Self::blank(head, length)
     }
 
+    #[native(Self::from_lifted_fn)]
     fn from_fn(head: H, length: usize, element: impl FnMut(usize) -> T) -> Gc<Tailed<H, T>> {
         let object = Self::blank(head, length);
         if is_constant(length) && length <= LONGEST_UNROLLED {

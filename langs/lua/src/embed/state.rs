@@ -11,6 +11,7 @@ use crate::runtime::{close_state, for_host, use_output_unchecked};
 use crate::value::{Function as RawFunction, Native, Res, Value as Raw};
 use hashbrown::HashMap;
 use perigord::heap::Heap;
+use perigord::stack::unscanned;
 use perigord::{Array, Engine, InterruptHandle, Root};
 use std::any::TypeId;
 use std::cell::RefCell;
@@ -214,36 +215,44 @@ impl Lua {
         arguments: impl IntoLuaMulti,
     ) -> Result<R> {
         let arguments = arguments.into_lua_multi(self)?;
-        let results = self.enter(|| {
-            match callee().and_then(|callee| Ok((callee, to_raw_list(&arguments)?))) {
-                Ok((callee, arguments)) => self.call_raw(callee, arguments),
-                Err(error) => Ok(Err(error)),
-            }
+        let results = self.enter(|| match callee() {
+            Ok(callee) => self.call_raw(callee, arguments),
+            Err(error) => Ok(Err(error)),
         })??;
         R::from_lua_multi(results, self)
     }
 
-    fn call_raw(&self, callee: Raw, arguments: Raw) -> Res<Result<Vec<Value>>> {
+    /// The arguments are given up as the call starts, so that the callee can let go of them.
+    #[allow(unsafe_code)]
+    fn call_raw(&self, callee: Raw, arguments: Vec<Value>) -> Res<Result<Vec<Value>>> {
         let handler = RawFunction::closure(describe_error, &[Raw::Nil, Raw::Nil]);
-        Ok(
-            match protected_call(callee, arguments.results(), Some(handler.into()))? {
-                Ok(results) => Ok(self.values_of(results.results())),
-                Err(value) => {
-                    let noted = |index| {
-                        handler
-                            .upvalue(index)
-                            .get()
-                            .to_str()
-                            .map(|text| LuaString::from(&text[..]))
-                    };
-                    Err(self.runtime_error(
-                        value,
-                        noted(0).unwrap_or_else(|| plain_message(value)),
-                        noted(1),
-                    ))
-                }
-            },
-        )
+        let call = || {
+            let raw = to_raw_list(&arguments);
+            drop(arguments);
+            raw.map(|raw| protected_call(callee, raw.results(), Some(handler.into())))
+        };
+        // SAFETY: after the call it uses only what that has given.
+        let outcome = match unsafe { unscanned(call) } {
+            Ok(outcome) => outcome?,
+            Err(error) => return Ok(Err(error)),
+        };
+        Ok(match outcome {
+            Ok(results) => Ok(self.values_of(results.results())),
+            Err(value) => {
+                let noted = |index| {
+                    handler
+                        .upvalue(index)
+                        .get()
+                        .to_str()
+                        .map(|text| LuaString::from(&text[..]))
+                };
+                Err(self.runtime_error(
+                    value,
+                    noted(0).unwrap_or_else(|| plain_message(value)),
+                    noted(1),
+                ))
+            }
+        })
     }
 
     pub(super) fn values_of(&self, raw: &[Raw]) -> Vec<Value> {

@@ -5,7 +5,8 @@ use crate::nodes::{Expr, Frame, Role, Root};
 use crate::runtime::{Arguments, Status, Thread, error, position, throw};
 use crate::table::Table;
 use crate::value::{Function, Res, Value};
-use perigord::{Node, Trace, boundary, lift};
+use perigord::stack::scanned;
+use perigord::{Node, Trace, Unwind, boundary, lift};
 
 /// A new table of its functions.
 pub fn open() -> Table {
@@ -25,13 +26,17 @@ pub fn open() -> Table {
 }
 
 /// Defines builtins that switch stacks. After a switch the processor mispredicts every return, so
-/// each is a node of its own, into which its function is inlined.
+/// each is a node of its own, into which its function is inlined. None holds on to what it
+/// passes to the other side.
 macro_rules! switching {
     ($($name:ident: $run:ident;)*) => {$(
         #[derive(Node, Trace)]
         struct $name;
 
-        #[boundary]
+        // SAFETY: after a switch each uses only its thread, which has been running meanwhile, and
+        // what it reads from that.
+        #[allow(unsafe_code)]
+        #[boundary(unsafe(unscanned))]
         impl $name {
             #[inline(always)]
             fn call(&self, call: &[Value]) -> Res {
@@ -42,7 +47,9 @@ macro_rules! switching {
         #[lift]
         impl Expr for $name {
             fn execute(&self, frame: &Frame) -> Res {
-                self.call(frame.arguments())
+                let call = frame.arguments();
+                frame.release_arguments(1);
+                self.call(call)
             }
         }
     )*};
@@ -133,15 +140,23 @@ fn resume_wrapped(arguments: Arguments) -> Res {
     let Value::Thread(thread) = arguments.upvalue(0).get() else {
         return Err(error("cannot resume dead coroutine"));
     };
-    let mut failure = match thread.resume(arguments.from(1))? {
-        Ok(results) => return Ok(results),
-        Err(failure) => failure,
-    };
-    if thread.status() == Status::Dead {
-        failure = thread.close()?.err().unwrap_or(failure);
+    match thread.resume(arguments.from(1))? {
+        Ok(results) => Ok(results),
+        Err(failure) => Err(scanned(move || pass_failure_on(thread, failure))),
     }
-    Err(throw(match failure {
+}
+
+#[cold]
+#[inline(never)]
+fn pass_failure_on(thread: Thread, mut failure: Value) -> Unwind {
+    if thread.status() == Status::Dead {
+        match thread.close() {
+            Ok(outcome) => failure = outcome.err().unwrap_or(failure),
+            Err(unwind) => return unwind,
+        }
+    }
+    throw(match failure {
         Value::Str(message) => Value::string([&position(1)[..], &message].concat()),
         other => other,
-    }))
+    })
 }

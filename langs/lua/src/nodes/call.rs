@@ -181,7 +181,9 @@ impl Select {
     }
 }
 
-#[boundary]
+// SAFETY: it uses nothing after the call.
+#[allow(unsafe_code)]
+#[boundary(unsafe(unscanned))]
 fn call_with(callee: Value, first: Value, rest: &[Value]) -> Res {
     call_yieldable(&prepend(callee, &prepend(first, rest)))
 }

@@ -6,6 +6,7 @@
 use super::dispatch::LazyDispatch;
 use super::{Expr, Frame, Operand, RETURN, Slots, Statement, Statements};
 use crate::runtime::{Event, UNWOUND, close_on_error, metamethod, operation_error};
+use crate::runtime::{is_uncaught_in_coroutine, stop_coroutine};
 use crate::value::{Res, Str, Value};
 use perigord::{Array, BranchProfile, Children, ConditionProfile, Gc, Node, Trace};
 use perigord::{Unwind, boundary, deoptimize, lift};
@@ -263,9 +264,12 @@ impl Statement for Closing {
 impl Closing {
     #[inline(never)]
     fn close(&self, frame: &Frame, value: Value, outcome: Res<()>) -> Res<()> {
+        let signal = frame.take_signal();
+        if outcome.is_err() && signal == 0 && is_uncaught_in_coroutine() {
+            stop_coroutine();
+        }
         frame.set(self.unclosed, frame.get(self.unclosed).nth(1));
         frame.set_site(self.closing_site);
-        let signal = frame.take_signal();
         if outcome.is_err() && signal == 0 {
             frame.set_site(self.closing_site | UNWOUND);
             return Err(close_on_error(value));

@@ -58,9 +58,16 @@ impl Dispatch {
         }
         if !self.seen.has(FUNCTION) {
             deoptimize();
-            return self.connect(function, call);
+            self.connect(function);
+            return self.start_again(call);
         }
         self.functions.call(target, call)
+    }
+
+    #[cold]
+    #[inline(never)]
+    fn start_again(&self, call: &[Value]) -> Res {
+        self.start(call)
     }
 
     /// Makes the tail call that `results` may be, and gives all results.
@@ -120,8 +127,8 @@ impl Dispatch {
 
     #[cold]
     #[inline(never)]
-    #[boundary]
-    fn connect(&self, function: Function, call: &[Value]) -> Res {
+    #[boundary(writes)]
+    fn connect(&self, function: Function) {
         let target = function.target();
         match (self.inlined.get(), target.root().inline) {
             (None, Some(make)) => self.inlined.set(Some(Gc::new(Inlined {
@@ -130,11 +137,12 @@ impl Dispatch {
             }))),
             _ => self.seen.add(FUNCTION),
         }
-        self.start(call)
     }
 }
 
-#[boundary]
+// SAFETY: it uses nothing after the call.
+#[allow(unsafe_code)]
+#[boundary(unsafe(unscanned))]
 fn start_chain(call: &[Value]) -> Res {
     call_yieldable(&resolve_callable(call)?)
 }

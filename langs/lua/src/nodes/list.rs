@@ -112,8 +112,7 @@ impl ExtraArguments {
             deoptimize();
             return body(edited.as_slice());
         }
-        let arguments = frame.arguments();
-        body(&arguments[arguments.len().min(self.first)..])
+        body(frame.arguments_from(self.first))
     }
 }
 

@@ -1,11 +1,11 @@
 //! The top of every function, builtin or not.
 
 use super::{Expr, Frame, Inline};
-use crate::runtime::{Arguments, Lua, Prototype};
+use crate::runtime::{Arguments, Lua, Prototype, is_uncaught_in_coroutine, stop_coroutine};
 use crate::translate::translate;
 use crate::value::{Native, Res, Value};
+use perigord::{BranchProfile, boundary, coerce, deoptimize, lift};
 use perigord::{CallTarget, FrameDescriptor, FunctionInfo, Gc, Lift, Node, RootNode, State, Trace};
-use perigord::{boundary, coerce, deoptimize, lift};
 
 /// The builtins that nodes and the stack walker tell apart.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Lift, Trace)]
@@ -36,6 +36,11 @@ pub struct Root {
     /// Makes a builtin's fast path.
     pub inline: Option<fn() -> Gc<dyn Inline>>,
     parameter_count: u32,
+    /// Whether it has a use for the arguments after its parameters.
+    reads_more_arguments: bool,
+    /// Whether a coroutine has failed in it.
+    #[state]
+    stops_coroutine: BranchProfile,
     /// Gives all results. It is built at the first call.
     #[child]
     body: State<Option<Gc<dyn Expr>>>,
@@ -55,6 +60,8 @@ impl Root {
             role: Role::Other,
             inline: None,
             parameter_count: syntax.parameter_count,
+            reads_more_arguments: syntax.is_vararg,
+            stops_coroutine: BranchProfile::default(),
             body: State::new(None),
         };
         CallTarget::new(info, root)
@@ -86,6 +93,8 @@ impl Root {
             role,
             inline,
             parameter_count: 0,
+            reads_more_arguments: true,
+            stops_coroutine: BranchProfile::default(),
             body: State::new(Some(coerce!(Gc::new(body) => dyn Expr))),
         };
         CallTarget::new(info, root)
@@ -107,9 +116,20 @@ impl Root {
 impl RootNode<Lua> for Root {
     #[inline(always)]
     fn execute(&self, frame: &Frame) -> Res {
-        #[explode]
-        for slot in 0..self.parameter_count {
-            frame.set(slot, frame.argument(slot as usize + 1));
+        if self.reads_more_arguments {
+            #[explode]
+            for slot in 0..self.parameter_count {
+                frame.set(slot, frame.take_argument(slot as usize + 1));
+            }
+        } else {
+            let call = frame.arguments();
+            #[explode]
+            for slot in 0..self.parameter_count {
+                if let Some(argument) = call.get(slot as usize + 1) {
+                    frame.set(slot, *argument);
+                }
+            }
+            frame.release_arguments(1);
         }
         let body = match self.body.get() {
             Some(body) => body,
@@ -118,7 +138,13 @@ impl RootNode<Lua> for Root {
                 self.build_body()
             }
         };
-        body.execute(frame)
+        match body.execute(frame) {
+            Err(_) if is_uncaught_in_coroutine() => {
+                self.stops_coroutine.enter();
+                Err(stop_coroutine())
+            }
+            outcome => outcome,
+        }
     }
 }
 

@@ -5,7 +5,7 @@
 //!   Tracebacks leave out its frame.
 //! - Any other is returned, for the nearest caller that is no tail call to make.
 
-use super::{Expr, Frame, Operand, RESTART, Seen};
+use super::{Expr, Frame, Operand, RESTART, Seen, Slots};
 use crate::runtime::{Lua, Prototype, TAIL_CALLING, resolve_callable};
 use crate::value::{Function, Res, Value};
 use perigord::{Array, BranchProfile, CallTarget, Gc, Loop, LoopBody, Node, State, Trace};
@@ -28,6 +28,8 @@ pub struct TailCall {
     restart: Option<u32>,
     /// The slot for its results.
     results: u32,
+    /// The slots that are in use here.
+    locals: Slots,
     /// The callees that are called as usual.
     #[state]
     admitted: [State<Option<Gc<CallTarget<Lua>>>>; 3],
@@ -37,12 +39,13 @@ pub struct TailCall {
 
 impl TailCall {
     /// A site in `caller`, whose body must be a [`Restartable`] if it has no `...`.
-    pub fn new(caller: Gc<Prototype>) -> Gc<TailCall> {
+    pub fn new(caller: Gc<Prototype>, locals: Slots) -> Gc<TailCall> {
         let syntax = &caller.syntax;
         Gc::new(TailCall {
             caller,
             restart: (!syntax.is_vararg).then_some(syntax.parameter_count),
             results: syntax.slot_count,
+            locals,
             admitted: Default::default(),
             seen: Seen::default(),
         })
@@ -63,10 +66,21 @@ impl TailCall {
             || self.admitted[1].get() == target
             || self.admitted[2].get() == target
         {
-            frame.set_site(frame.site() | TAIL_CALLING);
+            self.hand_over(frame, function);
             return Ok(None);
         }
         self.divert_unadmitted(frame, function, call)
+    }
+
+    /// Prepares an ordinary call. The frame stays, but as far as the program can tell it is gone, so
+    /// it must keep nothing alive. It is still there under a builtin, as in stock Lua.
+    #[inline(always)]
+    fn hand_over(&self, frame: &Frame, callee: Function) {
+        frame.set_site(frame.site() | TAIL_CALLING);
+        if callee.target().root().prototype.is_some() {
+            self.locals.clear(frame);
+            frame.release_arguments(0);
+        }
     }
 
     #[inline(never)]
@@ -80,7 +94,7 @@ impl TailCall {
         if !self.seen.has(DEFERRED) && (!self.seen.has(ITSELF) || !is_itself) {
             deoptimize();
             if self.learn(function, is_itself) {
-                frame.set_site(frame.site() | TAIL_CALLING);
+                self.hand_over(frame, function);
                 return Ok(None);
             }
         }
@@ -88,6 +102,7 @@ impl TailCall {
             && self.seen.has(ITSELF)
             && is_itself
         {
+            self.locals.clear(frame);
             #[explode]
             for slot in 0..parameter_count {
                 let position = slot as usize + 1;

@@ -1,7 +1,7 @@
 //! Throwing errors, in stock Lua's words.
 
 use super::stack::{level, position};
-use super::{Lua, Name, Thread, call, lua, metafield, protected_call};
+use super::{Lua, Name, call, lua, metafield, protected_call};
 use crate::value::{Str, Value};
 use perigord::heap::Heap;
 use perigord::{Termination, Trace, Unwind, terminate};
@@ -33,9 +33,6 @@ impl Thrown {
     }
 }
 
-/// As the message handler: nothing in this coroutine catches errors, so it stops where it fails.
-pub(super) const STOP_COROUTINE: Value = Value::Nothing;
-
 fn unwind_with(value: Value) -> Unwind {
     Thrown::new(value).resume()
 }
@@ -44,8 +41,7 @@ fn unwind_with(value: Value) -> Unwind {
 #[cold]
 pub fn throw(value: Value) -> Unwind {
     match lua().message_handler.get() {
-        Value::Nil => unwind_with(value),
-        Value::Nothing => Thread::running().fail(value),
+        Value::Nil | Value::Nothing => unwind_with(value),
         handler => match call(handler, &[value]) {
             Ok(handled) => unwind_with(handled.first()),
             Err(unwind) => unwind,

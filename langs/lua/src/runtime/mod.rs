@@ -32,7 +32,7 @@ pub use output::*;
 pub use prototype::*;
 pub use registry::{RegistryEntry, default_environment, loaded_modules};
 pub use stack::{Level, level, position, traceback};
-pub use thread::{Status, Thread};
+pub use thread::{Status, Thread, is_uncaught_in_coroutine, stop_coroutine};
 pub use variable::Variable;
 
 use crate::library::LibraryState;

@@ -7,7 +7,7 @@
 use super::error::error_in_handler;
 use super::{Lua, lua, operation_error};
 use crate::value::{Res, Value};
-use perigord::{Gc, Trace};
+use perigord::{Gc, Trace, Var};
 use std::cell::Cell;
 
 /// How many builtins and resumes may wait for guest code at once.
@@ -26,40 +26,32 @@ pub struct Nesting {
     pub protected: Cell<u32>,
 }
 
-/// What belongs to one thread, kept on its stack while another runs.
-#[derive(Clone, Copy)]
+/// What belongs to one thread. A coroutine keeps its own here while it is suspended, and its
+/// resumer's while it runs.
+#[derive(Trace)]
 pub(super) struct ThreadState {
-    builtins: u32,
-    protected: u32,
-    message_handler: Value,
+    builtins: Cell<u32>,
+    protected: Cell<u32>,
+    message_handler: Var<Value>,
 }
 
 impl ThreadState {
-    /// That of the running thread.
-    #[inline(always)]
-    pub fn save(lua: &Lua) -> ThreadState {
-        ThreadState {
-            builtins: lua.nesting.builtins.get(),
-            protected: lua.nesting.protected.get(),
-            message_handler: lua.message_handler.get(),
-        }
-    }
-
     /// That of a thread that is about to start.
-    #[inline(always)]
     pub fn fresh(message_handler: Value) -> ThreadState {
         ThreadState {
-            builtins: 0,
-            protected: 0,
-            message_handler,
+            builtins: Cell::new(0),
+            protected: Cell::new(0),
+            message_handler: Var::new(message_handler),
         }
     }
 
+    /// Swaps it with that of the running thread.
     #[inline(always)]
-    pub fn restore(self, lua: &Lua) {
-        lua.nesting.builtins.set(self.builtins);
-        lua.nesting.protected.set(self.protected);
-        lua.message_handler.set(self.message_handler);
+    fn exchange(&self, lua: &Lua) {
+        self.builtins.swap(&lua.nesting.builtins);
+        self.protected.swap(&lua.nesting.protected);
+        let handler = lua.message_handler.replace(self.message_handler.get());
+        self.message_handler.set(handler);
     }
 }
 
@@ -85,19 +77,21 @@ pub fn nested<T>(run: impl FnOnce() -> Res<T>) -> Res<T> {
     result
 }
 
-/// Calls `switch`, which runs another thread until that suspends or ends. Gives `None` if too many
-/// wait already.
+/// Calls `switch`, which runs the thread that `state` belongs to until that suspends or ends. Gives
+/// `None` if too many wait already.
 #[inline(always)]
-pub(super) fn around_resume<R>(switch: impl FnOnce() -> R) -> Option<R> {
+pub(super) fn around_resume<R>(state: &ThreadState, switch: impl FnOnce() -> R) -> Option<R> {
     let lua = lua();
-    let (resumer, below) = (ThreadState::save(&lua), lua.nesting.below.get());
-    if below + resumer.builtins >= MAX_RESUME_DEPTH {
+    let below = lua.nesting.below.get();
+    let waiting = below + lua.nesting.builtins.get();
+    if waiting >= MAX_RESUME_DEPTH {
         return None;
     }
-    lua.nesting.below.set(below + resumer.builtins + 1);
+    lua.nesting.below.set(waiting + 1);
+    state.exchange(&lua);
     let result = switch();
+    state.exchange(&lua);
     lua.nesting.below.set(below);
-    resumer.restore(&lua);
     Some(result)
 }
 
@@ -113,13 +107,17 @@ pub fn for_host<R>(run: impl FnOnce() -> R) -> R {
     }
     impl Drop for Restore {
         fn drop(&mut self) {
-            self.thread.restore(&self.lua);
+            self.thread.exchange(&self.lua);
             self.lua.nesting.below.set(self.below);
         }
     }
     let lua = lua();
-    let (thread, below) = (ThreadState::save(&lua), lua.nesting.below.get());
+    let thread = ThreadState {
+        builtins: lua.nesting.builtins.clone(),
+        protected: lua.nesting.protected.clone(),
+        message_handler: Var::new(lua.message_handler.replace(Value::Nil)),
+    };
+    let below = lua.nesting.below.get();
     let _restore = Restore { lua, thread, below };
-    lua.message_handler.set(Value::Nil);
     run()
 }

@@ -4,13 +4,15 @@
 //! read, and its `<close>` variables are closed only when it is.
 #![allow(unsafe_code)]
 
-use super::error::STOP_COROUTINE;
 use super::nesting::{ThreadState, around_resume};
 use super::{Lua, Thrown, call_yieldable, lua, operation_error, prepend, throw};
 use crate::value::{Res, Value};
-use perigord::stack::{Coroutine, CoroutineStatus, ResumeError};
-use perigord::{Gc, Lift, Trace, Unwind, Var, catch, is_terminating};
+use perigord::stack::{Coroutine, CoroutineStatus, ResumeError, unscanned};
+use perigord::{Gc, Lift, Trace, Unwind, Var, boundary, catch, is_terminating, lift};
 use std::cell::Cell;
+
+/// As the message handler: nothing in this coroutine catches errors, so it stops where it fails.
+const STOP_COROUTINE: Value = Value::Nothing;
 
 /// What `coroutine.status` says.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -25,8 +27,9 @@ pub enum Status {
     Dead,
 }
 
-#[derive(Default, Trace)]
+#[derive(Trace)]
 struct Contents {
+    state: ThreadState,
     /// `None` for the main thread.
     coroutine: Var<Option<Gc<Coroutine>>>,
     /// Its function, until it starts.
@@ -39,6 +42,21 @@ struct Contents {
     is_closing: Cell<bool>,
     /// Whether it has resumed another thread from inside a builtin's callback.
     waits_in_builtin: Cell<bool>,
+}
+
+impl Contents {
+    fn new(function: Value) -> Gc<Contents> {
+        Gc::new(Contents {
+            state: ThreadState::fresh(STOP_COROUTINE),
+            coroutine: Var::default(),
+            function: Var::new(function),
+            transfer: Var::default(),
+            error: Var::default(),
+            has_failed: Cell::default(),
+            is_closing: Cell::default(),
+            waits_in_builtin: Cell::default(),
+        })
+    }
 }
 
 /// A coroutine, or the main thread.
@@ -60,18 +78,45 @@ fn unwind_to_close(value: Value) -> Unwind {
     thrown.resume()
 }
 
+/// Whether nothing will catch an error, and the running thread is a coroutine.
+#[lift]
+#[inline(always)]
+pub fn is_uncaught_in_coroutine() -> bool {
+    lua().message_handler.get().is_identical(STOP_COROUTINE)
+}
+
+/// Stops the running coroutine with the error that is being thrown, until it is closed. This comes
+/// before the error leaves a function or closes a variable. By then the Rust frames that raised it
+/// have returned, so the coroutine can be dropped without being unwound.
+// SAFETY: after the switch it uses only the running thread.
+#[cold]
+#[boundary(unsafe(unscanned))]
+pub fn stop_coroutine() -> Unwind {
+    let Ok(thrown) = catch::<Lua>() else {
+        return Unwind;
+    };
+    let this = Thread::running();
+    this.0.has_failed.set(true);
+    this.0.error.set(thrown.value);
+    if lua().nesting.is_in_builtin() {
+        Coroutine::require_unwinding();
+    }
+    _ = Coroutine::suspend();
+    unwind_to_close(this.0.error.get())
+}
+
 impl Thread {
     pub(super) fn main() -> Thread {
-        Thread(Gc::new(Contents::default()))
+        Thread(Contents::new(Value::Nil))
     }
 
     /// A coroutine that will call `function`.
     pub fn new(function: Value) -> Thread {
-        let contents = Gc::new(Contents::default());
-        contents.function.set(function);
-        let coroutine = Coroutine::new(contents, |it| Thread(it).run());
+        let contents = Contents::new(function);
+        // SAFETY: after its call, `run` uses only the thread, which lives while it runs.
+        let coroutine = Coroutine::new(contents, |it| unsafe { unscanned(|| Thread(it).run()) });
         // SAFETY: only nodes and `call_yieldable`'s callers, which hold nothing but values, can be
-        // yielded across. `fail` suspends anywhere, and requires unwinding.
+        // yielded across. `stop_coroutine` requires unwinding if anything else is on the stack.
         unsafe { coroutine.skip_unwinding() };
         contents.coroutine.set(Some(coroutine));
         Thread(contents)
@@ -163,25 +208,11 @@ impl Thread {
             return Err(operation_error("attempt to yield across a C-call boundary"));
         }
         this.0.transfer.set(Value::many(results));
-        let lua = lua();
-        let state = ThreadState::save(&lua);
         _ = Coroutine::suspend();
-        state.restore(&lua);
         if this.0.is_closing.get() {
             return Err(unwind_to_close(Value::Nothing));
         }
         Ok(take(&this.0.transfer))
-    }
-
-    /// Stops the running coroutine with an error, until it is closed.
-    pub(super) fn fail(self, error: Value) -> Unwind {
-        self.0.has_failed.set(true);
-        self.0.error.set(error);
-        Coroutine::require_unwinding();
-        let state = ThreadState::save(&lua());
-        _ = Coroutine::suspend();
-        state.restore(&lua());
-        unwind_to_close(error)
     }
 
     /// Runs it until it suspends or ends, or gives the reason why it cannot run.
@@ -193,7 +224,7 @@ impl Thread {
         let resumer = lua().nesting.is_in_builtin().then(Thread::running);
         let mark = |waits| resumer.map(|it| it.0.waits_in_builtin.set(waits));
         mark(true);
-        let outcome = around_resume(|| coroutine.resume());
+        let outcome = around_resume(&self.0.state, || coroutine.resume());
         mark(false);
         match outcome {
             _ if is_terminating() => Err(Unwind),
@@ -204,7 +235,6 @@ impl Thread {
     }
 
     fn run(self) {
-        ThreadState::fresh(STOP_COROUTINE).restore(&lua());
         let call = prepend(take(&self.0.function), take(&self.0.transfer).results());
         match call_yieldable(&call) {
             Ok(results) => self.0.transfer.set(results),

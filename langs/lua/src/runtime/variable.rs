@@ -4,12 +4,9 @@
 //! Compiled code then takes that one box for a constant, whichever closure it is running.
 //!
 //! Invariant: while a variable is `Single`, every closure and frame that has it has the same box.
-#![allow(unsafe_code)]
 
 use crate::value::Upvalue;
-use perigord::heap::{Tracer, WeakContainer, write_barrier};
-use perigord::{Gc, Lift, State, Trace, deoptimize, in_compiled_code, lift};
-use std::cell::Cell;
+use perigord::{Gc, Lift, State, Trace, WeakState, deoptimize, in_compiled_code, lift};
 
 #[derive(Clone, Copy, Default, PartialEq, Eq, Lift, Trace)]
 enum Instances {
@@ -20,11 +17,11 @@ enum Instances {
 }
 
 /// The declaration of a captured variable.
-#[derive(Default)]
+#[derive(Default, Trace)]
 pub struct Variable {
     instances: State<Instances>,
-    /// Weak, so that code does not keep data alive.
-    single: Cell<Option<Gc<Upvalue>>>,
+    /// Its box while it is `Single`, unless no closure or frame has that any more.
+    single: WeakState<Upvalue>,
 }
 
 #[lift]
@@ -45,7 +42,6 @@ impl Variable {
             return self.multiply();
         }
         self.single.set(Some(upvalue));
-        write_barrier(std::ptr::from_ref(self) as usize);
         self.instances.set(Instances::Single);
     }
 
@@ -59,16 +55,10 @@ impl Variable {
     #[inline(always)]
     pub fn constant(&self) -> Option<Gc<Upvalue>> {
         if in_compiled_code() && self.is_single() {
-            self.single_box()
+            self.single.get()
         } else {
             None
         }
-    }
-
-    /// Pure while the variable is single, but for turning `None` once nothing can ask.
-    #[boundary(pure)]
-    fn single_box(&self) -> Option<Gc<Upvalue>> {
-        self.single.get()
     }
 }
 
@@ -78,27 +68,6 @@ impl Variable {
         if self.instances.get() != Instances::Several {
             self.instances.set(Instances::Several);
             self.single.set(None);
-        }
-    }
-}
-
-impl WeakContainer for Variable {
-    fn clear_keys(&self, tracer: &mut Tracer) {
-        if !tracer.is_live(&self.single.get()) {
-            self.single.set(None);
-        }
-    }
-
-    fn is_observable(&self) -> bool {
-        false
-    }
-}
-
-// SAFETY: its one reference is written behind a barrier, and cleared if the box dies.
-unsafe impl Trace for Variable {
-    fn trace(&self, tracer: &mut Tracer) {
-        if self.single.get().is_some() {
-            tracer.visit_weak(self);
         }
     }
 }

@@ -237,7 +237,7 @@ impl Translator<'_> {
     pub(super) fn tail_call(&mut self, call: &syntax::Call) -> Operand {
         self.idiom(call, true).unwrap_or_else(|| {
             self.has_tail_call = true;
-            let tail = Some(TailCall::new(self.prototype));
+            let tail = Some(TailCall::new(self.prototype, self.slots_from(0)));
             Operand::node(Call {
                 tail,
                 ..self.plain_call(call, true)

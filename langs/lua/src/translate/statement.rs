@@ -208,7 +208,7 @@ impl Translator<'_> {
         })
     }
 
-    fn slots_from(&self, start: u32) -> Slots {
+    pub(super) fn slots_from(&self, start: u32) -> Slots {
         Slots {
             start,
             end: self.free_slot,

@@ -28,6 +28,7 @@ impl RootNode<Sl> for Body {
             let argument = frame.arguments().get(slot as usize).copied();
             frame.set(slot, argument.unwrap_or(Value::Null));
         }
+        frame.release_arguments(0);
         match self.body.evaluate(frame) {
             Ok(result) => Ok(result),
             Err(_) if frame.catch(RETURN) => Ok(frame.get(self.result_slot)),

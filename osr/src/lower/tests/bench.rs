@@ -139,7 +139,7 @@ pub fn walk() {
         let frame_size = |address| Some(bench.code_at(address)?.compiled.frame_size);
         // SAFETY: the caller was called by generated code, which has set `exit_sp`.
         let frames: Vec<Frame> =
-            unsafe { perigord_x64::frames(machine().exit_sp.get(), frame_size) }.collect();
+            unsafe { perigord_x64::frames(machine().exit_sp.get(), 0, frame_size) }.collect();
         for frame in frames {
             bench.note(frame);
         }

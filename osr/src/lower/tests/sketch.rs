@@ -24,6 +24,7 @@ static METHOD: Method = Method {
     line: 0,
     parameters: 0,
     registers: Vec::new(),
+    roles: Vec::new(),
     code: Vec::new(),
 };
 
@@ -41,6 +42,7 @@ pub fn native(name: &'static str, native: Thunk, effects: Effects) -> Op {
         native,
         effects,
         fallible: false,
+        returns_cells: false,
         twin: None,
     })
 }

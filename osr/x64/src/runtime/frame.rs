@@ -16,6 +16,8 @@ pub struct Frame {
     pub base: usize,
     /// Where it will go on.
     pub return_address: usize,
+    /// How far its memory has been moved from those addresses, wrapping.
+    pub shift: usize,
 }
 
 impl Frame {
@@ -27,7 +29,8 @@ impl Frame {
         let saved = self.stack_pointer - 16 - SAVED_BYTES;
         // SAFETY: a recorded slot lies in the frame. A register is read only in a trap, where the
         // stub has saved it.
-        let load = |address: usize| unsafe { (address as *const u64).read() };
+        let load =
+            |address: usize| unsafe { (address.wrapping_add(self.shift) as *const u64).read() };
         let word = match location.place {
             Place::Register(number) => load(saved + 8 * usize::from(number)),
             Place::FloatRegister(number) => load(saved + FLOAT_REGISTERS + 8 * usize::from(number)),
@@ -53,27 +56,7 @@ impl Frame {
     /// The frame is still stopped, and `enter` called it.
     pub unsafe fn entry_count(&self) -> usize {
         // SAFETY: the caller's promise.
-        unsafe { (self.caller_stack_pointer() as *const usize).read() }
-    }
-
-    /// Zeroes the saved registers, the spill slots and the other slots among `locations`, so that the
-    /// collector no longer finds what they held.
-    ///
-    /// # Safety
-    /// The frame is stopped in a trap and will not resume. `spill_bytes` are those of its code, and
-    /// `locations` are recorded for that place.
-    pub unsafe fn scrub(&self, spill_bytes: usize, locations: impl Iterator<Item = Location>) {
-        let saved = self.stack_pointer - 16 - SAVED_BYTES;
-        // SAFETY: the stub's save area and the frame's slots are not read again.
-        unsafe {
-            (saved as *mut u8).write_bytes(0, SAVED_BYTES);
-            ((self.base - spill_bytes) as *mut u8).write_bytes(0, spill_bytes);
-            for location in locations {
-                if let Place::Slot(offset) = location.place {
-                    (self.base.wrapping_add_signed(offset as isize) as *mut u64).write(0);
-                }
-            }
-        }
+        unsafe { (self.caller_stack_pointer().wrapping_add(self.shift) as *const usize).read() }
     }
 }
 
@@ -82,20 +65,23 @@ impl Frame {
 ///
 /// # Safety
 /// `exit_sp` is what the context held when this run last called out, and that call has not
-/// returned. `frame_size` is right.
+/// returned. `shift` and `frame_size` are right.
 pub unsafe fn frames(
     exit_sp: usize,
+    shift: usize,
     mut frame_size: impl FnMut(usize) -> Option<u32>,
 ) -> impl Iterator<Item = Frame> {
     let mut stack_pointer = exit_sp;
     std::iter::from_fn(move || {
         // SAFETY: `stack_pointer` is that of a stopped frame or of `enter`, both in a call.
-        let return_address = unsafe { ((stack_pointer - 8) as *const usize).read() };
+        let return_address =
+            unsafe { ((stack_pointer - 8).wrapping_add(shift) as *const usize).read() };
         let base = stack_pointer + frame_size(return_address)? as usize;
         let frame = Frame {
             stack_pointer,
             base,
             return_address,
+            shift,
         };
         stack_pointer = frame.caller_stack_pointer();
         Some(frame)

@@ -1,7 +1,6 @@
 //! The ways between Rust and generated code.
 //!
-//! Invariant: each stub has an `rbp` frame and unwind information, so a panic passes through it,
-//! and whatever it saves is on the stack, where the collector sees it.
+//! Invariant: each stub has an `rbp` frame and unwind information, so a panic passes through it.
 #![allow(unsafe_code)]
 
 use super::Frame;
@@ -206,6 +205,7 @@ extern "sysv64-unwind" fn trap<H: Handlers>(
             stack_pointer,
             base,
             return_address,
+            shift: 0,
         },
     );
     // SAFETY: `trap_stub` passes two words of its own frame.

@@ -39,7 +39,6 @@ impl Generator {
                     "lifted code cannot call a function value: use a `&dyn Trait`",
                 );
             }
-            self.closure_calls.push(local.name.clone());
             let Piece { shadow, script } = Self::mention(name, &local);
             let (arguments, argument_script) = unzip(
                 call.args

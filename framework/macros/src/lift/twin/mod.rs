@@ -18,13 +18,6 @@ use proc_macro2::{Span, TokenStream};
 use quote::{format_ident, quote, quote_spanned};
 use syn::{Block, Ident, Item, Pat, Result, Stmt, Type};
 
-pub struct Twin {
-    /// A `perigord::lifted::Twin`.
-    pub tokens: TokenStream,
-    /// The names by which the body calls closures.
-    pub closure_calls: Vec<String>,
-}
-
 /// A piece of the body, in both forms. The shadow is safe to use as an operand.
 struct Piece {
     shadow: TokenStream,
@@ -91,10 +84,10 @@ struct Generator {
     results: Vec<Ident>,
     /// Whether `self` is a reference, if there is one.
     self_is_reference: bool,
-    closure_calls: Vec<String>,
 }
 
-pub fn generate(parameters: &[Parameter], result: &Type, body: &Block) -> Result<Twin> {
+/// Gives a `perigord::lifted::Twin`.
+pub fn generate(parameters: &[Parameter], result: &Type, body: &Block) -> Result<TokenStream> {
     let mut generator = Generator {
         results: vec![format_ident!("__result")],
         ..Generator::default()
@@ -108,13 +101,8 @@ pub fn generate(parameters: &[Parameter], result: &Type, body: &Block) -> Result
     let (items, statements): (Vec<_>, Vec<_>) = body.stmts.iter().partition(is_hoisted);
     let Piece { shadow, script } = generator.statements(&statements, "_")?;
     let script = format!("( {parameter_script} ) {script}");
-    let Generator {
-        slots,
-        facts,
-        closure_calls,
-        ..
-    } = generator;
-    let tokens = quote!(::perigord::lifted::Twin {
+    let Generator { slots, facts, .. } = generator;
+    Ok(quote!(::perigord::lifted::Twin {
         script: #script,
         facts: |__facts| {
             use ::perigord::lifted::library::*;
@@ -129,11 +117,7 @@ pub fn generate(parameters: &[Parameter], result: &Type, body: &Block) -> Result
             }
             #(#facts;)*
         },
-    });
-    Ok(Twin {
-        tokens,
-        closure_calls,
-    })
+    }))
 }
 
 impl Generator {

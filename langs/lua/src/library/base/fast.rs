@@ -182,6 +182,7 @@ impl Expr for ProtectedCall {
         }
         lua().nesting.protected.set(depth + 1);
         let outer_handler = lua().message_handler.replace(handler);
+        frame.release_arguments(1);
         let outcome = if self.has_handler {
             with_values(
                 call.len() - 2,

@@ -1,0 +1,275 @@
+//! Fibers: the stacks themselves, and switching between them.
+//!
+//! A fiber always runs at the same addresses, those of its [home](super::home). While it waits, its
+//! frames may be *evicted*: copied out, to make room for another fiber of that home. They are copied
+//! back before it goes on, so its own pointers stay right. Whoever else reads them goes through a
+//! [`View`].
+//!
+//! Invariant: a fiber that has started and not finished is its home's occupant, or is evicted.
+#![allow(unsafe_code)]
+
+use super::Coroutine;
+use super::anchor::Anchors;
+use super::home::Home;
+use super::x86_64::{Interlude, first_words, stack_pointer, switch};
+use crate::Gc;
+use crate::hook::Link;
+use std::cell::{Cell, UnsafeCell};
+use std::ops::Range;
+use std::ptr::null;
+use std::rc::Rc;
+
+/// Where the newest things on a stack are.
+#[derive(Clone, Copy)]
+pub(crate) struct Position {
+    /// See `Machine::top`.
+    pub top: *const Link,
+    /// See `Machine::exit_sp`.
+    pub exit_sp: usize,
+    pub(super) anchors: Anchors,
+}
+
+impl Position {
+    pub const EMPTY: Position = Position {
+        top: null(),
+        exit_sp: 0,
+        anchors: Anchors::NONE,
+    };
+}
+
+/// Translates the addresses of a stack to where its frames are now.
+#[derive(Clone, Copy)]
+pub struct View {
+    start: usize,
+    bytes: usize,
+    shift: usize,
+    identity: usize,
+}
+
+impl View {
+    /// That of a stack without frames.
+    pub const EMPTY: View = View {
+        start: 0,
+        bytes: 0,
+        shift: 0,
+        identity: 0,
+    };
+
+    /// Where the memory at `pointer` is now. Memory that is not on this stack has not moved.
+    #[inline]
+    pub fn place<T>(self, pointer: *const T) -> *const T {
+        match (pointer as usize).wrapping_sub(self.start) < self.bytes {
+            true => (pointer as usize).wrapping_add(self.shift) as *const T,
+            false => pointer,
+        }
+    }
+
+    /// How far the frames have moved.
+    pub fn shift(self) -> usize {
+        self.shift
+    }
+
+    /// Tells this stack from others that run at the same addresses.
+    pub fn identity(self) -> usize {
+        self.identity
+    }
+
+    /// The addresses that the frames take.
+    #[inline]
+    pub(super) fn used(self) -> Range<usize> {
+        self.start..self.start + self.bytes
+    }
+}
+
+pub(super) struct Fiber {
+    /// `None` unless it has started and not finished.
+    home: UnsafeCell<Option<Rc<Home>>>,
+    /// While it waits: the lowest address of its frames.
+    pub stack_pointer: Cell<usize>,
+    /// Its frames while it is evicted, and else room for them.
+    evicted: UnsafeCell<Vec<usize>>,
+    /// While it waits.
+    pub position: Cell<Position>,
+    /// A poll takes its slow path when the stack pointer is below this. It starts near the base and
+    /// moves as polls come to it, which tells how much of the home is in use.
+    pub limit: Cell<usize>,
+    /// One bit for each [`Duty`](super::Duty) that it is in the middle of.
+    pub duties: Cell<u8>,
+    /// `None` for an engine's own stack.
+    pub coroutine: Cell<Option<Gc<Coroutine>>>,
+    /// While it runs or waits for another fiber: the fiber of its engine that waits for it.
+    pub caller: Cell<*const Fiber>,
+    /// The coroutine's fiber from which an engine was entered. The closure that runs in the engine
+    /// borrows from there, so those frames must be in place whenever this fiber runs.
+    pub lender: Cell<*const Fiber>,
+}
+
+impl Fiber {
+    pub fn new() -> Fiber {
+        Fiber {
+            home: UnsafeCell::new(None),
+            stack_pointer: Cell::new(0),
+            evicted: UnsafeCell::default(),
+            position: Cell::new(Position::EMPTY),
+            limit: Cell::new(0),
+            duties: Cell::new(0),
+            coroutine: Cell::new(None),
+            caller: Cell::new(null()),
+            lender: Cell::new(null()),
+        }
+    }
+
+    /// # Panics
+    /// Unless it has started and not finished.
+    #[inline]
+    pub fn home(&self) -> &Home {
+        // SAFETY: only `settle_in` and `vacate` write it, and nothing borrows the home across them.
+        let home = unsafe { &*self.home.get() };
+        home.as_ref().expect("the fiber has a home")
+    }
+
+    /// Gives it a home, in which it has no frames yet.
+    pub fn settle_in(&self, home: Rc<Home>) {
+        self.stack_pointer.set(home.base);
+        // SAFETY: as in `home`.
+        unsafe { *self.home.get() = Some(home) };
+    }
+
+    /// Has the first switch to it call `main`.
+    pub fn prepare(&self, main: extern "sysv64" fn() -> !) {
+        let (home, words) = (self.home(), first_words(main));
+        self.stack_pointer.set(home.base - size_of_val(&words));
+        if home.occupant.get().is_null() {
+            home.occupant.set(self);
+            // SAFETY: nothing else has frames in the home.
+            unsafe { (self.stack_pointer.get() as *mut [usize; 2]).write(words) };
+        } else {
+            // SAFETY: it has never run, so nothing borrows its frames.
+            unsafe { (*self.evicted.get()).extend(words) };
+        }
+    }
+
+    /// Lets go of the frames of a fiber that is about to be left for good.
+    pub fn discard_frames(&self) {
+        self.home().occupant.set(null());
+    }
+
+    /// Makes it the occupant of a home that is its alone.
+    pub fn occupy(&self) {
+        self.home().occupant.set(self);
+    }
+
+    /// Forgets its frames, and gives up its home.
+    pub fn vacate(&self) -> Option<Rc<Home>> {
+        // SAFETY: as in `home`. Its frames are not read again.
+        let home = unsafe {
+            *self.evicted.get() = Vec::new();
+            (*self.home.get()).take()?
+        };
+        if std::ptr::eq(home.occupant.get(), self) {
+            home.occupant.set(null());
+        }
+        Some(home)
+    }
+
+    #[inline]
+    pub fn is_in_place(&self) -> bool {
+        std::ptr::eq(self.home().occupant.get(), self)
+    }
+
+    /// How many bytes its frames take, while it waits.
+    #[inline]
+    pub fn used_bytes(&self) -> usize {
+        self.home().base - self.stack_pointer.get()
+    }
+
+    /// One that is running or waits for another would have to come back soon, and so costs most.
+    pub fn cost_of_eviction(&self) -> usize {
+        match self.caller.get().is_null() {
+            true => self.used_bytes() / 4096,
+            false => usize::MAX,
+        }
+    }
+
+    /// The view of its frames, which holds until the next switch.
+    pub fn view(&self, is_running: bool) -> View {
+        let start = match is_running {
+            true => stack_pointer() & !7,
+            false => self.stack_pointer.get(),
+        };
+        let place = match self.is_in_place() {
+            true => start,
+            // SAFETY: only a switch changes the copy.
+            false => unsafe { (*self.evicted.get()).as_mut_ptr() as usize },
+        };
+        View {
+            start,
+            bytes: self.home().base - start,
+            shift: place.wrapping_sub(start),
+            identity: std::ptr::from_ref(self) as usize,
+        }
+    }
+
+    /// Pauses this fiber, and goes on with `next`.
+    ///
+    /// # Safety
+    /// This one is running. `next` is paused in this function, or has been prepared.
+    #[inline(always)]
+    pub unsafe fn switch_to(&self, next: &Fiber) {
+        let needed = next.lender();
+        let interlude = (!needed.is_in_place()).then(|| Interlude {
+            below: match self.is_in_home_of(needed) {
+                true => needed.stack_pointer.get(),
+                false => usize::MAX,
+            },
+            run: Fiber::move_in,
+            argument: std::ptr::from_ref(needed).cast(),
+        });
+        // SAFETY: the caller's promise. The interlude runs below all that it reads and writes.
+        unsafe {
+            switch(
+                &self.stack_pointer,
+                next.stack_pointer.get(),
+                interlude.as_ref(),
+            );
+        }
+    }
+
+    /// The fiber whose frames may have to be moved in before this one runs: its lender, or itself.
+    #[inline]
+    pub fn lender(&self) -> &Fiber {
+        // SAFETY: a lender waits for the engine that it has entered, and so outlives that call.
+        unsafe { self.lender.get().as_ref() }.unwrap_or(self)
+    }
+
+    #[inline]
+    pub fn is_in_home_of(&self, other: &Fiber) -> bool {
+        std::ptr::eq(self.home(), other.home())
+    }
+
+    /// Evicts the occupant of a fiber's home, and copies that fiber's frames back.
+    unsafe extern "sysv64" fn move_in(this: *const ()) {
+        // SAFETY: `switch_to` passes an evicted fiber. Every fiber is paused, so the occupant's
+        // frames are still, and this call runs below those of both.
+        unsafe {
+            let this = &*this.cast::<Fiber>();
+            if let Some(occupant) = this.home().occupant.replace(this).as_ref() {
+                let first = occupant.stack_pointer.get() as *const usize;
+                let words = occupant.used_bytes() / 8;
+                let copy = &mut *occupant.evicted.get();
+                if !(words..=words + words / 4).contains(&copy.capacity()) {
+                    *copy = Vec::with_capacity(words);
+                }
+                copy.as_mut_ptr().copy_from_nonoverlapping(first, words);
+            }
+            let first = this.stack_pointer.get() as *mut usize;
+            first.copy_from_nonoverlapping((*this.evicted.get()).as_ptr(), this.used_bytes() / 8);
+        }
+    }
+}
+
+impl Drop for Fiber {
+    fn drop(&mut self) {
+        self.vacate();
+    }
+}

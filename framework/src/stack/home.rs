@@ -1,0 +1,207 @@
+//! Homes: the ranges of address space that stacks run in. Each thread has one pool of them, which
+//! all of its engines share.
+//!
+//! An engine has a home to itself for as long as it is entered. Coroutines share a few, so that a
+//! waiting one needs no more memory than its frames take.
+//!
+//! Invariant: a home has a guard page, and holds the frames of at most one stack, its occupant.
+#![allow(unsafe_code)]
+
+use super::fiber::Fiber;
+use crate::os::{PAGE_BYTES, Region, address_space_limit, affordable_stack_bytes};
+use std::cell::{Cell, RefCell};
+use std::io;
+use std::rc::Rc;
+
+/// Room for over 100,000 interpreted guest calls. Unoptimised Rust frames are several times larger.
+pub const DEFAULT_STACK_BYTES: usize = if cfg!(debug_assertions) {
+    768 << 20
+} else {
+    256 << 20
+};
+
+/// What lies below a stack's limit: room for natives, error handlers and deoptimisation.
+pub const HEADROOM_BYTES: usize = 16 << 20;
+
+/// How many homes of one size the coroutines of a thread share. Up to this many never have to be
+/// copied; each costs two mappings and a few pages.
+const SHARED_HOMES: usize = 128;
+
+/// The same if address space is limited.
+const RATIONED_SHARED_HOMES: usize = 2;
+
+/// How much memory the homes of a thread may keep beyond what their frames take. More saves page
+/// faults for stacks that are deep again and again.
+const IDLE_BYTES: usize = 8 << 20;
+
+/// What stays resident below the frames when the depths of a home are given back.
+const RESIDENT_MARGIN: usize = 16 * 1024;
+
+/// The tops of homes are this far apart within a page and its neighbours, or else they would all
+/// compete for the same few cache sets.
+const STAGGER_BYTES: usize = 64 * 37;
+
+thread_local! {
+    static POOL: Rc<Pool> = Rc::default();
+}
+
+pub(super) struct Home {
+    region: Region,
+    /// The highest address. A stack grows down from here.
+    pub base: usize,
+    /// A poll fails when the stack pointer is below this.
+    pub poll_limit: usize,
+    /// How far that lies above the guard page.
+    pub headroom: usize,
+    /// The size that was asked for.
+    wanted_bytes: usize,
+    /// How much of it guest code may have used since its depths were last given back.
+    reach: Cell<usize>,
+    pub occupant: Cell<*const Fiber>,
+}
+
+impl Home {
+    fn reserve(wanted_bytes: usize, number: usize) -> io::Result<Rc<Home>> {
+        let stagger = number % 16 * STAGGER_BYTES;
+        let mut bytes = affordable_stack_bytes(wanted_bytes + HEADROOM_BYTES);
+        let region = loop {
+            match Region::reserve(bytes + stagger) {
+                Err(_) if bytes > HEADROOM_BYTES / 8 => bytes = bytes / 2 / PAGE_BYTES * PAGE_BYTES,
+                result => break result?,
+            }
+        };
+        region.guard_first_page()?;
+        let base = region.start() + bytes + stagger;
+        let headroom = match bytes < wanted_bytes + HEADROOM_BYTES {
+            true => HEADROOM_BYTES.min(bytes / 4),
+            false => HEADROOM_BYTES,
+        };
+        Ok(Rc::new(Home {
+            region,
+            base,
+            poll_limit: base - bytes + headroom,
+            headroom,
+            wanted_bytes,
+            reach: Cell::new(0),
+            occupant: Cell::new(std::ptr::null()),
+        }))
+    }
+}
+
+#[derive(Default)]
+pub(super) struct Pool {
+    /// Homes for engines that no engine is running in.
+    private: RefCell<Vec<Rc<Home>>>,
+    shared: RefCell<Vec<Rc<Home>>>,
+    /// Where in `shared` the search for a home starts.
+    next_shared: Cell<usize>,
+    /// The sum of every home's reach.
+    reach: Cell<usize>,
+    /// The stack that the thread is running on, whichever engine it belongs to. Null on the host's.
+    pub running: Cell<*const Fiber>,
+}
+
+impl Pool {
+    pub fn of_this_thread() -> Rc<Pool> {
+        // An engine may be built by the destructor of another thread-local value.
+        POOL.try_with(Rc::clone).unwrap_or_default()
+    }
+
+    /// A home that nothing else uses until it is [given back](Pool::give_back).
+    pub fn take_private(&self, bytes: usize) -> io::Result<Rc<Home>> {
+        let mut idle = self.private.borrow_mut();
+        match idle.iter().rposition(|home| home.wanted_bytes == bytes) {
+            Some(index) => Ok(idle.remove(index)),
+            None => {
+                // Engines with ever new sizes must not pile homes up.
+                for home in idle.drain(..) {
+                    self.reach.update(|all| all - home.reach.get());
+                }
+                Home::reserve(bytes, 0)
+            }
+        }
+    }
+
+    pub fn give_back(&self, home: Rc<Home>) {
+        self.private.borrow_mut().push(home);
+    }
+
+    /// The home for a coroutine that is about to start: one that nothing uses if there can be one,
+    /// and else one whose occupant is cheap to move.
+    pub fn choose_shared(&self, bytes: usize) -> io::Result<Rc<Home>> {
+        /// How many homes are compared when all are in use.
+        const CANDIDATES: usize = 4;
+        let mut homes = self.shared.borrow_mut();
+        let is_unused = |home: &Rc<Home>| Rc::strong_count(home) == 1;
+        let fits = |home: &Rc<Home>| home.wanted_bytes == bytes;
+        let from = |first: usize| (first..homes.len()).chain(0..first.min(homes.len()));
+        let is_full = homes.len() >= SHARED_HOMES;
+        // The search starts with the home that was chosen last, which is still in the cache.
+        let searched = if is_full { CANDIDATES } else { homes.len() };
+        let mut nearby = from(self.next_shared.get()).take(searched);
+        if let Some(index) = nearby.find(|&it| is_unused(&homes[it]) && fits(&homes[it])) {
+            self.next_shared.set(index);
+            return Ok(homes[index].clone());
+        }
+        let cost = |&index: &usize| {
+            // SAFETY: a fiber leaves its home before it is dropped.
+            let occupant = unsafe { homes[index].occupant.get().as_ref() };
+            occupant.map_or(0, Fiber::cost_of_eviction)
+        };
+        let others = from(self.next_shared.get() + 1).filter(|&it| fits(&homes[it]));
+        let cheapest = others.take(CANDIDATES).min_by_key(cost);
+        let is_rationed = || homes.len() >= RATIONED_SHARED_HOMES && self.is_rationed();
+        if cheapest.is_none() || !is_full && !is_rationed() {
+            match (Home::reserve(bytes, homes.len() + 1), cheapest) {
+                (Ok(home), _) => {
+                    let is_spare = |other: &mut Rc<Home>| is_unused(other) && !fits(other);
+                    for spare in homes.extract_if(.., is_spare) {
+                        self.reach.update(|all| all - spare.reach.get());
+                    }
+                    self.next_shared.set(homes.len());
+                    homes.push(home.clone());
+                    return Ok(home);
+                }
+                (Err(error), None) => return Err(error),
+                (Err(_), Some(_)) => {}
+            }
+        }
+        let index = cheapest.expect("a home is reserved if none fits");
+        self.next_shared.set(index);
+        Ok(homes[index].clone())
+    }
+
+    fn is_rationed(&self) -> bool {
+        address_space_limit().is_some()
+    }
+
+    /// Records that guest code may use this much of `home`.
+    pub fn note_reach(&self, home: &Home, bytes: usize) {
+        let more = bytes.saturating_sub(home.reach.get());
+        home.reach.update(|reach| reach + more);
+        self.reach.update(|all| all + more);
+    }
+
+    /// Whether the homes together hold more memory than is worth keeping.
+    pub fn is_over_budget(&self) -> bool {
+        self.reach.get() > IDLE_BYTES
+    }
+
+    /// Gives back the memory of `home` that lies well below `stack_pointer`, if that is most of it,
+    /// and then returns how much is left.
+    ///
+    /// # Safety
+    /// Nothing below `stack_pointer` is in use, but for the frames of this call.
+    pub unsafe fn release_below(&self, home: &Home, stack_pointer: usize) -> Option<usize> {
+        let kept = home.base - stack_pointer + RESIDENT_MARGIN;
+        if home.reach.get() <= 2 * kept {
+            return None;
+        }
+        let end = (home.base - kept) / PAGE_BYTES * PAGE_BYTES;
+        // SAFETY: the caller's promise, and the margin is more than this call needs.
+        unsafe { home.region.release(home.region.start() + PAGE_BYTES..end) };
+        self.reach
+            .update(|all| all - home.reach.replace(kept) + kept);
+        Some(kept)
+    }
+}
