@@ -3,6 +3,7 @@
 mod cells;
 mod coroutines;
 mod generations;
+mod held;
 mod model;
 mod policy;
 mod shapes;

@@ -1,4 +1,4 @@
-//! The engine's stack: what the collector finds on it, its limit, and scratch storage.
+//! The engine's stack: what the collector finds in frames of plain Rust, and its limit.
 
 use crate::support::*;
 use perigord::heap::{Heap, HeapOptions};
@@ -11,7 +11,7 @@ use std::sync::atomic::Ordering;
 #[test]
 fn pointers_into_and_just_past_a_value_keep_it_alive() {
     for len in [0, 2, 100, 2045, 50_000] {
-        for offset in [-8, 0, 3, 16 + len / 2 * 8, 16 + len * 8] {
+        for offset in [0, 3, 16 + len / 2 * 8, 16 + len * 8] {
             in_heap(|heap| {
                 let census = Census::default();
                 let pointer = out_of_sight(|| {
@@ -46,53 +46,6 @@ fn a_stale_pointer_to_a_freed_cell_revives_nothing() {
         assert!(!heap.is_object(stale));
         assert_eq!((census.alive(), black_box(neighbour).number), (1, 0));
     });
-}
-
-#[test]
-fn a_word_in_an_alias_keeps_its_cell_alive() {
-    in_heap(|heap| {
-        let census = Census::default();
-        let start = || black_box(0x7000usize) << 8;
-        out_of_sight(|| heap.add_alias(start()..start() + 0x100, census.node(0)));
-        out_of_sight(|| {
-            let return_address = black_box(start() + 0x42);
-            heap.collect();
-            assert_eq!(census.alive(), 1);
-            black_box(return_address);
-        });
-        heap.collect();
-        assert_eq!(census.alive(), 0);
-        let return_address = black_box(start() + 0x42);
-        heap.check().unwrap();
-        black_box(return_address);
-    });
-}
-
-#[test]
-fn scratch_of_any_size_is_scanned() {
-    for words in [1, 2, 255, 257, 10_000, 200_000] {
-        let stack_bytes = 1 << 20;
-        in_heap_with(
-            HeapOptions {
-                stack_bytes,
-                ..Default::default()
-            },
-            |heap| {
-                let census = Census::default();
-                with_scratch(words, |scratch| {
-                    assert_eq!(scratch.len(), words);
-                    heap.collect();
-                    out_of_sight(|| {
-                        _ = scratch[words - 1].write(Gc::address(census.node(0)) as u64)
-                    });
-                    heap.collect_young();
-                    heap.collect();
-                    assert_eq!(census.alive(), 1);
-                    black_box(scratch);
-                });
-            },
-        );
-    }
 }
 
 fn depth_at_limit(heap: &Heap) -> usize {

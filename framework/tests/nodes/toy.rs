@@ -1,5 +1,6 @@
 //! A language whose nodes are Rust closures, and a compiler that only takes notes.
 
+use perigord::stack::{StackTracer, View};
 use perigord::hook::{CompiledActivation, Compiler, FrameHeader, LoopOutcome, Unit, Words};
 use perigord::{CallTarget, Engine, FrameDescriptor, FunctionInfo, Gc, GuestError, IntoCompiler};
 use perigord::{Language, Lift, Node, RootNode, Trace, Unwind, coerce, lift, throw};
@@ -125,7 +126,9 @@ impl IntoCompiler for Notes {
     }
 }
 
-impl Compiler for Notes {
+#[allow(unsafe_code)]
+// SAFETY: it declines everything.
+unsafe impl Compiler for Notes {
     fn interpreter_entry(&self) -> usize {
         0
     }
@@ -148,9 +151,11 @@ impl Compiler for Notes {
 
     fn invalidate(&self, _: usize) {}
 
-    fn walk_segment(&self, _: usize, _: &mut dyn FnMut(&dyn CompiledActivation) -> bool) -> bool {
+    fn walk_segment(&self, _: usize, _: View, _: &mut dyn FnMut(&dyn CompiledActivation) -> bool) -> bool {
         true
     }
+
+    fn trace_segment(&self, _: usize, _: &mut StackTracer) {}
 
     fn statistics(&self, _: &mut dyn FnMut(&'static str, f64)) {}
 }
