@@ -41,7 +41,10 @@ impl Language {
     pub fn grammar(self) -> Grammar {
         Grammar::parse(match self {
             Language::Sl => include_str!("../../grammars/sl.grammar"),
-            Language::Lua => include_str!("../../grammars/lua.grammar"),
+            Language::Lua => concat!(
+                include_str!("../../grammars/lua.grammar"),
+                include_str!("../../grammars/lua_memory.grammar")
+            ),
         })
     }
 
