@@ -5,7 +5,7 @@ use rustix::process::{Pid, Signal, kill_process, kill_process_group};
 use rustix::pty::{OpenptFlags, grantpt, openpt, ptsname, unlockpt};
 use std::fs::File;
 use std::io::{self, Read, Write};
-use std::os::unix::process::CommandExt;
+use std::os::unix::process::{CommandExt, ExitStatusExt};
 use std::process::{Command, ExitStatus, Stdio};
 use std::sync::mpsc::{self, Receiver};
 use std::time::{Duration, Instant};
@@ -13,7 +13,7 @@ use std::time::{Duration, Instant};
 pub const LUA: &str = env!("CARGO_BIN_EXE_perigord-lua");
 pub const PERIGORD: &str = env!("CARGO_BIN_EXE_perigord");
 
-/// Everything here takes milliseconds. This only turns a hang into a failure.
+/// Nothing here takes more than seconds. This only turns a hang into a failure.
 const DEADLINE: Duration = Duration::from_secs(60);
 
 /// `perigord-lua -e code`.
@@ -134,10 +134,27 @@ impl Child {
     pub fn finish(&mut self) -> (ExitStatus, String) {
         self.input = None;
         wait_until(|| self.process.try_wait().unwrap().is_some());
+        (self.process.wait().unwrap(), self.rest_of_output())
+    }
+
+    /// Like [`Child::finish`], and also gives the most bytes that it ever had resident.
+    #[track_caller]
+    #[allow(unsafe_code)]
+    pub fn finish_with_peak_memory(mut self) -> (ExitStatus, String, u64) {
+        self.input = None;
+        let (id, mut status) = (self.process.id() as libc::pid_t, 0);
+        // SAFETY: zeros are a valid `rusage`.
+        let mut usage: libc::rusage = unsafe { std::mem::zeroed() };
+        // SAFETY: `status` and `usage` are valid for the call.
+        wait_until(|| unsafe { libc::wait4(id, &mut status, libc::WNOHANG, &mut usage) } == id);
+        let peak = usage.ru_maxrss as u64 * 1024;
+        (ExitStatus::from_raw(status), self.rest_of_output(), peak)
+    }
+
+    fn rest_of_output(&mut self) -> String {
         let rest = std::iter::from_fn(|| self.output.recv_timeout(DEADLINE).ok());
         self.unread.extend(rest.flatten());
-        let text = String::from_utf8_lossy(&self.unread).into();
-        (self.process.wait().unwrap(), text)
+        String::from_utf8_lossy(&self.unread).into()
     }
 
     #[track_caller]
