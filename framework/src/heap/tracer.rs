@@ -9,8 +9,8 @@ use super::bitmap::Marks;
 use super::class::HEADER_BYTES;
 use super::record::TypeRecord;
 use super::{Gc, Heap, Trace, WeakContainer};
-use crate::hook::Words;
 use crate::os::prefetch;
+use crate::stack::Word;
 use hashbrown::HashMap;
 use smallvec::SmallVec;
 use std::ops::Range;
@@ -52,8 +52,8 @@ pub struct Tracer {
     pub(super) weak: Vec<*const dyn WeakContainer>,
     /// Whether `is_live` has answered no.
     pub(super) found_dead: bool,
-    /// The arguments of calls in progress, and the tags that are references among them.
-    arguments: Vec<(*mut [Words], u64)>,
+    taken_arguments: Vec<(Word, usize)>,
+    argument_lists: Vec<usize>,
     /// What tracing the stacks has cost, as a size of heap that costs as much.
     pub(crate) scanned_bytes: usize,
 }
@@ -152,52 +152,47 @@ impl Tracer {
         self.weak.drain(weak..).len() == 0
     }
 
-    /// Keeps alive whichever cells the words of some frames point into or just past.
-    ///
-    /// # Safety
-    /// `range` is aligned and readable.
-    pub(crate) unsafe fn visit_memory(&mut self, range: Range<usize>) {
-        for address in range.step_by(8) {
-            // SAFETY: the caller's promise. The read is volatile, so that what it finds in padding
-            // and in dead slots is some integer.
-            let word = unsafe { (address as *const usize).read_volatile() };
-            self.visit_interior(word);
-            self.visit_interior(word.wrapping_sub(1));
+    /// Keeps alive whichever cell `word` points into or just past, if any.
+    #[inline]
+    pub(crate) fn visit_ambiguous(&mut self, word: usize) {
+        match self.cell_containing(word) {
+            _ if self.purpose == Purpose::Check => {}
+            Some(cell) if word >= cell => self.visit_address(cell),
+            _ => self.visit_interior(word - 1),
         }
     }
 
-    /// Has the arguments of a call cleared of dead references once marking is done, and their
-    /// memory then kept alive. Those that the call still needs must be traced besides.
+    /// Has an argument that its frame has let go of cleared, if nothing else keeps `payload` alive.
+    /// So whoever could still use the list that it lies in finds that unchanged.
     ///
     /// # Safety
-    /// `first` points to `count` guest values, which last until the collection is over.
-    pub(crate) unsafe fn visit_arguments(&mut self, first: *mut Words, count: usize, tags: u64) {
-        (self.arguments).push((std::ptr::slice_from_raw_parts_mut(first, count), tags));
+    /// `tag` is that of the argument, and lasts until the collection is over.
+    pub(crate) unsafe fn visit_taken_argument(&mut self, tag: Word, payload: usize) {
+        if !self.is_marked_cell(payload) {
+            self.taken_arguments.push((tag, payload));
+        }
     }
 
-    /// See [`Tracer::visit_arguments`]. A value that anything else refers to is marked by now, so
-    /// whoever could still use one of these lists finds it unchanged.
+    /// Keeps alive the cell that a list of arguments lies in, if any, once that has been cleared.
+    pub(crate) fn visit_argument_list(&mut self, first: usize) {
+        self.argument_lists.push(first);
+    }
+
     pub(super) fn clear_arguments(&mut self) {
-        let lists = std::mem::take(&mut self.arguments);
-        for &(list, reference_tags) in &lists {
-            for value in (0..list.len()).map(|index| list.cast::<Words>().wrapping_add(index)) {
-                // SAFETY: the promise made to `visit_arguments`. Zero is a tag without a payload.
-                unsafe {
-                    let tag = value.cast::<u64>().read();
-                    if reference_tags >> tag & 1 == 0 {
-                        continue;
-                    }
-                    // Deoptimisation can bring back an argument that an earlier collection freed.
-                    let cell = (*value)[1] as usize;
-                    if self.cell_containing(cell) != Some(cell) || !self.is_marked(cell) {
-                        value.write([0, 0]);
-                    }
-                }
+        for (tag, payload) in std::mem::take(&mut self.taken_arguments) {
+            if !self.is_marked_cell(payload) {
+                // SAFETY: the promise made to `visit_taken_argument`. Zero is a tag without payload.
+                unsafe { tag.clear() };
             }
         }
-        for (list, _) in lists {
-            self.visit_interior(list.addr());
+        for first in std::mem::take(&mut self.argument_lists) {
+            self.visit_interior(first);
         }
+    }
+
+    /// Deoptimisation can bring back an argument that an earlier collection has freed.
+    fn is_marked_cell(&self, word: usize) -> bool {
+        self.cell_containing(word) == Some(word) && self.is_marked(word)
     }
 
     #[inline]
@@ -253,7 +248,8 @@ impl Tracer {
             waiting: HashMap::new(),
             weak: Vec::new(),
             found_dead: false,
-            arguments: Vec::new(),
+            taken_arguments: Vec::new(),
+            argument_lists: Vec::new(),
             scanned_bytes: 0,
         }
     }

@@ -6,7 +6,6 @@
 
 use super::anchor::{scanned, without_region};
 use super::fiber::{Fiber, Position, View};
-use super::roots::trace_stack;
 use super::{Held, Stacks};
 use crate::heap::{ExternalBytes, Gc, Heap, Trace, Tracer, write_barrier};
 use std::any::Any;
@@ -81,7 +80,6 @@ pub struct Coroutine {
     /// Whether it has been resumed only to be unwound.
     is_abandoned: Cell<bool>,
     fiber: Fiber,
-    /// The size of its frames when it last suspended.
     frames: ExternalBytes,
 }
 
@@ -278,12 +276,21 @@ impl Coroutine {
 
     #[inline(always)]
     fn note_suspension(&self, heap: &Heap) {
-        self.frames.set(self.fiber.used_bytes());
+        if self.fiber.used_bytes() > FIRST_REACH {
+            self.count_frames();
+        }
         if self.fiber.duties.get() != 0 {
             // The finalisers that it was running are left to the next poll.
             heap.request_poll();
         }
         self.remember();
+    }
+
+    /// Has its frames count towards the heap. While they are in place and shallow, the home that
+    /// holds them would be there in any case.
+    pub(super) fn count_frames(&self) {
+        let in_place = usize::from(self.fiber.is_in_place()) * self.fiber.used_bytes();
+        self.frames.set(self.fiber.evicted_bytes().max(in_place));
     }
 
     #[inline(never)]
@@ -303,10 +310,7 @@ unsafe impl Trace for Coroutine {
     fn trace(&self, tracer: &mut Tracer) {
         self.state.trace(tracer);
         if self.status() == CoroutineStatus::Suspended {
-            let heap = Heap::current();
-            let (position, view) = heap.locate(&self.fiber);
-            // SAFETY: `suspend` has closed its region.
-            unsafe { trace_stack(position, view, heap.stacks.values.get(), tracer) };
+            Heap::current().trace_fiber(&self.fiber, tracer);
         }
     }
 }

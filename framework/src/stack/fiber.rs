@@ -11,10 +11,11 @@
 use super::Coroutine;
 use super::anchor::Anchors;
 use super::home::Home;
+use super::image::Image;
 use super::x86_64::{Interlude, first_words, stack_pointer, switch};
 use crate::Gc;
 use crate::hook::Link;
-use std::cell::{Cell, UnsafeCell};
+use std::cell::{Cell, RefCell, UnsafeCell};
 use std::ops::Range;
 use std::ptr::null;
 use std::rc::Rc;
@@ -43,7 +44,7 @@ pub struct View {
     start: usize,
     bytes: usize,
     shift: usize,
-    identity: usize,
+    fiber: *const Fiber,
 }
 
 impl View {
@@ -52,7 +53,7 @@ impl View {
         start: 0,
         bytes: 0,
         shift: 0,
-        identity: 0,
+        fiber: null(),
     };
 
     /// Where the memory at `pointer` is now. Memory that is not on this stack has not moved.
@@ -71,7 +72,14 @@ impl View {
 
     /// Tells this stack from others that run at the same addresses.
     pub fn identity(self) -> usize {
-        self.identity
+        self.fiber as usize
+    }
+
+    /// The word at `address`, for when this view is gone.
+    pub(super) fn word(self, address: usize) -> Word {
+        let is_on_stack = self.used().contains(&address);
+        let fiber = if is_on_stack { self.fiber } else { null() };
+        Word { address, fiber }
     }
 
     /// The addresses that the frames take.
@@ -81,13 +89,37 @@ impl View {
     }
 }
 
+/// A word that the collector may have to clear once marking is done, on a stack or anywhere else.
+pub(crate) struct Word {
+    address: usize,
+    /// Null unless the word lies in the frames of this fiber.
+    fiber: *const Fiber,
+}
+
+impl Word {
+    /// # Safety
+    /// Nothing has switched stacks since its view was made, and the word may be written.
+    pub unsafe fn clear(self) {
+        // SAFETY: the caller's promise.
+        unsafe {
+            match self.fiber.as_ref().filter(|fiber| !fiber.is_in_place()) {
+                Some(fiber) => {
+                    let index = (self.address - fiber.stack_pointer.get()) / 8;
+                    fiber.evicted.borrow_mut().set(index, 0);
+                }
+                None => (self.address as *mut usize).write(0),
+            }
+        }
+    }
+}
+
 pub(super) struct Fiber {
     /// `None` unless it has started and not finished.
     home: UnsafeCell<Option<Rc<Home>>>,
     /// While it waits: the lowest address of its frames.
     pub stack_pointer: Cell<usize>,
-    /// Its frames while it is evicted, and else room for them.
-    evicted: UnsafeCell<Vec<usize>>,
+    /// Its frames while it is evicted, and else as they last were.
+    evicted: RefCell<Image>,
     /// While it waits.
     pub position: Cell<Position>,
     /// A poll takes its slow path when the stack pointer is below this. It starts near the base and
@@ -109,7 +141,7 @@ impl Fiber {
         Fiber {
             home: UnsafeCell::new(None),
             stack_pointer: Cell::new(0),
-            evicted: UnsafeCell::default(),
+            evicted: RefCell::default(),
             position: Cell::new(Position::EMPTY),
             limit: Cell::new(0),
             duties: Cell::new(0),
@@ -144,8 +176,7 @@ impl Fiber {
             // SAFETY: nothing else has frames in the home.
             unsafe { (self.stack_pointer.get() as *mut [usize; 2]).write(words) };
         } else {
-            // SAFETY: it has never run, so nothing borrows its frames.
-            unsafe { (*self.evicted.get()).extend(words) };
+            self.evicted.borrow_mut().record(&words, &home.models);
         }
     }
 
@@ -161,11 +192,9 @@ impl Fiber {
 
     /// Forgets its frames, and gives up its home.
     pub fn vacate(&self) -> Option<Rc<Home>> {
-        // SAFETY: as in `home`. Its frames are not read again.
-        let home = unsafe {
-            *self.evicted.get() = Vec::new();
-            (*self.home.get()).take()?
-        };
+        self.evicted.take();
+        // SAFETY: as in `home`.
+        let home = unsafe { (*self.home.get()).take()? };
         if std::ptr::eq(home.occupant.get(), self) {
             home.occupant.set(null());
         }
@@ -191,23 +220,44 @@ impl Fiber {
         }
     }
 
-    /// The view of its frames, which holds until the next switch.
-    pub fn view(&self, is_running: bool) -> View {
-        let start = match is_running {
-            true => stack_pointer() & !7,
-            false => self.stack_pointer.get(),
-        };
-        let place = match self.is_in_place() {
-            true => start,
-            // SAFETY: only a switch changes the copy.
-            false => unsafe { (*self.evicted.get()).as_mut_ptr() as usize },
-        };
+    /// How much memory its image has added.
+    pub fn evicted_bytes(&self) -> usize {
+        self.evicted.borrow().bytes()
+    }
+
+    /// The view of the frames from `start` up, which lie at `place`.
+    fn view_at(&self, start: usize, place: usize) -> View {
         View {
             start,
             bytes: self.home().base - start,
             shift: place.wrapping_sub(start),
-            identity: std::ptr::from_ref(self) as usize,
+            fiber: self,
         }
+    }
+
+    /// The view of the frames of the caller, which is running on this fiber.
+    #[inline]
+    pub fn running_view(&self) -> View {
+        self.view_at(stack_pointer(), stack_pointer())
+    }
+
+    /// While it waits: a view through which its frames can be written, until the next switch.
+    pub fn view(&self) -> View {
+        let start = self.stack_pointer.get();
+        match self.is_in_place() {
+            true => self.view_at(start, start),
+            false => self.view_at(start, self.evicted.borrow_mut().unshared().as_mut_ptr() as usize),
+        }
+    }
+
+    /// While it waits: a view for reading alone. If it is evicted, its frames are copied to `room`.
+    pub fn view_in(&self, room: &mut Vec<usize>) -> View {
+        if self.is_in_place() {
+            return self.view();
+        }
+        room.resize(self.used_bytes() / 8, 0);
+        self.evicted.borrow().restore(room);
+        self.view_at(self.stack_pointer.get(), room.as_ptr() as usize)
     }
 
     /// Pauses this fiber, and goes on with `next`.
@@ -253,17 +303,16 @@ impl Fiber {
         // frames are still, and this call runs below those of both.
         unsafe {
             let this = &*this.cast::<Fiber>();
-            if let Some(occupant) = this.home().occupant.replace(this).as_ref() {
-                let first = occupant.stack_pointer.get() as *const usize;
-                let words = occupant.used_bytes() / 8;
-                let copy = &mut *occupant.evicted.get();
-                if !(words..=words + words / 4).contains(&copy.capacity()) {
-                    *copy = Vec::with_capacity(words);
-                }
-                copy.as_mut_ptr().copy_from_nonoverlapping(first, words);
+            let frames = |fiber: &Fiber| {
+                let first = fiber.stack_pointer.get() as *mut usize;
+                std::slice::from_raw_parts_mut(first, fiber.used_bytes() / 8)
+            };
+            let home = this.home();
+            if let Some(occupant) = home.occupant.replace(this).as_ref() {
+                (occupant.evicted.borrow_mut()).record(frames(occupant), &home.models);
+                occupant.coroutine.get().inspect(|it| it.count_frames());
             }
-            let first = this.stack_pointer.get() as *mut usize;
-            first.copy_from_nonoverlapping((*this.evicted.get()).as_ptr(), this.used_bytes() / 8);
+            this.evicted.borrow().restore(frames(this));
         }
     }
 }

@@ -8,6 +8,7 @@
 #![allow(unsafe_code)]
 
 use super::fiber::Fiber;
+use super::image::Models;
 use crate::os::{PAGE_BYTES, Region, address_space_limit, affordable_stack_bytes};
 use std::cell::{Cell, RefCell};
 use std::io;
@@ -25,7 +26,7 @@ pub const HEADROOM_BYTES: usize = 16 << 20;
 
 /// How many homes of one size the coroutines of a thread share. Up to this many never have to be
 /// copied; each costs two mappings and a few pages.
-const SHARED_HOMES: usize = 128;
+const SHARED_HOMES: usize = 64;
 
 /// The same if address space is limited.
 const RATIONED_SHARED_HOMES: usize = 2;
@@ -58,11 +59,12 @@ pub(super) struct Home {
     /// How much of it guest code may have used since its depths were last given back.
     reach: Cell<usize>,
     pub occupant: Cell<*const Fiber>,
+    pub models: Models,
 }
 
 impl Home {
     fn reserve(wanted_bytes: usize, number: usize) -> io::Result<Rc<Home>> {
-        let stagger = number % 16 * STAGGER_BYTES;
+        let stagger = number % 32 * STAGGER_BYTES;
         let mut bytes = affordable_stack_bytes(wanted_bytes + HEADROOM_BYTES);
         let region = loop {
             match Region::reserve(bytes + stagger) {
@@ -83,6 +85,7 @@ impl Home {
             headroom,
             wanted_bytes,
             reach: Cell::new(0),
+            models: Models::default(),
             occupant: Cell::new(std::ptr::null()),
         }))
     }
@@ -97,6 +100,8 @@ pub(super) struct Pool {
     next_shared: Cell<usize>,
     /// The sum of every home's reach.
     reach: Cell<usize>,
+    /// Room for the frames of an evicted stack while the collector reads them.
+    pub spare_words: Cell<Vec<usize>>,
     /// The stack that the thread is running on, whichever engine it belongs to. Null on the host's.
     pub running: Cell<*const Fiber>,
 }

@@ -13,6 +13,7 @@ mod fiber;
 #[doc(hidden)]
 pub mod held;
 mod home;
+mod image;
 mod roots;
 mod scratch;
 mod switch;
@@ -24,6 +25,7 @@ pub use anchor::{scanned, unscanned};
 pub use coroutine::{Coroutine, CoroutineStatus, NotInCoroutine, ResumeError};
 #[doc(hidden)]
 pub use fiber::View;
+pub(crate) use fiber::Word;
 #[doc(hidden)]
 pub use held::Held;
 #[doc(hidden)]

@@ -11,6 +11,7 @@ use crate::GuestValue;
 use crate::heap::Tracer;
 use crate::hook::{FrameHeader, Segment, Words, compiler};
 use crate::lifted::{Identity, PointerSort, Shape, Type};
+use smallvec::{SmallVec, smallvec};
 use std::ops::Range;
 
 /// What the collector needs to know of an engine's guest values.
@@ -50,10 +51,10 @@ pub struct StackTracer<'a> {
     /// true contents.
     last_frame: usize,
     /// Where each frame starts. They have been traced exactly, so no pointer leads into them.
-    frames: Vec<usize>,
-    areas: Vec<Range<usize>>,
+    frames: SmallVec<[usize; 16]>,
+    areas: SmallVec<[Range<usize>; 8]>,
     /// Live pointers into this stack that have yet to be followed.
-    pointers: Vec<usize>,
+    pointers: SmallVec<[usize; 16]>,
     /// Those that are known to point to guest values, with the tags that are references.
     value_pointers: Vec<(usize, u64)>,
     /// Borrowed locals of lifted code that has run natively.
@@ -74,9 +75,9 @@ pub(super) unsafe fn trace_stack(
         view,
         values,
         last_frame: 0,
-        frames: Vec::new(),
-        areas: Vec::new(),
-        pointers: Vec::new(),
+        frames: SmallVec::new(),
+        areas: SmallVec::new(),
+        pointers: SmallVec::new(),
         value_pointers: Vec::new(),
         borrowed: Vec::new(),
     };
@@ -136,29 +137,31 @@ impl StackTracer<'_> {
         }
     }
 
-    /// A guest value.
+    /// The guest value at `address`.
     ///
     /// # Safety
-    /// It is live, and a bit of `reference_tags` is set for each tag whose payload is a `Gc`.
+    /// As for [`StackTracer::trace_values`].
     #[inline]
-    pub unsafe fn trace_value(&mut self, [tag, payload]: Words, reference_tags: u64) {
-        if reference_tags >> tag & 1 != 0 {
-            // SAFETY: the caller's promise.
-            unsafe { self.tracer.visit_value_at(payload as usize) };
+    unsafe fn trace_value(&mut self, address: usize, reference_tags: u64) {
+        // SAFETY: the caller's promise.
+        unsafe {
+            if reference_tags >> self.read::<u64>(address) & 1 != 0 {
+                self.tracer.visit_value_at(self.read(address + 8));
+            }
         }
     }
 
     /// A live slice of guest values.
     ///
     /// # Safety
-    /// As for [`StackTracer::trace_value`], for each of them.
+    /// They are live, and a bit of `reference_tags` is set for each tag whose payload is a `Gc`.
     pub unsafe fn trace_values(&mut self, first: usize, count: usize, reference_tags: u64) {
         if count > 0 && !self.view.used().contains(&first) {
             self.tracer.visit_interior(first);
         }
         for index in 0..count {
             // SAFETY: the caller's promise.
-            unsafe { self.trace_value(self.read(first + index * 16), reference_tags) };
+            unsafe { self.trace_value(first + index * size_of::<Words>(), reference_tags) };
         }
     }
 
@@ -196,14 +199,22 @@ impl StackTracer<'_> {
         taken: u64,
         reference_tags: u64,
     ) {
-        for index in (0..count).filter(|&index| !FrameHeader::is_taken(taken, index)) {
-            // SAFETY: the caller's promise.
-            unsafe { self.trace_value(self.read(first + index * 16), reference_tags) };
+        for index in 0..count {
+            let address = first + index * size_of::<Words>();
+            // SAFETY: the caller's promise. A tag is valid even if its payload has been freed.
+            unsafe {
+                if reference_tags >> self.read::<u64>(address) & 1 == 0 {
+                    continue;
+                }
+                let payload = self.read::<usize>(address + 8);
+                match FrameHeader::is_taken(taken, index) {
+                    true => self.tracer.visit_taken_argument(self.view.word(address), payload),
+                    false => self.tracer.visit_value_at(payload),
+                }
+            }
         }
-        if count > 0 && (taken != 0 || !self.view.used().contains(&first)) {
-            let place = self.view.place(first as *const Words).cast_mut();
-            // SAFETY: the arguments outlast the collection.
-            unsafe { (self.tracer).visit_arguments(place, count, reference_tags) };
+        if count > 0 && !self.view.used().contains(&first) {
+            self.tracer.visit_argument_list(first);
         }
     }
 
@@ -216,11 +227,11 @@ impl StackTracer<'_> {
         // SAFETY: the caller passes a live frame, whose slots follow its header.
         unsafe {
             let header = self.view.place(frame);
-            let (unit, slots) = ((*header).link.unit, header.add(1).cast::<Words>());
+            let (unit, slots) = ((*header).link.unit, frame.wrapping_add(1) as usize);
             let reference_tags = (*unit).class.reference_tags;
             self.tracer.visit_value_at(unit as usize);
             for slot in 0..(*header).slot_count {
-                self.trace_value(slots.add(slot).read_volatile(), reference_tags);
+                self.trace_value(slots + slot * size_of::<Words>(), reference_tags);
             }
             let (first, count) = ((*header).arguments as usize, (*header).argument_count);
             self.trace_arguments(first, count, (*header).taken.get(), reference_tags);
@@ -232,9 +243,14 @@ impl StackTracer<'_> {
     /// # Safety
     /// The range is aligned, and lies in the used part of the stack.
     pub(super) unsafe fn scan(&mut self, range: Range<usize>) {
-        let start = self.view.place(range.start as *const u8) as usize;
-        // SAFETY: the caller's promise.
-        unsafe { self.tracer.visit_memory(start..start + range.len()) };
+        for address in range.step_by(8) {
+            // SAFETY: the caller's promise. The read is volatile, so that what it finds in padding
+            // and in dead slots is some integer.
+            let word = unsafe { self.read::<usize>(address) };
+            if word != 0 && !self.view.used().contains(&word) {
+                self.tracer.visit_ambiguous(word);
+            }
+        }
     }
 
     /// Traces the `parts` of a value of lifted code, which `flatten` writes out.
@@ -247,7 +263,7 @@ impl StackTracer<'_> {
         parts: u8,
         flatten: &mut dyn FnMut(*mut u64),
     ) {
-        let mut words: smallvec::SmallVec<[u64; 8]> = smallvec::smallvec![0; of.words];
+        let mut words: SmallVec<[u64; 8]> = smallvec![0; of.words];
         flatten(words.as_mut_ptr());
         of.for_each_pointer(&words, &mut |pointer, at| {
             let Shape::Pointer {
@@ -286,7 +302,7 @@ impl StackTracer<'_> {
 
     /// Traces the stack memory that live pointers lead to.
     unsafe fn follow_pointers(&mut self) {
-        if self.pointers.is_empty() && self.borrowed.is_empty() {
+        if (self.pointers.is_empty() || self.areas.is_empty()) && self.borrowed.is_empty() {
             return;
         }
         self.frames.sort_unstable();
@@ -316,8 +332,8 @@ impl StackTracer<'_> {
                 self.trace_word(word);
             }
         }
-        let mut is_traced = vec![false; areas.len()];
-        let mut reference_tags = vec![None; areas.len()];
+        let mut is_traced: SmallVec<[_; 8]> = smallvec![false; areas.len()];
+        let mut reference_tags: SmallVec<[_; 8]> = smallvec![None; areas.len()];
         for &(pointer, tags) in &self.value_pointers {
             area_at(pointer).inspect(|&index| reference_tags[index] = Some(tags));
         }

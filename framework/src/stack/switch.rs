@@ -31,6 +31,9 @@ const BYTES_PER_CALL: usize = 512;
 /// Calls are counted only in a stack that has reached this far.
 const COUNTED_REACH: usize = 1 << 20;
 
+/// Room for more words of an evicted stack than this is not kept for the next.
+const LARGEST_SPARE_WORDS: usize = 1 << 16;
+
 /// Guest code that the engine itself calls, and that must not be started again inside itself.
 #[derive(Clone, Copy)]
 pub(crate) enum Duty {
@@ -163,24 +166,35 @@ impl Heap {
     /// Where one of this engine's stacks is, and how to read it.
     pub(super) fn locate(&self, fiber: &Fiber) -> (Position, View) {
         match std::ptr::eq(fiber, self.stacks.running.get()) {
-            true => (self.position(), fiber.view(true)),
-            false => (fiber.position.get(), fiber.view(false)),
+            true => (self.position(), fiber.running_view()),
+            false => (fiber.position.get(), fiber.view()),
         }
     }
 
     /// Tells the running stack from others that run at the same addresses.
     #[doc(hidden)]
     pub fn running_view(&self) -> View {
-        self.stacks.running().view(true)
+        self.stacks.running().running_view()
     }
 
     /// Traces the stacks that are running or waiting. No region is open.
     pub(crate) fn trace_active_stacks(&self, tracer: &mut Tracer) {
         for fiber in self.stacks.active() {
-            let (position, view) = self.locate(fiber);
             fiber.coroutine.get().trace(tracer);
-            // SAFETY: every stack closes its region before it is left.
-            unsafe { trace_stack(position, view, self.stacks.values.get(), tracer) };
+            self.trace_fiber(fiber, tracer);
+        }
+    }
+
+    pub(super) fn trace_fiber(&self, fiber: &Fiber, tracer: &mut Tracer) {
+        let (stacks, mut room) = (&self.stacks, self.stacks.pool.spare_words.take());
+        let (position, view) = match std::ptr::eq(fiber, stacks.running.get()) {
+            true => self.locate(fiber),
+            false => (fiber.position.get(), fiber.view_in(&mut room)),
+        };
+        // SAFETY: every stack closes its region before it is left, or the heap is collected.
+        unsafe { trace_stack(position, view, stacks.values.get(), tracer) };
+        if room.capacity() <= LARGEST_SPARE_WORDS {
+            stacks.pool.spare_words.set(room);
         }
     }
 

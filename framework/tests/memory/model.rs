@@ -169,7 +169,7 @@ fn run(heap: &Heap, steps: &[Step]) {
             if major {
                 heap.collect();
             }
-            heap.check().unwrap();
+            out_of_sight(|| heap.check().unwrap());
             out_of_sight(|| run.compare());
         }
     }

@@ -315,9 +315,11 @@ impl Function {
         let may_collect = !matches!(&self.mode, Mode::Boundary(effects) if effects != "All");
         let lent = (names.iter().zip(&self.parameters))
             .filter(|(_, parameter)| may_collect && !syntax::is_scalar(&parameter.of))
-            .map(|(name, _)| quote!(#support::keep::<{ #support::LENT }, _>(&#name)));
+            .map(|(name, Parameter { of, .. })| {
+                quote_spanned!(generated(of.span())=> ::perigord::stack::held::keep::<{ ::perigord::stack::held::LENT }, #of>(&#name))
+            });
         let lent = native::nested(lent.collect::<Vec<_>>().into_iter());
-        let call = quote!(#forwarder #turbofish(#(#names,)* __lent.list()));
+        let call = quote!(#forwarder #turbofish(#(#names,)* #support::Record::list(&__lent)));
         let call = if self.diverges() {
             call
         } else {

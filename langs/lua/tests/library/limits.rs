@@ -121,8 +121,8 @@ fn whatever_grows_without_end_meets_the_heap_limit() {
             "load(('a = 1 '):rep(1 << 15))",
             "loadfile '/dev/zero'",
             "t[i] = coroutine.wrap(function() coroutine.yield() end) t[i]()",
-            "local function dive(n) return n > 0 and not dive(n - 1) end
-             t[i] = coroutine.wrap(function() dive(20000) coroutine.yield() end) t[i]()
+            "local function dive(n) return n == 0 and coroutine.yield() or not dive(n - 1) end
+             t[i] = coroutine.wrap(function() dive(20000) end) t[i]()
              if i == 50 then return end",
             "collectgarbage 'stop' t = {t}",
         ] {

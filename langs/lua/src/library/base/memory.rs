@@ -4,6 +4,7 @@ use crate::runtime::Arguments;
 use crate::table::apply_late_modes;
 use crate::value::{Function, Res, Value};
 use perigord::heap::Heap;
+use perigord::stack::unscanned;
 
 const OPTIONS: [&str; 10] = [
     "collect",
@@ -87,7 +88,12 @@ fn percentage(parameter: i32) -> Value {
 }
 
 /// Runs a full collection. The finalisers that become due run at the next poll.
+#[allow(unsafe_code)]
 pub fn collect_garbage() {
-    apply_late_modes();
-    Heap::current().collect();
+    let collect = || {
+        apply_late_modes();
+        Heap::current().collect();
+    };
+    // SAFETY: it holds nothing. The search for modes leaves the address of every table behind.
+    unsafe { unscanned(collect) };
 }
