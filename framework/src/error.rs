@@ -13,6 +13,15 @@ pub enum Error {
     Terminated(#[from] Termination),
 }
 
+/// Why [`EngineBuilder::try_build`](crate::EngineBuilder::try_build) made no engine.
+#[derive(Debug, thiserror::Error)]
+#[non_exhaustive]
+pub enum BuildError {
+    /// The system refused to map the engine's heap or its stack.
+    #[error("no address space for an engine: {0}")]
+    NoAddressSpace(std::io::Error),
+}
+
 /// A guest error, described for people.
 #[derive(Clone, Debug, Trace, thiserror::Error)]
 #[error("{message}")]
@@ -98,6 +107,10 @@ pub enum Termination {
     /// The live objects outgrew [`EngineBuilder::max_heap`](crate::EngineBuilder::max_heap).
     #[error("the heap limit was exceeded")]
     HeapLimit,
+    /// Memory ran out, and the language has no [error for that](crate::Language::out_of_memory), or
+    /// the program kept catching that error and taking more.
+    #[error("not enough memory")]
+    OutOfMemory,
     /// The run outlasted [`EngineBuilder::max_time`](crate::EngineBuilder::max_time).
     #[error("the time limit was exceeded")]
     TimeLimit,

@@ -47,6 +47,14 @@ pub unsafe trait Language: Trace + Sized + 'static {
     /// again with `in_handler` set, and must then run no guest code.
     fn stack_overflow(&self, in_handler: bool) -> Unwind;
 
+    /// Throws the error for a lack of memory, at a poll: a full collection has left more than the
+    /// process can hold. It may allocate a little, and should run no guest code. By default the run
+    /// is terminated. Passing [`max_heap`](crate::EngineBuilder::max_heap) always terminates it,
+    /// without a call of this.
+    fn out_of_memory(&self) -> Unwind {
+        terminate(Termination::OutOfMemory)
+    }
+
     /// Answers [`InterruptHandle::interrupt`](crate::InterruptHandle::interrupt), at a poll. By
     /// default the run is terminated; a language may throw an ordinary error instead.
     fn interrupted(&self) -> Result<(), Unwind> {

@@ -10,7 +10,7 @@ use std::sync::atomic::AtomicUsize;
 pub use crate::engine::{compiler, poll_for_collection};
 pub use crate::heap::raw::*;
 pub use crate::os::affordable_stack_bytes;
-pub use crate::process::{Process, start_helper};
+pub use crate::process::{PerProcess, Process, start_helper};
 pub use crate::walk::walk_units;
 
 /// Whether `file`, as `file!()` gave it, is one of the framework's.

@@ -71,7 +71,7 @@ pub use call::report_polymorphism;
 pub use call::{CallTarget, DirectCall, FrameDescriptor, FunctionInfo, IndirectCall, RootNode};
 pub use engine::{Engine, EngineBuilder, InterruptHandle, IntoCompiler};
 pub use engine::{catch, check_limits, is_terminating, language, poll, seed, terminate, throw};
-pub use error::{Error, GuestError, Termination, TracebackEntry};
+pub use error::{BuildError, Error, GuestError, Termination, TracebackEntry};
 pub use frame::Frame;
 pub use guest::Language;
 pub use launch::Launch;

@@ -5,7 +5,6 @@
 //! written, and reads as zero elsewhere.
 #![allow(unsafe_code)]
 
-use memmap2::{Advice, MmapMut, MmapOptions, UncheckedAdvice};
 use std::fs::File;
 use std::io;
 use std::mem::ManuallyDrop;
@@ -13,38 +12,74 @@ use std::ops::Range;
 use std::os::fd::FromRawFd;
 
 pub(crate) const PAGE_BYTES: usize = 4096;
-pub(crate) const HUGE_PAGE_BYTES: usize = 2 << 20;
 
 /// A range of address space, unmapped when dropped.
 pub(crate) struct Region {
-    map: MmapMut,
     start: usize,
+    end: usize,
 }
 
 impl Region {
     pub fn reserve(bytes: usize) -> io::Result<Region> {
-        let mut map = MmapOptions::new().len(bytes).no_reserve_swap().map_anon()?;
-        // Advice is a hint, which a kernel without huge pages refuses.
-        let _ = map.advise(Advice::NoHugePage);
-        let start = map.as_mut_ptr() as usize;
-        Ok(Region { map, start })
+        let protection = libc::PROT_READ | libc::PROT_WRITE;
+        let flags = libc::MAP_PRIVATE | libc::MAP_ANONYMOUS | libc::MAP_NORESERVE;
+        // SAFETY: the kernel chooses an address that nothing else uses.
+        let start = unsafe { libc::mmap(std::ptr::null_mut(), bytes, protection, flags, -1, 0) };
+        if start == libc::MAP_FAILED {
+            return Err(io::Error::last_os_error());
+        }
+        let start = start as usize;
+        let end = start + bytes.next_multiple_of(PAGE_BYTES);
+        let region = Region { start, end };
+        region.hint(region.range(), libc::MADV_NOHUGEPAGE);
+        Ok(region)
+    }
+
+    /// Whole pages that start at a multiple of `alignment`.
+    ///
+    /// It maps more than that and keeps the highest part. The kernel places each mapping just below
+    /// the last, so the regions touch, and count as one towards the limit on mappings.
+    pub fn reserve_aligned(bytes: usize, alignment: usize) -> io::Result<Region> {
+        let padded = ManuallyDrop::new(Region::reserve(
+            bytes.saturating_add(alignment - PAGE_BYTES),
+        )?);
+        let start = (padded.end - bytes) / alignment * alignment;
+        let part = |start, end| Region { start, end };
+        drop([part(padded.start, start), part(start + bytes, padded.end)]);
+        Ok(part(start, start + bytes))
     }
 
     pub fn start(&self) -> usize {
         self.start
     }
 
-    pub fn prefer_huge_pages(&self, range: Range<usize>) {
-        let offset = range.start - self.start;
-        let _ = self.map.advise_range(Advice::HugePage, offset, range.len());
+    pub fn range(&self) -> Range<usize> {
+        self.start..self.end
+    }
+
+    /// Returns whether the kernel took the advice.
+    ///
+    /// # Safety
+    /// If the advice changes what the pages hold, nothing in `range` is in use.
+    unsafe fn advise(&self, range: Range<usize>, advice: i32) -> bool {
+        assert!(self.start <= range.start && range.end <= self.end);
+        // SAFETY: the pages are the region's own, and the caller's promise.
+        unsafe { libc::madvise(range.start as *mut _, range.len(), advice) == 0 }
+    }
+
+    /// Gives advice about speed alone, which a kernel may not know.
+    fn hint(&self, range: Range<usize>, advice: i32) {
+        // SAFETY: each caller's advice leaves the contents of the pages as they are.
+        unsafe { self.advise(range, advice) };
+    }
+
+    pub fn prefer_huge_pages(&self) {
+        self.hint(self.range(), libc::MADV_HUGEPAGE);
     }
 
     /// Takes the memory of `range` at once, which costs less than a fault for each page.
     pub fn populate(&self, range: Range<usize>) {
-        let offset = range.start - self.start;
-        let _ = self
-            .map
-            .advise_range(Advice::PopulateWrite, offset, range.len());
+        self.hint(range, libc::MADV_POPULATE_WRITE);
     }
 
     /// Makes the lowest page fault when it is touched.
@@ -60,9 +95,8 @@ impl Region {
     /// cannot do that, and leave the page as it is.
     pub fn advise_guard_page(&self, address: usize) {
         const MADV_GUARD_INSTALL: i32 = 102;
-        assert!(address.wrapping_sub(self.start) < self.map.len());
-        // SAFETY: the page is the region's own, and no reference to its bytes is ever made.
-        unsafe { libc::madvise(address as *mut _, PAGE_BYTES, MADV_GUARD_INSTALL) };
+        // SAFETY: no reference to the page's bytes is ever made.
+        unsafe { self.advise(address..address + PAGE_BYTES, MADV_GUARD_INSTALL) };
     }
 
     /// Gives whole pages back. Returns whether it did, in which case they read as zero.
@@ -70,9 +104,21 @@ impl Region {
     /// # Safety
     /// Nothing in `range` is in use.
     pub unsafe fn release(&self, range: Range<usize>) -> bool {
-        let (advice, offset) = (UncheckedAdvice::DontNeed, range.start - self.start);
         // SAFETY: the caller's promise.
-        unsafe { self.map.unchecked_advise_range(advice, offset, range.len()) }.is_ok()
+        unsafe { self.advise(range, libc::MADV_DONTNEED) }
+    }
+}
+
+impl Drop for Region {
+    fn drop(&mut self) {
+        let bytes = self.end - self.start;
+        // SAFETY: the pages are the region's own, and whoever used them did so through it.
+        unsafe {
+            // Unmapping fails if it would split a mapping, and the process has all that it may have.
+            if bytes != 0 && libc::munmap(self.start as *mut _, bytes) != 0 {
+                self.release(self.range());
+            }
+        }
     }
 }
 

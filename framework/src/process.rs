@@ -73,13 +73,16 @@ pub fn start_helper(
 }
 
 /// A static of which each process has its own, made at its first use there.
-pub(crate) struct PerProcess<T>(AtomicPtr<(Process, T)>);
+pub struct PerProcess<T>(AtomicPtr<(Process, T)>);
 
 impl<T: Default + Sync> PerProcess<T> {
+    /// One that has no value yet.
+    #[allow(clippy::new_without_default)]
     pub const fn new() -> Self {
         PerProcess(AtomicPtr::new(std::ptr::null_mut()))
     }
 
+    /// This process's value.
     #[inline]
     pub fn get(&'static self) -> &'static T {
         let known = self.0.load(Ordering::Acquire);

@@ -6,7 +6,7 @@ use super::context::{Context, Instance};
 use crate::heap::{Heap, HeapOptions};
 use crate::hook::Compiler;
 use crate::stdio::{Input, Output};
-use crate::{Gc, Language};
+use crate::{BuildError, Gc, Language};
 use std::any::TypeId;
 use std::io::{BufRead, Write};
 use std::marker::PhantomData;
@@ -57,6 +57,9 @@ impl<L: Language> EngineBuilder<L> {
     }
 
     /// Terminates a run whose live objects take more than this many bytes.
+    ///
+    /// Without it, or if the process cannot hold that much, a lack of memory is
+    /// [the language's own error](Language::out_of_memory).
     pub fn max_heap(mut self, bytes: usize) -> Self {
         self.heap.limit = Some(bytes);
         self
@@ -102,10 +105,16 @@ impl<L: Language> EngineBuilder<L> {
     /// Makes the engine. `create` runs inside it, and may allocate but not call guest functions.
     ///
     /// # Panics
-    /// If the system has no address space for a heap.
+    /// If [`EngineBuilder::try_build`] would fail.
     pub fn build(self, create: impl FnOnce() -> L) -> Engine<L> {
+        self.try_build(create)
+            .unwrap_or_else(|error| panic!("{error}"))
+    }
+
+    /// Like [`EngineBuilder::build`], but fails if the system has no room for another engine.
+    pub fn try_build(self, create: impl FnOnce() -> L) -> Result<Engine<L>, BuildError> {
         // SAFETY: the heap is pinned below, before it is entered.
-        let heap = unsafe { Heap::new(&self.heap) }.expect("no address space for a heap");
+        let heap = unsafe { Heap::new(&self.heap) }.map_err(BuildError::NoAddressSpace)?;
         let context = Box::pin(Context {
             heap,
             compiler: Default::default(),
@@ -135,6 +144,6 @@ impl<L: Language> EngineBuilder<L> {
             let instance = Instance::new(Gc::new(create()));
             context.instance.get_or_init(|| instance);
         });
-        engine
+        Ok(engine)
     }
 }

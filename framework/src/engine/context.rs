@@ -46,6 +46,7 @@ pub(super) struct Instance {
     /// A cell that holds the `Language::Error` being thrown.
     pub error: Root<Cell<Option<Gc<()>>>>,
     pub stack_overflow: fn(bool) -> Unwind,
+    pub out_of_memory: fn() -> Unwind,
     pub interrupted: fn() -> Result<(), Unwind>,
 }
 
@@ -56,6 +57,7 @@ impl Instance {
             _root: Root::new(Gc::erase(instance)),
             error: Root::new(Cell::new(None)),
             stack_overflow: |in_handler| language::<L>().stack_overflow(in_handler),
+            out_of_memory: || language::<L>().out_of_memory(),
             interrupted: || language::<L>().interrupted(),
         }
     }
@@ -126,6 +128,7 @@ impl Drop for Run<'_> {
         context.heap.cancel_alarm(Alarm::TimeLimit);
         context.termination.set(None);
         context.heap.take_limit_exceeded();
+        context.heap.take_shortage();
         if std::thread::panicking() {
             // The panic is what the host will hear of.
             let _ = context.finish_output();

@@ -2,6 +2,7 @@
 
 use super::context::Context;
 use crate::alarm::Alarm;
+use crate::heap::Shortage;
 use crate::{Termination, Unwind, terminate};
 
 impl Context {
@@ -22,6 +23,17 @@ impl Context {
             Err(terminate(Termination::TimeLimit))
         } else {
             Ok(())
+        }
+    }
+
+    /// Fails if memory has run out. The language may walk the stack for its error, so this is no
+    /// part of `check_limits`.
+    pub(super) fn check_memory(&self) -> Result<(), Unwind> {
+        match self.heap.take_shortage() {
+            None => Ok(()),
+            Some(_) if self.heap.take_limit_exceeded() => Err(terminate(Termination::HeapLimit)),
+            Some(Shortage::Catchable) => Err((self.instance().out_of_memory)()),
+            Some(Shortage::Fatal) => Err(terminate(Termination::OutOfMemory)),
         }
     }
 }

@@ -60,7 +60,8 @@ impl<L: Language> Engine<L> {
         context.heap.enter(|| {
             let run = context.begin_run();
             let language = language::<L>();
-            let result = body(&language).map_err(|Unwind| describe_failure::<L>(&language));
+            let result = body(&language).and_then(|value| context.check_memory().map(|()| value));
+            let result = result.map_err(|Unwind| describe_failure::<L>(&language));
             let flushed = run.flush_output();
             match (context.termination.get(), flushed) {
                 (None | Some(Termination::Exit(_)), Err(failure)) if result.is_ok() => {

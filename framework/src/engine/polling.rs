@@ -84,7 +84,7 @@ impl Context {
     }
 
     fn has_requests(&self) -> bool {
-        self.is_asked_to_stop() || self.heap.has_due_finalizers()
+        self.is_asked_to_stop() || self.heap.has_shortage() || self.heap.has_due_finalizers()
     }
 
     fn answer_requests(&self) -> Result<(), Unwind> {
@@ -92,6 +92,7 @@ impl Context {
         if self.heap.is_stack_exhausted() {
             return Err(self.overflow());
         }
+        self.check_memory()?;
         self.answer_interrupt()?;
         self.heap.run_finalizers();
         self.check_limits()

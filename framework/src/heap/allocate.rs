@@ -6,6 +6,8 @@
 #![allow(unsafe_code)]
 
 use super::Heap;
+use super::bitmap::MARKS;
+use super::capacity::LARGEST_CAPACITY;
 use super::class::{BLOCK_BYTES, CELL_BYTES, HEADER_BYTES, size_class};
 use super::space::{Space, fill};
 use std::cell::Cell;
@@ -65,7 +67,7 @@ impl Heap {
         OutOfMemory::or_panic(self.allocate_slowly(header, bytes))
     }
 
-    /// Like `allocate`, but fails if `check_room` does or the arena has no room.
+    /// Like `allocate`, but fails if `check_room` does or the system has no room.
     #[inline(always)]
     pub(super) fn try_allocate(&self, header: usize, bytes: usize) -> Result<usize, OutOfMemory> {
         match self.bump(header, bytes) {
@@ -84,6 +86,7 @@ impl Heap {
     #[inline(never)]
     fn allocate_slowly(&self, header: usize, bytes: usize) -> Result<usize, OutOfMemory> {
         let mut space = self.space.borrow_mut();
+        let mapped_before = space.chunks.mapped_bytes();
         let run = match size_class(bytes) {
             Some(class) => {
                 let run = space
@@ -95,8 +98,12 @@ impl Heap {
             }
             None => space.large_cell(bytes).ok_or(OutOfMemory)?,
         };
+        let has_remapped = space.chunks.mapped_bytes() != mapped_before;
         drop(space);
         self.charge(run.len());
+        if has_remapped {
+            self.watch_address_space();
+        }
         // SAFETY: the run starts with a free cell.
         unsafe { (run.start as *mut usize).write(header) };
         Ok(run.start + HEADER_BYTES)
@@ -118,7 +125,10 @@ impl Space {
             {
                 return Some(run);
             }
-            self.current[class] = self.partial[class].pop();
+            self.current[class] = match self.quarantine {
+                Some(_) => self.take_quarantined_partial(class),
+                None => self.partial[class].pop_back(),
+            };
             match self.current[class] {
                 Some(index) => self.young.push(index),
                 None => self.current[class] = Some(self.take_blocks(1, CELL_BYTES[class])? as u32),
@@ -127,18 +137,18 @@ impl Space {
     }
 
     fn run_in_block(&mut self, index: usize, single: bool) -> Option<Range<usize>> {
-        let (start, marks) = (self.block_start(index), self.marks);
+        let start = self.block_start(index);
         let block = &mut self.blocks[index];
         let size = block.cell_bytes;
         let last = start + BLOCK_BYTES - size;
         let mut cell = start + usize::from(block.handed_out);
-        while cell <= last && marks.get(cell + HEADER_BYTES) {
+        while cell <= last && MARKS.get(cell + HEADER_BYTES) {
             cell += size;
         }
         if cell > last {
             return None;
         }
-        let end = match marks.next(cell, start + BLOCK_BYTES) {
+        let end = match MARKS.next(cell, start + BLOCK_BYTES) {
             _ if single => cell + size,
             Some(value) => value - HEADER_BYTES,
             None => start + BLOCK_BYTES,
@@ -153,7 +163,7 @@ impl Space {
     }
 
     fn large_cell(&mut self, bytes: usize) -> Option<Range<usize>> {
-        if bytes > self.capacity {
+        if bytes > LARGEST_CAPACITY {
             return None;
         }
         let cell_bytes = (bytes + HEADER_BYTES).next_multiple_of(BLOCK_BYTES);

@@ -1,36 +1,41 @@
-//! Side bitmaps: one bit for each word of the arena, set at the address of a value.
+//! Side bitmaps: one bit for each word of a chunk, set at the address of a value.
+//!
+//! Invariant: the heap passes only addresses that lie in a chunk, or in the first chunk's worth of a
+//! large cell's mapping. Each of those starts with its bitmaps.
 #![allow(unsafe_code)]
 
+use super::chunks::{BITMAP_BYTES, CHUNK_BYTES};
 use super::class::BLOCK_BYTES;
 
 /// The words of a bitmap that cover one block.
 pub(super) const BLOCK_WORDS: usize = BLOCK_BYTES / 8 / 64;
 
-/// A view of a bitmap that its `Space` owns. Every address passed to it lies within the arena.
+/// The values that are old, or that this collection has reached.
+pub(super) const MARKS: Bitmap = Bitmap { offset: 0 };
+
+/// The marks that a major collection began with.
+pub(super) const SURVIVORS: Bitmap = Bitmap {
+    offset: BITMAP_BYTES,
+};
+
+/// One of the bitmaps that every chunk has.
 #[derive(Clone, Copy)]
 pub(super) struct Bitmap {
-    /// Where the word for address zero would be.
-    origin: usize,
+    /// Where it lies in a chunk.
+    offset: usize,
 }
 
 impl Bitmap {
-    /// # Safety
-    /// `storage` has a zeroed bit for each word of the block-aligned arena at `arena`. The view is
-    /// used only while they last, and only with addresses in the arena.
-    pub unsafe fn new(storage: usize, arena: usize) -> Bitmap {
-        let origin = storage.wrapping_sub(arena / 64);
-        Bitmap { origin }
-    }
-
     #[inline(always)]
     fn word(self, address: usize) -> *mut u64 {
-        self.origin.wrapping_add(address / 512 * 8) as *mut u64
+        let (chunk, within) = (address & !(CHUNK_BYTES - 1), address % CHUNK_BYTES);
+        (chunk + self.offset + within / 512 * 8) as *mut u64
     }
 
     /// The bits for the 512 aligned bytes around `address`.
     #[inline(always)]
     pub fn bits(self, address: usize) -> u64 {
-        // SAFETY: the promise made to `new`.
+        // SAFETY: the module's invariant.
         unsafe { *self.word(address) }
     }
 
@@ -43,21 +48,24 @@ impl Bitmap {
     #[inline(always)]
     pub fn insert(self, address: usize) -> bool {
         let (bits, bit) = (self.bits(address), 1 << (address / 8 % 64));
-        // SAFETY: the promise made to `new`.
+        // SAFETY: the module's invariant.
         unsafe { *self.word(address) = bits | bit };
         bits & bit == 0
     }
 
     #[inline]
     pub fn block(self, start: usize) -> [u64; BLOCK_WORDS] {
-        // SAFETY: the promise made to `new`.
+        // SAFETY: the module's invariant.
         unsafe { *self.word(start).cast() }
     }
 
+    /// Writes only if that changes something, so that a page of zeros takes no memory.
     #[inline]
     pub fn set_block(self, start: usize, words: [u64; BLOCK_WORDS]) {
-        // SAFETY: the promise made to `new`.
-        unsafe { *self.word(start).cast() = words }
+        if self.block(start) != words {
+            // SAFETY: the module's invariant.
+            unsafe { *self.word(start).cast() = words }
+        }
     }
 
     /// The lowest address in `from..end` whose bit is set.
@@ -77,23 +85,19 @@ impl Bitmap {
 
 /// The mark bits, as one collection sees them.
 #[derive(Clone, Copy)]
-pub(super) struct Marks {
-    pub bits: Bitmap,
-    pub start: usize,
-    pub extent: usize,
-}
+pub(super) struct Marks;
 
 impl Marks {
     /// `address` is that of a value, or zero for a field that is not initialised yet. Zero counts
     /// as marked.
     #[inline(always)]
     pub fn is_marked(self, address: usize) -> bool {
-        address.wrapping_sub(self.start) >= self.extent || self.bits.get(address)
+        address == 0 || MARKS.get(address)
     }
 
     /// Marks a value, and returns whether it was unmarked.
     #[inline(always)]
     pub fn insert(self, address: usize) -> bool {
-        self.bits.insert(address)
+        MARKS.insert(address)
     }
 }

@@ -1,11 +1,12 @@
 //! Finds the old cells that have been written to since the last collection.
 //!
-//! Invariant: after a collection no card of the arena is dirty, and every live cell is old. In an
-//! arena of over 512 MiB, blocks share cards, so none is cleaned until all have been read.
+//! Invariant: after a collection no card of a block in use is dirty, and every live cell is old.
+//! Blocks that lie a multiple of 512 MiB apart share cards, so none is cleaned until all have been read.
 #![allow(unsafe_code)]
 
 use super::Tracer;
 use super::barrier::{CARD_MASK, CARD_SHIFT};
+use super::bitmap::MARKS;
 use super::class::{BLOCK_BYTES, HEADER_BYTES};
 use super::space::Space;
 use std::ops::Range;
@@ -16,14 +17,17 @@ const BLOCK_CARDS: usize = BLOCK_BYTES / CARD_BYTES;
 impl Space {
     #[inline]
     fn cards_of(&self, block: usize) -> *mut [u64; BLOCK_CARDS / 8] {
-        (self.cards + (self.block_start(block) >> CARD_SHIFT & CARD_MASK)) as *mut _
+        (self.cards.start() + (self.block_start(block) >> CARD_SHIFT & CARD_MASK)) as *mut _
     }
 
-    /// The blocks that have a dirty card.
+    /// The blocks in use that have a dirty card.
     pub fn dirty_blocks(&self) -> Vec<usize> {
         // SAFETY: a block's cards are adjacent and aligned within the table.
         let is_dirty = |&block: &usize| unsafe { *self.cards_of(block) != [0; _] };
-        (0..self.blocks.len()).filter(is_dirty).collect()
+        let mut dirty = Vec::new();
+        // Unlike `collect`, `for_each` runs as plain nested loops.
+        (self.used_blocks().filter(is_dirty)).for_each(|block| dirty.push(block));
+        dirty
     }
 
     pub fn clean_cards(&self, blocks: &[usize]) {
@@ -36,7 +40,7 @@ impl Space {
     /// Traces what is old under each dirty card of a block, and returns how many bytes those cover.
     pub fn trace_dirty_cards(&self, index: usize, tracer: &mut Tracer) -> usize {
         let block = &self.blocks[index];
-        if block.cell_bytes == 0 || self.blocks[block.first as usize].live_cells == 0 {
+        if self.blocks[block.first as usize].live_cells == 0 {
             return 0;
         }
         // SAFETY: as in `dirty_blocks`.
@@ -56,7 +60,7 @@ impl Space {
         let (start, size) = (self.block_start(first), self.blocks[first].cell_bytes);
         let mut from = dirty.start - (dirty.start - start) % size;
         let end = dirty.end.min(start + BLOCK_BYTES);
-        while let Some(value) = self.marks.next(from, end) {
+        while let Some(value) = MARKS.next(from, end) {
             // SAFETY: a marked cell is allocated.
             unsafe {
                 if size <= CARD_BYTES {

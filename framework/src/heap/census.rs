@@ -1,6 +1,8 @@
 //! Finding all the values of a type.
 #![allow(unsafe_code)]
 
+use super::bitmap::MARKS;
+use super::class::BLOCK_BYTES;
 use super::{Gc, Heap};
 
 impl Heap {
@@ -17,9 +19,10 @@ impl Heap {
     /// The address of each value that has survived a collection.
     pub(super) fn marked_cells(&self) -> impl Iterator<Item = usize> + use<> {
         let space = self.space.borrow();
-        let (marks, end) = (space.marks, space.start + space.extent());
-        std::iter::successors(marks.next(space.start, end), move |cell| {
-            marks.next(cell + 8, end)
+        let starts = space.leading_blocks().map(|index| space.block_start(index));
+        starts.collect::<Vec<_>>().into_iter().flat_map(|start| {
+            let next = move |from| MARKS.next(from, start + BLOCK_BYTES);
+            std::iter::successors(next(start), move |cell| next(cell + 8))
         })
     }
 }

@@ -4,7 +4,6 @@
 //! was stored without a barrier, or was hidden from an earlier collection.
 #![allow(unsafe_code)]
 
-use super::class::BLOCK_BYTES;
 use super::record::TypeRecord;
 use super::tracer::{Purpose, Worklists};
 use super::{Heap, Tracer};
@@ -42,7 +41,7 @@ impl Heap {
                 Some(cell),
                 "a mark is on no value"
             );
-            marked_bytes += space.blocks[(cell - space.start) / BLOCK_BYTES].cell_bytes;
+            marked_bytes += space.block_at(cell).map_or(0, |block| block.cell_bytes);
             // SAFETY: a marked cell is allocated.
             let record = unsafe {
                 tracer.trace_cell(cell);

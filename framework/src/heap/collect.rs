@@ -65,18 +65,8 @@ impl Heap {
         self.stacks.unwind_coroutines(major, is_marked);
         self.roots.aliases.borrow_mut().retain(major, is_marked);
 
-        for cursor in &self.cursors {
-            cursor.next.set(0);
-            cursor.limit.set(0);
-        }
-        let sorted = self.space.borrow_mut().sort_young_blocks();
         let dropped = self.run_destructors(major, is_marked);
-        if self.is_stressed() {
-            let space = self.space.borrow();
-            sorted
-                .iter()
-                .for_each(|&block| space.poison(block as usize));
-        }
+        self.sweep();
         self.account_for_collection(major, &findings, started, before);
         dropped.map(|()| findings.observable)
     }

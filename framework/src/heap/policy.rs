@@ -5,7 +5,8 @@
 //! as the work of a minor collection calls for, so that short-lived values stay in the cache.
 
 use super::collect::Findings;
-use super::{Heap, HeapOptions, OutOfMemory};
+use super::limit::Limit;
+use super::{Heap, HeapOptions};
 use crate::alarm::Alarm;
 use std::cell::Cell;
 use std::rc::Rc;
@@ -20,9 +21,6 @@ const NURSERY_PER_WORK: usize = 24;
 const LARGEST_TURNOVER: usize = 64 * MEBIBYTE;
 /// The heap may grow by at least this between major collections.
 const SMALLEST_GROWTH: usize = 6 * MEBIBYTE;
-
-/// Anything smaller may go past the heap limit, until the next collection.
-const LARGE_BYTES: usize = 256 * 1024;
 
 const SHORTEST_ALARM: Duration = Duration::from_millis(10);
 const LONGEST_ALARM: Duration = Duration::from_secs(1);
@@ -51,7 +49,6 @@ pub struct HeapStatistics {
 }
 
 pub(super) struct Policy {
-    limit: usize,
     stress: bool,
     running: Cell<bool>,
     pub collecting: Cell<bool>,
@@ -76,7 +73,6 @@ pub(super) struct Policy {
     since_major: Cell<usize>,
     /// The share of what was young that the last collection kept.
     survival: Cell<f32>,
-    limit_exceeded: Cell<bool>,
     alarm_delay: Cell<Duration>,
     major_pause: Cell<Duration>,
     statistics: Cell<HeapStatistics>,
@@ -89,11 +85,8 @@ impl Policy {
             .max(self.major_pause.get() * ALARM_SPACING)
     }
 
-    pub fn new(options: &HeapOptions, capacity: usize) -> Policy {
-        // The rest of the arena absorbs fragmentation, and what is allocated before the next poll.
-        let limit = options.limit.unwrap_or(usize::MAX).min(capacity / 4 * 3);
+    pub fn new(options: &HeapOptions, limit: &Limit) -> Policy {
         Policy {
-            limit,
             stress: options.stress,
             running: Cell::new(true),
             collecting: Cell::new(false),
@@ -103,7 +96,7 @@ impl Policy {
             budget: Cell::new(if options.stress {
                 1
             } else {
-                SMALLEST_NURSERY.min(limit / 4)
+                SMALLEST_NURSERY.min(limit.largest_nursery())
             }),
             wanted_nursery: Cell::new(SMALLEST_NURSERY),
             major_threshold: Cell::new(SMALLEST_GROWTH / 4 * 3),
@@ -112,7 +105,6 @@ impl Policy {
             external_survivors: Cell::new(0),
             since_major: Cell::new(0),
             survival: Cell::new(0.0),
-            limit_exceeded: Cell::new(false),
             alarm_delay: Cell::new(SHORTEST_ALARM),
             major_pause: Cell::default(),
             statistics: Cell::default(),
@@ -164,61 +156,12 @@ impl Heap {
         }
     }
 
-    /// Whether a value or buffer of `bytes` bytes could fit under the heap limit. Ask before building
-    /// a large one outside the heap. If a limit was set, a refusal also ends the run.
-    ///
-    /// This cannot collect, so it lets garbage take the heap some way past the limit. Where a
-    /// collection may happen, [`Heap::make_room`] is exact.
-    #[inline]
-    pub fn check_room(&self, bytes: usize) -> Result<(), OutOfMemory> {
-        let limit = self.policy.limit;
-        if bytes <= limit && (bytes < LARGE_BYTES || self.used_bytes() + bytes <= limit / 4 * 7) {
-            return Ok(());
-        }
-        self.refuse()
-    }
-
-    /// Like [`Heap::check_room`], but collects if a large size would take the heap past its limit,
-    /// and refuses if it still would.
-    #[inline]
-    pub fn make_room(&self, bytes: usize) -> Result<(), OutOfMemory> {
-        let fits = || self.used_bytes().saturating_add(bytes) <= self.policy.limit;
-        if bytes < LARGE_BYTES || fits() {
-            return Ok(());
-        }
-        if bytes <= self.policy.limit {
-            self.collect();
-        }
-        if fits() { Ok(()) } else { self.refuse() }
-    }
-
-    #[cold]
-    fn refuse(&self) -> Result<(), OutOfMemory> {
-        if self.policy.limit < self.space.borrow().capacity / 4 * 3 {
-            self.policy.limit_exceeded.set(true);
-            self.request_poll();
-        }
-        Err(OutOfMemory)
-    }
-
     /// What the collector has done so far.
     pub fn statistics(&self) -> HeapStatistics {
         let mut statistics = self.policy.statistics.get();
         statistics.allocated_bytes += self.young_bytes() as u64;
         statistics.peak_bytes = statistics.peak_bytes.max(self.used_bytes());
         statistics
-    }
-
-    /// Whether the heap has outgrown its limit since [`Heap::take_limit_exceeded`] was last called.
-    #[doc(hidden)]
-    pub fn limit_exceeded(&self) -> bool {
-        self.policy.limit_exceeded.get()
-    }
-
-    /// Like [`Heap::limit_exceeded`], and forgets it.
-    #[doc(hidden)]
-    pub fn take_limit_exceeded(&self) -> bool {
-        self.policy.limit_exceeded.take()
     }
 
     /// Whether [`Heap::collect_if_due`] would collect.
@@ -228,7 +171,7 @@ impl Heap {
         let is_spent = policy.spent.get() >= policy.budget.get();
         let is_due = match policy.running.get() {
             true => is_spent || self.has_rung(Alarm::Collection),
-            false => is_spent && self.used_bytes() > policy.limit,
+            false => is_spent && self.is_overfull(),
         };
         is_due && !policy.collecting.get()
     }
@@ -259,7 +202,7 @@ impl Heap {
         // A program takes a finaliser's call as a sign that all that was dead has gone. That holds
         // as often as allocation pays for it.
         let is_watched = self.has_due_finalizers() && policy.since_major.get() >= self.used_bytes();
-        if stressed || is_watched || self.used_bytes() > ceiling.min(policy.limit) {
+        if stressed || is_watched || self.used_bytes() > ceiling || self.is_overfull() {
             observable |= self.run_collection(true);
         }
         observable
@@ -275,6 +218,14 @@ impl Heap {
     pub(super) fn charge(&self, bytes: usize) {
         self.policy.young_bytes.update(|young| young + bytes);
         self.spend(bytes);
+    }
+
+    /// Makes a collection due.
+    pub(super) fn spend_budget(&self) {
+        self.policy
+            .spent
+            .update(|it| it.max(self.policy.budget.get()));
+        self.spend(0);
     }
 
     #[inline]
@@ -308,9 +259,11 @@ impl Heap {
         let young = before.saturating_sub(earlier).max(1);
         let survival = live.saturating_sub(earlier) as f32 / young as f32;
         policy.survival.set(survival.min(1.0));
+        self.limit.forget_mappable();
         if major {
             policy.since_major.set(0);
             self.plan_growth(live, earlier);
+            self.judge_survivors();
         } else {
             policy.since_major.update(|bytes| bytes + allocated);
             let promoted = (live - external).saturating_sub(earlier - earlier_external);
@@ -322,7 +275,9 @@ impl Heap {
         }
         let room = policy.ceiling.get().saturating_sub(live);
         let nursery = policy.wanted_nursery.get().min(room.max(SMALLEST_NURSERY));
-        let nursery = nursery.max(findings.scanned_bytes).min(policy.limit / 4);
+        let nursery = nursery
+            .max(findings.scanned_bytes)
+            .min(self.limit.largest_nursery());
         policy.spent.set(0);
         policy.budget.set(if policy.stress {
             // Ever sparser, so that long programs end.
@@ -360,15 +315,14 @@ impl Heap {
         let policy = &self.policy;
         let mut space = self.space.borrow_mut();
         // Large cells and external bytes are quick to trace, and each dead one holds much.
-        let traced = live - (space.large_bytes() + policy.external_bytes.get()) / 2;
+        let traced = live - (space.large_bytes + policy.external_bytes.get()) / 2;
         // Such a program would otherwise have its survivors traced again every few collections.
         let has_turnover = old.saturating_sub(live) > live / 4;
         let turnover = usize::from(has_turnover) * traced.min(LARGEST_TURNOVER);
         let growth = (traced + turnover).max(SMALLEST_GROWTH);
         policy.ceiling.set(live + growth);
         policy.major_threshold.set(live + growth / 4 * 3);
-        (policy.limit_exceeded).update(|was| was || live > policy.limit);
-        space.release_free_blocks(growth.min(policy.limit.saturating_sub(live) / 2));
+        space.release_free_blocks(growth.min(self.limit.bytes.saturating_sub(live) / 2));
         self.stacks.release_idle_memory();
     }
 

@@ -1,38 +1,56 @@
-//! The arena: one range of address space, divided into blocks, with its side tables.
+//! The blocks of a heap, and which of them are in use.
 //!
-//! A block is free, holds cells of one size class, or is part of one large cell.
+//! A block is free, holds cells of one size class, or is part of one large cell. Those that hold
+//! bitmaps, are retired or are not mapped are neither free nor in use.
 //!
 //! Invariant: between collections, a cell is allocated if and only if it is marked, or it lies below
 //! its block's `handed_out` and has a header. Any other cell may hold stale bytes, so a conservative
-//! pointer to it is ignored. During a major collection, `survivors` has the marks that it began with.
+//! pointer to it is ignored. During a major collection, `SURVIVORS` has the marks that it began with.
 #![allow(unsafe_code)]
 
 use super::barrier::CARD_MASK;
-use super::bitmap::{Bitmap, Marks};
+use super::bitmap::{Bitmap, MARKS, Marks, SURVIVORS};
+use super::capacity::{require_margin, restore_reserve, spend_reserve};
+use super::chunks::{BITMAP_BLOCKS, CHUNK_BLOCKS, CHUNK_BYTES, Chunks};
 use super::class::{BLOCK_BYTES, CLASS_COUNT, HEADER_BYTES};
-use crate::os::{HUGE_PAGE_BYTES, Region};
+use super::quarantine::Quarantine;
+use crate::os::{Region, address_space_limit};
+use std::collections::VecDeque;
 use std::io;
 use std::ops::Range;
 
 /// A heap of this size gains less from huge pages than it costs to find and clear them.
-const SMALL_PAGED_BYTES: usize = 64 * HUGE_PAGE_BYTES;
+const SMALL_PAGED_BYTES: usize = 128 << 20;
 
-/// Once a heap is larger than this, it takes this much from the system at a time.
+/// A growing heap takes this many blocks from the system at a time.
 const POPULATED_BLOCKS: usize = 16;
+
+/// The blocks before this one take memory page by page. A small heap has a block for each size
+/// class that it uses, and fills little of each.
+const FIRST_POPULATED_BLOCK: usize =
+    (BITMAP_BLOCKS + CLASS_COUNT).next_multiple_of(POPULATED_BLOCKS);
 
 /// A cell that takes this many blocks from the system gives as many idle ones back.
 const EXCHANGED_BLOCKS: usize = 64;
 
+/// A cell of more blocks than this has a mapping of its own.
+const USABLE_BLOCKS: usize = CHUNK_BLOCKS - BITMAP_BLOCKS;
+
+/// The words of `Space::free` for each slot.
+const CHUNK_WORDS: usize = CHUNK_BLOCKS / 64;
+
 #[derive(Clone, Copy, Default)]
 pub(super) struct Block {
-    /// The size of its cells, or of the large cell that it is part of. Zero if it is free.
+    /// The size of its cells, or of the large cell that it is part of. Zero if it is not in use.
     pub cell_bytes: usize,
     /// Its own index, or that of the first block of its large cell.
     pub first: u32,
     /// How many of its cells the last collection found alive.
     pub live_cells: u16,
-    /// How many of its bytes the allocator has passed since the last collection.
+    /// How many of its bytes the allocator has passed.
     pub handed_out: u16,
+    /// How many of those it had passed at the last collection. Zero except in checked mode.
+    pub young_from: u16,
     /// Whether it may hold anything but zeros, and so takes memory.
     pub touched: bool,
 }
@@ -48,85 +66,91 @@ impl Block {
 }
 
 pub(super) struct Space {
-    region: Region,
-    pub start: usize,
-    pub capacity: usize,
-    pub cards: usize,
+    pub chunks: Chunks,
+    pub cards: Region,
     pub marks: Bitmap,
-    pub survivors: Bitmap,
-    /// Whether `survivors` is in force.
+    /// Whether `SURVIVORS` is in force.
     pub marking_afresh: bool,
-    /// Every block that has ever been used.
+    /// Whether the system limits address space, or has ever refused some.
+    pub is_rationed: bool,
+    /// Present in checked mode.
+    pub quarantine: Option<Quarantine>,
+    /// Those of every slot.
     pub blocks: Vec<Block>,
+    /// For each slot, how many of its blocks are in use.
+    pub blocks_in_use: Vec<u16>,
     /// A bit for each of `blocks` that is free.
     free: Vec<u64>,
     /// No word of `free` below this has a bit set.
     lowest_free_word: usize,
     /// For each class, blocks with free cells that the allocator has not yet been through.
-    pub partial: [Vec<u32>; CLASS_COUNT],
+    pub partial: [VecDeque<u32>; CLASS_COUNT],
     /// For each class, the block that the allocator is going through.
     pub current: [Option<u32>; CLASS_COUNT],
-    /// The blocks that hold cells allocated since the last collection.
+    /// The blocks that may hold cells allocated since the last collection.
     pub young: Vec<u32>,
     /// The size of all marked cells.
     pub old_bytes: usize,
+    /// The size of all large cells.
+    pub large_bytes: usize,
 }
 
 impl Space {
-    /// Reserves an arena of `capacity` bytes, or less if address space is rationed.
-    pub fn reserve(capacity: usize) -> io::Result<Space> {
-        let capacity = capacity.next_multiple_of(HUGE_PAGE_BYTES);
-        let tables = CARD_MASK + 1 + capacity / 32;
-        let region = match Region::reserve(tables + HUGE_PAGE_BYTES + capacity) {
-            Err(_) if capacity > 16 * HUGE_PAGE_BYTES => return Space::reserve(capacity / 4),
-            result => result?,
-        };
-        let cards = region.start();
-        let start = (cards + tables).next_multiple_of(HUGE_PAGE_BYTES);
-        region.prefer_huge_pages(start + SMALL_PAGED_BYTES.min(capacity)..start + capacity);
-        // SAFETY: each bitmap has its own `capacity / 64` bytes of the region, which the space owns.
-        let bitmap = |offset| unsafe { Bitmap::new(cards + CARD_MASK + 1 + offset, start) };
-        Ok(Space {
-            region,
-            start,
-            capacity,
-            cards,
-            marks: bitmap(0),
-            survivors: bitmap(capacity / 64),
+    /// Maps the card table and one chunk.
+    pub fn new(quarantine: Option<Quarantine>) -> io::Result<Space> {
+        let mut space = Space {
+            chunks: Chunks::default(),
+            cards: Region::reserve(CARD_MASK + 1)?,
+            marks: MARKS,
             marking_afresh: false,
+            is_rationed: address_space_limit().is_some(),
+            quarantine,
             blocks: Vec::new(),
+            blocks_in_use: Vec::new(),
             free: Vec::new(),
             lowest_free_word: 0,
-            partial: [const { Vec::new() }; CLASS_COUNT],
+            partial: [const { VecDeque::new() }; CLASS_COUNT],
             current: [None; CLASS_COUNT],
             young: Vec::new(),
             old_bytes: 0,
-        })
+            large_bytes: 0,
+        };
+        space.add_mapping(Region::reserve_aligned(CHUNK_BYTES, CHUNK_BYTES)?);
+        if space.is_rationed {
+            require_margin()?;
+        }
+        restore_reserve();
+        Ok(space)
     }
 
     #[inline]
     pub fn block_start(&self, index: usize) -> usize {
-        self.start + index * BLOCK_BYTES
+        self.chunks.block_start(index)
     }
 
     pub fn marks_for_tracing(&self) -> Marks {
-        Marks {
-            bits: self.marks,
-            start: self.start,
-            extent: self.extent(),
-        }
+        Marks
     }
 
-    /// How much of the arena has ever been used.
-    #[inline]
-    pub fn extent(&self) -> usize {
-        self.blocks.len() * BLOCK_BYTES
+    /// The indices of the blocks that are in use, lowest first.
+    pub fn used_blocks(&self) -> impl DoubleEndedIterator<Item = usize> {
+        let slots = self.blocks_in_use.iter().enumerate();
+        slots
+            .filter(|(_, count)| **count != 0)
+            .flat_map(|(slot, _)| slot * CHUNK_BLOCKS..(slot + 1) * CHUNK_BLOCKS)
+            .filter(|&index| self.blocks[index].cell_bytes != 0)
     }
 
+    /// Those of [`Space::used_blocks`] in which cells start.
+    pub fn leading_blocks(&self) -> impl DoubleEndedIterator<Item = usize> {
+        let is_leading = |&index: &usize| self.blocks[index].first as usize == index;
+        self.used_blocks().filter(is_leading)
+    }
+
+    /// The block in use that any word points into, if there is one.
     #[inline]
     pub fn block_at(&self, address: usize) -> Option<&Block> {
-        let index = address.wrapping_sub(self.start) / BLOCK_BYTES;
-        self.blocks.get(index).filter(|block| block.cell_bytes != 0)
+        Some(&self.blocks[self.chunks.block_index(address)?]).filter(|block| block.cell_bytes != 0)
     }
 
     /// The value of the allocated cell that `address` lies in, header and padding included.
@@ -144,53 +168,54 @@ impl Space {
             return None;
         }
         let value = start + offset + HEADER_BYTES;
-        // SAFETY: the header lies in a block of the arena.
+        // SAFETY: the header lies in a block that is in use.
         let has_header = || unsafe { *((start + offset) as *const usize) != 0 };
-        let allocated = self.marks.get(value)
+        let allocated = MARKS.get(value)
             || (offset < usize::from(block.handed_out) && has_header())
-            || (self.marking_afresh && self.survivors.get(value));
+            || (self.marking_afresh && SURVIVORS.get(value));
         allocated.then_some(value)
     }
 
     /// Takes the lowest `count` adjacent free blocks, for cells of `cell_bytes`, and zeroes them.
     pub fn take_blocks(&mut self, count: usize, cell_bytes: usize) -> Option<usize> {
-        let first = self.find_free(count);
-        if first + count > self.capacity / BLOCK_BYTES {
-            return None;
-        }
-        if first + count > self.blocks.len() {
-            self.blocks.resize(first + count, Block::default());
-            self.free.resize(self.blocks.len().div_ceil(64), 0);
-        }
+        let first = match self.find_free(count) {
+            Some(first) => first,
+            None => self.grow(count)?,
+        };
         if count == 1
-            && first > 0
+            && first >= FIRST_POPULATED_BLOCK
             && first.is_multiple_of(POPULATED_BLOCKS)
             && !self.blocks[first].touched
+            && self.quarantine.is_none()
         {
-            let end = self.block_start(first + POPULATED_BLOCKS);
-            self.region.populate(self.block_start(first)..end);
+            let (region, start) = (
+                self.chunks.region(first / CHUNK_BLOCKS),
+                self.block_start(first),
+            );
+            region.populate(start..start + POPULATED_BLOCKS * BLOCK_BYTES);
         }
-        let is_fresh = |block: &&Block| !block.touched;
-        let fresh = self.blocks[first..][..count]
-            .iter()
-            .filter(is_fresh)
-            .count();
+        let mut fresh = 0;
         for index in first..first + count {
             if self.blocks[index].touched {
                 let start = self.block_start(index);
                 // SAFETY: the block was free.
                 unsafe { fill(start..start + BLOCK_BYTES, 0) };
+            } else {
+                fresh += 1;
             }
             self.free[index / 64] &= !(1 << (index % 64));
+            self.blocks_in_use[index / CHUNK_BLOCKS] += 1;
             self.blocks[index] = Block {
                 cell_bytes,
                 first: first as u32,
-                live_cells: 0,
-                handed_out: 0,
                 touched: true,
+                ..Block::default()
             };
         }
-        if fresh >= EXCHANGED_BLOCKS {
+        if self.blocks[first].is_large() {
+            self.large_bytes += cell_bytes;
+        }
+        if fresh >= EXCHANGED_BLOCKS && self.quarantine.is_none() {
             // They lie in runs that are too short, as the earlier copies of a growing array do.
             let idle = self.blocks.iter().filter(|block| block.is_idle()).count();
             let kept = idle.saturating_sub(fresh).max(EXCHANGED_BLOCKS);
@@ -200,13 +225,8 @@ impl Space {
         Some(first)
     }
 
-    /// The size of all large cells.
-    pub fn large_bytes(&self) -> usize {
-        self.blocks.iter().filter(|block| block.is_large()).count() * BLOCK_BYTES
-    }
-
-    /// The start of the lowest run of `count` free blocks, which may reach beyond `blocks`.
-    fn find_free(&mut self, count: usize) -> usize {
+    /// The start of the lowest run of `count` free blocks. Bitmaps keep a run within one chunk.
+    fn find_free(&mut self, count: usize) -> Option<usize> {
         while self.free.get(self.lowest_free_word) == Some(&0) {
             self.lowest_free_word += 1;
         }
@@ -220,49 +240,139 @@ impl Space {
                 run.start = if run.end == start { run.start } else { start };
                 run.end = index * 64 + position as usize;
                 if run.len() >= count {
-                    return run.start;
+                    return Some(run.start);
                 }
             }
         }
-        if run.end == self.blocks.len() {
-            run.start
-        } else {
-            self.blocks.len()
+        None
+    }
+
+    /// Maps a chunk, or more if `count` blocks need it, and returns the first usable block.
+    #[cold]
+    fn grow(&mut self, count: usize) -> Option<usize> {
+        let bytes = (BITMAP_BLOCKS + count.max(USABLE_BLOCKS)) * BLOCK_BYTES;
+        let map = || Region::reserve_aligned(bytes, CHUNK_BYTES);
+        let region = map().or_else(|_| {
+            self.is_rationed = true;
+            self.give_back_address_space();
+            map()
+        });
+        let region = region.or_else(|_| {
+            spend_reserve();
+            map()
+        });
+        Some(self.add_mapping(region.ok()?))
+    }
+
+    fn add_mapping(&mut self, region: Region) -> usize {
+        let is_chunk = region.range().len() == CHUNK_BYTES;
+        // A cell's own mapping is fresh each time, and huge pages make that as cheap as reuse.
+        // Checked mode gives single blocks back all the time, which would split them.
+        let is_large = !is_chunk || self.chunks.mapped_bytes() >= SMALL_PAGED_BYTES;
+        if is_large && self.quarantine.is_none() {
+            region.prefer_huge_pages();
         }
+        let first = self.chunks.insert(region) * CHUNK_BLOCKS + BITMAP_BLOCKS;
+        let slots = self.chunks.slot_count();
+        self.blocks.resize(slots * CHUNK_BLOCKS, Block::default());
+        self.blocks_in_use.resize(slots, 0);
+        self.free.resize(slots * CHUNK_WORDS, 0);
+        if is_chunk {
+            self.make_free(first..first + USABLE_BLOCKS);
+        }
+        first
     }
 
     /// Frees a block without live cells, or all the blocks of the dead large cell that starts there.
     pub fn free_blocks(&mut self, first: usize) {
-        for index in first..first + self.blocks[first].cell_bytes.div_ceil(BLOCK_BYTES) {
+        let block = self.blocks[first];
+        if block.is_large() {
+            self.large_bytes -= block.cell_bytes;
+        }
+        let blocks = first..first + block.cell_bytes.div_ceil(BLOCK_BYTES);
+        for index in blocks.clone() {
             self.blocks[index].cell_bytes = 0;
+            self.blocks_in_use[index / CHUNK_BLOCKS] -= 1;
+        }
+        match self.quarantine {
+            Some(_) => self.retire(blocks),
+            None => self.make_free(blocks),
+        }
+    }
+
+    /// Lets blocks that are not in use be taken. Those of a cell's own mapping are unmapped.
+    pub fn make_free(&mut self, blocks: Range<usize>) {
+        if blocks.len() > USABLE_BLOCKS {
+            return self.unmap(blocks.start / CHUNK_BLOCKS);
+        }
+        self.lowest_free_word = self.lowest_free_word.min(blocks.start / 64);
+        for index in blocks {
             self.free[index / 64] |= 1 << (index % 64);
         }
-        self.lowest_free_word = self.lowest_free_word.min(first / 64);
+    }
+
+    fn unmap(&mut self, slot: usize) {
+        let blocks = self.chunks.remove(slot);
+        self.blocks[blocks].fill(Block::default());
+        self.free[slot * CHUNK_WORDS..][..CHUNK_WORDS].fill(0);
+    }
+
+    fn free_blocks_in(&self, slot: usize) -> usize {
+        let words = &self.free[slot * CHUNK_WORDS..][..CHUNK_WORDS];
+        words.iter().map(|word| word.count_ones() as usize).sum()
     }
 
     /// Returns free blocks to the system, but for the lowest `keep` bytes, which are used next.
+    /// A chunk that is all free and keeps none of those is unmapped.
     pub fn release_free_blocks(&mut self, keep: usize) {
-        let mut idle = (0..self.blocks.len()).filter(|&index| self.blocks[index].is_idle());
-        let Some(mut index) = idle.nth(keep / BLOCK_BYTES) else {
-            return;
-        };
-        while index < self.blocks.len() {
-            let count = self.blocks[index..]
-                .iter()
-                .take_while(|block| block.is_idle())
-                .count();
-            let range = self.block_start(index)..self.block_start(index + count);
-            // SAFETY: the blocks are free.
-            if count > 0 && unsafe { self.region.release(range) } {
-                self.blocks[index..index + count].fill(Block::default());
+        let mut to_keep = keep / BLOCK_BYTES;
+        for slot in 0..self.chunks.slot_count() {
+            let free = self.free_blocks_in(slot);
+            if free == 0 {
+                continue;
             }
-            index += count + 1;
+            let (mut unkept, end) = (slot * CHUNK_BLOCKS, (slot + 1) * CHUNK_BLOCKS);
+            let idle = (unkept..end).filter(|&index| self.blocks[index].is_idle());
+            for index in idle.take(to_keep) {
+                (unkept, to_keep) = (index + 1, to_keep - 1);
+            }
+            if free == USABLE_BLOCKS && unkept == slot * CHUNK_BLOCKS {
+                self.unmap(slot);
+            } else {
+                self.release_idle_blocks(unkept..end);
+            }
+        }
+    }
+
+    /// `blocks` lie in one chunk.
+    fn release_idle_blocks(&mut self, blocks: Range<usize>) {
+        let mut start =
+            self.chunks.block_start(blocks.end - 1) + BLOCK_BYTES - blocks.len() * BLOCK_BYTES;
+        let region = self.chunks.region((blocks.end - 1) / CHUNK_BLOCKS);
+        for run in self.blocks[blocks].chunk_by_mut(|left, right| left.is_idle() == right.is_idle())
+        {
+            let end = start + run.len() * BLOCK_BYTES;
+            // SAFETY: the blocks are free.
+            if run[0].is_idle() && unsafe { region.release(start..end) } {
+                run.fill(Block::default());
+            }
+            start = end;
+        }
+    }
+
+    /// Unmaps every chunk that holds no cell, because the process is short of address space.
+    pub fn give_back_address_space(&mut self) {
+        self.end_retirements(true);
+        for slot in 0..self.chunks.slot_count() {
+            if self.free_blocks_in(slot) == USABLE_BLOCKS {
+                self.unmap(slot);
+            }
         }
     }
 }
 
 /// # Safety
-/// `range` lies in the arena and holds no allocated cell.
+/// `range` lies in a mapping of the heap and holds no allocated cell.
 #[inline]
 pub(super) unsafe fn fill(range: Range<usize>, byte: u8) {
     // SAFETY: the caller's promise.

@@ -7,21 +7,21 @@
 use super::allocate::Cursor;
 use super::class::CLASS_COUNT;
 use super::finalize::{Destructors, Finalizers};
+use super::limit::Limit;
 use super::policy::Policy;
+use super::quarantine::Quarantine;
 use super::roots::Roots;
 use super::space::Space;
 use super::tracer::Worklists;
 use crate::alarm::Alarms;
 use crate::hook::Machine;
+use crate::os::affordable_stack_bytes;
 use crate::stack::{DEFAULT_STACK_BYTES, Stacks};
 use std::cell::{Cell, RefCell};
 use std::io;
 use std::marker::PhantomPinned;
 use std::pin::Pin;
 use std::sync::atomic::AtomicUsize;
-
-/// No heap reserves more address space than this.
-const LARGEST_ARENA: usize = 64 << 30;
 
 thread_local! {
     static CURRENT: Cell<*const Heap> = const { Cell::new(std::ptr::null()) };
@@ -30,7 +30,7 @@ thread_local! {
 /// How to make a [`Heap`].
 #[derive(Clone, Debug)]
 pub struct HeapOptions {
-    /// The most bytes that may survive a full collection. By default, most of the machine's memory.
+    /// The most bytes that may survive a full collection without ending the run.
     pub limit: Option<usize>,
     /// Collect very often, poison dead cells and check the heap.
     pub stress: bool,
@@ -58,6 +58,7 @@ pub struct Heap {
     pub(super) cursors: [Cursor; CLASS_COUNT],
     pub(crate) stacks: Stacks,
     pub(crate) alarms: Alarms,
+    pub(super) limit: Limit,
     pub(super) policy: Policy,
     pub(super) roots: Roots,
     pub(super) destructors: RefCell<Destructors>,
@@ -68,13 +69,15 @@ pub struct Heap {
 }
 
 impl Heap {
-    /// Reserves address space for a heap, and takes next to no memory.
+    /// Reserves the first few megabytes of address space for a heap, and takes next to no memory.
     ///
     /// # Safety
     /// Once the heap has been entered, it stays at its address until it is dropped.
     #[doc(hidden)]
     pub unsafe fn new(options: &HeapOptions) -> io::Result<Heap> {
-        let space = Space::reserve(crate::os::physical_memory().min(LARGEST_ARENA))?;
+        let is_checked = cfg!(debug_assertions) || options.stress;
+        let space = Space::new(is_checked.then(|| Quarantine::new(options.stress)))?;
+        let limit = Limit::new(options.limit);
         Ok(Heap {
             machine: Machine {
                 stack_limit: AtomicUsize::new(0),
@@ -83,11 +86,12 @@ impl Heap {
                 reserved: Default::default(),
                 context: Cell::new(std::ptr::null()),
             },
-            cards: space.cards as *mut u8,
+            cards: space.cards.start() as *mut u8,
             cursors: std::array::from_fn(|_| Cursor::default()),
-            stacks: Stacks::new(options.stack_bytes),
+            stacks: Stacks::new(affordable_stack_bytes(options.stack_bytes)),
             alarms: Alarms::default(),
-            policy: Policy::new(options, space.capacity),
+            policy: Policy::new(options, &limit),
+            limit,
             roots: Roots::default(),
             destructors: RefCell::default(),
             finalizers: Finalizers::default(),

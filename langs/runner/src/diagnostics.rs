@@ -49,6 +49,7 @@ pub(crate) fn report(command: &str, error: &Error) -> Status {
         Termination::Exit(status) => return Status(*status as u8),
         Termination::OutputClosed => return Status::SUCCESS,
         Termination::HeapLimit => (Status::LIMIT, " (--max-heap)"),
+        Termination::OutOfMemory => (Status::LIMIT, ""),
         Termination::TimeLimit => (Status::LIMIT, " (--max-time)"),
         Termination::Interrupted => (Status::INTERRUPTED, ""),
         _ => (Status::GUEST_ERROR, ""),

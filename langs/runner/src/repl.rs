@@ -6,7 +6,10 @@ use crate::{CtrlC, Line, LineReader};
 use perigord::{Error, Launch, Source, Termination};
 
 pub(crate) fn run<L: Launch>(session: Session) -> Status {
-    let engine = session.engine::<L>();
+    let engine = match session.engine::<L>() {
+        Ok(engine) => engine,
+        Err(status) => return status,
+    };
     let ctrl_c = CtrlC::new(engine.interrupt_handle());
     let mut lines = LineReader::new(&ctrl_c);
     let mut outcome = Ok(());

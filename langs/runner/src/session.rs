@@ -50,7 +50,8 @@ impl Session {
         })
     }
 
-    pub(crate) fn engine<L: Launch>(&self) -> Engine<L> {
+    /// Makes the engine, or reports why it cannot and gives the exit status.
+    pub(crate) fn engine<L: Launch>(&self) -> Result<Engine<L>, Status> {
         let options = &self.options;
         let mut builder = Engine::builder().gc_stress(options.stress.contains(&Stress::Gc));
         if options.stress.contains(&Stress::Lifted) {
@@ -70,7 +71,10 @@ impl Session {
         if let Some(bytes) = options.max_stack {
             builder = builder.stack_size(bytes);
         }
-        builder.build(L::create)
+        builder.try_build(L::create).map_err(|error| {
+            diagnostics::print(format_args!("{}: {error}\n", self.command));
+            Status::LIMIT
+        })
     }
 
     fn jit(&self) -> Jit {
@@ -97,7 +101,10 @@ impl Session {
     }
 
     pub(crate) fn run_program<L: Launch>(self, source: &Source, arguments: &[OsString]) -> Status {
-        let engine = self.engine::<L>();
+        let engine = match self.engine::<L>() {
+            Ok(engine) => engine,
+            Err(status) => return status,
+        };
         let run = || engine.enter(|language| language.run_program(source, arguments));
         let outcome = CtrlC::new(engine.interrupt_handle()).during(run);
         self.finish(engine, outcome)

@@ -70,6 +70,10 @@ unsafe impl Language for Sl {
     fn stack_overflow(&self, _in_handler: bool) -> Unwind {
         fail("Resource exhausted: Stack overflow")
     }
+
+    fn out_of_memory(&self) -> Unwind {
+        fail("Resource exhausted: Out of memory")
+    }
 }
 
 impl Launch for Sl {

@@ -2,7 +2,7 @@
 //!
 //! Invariant: partial evaluation and installation happen on the engine's thread, with no guest code
 //! between an evaluation and the registration of what it folded. The phases between them see only
-//! the graph, so they may run on the compiler thread.
+//! the graph, so they may run on a compiler thread.
 
 mod assertions;
 mod dump;
@@ -21,10 +21,10 @@ use dump::Dump;
 use generation::{Generated, Task};
 use graphs::Graphs;
 use perigord::heap::{Gc, Heap};
-use perigord::hook::Unit;
+use perigord::hook::{Unit, affordable_stack_bytes};
 use perigord_pe::evaluator::{self, Bailout, Evaluated, Host, Root};
 use perigord_pe::graph::{Graph, Inst, Origin};
-use queue::Queue;
+use queue::Pool;
 use std::cell::{Cell, OnceCell, RefCell};
 use std::panic::{AssertUnwindSafe, catch_unwind};
 use std::time::{Duration, Instant};
@@ -56,10 +56,6 @@ impl Summary {
 
 pub(crate) struct Pipeline {
     graphs: RefCell<Graphs>,
-    /// The guest's stack may be a small coroutine's, or nearly used up.
-    stack: RefCell<Option<DefaultStack>>,
-    /// Started by the first compilation for which the system gives a thread.
-    queue: RefCell<Option<Queue>>,
     serial: Cell<u64>,
 }
 
@@ -67,8 +63,6 @@ impl Pipeline {
     pub(crate) fn new(options: &Jit) -> Pipeline {
         Pipeline {
             graphs: RefCell::new(Graphs::new(options)),
-            stack: RefCell::default(),
-            queue: RefCell::default(),
             serial: Cell::new(0),
         }
     }
@@ -79,19 +73,24 @@ impl Pipeline {
         report("graph_cache_misses", statistics.misses as f64);
         report("graph_cache_widenings", statistics.widenings as f64);
     }
+}
 
-    /// Runs `work`, which must not poll, on the compiler's stack.
-    fn on_own_stack<R>(&self, work: impl FnOnce() -> R) -> Result<R, String> {
-        let mut stack = self.stack.borrow_mut();
-        let stack = match &mut *stack {
-            Some(stack) => stack,
-            none => none.insert(
-                DefaultStack::new(STACK_BYTES)
-                    .map_err(|error| format!("no stack for the compiler: {error}"))?,
-            ),
-        };
-        corosensei::on_stack(stack, || catch_panic(work))
+/// Runs `work`, which must not poll, on this thread's stack for the compiler. The guest's stack may
+/// be a small coroutine's, or nearly used up.
+fn on_own_stack<R>(work: impl FnOnce() -> R) -> Result<R, String> {
+    thread_local! {
+        /// Empty until it is first needed, and while it is in use.
+        static IDLE_STACK: Cell<Option<DefaultStack>> = const { Cell::new(None) };
     }
+    // An engine may run in the destructor of another thread-local, when this one has gone.
+    let mut stack = match IDLE_STACK.try_with(Cell::take) {
+        Ok(Some(stack)) => stack,
+        _ => DefaultStack::new(affordable_stack_bytes(STACK_BYTES))
+            .map_err(|error| format!("no stack for the compiler: {error}"))?,
+    };
+    let outcome = corosensei::on_stack(&mut stack, || catch_panic(work));
+    _ = IDLE_STACK.try_with(|idle| idle.set(Some(stack)));
+    outcome
 }
 
 /// A broken invariant abandons the compilation, and not the program.
@@ -142,10 +141,10 @@ impl Runtime {
         let evaluated = evaluated?;
         let map = || SourceMap::new(root, &evaluated);
         if let Some((problem, origin)) = assertions::find_failure(&evaluated.graph) {
-            let place = self.pipeline.on_own_stack(map)?.place(origin);
+            let place = on_own_stack(map)?.place(origin);
             return Err(format!("{problem}, in {place}"));
         }
-        let source_map = (self.options.is_observed()).then(|| self.pipeline.on_own_stack(map));
+        let source_map = (self.options.is_observed()).then(|| on_own_stack(map));
         let source_map = source_map.transpose()?.map(Box::new);
         let is_observed = source_map.is_some();
 
@@ -188,7 +187,7 @@ impl Runtime {
             };
             let cache = &mut self.pipeline.graphs.borrow_mut().cache;
             let evaluate = || evaluator::evaluate(root, self, cache, &options);
-            match self.pipeline.on_own_stack(evaluate)? {
+            match on_own_stack(evaluate)? {
                 Err(Bailout::TooLarge { has_inlined: true }) if budget.get() > 0 => {
                     let smaller = budget.get() / 8;
                     let inlining_budget = if smaller < LEAST_BUDGET { 0 } else { smaller };
@@ -224,14 +223,10 @@ impl Runtime {
     }
 
     fn submit(&self, task: Task) -> Result<std::sync::Arc<Job>, String> {
-        let mut queue = self.pipeline.queue.borrow_mut();
-        if !self.options.is_synchronous() && queue.as_ref().is_none_or(Queue::is_inherited) {
-            *queue = Queue::start();
+        if !self.options.is_synchronous() && Pool::of_process().prepare_thread() {
+            return Ok(Pool::of_process().push(task));
         }
-        match &*queue {
-            Some(queue) => Ok(queue.push(task)),
-            None => (self.pipeline).on_own_stack(|| Job::new(Some(task.run(&|| false)))),
-        }
+        on_own_stack(|| Job::new(Some(task.run(&|| false))))
     }
 
     /// Installs `code` if it has been generated, and returns whether it now runs. Discards it if the

@@ -1,16 +1,20 @@
-//! The compiler thread, which always takes the hottest waiting graph.
+//! The compiler threads, which all engines of a process share. Each takes the hottest waiting graph.
 //!
-//! Invariant: the two threads share only plain data. An engine that ends does not wait for its
-//! compiler thread, which finishes the graph in hand and stops.
+//! Invariant: an engine and a compiler thread share only plain data. An engine that ends cancels its
+//! jobs as it drops their code, and does not wait for one that has begun.
 //!
-//! The child of a `fork` has no compiler thread, so it takes no lock of a queue or a job that it has
-//! inherited. `perigord::hook::Process` says why the thread waits on the standard library's locks.
+//! The child of a `fork` has no compiler threads, so it makes its own pool, and takes no lock of a job
+//! that it has inherited. `perigord::hook::Process` says why threads wait on the standard library's locks.
 
 use super::generation::{Generated, Task};
 use super::{STACK_BYTES, catch_panic};
-use perigord::hook::{Process, start_helper};
+use perigord::hook::{PerProcess, Process, affordable_stack_bytes, start_helper};
 use std::sync::atomic::{AtomicBool, AtomicU64, Ordering::Relaxed};
 use std::sync::{Arc, Condvar, Mutex, MutexGuard, PoisonError};
+
+/// Each thread holds a stack and a `malloc` arena for good, and partial evaluation, which the
+/// guests' threads do themselves, is much of the work.
+const MOST_THREADS: usize = 4;
 
 type Outcome = Result<Generated, String>;
 
@@ -62,15 +66,11 @@ impl Job {
 struct Waiting<T> {
     /// Oldest first.
     tasks: Vec<(Arc<Job>, T)>,
-    is_closed: bool,
 }
 
 impl<T> Waiting<T> {
     fn new() -> Self {
-        Waiting {
-            tasks: Vec::new(),
-            is_closed: false,
-        }
+        Waiting { tasks: Vec::new() }
     }
 
     fn push(&mut self, task: T) -> Arc<Job> {
@@ -89,69 +89,83 @@ impl<T> Waiting<T> {
     }
 }
 
-struct Shared {
-    waiting: Mutex<Waiting<Task>>,
-    changed: Condvar,
+struct Workload {
+    waiting: Waiting<Task>,
+    threads: usize,
+    /// How many of the threads are running a task.
+    busy_threads: usize,
 }
 
-impl Shared {
-    fn next(&self) -> Option<(Arc<Job>, Task)> {
-        let mut waiting = lock(&self.waiting);
-        while !waiting.is_closed {
-            if let Some(hottest) = waiting.take_hottest() {
-                return Some(hottest);
-            }
-            waiting = (self.changed.wait(waiting)).unwrap_or_else(PoisonError::into_inner);
+/// Threads start when a task finds all others busy, and never end.
+pub(super) struct Pool {
+    workload: Mutex<Workload>,
+    has_task: Condvar,
+    most_threads: usize,
+}
+
+impl Default for Pool {
+    fn default() -> Pool {
+        let cores = std::thread::available_parallelism().map_or(1, usize::from);
+        let is_rationed = affordable_stack_bytes(usize::MAX / 2) < usize::MAX / 2;
+        Pool {
+            workload: Mutex::new(Workload {
+                waiting: Waiting::new(),
+                threads: 0,
+                busy_threads: 0,
+            }),
+            has_task: Condvar::new(),
+            // One core is left to the guest. The default heap limit leaves address space for one thread.
+            most_threads: if is_rationed {
+                1
+            } else {
+                (cores - 1).clamp(1, MOST_THREADS)
+            },
         }
-        None
+    }
+}
+
+impl Pool {
+    pub(super) fn of_process() -> &'static Pool {
+        static POOL: PerProcess<Pool> = PerProcess::new();
+        POOL.get()
     }
 
-    fn serve(&self) {
-        while let Some((job, task)) = self.next() {
-            let outcome = catch_panic(|| task.run(&|| job.is_cancelled())).flatten();
-            *lock(&job.outcome) = Some(outcome);
+    /// Starts a thread if none is free for one more task. Returns whether the pool has any: the
+    /// system may refuse them.
+    pub(super) fn prepare_thread(&'static self) -> bool {
+        let mut workload = lock(&self.workload);
+        let is_needed = workload.busy_threads + workload.waiting.tasks.len() >= workload.threads;
+        if is_needed && workload.threads < self.most_threads {
+            let stack_bytes = affordable_stack_bytes(STACK_BYTES);
+            let started = start_helper("perigord-jit", stack_bytes, || self.serve());
+            workload.threads += usize::from(started.is_ok());
         }
-    }
-}
-
-/// The engine's end of the queue.
-pub(super) struct Queue {
-    shared: Arc<Shared>,
-    process: Process,
-}
-
-impl Queue {
-    /// `None` if the system has no thread to give.
-    pub(super) fn start() -> Option<Queue> {
-        let shared = Arc::new(Shared {
-            waiting: Mutex::new(Waiting::new()),
-            changed: Condvar::new(),
-        });
-        let queue = Queue {
-            shared: Arc::clone(&shared),
-            process: Process::current(),
-        };
-        start_helper("perigord-jit", STACK_BYTES, move || shared.serve()).ok()?;
-        Some(queue)
-    }
-
-    /// Whether its thread was started before a `fork`, and so does not run here.
-    pub(super) fn is_inherited(&self) -> bool {
-        !self.process.is_current()
+        workload.threads > 0
     }
 
     pub(super) fn push(&self, task: Task) -> Arc<Job> {
-        let job = lock(&self.shared.waiting).push(task);
-        self.shared.changed.notify_one();
+        let job = lock(&self.workload).waiting.push(task);
+        self.has_task.notify_one();
         job
     }
-}
 
-impl Drop for Queue {
-    fn drop(&mut self) {
-        if !self.is_inherited() {
-            lock(&self.shared.waiting).is_closed = true;
-            self.shared.changed.notify_one();
+    fn next(&self) -> (Arc<Job>, Task) {
+        let mut workload = lock(&self.workload);
+        loop {
+            if let Some(hottest) = workload.waiting.take_hottest() {
+                workload.busy_threads += 1;
+                return hottest;
+            }
+            workload = (self.has_task.wait(workload)).unwrap_or_else(PoisonError::into_inner);
+        }
+    }
+
+    fn serve(&self) {
+        loop {
+            let (job, task) = self.next();
+            let outcome = catch_panic(|| task.run(&|| job.is_cancelled())).flatten();
+            lock(&self.workload).busy_threads -= 1;
+            *lock(&job.outcome) = Some(outcome);
         }
     }
 }

@@ -3,7 +3,7 @@
 use super::{Lua, StdLib};
 use crate::library;
 use crate::runtime::{self, lua};
-use perigord::{EngineBuilder, IntoCompiler};
+use perigord::{BuildError, EngineBuilder, IntoCompiler};
 use std::io::{BufRead, Write};
 use std::time::Duration;
 
@@ -112,9 +112,14 @@ impl LuaBuilder {
     /// Makes the state.
     ///
     /// # Panics
-    /// If the system has no address space for a heap.
+    /// If [`LuaBuilder::try_build`] would fail.
     pub fn build(self) -> Lua {
-        let state = Lua::owning(self.engine.build(runtime::Lua::default));
+        self.try_build().unwrap_or_else(|error| panic!("{error}"))
+    }
+
+    /// Makes the state, or fails if the system has no room for another.
+    pub fn try_build(self) -> Result<Lua, BuildError> {
+        let state = Lua::owning(self.engine.try_build(runtime::Lua::default)?);
         state.inside(|| {
             if !self.reads_environment {
                 lua().registry.set_field(library::IGNORE_ENVIRONMENT, true);
@@ -125,6 +130,6 @@ impl LuaBuilder {
             lua().is_standalone.set(self.is_standalone);
             library::open(self.libraries);
         });
-        state
+        Ok(state)
     }
 }

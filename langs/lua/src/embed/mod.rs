@@ -31,7 +31,7 @@ pub use chunk::Chunk;
 pub use convert::{FromLua, FromLuaMulti, IntoLua, IntoLuaMulti, Variadic};
 pub use error::{Error, Result};
 pub use function::{Function, Thread, ThreadStatus};
-pub use perigord::{InterruptHandle, Termination};
+pub use perigord::{BuildError, InterruptHandle, Termination};
 pub use state::Lua;
 pub use table::Table;
 pub use userdata::{AnyUserData, UserData, UserDataRegistry};

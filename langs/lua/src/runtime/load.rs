@@ -1,6 +1,6 @@
 //! From source text to a function.
 
-use super::{Chunk, Prototype, Variable, make_room};
+use super::{Chunk, Prototype, Variable, make_room, out_of_memory};
 use crate::nodes::Root;
 use crate::syntax;
 use crate::system::{describe_error, os_text};
@@ -163,6 +163,7 @@ pub fn load_file(path: Option<&[u8]>, mode: &[u8], environment: Value) -> Res<Lo
             mode,
             environment,
         ),
+        Err(error) if error.kind() == io::ErrorKind::OutOfMemory => Err(out_of_memory()),
         Err(error) => failure("read", error),
     }
 }
@@ -175,7 +176,9 @@ fn read_chunk(input: &mut dyn Read) -> io::Result<Vec<u8>> {
         .read_to_end(&mut contents)?
         == BYTES_PER_POLL
         && contents.len() <= syntax::MAX_SOURCE_BYTES
-        && Heap::current().check_room(contents.len()).is_ok()
-    {}
+    {
+        let room = Heap::current().check_room(contents.len());
+        room.map_err(|_| io::ErrorKind::OutOfMemory)?;
+    }
     Ok(contents)
 }

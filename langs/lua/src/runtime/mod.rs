@@ -156,6 +156,10 @@ unsafe impl Language for Lua {
         ))
     }
 
+    fn out_of_memory(&self) -> Unwind {
+        out_of_memory()
+    }
+
     fn interrupted(&self) -> Result<(), Unwind> {
         Err(match self.catchable_interrupts.get() {
             true => error("interrupted!"),

@@ -6,7 +6,7 @@
 #![allow(unsafe_code)]
 
 use crate::value::Value;
-use perigord::heap::{Contents, Tracer, WeakContainer, Zeroable};
+use perigord::heap::{Contents, OutOfMemory, Tracer, WeakContainer, Zeroable};
 use perigord::{Gc, GuestValue, Tailed, Trace, Var, lift};
 use std::cell::Cell;
 
@@ -83,16 +83,18 @@ pub(super) fn set_weak(hash: &Hash, is_weak: bool) {
     hash.iter().for_each(|entry| entry.is_weak.set(is_weak));
 }
 
-/// How many bytes a hash part with room for `count` keys takes.
-pub(super) fn bytes_for(count: usize) -> usize {
-    count.next_power_of_two() * size_of::<Entry>()
-}
-
 /// An empty hash part with room for `count` keys.
 #[inline]
 pub(super) fn with_room(count: usize) -> Gc<Hash> {
     let size = count.next_power_of_two();
     Tailed::zeroed(Cell::new(size), size)
+}
+
+/// Like [`with_room`], for a count that the program chooses.
+#[inline]
+pub(super) fn try_with_room(count: usize) -> Result<Gc<Hash>, OutOfMemory> {
+    let size = count.next_power_of_two();
+    Tailed::try_zeroed(Cell::new(size), size)
 }
 
 /// The hash of any key but a string. Keys in arithmetic progression, as integers and addresses often

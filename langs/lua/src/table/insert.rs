@@ -1,7 +1,7 @@
 //! Storing under any key, and making room for new ones.
 
-use super::rehash::{SPARSENESS, filling_size, has_room};
-use super::{Element, Extras, Shape, Sort, Table, hash, normalize};
+use super::rehash::{SPARSENESS, abandon_store, filling_size};
+use super::{Element, Elements, Extras, Shape, Sort, Table, hash, normalize};
 use crate::runtime::operation_error;
 use crate::value::{Res, Str, Value};
 use perigord::{Tailed, Var, lift};
@@ -29,9 +29,12 @@ impl Table {
         let size = self.array().len();
         let larger = (size * 2).max(FIRST_ARRAY);
         if (1..=larger as i64).contains(&key) && !value.is_nil() && self.should_grow(key) {
-            if has_room(larger * size_of::<Value>()) {
-                self.reserve_array(filling_size(larger));
-                self.array()[key as usize - 1].set(value);
+            match Tailed::try_zeroed(Cell::new(0), filling_size(larger)) {
+                Ok(array) => {
+                    self.move_to_larger(array);
+                    array[key as usize - 1].set(value);
+                }
+                Err(failure) => abandon_store(failure),
             }
         } else {
             self.set_hashed(Value::Int(key), value);
@@ -107,11 +110,15 @@ impl Table {
 
     /// Makes the array cover the keys up to `size`, unless it is weak.
     pub fn reserve_array(self, size: usize) {
-        let old = self.array();
-        if size <= old.len() || self.is_weak() {
-            return;
+        if size > self.array().len() && !self.is_weak() {
+            self.move_to_larger(Tailed::zeroed(Cell::new(0), size));
         }
-        let array = Tailed::<_, Element>::zeroed(Cell::new(old.head.get()), size);
+    }
+
+    /// Takes an empty, larger array, and moves there the values of all keys that it covers.
+    fn move_to_larger(self, array: Elements) {
+        let (old, size) = (self.array(), array.len());
+        array.head.set(old.head.get());
         Element::copy_all(&array[..old.len()], &old);
         self.replace_array(array);
         let Some(hash) = self.hash_part() else {
@@ -191,7 +198,7 @@ impl Table {
             None => {
                 let stored = self.admit(key, value);
                 if !(self.hash_part()).is_some_and(|hash| hash::add(&hash, key, stored)) {
-                    self.rehash(key, stored);
+                    self.rehash(key, stored).unwrap_or_else(abandon_store);
                 }
             }
         }

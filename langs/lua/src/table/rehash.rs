@@ -3,8 +3,8 @@
 use super::hash::{self, Entry};
 use super::{Element, Elements, Table, unbox};
 use crate::value::Value;
-use perigord::heap::Heap;
-use perigord::{Tailed, Termination, terminate};
+use perigord::Tailed;
+use perigord::heap::{Heap, OutOfMemory};
 use std::cell::Cell;
 
 /// An array is worth its size while one element in this many is used: the hash part takes about
@@ -17,16 +17,11 @@ const FIRST_ROOM: usize = 4;
 /// No array covers a key above two to this power.
 const LARGEST_MAGNITUDE: usize = 40;
 
-/// Whether a table may grow by so much. If not, the store is dropped and the run ends at the next
-/// poll, before which no builtin can run.
-#[inline]
-pub(super) fn has_room(bytes: usize) -> bool {
-    let has_room = Heap::current().check_room(bytes).is_ok();
-    if !has_room {
-        Heap::current().take_limit_exceeded();
-        _ = terminate(Termination::HeapLimit);
-    }
-    has_room
+/// Gives up a store for which the table cannot grow. A store cannot throw, so it is dropped and the
+/// next poll fails, before which no builtin can run.
+#[cold]
+pub(super) fn abandon_store(_: OutOfMemory) {
+    Heap::current().fail_at_next_poll();
 }
 
 /// The size of the largest array that takes no more memory than one of `size`.
@@ -96,9 +91,10 @@ impl Census {
 }
 
 impl Table {
-    /// Shares out all keys anew between the array and the hash part, with one more.
+    /// Shares out all keys anew between the array and the hash part, with one more. If that
+    /// fails, the table is unchanged.
     #[inline(never)]
-    pub(super) fn rehash(self, key: Value, value: Value) {
+    pub(super) fn rehash(self, key: Value, value: Value) -> Result<(), OutOfMemory> {
         let (old_hash, old_array) = (self.hash_part(), self.array());
         let entries: &[Entry] = old_hash.as_ref().map_or(&[], |hash| hash.as_slice());
         let is_kept = |entry: &&Entry| !unbox(entry.value.get()).is_nil();
@@ -129,13 +125,9 @@ impl Table {
             (count + count / 4 + slack).max(least),
             size != old_array.len(),
         );
-        let array_bytes = usize::from(is_resized) * size * size_of::<Value>();
-        if !has_room(hash::bytes_for(room) + array_bytes) {
-            return;
-        }
-        let hash = hash::with_room(room);
+        let hash = hash::try_with_room(room)?;
         let array = if is_resized {
-            resized(old_array, size)
+            resized(old_array, size)?
         } else {
             old_array
         };
@@ -157,12 +149,14 @@ impl Table {
             Some(weak) => weak.replace_hash(hash),
             None => self.0.head.hash.set((count > 0).then_some(hash)),
         }
+        Ok(())
     }
 }
 
 /// A copy of as many of its elements as fit in `size`.
-fn resized(array: Elements, size: usize) -> Elements {
-    let (copy, shared): (Elements, _) = (Tailed::zeroed(Cell::new(0), size), size.min(array.len()));
+fn resized(array: Elements, size: usize) -> Result<Elements, OutOfMemory> {
+    let copy: Elements = Tailed::try_zeroed(Cell::new(0), size)?;
+    let shared = size.min(array.len());
     Element::copy_all(&copy[..shared], &array[..shared]);
-    copy
+    Ok(copy)
 }

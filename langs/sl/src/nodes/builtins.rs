@@ -136,6 +136,12 @@ pub fn print_line(value: Value) -> Outcome<()> {
             perigord::check_limits()?;
             write_output(&digits)?;
         }
+        Value::Rope(rope) => {
+            // The poll fails if there was no room for the text.
+            rope.text();
+            perigord::poll()?;
+            write_output(&rope.text())?;
+        }
         _ => write_output(&to_text(value))?,
     }
     write_output(b"\n")

@@ -5,6 +5,7 @@
 //! an ordinary one, written before the array reached that far.
 
 use crate::Sl;
+use crate::runtime::errors::granted;
 use crate::runtime::strings::{Text, to_text};
 use crate::runtime::{Elements, Object, Value};
 use perigord::shape::ReadProperty;
@@ -101,7 +102,9 @@ fn write_beyond(object: &Object, index: usize, value: Value) {
     if index < count * SPARSENESS + FIRST_LENGTH {
         let length = (old.len() * 2).max(index + 1).max(FIRST_LENGTH);
         let copy = |at| Var::new(old.get(at).map_or(Value::Unset, Var::get));
-        let array = Elements::from_fn(Cell::new(count + 1), length, copy);
+        let Some(array) = granted(Elements::try_from_fn(Cell::new(count + 1), length, copy)) else {
+            return;
+        };
         array[index].set(value);
         object.set_property(key, Value::Elements(array));
     } else {

@@ -5,6 +5,7 @@ use super::numbers::MAX_BITS;
 use super::strings::{MAX_BYTES, Text};
 use crate::Sl;
 use crate::syntax::SyntaxError;
+use perigord::heap::{Heap, OutOfMemory};
 use perigord::{Gc, GuestError, Location, Source, Span, Unwind, boundary, throw};
 use std::path::Path;
 
@@ -18,6 +19,14 @@ fn fail_with(span: Option<&Span>, message: impl FnOnce(Option<&Location>) -> Str
 
 pub fn fail(message: impl Into<String>) -> Unwind {
     fail_with(None, |_| message.into())
+}
+
+/// The result of asking for memory, in code that cannot throw. After a refusal the next poll fails.
+#[inline]
+pub fn granted<T>(request: Result<T, OutOfMemory>) -> Option<T> {
+    request
+        .inspect_err(|_| Heap::current().fail_at_next_poll())
+        .ok()
 }
 
 pub fn syntax_error(source: &Source, error: SyntaxError) -> Unwind {
@@ -84,7 +93,7 @@ pub fn arithmetic_error(span: &Span, right: Value) -> Unwind {
 #[cold]
 #[boundary]
 pub fn string_too_long(span: &Span) -> Unwind {
-    // If it was the heap limit that refused the string, the poll ends the run.
+    // If it was the heap that refused the string, the poll reports that.
     perigord::poll().err().unwrap_or_else(|| {
         let message = format!("Resource exhausted: A string is limited to {MAX_BYTES} bytes");
         fail_with(Some(span), |_| message)

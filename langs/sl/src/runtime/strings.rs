@@ -2,6 +2,7 @@
 //! contents are first needed. So building a string piece by piece takes linear time.
 
 use super::Value;
+use super::errors::granted;
 use perigord::heap::Heap;
 use perigord::{Array, Gc, Trace, Var, boundary, is_terminating};
 use std::cell::Cell;
@@ -27,9 +28,12 @@ pub struct Rope {
 }
 
 impl Rope {
+    /// If there is no room for it, the text is empty and the next poll fails.
     pub fn text(&self) -> Gc<Text> {
         if !self.is_flat.get() {
-            let text = build(self.length, |bytes| self.copy_into(bytes));
+            let Some(text) = build(self.length, |bytes| self.copy_into(bytes)) else {
+                return Text::from_slice((), b"");
+            };
             self.parts[0].set(Value::String(text));
             self.parts[1].set(Value::Null);
             self.is_flat.set(true);
@@ -54,8 +58,9 @@ impl Rope {
     }
 }
 
-fn build(length: usize, fill: impl FnOnce(&mut [u8])) -> Gc<Text> {
-    Text::try_build((), length, |(), bytes| fill(bytes)).expect("the length has been checked")
+/// If there is no room, the next poll fails.
+fn build(length: usize, fill: impl FnOnce(&mut [u8])) -> Option<Gc<Text>> {
+    granted(Text::try_build((), length, |(), bytes| fill(bytes)))
 }
 
 pub fn new_string(text: &str) -> Value {
@@ -102,8 +107,8 @@ fn bytes_of<'a>(value: &'a Value, digits: &'a mut Digits) -> Option<&'a [u8]> {
     }
 }
 
-/// Converts both values and joins them. `None` if the result would be too long, or the run is
-/// terminated meanwhile.
+/// Converts both values and joins them. `None` if the result would be too long, memory has run
+/// out, or the run is terminated meanwhile.
 #[boundary(allocates)]
 pub fn join(left: Value, right: Value) -> Option<Value> {
     let [first_digits, second_digits] = &mut [Digits::default(); 2];
@@ -111,11 +116,12 @@ pub fn join(left: Value, right: Value) -> Option<Value> {
         && let Some(second) = bytes_of(&right, second_digits)
         && first.len() + second.len() <= LONGEST_COPY
     {
-        return Some(Value::String(build(first.len() + second.len(), |bytes| {
+        let joined = build(first.len() + second.len(), |bytes| {
             let (front, back) = bytes.split_at_mut(first.len());
             front.copy_from_slice(first);
             back.copy_from_slice(second);
-        })));
+        });
+        return joined.map(Value::String);
     }
     join_converted(left, right)
 }
@@ -137,7 +143,7 @@ fn join_converted(left: Value, right: Value) -> Option<Value> {
     if length <= LONGEST_COPY {
         return join(left, right);
     }
-    let fits = Heap::current().check_room(length).is_ok() && length <= MAX_BYTES;
+    let fits = granted(Heap::current().check_room(length)).is_some() && length <= MAX_BYTES;
     fits.then(|| {
         Value::Rope(Gc::new(Rope {
             length,

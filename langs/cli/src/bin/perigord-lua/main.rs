@@ -37,7 +37,14 @@ fn main() -> ExitCode {
         .read_environment(options.reads_environment)
         .catchable_interrupts(true)
         .standalone(true)
-        .build();
+        .try_build();
+    let lua = match lua {
+        Ok(lua) => lua,
+        Err(error) => {
+            complain(format!("{program}: {error}").as_bytes());
+            return ExitCode::FAILURE;
+        }
+    };
     let session = Session {
         ctrl_c: CtrlC::new(lua.interrupt_handle()),
         lua,

@@ -1,0 +1,241 @@
+//! The heap limit, and running out of memory.
+//!
+//! Passing a limit that the host has set ends the run. Passing the default limit, or running short
+//! of address space, is the language's own error, which a program may catch. Either is judged by what
+//! survives a full collection, unless a single request is too large.
+
+use super::capacity::{capacity, has_address_space, restore_reserve, spend_reserve};
+use super::chunks::CHUNK_BYTES;
+use super::{Heap, OutOfMemory};
+use std::cell::Cell;
+
+/// Anything smaller may go past the heap limit, until the next collection.
+const LARGE_BYTES: usize = 256 * 1024;
+
+/// After an error, live data may grow by this much before the next, so that a handler can run. It
+/// halves with each error in a row, down to enough for a few blocks.
+const FIRST_GRACE: usize = 1 << 20;
+const LAST_GRACE: usize = 64 * 1024;
+
+/// A heap this small fits in its first chunk, and is not to blame if address space is short.
+const ALWAYS_TOLERATED: usize = 1 << 20;
+
+/// After this many errors in a row, a program that has also used up all slack is terminated.
+const MOST_ERRORS: u32 = 16;
+
+/// What the next poll has to tell the program about a lack of memory.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub(crate) enum Shortage {
+    /// The language's error is due.
+    Catchable,
+    /// The program keeps catching that error, and growing. Soon an allocation would fail that must not.
+    Fatal,
+}
+
+pub(super) struct Limit {
+    /// The most that may survive a full collection.
+    pub bytes: usize,
+    /// How far garbage may take the heap, where it cannot be collected first.
+    with_garbage: usize,
+    /// Whether `bytes` is the host's choice.
+    is_explicit: bool,
+    /// Whether the host's limit has been passed.
+    is_exceeded: Cell<bool>,
+    shortage: Cell<Option<Shortage>>,
+    /// How many errors there have been since a full collection last left the heap with room.
+    errors_in_a_row: Cell<u32>,
+    /// This much may be live without another error.
+    tolerated: Cell<usize>,
+    /// What the system has lately been found willing to map. It saves asking for each small step.
+    mappable: Cell<usize>,
+}
+
+impl Limit {
+    /// The default leaves the heap three quarters as much again. An array that doubles without a
+    /// collection first is then refused only if it would pass the limit anyway.
+    pub fn new(wanted: Option<usize>) -> Limit {
+        let capacity = capacity();
+        let bytes = wanted.map_or(capacity / 7 * 4, |bytes| bytes.min(capacity / 7 * 6));
+        Limit {
+            bytes,
+            with_garbage: capacity.min(bytes / 4 * 7),
+            is_explicit: wanted == Some(bytes),
+            is_exceeded: Cell::new(false),
+            shortage: Cell::new(None),
+            errors_in_a_row: Cell::new(0),
+            tolerated: Cell::new(ALWAYS_TOLERATED.min(bytes)),
+            mappable: Cell::new(0),
+        }
+    }
+
+    /// Has the system asked afresh, since the process may have mapped more.
+    pub fn forget_mappable(&self) {
+        self.mappable.set(0);
+    }
+
+    fn grace(&self) -> usize {
+        let halved = FIRST_GRACE.checked_shr(self.errors_in_a_row.get());
+        halved.unwrap_or(0).max(LAST_GRACE)
+    }
+
+    /// The most that may be allocated between two collections.
+    pub fn largest_nursery(&self) -> usize {
+        match self.errors_in_a_row.get() {
+            0 => self.bytes / 4,
+            _ => self.grace(),
+        }
+    }
+}
+
+impl Heap {
+    /// Whether a value or buffer of `bytes` bytes could fit under the heap limit. Ask before building
+    /// a large one outside the heap. If a limit was set, a refusal also ends the run.
+    ///
+    /// This cannot collect, so it lets garbage take the heap some way past the limit. Where a
+    /// collection may happen, [`Heap::make_room`] is exact.
+    #[inline]
+    pub fn check_room(&self, bytes: usize) -> Result<(), OutOfMemory> {
+        match bytes {
+            _ if bytes > self.limit.bytes => self.refuse(true),
+            ..LARGE_BYTES => Ok(()),
+            _ if self.used_bytes() + bytes > self.limit.with_garbage => self.refuse(true),
+            _ if !self.can_map(bytes) => self.refuse(false),
+            _ => Ok(()),
+        }
+    }
+
+    /// Like [`Heap::check_room`], but collects if a large size would take the heap past its limit,
+    /// and refuses if it still would.
+    #[inline]
+    pub fn make_room(&self, bytes: usize) -> Result<(), OutOfMemory> {
+        match bytes {
+            ..LARGE_BYTES => Ok(()),
+            _ => self.make_large_room(bytes),
+        }
+    }
+
+    fn make_large_room(&self, bytes: usize) -> Result<(), OutOfMemory> {
+        let is_within_limit = || self.used_bytes().saturating_add(bytes) <= self.limit.bytes;
+        let fits = || is_within_limit() && self.can_map(bytes + self.side_table_bytes());
+        self.limit.forget_mappable();
+        if fits() {
+            return Ok(());
+        }
+        if bytes <= self.limit.bytes {
+            self.collect();
+        }
+        if fits() {
+            return Ok(());
+        }
+        // The caller's error stands for the one that the collection may have made due.
+        (self.limit.shortage).update(|due| due.filter(|due| *due == Shortage::Fatal));
+        self.refuse(!is_within_limit())
+    }
+
+    #[cold]
+    fn refuse(&self, is_over_limit: bool) -> Result<(), OutOfMemory> {
+        if is_over_limit && self.limit.is_explicit {
+            self.limit.is_exceeded.set(true);
+            self.request_poll();
+        }
+        Err(OutOfMemory)
+    }
+
+    /// Has the next poll, or the end of the run, fail through
+    /// [`Language::out_of_memory`](crate::Language::out_of_memory). It is for code that has been
+    /// refused an allocation and cannot throw. If the host's limit refused it, the run is terminated.
+    #[cold]
+    pub fn fail_at_next_poll(&self) {
+        (self.limit.shortage).update(|due| due.or(Some(Shortage::Catchable)));
+        self.request_poll();
+    }
+
+    /// Whether the heap has outgrown its limit since [`Heap::take_limit_exceeded`] was last called.
+    #[doc(hidden)]
+    pub fn limit_exceeded(&self) -> bool {
+        self.limit.is_exceeded.get()
+    }
+
+    /// Like [`Heap::limit_exceeded`], and forgets it.
+    #[doc(hidden)]
+    pub fn take_limit_exceeded(&self) -> bool {
+        self.limit.is_exceeded.take()
+    }
+
+    pub(crate) fn has_shortage(&self) -> bool {
+        self.limit.shortage.get().is_some()
+    }
+
+    pub(crate) fn take_shortage(&self) -> Option<Shortage> {
+        self.limit.shortage.take()
+    }
+
+    /// Whether the system would map `bytes` more, once the heap has given back what it can.
+    fn can_map(&self, bytes: usize) -> bool {
+        let bytes = (bytes + 1).next_multiple_of(CHUNK_BYTES);
+        if !self.space.borrow().is_rationed || bytes <= self.limit.mappable.get() {
+            return true;
+        }
+        let can_map = has_address_space(bytes) || {
+            self.space.borrow_mut().give_back_address_space();
+            has_address_space(bytes)
+        };
+        if can_map {
+            self.limit.mappable.set(bytes);
+        }
+        can_map
+    }
+
+    /// A generous guess at what `malloc` may soon be asked for, by tables that have an entry for
+    /// each of many small values: an interning set as it doubles, or the lists of a collection.
+    fn side_table_bytes(&self) -> usize {
+        self.used_bytes()
+            .saturating_sub(self.space.borrow().large_bytes)
+            / 2
+    }
+
+    fn is_full(&self) -> bool {
+        self.used_bytes() > self.limit.bytes || !self.can_map(self.side_table_bytes())
+    }
+
+    /// Whether there would be an error if nothing in the heap turned out to be garbage.
+    pub(super) fn is_overfull(&self) -> bool {
+        self.used_bytes() > self.limit.tolerated.get() && self.is_full()
+    }
+
+    /// Follows each new mapping. If address space is short, the next poll collects.
+    pub(super) fn watch_address_space(&self) {
+        self.limit.forget_mappable();
+        if !self.can_map(self.side_table_bytes()) {
+            self.spend_budget();
+        }
+    }
+
+    /// Decides, after a full collection, whether what is live is too much.
+    pub(super) fn judge_survivors(&self) {
+        let (limit, live) = (&self.limit, self.used_bytes());
+        if limit.is_explicit && live > limit.bytes {
+            return limit.is_exceeded.set(true);
+        }
+        let least_tolerated = ALWAYS_TOLERATED.min(limit.bytes);
+        if live <= least_tolerated || !self.is_full() {
+            limit.errors_in_a_row.set(0);
+            limit.tolerated.set(least_tolerated);
+            return restore_reserve();
+        }
+        if live <= limit.tolerated.get() {
+            return limit.tolerated.update(|it| it.min(live + FIRST_GRACE));
+        }
+        let has_margin = self.can_map(0);
+        if !has_margin {
+            spend_reserve();
+        }
+        let has_slack = has_margin && live <= limit.with_garbage;
+        if !has_slack && limit.errors_in_a_row.get() >= MOST_ERRORS {
+            limit.shortage.set(Some(Shortage::Fatal));
+        }
+        limit.tolerated.set(live + limit.grace());
+        limit.errors_in_a_row.update(|count| count + 1);
+        self.fail_at_next_poll();
+    }
+}
