@@ -152,6 +152,18 @@ pub fn affordable_stack_bytes(wanted: usize) -> usize {
     wanted.min(share).next_multiple_of(PAGE_BYTES)
 }
 
+/// The address space that glibc reserves for four threads that call `malloc`.
+pub(crate) const MALLOC_ARENA_BYTES: usize = 256 << 20;
+
+/// Has new threads share the arenas that `malloc` has already, if their own would take more than a
+/// quarter of the address space that the process may map.
+pub(crate) fn ration_malloc_arenas() {
+    if address_space_limit().is_some_and(|limit| limit / 4 < MALLOC_ARENA_BYTES) {
+        // SAFETY: glibc sets the parameter under its own lock.
+        unsafe { libc::mallopt(libc::M_ARENA_MAX, 1) };
+    }
+}
+
 /// Starts to fetch the cache line of `address`, which need not be mapped.
 #[inline(always)]
 pub(crate) fn prefetch(address: usize) {

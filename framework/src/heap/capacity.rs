@@ -6,7 +6,7 @@
 //! poll. In case something else has taken the margin, the process also holds an emergency reserve.
 
 use super::chunks::CHUNK_BYTES;
-use crate::os::{Region, address_space_limit, physical_memory};
+use crate::os::{MALLOC_ARENA_BYTES, Region, address_space_limit, physical_memory};
 use crate::process::PerProcess;
 use std::io;
 use std::path::Path;
@@ -14,9 +14,6 @@ use std::sync::{Mutex, MutexGuard, OnceLock, PoisonError};
 
 /// Keeps the index of a block far within 32 bits.
 pub(super) const LARGEST_CAPACITY: usize = 64 << 30;
-
-/// The address space that glibc reserves for four threads that call `malloc`.
-const MALLOC_ARENA_BYTES: usize = 256 << 20;
 
 /// The size of the margin, and of the reserve. Aligning a chunk takes twice its size for a moment,
 /// and the rest is for what a collection and an error take from `malloc`.

@@ -37,6 +37,8 @@ pub(super) struct Limit {
     pub bytes: usize,
     /// How far garbage may take the heap, where it cannot be collected first.
     with_garbage: usize,
+    /// The most that the process can give the heap.
+    capacity: usize,
     /// Whether `bytes` is the host's choice.
     is_explicit: bool,
     /// Whether the host's limit has been passed.
@@ -44,6 +46,8 @@ pub(super) struct Limit {
     shortage: Cell<Option<Shortage>>,
     /// How many errors there have been since a full collection last left the heap with room.
     errors_in_a_row: Cell<u32>,
+    /// Whether the last full collection put off an error, to let finalisers free their values.
+    awaits_finalizers: Cell<bool>,
     /// This much may be live without another error.
     tolerated: Cell<usize>,
     /// What the system has lately been found willing to map. It saves asking for each small step.
@@ -59,10 +63,12 @@ impl Limit {
         Limit {
             bytes,
             with_garbage: capacity.min(bytes / 4 * 7),
+            capacity,
             is_explicit: wanted == Some(bytes),
             is_exceeded: Cell::new(false),
             shortage: Cell::new(None),
             errors_in_a_row: Cell::new(0),
+            awaits_finalizers: Cell::new(false),
             tolerated: Cell::new(ALWAYS_TOLERATED.min(bytes)),
             mappable: Cell::new(0),
         }
@@ -108,28 +114,39 @@ impl Heap {
     /// and refuses if it still would.
     #[inline]
     pub fn make_room(&self, bytes: usize) -> Result<(), OutOfMemory> {
-        match bytes {
-            ..LARGE_BYTES => Ok(()),
-            _ => self.make_large_room(bytes),
+        if bytes < LARGE_BYTES || self.collect_to_fit(bytes, self.limit.bytes) {
+            return Ok(());
         }
+        self.refuse(self.used_bytes().saturating_add(bytes) > self.limit.bytes)
     }
 
-    fn make_large_room(&self, bytes: usize) -> Result<(), OutOfMemory> {
-        let is_within_limit = || self.used_bytes().saturating_add(bytes) <= self.limit.bytes;
-        let fits = || is_within_limit() && self.can_map(bytes + self.side_table_bytes());
+    /// Like [`Heap::make_room`], but asks only whether the process has the memory, whatever the heap
+    /// limit. It is for a generous guess at what some work will take that cannot fail halfway.
+    #[inline]
+    pub fn make_working_room(&self, bytes: usize) -> Result<(), OutOfMemory> {
+        let fits = bytes < LARGE_BYTES || self.collect_to_fit(bytes, self.limit.capacity);
+        if fits { Ok(()) } else { Err(OutOfMemory) }
+    }
+
+    /// Returns whether `bytes` more can be had with at most `most` in use. Collects if that may help.
+    fn collect_to_fit(&self, bytes: usize, most: usize) -> bool {
+        let fits = || {
+            self.used_bytes().saturating_add(bytes) <= most
+                && self.can_map(bytes + self.side_table_bytes())
+        };
         self.limit.forget_mappable();
         if fits() {
-            return Ok(());
+            return true;
         }
-        if bytes <= self.limit.bytes {
+        if bytes <= most {
             self.collect();
-        }
-        if fits() {
-            return Ok(());
+            if fits() {
+                return true;
+            }
         }
         // The caller's error stands for the one that the collection may have made due.
         (self.limit.shortage).update(|due| due.filter(|due| *due == Shortage::Fatal));
-        self.refuse(!is_within_limit())
+        false
     }
 
     #[cold]
@@ -217,6 +234,7 @@ impl Heap {
         if limit.is_explicit && live > limit.bytes {
             return limit.is_exceeded.set(true);
         }
+        let has_waited = limit.awaits_finalizers.take();
         let least_tolerated = ALWAYS_TOLERATED.min(limit.bytes);
         if live <= least_tolerated || !self.is_full() {
             limit.errors_in_a_row.set(0);
@@ -225,6 +243,9 @@ impl Heap {
         }
         if live <= limit.tolerated.get() {
             return limit.tolerated.update(|it| it.min(live + FIRST_GRACE));
+        }
+        if !has_waited && self.has_due_finalizers() {
+            return limit.awaits_finalizers.set(true);
         }
         let has_margin = self.can_map(0);
         if !has_margin {

@@ -20,6 +20,13 @@ const CHUNK_BYTES: usize = 2048;
 /// About what a token takes in a syntax tree.
 const TOKEN_BYTES: usize = 80;
 
+/// At most about what a token takes as nodes and sites, while its function is translated.
+const NODE_BYTES: usize = 320;
+
+/// While a long literal is scanned, its text may exist this many times over: in the source, in a
+/// buffer that doubles, and as a symbol.
+const LITERAL_COPIES: usize = 4;
+
 /// A function, or the message for `load` to return.
 pub type Loaded = Result<Function, Vec<u8>>;
 
@@ -54,7 +61,13 @@ impl Loading<'_> {
         make_room(2 * piece.len())?;
         self.charge
             .set(self.bytes_for(self.text.len() + piece.len()));
-        self.text.to_mut().extend_from_slice(&piece);
+        let text = self.text.to_mut();
+        if text.capacity() - text.len() < piece.len() {
+            let capacity = (text.len() + piece.len()).max(2 * text.len());
+            make_working_room(LITERAL_COPIES * capacity)?;
+            text.reserve_exact(capacity - text.len());
+        }
+        text.extend_from_slice(&piece);
         self.reader = Some(reader);
         Ok(true)
     }
@@ -77,6 +90,12 @@ impl syntax::Input for Loading<'_> {
         self.outcome = self.outcome.and_then(|()| perigord::poll());
         self.outcome.is_ok()
     }
+}
+
+/// Throws unless the process has so many bytes to spare. It may collect.
+fn make_working_room(bytes: usize) -> Res<()> {
+    let room = Heap::current().make_working_room(bytes);
+    room.map_err(|_| out_of_memory())
 }
 
 /// Compiles a chunk whose `_ENV` is `environment`. It polls, and counts towards the heap limit.
@@ -115,12 +134,15 @@ pub fn load_pieces<'a>(
         return Ok(Err([&id[..], b": binary chunks are not supported"].concat()));
     }
     make_room(input.bytes_for(start.len()))?;
+    make_working_room(LITERAL_COPIES * start.len())?;
     let syntax = syntax::parse_from(&mut input);
     input.outcome?;
     let syntax = match syntax {
         Ok(syntax) => syntax,
         Err(error) => return Ok(Err(error.describe(&id))),
     };
+    // A function is translated at its first call, and that cannot fail.
+    make_working_room(syntax.largest_token_count() * NODE_BYTES)?;
     let chunk = Chunk {
         source: Source::new(String::from_utf8_lossy(&id), input.text),
         name: name.to_vec(),

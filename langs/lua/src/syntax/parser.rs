@@ -83,6 +83,7 @@ impl Parser<'_> {
             None => self.lexer.next()?,
         };
         self.tokens += 1;
+        self.scope.function.token_count += 1;
         if self.tokens.is_multiple_of(TOKENS_PER_REPORT) {
             self.report_progress()?;
         }

@@ -57,9 +57,17 @@ pub struct Function {
     pub first_line: Line,
     /// The line of `end`; 0 for a chunk.
     pub last_line: Line,
+    /// How many tokens it has, without those of the functions inside it.
+    pub token_count: usize,
 }
 
 impl Function {
+    /// The highest `token_count` of this function and all those inside it.
+    pub fn largest_token_count(&self) -> usize {
+        let inner = self.functions.iter().map(|it| it.largest_token_count());
+        inner.fold(self.token_count, usize::max)
+    }
+
     /// The local called `id`.
     pub fn local(&self, id: LocalId) -> &Local {
         &self.locals[id.0 as usize]

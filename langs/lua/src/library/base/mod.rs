@@ -120,9 +120,10 @@ fn assert(arguments: Arguments) -> Res {
 fn raise(arguments: Arguments) -> Res {
     Err(throw(
         match (arguments.get(1), arguments.optional_integer(2, 1)?) {
-            (Value::Str(message), level @ 1..) => {
-                Value::string([&position(level as usize)[..], &message].concat())
-            }
+            (Value::Str(message), level @ 1..) => crate::runtime::concatenate(&[
+                Value::string(position(level as usize)),
+                message.into(),
+            ])?,
             (value, _) => value,
         },
     ))
