@@ -27,14 +27,23 @@ fn in_own_process(kilobytes: &str, body: impl FnOnce()) {
         .output()
         .unwrap();
     let [report, errors] = [&output.stdout, &output.stderr].map(|it| String::from_utf8_lossy(it));
-    assert!(report.contains(" 1 passed"), "{}\n{report}{errors}", output.status);
+    assert!(
+        report.contains(" 1 passed"),
+        "{}\n{report}{errors}",
+        output.status
+    );
 }
 
 /// A number from `/proc/self/status`. Sizes are in KiB.
 fn process_status(key: &str) -> usize {
     let status = std::fs::read_to_string("/proc/self/status").unwrap();
     let line = status.lines().find_map(|line| line.strip_prefix(key));
-    line.unwrap().split_whitespace().nth(1).unwrap().parse().unwrap()
+    line.unwrap()
+        .split_whitespace()
+        .nth(1)
+        .unwrap()
+        .parse()
+        .unwrap()
 }
 
 fn compiling() -> LuaBuilder {
@@ -45,7 +54,9 @@ fn compiling() -> LuaBuilder {
 fn idle_states_take_little_memory_few_mappings_and_no_threads() {
     in_own_process("unlimited", || {
         let idle_state = |index: usize| {
-            let limited = compiling().max_heap(64 << 20).max_time(Duration::from_secs(600));
+            let limited = compiling()
+                .max_heap(64 << 20)
+                .max_time(Duration::from_secs(600));
             let lua = limited.build();
             let chunk = "local t = {} for i = 1, 20 do t[i] = ('%d'):format(i) end return #t + ...";
             assert_eq!(lua.load(chunk).call::<usize>(index).unwrap(), index + 20);
@@ -55,7 +66,10 @@ fn idle_states_take_little_memory_few_mappings_and_no_threads() {
         let [memory, threads] = ["VmRSS", "Threads"].map(process_status);
         let states: Vec<_> = (0..IDLE_STATES).map(idle_state).collect();
         let bytes_each = (process_status("VmRSS") - memory) * 1024 / states.len();
-        let mappings = std::fs::read_to_string("/proc/self/maps").unwrap().lines().count();
+        let mappings = std::fs::read_to_string("/proc/self/maps")
+            .unwrap()
+            .lines()
+            .count();
         assert!(bytes_each <= 150_000, "{bytes_each} bytes each");
         assert!(mappings <= states.len(), "{mappings} mappings");
         assert_eq!(process_status("Threads"), threads);
@@ -111,7 +125,8 @@ fn builders_fail_without_address_space() {
     });
 }
 
-const FILL: &str = "return select(2, pcall(function() while true do kept = {kept, 1, 2, 3} end end))";
+const FILL: &str =
+    "return select(2, pcall(function() while true do kept = {kept, 1, 2, 3} end end))";
 
 #[test]
 fn states_that_exhaust_address_space_together_each_get_an_error() {
@@ -119,7 +134,10 @@ fn states_that_exhaust_address_space_together_each_get_an_error() {
         let states = [(); 4].map(|()| compiling().stack_size(1 << 20).build());
         for _ in 0..2 {
             for lua in &states {
-                assert_eq!(lua.load(FILL).eval::<String>().unwrap(), "not enough memory");
+                assert_eq!(
+                    lua.load(FILL).eval::<String>().unwrap(),
+                    "not enough memory"
+                );
             }
             for lua in &states {
                 lua.load("kept = nil collectgarbage()").exec().unwrap();
@@ -137,7 +155,12 @@ fn a_state_gets_an_error_when_the_host_has_taken_all_address_space() {
         let outcome = fill.call::<String>(());
         drop(taken);
         assert_eq!(outcome.unwrap(), "not enough memory");
-        assert_eq!(lua.load("kept = nil return #('x'):rep(1 << 24)").eval::<usize>().unwrap(), 1 << 24);
+        assert_eq!(
+            lua.load("kept = nil return #('x'):rep(1 << 24)")
+                .eval::<usize>()
+                .unwrap(),
+            1 << 24
+        );
     });
 }
 
@@ -151,6 +174,12 @@ fn a_program_that_ignores_the_error_and_keeps_growing_is_terminated() {
         let taken = take_address_space();
         let outcome = program.call::<()>(());
         drop(taken);
-        assert!(matches!(outcome, Err(Error::Terminated(perigord::Termination::OutOfMemory))), "{outcome:?}");
+        assert!(
+            matches!(
+                outcome,
+                Err(Error::Terminated(perigord::Termination::OutOfMemory))
+            ),
+            "{outcome:?}"
+        );
     });
 }

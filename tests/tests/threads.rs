@@ -149,6 +149,9 @@ fn a_child_compiles_what_was_waiting_and_what_is_new() {
     in_child(|| {
         call_until_compiled(&lua, "waiting");
         call_until_compiled(&lua, "new");
+        let born_here = compiling().build();
+        define_fibonacci(&born_here, "f");
+        call_until_compiled(&born_here, "f");
         assert_eq!(counter(&lua, "bailouts"), 0.0);
     });
 }
@@ -243,7 +246,11 @@ fn helpers_leave_signals_to_the_host() {
             let mask = u64::from_str_radix(mask.unwrap(), 16).unwrap();
             blocking.push(mask & 1 << (libc::SIGINT - 1) != 0);
         }
-        // This thread, and then the clock, the compiler and the flusher.
-        assert_eq!(blocking, [false, true, true, true]);
+        // This thread, and then the clock, the flusher and one to four compiler threads.
+        assert!((4..=7).contains(&blocking.len()), "{blocking:?}");
+        assert!(
+            !blocking[0] && !blocking[1..].contains(&false),
+            "{blocking:?}"
+        );
     });
 }

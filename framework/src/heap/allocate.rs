@@ -13,6 +13,14 @@ use super::space::{Space, fill};
 use std::cell::Cell;
 use std::ops::Range;
 
+/// The first values of some classes, up to this many bytes, go in the class of the next power of
+/// two. Most classes of a small heap have only a few cells, and a block of their own would take a
+/// page for each. This size saved the most pages in an idle Lua state.
+const ROUNDED_BYTES: usize = 1536;
+
+/// The cell sizes that are rounded up. Smaller ones are common, and larger ones would waste too much.
+const ROUNDED_CELLS: Range<usize> = 40..128;
+
 /// The heap has no room for a value, or has outgrown its limit.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, thiserror::Error)]
 #[error("not enough memory")]
@@ -86,6 +94,10 @@ impl Heap {
     #[inline(never)]
     fn allocate_slowly(&self, header: usize, bytes: usize) -> Result<usize, OutOfMemory> {
         let mut space = self.space.borrow_mut();
+        let bytes = space.round_up_if_early(bytes);
+        if let Some(value) = self.bump(header, bytes) {
+            return Ok(value);
+        }
         let mapped_before = space.chunks.mapped_bytes();
         let run = match size_class(bytes) {
             Some(class) => {
@@ -117,6 +129,19 @@ impl Heap {
 }
 
 impl Space {
+    /// The size to allocate for a value of `bytes` bytes. See [`ROUNDED_BYTES`].
+    fn round_up_if_early(&mut self, bytes: usize) -> usize {
+        match size_class(bytes).filter(|&class| ROUNDED_CELLS.contains(&CELL_BYTES[class])) {
+            Some(class)
+                if usize::from(self.rounded_cells[class]) * CELL_BYTES[class] < ROUNDED_BYTES =>
+            {
+                self.rounded_cells[class] += 1;
+                CELL_BYTES[class].next_power_of_two() - HEADER_BYTES
+            }
+            _ => bytes,
+        }
+    }
+
     /// The next zeroed run of free cells of a class; with `single`, just one cell.
     fn next_run(&mut self, class: usize, single: bool) -> Option<Range<usize>> {
         loop {

@@ -75,11 +75,11 @@ pub(super) struct Space {
     pub is_rationed: bool,
     /// Present in checked mode.
     pub quarantine: Option<Quarantine>,
-    /// Those of every slot.
+    /// Every block up to the highest that has ever been used.
     pub blocks: Vec<Block>,
     /// For each slot, how many of its blocks are in use.
     pub blocks_in_use: Vec<u16>,
-    /// A bit for each of `blocks` that is free.
+    /// A bit for each block of each slot, set if it is free.
     free: Vec<u64>,
     /// No word of `free` below this has a bit set.
     lowest_free_word: usize,
@@ -87,6 +87,8 @@ pub(super) struct Space {
     pub partial: [VecDeque<u32>; CLASS_COUNT],
     /// For each class, the block that the allocator is going through.
     pub current: [Option<u32>; CLASS_COUNT],
+    /// For each class, how many of its first cells have been put in a larger class.
+    pub rounded_cells: [u8; CLASS_COUNT],
     /// The blocks that may hold cells allocated since the last collection.
     pub young: Vec<u32>,
     /// The size of all marked cells.
@@ -111,6 +113,7 @@ impl Space {
             lowest_free_word: 0,
             partial: [const { VecDeque::new() }; CLASS_COUNT],
             current: [None; CLASS_COUNT],
+            rounded_cells: [0; CLASS_COUNT],
             young: Vec::new(),
             old_bytes: 0,
             large_bytes: 0,
@@ -132,12 +135,18 @@ impl Space {
         Marks
     }
 
+    /// The indices of those of `blocks` that lie in a slot.
+    fn blocks_of(&self, slot: usize) -> Range<usize> {
+        let start_of = |slot: usize| self.blocks.len().min(slot * CHUNK_BLOCKS);
+        start_of(slot)..start_of(slot + 1)
+    }
+
     /// The indices of the blocks that are in use, lowest first.
     pub fn used_blocks(&self) -> impl DoubleEndedIterator<Item = usize> {
         let slots = self.blocks_in_use.iter().enumerate();
         slots
             .filter(|(_, count)| **count != 0)
-            .flat_map(|(slot, _)| slot * CHUNK_BLOCKS..(slot + 1) * CHUNK_BLOCKS)
+            .flat_map(|(slot, _)| self.blocks_of(slot))
             .filter(|&index| self.blocks[index].cell_bytes != 0)
     }
 
@@ -150,7 +159,8 @@ impl Space {
     /// The block in use that any word points into, if there is one.
     #[inline]
     pub fn block_at(&self, address: usize) -> Option<&Block> {
-        Some(&self.blocks[self.chunks.block_index(address)?]).filter(|block| block.cell_bytes != 0)
+        let block = self.blocks.get(self.chunks.block_index(address)?);
+        block.filter(|block| block.cell_bytes != 0)
     }
 
     /// The value of the allocated cell that `address` lies in, header and padding included.
@@ -182,6 +192,9 @@ impl Space {
             Some(first) => first,
             None => self.grow(count)?,
         };
+        if first + count > self.blocks.len() {
+            self.blocks.resize(first + count, Block::default());
+        }
         if count == 1
             && first >= FIRST_POPULATED_BLOCK
             && first.is_multiple_of(POPULATED_BLOCKS)
@@ -274,7 +287,6 @@ impl Space {
         }
         let first = self.chunks.insert(region) * CHUNK_BLOCKS + BITMAP_BLOCKS;
         let slots = self.chunks.slot_count();
-        self.blocks.resize(slots * CHUNK_BLOCKS, Block::default());
         self.blocks_in_use.resize(slots, 0);
         self.free.resize(slots * CHUNK_WORDS, 0);
         if is_chunk {
@@ -313,7 +325,9 @@ impl Space {
 
     fn unmap(&mut self, slot: usize) {
         let blocks = self.chunks.remove(slot);
-        self.blocks[blocks].fill(Block::default());
+        let known = |index: usize| index.min(self.blocks.len());
+        let known = known(blocks.start)..known(blocks.end);
+        self.blocks[known].fill(Block::default());
         self.free[slot * CHUNK_WORDS..][..CHUNK_WORDS].fill(0);
     }
 
@@ -331,26 +345,26 @@ impl Space {
             if free == 0 {
                 continue;
             }
-            let (mut unkept, end) = (slot * CHUNK_BLOCKS, (slot + 1) * CHUNK_BLOCKS);
-            let idle = (unkept..end).filter(|&index| self.blocks[index].is_idle());
+            let blocks = self.blocks_of(slot);
+            let mut unkept = blocks.start;
+            let idle = blocks.clone().filter(|&index| self.blocks[index].is_idle());
             for index in idle.take(to_keep) {
                 (unkept, to_keep) = (index + 1, to_keep - 1);
             }
-            if free == USABLE_BLOCKS && unkept == slot * CHUNK_BLOCKS {
+            if free == USABLE_BLOCKS && unkept == blocks.start {
                 self.unmap(slot);
-            } else {
-                self.release_idle_blocks(unkept..end);
+            } else if unkept < blocks.end {
+                self.release_idle_blocks(unkept..blocks.end);
             }
         }
     }
 
     /// `blocks` lie in one chunk.
     fn release_idle_blocks(&mut self, blocks: Range<usize>) {
-        let mut start =
-            self.chunks.block_start(blocks.end - 1) + BLOCK_BYTES - blocks.len() * BLOCK_BYTES;
-        let region = self.chunks.region((blocks.end - 1) / CHUNK_BLOCKS);
-        for run in self.blocks[blocks].chunk_by_mut(|left, right| left.is_idle() == right.is_idle())
-        {
+        let mut start = self.block_start(blocks.start);
+        let region = self.chunks.region(blocks.start / CHUNK_BLOCKS);
+        let is_alike = |left: &Block, right: &Block| left.is_idle() == right.is_idle();
+        for run in self.blocks[blocks].chunk_by_mut(is_alike) {
             let end = start + run.len() * BLOCK_BYTES;
             // SAFETY: the blocks are free.
             if run[0].is_idle() && unsafe { region.release(start..end) } {

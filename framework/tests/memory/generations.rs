@@ -127,20 +127,25 @@ fn a_minor_collection_traces_only_the_dirty_cards_of_old_arrays() {
     }
 }
 
+/// Keeps an array that spans the card table quick to trace.
+#[derive(Trace)]
+struct Spaced(Bare, [u64; 8191]);
+
+// SAFETY: it then holds `None` and zeros.
+unsafe impl perigord::heap::Zeroable for Spaced {}
+
 #[test]
-fn cells_that_share_a_card_are_both_traced() {
+fn slots_that_share_a_card_are_both_traced() {
     in_heap(|heap| {
         let census = Census::default();
-        let low = Array::filled((), 4096, Bare::default());
-        let gap = Array::<u8>::zeroed((), (512 << 20) - 4 * 16384);
-        let high = Array::filled((), 8192, Bare::default());
+        let apart = (512 << 20) / size_of::<Spaced>();
+        let array = Array::<Spaced>::zeroed((), apart + 1);
         heap.collect();
-        let shared = &raw const low[0] as usize + (512 << 20);
-        let twin = &high[(shared - &raw const high[0] as usize) / 8];
-        out_of_sight(|| [&low[0], twin].map(|slot| slot.0.set(Some(census.node(0)))));
-        write_barrier_range(shared, 8);
+        let (low, twin) = (&array[0].0, &array[apart].0);
+        out_of_sight(|| [low, twin].map(|slot| slot.0.set(Some(census.node(0)))));
+        write_barrier_range(&raw const *twin as usize, 8);
         heap.check().unwrap();
-        assert_eq!((census.alive(), gap[0]), (2, 0));
+        assert_eq!((census.alive(), array.len()), (2, apart + 1));
     });
 }
 

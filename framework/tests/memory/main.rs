@@ -1,10 +1,12 @@
 //! The heap, stacks and coroutines, without a language on top.
 
 mod cells;
+mod chunks;
 mod coroutines;
 mod generations;
 mod model;
 mod policy;
+mod quarantine;
 mod shapes;
 mod stacks;
 mod support;

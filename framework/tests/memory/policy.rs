@@ -112,9 +112,10 @@ fn stress_mode_collects_at_once_and_poisons_what_it_frees() {
             ..Default::default()
         },
         |heap| {
+            let _neighbour = Root::new(Gc::new(6u64));
             let hidden = out_of_sight(|| black_box(!Gc::address(Gc::new(7u64))));
             poll(heap);
-            // SAFETY: the arena stays mapped.
+            // SAFETY: the neighbour keeps the block mapped.
             let stale = unsafe { (!black_box(hidden) as *const u64).read_volatile() };
             assert_eq!(stale, 0xdbdb_dbdb_dbdb_dbdb);
         },

@@ -5,6 +5,7 @@ mod child;
 mod folder;
 mod input;
 mod lua;
+mod out_of_memory;
 mod output;
 mod perigord;
 mod reports;

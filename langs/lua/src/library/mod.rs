@@ -159,6 +159,7 @@ pub fn open(chosen: StdLib) {
 
 /// Puts builtins in `table`.
 pub fn register(table: Table, functions: &[(&str, Native)]) {
+    table.reserve_hash(functions.len());
     for &(name, run) in functions {
         table.set_field(name, Function::native(run));
     }

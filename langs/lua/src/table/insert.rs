@@ -115,6 +115,13 @@ impl Table {
         }
     }
 
+    /// Makes room for `count` keys in a table that has no hash part yet, and is not weak.
+    pub fn reserve_hash(self, count: usize) {
+        if self.hash_part().is_none() && !self.is_weak() {
+            self.0.head.hash.set(Some(hash::with_room(count)));
+        }
+    }
+
     /// Takes an empty, larger array, and moves there the values of all keys that it covers.
     fn move_to_larger(self, array: Elements) {
         let (old, size) = (self.array(), array.len());

@@ -2,11 +2,13 @@
 
 use super::{Expression, Frame, Outcome};
 use crate::Sl;
-use crate::runtime::errors::{argument_error, fail, undefined_function};
+use crate::runtime::errors::{argument_error, fail, granted, undefined_function};
 use crate::runtime::strings::{new_string, to_text};
 use crate::runtime::{Object, Value};
+use perigord::heap::Heap;
 use perigord::{Lift, Node, Source, Termination, Trace, Unwind, deoptimize, language, lift};
 use perigord::{read_input, terminate, walk_stack, write_output};
+use std::io::{BufRead, Read};
 use std::ops::ControlFlow;
 
 #[derive(Clone, Copy, PartialEq, Eq, Lift, Node, Trace)]
@@ -147,10 +149,22 @@ pub fn print_line(value: Value) -> Outcome<()> {
     write_output(b"\n")
 }
 
+/// How much of a line is read before asking whether there is room for more.
+const LINE_PIECE_BYTES: u64 = 64 * 1024;
+
 fn read_line() -> Outcome {
     let mut line = Vec::new();
-    let read = read_input(|input| input.read_until(b'\n', &mut line))?;
-    read.map_err(|error| fail(format!("Cannot read the input: {error}")))?;
+    while line.last() != Some(&b'\n') {
+        // The line doubles as it grows, and is then copied.
+        let room = Heap::current().make_room(3 * line.len());
+        if granted(room).is_none() {
+            perigord::poll()?;
+        }
+        let read = read_input(|input| input.take(LINE_PIECE_BYTES).read_until(b'\n', &mut line))?;
+        if read.map_err(|error| fail(format!("Cannot read the input: {error}")))? == 0 {
+            break;
+        }
+    }
     let line = String::from_utf8_lossy(&line);
     Ok(new_string(line.lines().next().unwrap_or_default()))
 }
