@@ -274,17 +274,27 @@ impl Space {
             spend_reserve();
             map()
         });
-        Some(self.add_mapping(region.ok()?))
-    }
-
-    fn add_mapping(&mut self, region: Region) -> usize {
-        let is_chunk = region.range().len() == CHUNK_BYTES;
-        // A cell's own mapping is fresh each time, and huge pages make that as cheap as reuse.
-        // Checked mode gives single blocks back all the time, which would split them.
-        let is_large = !is_chunk || self.chunks.mapped_bytes() >= SMALL_PAGED_BYTES;
-        if is_large && self.quarantine.is_none() {
+        let region = region.ok()?;
+        if self.wants_huge_pages(count) {
             region.prefer_huge_pages();
         }
+        Some(self.add_mapping(region))
+    }
+
+    /// Whether a mapping that is made for a cell of `count` blocks should have huge pages.
+    fn wants_huge_pages(&self, count: usize) -> bool {
+        // A cell's own mapping is fresh each time, and huge pages make that as cheap as reuse.
+        let is_own_mapping = count > USABLE_BLOCKS;
+        // They would also take memory for the end of a chunk that more such cells cannot fill.
+        let fills_chunk = USABLE_BLOCKS % count < USABLE_BLOCKS / 8;
+        let is_large_heap = self.chunks.mapped_bytes() >= SMALL_PAGED_BYTES;
+        // Checked mode gives single blocks back all the time, which would split them.
+        self.quarantine.is_none() && (is_own_mapping || is_large_heap && fills_chunk)
+    }
+
+    /// Returns the first usable block.
+    fn add_mapping(&mut self, region: Region) -> usize {
+        let is_chunk = region.range().len() == CHUNK_BYTES;
         let first = self.chunks.insert(region) * CHUNK_BLOCKS + BITMAP_BLOCKS;
         let slots = self.chunks.slot_count();
         self.blocks_in_use.resize(slots, 0);

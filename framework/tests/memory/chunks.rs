@@ -25,7 +25,7 @@ fn cells_around_the_size_of_a_chunk_do_not_overlap() {
     in_heap(|heap| {
         for round in 0..3 {
             let fill = |step: usize| {
-                let bytes = 4 * MEBIBYTE - (12 - step) * 16384 - 16;
+                let bytes = 4 * MEBIBYTE - 12 * 16384 + step * 16384 - 16;
                 Root::new(Array::from_slice((), &vec![(round + step) as u8; bytes]))
             };
             let cells: Vec<_> = (0..14).map(fill).collect();
