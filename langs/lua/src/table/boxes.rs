@@ -103,7 +103,8 @@ impl Table {
         }
         let old = boxes.by_name.get();
         if !hash::add(&old, key, Value::Boxed(boxed)) {
-            let larger = hash::with_room(old.len() * 3 / 2);
+            // A table with more than a few boxes is mostly a metatable, which has one for each event.
+            let larger = hash::with_room((old.len() * 3 / 2).max(lua().event_names.len()));
             for (key, value) in hash::live(&old).chain([(key, Value::Boxed(boxed))]) {
                 hash::add(&larger, key, value);
             }
