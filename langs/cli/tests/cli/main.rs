@@ -6,6 +6,7 @@ mod folder;
 mod input;
 mod lua;
 mod memory;
+mod out_of_memory;
 mod output;
 mod perigord;
 mod reports;
