@@ -8,7 +8,7 @@
 //! alarms, under the clock's lock, when it is dropped.
 #![allow(unsafe_code)]
 
-use crate::heap::Heap;
+use crate::heap::HeapState;
 use crate::process::{PerProcess, Process, start_helper};
 use std::cell::Cell;
 use std::collections::BTreeMap;
@@ -50,7 +50,7 @@ impl Default for Alarms {
     }
 }
 
-impl Heap {
+impl HeapState {
     /// Sets an alarm, or moves it. A delay too long to represent never ends.
     pub(crate) fn set_alarm(&self, alarm: Alarm, delay: Duration) {
         self.cancel_alarm(alarm);

@@ -5,7 +5,7 @@
 #![allow(unsafe_code)]
 
 use crate::Lift;
-use crate::heap::Heap;
+use crate::heap::HeapState;
 use crate::lifted::{Effects, PointerSort, Shape};
 use crate::stack::Finally;
 use crate::stack::anchor::{declaration, declaring};
@@ -108,7 +108,7 @@ impl Declaration {
     }
 
     fn compare(&self, call: (TypeId, Words), result: Words) {
-        let collections = Heap::try_current().map_or(0, |heap| heap.statistics().collections);
+        let collections = HeapState::try_current().map_or(0, |heap| heap.statistics().collections);
         let earlier = RESULTS.try_with(|results| {
             let results = &mut *results.borrow_mut();
             if results.collections != collections || results.by_call.len() >= REMEMBERED_RESULTS {
@@ -135,14 +135,14 @@ fn flattened<T: Lift>(value: &T) -> Words {
 pub fn comparable<T: Lift>(argument: &T) -> Option<Words> {
     let (words, mut is_comparable) = (flattened(argument), true);
     T::TYPE.for_each_pointer(&words, &mut |of, at| {
-        let is_in = |heap: &Heap| heap.cell_containing(words[at] as usize).is_some();
+        let is_in = |heap: &HeapState| heap.cell_containing(words[at] as usize).is_some();
         is_comparable &= !matches!(
             of.shape,
             Shape::Pointer {
                 sort: PointerSort::Raw,
                 ..
             }
-        ) && Heap::try_current().is_some_and(is_in);
+        ) && HeapState::try_current().is_some_and(is_in);
     });
     is_comparable.then_some(words)
 }
@@ -177,7 +177,7 @@ pub(crate) fn note_write(address: usize) {
     if cfg!(debug_assertions)
         && let Some(declaration) = declaration()
         && declaration.effects < Effects::Writes
-        && Heap::try_current().is_some_and(|heap| heap.cell_containing(address).is_some())
+        && HeapState::try_current().is_some_and(|heap| heap.cell_containing(address).is_some())
         && !FRESH_CELLS.with_borrow(is_fresh)
     {
         declaration.broken(

@@ -9,18 +9,19 @@ use crate::{Termination, Trace, Unwind, terminate};
 ///
 /// # Safety
 ///
-/// This is the one promise that an implementer makes. The collector sees the engine's stacks, and
-/// what it can trace from this value and from [`Root`](crate::Root) handles. So:
+/// This is the one promise that an implementer makes. The collector sees locals, and what it can
+/// trace from this value, from [`Root`](crate::Root) handles and from
+/// [rooted collections](crate::heap::Rooted). So:
 ///
 /// - A [`Gc`](crate::Gc) kept anywhere else, such as in a plain `Vec`, is not used after the next
 ///   poll or guest call.
 /// - A `Gc` is used only while its own engine is running. The language's public API hands out
-///   rooted handles alone.
+///   rooted handles alone, and if others are to host it, it is [sealed](Language::IS_SEALED).
 /// - A borrow of what a value owns outside its cell, as in a `Box` or a `Vec`, does not keep the value
 ///   alive. It is used after a poll only if something else does.
 /// - Each `#[boundary(pure)]`, `(allocates)` and `(writes)` does no more than it says.
 ///
-/// Running the language's tests with [`gc_stress`](crate::EngineBuilder::gc_stress) checks it.
+/// A debug build and [`gc_stress`](crate::EngineBuilder::gc_stress) check it, and panic with a remedy.
 pub unsafe trait Language: Trace + Sized + 'static {
     /// What expressions evaluate to, and frame slots hold.
     type Value: GuestValue;
@@ -28,6 +29,26 @@ pub unsafe trait Language: Trace + Sized + 'static {
     type Error: Trace + Clone + 'static;
     /// The node at the top of every function.
     type Root: RootNode<Self>;
+
+    /// Whether the closures that a host passes to [`build`](crate::EngineBuilder::build) and
+    /// [`enter`](crate::Engine::enter) run [sealed](crate::heap::sealed), so that they can get no
+    /// `Gc`. The language's public methods then call [`Language::unseal`], and its constructor
+    /// [`unsealed`](crate::heap::unsealed).
+    const IS_SEALED: bool = false;
+
+    /// Runs the body of a method that a host may call.
+    ///
+    /// # Safety
+    /// As for [`unsealed`](crate::heap::unsealed).
+    ///
+    /// # Panics
+    /// Unless this is the instance of the running engine.
+    unsafe fn unseal<R>(&self, body: impl FnOnce() -> R) -> R {
+        let is_running = crate::engine::context().is_instance(self);
+        assert!(is_running, "a language was used outside its own engine");
+        // SAFETY: the caller's promise.
+        unsafe { crate::heap::unsealed(body) }
+    }
 
     /// Describes an error that nothing caught. This may run guest code.
     fn report(&self, error: Self::Error) -> GuestError;

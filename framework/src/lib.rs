@@ -62,7 +62,7 @@ mod value;
 mod walk;
 
 pub use cell::{Stable, State, Stored, Var, WeakState};
-pub use heap::{Array, Gc, Root, Tailed, Trace};
+pub use heap::{Array, Gc, Root, RootedMap, RootedVec, Tailed, Trace};
 pub use intrinsics::{assert_constant, is_constant, never_compiled};
 pub use intrinsics::{deoptimize, in_compiled_code, with_values};
 pub use lifted::Lift;

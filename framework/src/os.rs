@@ -91,14 +91,6 @@ impl Region {
         }
     }
 
-    /// Likewise for the page at `address`, without splitting the mapping. Kernels before Linux 6.13
-    /// cannot do that, and leave the page as it is.
-    pub fn advise_guard_page(&self, address: usize) {
-        const MADV_GUARD_INSTALL: i32 = 102;
-        // SAFETY: no reference to the page's bytes is ever made.
-        unsafe { self.advise(address..address + PAGE_BYTES, MADV_GUARD_INSTALL) };
-    }
-
     /// Gives whole pages back. Returns whether it did, in which case they read as zero.
     ///
     /// # Safety

@@ -7,7 +7,7 @@
 
 use crate::call::interpret_call;
 use crate::engine::overflow_stack;
-use crate::heap::Heap;
+use crate::heap::HeapState;
 use crate::hook::{FrameHeader, Link, Machine, Unit, Words};
 use crate::stack::{Held, has_room_for, stack_pointer, with_scratch, without_region};
 use crate::{Frame, Language, Unwind, lift};
@@ -23,7 +23,11 @@ const SLOT_GROUP: usize = 4;
 
 #[inline(always)]
 fn is_below_limit() -> bool {
-    stack_pointer() < Heap::current().machine.stack_limit.load(Ordering::Relaxed)
+    stack_pointer()
+        < HeapState::current()
+            .machine
+            .stack_limit
+            .load(Ordering::Relaxed)
 }
 
 /// `Inst::Poll` at `PollSite::Loop`.
@@ -142,7 +146,7 @@ unsafe fn activate<L: Language>(
             self.0.top.set(self.1);
         }
     }
-    let machine = &Heap::current().machine;
+    let machine = &HeapState::current().machine;
     let previous = machine.top.get();
     let contents = FrameHeader {
         link: Link { previous, unit },

@@ -8,7 +8,7 @@
 //! global table, which in a child would point into threads that no longer exist.
 #![allow(unsafe_code)]
 
-use crate::heap::Heap;
+use crate::heap::HeapState;
 use std::io;
 use std::sync::Once;
 use std::sync::atomic::{AtomicPtr, AtomicU32, Ordering};
@@ -39,7 +39,7 @@ impl Process {
 /// An engine that forks in the middle of a run sets its alarms again at its next poll.
 extern "C" fn start_child() {
     FORKS.fetch_add(1, Ordering::Relaxed);
-    if let Some(heap) = Heap::try_current() {
+    if let Some(heap) = HeapState::try_current() {
         heap.request_poll();
     }
 }

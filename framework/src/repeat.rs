@@ -11,6 +11,7 @@ use crate::node::{FreshCopy, SourcePlace};
 use crate::unit::{UNCOMPILED, new_unit};
 use crate::{Children, Frame, GuestValue, Language, Location, Node, NodeClass, Trace, Unwind};
 use crate::{function_of, in_compiled_code, lift, poll, tree_size};
+use std::cell::Cell;
 
 /// How many iterations a whole run in compiled code counts for in the loops and the function around.
 const COMPILED_RUN_WEIGHT: u32 = 8;
@@ -27,6 +28,7 @@ pub trait LoopBody: Node + Children {
 }
 
 /// Repeats a [`LoopBody`]. Hold it by value, as a `#[child]` of the language's own node.
+/// Under a compiler it panics if it runs outside the heap, or has moved since it last ran.
 ///
 /// ```
 /// # mod calc { include!(concat!(env!("CARGO_MANIFEST_DIR"), "/doc/calc.rs")); }
@@ -73,6 +75,8 @@ pub struct Loop<B> {
     unit: Unit,
     body: B,
     location: Option<Location>,
+    /// Where it lay when it first ran under a compiler. Compiled code holds that address.
+    address: Cell<usize>,
 }
 
 impl<B: LoopBody> Loop<B> {
@@ -93,6 +97,7 @@ impl<B: LoopBody> Loop<B> {
             unit: new_unit(&Self::CLASS, None),
             body,
             location,
+            address: Cell::new(0),
         }
     }
 
@@ -123,6 +128,20 @@ impl<B: LoopBody> Loop<B> {
         unit.countdown.update(|left| left.saturating_sub(elapsed));
         (function.unit.countdown).update(|left| left.saturating_sub(iterations));
         more
+    }
+
+    #[cold]
+    #[inline(never)]
+    fn check_address(&self) {
+        let (context, address) = (context(), std::ptr::from_ref(self) as usize);
+        let is_first_run = self.address.replace(address) == 0;
+        assert!(
+            context.compiler().is_none()
+                || is_first_run && context.heap.cell_containing(address).is_some(),
+            "a `Loop<{}>` lies outside the heap or has moved since it ran, but compiled code keeps \
+             its address: hold it by value in a node behind a `Gc`",
+            std::any::type_name::<B>()
+        );
     }
 
     #[inline(never)]
@@ -163,6 +182,9 @@ impl<B: LoopBody> Loop<B> {
     #[inline]
     #[boundary(unsafe(unscanned))]
     fn interpret(&self, frame: &Frame<B::Language>) -> Result<(), Unwind> {
+        if self.address.get() != std::ptr::from_ref(self) as usize {
+            self.check_address();
+        }
         self.unit.runs.update(|runs| runs.saturating_add(1));
         loop {
             if self.unit.countdown.get() == 0 {

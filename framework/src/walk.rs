@@ -138,6 +138,7 @@ pub fn walk_coroutine<L: Language, R>(
     stack: Option<Gc<Coroutine>>,
     mut visit: impl FnMut(&Activation<L>) -> ControlFlow<R>,
 ) -> Option<R> {
+    crate::heap::HeapState::open();
     let right_language = context().runs_language::<L>();
     assert!(right_language, "the running engine has another language");
     let mut result = None;

@@ -1,9 +1,9 @@
 //! Making an engine.
 #![allow(unsafe_code)]
 
-use super::Engine;
 use super::context::{Context, Instance};
-use crate::heap::{Heap, HeapOptions};
+use super::{Engine, as_host};
+use crate::heap::{HeapOptions, HeapState};
 use crate::hook::Compiler;
 use crate::stdio::{Input, Output};
 use crate::{BuildError, Gc, Language};
@@ -12,7 +12,7 @@ use std::io::{BufRead, Write};
 use std::marker::PhantomData;
 use std::time::Duration;
 
-/// Keeps the size of a slab of stacks far from overflowing.
+/// Keeps sums of stack sizes far from overflowing.
 const LARGEST_STACK: usize = 64 << 30;
 
 /// What [`EngineBuilder::compiler`] takes, such as `perigord_osr::Jit`. Only Perigord's own crates
@@ -72,7 +72,8 @@ impl<L: Language> EngineBuilder<L> {
     }
 
     /// Sets the size of the engine's stack and of each coroutine's, which bounds recursion. It is
-    /// address space, and takes memory only as deep as it is used. More than 64 GiB counts as that.
+    /// address space, which engines and coroutines share, and takes memory only as deep as it is
+    /// used. More than 64 GiB counts as that.
     pub fn stack_size(mut self, bytes: usize) -> Self {
         self.heap.stack_bytes = bytes.min(LARGEST_STACK);
         self
@@ -114,7 +115,7 @@ impl<L: Language> EngineBuilder<L> {
     /// Like [`EngineBuilder::build`], but fails if the system has no room for another engine.
     pub fn try_build(self, create: impl FnOnce() -> L) -> Result<Engine<L>, BuildError> {
         // SAFETY: the heap is pinned below, before it is entered.
-        let heap = unsafe { Heap::new(&self.heap) }.map_err(BuildError::NoAddressSpace)?;
+        let heap = unsafe { HeapState::new(&self.heap) }.map_err(BuildError::NoAddressSpace)?;
         let context = Box::pin(Context {
             heap,
             compiler: Default::default(),
@@ -141,7 +142,7 @@ impl<L: Language> EngineBuilder<L> {
             if let Some(compiler) = self.compiler {
                 context.compiler.get_or_init(|| compiler.start());
             }
-            let instance = Instance::new(Gc::new(create()));
+            let instance = Instance::new(Gc::new(as_host::<L, _>(create)));
             context.instance.get_or_init(|| instance);
         });
         Ok(engine)

@@ -5,7 +5,7 @@
 
 use super::interrupt::Interrupts;
 use crate::alarm::Alarm;
-use crate::heap::Heap;
+use crate::heap::HeapState;
 use crate::hook::{Compiler, Link, Machine};
 use crate::lifted::raw::machine;
 use crate::stdio::{Input, Output};
@@ -16,7 +16,7 @@ use std::time::Duration;
 
 pub(crate) struct Context {
     /// Dropped first: that unwinds coroutines, which may be suspended in the compiler's code.
-    pub heap: Heap,
+    pub heap: HeapState,
     pub(super) compiler: OnceCell<Box<dyn Compiler>>,
     pub(super) language: TypeId,
     pub(super) instance: OnceCell<Instance>,
@@ -84,6 +84,11 @@ impl Context {
         self.instance.get().expect("the language is being created")
     }
 
+    /// Whether `language` is this engine's instance.
+    pub fn is_instance<L>(&self, language: &L) -> bool {
+        Gc::address(self.instance().language) == std::ptr::from_ref(language) as usize
+    }
+
     /// Whether `L` is this engine's language.
     #[inline(always)]
     pub fn runs_language<L: Language>(&self) -> bool {
@@ -145,13 +150,13 @@ fn context_of(machine: &Machine) -> Option<&Context> {
 /// The running engine's context.
 #[inline(always)]
 pub(crate) fn context<'a>() -> &'a Context {
-    context_of(&Heap::current().machine).expect("this heap has no engine")
+    context_of(&HeapState::current().machine).expect("this heap has no engine")
 }
 
 /// The running engine's compiler, if it has one.
 #[inline]
 pub fn compiler<'a>() -> Option<&'a dyn Compiler> {
-    context_of(&Heap::try_current()?.machine)?.compiler()
+    context_of(&HeapState::try_current()?.machine)?.compiler()
 }
 
 /// The running engine's [`EngineBuilder::seed`](crate::EngineBuilder::seed).
@@ -172,6 +177,9 @@ pub fn language<L: Language>() -> Gc<L> {
 #[inline(always)]
 #[boundary(pure)]
 fn language_of<L: Language>(machine: *const Machine) -> Gc<L> {
+    if L::IS_SEALED {
+        HeapState::open();
+    }
     // SAFETY: the one caller passes the running engine's machine, or null.
     let context = unsafe { machine.as_ref() }.and_then(context_of);
     let context = context.filter(|context| context.runs_language::<L>());

@@ -21,6 +21,7 @@ compile_error!(
     "Perigord unwinds dead coroutines and failed compilations: build with `panic = \"unwind\"`"
 );
 
+use crate::heap::sealed;
 use crate::{Error, GuestError, Language, Termination, Unwind};
 use std::marker::PhantomData;
 use std::pin::Pin;
@@ -50,7 +51,8 @@ impl<L: Language> Engine<L> {
         EngineBuilder::default()
     }
 
-    /// Runs `body` inside the engine, where it may allocate and call guest functions. The guest's
+    /// Runs `body` inside the engine, where it may call the language's methods and, unless the
+    /// language is [sealed](Language::IS_SEALED), allocate and call guest functions. The guest's
     /// output has been flushed by the time this returns.
     ///
     /// Calls may nest, as when guest code calls the host and the host calls back. A termination then
@@ -60,7 +62,8 @@ impl<L: Language> Engine<L> {
         context.heap.enter(|| {
             let run = context.begin_run();
             let language = language::<L>();
-            let result = body(&language).and_then(|value| context.check_memory().map(|()| value));
+            let result = as_host::<L, _>(|| body(&language))
+                .and_then(|value| context.check_memory().map(|()| value));
             let result = result.map_err(|Unwind| describe_failure::<L>(&language));
             let flushed = run.flush_output();
             match (context.termination.get(), flushed) {
@@ -116,6 +119,12 @@ impl<L: Language> Drop for Engine<L> {
     fn drop(&mut self) {
         self.context.interrupts.disconnect();
     }
+}
+
+/// Runs code that a host has passed in.
+#[inline(always)]
+fn as_host<L: Language, R>(body: impl FnOnce() -> R) -> R {
+    if L::IS_SEALED { sealed(body) } else { body() }
 }
 
 fn describe_failure<L: Language>(language: &L) -> Error {

@@ -38,7 +38,7 @@ fn answer_poll() -> Result<(), Unwind> {
     let heap = &context.heap;
     context.acknowledge_poll();
     heap.collect_if_due();
-    let result = scanned(|| context.answer_requests());
+    let result = heap.opened(|| scanned(|| context.answer_requests()));
     if context.has_requests() {
         heap.request_poll();
     }
@@ -108,7 +108,7 @@ impl Context {
 
     fn answer_interrupt(&self) -> Result<(), Unwind> {
         match self.interrupts.take_interrupt() {
-            true => (self.instance().interrupted)(),
+            true => self.heap.opened(self.instance().interrupted),
             false => Ok(()),
         }
     }

@@ -1,6 +1,7 @@
 //! Errors and termination: what an [`Unwind`] means when the frame holds no signal.
 
 use super::context::context;
+use crate::heap::HeapState;
 use crate::{Gc, Language, Termination, Unwind};
 
 /// Starts to unwind with a guest error: return the result as an `Err`. Every caller passes it on
@@ -25,6 +26,7 @@ pub fn throw<L: Language>(error: L::Error) -> Unwind {
 /// Takes the error that a call has just failed with. A termination cannot be caught: the result is
 /// then an `Err`, to be passed on.
 pub fn catch<L: Language>() -> Result<L::Error, Unwind> {
+    HeapState::open();
     let pending = context().instance().error.get().take();
     let error = pending.and_then(Gc::downcast::<L::Error>);
     match error {

@@ -5,7 +5,7 @@
 //! Invariant: allocation never collects. When the budget is spent it asks the next poll to.
 #![allow(unsafe_code)]
 
-use super::Heap;
+use super::HeapState;
 use super::bitmap::MARKS;
 use super::capacity::LARGEST_CAPACITY;
 use super::class::{BLOCK_BYTES, CELL_BYTES, HEADER_BYTES, size_class};
@@ -44,7 +44,7 @@ pub(super) struct Cursor {
     pub limit: Cell<usize>,
 }
 
-impl Heap {
+impl HeapState {
     #[inline(always)]
     fn bump(&self, header: usize, bytes: usize) -> Option<usize> {
         let class = size_class(bytes)?;

@@ -4,7 +4,7 @@
 //! not. A card that is dirty by coincidence costs a little scanning and nothing else.
 #![allow(unsafe_code)]
 
-use super::{Contents, Heap, Trace, Tracer};
+use super::{Contents, HeapState, Trace, Tracer};
 use std::cell::{Ref, RefCell, RefMut};
 use std::ops::{Deref, DerefMut};
 
@@ -17,7 +17,7 @@ pub const CARD_MASK: usize = (1 << 20) - 1;
 /// What the barrier stores in a card's byte. A clean card is zero.
 pub const CARD_DIRTY: u8 = 1;
 
-impl Heap {
+impl HeapState {
     #[inline(always)]
     pub(super) fn dirty_card(&self, address: usize) {
         let card = (address >> CARD_SHIFT) & CARD_MASK;
@@ -30,7 +30,7 @@ impl Heap {
 /// field or element serves. It must run before the next poll.
 #[inline(always)]
 pub fn write_barrier(address: usize) {
-    if let Some(heap) = Heap::try_current() {
+    if let Some(heap) = HeapState::try_current() {
         heap.dirty_card(address);
     }
 }
@@ -38,7 +38,7 @@ pub fn write_barrier(address: usize) {
 /// The write barrier for every slot in the `bytes` bytes from `address`.
 #[inline]
 pub fn write_barrier_range(address: usize, bytes: usize) {
-    if let Some(heap) = Heap::try_current()
+    if let Some(heap) = HeapState::try_current()
         && bytes > 0
     {
         for card in address >> CARD_SHIFT..=(address + bytes - 1) >> CARD_SHIFT {

@@ -3,11 +3,9 @@
 
 use super::bitmap::MARKS;
 use super::class::BLOCK_BYTES;
-use super::{Gc, Heap};
+use super::{Gc, HeapState};
 
-impl Heap {
-    /// Runs a minor collection, and calls `visit` with every `T` in the heap. Some may be
-    /// unreachable. `visit` may allocate, but must not poll or run guest code.
+impl HeapState {
     pub fn for_each<T: 'static>(&self, visit: impl FnMut(Gc<T>)) {
         self.collect_young();
         // SAFETY: a marked cell is allocated, and so is all that it refers to.

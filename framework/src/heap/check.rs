@@ -6,7 +6,7 @@
 
 use super::record::TypeRecord;
 use super::tracer::{Purpose, Worklists};
-use super::{Heap, Tracer};
+use super::{HeapState, Tracer};
 
 /// A live value refers to a cell that the collector has freed.
 #[derive(Debug, thiserror::Error)]
@@ -24,8 +24,7 @@ pub struct HeapFault {
     pub target_address: usize,
 }
 
-impl Heap {
-    /// Runs a minor collection, and checks every reference in the heap.
+impl HeapState {
     pub fn check(&self) -> Result<(), HeapFault> {
         self.collect_young();
         self.check_marked_cells()

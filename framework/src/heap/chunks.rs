@@ -6,10 +6,13 @@
 //! which takes consecutive slots and has bitmaps only in the first.
 //!
 //! Invariant: `slots_by_address` lists exactly the slots that are not vacant, and `bounds` covers them.
+#![allow(unsafe_code)]
 
 use super::class::BLOCK_BYTES;
-use crate::os::Region;
+use crate::os::{Region, address_space_limit};
 use hashbrown::HashMap;
+use std::cell::RefCell;
+use std::collections::VecDeque;
 use std::ops::Range;
 
 /// Larger chunks would mean fewer mappings, and more address space for an idle engine. This size
@@ -22,6 +25,13 @@ pub(super) const BITMAP_BYTES: usize = CHUNK_BYTES / 64;
 
 /// The blocks at the start of a mapping that hold its bitmaps. They are never free or in use.
 pub(super) const BITMAP_BLOCKS: usize = 2 * BITMAP_BYTES / BLOCK_BYTES;
+
+/// How many mappings of dropped heaps a thread keeps. They take address space alone.
+const REMAINING_MAPPINGS: usize = 32;
+
+thread_local! {
+    static REMAINS: RefCell<VecDeque<Region>> = RefCell::default();
+}
 
 #[derive(Default)]
 struct Slot {
@@ -105,6 +115,23 @@ impl Chunks {
         }
         self.mapped_bytes -= range.len();
         first * CHUNK_BLOCKS..first * CHUNK_BLOCKS + range.len() / BLOCK_BYTES
+    }
+}
+
+impl Drop for Chunks {
+    /// Leaves the mappings in place without their memory, so that a `Gc` which has outlived its
+    /// engine finds a header of zero, and panics.
+    fn drop(&mut self) {
+        if address_space_limit().is_some() {
+            return;
+        }
+        let _ = REMAINS.try_with(|remains| {
+            let remains = &mut *remains.borrow_mut();
+            let regions = self.slots.drain(..).rev().filter_map(|slot| slot.region);
+            // SAFETY: the heap is gone.
+            remains.extend(regions.filter(|region| unsafe { region.release(region.range()) }));
+            remains.drain(..remains.len().saturating_sub(REMAINING_MAPPINGS));
+        });
     }
 }
 

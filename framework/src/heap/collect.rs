@@ -5,7 +5,7 @@
 #![allow(unsafe_code)]
 
 use super::tracer::Purpose;
-use super::{Heap, Tracer, WeakContainer};
+use super::{HeapState, Tracer, WeakContainer};
 use crate::stack::{Finally, Held, without_region};
 use std::panic::resume_unwind;
 use std::time::Instant;
@@ -23,20 +23,11 @@ pub(super) struct Findings {
     pub revisited_bytes: usize,
 }
 
-impl Heap {
-    /// Runs a full collection, even if the collector is [stopped](Heap::set_running). The finalisers
-    /// that become due run at the next poll, or in [`Heap::run_finalizers`].
-    ///
-    /// # Panics
-    /// If this is not the current heap.
+impl HeapState {
     pub fn collect(&self) {
         self.run_collection(true);
     }
 
-    /// Runs a minor collection, which frees only what was allocated since the last collection.
-    ///
-    /// # Panics
-    /// If this is not the current heap.
     pub fn collect_young(&self) {
         self.run_collection(false);
     }
@@ -50,7 +41,7 @@ impl Heap {
         );
         assert!(!self.policy.collecting.replace(true), "a destructor polled");
         let _done = Finally(|| self.policy.collecting.set(false));
-        let outcome = without_region(Held::NOTHING, || self.mark_and_sweep(major));
+        let outcome = without_region(Held::NOTHING, || self.opened(|| self.mark_and_sweep(major)));
         outcome.unwrap_or_else(|panic| resume_unwind(panic))
     }
 

@@ -5,7 +5,7 @@
 #![allow(unsafe_code)]
 
 use super::record::TypeRecord;
-use super::{Gc, Heap, Tracer};
+use super::{Gc, HeapState, Tracer};
 use crate::stack::{Duty, Held, scanned, without_region};
 use std::cell::{Cell, RefCell};
 use std::collections::VecDeque;
@@ -71,10 +71,7 @@ impl Finalizers {
     }
 }
 
-impl Heap {
-    /// Has `finalizer` called once, at a poll, after `value` becomes unreachable. The value and all
-    /// it refers to stay alive until then, and the finaliser may run guest code and keep the value.
-    /// Values that die together are finalised in the reverse order of these calls.
+impl HeapState {
     pub fn add_finalizer<T>(&self, value: Gc<T>, finalizer: fn(Gc<T>)) {
         if self.finalizers.closed.get() {
             return;
@@ -84,9 +81,6 @@ impl Heap {
         self.expect_weak_references();
     }
 
-    /// Has `run` called once with `value`, as a finaliser is, after the next full collection. One is
-    /// forced before long. It is for work that, like a collection, takes time in proportion to the
-    /// heap, and so should not be done more often.
     pub fn after_full_collection<T>(&self, value: Gc<T>, run: fn(Gc<T>)) {
         let call = Finalizer::new(value, run);
         self.finalizers.awaiting_full.borrow_mut().push(call);
@@ -98,12 +92,10 @@ impl Heap {
         !self.finalizers.due.borrow().is_empty() && !self.is_finalizing()
     }
 
-    /// Whether a finaliser is running. One that has suspended its coroutine is not.
     pub fn is_finalizing(&self) -> bool {
         self.stacks.is_any_doing(Duty::Finalizing)
     }
 
-    /// Runs the finalisers that are due. Within a finaliser it does nothing.
     pub fn run_finalizers(&self) {
         assert!(
             self.is_current(),
@@ -119,14 +111,12 @@ impl Heap {
         // Each finaliser gets a region of its own, so that none keeps the last one's value alive.
         let run_all = || {
             while let Some(finalizer) = next() {
-                scanned(|| (finalizer.run)(finalizer.cell));
+                self.opened(|| scanned(|| (finalizer.run)(finalizer.cell)));
             }
         };
         (self.stacks).doing(Duty::Finalizing, || without_region(Held::NOTHING, run_all));
     }
 
-    /// Runs every finaliser, due or not, as an engine closes, even from within a finaliser. From
-    /// now on none is accepted.
     pub fn finalize_all(&self) {
         self.finalizers.closed.set(true);
         self.finalizers.old.set(0);

@@ -4,7 +4,7 @@
 #![allow(unsafe_code)]
 
 use super::record::{TypeRecord, header_of};
-use super::{Contents, Heap, Trace, Tracer};
+use super::{Contents, HeapState, Trace, Tracer};
 use std::any::TypeId;
 use std::fmt;
 use std::hash::{Hash, Hasher};
@@ -13,9 +13,10 @@ use std::ptr::NonNull;
 
 /// A reference to a value in the running engine's heap.
 ///
-/// The value lives for as long as the collector can find a reference to it: on the engine's stacks,
-/// in another live value, or in a [`Root`](super::Root). Collections happen only at polls, so a `Gc`
-/// may be kept anywhere else, such as in a local `Vec`, until guest code next runs.
+/// The value lives for as long as the collector can find a reference to it: in a local, in another
+/// live value, or in a [`Root`](super::Root) or a [rooted collection](super::Rooted). Collections
+/// happen only at polls, so a `Gc` may be kept anywhere else, such as in a plain `Vec`, until guest
+/// code next runs. In a debug build and under stress, using a freed one panics.
 ///
 /// `==` and `Hash` go by identity.
 ///
@@ -48,7 +49,7 @@ impl<T: Trace + 'static> Gc<T> {
     /// If no engine is running on this thread.
     #[inline(always)]
     pub fn new(value: T) -> Gc<T> {
-        let heap = Heap::current();
+        let heap = HeapState::open();
         let address = heap.allocate(header_of::<T>(), size_of::<T>());
         crate::declared::note_allocation(address, size_of::<T>());
         if std::mem::needs_drop::<T>() {
@@ -88,7 +89,7 @@ impl<T: ?Sized> Gc<T> {
     /// The cell whose value `reference` borrows, if it is one. It looks the address up in the heap.
     pub fn from_ref(reference: &T) -> Option<Gc<T>> {
         let candidate = Gc(NonNull::from(reference));
-        let is_object = Heap::current().is_object(Gc::address(candidate));
+        let is_object = HeapState::open().is_object(Gc::address(candidate));
         is_object.then_some(candidate)
     }
 
@@ -145,8 +146,19 @@ impl<T: ?Sized> Gc<T> {
 
     #[inline]
     fn record(this: Gc<T>) -> &'static TypeRecord {
+        this.check_alive();
         // SAFETY: the module's invariant.
         unsafe { TypeRecord::of(Gc::address(this)) }
+    }
+
+    /// Catches a broken promise wherever freed cells are kept recognisable: in a debug build, under
+    /// stress, and after an engine's end.
+    #[inline(always)]
+    pub(super) fn check_alive(self) {
+        // SAFETY: a header precedes each value, and that of a freed one stays readable for a while.
+        if unsafe { self.0.cast::<usize>().sub(1).read() } == 0 {
+            used_after_free(std::any::type_name::<T>());
+        }
     }
 }
 
@@ -176,10 +188,21 @@ impl<T: ?Sized> Deref for Gc<T> {
 
     #[inline(always)]
     fn deref(&self) -> &T {
-        // SAFETY: a language promises to keep each `Gc` where the collector finds it. The borrow
-        // keeps the cell alive too, because stacks are scanned for interior pointers.
+        self.check_alive();
+        // SAFETY: a language promises to keep each `Gc` where the collector finds it. A borrow on
+        // a stack keeps the cell alive too.
         unsafe { self.0.as_ref() }
     }
+}
+
+#[cold]
+#[inline(never)]
+fn used_after_free(type_name: &str) -> ! {
+    panic!(
+        "a `Gc<{type_name}>` was used after it was freed. The collector does not see a plain `Vec`, \
+         `HashMap`, `Box` or `static`: keep references in a `RootedVec`, a `RootedMap`, a `Root` or \
+         a traced field, and use them only while their engine lives"
+    )
 }
 
 impl<T: ?Sized> PartialEq for Gc<T> {
@@ -208,7 +231,7 @@ impl<T: ?Sized> fmt::Debug for Gc<T> {
 unsafe impl<T: ?Sized> Trace for Gc<T> {
     #[inline(always)]
     fn trace(&self, tracer: &mut Tracer) {
-        tracer.visit_address(Gc::address(*self));
+        tracer.visit_gc(*self);
     }
 
     #[inline(always)]

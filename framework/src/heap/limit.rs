@@ -6,7 +6,7 @@
 
 use super::capacity::{capacity, has_address_space, restore_reserve, spend_reserve};
 use super::chunks::CHUNK_BYTES;
-use super::{Heap, OutOfMemory};
+use super::{HeapState, OutOfMemory};
 use std::cell::Cell;
 
 /// Anything smaller may go past the heap limit, until the next collection.
@@ -93,12 +93,7 @@ impl Limit {
     }
 }
 
-impl Heap {
-    /// Whether a value or buffer of `bytes` bytes could fit under the heap limit. Ask before building
-    /// a large one outside the heap. If a limit was set, a refusal also ends the run.
-    ///
-    /// This cannot collect, so it lets garbage take the heap some way past the limit. Where a
-    /// collection may happen, [`Heap::make_room`] is exact.
+impl HeapState {
     #[inline]
     pub fn check_room(&self, bytes: usize) -> Result<(), OutOfMemory> {
         match bytes {
@@ -110,8 +105,6 @@ impl Heap {
         }
     }
 
-    /// Like [`Heap::check_room`], but collects if a large size would take the heap past its limit,
-    /// and refuses if it still would.
     #[inline]
     pub fn make_room(&self, bytes: usize) -> Result<(), OutOfMemory> {
         if bytes < LARGE_BYTES || self.collect_to_fit(bytes, self.limit.bytes) {
@@ -120,8 +113,6 @@ impl Heap {
         self.refuse(self.used_bytes().saturating_add(bytes) > self.limit.bytes)
     }
 
-    /// Like [`Heap::make_room`], but asks only whether the process has the memory, whatever the heap
-    /// limit. It is for a generous guess at what some work will take that cannot fail halfway.
     #[inline]
     pub fn make_working_room(&self, bytes: usize) -> Result<(), OutOfMemory> {
         let fits = bytes < LARGE_BYTES || self.collect_to_fit(bytes, self.limit.capacity);
@@ -158,22 +149,19 @@ impl Heap {
         Err(OutOfMemory)
     }
 
-    /// Has the next poll, or the end of the run, fail through
-    /// [`Language::out_of_memory`](crate::Language::out_of_memory). It is for code that has been
-    /// refused an allocation and cannot throw. If the host's limit refused it, the run is terminated.
     #[cold]
     pub fn fail_at_next_poll(&self) {
         (self.limit.shortage).update(|due| due.or(Some(Shortage::Catchable)));
         self.request_poll();
     }
 
-    /// Whether the heap has outgrown its limit since [`Heap::take_limit_exceeded`] was last called.
+    /// Whether the heap has outgrown its limit since [`HeapState::take_limit_exceeded`] was last called.
     #[doc(hidden)]
     pub fn limit_exceeded(&self) -> bool {
         self.limit.is_exceeded.get()
     }
 
-    /// Like [`Heap::limit_exceeded`], and forgets it.
+    /// Like [`HeapState::limit_exceeded`], and forgets it.
     #[doc(hidden)]
     pub fn take_limit_exceeded(&self) -> bool {
         self.limit.is_exceeded.take()

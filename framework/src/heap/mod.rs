@@ -1,8 +1,9 @@
 //! The collected heap: one for each engine, generational and non-moving.
 //!
 //! Values go in with [`Gc::new`], [`Array`] and [`Tailed`], and describe themselves through
-//! [`Trace`]. Stacks are scanned conservatively, so locals need no rooting. Collections happen only
-//! at polls: at the entry to a guest function, at a loop's back edge, and in [`Heap::collect`].
+//! [`Trace`]. Locals need no rooting; a collection that holds references is a [`RootedVec`] or a
+//! [`RootedMap`]. The heap is collected only at polls: at the entry to a guest function, at a loop's
+//! back edge, and in [`Heap::collect`].
 
 mod allocate;
 mod barrier;
@@ -16,11 +17,14 @@ mod class;
 mod collect;
 mod finalize;
 mod gc;
+mod handle;
 mod limit;
 mod policy;
 mod quarantine;
 mod record;
+mod rooted;
 mod roots;
+mod seal;
 mod space;
 mod state;
 mod sweep;
@@ -38,13 +42,15 @@ pub use allocate::OutOfMemory;
 pub use barrier::{Mutable, MutableGuard, write_barrier, write_barrier_range};
 pub use check::HeapFault;
 pub use gc::Gc;
+pub use handle::Heap;
 pub(crate) use limit::Shortage;
 pub use perigord_macros::Trace;
 pub use policy::{ExternalBytes, HeapStatistics};
+pub use rooted::{IntoRooted, Rooted, RootedMap, RootedVec};
 pub use roots::Root;
-pub use state::Heap;
+pub use seal::{sealed, unsealed};
 #[doc(hidden)]
-pub use state::HeapOptions;
+pub use state::{HeapOptions, HeapState};
 pub use tailed::{Array, Tailed, Zeroable};
 pub use trace::{Contents, Trace};
 pub use tracer::Tracer;

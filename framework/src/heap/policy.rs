@@ -6,7 +6,7 @@
 
 use super::collect::Findings;
 use super::limit::Limit;
-use super::{Heap, HeapOptions};
+use super::{HeapOptions, HeapState};
 use crate::alarm::Alarm;
 use std::cell::Cell;
 use std::rc::Rc;
@@ -112,8 +112,7 @@ impl Policy {
     }
 }
 
-impl Heap {
-    /// The size of all cells not yet found dead, and of their [`ExternalBytes`].
+impl HeapState {
     pub fn used_bytes(&self) -> usize {
         self.space.borrow().old_bytes + self.policy.external_bytes.get() + self.young_bytes()
     }
@@ -122,7 +121,6 @@ impl Heap {
         self.policy.young_bytes.get() - self.unused_run_bytes()
     }
 
-    /// Stops or restarts automatic collection. The heap limit holds either way.
     pub fn set_running(&self, running: bool) {
         self.policy.running.set(running);
         if self.is_collection_due() {
@@ -130,13 +128,10 @@ impl Heap {
         }
     }
 
-    /// Whether collections happen automatically.
     pub fn is_running(&self) -> bool {
         self.policy.running.get()
     }
 
-    /// Acts as if `bytes` had been allocated, and collects if that spends the budget, even if the
-    /// collector is stopped. Returns whether it did, in which case the collection was a full one.
     pub fn step(&self, bytes: usize) -> bool {
         let policy = &self.policy;
         policy.spent.set(policy.spent.get().saturating_add(bytes));
@@ -147,8 +142,6 @@ impl Heap {
         is_spent
     }
 
-    /// Says that a [`WeakContainer`](super::WeakContainer) has been made. For as long as one lives, a
-    /// full collection is forced now and then, so that a program that waits for one ends.
     pub fn expect_weak_references(&self) {
         self.policy.alarm_delay.set(SHORTEST_ALARM);
         if !self.is_alarm_set(Alarm::Collection) && self.is_current() {
@@ -156,7 +149,6 @@ impl Heap {
         }
     }
 
-    /// What the collector has done so far.
     pub fn statistics(&self) -> HeapStatistics {
         let mut statistics = self.policy.statistics.get();
         statistics.allocated_bytes += self.young_bytes() as u64;
@@ -164,7 +156,7 @@ impl Heap {
         statistics
     }
 
-    /// Whether [`Heap::collect_if_due`] would collect.
+    /// Whether [`HeapState::collect_if_due`] would collect.
     #[doc(hidden)]
     pub fn is_collection_due(&self) -> bool {
         let policy = &self.policy;
@@ -358,7 +350,7 @@ pub struct ExternalBytes {
 impl ExternalBytes {
     /// Counts `bytes` against the running engine's heap.
     pub fn new(bytes: usize) -> ExternalBytes {
-        let total = Heap::current().policy.external_bytes.clone();
+        let total = HeapState::current().policy.external_bytes.clone();
         let external = ExternalBytes {
             bytes: Cell::new(0),
             total,
@@ -372,7 +364,7 @@ impl ExternalBytes {
         let before = self.bytes.replace(bytes);
         self.total.update(|total| total - before + bytes);
         if bytes > before
-            && let Some(heap) = Heap::try_current()
+            && let Some(heap) = HeapState::try_current()
         {
             heap.spend(bytes - before);
         }

@@ -11,7 +11,7 @@
 //!
 //! The barrier is `byte [[machine + CARDS_OFFSET] + (address >> CARD_SHIFT & CARD_MASK)] = CARD_DIRTY`.
 
-use super::Heap;
+use super::HeapState;
 use super::allocate::Cursor;
 use std::mem::offset_of;
 
@@ -23,27 +23,27 @@ pub use super::record::{header_of, type_name_of};
 pub use super::state::current_machine;
 
 /// Where the address of the card table lies, from the machine. That address never changes.
-pub const CARDS_OFFSET: usize = offset_of!(Heap, cards);
+pub const CARDS_OFFSET: usize = offset_of!(HeapState, cards);
 
 /// Where the address of a class's next free cell lies, from the machine.
 pub const fn cursor_offset(class: usize) -> usize {
-    offset_of!(Heap, cursors) + class * size_of::<Cursor>() + offset_of!(Cursor, next)
+    offset_of!(HeapState, cursors) + class * size_of::<Cursor>() + offset_of!(Cursor, next)
 }
 
 /// Where the end of a class's run of free cells lies, from the machine.
 pub const fn limit_offset(class: usize) -> usize {
-    offset_of!(Heap, cursors) + class * size_of::<Cursor>() + offset_of!(Cursor, limit)
+    offset_of!(HeapState, cursors) + class * size_of::<Cursor>() + offset_of!(Cursor, limit)
 }
 
 /// The address of a zeroed value of any size in the current heap. Never collects, and panics if
 /// there is no room. `header` comes from [`header_of`]; no destructor will run.
 #[inline]
 pub extern "sysv64-unwind" fn allocate(header: usize, bytes: usize) -> usize {
-    Heap::current().allocate(header, bytes)
+    HeapState::current().allocate(header, bytes)
 }
 
 #[doc(hidden)]
-impl Heap {
+impl HeapState {
     /// Whether `address` is that of an allocated value.
     pub fn is_object(&self, address: usize) -> bool {
         self.cell_containing(address) == Some(address)

@@ -1,6 +1,6 @@
 //! References from outside the heap and its stacks.
 
-use super::{Heap, Trace, Tracer};
+use super::{HeapState, Trace, Tracer};
 use std::cell::RefCell;
 use std::rc::{Rc, Weak};
 
@@ -32,12 +32,12 @@ pub struct Root<T> {
 impl<T: Trace + 'static> Root<T> {
     /// Roots `value` in the running engine's heap.
     pub fn new(value: T) -> Root<T> {
-        Root::new_in(Heap::current(), value)
+        Root::new_in(HeapState::current(), value)
     }
 
     /// Roots `value` in a heap that need not be entered.
     #[doc(hidden)]
-    pub fn new_in(heap: &Heap, value: T) -> Root<T> {
+    pub fn new_in(heap: &HeapState, value: T) -> Root<T> {
         let value = Rc::new(value);
         let mut handles = heap.roots.handles.borrow_mut();
         if handles.len() == handles.capacity() {
@@ -55,7 +55,7 @@ impl<T> Root<T> {
     /// The value, if the engine that it belongs to is the one that is running.
     #[inline]
     pub fn try_get(&self) -> Option<&T> {
-        let heap = Heap::try_current()?;
+        let heap = HeapState::try_current()?;
         Rc::ptr_eq(&heap.roots.identity, &self.heap).then_some(&*self.value)
     }
 

@@ -15,7 +15,6 @@ use super::space::Space;
 use super::tracer::Worklists;
 use crate::alarm::Alarms;
 use crate::hook::Machine;
-use crate::os::affordable_stack_bytes;
 use crate::stack::{DEFAULT_STACK_BYTES, Stacks};
 use std::cell::{Cell, RefCell};
 use std::io;
@@ -24,7 +23,7 @@ use std::pin::Pin;
 use std::sync::atomic::AtomicUsize;
 
 thread_local! {
-    static CURRENT: Cell<*const Heap> = const { Cell::new(std::ptr::null()) };
+    static CURRENT: Cell<*const HeapState> = const { Cell::new(std::ptr::null()) };
 }
 
 /// How to make a [`Heap`].
@@ -48,9 +47,11 @@ impl Default for HeapOptions {
     }
 }
 
-/// An engine's heap and stacks. Languages reach it through [`Heap::current`].
+/// An engine's heap and stacks. Languages reach it through [`Heap`](super::Heap), which documents
+/// the methods that they share.
+#[doc(hidden)]
 #[repr(C)]
-pub struct Heap {
+pub struct HeapState {
     /// Comes first, so that the address of a heap is that of its machine.
     #[doc(hidden)]
     pub machine: Machine,
@@ -68,17 +69,18 @@ pub struct Heap {
     _pinned: PhantomPinned,
 }
 
-impl Heap {
+impl HeapState {
     /// Reserves the first few megabytes of address space for a heap, and takes next to no memory.
     ///
     /// # Safety
     /// Once the heap has been entered, it stays at its address until it is dropped.
     #[doc(hidden)]
-    pub unsafe fn new(options: &HeapOptions) -> io::Result<Heap> {
+    pub unsafe fn new(options: &HeapOptions) -> io::Result<HeapState> {
         let is_checked = cfg!(debug_assertions) || options.stress;
         let space = Space::new(is_checked.then(|| Quarantine::new(options.stress)))?;
         let limit = Limit::new(options.limit);
-        Ok(Heap {
+        let stacks = Stacks::new(options.stack_bytes)?;
+        Ok(HeapState {
             machine: Machine {
                 stack_limit: AtomicUsize::new(0),
                 exit_sp: Cell::new(0),
@@ -88,7 +90,7 @@ impl Heap {
             },
             cards: space.cards.start() as *mut u8,
             cursors: std::array::from_fn(|_| Cursor::default()),
-            stacks: Stacks::new(affordable_stack_bytes(options.stack_bytes)),
+            stacks,
             alarms: Alarms::default(),
             policy: Policy::new(options, &limit),
             limit,
@@ -103,19 +105,19 @@ impl Heap {
 
     /// A heap without an engine, for tests.
     #[doc(hidden)]
-    pub fn standalone(options: &HeapOptions) -> Pin<Box<Heap>> {
+    pub fn standalone(options: &HeapOptions) -> Pin<Box<HeapState>> {
         // SAFETY: it is pinned at once.
-        Box::pin(unsafe { Heap::new(options) }.expect("no address space for a heap"))
+        Box::pin(unsafe { HeapState::new(options) }.expect("no address space for a heap"))
     }
 
-    /// The heap of the engine that is running on this thread. Like a [`Gc`](super::Gc), the
-    /// reference must not be kept beyond that engine's life.
+    /// The heap of the engine that is running on this thread. The caller does not keep the reference
+    /// after it returns.
     ///
     /// # Panics
     /// If none is.
     #[inline(always)]
-    pub fn current<'a>() -> &'a Heap {
-        match Heap::try_current() {
+    pub fn current<'a>() -> &'a HeapState {
+        match HeapState::try_current() {
             Some(heap) => heap,
             None => no_engine(),
         }
@@ -124,7 +126,7 @@ impl Heap {
     /// The heap of the engine that is running on this thread, if any is.
     #[inline(always)]
     #[doc(hidden)]
-    pub fn try_current<'a>() -> Option<&'a Heap> {
+    pub fn try_current<'a>() -> Option<&'a HeapState> {
         // SAFETY: the module's invariant.
         unsafe { CURRENT.get().as_ref() }
     }
@@ -138,18 +140,18 @@ impl Heap {
 
     /// Runs `body` with this heap current, on whichever stack is in use.
     pub(crate) fn as_current<R>(&self, body: impl FnOnce() -> R) -> R {
-        struct Restore(*const Heap);
+        struct Restore(*const HeapState);
         impl Drop for Restore {
             fn drop(&mut self) {
                 CURRENT.set(self.0);
             }
         }
         let _restore = Restore(CURRENT.replace(self));
-        body()
+        self.opened(body)
     }
 }
 
-impl Drop for Heap {
+impl Drop for HeapState {
     fn drop(&mut self) {
         let dropped = self.as_current(|| {
             self.stacks.unwind_coroutines(true, |_| false);
@@ -172,6 +174,6 @@ pub fn current_machine() -> *const Machine {
 
 #[cold]
 #[inline(never)]
-fn no_engine() -> ! {
+pub(super) fn no_engine() -> ! {
     panic!("no Perigord engine is running on this thread")
 }

@@ -4,7 +4,7 @@
 //! worth going through; and `old_bytes` is the size of all marked cells. In checked mode a block may
 //! also be retired, or stay its class's current one.
 
-use super::Heap;
+use super::HeapState;
 use super::bitmap::{BLOCK_WORDS, MARKS, SURVIVORS};
 use super::class::{BLOCK_BYTES, HEADER_BYTES, size_class};
 use super::space::Space;
@@ -13,7 +13,7 @@ use std::collections::VecDeque;
 /// A block is allocated from again if at least this much of it is free.
 const WORTHWHILE_BYTES: usize = BLOCK_BYTES / 4;
 
-impl Heap {
+impl HeapState {
     /// Frees the unmarked cells. Nothing may read them or their marks afterwards: they may be unmapped.
     pub(super) fn sweep(&self) {
         let mut space = self.space.borrow_mut();

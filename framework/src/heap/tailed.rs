@@ -6,7 +6,7 @@
 
 use super::class::usable_bytes;
 use super::record::header_of;
-use super::{Contents, Gc, Heap, OutOfMemory, Trace, Tracer};
+use super::{Contents, Gc, HeapState, OutOfMemory, Trace, Tracer};
 use crate::stack::held::{Held, Keep, OWNED, again, keep};
 use std::hash::{Hash, Hasher};
 use std::mem::{needs_drop, offset_of};
@@ -123,7 +123,7 @@ impl<H: Trace + 'static, T: Trace + 'static> Tailed<H, T> {
     /// A cell with zeroed room for `capacity` elements, and a length of zero.
     #[inline(always)]
     fn reserve(head: H, capacity: usize, limit: Limit) -> Result<*mut Self, OutOfMemory> {
-        let heap = Heap::current();
+        let heap = HeapState::open();
         let bytes = capacity.saturating_mul(size_of::<T>());
         let bytes = bytes.saturating_add(Self::ELEMENTS_OFFSET);
         let address = match limit {

@@ -8,7 +8,7 @@
 use super::bitmap::Marks;
 use super::class::HEADER_BYTES;
 use super::record::TypeRecord;
-use super::{Gc, Heap, Trace, WeakContainer};
+use super::{Gc, HeapState, Trace, WeakContainer};
 use crate::os::prefetch;
 use crate::stack::Word;
 use hashbrown::HashMap;
@@ -39,7 +39,10 @@ pub(super) enum Purpose {
 
 /// Receives the references of each value that is [traced](Trace).
 pub struct Tracer {
-    heap: *const Heap,
+    heap: *const HeapState,
+    /// Whether to catch a freed reference as it is found, while its type is known. That reads each
+    /// cell before it has been prefetched.
+    checks_headers: bool,
     purpose: Purpose,
     marks: Marks,
     /// The cell that is being traced, or zero for a root.
@@ -209,6 +212,16 @@ impl Tracer {
         }
     }
 
+    #[inline(always)]
+    pub(super) fn visit_gc<T: ?Sized>(&mut self, cell: Gc<T>) {
+        if !self.is_marked(Gc::address(cell)) {
+            if self.checks_headers {
+                cell.check_alive();
+            }
+            self.queue.push(Gc::address(cell));
+        }
+    }
+
     /// What lies outside the heap, such as a field not yet initialised, counts as marked.
     #[inline(always)]
     pub(crate) fn is_marked(&self, address: usize) -> bool {
@@ -235,9 +248,11 @@ impl Tracer {
         postpones
     }
 
-    pub(super) fn new(heap: &Heap, purpose: Purpose, lists: Worklists) -> Tracer {
+    pub(super) fn new(heap: &HeapState, purpose: Purpose, lists: Worklists) -> Tracer {
         let space = heap.space.borrow();
         Tracer {
+            checks_headers: purpose != Purpose::Check
+                && (cfg!(debug_assertions) || heap.is_stressed()),
             heap,
             purpose,
             marks: space.marks_for_tracing(),

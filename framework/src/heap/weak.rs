@@ -3,7 +3,7 @@
 //! Invariant: when a collection ends, no container that it traced refers to a dead cell.
 #![allow(unsafe_code)]
 
-use super::{Contents, Gc, Heap, Trace, Tracer};
+use super::{Contents, Gc, HeapState, Trace, Tracer};
 use std::cell::Cell;
 
 /// A value that holds references without keeping them alive.
@@ -35,7 +35,7 @@ pub struct Weak<T: ?Sized>(Cell<Option<Gc<T>>>);
 impl<T: ?Sized> Weak<T> {
     /// Refers to `target`.
     pub fn new(target: Gc<T>) -> Weak<T> {
-        Heap::current().expect_weak_references();
+        HeapState::current().expect_weak_references();
         Weak(Cell::new(Some(target)))
     }
 
@@ -74,7 +74,7 @@ pub struct Ephemeron<K: ?Sized, V>(Cell<Option<(Gc<K>, V)>>);
 impl<K: ?Sized, V: Copy> Ephemeron<K, V> {
     /// Ties `value` to `key`.
     pub fn new(key: Gc<K>, value: V) -> Self {
-        Heap::current().expect_weak_references();
+        HeapState::current().expect_weak_references();
         Ephemeron(Cell::new(Some((key, value))))
     }
 

@@ -7,7 +7,7 @@
 use super::anchor::{scanned, without_region};
 use super::fiber::{Fiber, Position, View};
 use super::{Held, Stacks};
-use crate::heap::{ExternalBytes, Gc, Heap, Trace, Tracer, write_barrier};
+use crate::heap::{ExternalBytes, Gc, HeapState, Trace, Tracer, write_barrier};
 use std::any::Any;
 use std::cell::Cell;
 use std::panic::{AssertUnwindSafe, catch_unwind, resume_unwind};
@@ -125,7 +125,7 @@ impl Coroutine {
     /// The coroutine that is running, or `None` on the engine's own stack.
     #[inline]
     pub fn current() -> Option<Gc<Coroutine>> {
-        Heap::current().stacks.coroutine.get()
+        HeapState::open().stacks.coroutine.get()
     }
 
     /// The cell given to [`Coroutine::new`], if it is a `T`.
@@ -143,7 +143,7 @@ impl Coroutine {
     /// Runs it until it suspends or finishes, and says which. A panic in it passes to the caller.
     #[inline]
     pub fn resume(&self) -> Result<CoroutineStatus, ResumeError> {
-        let heap = Heap::current();
+        let heap = HeapState::current();
         match self.status() {
             CoroutineStatus::Running | CoroutineStatus::Waiting => return Err(ResumeError::Active),
             CoroutineStatus::Finished => return Err(ResumeError::Finished),
@@ -176,7 +176,7 @@ impl Coroutine {
             self.is_abandoned.set(true);
             // Its frames may catch the panic, and suspend again.
             while self.status() == CoroutineStatus::Suspended {
-                without_region(Held::NOTHING, || self.switch_into(Heap::current()));
+                without_region(Held::NOTHING, || self.switch_into(HeapState::current()));
             }
         } else if matches!(
             self.status(),
@@ -190,7 +190,7 @@ impl Coroutine {
     /// own, and how to read that stack. The link is null for a stack without activations.
     #[doc(hidden)]
     pub fn activations(target: Option<Gc<Coroutine>>) -> (*const crate::hook::Link, usize, View) {
-        let heap = Heap::current();
+        let heap = HeapState::current();
         let fiber = match &target {
             None => heap.stacks.active().find(|it| it.coroutine.get().is_none()),
             Some(coroutine) => match coroutine.status() {
@@ -210,7 +210,7 @@ impl Coroutine {
     }
 
     #[inline(never)]
-    fn start(&self, heap: &Heap) -> Result<(), ResumeError> {
+    fn start(&self, heap: &HeapState) -> Result<(), ResumeError> {
         let stacks = &heap.stacks;
         let home = stacks.pool.choose_shared(stacks.bytes);
         let home = home.map_err(|_| ResumeError::OutOfMemory)?;
@@ -240,7 +240,7 @@ impl Coroutine {
 
     /// Runs it until it switches out. No region is open.
     #[inline(always)]
-    fn switch_into(&self, heap: &Heap) {
+    fn switch_into(&self, heap: &HeapState) {
         let (stacks, resumer) = (&heap.stacks, heap.stacks.running());
         let set_resumer = |status| resumer.coroutine.get().map(|it| it.status.set(status));
         set_resumer(CoroutineStatus::Waiting);
@@ -275,7 +275,7 @@ impl Coroutine {
     }
 
     #[inline(always)]
-    fn note_suspension(&self, heap: &Heap) {
+    fn note_suspension(&self, heap: &HeapState) {
         if self.fiber.used_bytes() > FIRST_REACH {
             self.count_frames();
         }
@@ -310,7 +310,7 @@ unsafe impl Trace for Coroutine {
     fn trace(&self, tracer: &mut Tracer) {
         self.state.trace(tracer);
         if self.status() == CoroutineStatus::Suspended {
-            Heap::current().trace_fiber(&self.fiber, tracer);
+            HeapState::current().trace_fiber(&self.fiber, tracer);
         }
     }
 }
@@ -334,7 +334,7 @@ impl Stacks {
         let abandon = || over.iter().for_each(|coroutine| coroutine.abandon());
         // An engine that is being dropped is not entered, and so has no stack to switch from.
         match self.running.get().is_null() && over.iter().any(must_run) {
-            true => Heap::current().run_on_own_stack(abandon),
+            true => HeapState::current().run_on_own_stack(abandon),
             false => abandon(),
         }
     }

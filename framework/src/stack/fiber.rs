@@ -246,7 +246,10 @@ impl Fiber {
         let start = self.stack_pointer.get();
         match self.is_in_place() {
             true => self.view_at(start, start),
-            false => self.view_at(start, self.evicted.borrow_mut().unshared().as_mut_ptr() as usize),
+            false => self.view_at(
+                start,
+                self.evicted.borrow_mut().unshared().as_mut_ptr() as usize,
+            ),
         }
     }
 

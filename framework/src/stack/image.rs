@@ -48,10 +48,21 @@ impl Image {
         {
             return own.copy_from_slice(words);
         }
-        let (images, changes) = (&mut *models.images.borrow_mut(), &mut *models.changes.borrow_mut());
-        if self.model.as_ref().is_some_and(|own| find_changes(own, words, changes)) {
+        let (images, changes) = (
+            &mut *models.images.borrow_mut(),
+            &mut *models.changes.borrow_mut(),
+        );
+        if self
+            .model
+            .as_ref()
+            .is_some_and(|own| find_changes(own, words, changes))
+        {
             // It goes on with the model that it has.
-        } else if let Some(model) = images.iter().flatten().find(|it| find_changes(it, words, changes)) {
+        } else if let Some(model) = images
+            .iter()
+            .flatten()
+            .find(|it| find_changes(it, words, changes))
+        {
             (self.model, self.is_original) = (Some(model.clone()), false);
         } else {
             (self.model, self.is_original) = (Some(words.into()), true);
@@ -108,7 +119,8 @@ fn find_changes(model: &[usize], words: &[usize], changes: &mut Vec<Change>) -> 
         }
         changes.len() <= words.len() / 4
     };
-    let ((old, old_rest), (new, new_rest)) = (model.as_chunks::<GROUP>(), words.as_chunks::<GROUP>());
+    let ((old, old_rest), (new, new_rest)) =
+        (model.as_chunks::<GROUP>(), words.as_chunks::<GROUP>());
     for (group, (old, new)) in old.iter().zip(new).enumerate() {
         let differences = (0..GROUP).fold(0, |all, index| all | old[index] ^ new[index]);
         if differences != 0 && !compare(group * GROUP, old, new) {
@@ -147,7 +159,13 @@ mod tests {
     #[test]
     fn an_image_that_has_changed_much_starts_afresh() {
         let (models, mut image) = (Models::default(), Image::default());
-        for words in [vec![1; 40], vec![2; 40], vec![2; 41], vec![3; 5000], vec![4; 5000]] {
+        for words in [
+            vec![1; 40],
+            vec![2; 40],
+            vec![2; 41],
+            vec![3; 5000],
+            vec![4; 5000],
+        ] {
             image.record(&words, &models);
             assert_eq!(words_of(&image, words.len()), words);
             assert_eq!(image.bytes(), words.len() * 8);

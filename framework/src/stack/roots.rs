@@ -208,7 +208,9 @@ impl StackTracer<'_> {
                 }
                 let payload = self.read::<usize>(address + 8);
                 match FrameHeader::is_taken(taken, index) {
-                    true => self.tracer.visit_taken_argument(self.view.word(address), payload),
+                    true => self
+                        .tracer
+                        .visit_taken_argument(self.view.word(address), payload),
                     false => self.tracer.visit_value_at(payload),
                 }
             }
@@ -308,7 +310,7 @@ impl StackTracer<'_> {
         self.frames.sort_unstable();
         let is_frame = |frames: &[usize], address| frames.binary_search(&address).is_ok();
         let mut areas = std::mem::take(&mut self.areas);
-        areas.retain(|area| !area.is_empty() && !is_frame(&self.frames, area.start));
+        areas.retain(|area| area.start < area.end && !is_frame(&self.frames, area.start));
         areas.sort_unstable_by_key(|area| (area.start, area.end));
         let area_at = |pointer: usize| {
             let after = areas.partition_point(|area| area.start <= pointer);

@@ -4,7 +4,7 @@
 #![allow(unsafe_code)]
 
 use super::x86_64::{stack_pointer, with_stack_space};
-use crate::heap::Heap;
+use crate::heap::HeapState;
 use std::mem::MaybeUninit;
 
 /// This many words are taken without a look at the limit: the headroom covers them.
@@ -14,7 +14,7 @@ const UNCHECKED_WORDS: usize = 4096;
 #[inline(always)]
 pub(crate) fn has_room_for(words: usize) -> bool {
     words <= UNCHECKED_WORDS
-        || words < stack_pointer().saturating_sub(Heap::current().stack_floor()) / 8
+        || words < stack_pointer().saturating_sub(HeapState::current().stack_floor()) / 8
 }
 
 /// Calls `body` with `words` uninitialised words.

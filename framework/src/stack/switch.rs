@@ -12,7 +12,7 @@ use super::home::Pool;
 use super::roots::{ValueType, trace_stack};
 use super::x86_64::{call_beyond_line, stack_pointer};
 use super::{Coroutine, Held};
-use crate::heap::{Gc, Heap, Trace, Tracer};
+use crate::heap::{Gc, HeapState, Trace, Tracer};
 use std::cell::{Cell, RefCell};
 use std::io;
 use std::rc::Rc;
@@ -71,24 +71,21 @@ impl<F: FnMut()> Drop for Finally<F> {
 }
 
 impl Stacks {
-    pub fn new(bytes: usize) -> Stacks {
-        Stacks {
+    /// Fails unless there is a stack on which to enter the engine.
+    pub fn new(bytes: usize) -> io::Result<Stacks> {
+        let pool = Pool::of_this_thread();
+        pool.give_back(pool.take_private(bytes)?);
+        Ok(Stacks {
             running: Cell::new(std::ptr::null()),
             coroutine: Cell::new(None),
             limit: Cell::new(0),
             depth: Cell::new(0),
             bytes,
-            pool: Pool::of_this_thread(),
+            pool,
             values: Cell::new(None),
             started: RefCell::default(),
             old_started: Cell::new(0),
-        }
-    }
-
-    /// Makes sure that there is a stack on which to enter the engine.
-    pub fn reserve(&self) -> io::Result<()> {
-        self.pool.give_back(self.pool.take_private(self.bytes)?);
-        Ok(())
+        })
     }
 
     /// The running stack, and then each that waits for the one before.
@@ -126,7 +123,7 @@ impl Stacks {
 
     /// Returns to the system what deep recursion has left behind on the running stack.
     pub fn release_idle_memory(&self) {
-        let heap = Heap::current();
+        let heap = HeapState::current();
         let fiber = self.running();
         fiber.limit.set(self.limit.get());
         // SAFETY: this runs on that stack.
@@ -152,7 +149,7 @@ impl Stacks {
     }
 }
 
-impl Heap {
+impl HeapState {
     /// Where the running stack is. Only right while this heap is current.
     #[inline(always)]
     fn position(&self) -> Position {
@@ -228,15 +225,15 @@ impl Heap {
 }
 
 #[doc(hidden)]
-impl Heap {
+impl HeapState {
     /// Runs `body` with this heap current, on a stack of its own. If it is current already, just
     /// calls it.
     ///
     /// The collector does not see the caller's stack, so references that `body` borrows from there,
     /// or returns, need a `Root`.
     pub fn enter<R>(&self, body: impl FnOnce() -> R) -> R {
-        match Heap::try_current() {
-            Some(_) if self.is_current() => scanned(body),
+        match HeapState::try_current() {
+            Some(_) if self.is_current() => self.opened(|| scanned(body)),
             Some(outer) if !outer.stacks.running.get().is_null() => {
                 // `body` may fork, and only the innermost engine is told of that.
                 let _watch = Finally(|| outer.watch_alarms());
@@ -310,7 +307,7 @@ impl Heap {
         self.move_limit(limit.max(self.stack_floor()));
     }
 
-    /// Whether the stack pointer is below [`Heap::stack_limit`], which cannot move any further.
+    /// Whether the stack pointer is below [`HeapState::stack_limit`], which cannot move any further.
     #[inline]
     pub fn is_stack_exhausted(&self) -> bool {
         if stack_pointer() < self.stack_limit() + REACH_MARGIN {

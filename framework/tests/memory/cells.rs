@@ -1,7 +1,7 @@
 //! Making cells, and what `derive(Trace)` finds in them.
 
 use crate::support::*;
-use perigord::heap::{Contents, Heap, OutOfMemory};
+use perigord::heap::{Contents, HeapState, OutOfMemory};
 use perigord::{Array, Gc, Root, Tailed, Trace, coerce, hook};
 use std::collections::{BTreeMap, HashMap};
 use std::marker::PhantomData;
@@ -171,7 +171,7 @@ fn the_hook_tells_values_from_other_words() {
 #[test]
 #[should_panic(expected = "no Perigord engine is running")]
 fn allocating_outside_an_engine_panics() {
-    assert!(Heap::try_current().is_none());
+    assert!(HeapState::try_current().is_none());
     Gc::new(1u8);
 }
 

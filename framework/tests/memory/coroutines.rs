@@ -1,7 +1,7 @@
 //! Coroutines: switching, what their stacks keep alive, and how they end.
 
 use crate::support::*;
-use perigord::heap::{Heap, Mutable};
+use perigord::heap::{HeapState, Mutable};
 use perigord::stack::{Coroutine, CoroutineStatus::*, NotInCoroutine, ResumeError};
 use perigord::{Array, Gc, Root};
 use std::cell::Cell;
@@ -33,10 +33,10 @@ fn nested_coroutines_have_their_own_limits_and_activations() {
     in_heap(|heap| {
         heap.machine.exit_sp.set(1);
         let outer = Coroutine::new(Gc::new(()), |_| {
-            let machine = &Heap::current().machine;
+            let machine = &HeapState::current().machine;
             assert_eq!(machine.exit_sp.replace(2), 0);
             let inner = Coroutine::new(Coroutine::current().unwrap(), |outer| {
-                let heap = Heap::current();
+                let heap = HeapState::current();
                 heap.machine.exit_sp.set(3);
                 assert_eq!(
                     (outer.status(), outer.resume()),
@@ -86,7 +86,7 @@ fn endless_nesting_is_refused() {
 fn suspended_and_waiting_stacks_keep_young_values_alive() {
     fn hold_more(census: Gc<Census>) {
         let node = census.node(7);
-        let collect = |_| Heap::current().collect_young();
+        let collect = |_| HeapState::current().collect_young();
         Coroutine::new(census, collect).resume().unwrap();
         let later = census.node(8);
         Coroutine::suspend().unwrap();
@@ -201,7 +201,7 @@ fn a_hundred_thousand_are_suspended_at_once() {
 fn one_suspends_from_deep_recursion() {
     fn sum(depth: u64) -> u64 {
         let mine = Gc::new(depth);
-        assert!(!Heap::current().is_stack_exhausted());
+        assert!(!HeapState::current().is_stack_exhausted());
         match depth {
             0 => Coroutine::suspend().map(|()| 0).unwrap(),
             _ => black_box(sum(depth - 1)) + *mine,

@@ -5,7 +5,7 @@
 #![allow(unsafe_code)]
 
 use crate::support::*;
-use perigord::heap::Heap;
+use perigord::heap::HeapState;
 use perigord::stack::unscanned;
 use perigord::{Array, Gc, Lift, State, Trace, boundary, lift};
 use std::cell::Cell;
@@ -17,7 +17,7 @@ fn make(all: &Census, number: u64) -> Gc<Node> {
 
 #[boundary(unsafe(unscanned))]
 fn census(all: &Census) -> u64 {
-    Heap::current().collect();
+    HeapState::current().collect();
     all.alive() as u64
 }
 

@@ -4,7 +4,7 @@
 //! after a minor one also what had already survived, with all that this leads to.
 
 use crate::support::*;
-use perigord::heap::{Heap, HeapOptions, Mutable, Weak};
+use perigord::heap::{HeapOptions, HeapState, Mutable, Weak};
 use perigord::{Gc, Root, Tailed, Trace};
 use proptest::prelude::*;
 use std::cell::Cell;
@@ -157,7 +157,7 @@ impl Run {
     }
 }
 
-fn run(heap: &Heap, steps: &[Step]) {
+fn run(heap: &HeapState, steps: &[Step]) {
     let mut run = Run {
         model: Model::default(),
         census: Census::default(),
@@ -187,7 +187,7 @@ proptest! {
 #[derive(Trace)]
 struct Tree(Option<(Gc<Tree>, Gc<Tree>)>);
 
-fn grow(heap: &Heap, depth: u32) -> Gc<Tree> {
+fn grow(heap: &HeapState, depth: u32) -> Gc<Tree> {
     if heap.is_collection_due() {
         poll(heap);
     }

@@ -1,7 +1,7 @@
 //! When collections happen, the limit, and what the process holds.
 
 use crate::support::*;
-use perigord::heap::{ExternalBytes, Heap, HeapOptions, Mutable, OutOfMemory, Weak};
+use perigord::heap::{ExternalBytes, HeapOptions, HeapState, Mutable, OutOfMemory, Weak};
 use perigord::stack::Coroutine;
 use perigord::{Array, Gc, Root};
 use std::hint::black_box;
@@ -15,7 +15,7 @@ fn limited() -> HeapOptions {
     }
 }
 
-fn make_garbage(heap: &Heap, mebibytes: usize) {
+fn make_garbage(heap: &HeapState, mebibytes: usize) {
     for _ in 0..mebibytes * 256 {
         black_box(Array::<u8>::zeroed((), 4000));
         poll(heap);

@@ -2,13 +2,13 @@
 #![allow(unsafe_code)]
 
 use crate::support::*;
-use perigord::heap::{Heap, HeapOptions};
+use perigord::heap::{HeapOptions, HeapState};
 use perigord::{Array, Gc, Root};
 use std::hint::black_box;
 
 const MEBIBYTE: usize = 1 << 20;
 
-fn in_checked_heaps(body: impl Fn(&Heap)) {
+fn in_checked_heaps(body: impl Fn(&HeapState)) {
     for stress in [true, false] {
         let options = HeapOptions {
             stress,

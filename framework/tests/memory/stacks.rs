@@ -1,7 +1,7 @@
 //! The engine's stack: what the collector finds in frames of plain Rust, and its limit.
 
 use crate::support::*;
-use perigord::heap::{Heap, HeapOptions};
+use perigord::heap::{HeapOptions, HeapState};
 use perigord::stack::with_scratch;
 use perigord::{Array, Gc, Root, Tailed};
 use std::hint::black_box;
@@ -48,7 +48,7 @@ fn a_stale_pointer_to_a_freed_cell_revives_nothing() {
     });
 }
 
-fn depth_at_limit(heap: &Heap) -> usize {
+fn depth_at_limit(heap: &HeapState) -> usize {
     if heap.is_stack_exhausted() {
         return 0;
     }
@@ -78,7 +78,7 @@ fn the_limit_stops_recursion_and_can_be_lowered_for_a_handler() {
 
 #[test]
 fn a_request_for_a_poll_stands_until_it_is_acknowledged() {
-    let heap = Heap::standalone(&HeapOptions::default());
+    let heap = HeapState::standalone(&HeapOptions::default());
     let limit = || heap.machine.stack_limit.load(Ordering::SeqCst);
     heap.enter(|| heap.request_poll());
     heap.enter(|| {
@@ -108,9 +108,9 @@ fn a_heap_entered_again_through_another_still_sees_its_first_stack() {
 
 #[test]
 fn a_panic_leaves_the_heap_usable() {
-    let heap = Heap::standalone(&HeapOptions::default());
+    let heap = HeapState::standalone(&HeapOptions::default());
     let fail = || heap.enter(|| with_scratch(8, |_| panic!("in the guest")));
     assert!(catch_unwind(AssertUnwindSafe(fail)).is_err());
-    assert!(Heap::try_current().is_none());
+    assert!(HeapState::try_current().is_none());
     heap.enter(|| heap.check().unwrap());
 }

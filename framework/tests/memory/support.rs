@@ -1,18 +1,18 @@
 //! Heaps to test in, and values that report their own death.
 
-use perigord::heap::{Heap, HeapOptions, Mutable};
+use perigord::heap::{HeapOptions, HeapState, Mutable};
 use perigord::stack::with_zeroed_scratch;
 use perigord::{Gc, Trace};
 use std::cell::Cell;
 use std::hint::black_box;
 use std::rc::Rc;
 
-pub fn in_heap<R>(body: impl FnOnce(&Heap) -> R) -> R {
+pub fn in_heap<R>(body: impl FnOnce(&HeapState) -> R) -> R {
     in_heap_with(HeapOptions::default(), body)
 }
 
-pub fn in_heap_with<R>(options: HeapOptions, body: impl FnOnce(&Heap) -> R) -> R {
-    let heap = Heap::standalone(&options);
+pub fn in_heap_with<R>(options: HeapOptions, body: impl FnOnce(&HeapState) -> R) -> R {
+    let heap = HeapState::standalone(&options);
     heap.enter(|| body(&heap))
 }
 
@@ -47,7 +47,7 @@ fn clear_scratch_registers() {
 }
 
 /// What a poll does for the heap.
-pub fn poll(heap: &Heap) {
+pub fn poll(heap: &HeapState) {
     heap.acknowledge_poll();
     heap.collect_if_due();
     heap.run_finalizers();

@@ -1,7 +1,7 @@
 //! Weak references, ephemerons, weak sets and finalisers.
 
 use crate::support::*;
-use perigord::heap::{Ephemeron, Heap, Mutable, Weak, WeakSet};
+use perigord::heap::{Ephemeron, HeapState, Mutable, Weak, WeakSet};
 use perigord::{Array, Gc, Root, Trace};
 use std::cell::RefCell;
 use std::sync::atomic::Ordering;
@@ -124,7 +124,7 @@ fn weak_values_go_before_a_finalizer_and_weak_keys_after() {
             });
             *watched.0.borrow_mut() = Some(watchers);
             heap.add_finalizer(watched, |watched| {
-                Heap::current().collect();
+                HeapState::current().collect();
                 let watchers = watched.0.borrow().unwrap();
                 assert!(watchers.as_value.get().is_none());
                 LOG.set(vec![*watchers.as_key.get().unwrap().1]);
@@ -146,7 +146,7 @@ fn closing_runs_the_finalizers_of_live_values_and_accepts_no_more() {
         heap.add_finalizer(census.node(1), log);
         heap.add_finalizer(census.node(2), |node| {
             log(node);
-            Heap::current().add_finalizer(node, log);
+            HeapState::current().add_finalizer(node, log);
         });
         heap.finalize_all();
         heap.finalize_all();

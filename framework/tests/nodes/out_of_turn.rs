@@ -2,7 +2,7 @@
 //! changes nothing for the other stacks.
 
 use crate::toy::*;
-use perigord::heap::Heap;
+use perigord::heap::HeapState;
 use perigord::stack::{Coroutine, CoroutineStatus};
 use perigord::{Engine, Error, Gc, Termination, is_terminating, terminate};
 use std::cell::Cell;
@@ -51,9 +51,9 @@ fn one_inside_a_nested_run_neither_prolongs_nor_ends_a_termination() {
 fn one_inside_a_finaliser_neither_blocks_nor_ends_another() {
     thread_local!(static HAS_RUN: Cell<bool> = const { Cell::new(false) });
     run(|| {
-        let heap = Heap::current();
+        let heap = HeapState::current();
         let coroutine = suspended(Gc::new(0), |value| {
-            let heap = Heap::current();
+            let heap = HeapState::current();
             heap.after_full_collection(value, |_| _ = Coroutine::suspend());
             heap.collect();
             heap.run_finalizers();
@@ -61,7 +61,7 @@ fn one_inside_a_finaliser_neither_blocks_nor_ends_another() {
         assert!(!heap.is_finalizing());
         heap.after_full_collection(coroutine, |coroutine| {
             coroutine.abandon();
-            assert!(Heap::current().is_finalizing());
+            assert!(HeapState::current().is_finalizing());
             HAS_RUN.set(true);
         });
         heap.collect_young();

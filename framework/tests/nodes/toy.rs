@@ -1,7 +1,7 @@
 //! A language whose nodes are Rust closures, and a compiler that only takes notes.
 
-use perigord::stack::{StackTracer, View};
 use perigord::hook::{CompiledActivation, Compiler, FrameHeader, LoopOutcome, Unit, Words};
+use perigord::stack::{StackTracer, View};
 use perigord::{CallTarget, Engine, FrameDescriptor, FunctionInfo, Gc, GuestError, IntoCompiler};
 use perigord::{Language, Lift, Node, RootNode, Trace, Unwind, coerce, lift, throw};
 use std::cell::{Cell, RefCell};
@@ -151,7 +151,12 @@ unsafe impl Compiler for Notes {
 
     fn invalidate(&self, _: usize) {}
 
-    fn walk_segment(&self, _: usize, _: View, _: &mut dyn FnMut(&dyn CompiledActivation) -> bool) -> bool {
+    fn walk_segment(
+        &self,
+        _: usize,
+        _: View,
+        _: &mut dyn FnMut(&dyn CompiledActivation) -> bool,
+    ) -> bool {
         true
     }
 

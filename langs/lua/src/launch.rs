@@ -35,20 +35,22 @@ impl Launch for Lua {
     }
 
     fn run_program(&self, source: &Source, arguments: &[OsString]) -> Res<()> {
-        self.open_libraries_once();
-        let arguments: Vec<_> = arguments
-            .iter()
-            .map(|argument| Value::string(argument.as_encoded_bytes()))
-            .collect();
-        let (table, arguments) = (Table::from_values(&arguments), Value::many(&arguments));
-        table.set_int(0, source.name().into());
-        self.globals.set_field("arg", table);
-        let chunk = self.compile(
-            syntax::skip_file_prefix(source.bytes()),
-            &format!("@{}", source.name()),
-        )?;
-        let chunk = chunk.map_err(|message| throw(Value::string(message)))?;
-        for_host(|| call(chunk.into(), arguments.results())).map(drop)
+        self.serve(|| {
+            self.open_libraries_once();
+            let arguments: Vec<_> = arguments
+                .iter()
+                .map(|argument| Value::string(argument.as_encoded_bytes()))
+                .collect();
+            let (table, arguments) = (Table::from_values(&arguments), Value::many(&arguments));
+            table.set_int(0, source.name().into());
+            self.globals.set_field("arg", table);
+            let chunk = self.compile(
+                syntax::skip_file_prefix(source.bytes()),
+                &format!("@{}", source.name()),
+            )?;
+            let chunk = chunk.map_err(|message| throw(Value::string(message)))?;
+            for_host(|| call(chunk.into(), arguments.results())).map(drop)
+        })
     }
 
     fn is_incomplete(input: &str) -> bool {
@@ -65,26 +67,30 @@ impl Launch for Lua {
     }
 
     fn run_interactive(&self, source: &Source) -> Res<()> {
-        self.open_libraries_once();
-        let name = format!("={}", source.name());
-        let chunk = match self.compile(&as_expression(source.bytes()), &name)? {
-            Ok(expression) => Ok(expression),
-            Err(_) => self.compile(source.bytes(), &name)?,
-        };
-        let chunk = chunk.map_err(|message| throw(Value::string(message)))?;
-        for_host(|| {
-            let results = call(chunk.into(), &[])?;
-            if results.count() > 0 {
-                let print = index(self.globals.into(), "print".into())?;
-                call(print, results.results())?;
-            }
-            Ok(())
+        self.serve(|| {
+            self.open_libraries_once();
+            let name = format!("={}", source.name());
+            let chunk = match self.compile(&as_expression(source.bytes()), &name)? {
+                Ok(expression) => Ok(expression),
+                Err(_) => self.compile(source.bytes(), &name)?,
+            };
+            let chunk = chunk.map_err(|message| throw(Value::string(message)))?;
+            for_host(|| {
+                let results = call(chunk.into(), &[])?;
+                if results.count() > 0 {
+                    let print = index(self.globals.into(), "print".into())?;
+                    call(print, results.results())?;
+                }
+                Ok(())
+            })
         })
     }
 
     fn shut_down(&self) -> Res<()> {
-        for_host(close_state);
-        flush_files();
-        Ok(())
+        self.serve(|| {
+            for_host(close_state);
+            flush_files();
+            Ok(())
+        })
     }
 }

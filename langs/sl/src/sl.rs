@@ -63,6 +63,8 @@ unsafe impl Language for Sl {
     type Error = GuestError;
     type Root = Body;
 
+    const IS_SEALED: bool = true;
+
     fn report(&self, error: GuestError) -> GuestError {
         error
     }
@@ -80,7 +82,49 @@ impl Launch for Sl {
     const NAME: &'static str = "sl";
     const EXTENSIONS: &'static [&'static str] = &["sl"];
 
+    #[allow(unsafe_code)]
     fn create() -> Sl {
+        // SAFETY: a host can reach none of the language's fields.
+        unsafe { perigord::heap::unsealed(Sl::with_builtins) }
+    }
+
+    fn run_program(&self, source: &Source, _arguments: &[OsString]) -> Outcome<()> {
+        self.serve(|| {
+            let main = self.define(&source.without_bom())?;
+            let main = main.ok_or_else(|| fail("No function main() defined in SL source file."))?;
+            print_result(main.call(&[])?)
+        })
+    }
+
+    fn is_incomplete(input: &str) -> bool {
+        syntax::parse_entry(input).is_err_and(|error| error.at_end)
+    }
+
+    fn run_interactive(&self, source: &Source) -> Outcome<()> {
+        self.serve(|| {
+            let parsed = text_of(source).and_then(syntax::parse_entry);
+            let mut entry = parsed.map_err(|error| syntax_error(source, error))?;
+            self.register(source, &entry.definitions);
+            if let Some(Statement::Expression(shown)) =
+                entry.statements.pop_if(|last| is_shown(last))
+            {
+                entry.statements.push(Statement::Return(Some(shown)));
+            }
+            // The session keeps the values alive until the call has copied them into its frame.
+            let (names, values): (Vec<_>, Vec<_>) = self.session.borrow().iter().cloned().unzip();
+            let names: Vec<_> = names.iter().map(String::as_str).collect();
+            let target = Builder::new(self, source).entry(&names, &entry.statements);
+            print_result(target.call(&values)?)
+        })
+    }
+
+    fn shut_down(&self) -> Outcome<()> {
+        self.serve(|| self.run_shutdown_hooks())
+    }
+}
+
+impl Sl {
+    fn with_builtins() -> Sl {
         let sized_shapes = std::array::from_fn(|index| Shape::root((), 2 * (index + 1)));
         let mut sl = Sl {
             functions: Mutable::default(),
@@ -101,40 +145,17 @@ impl Launch for Sl {
         sl
     }
 
-    fn run_program(&self, source: &Source, _arguments: &[OsString]) -> Outcome<()> {
-        let main = self.define(&source.without_bom())?;
-        let main = main.ok_or_else(|| fail("No function main() defined in SL source file."))?;
-        print_result(main.call(&[])?)
+    /// Runs the body of a method that a host may call. No `R` here holds a reference.
+    #[allow(unsafe_code)]
+    pub(crate) fn serve<R>(&self, body: impl FnOnce() -> R) -> R {
+        // SAFETY: every caller passes the language's own code, and returns plain data.
+        unsafe { self.unseal(body) }
     }
 
-    fn is_incomplete(input: &str) -> bool {
-        syntax::parse_entry(input).is_err_and(|error| error.at_end)
-    }
-
-    fn run_interactive(&self, source: &Source) -> Outcome<()> {
-        let parsed = text_of(source).and_then(syntax::parse_entry);
-        let mut entry = parsed.map_err(|error| syntax_error(source, error))?;
-        self.register(source, &entry.definitions);
-        if let Some(Statement::Expression(shown)) = entry.statements.pop_if(|last| is_shown(last)) {
-            entry.statements.push(Statement::Return(Some(shown)));
-        }
-        // The session keeps the values alive until the call has copied them into its frame.
-        let (names, values): (Vec<_>, Vec<_>) = self.session.borrow().iter().cloned().unzip();
-        let names: Vec<_> = names.iter().map(String::as_str).collect();
-        let target = Builder::new(self, source).entry(&names, &entry.statements);
-        print_result(target.call(&values)?)
-    }
-
-    fn shut_down(&self) -> Outcome<()> {
-        self.run_shutdown_hooks()
-    }
-}
-
-impl Sl {
     /// The tree of the function `name` as text, with the cases that its nodes have needed so far.
     pub fn tree(&self, name: &str) -> Option<String> {
         let target = self.functions.borrow().get(name)?.function.target.get()?;
-        Some(print_tree(target.root()))
+        Some(self.serve(|| print_tree(target.root())))
     }
 
     /// The function value for a name, whether or not it has been defined.

@@ -17,7 +17,7 @@ use crate::compilation::{Job, Summary};
 use crate::deopt::FrameEdits;
 use crate::host::{self, UnitPointer};
 use crate::lower::Compiled;
-use perigord::heap::{ExternalBytes, Heap, Trace, Tracer, WeakContainer};
+use perigord::heap::{ExternalBytes, HeapState, Trace, Tracer, WeakContainer};
 use perigord::hook::{Arity, Unit};
 use perigord_x64::Installed;
 use std::cell::{Cell, OnceCell, RefCell};
@@ -55,7 +55,7 @@ impl MachineCode {
         let (stack_pointer, limit) = host::stack_extent();
         let fits = self.compiled.fits(stack_pointer, limit);
         if !fits {
-            Heap::current().request_poll();
+            HeapState::current().request_poll();
         }
         fits
     }

@@ -20,7 +20,7 @@ use corosensei::stack::DefaultStack;
 use dump::Dump;
 use generation::{Generated, Task};
 use graphs::Graphs;
-use perigord::heap::{Gc, Heap};
+use perigord::heap::{Gc, HeapState};
 use perigord::hook::{Unit, affordable_stack_bytes};
 use perigord_pe::evaluator::{self, Bailout, Evaluated, Host, Root};
 use perigord_pe::graph::{Graph, Inst, Origin};
@@ -104,7 +104,7 @@ fn catch_panic<R>(work: impl FnOnce() -> R) -> Result<R, String> {
 
 impl Host for Runtime {
     fn is_object(&self, bits: u64) -> bool {
-        Heap::current().is_object(bits as usize)
+        HeapState::current().is_object(bits as usize)
     }
 
     fn has_failed(&self, site: u64) -> bool {

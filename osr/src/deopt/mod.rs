@@ -18,7 +18,7 @@ use crate::code::Code;
 use crate::lower::SiteKind;
 use crate::runtime::Runtime;
 use crate::{EventKind, Place};
-use perigord::heap::{Gc, Heap};
+use perigord::heap::{Gc, HeapState};
 use perigord::hook::{self, Words};
 use perigord::stack::View;
 use perigord_pe::graph::{Cause, Reason};
@@ -51,7 +51,7 @@ impl Runtime {
         // The frames that finish the methods own memory, and guest code may suspend under them.
         perigord::stack::Coroutine::require_unwinding();
         let code = self.code_of(frame);
-        let stopped = Stopped::new(&code, frame, Heap::current().running_view());
+        let stopped = Stopped::new(&code, frame, HeapState::current().running_view());
         self.account_for(&stopped);
         stopped.resume(code)
     }

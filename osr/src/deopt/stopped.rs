@@ -43,7 +43,7 @@ pub(super) struct Stopped<'a> {
     /// Where its stack is now. Every address here is as the frame itself sees it.
     pub(super) view: View,
     /// The snapshot's objects, looked up once: the walker searches them for every word it reads.
-    objects: smallvec::SmallVec<[Contents<'a>; 6]>,
+    objects: Vec<Contents<'a>>,
 }
 
 /// Makes known the memory of a frame that has stopped at `site`.

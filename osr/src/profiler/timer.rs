@@ -5,7 +5,7 @@
 //! takes them checks them.
 #![allow(unsafe_code)]
 
-use perigord::heap::Heap;
+use perigord::heap::HeapState;
 use perigord::hook::FrameHeader;
 use std::io;
 use std::ops::Range;
@@ -38,7 +38,7 @@ pub(super) enum Interrupted {
 /// What the handler shares with the thread that it interrupts.
 #[derive(Default)]
 struct Shared {
-    heap: AtomicPtr<Heap>,
+    heap: AtomicPtr<HeapState>,
     is_compiling: AtomicBool,
     /// Covers all generated code.
     code: [AtomicUsize; 2],
@@ -63,7 +63,7 @@ impl Timer {
         let shared: &Shared = Box::leak(Box::default());
         shared
             .heap
-            .store(std::ptr::from_ref(Heap::current()).cast_mut(), SeqCst);
+            .store(std::ptr::from_ref(HeapState::current()).cast_mut(), SeqCst);
         shared.code[0].store(usize::MAX, SeqCst);
         let check = |status| {
             (status == 0)
@@ -193,7 +193,7 @@ extern "C" fn handle(_signal: i32, info: *mut libc::siginfo_t, context: *mut lib
     heap.machine.stack_limit.store(usize::MAX, SeqCst);
 }
 
-fn observe(shared: &Shared, heap: &Heap, counter: usize, stack: usize) -> (usize, [usize; 2]) {
+fn observe(shared: &Shared, heap: &HeapState, counter: usize, stack: usize) -> (usize, [usize; 2]) {
     let code = shared.code[0].load(SeqCst)..shared.code[1].load(SeqCst);
     // SAFETY: the cell is read as a word, which the interrupted code writes whole.
     let top = unsafe { heap.machine.top.as_ptr().read_volatile() };

@@ -2,7 +2,7 @@
 
 use super::{Place, SourceMap, types};
 use crate::Subject;
-use perigord::heap::Heap;
+use perigord::heap::HeapState;
 use perigord::hook::{Unit, type_name_of};
 use perigord_pe::cfg::Cfg;
 use perigord_pe::graph::{Graph, InstData, Op, Terminator};
@@ -116,7 +116,7 @@ fn classify(graph: &Graph, inst: &InstData) -> Option<LeftoverKind> {
         Op::Allocate(header) => LeftoverKind::Allocation(unsafe { type_name_of(header) }),
         Op::CallGuest => match graph
             .constant(inst.args[1])
-            .filter(|&it| Heap::current().is_object(it as usize))
+            .filter(|&it| HeapState::current().is_object(it as usize))
         {
             Some(callee) => {
                 // SAFETY: this operand is a unit, and as a constant it is alive.

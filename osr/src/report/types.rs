@@ -1,18 +1,18 @@
 //! The Rust types of collector cells, by name.
 #![allow(unsafe_code)]
 
-use perigord::heap::{Gc, Heap};
+use perigord::heap::{Gc, HeapState};
 use perigord::hook::Unit;
 
 fn type_at(cell: usize) -> Option<&'static str> {
     // SAFETY: the cell is allocated, and nothing is read of it but its header.
     let name = || Gc::type_name(unsafe { Gc::<()>::from_raw(cell as *const ()) });
-    Heap::current().is_object(cell).then(name)
+    HeapState::current().is_object(cell).then(name)
 }
 
 /// The type of the collector cell that `address` lies in.
 pub(crate) fn type_holding(address: usize) -> Option<String> {
-    type_at(Heap::current().cell_containing(address)?).map(short_type_name)
+    type_at(HeapState::current().cell_containing(address)?).map(short_type_name)
 }
 
 /// A type's name without the paths in it.

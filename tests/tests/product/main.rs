@@ -8,6 +8,7 @@ mod fuzz;
 mod invalidation;
 mod lua_loops;
 mod lua_programs;
+mod mistakes;
 mod osr;
 mod outside;
 mod support;

@@ -161,7 +161,8 @@ fn run_callback(arguments: Arguments) -> Res {
     let lua = Lua::view(&callback.owner).map_err(|failure| error(failure.to_string()))?;
     // The host may block, or print by itself.
     perigord::flush_output_quietly();
-    let results = (callback.body)(&lua, lua.values_of(arguments.from(1)));
+    let values = lua.values_of(arguments.from(1));
+    let results = perigord::heap::sealed(|| (callback.body)(&lua, values));
     // A limit that ended a call which the closure made holds, even if the closure ignored it.
     perigord::poll()?;
     results

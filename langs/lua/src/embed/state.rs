@@ -181,7 +181,7 @@ impl Lua {
 
     pub(super) fn enter<R>(&self, body: impl FnOnce() -> Res<R>) -> Result<R> {
         let outcome = self.shared.engine.enter(|state| {
-            let result = for_host(body);
+            let result = state.serve(|| for_host(body));
             if state.is_standalone.get() {
                 // The engine would report a failure.
                 use_output_unchecked(|output| output.flush())?;

@@ -89,6 +89,13 @@ pub fn lua() -> Gc<Lua> {
 impl Default for Lua {
     /// A state without libraries, for the engine that is being built.
     fn default() -> Lua {
+        // SAFETY: a host can reach none of a state's fields.
+        unsafe { perigord::heap::unsealed(Lua::without_libraries) }
+    }
+}
+
+impl Lua {
+    fn without_libraries() -> Lua {
         let (strings, tables) = (Strings::new(), Tables::new());
         let intern = |names: &[&str]| Array::of(names.iter().map(|it| strings.get(it.as_bytes())));
         Lua {
@@ -112,9 +119,14 @@ impl Default for Lua {
             tables,
         }
     }
-}
 
-impl Lua {
+    /// Runs the body of a method that a host may call. No `R` here holds a reference.
+    #[allow(unsafe_code)]
+    pub(crate) fn serve<R>(&self, body: impl FnOnce() -> R) -> R {
+        // SAFETY: every caller passes the language's own code, and returns plain data.
+        unsafe { self.unseal(body) }
+    }
+
     /// The one target for all closures of a builtin.
     pub(crate) fn shared_target(&self, run: Native) -> Gc<CallTarget<Lua>> {
         let mut targets = self.shared_targets.borrow_mut();
@@ -129,6 +141,8 @@ unsafe impl Language for Lua {
     type Value = Value;
     type Error = Thrown;
     type Root = Root;
+
+    const IS_SEALED: bool = true;
 
     fn report(&self, error: Thrown) -> GuestError {
         GuestError::new(for_host(|| describe_error(error.value)).lossy())

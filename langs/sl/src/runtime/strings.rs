@@ -3,8 +3,8 @@
 
 use super::Value;
 use super::errors::granted;
-use perigord::heap::Heap;
-use perigord::{Array, Gc, Trace, Var, boundary, is_terminating};
+use perigord::heap::{Heap, Mutable};
+use perigord::{Array, Gc, Trace, boundary, is_terminating};
 use std::cell::Cell;
 
 /// UTF-8.
@@ -23,7 +23,7 @@ type Digits = [u8; 20];
 pub struct Rope {
     length: usize,
     /// Two strings, or after flattening the whole text and `Null`.
-    parts: [Var<Value>; 2],
+    parts: Mutable<[Value; 2]>,
     is_flat: Cell<bool>,
 }
 
@@ -34,20 +34,19 @@ impl Rope {
             let Some(text) = build(self.length, |bytes| self.copy_into(bytes)) else {
                 return Text::from_slice((), b"");
             };
-            self.parts[0].set(Value::String(text));
-            self.parts[1].set(Value::Null);
+            *self.parts.borrow_mut() = [Value::String(text), Value::Null];
             self.is_flat.set(true);
         }
-        to_text(self.parts[0].get())
+        to_text(self.parts.borrow()[0])
     }
 
     /// Fills `bytes` from the end, so that a rope built by appending needs no deep worklist.
     fn copy_into(&self, bytes: &mut [u8]) {
-        let mut pending: Vec<Value> = self.parts.iter().map(Var::get).collect();
+        let mut pending = self.parts.borrow().to_vec();
         let mut end = bytes.len();
         while let Some(part) = pending.pop() {
             match part {
-                Value::Rope(rope) => pending.extend(rope.parts.iter().map(Var::get)),
+                Value::Rope(rope) => pending.extend(*rope.parts.borrow()),
                 Value::String(text) => {
                     bytes[end - text.len()..end].copy_from_slice(&text);
                     end -= text.len();
@@ -147,7 +146,7 @@ fn join_converted(left: Value, right: Value) -> Option<Value> {
     fits.then(|| {
         Value::Rope(Gc::new(Rope {
             length,
-            parts: [left, right].map(Var::new),
+            parts: Mutable::new([left, right]),
             is_flat: Cell::new(false),
         }))
     })

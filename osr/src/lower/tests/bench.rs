@@ -3,7 +3,7 @@
 
 use super::sketch::live_values;
 use crate::lower::{Compiled, Entry, Options, SiteKind, compile};
-use perigord::heap::Heap;
+use perigord::heap::HeapState;
 use perigord::hook::{self, Machine};
 use perigord_pe::graph::Graph;
 use perigord_x64::convention::{ARGUMENT_WORDS, PATCH_BYTES};
@@ -50,7 +50,7 @@ pub fn machine() -> &'static Machine {
 }
 
 pub fn with_machine(test: impl FnOnce()) {
-    Heap::standalone(&Default::default()).enter(|| {
+    HeapState::standalone(&Default::default()).enter(|| {
         for (cell, stub) in machine()
             .reserved
             .iter()

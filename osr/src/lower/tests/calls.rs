@@ -228,7 +228,7 @@ fn allocation_gives_distinct_zeroed_cells_and_keeps_registers() {
                 .map(|word| payload(entry, &[bytes, word]))
                 .collect();
             for (word, cell) in cells.into_iter().enumerate() {
-                assert!(perigord::heap::Heap::current().is_object(cell as usize));
+                assert!(perigord::heap::HeapState::current().is_object(cell as usize));
                 assert_eq!(
                     [peek(cell - 8), peek(cell)],
                     [header as u64, (word as f64).to_bits()]

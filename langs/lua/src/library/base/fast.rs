@@ -192,6 +192,8 @@ impl Expr for ProtectedCall {
         } else {
             self.dispatch.call(frame, &call[1..])
         };
+        // Memory that ran out during the call is reported at the next poll, which must not be later.
+        let outcome = outcome.and_then(|results| perigord::poll().map(|()| results));
         let Ok(results) = outcome else {
             self.fails.enter();
             let mut error = catch_error(outer_handler);
