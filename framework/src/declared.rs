@@ -21,12 +21,7 @@ const REMEMBERED_RESULTS: usize = 4096;
 type Words = SmallVec<[u64; 6]>;
 
 /// What pure functions have returned, by function and arguments.
-#[derive(Default)]
-struct Results {
-    by_call: HashMap<(TypeId, Words), Words>,
-    /// An address among the arguments means the same value only until the next collection.
-    collections: u64,
-}
+type Results = HashMap<(TypeId, Words), Words>;
 
 thread_local! {
     static IS_UNDER_STRESS: Cell<bool> = const { Cell::new(false) };
@@ -53,7 +48,7 @@ pub fn is_checking() -> bool {
 /// last one was.
 pub(crate) fn start_checking(is_under_stress: bool) -> bool {
     if is_checking() {
-        _ = RESULTS.try_with(|results| results.borrow_mut().by_call.clear());
+        _ = RESULTS.try_with(|results| results.borrow_mut().clear());
     }
     IS_UNDER_STRESS.replace(is_under_stress)
 }
@@ -108,14 +103,12 @@ impl Declaration {
     }
 
     fn compare(&self, call: (TypeId, Words), result: Words) {
-        let collections = HeapState::try_current().map_or(0, |heap| heap.statistics().collections);
         let earlier = RESULTS.try_with(|results| {
             let results = &mut *results.borrow_mut();
-            if results.collections != collections || results.by_call.len() >= REMEMBERED_RESULTS {
-                results.by_call.clear();
-                results.collections = collections;
+            if results.len() >= REMEMBERED_RESULTS {
+                results.clear();
             }
-            results.by_call.insert(call, result.clone())
+            results.insert(call, result.clone())
         });
         if earlier.is_ok_and(|earlier| earlier.is_some_and(|earlier| earlier != result)) {
             let deed = "it has given two results for the same arguments";
@@ -133,17 +126,23 @@ fn flattened<T: Lift>(value: &T) -> Words {
 
 /// The words of an argument, unless equal words could stand for different contents.
 pub fn comparable<T: Lift>(argument: &T) -> Option<Words> {
-    let (words, mut is_comparable) = (flattened(argument), true);
+    let (mut words, mut is_comparable, mut has_address) = (flattened(argument), true, false);
     T::TYPE.for_each_pointer(&words, &mut |of, at| {
-        let is_in = |heap: &HeapState| heap.cell_containing(words[at] as usize).is_some();
-        is_comparable &= !matches!(
+        let is_raw = matches!(
             of.shape,
             Shape::Pointer {
                 sort: PointerSort::Raw,
                 ..
             }
-        ) && HeapState::try_current().is_some_and(is_in);
+        );
+        let is_in = |heap: &HeapState| heap.cell_containing(words[at] as usize).is_some();
+        is_comparable &= !is_raw && HeapState::try_current().is_some_and(is_in);
+        has_address = true;
     });
+    if is_comparable && has_address {
+        // An address means the same value only until the next collection.
+        words.push(HeapState::current().statistics().collections);
+    }
     is_comparable.then_some(words)
 }
 

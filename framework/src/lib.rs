@@ -61,7 +61,7 @@ mod unit;
 mod value;
 mod walk;
 
-pub use cell::{Stable, State, Stored, Var, WeakState};
+pub use cell::{CacheEntry, CacheState, Stable, State, Stored, Var, WeakState};
 pub use heap::{Array, Gc, Root, RootedMap, RootedVec, Tailed, Trace};
 pub use intrinsics::{assert_constant, is_constant, never_compiled};
 pub use intrinsics::{deoptimize, in_compiled_code, with_values};

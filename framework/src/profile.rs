@@ -4,7 +4,7 @@
 //! [`State`], so code compiled before it is invalidated.
 
 use crate::primitives::count_branch;
-use crate::{Gc, Lift, State, Trace, deoptimize, lift};
+use crate::{Gc, Lift, State, Trace, WeakState, deoptimize, lift};
 use std::cell::Cell;
 use std::fmt;
 
@@ -129,9 +129,11 @@ impl fmt::Debug for ConditionProfile {
 }
 
 /// Makes an object a constant in compiled code, for as long as it has always been the same one.
+/// It does not keep the object alive.
 #[derive(Trace)]
 pub struct ValueProfile<T: 'static> {
-    only: State<Option<Gc<T>>>,
+    only: WeakState<T>,
+    has_seen_one: Cell<bool>,
     varies: State<bool>,
 }
 
@@ -155,20 +157,16 @@ impl<T: Trace + 'static> ValueProfile<T> {
     #[cold]
     #[boundary(writes)]
     fn record(&self, object: Gc<T>) {
-        match self.only.get() {
-            None => self.only.set(Some(object)),
-            Some(_) => {
-                self.only.set(None);
-                self.varies.set(true);
-            }
-        }
+        self.varies.set(self.has_seen_one.replace(true));
+        self.only.set((!self.varies.get()).then_some(object));
     }
 }
 
 impl<T: Trace> Default for ValueProfile<T> {
     fn default() -> Self {
         ValueProfile {
-            only: State::new(None),
+            only: WeakState::default(),
+            has_seen_one: Cell::new(false),
             varies: State::new(false),
         }
     }
@@ -176,10 +174,10 @@ impl<T: Trace> Default for ValueProfile<T> {
 
 impl<T: Trace> fmt::Debug for ValueProfile<T> {
     fn fmt(&self, formatter: &mut fmt::Formatter<'_>) -> fmt::Result {
-        formatter.write_str(match (self.varies.get(), self.only.get()) {
+        formatter.write_str(match (self.varies.get(), self.has_seen_one.get()) {
             (true, _) => "varies",
-            (false, Some(_)) => "constant",
-            (false, None) => "unseen",
+            (false, true) => "constant",
+            (false, false) => "unseen",
         })
     }
 }

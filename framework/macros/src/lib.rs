@@ -32,10 +32,12 @@ pub fn lift(
 /// Lets lifted code call a function that holds any Rust.
 ///
 /// Compiled code makes a native call, and assumes no more effects than the argument declares.
+/// In a debug build, a call from lifted code panics if the function does more.
 ///
 /// | Argument | The function may |
 /// |---|---|
 /// | None | Do anything: run guest code, poll, collect or walk the stack |
+/// | `unsafe(unscanned)` | The same, but its locals keep nothing alive: see `perigord::stack::unscanned` |
 /// | `writes` | Write cells and allocate |
 /// | `allocates` | Read anything and allocate |
 /// | `pure` | Read only its arguments and immutable memory. It folds on constants, and vanishes if unused |

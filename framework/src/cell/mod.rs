@@ -1,13 +1,15 @@
-//! The fields that change: [`Var`], [`State`], [`Stable`] and [`WeakState`].
+//! The fields that change: [`Var`], [`State`], [`Stable`], [`WeakState`] and [`CacheState`].
 //!
 //! Invariant: a write runs the barrier if it may store a heap reference, and invalidates the code
 //! that folded the old value. Neither is ever left to the caller.
 
+mod cache_state;
 mod stable;
 mod state;
 mod var;
 mod weak_state;
 
+pub use cache_state::{CacheEntry, CacheState};
 pub use stable::Stable;
 pub use state::State;
 pub use var::Var;

@@ -254,7 +254,7 @@ impl HeapState {
         self.limit.forget_mappable();
         if major {
             policy.since_major.set(0);
-            self.plan_growth(live, earlier);
+            self.plan_growth(live, earlier, findings.scanned_bytes);
             self.judge_survivors();
         } else {
             policy.since_major.update(|bytes| bytes + allocated);
@@ -302,8 +302,8 @@ impl HeapState {
     }
 
     /// Decides how far the heap may grow from `live`, which a major collection has left of `old`
-    /// data and some young.
-    fn plan_growth(&self, live: usize, old: usize) {
+    /// data and some young. Tracing the stacks has cost as much as `scanned` bytes of heap would.
+    fn plan_growth(&self, live: usize, old: usize, scanned: usize) {
         let policy = &self.policy;
         let mut space = self.space.borrow_mut();
         // Large cells and external bytes are quick to trace, and each dead one holds much.
@@ -311,7 +311,7 @@ impl HeapState {
         // Such a program would otherwise have its survivors traced again every few collections.
         let has_turnover = old.saturating_sub(live) > live / 4;
         let turnover = usize::from(has_turnover) * traced.min(LARGEST_TURNOVER);
-        let growth = (traced + turnover).max(SMALLEST_GROWTH);
+        let growth = (traced + turnover + scanned / 2).max(SMALLEST_GROWTH);
         policy.ceiling.set(live + growth);
         policy.major_threshold.set(live + growth / 4 * 3);
         space.release_free_blocks(growth.min(self.limit.bytes.saturating_sub(live) / 2));

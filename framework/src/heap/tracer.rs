@@ -113,6 +113,36 @@ impl Tracer {
         is_live
     }
 
+    /// Keeps `first` alive, unless that would keep a dead cell that is no part of it. Returns whether
+    /// it is alive. For use once all else has been marked.
+    pub(crate) fn keep_if_harmless<T>(
+        &mut self,
+        first: Gc<T>,
+        is_part: fn(Gc<()>) -> bool,
+    ) -> bool {
+        let (queued, weak) = (self.queue.len(), self.weak.len());
+        self.leave_cell();
+        self.visit_gc(first);
+        let mut next = queued;
+        while let Some(&cell) = self.queue.get(next) {
+            // SAFETY: only allocated values are queued.
+            let is_harmless = next == queued || is_part(unsafe { Gc::from_address(cell) });
+            if is_harmless && !self.queue[queued..next].contains(&cell) {
+                // SAFETY: as above.
+                unsafe { (TypeRecord::of(cell).trace)(cell, self) };
+            }
+            // It is too late to take on another weak container.
+            if !is_harmless || self.weak.len() > weak {
+                self.queue.truncate(queued);
+                self.weak.truncate(weak);
+                return false;
+            }
+            next += 1;
+        }
+        self.drain();
+        true
+    }
+
     /// Keeps alive whichever cell `word` points into, if any.
     #[doc(hidden)]
     pub fn visit_interior(&mut self, word: usize) {

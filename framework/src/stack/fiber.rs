@@ -169,14 +169,14 @@ impl Fiber {
 
     /// Has the first switch to it call `main`.
     pub fn prepare(&self, main: extern "sysv64" fn() -> !) {
-        let (home, words) = (self.home(), first_words(main));
+        let (home, mut words) = (self.home(), first_words(main));
         self.stack_pointer.set(home.base - size_of_val(&words));
         if home.occupant.get().is_null() {
             home.occupant.set(self);
             // SAFETY: nothing else has frames in the home.
             unsafe { (self.stack_pointer.get() as *mut [usize; 2]).write(words) };
         } else {
-            self.evicted.borrow_mut().record(&words, &home.models);
+            self.evicted.borrow_mut().record(&mut words, &home.models);
         }
     }
 

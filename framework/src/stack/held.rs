@@ -32,7 +32,7 @@ pub const VARIABLE: u8 = 8;
 /// The value is a variable that a closure assigns to.
 pub const ASSIGNED: u8 = 16;
 /// Selects its borrows as compiled code lends them: from a cell, or from an area of its own frame.
-pub const LENT: u8 = 32;
+pub(super) const LENT: u8 = 32;
 
 /// A list of records, newest first.
 #[derive(Clone, Copy)]
@@ -169,6 +169,13 @@ pub fn keep<const PARTS: u8, T: Lift>(value: &T) -> Kept<T, PARTS> {
         let copy = ManuallyDrop::new(unsafe { std::ptr::read(value) });
         MaybeUninit::new(CopyOrPlace { copy })
     })
+}
+
+/// Keeps alive what compiled code has lent. The result is opaque so that a type without `Lift` gives
+/// one error, and not one for each use.
+#[inline(always)]
+pub fn keep_lent<T: Lift>(value: &T) -> impl Keep + use<T> {
+    keep::<LENT, T>(value)
 }
 
 /// What a slot for [`keep_in`] starts as.

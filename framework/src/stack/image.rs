@@ -33,15 +33,18 @@ struct Change {
 #[derive(Default)]
 pub(super) struct Image {
     model: Option<Rc<[usize]>>,
-    /// Later ones count.
+    /// At most one for each index.
     changes: Vec<Change>,
     /// Whether the model was made for this image.
     is_original: bool,
 }
 
 impl Image {
-    /// Makes it an image of `words`.
-    pub fn record(&mut self, words: &[usize], models: &Models) {
+    /// Makes it an image of `words`, which it may overwrite.
+    pub fn record(&mut self, words: &mut [usize], models: &Models) {
+        if self.update_known_changes(words) {
+            return;
+        }
         self.changes.clear();
         if let Some(own) = self.model.as_mut().and_then(Rc::get_mut)
             && own.len() == words.len()
@@ -75,17 +78,41 @@ impl Image {
         self.changes.extend_from_slice(changes);
     }
 
-    /// Writes the words out.
+    /// A coroutine that waits at the same place again differs from its model in the same words. So
+    /// this exchanges those for the model's, and compares the whole at once.
+    fn update_known_changes(&mut self, words: &mut [usize]) -> bool {
+        let Some(model) = self.model.as_deref().filter(|it| it.len() == words.len()) else {
+            return false;
+        };
+        for change in &mut self.changes {
+            change.word = std::mem::replace(&mut words[change.index], model[change.index]);
+        }
+        let is_complete = words == model;
+        if !is_complete {
+            self.apply_changes(words);
+        }
+        is_complete
+    }
+
     #[inline]
-    pub fn restore(&self, words: &mut [usize]) {
-        words.copy_from_slice(self.model.as_deref().unwrap_or_default());
+    fn apply_changes(&self, words: &mut [usize]) {
         for change in &self.changes {
             words[change.index] = change.word;
         }
     }
 
+    /// Writes the words out.
+    #[inline]
+    pub fn restore(&self, words: &mut [usize]) {
+        words.copy_from_slice(self.model.as_deref().unwrap_or_default());
+        self.apply_changes(words);
+    }
+
     pub fn set(&mut self, index: usize, word: usize) {
-        self.changes.push(Change { index, word });
+        match self.changes.iter_mut().find(|change| change.index == index) {
+            Some(change) => change.word = word,
+            None => self.changes.push(Change { index, word }),
+        }
     }
 
     /// The words, in memory that no other image shares.
@@ -146,9 +173,14 @@ mod tests {
         let mut second = first.clone();
         (second[3], second[98]) = (7, 7);
         let [mut one, mut other] = [Image::default(), Image::default()];
-        one.record(&first, &models);
-        other.record(&second, &models);
+        one.record(&mut first.clone(), &models);
+        other.record(&mut second.clone(), &models);
         assert_eq!((one.bytes(), other.bytes()), (99 * 8, 32));
+        for (index, word) in [(98, 6), (50, 1), (98, 98)] {
+            second[index] = word;
+            other.record(&mut second.clone(), &models);
+            assert_eq!(words_of(&other, 99), second);
+        }
 
         other.set(3, 8);
         other.unshared()[4] = 9;
@@ -166,7 +198,7 @@ mod tests {
             vec![3; 5000],
             vec![4; 5000],
         ] {
-            image.record(&words, &models);
+            image.record(&mut words.clone(), &models);
             assert_eq!(words_of(&image, words.len()), words);
             assert_eq!(image.bytes(), words.len() * 8);
         }

@@ -1,7 +1,7 @@
 //! Heaps to test in, and values that report their own death.
 
 use perigord::heap::{HeapOptions, HeapState, Mutable};
-use perigord::stack::with_zeroed_scratch;
+use perigord::stack::{scanned, unscanned};
 use perigord::{Gc, Trace};
 use std::cell::Cell;
 use std::hint::black_box;
@@ -16,34 +16,12 @@ pub fn in_heap_with<R>(options: HeapOptions, body: impl FnOnce(&HeapState) -> R)
     heap.enter(|| body(&heap))
 }
 
-/// Runs `body` so far down the stack that no later frame shows the collector what it left there.
+/// Runs `body` in a region of its own, so that no later frame shows the collector what it left there.
 #[inline(never)]
-pub fn out_of_sight<R>(body: impl FnOnce() -> R) -> R {
-    #[inline(never)]
-    fn call<R>(body: impl FnOnce() -> R) -> R {
-        body()
-    }
-    let result = with_zeroed_scratch(4096, |gap| {
-        black_box(gap);
-        call(body)
-    });
-    clear_scratch_registers();
-    result
-}
-
-/// An optimised function may align its frame by pushing a scratch register, with whatever address
-/// an earlier call has left in it.
-#[inline(always)]
 #[allow(unsafe_code)]
-fn clear_scratch_registers() {
-    // SAFETY: there is no instruction; the compiler only has to put zeros in these registers.
-    unsafe {
-        std::arch::asm!(
-            "",
-            in("rax") 0_u64, in("rcx") 0_u64, in("rdx") 0_u64, in("rsi") 0_u64, in("rdi") 0_u64,
-            in("r8") 0_u64, in("r9") 0_u64, in("r10") 0_u64, in("r11") 0_u64,
-        );
-    }
+pub fn out_of_sight<R>(body: impl FnOnce() -> R) -> R {
+    // SAFETY: nothing collects between the two regions.
+    unsafe { unscanned(|| scanned(body)) }
 }
 
 /// What a poll does for the heap.

@@ -7,7 +7,7 @@
 //! dies.
 #![allow(unsafe_code)]
 
-use super::stopped::{Addresses, Datum, Stopped};
+use super::stopped::{Datum, Stopped};
 use crate::code::{Contents, MethodState};
 use crate::interpreter::memory;
 use crate::roots::{Content, Live, live_in};
@@ -61,7 +61,7 @@ struct StackMap<'a, 'b> {
 
 impl StackMap<'_, '_> {
     fn word_at(&self, address: Datum) -> u64 {
-        (self.stopped).word(self.stopped.load(address), &Addresses::new())
+        (self.stopped.load(address).as_word()).expect("a tag or a count is no address")
     }
 
     fn frame(&mut self, frame: Datum) {
@@ -154,8 +154,8 @@ impl StackMap<'_, '_> {
 
     /// Traces what a live word leads to. A chain of objects can be long, so this does not recurse.
     fn word(&mut self, datum: Datum) {
-        let mut waiting = SmallVec::<[Datum; 8]>::from_slice(&[datum]);
-        while let Some(datum) = waiting.pop() {
+        let (mut first, mut waiting) = (Some(datum), SmallVec::<[Datum; 8]>::new());
+        while let Some(datum) = first.take().or_else(|| waiting.pop()) {
             let object = match datum {
                 Datum::Word(word) => {
                     self.stack.trace_word(word as usize);

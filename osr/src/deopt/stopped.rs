@@ -141,11 +141,16 @@ impl<'a> Stopped<'a> {
 
     /// What `address` stands for, if its object has memory already.
     pub(super) fn address_of(&self, address: Datum) -> Option<u64> {
-        let has_memory = match address {
-            Datum::Word(_) => true,
-            Datum::Inside(object, _) => matches!(self.object(object).storage, Storage::At(_)),
-        };
-        has_memory.then(|| self.word(address, &Addresses::new()))
+        match address {
+            Datum::Word(word) => Some(word),
+            Datum::Inside(object, offset) => match self.object(object).storage {
+                Storage::At(start) => Some(
+                    self.address_of(self.datum(start))?
+                        .wrapping_add_signed(offset.into()),
+                ),
+                _ => None,
+            },
+        }
     }
 
     /// The value that the snapshot gives the word at `address`.
@@ -163,14 +168,12 @@ impl<'a> Stopped<'a> {
 
     /// The word at `address`, which must lie in a frame or among its arguments.
     pub(super) fn load(&self, address: Datum) -> Datum {
-        match (self.listed(address), self.address_of(address)) {
-            (Some(value), _) => self.datum(value),
-            // SAFETY: a running activation's frame and arguments are readable.
-            (None, Some(memory)) => {
-                Datum::Word(unsafe { self.view.place(memory as *const u64).read() })
-            }
-            (None, None) => Datum::Word(0),
+        if let Some(value) = self.listed(address) {
+            return self.datum(value);
         }
+        // SAFETY: a running activation's frame and arguments are readable.
+        let read = |memory| unsafe { self.view.place(memory as *const u64).read() };
+        Datum::Word(self.address_of(address).map_or(0, read))
     }
 
     /// For a loop, the interpreter's frame that it runs on.

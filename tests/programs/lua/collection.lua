@@ -13,7 +13,6 @@ for i = 1, 300 do
 end
 print(total)
 
--- Stacks are scanned conservatively, so a few dead objects may linger.
 local function count(t) local n = 0; for _ in pairs(t) do n = n + 1 end; return n end
 local kept, values, keys = {}, setmetatable({}, { __mode = "v" }), setmetatable({}, { __mode = "k" })
 local finalized = 0
@@ -29,7 +28,7 @@ local function fill()
 end
 fill()
 collectgarbage()
-print(count(values) // 10, count(keys) // 10, values[200] == kept[100], values.text, finalized > 190)
+print(count(values), count(keys), values[200] == kept[100], values.text, finalized)
 
 local gone
 local function doom() for _ = 1, 20 do setmetatable({}, { __gc = function() gone = true end }) end end
@@ -57,4 +56,4 @@ for i = 1, 300 do
   seen[generator] = generator() + generator()
 end
 collectgarbage()
-assert(count(seen) < 20)
+assert(count(seen) == 0)

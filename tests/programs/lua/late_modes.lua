@@ -3,8 +3,7 @@ local function size(t) local n = 0 for _ in pairs(t) do n = n + 1 end return n e
 local function fill(t) for i = 1, 50 do t[{}] = i t[i] = {} t["k" .. i] = {} end return t end
 local function report(what, t)
   collectgarbage()
-  -- A stale word on the stack may keep an entry or two.
-  print(what, (size(t) + 20) // 50 * 50)
+  print(what, size(t))
 end
 
 local writers = {

@@ -36,8 +36,8 @@ fn a_counting_loop_is_only_its_arithmetic() {
     insta::assert_snapshot!(counting_loop().listing("loop").graph.compact(), @"
     b0(v0: ptr!, v1: ptr!):
       v2: int = load v1+48 mut0
-      v3: word = load v1+64 mut0
-      v4: word = load v1+80 mut0
+      v3: word = load v1+72 mut0
+      v4: word = load v1+88 mut0
       jump b1(v3, v4)
     b1(v5: word, v6: word):
       poll
@@ -50,8 +50,8 @@ fn a_counting_loop_is_only_its_arithmetic() {
       v10 = add v5, 1
       jump b1(v10, v8)
     b3:
-      store v1+64 mut0, v5
-      store v1+80 mut0, v6
+      store v1+72 mut0, v5
+      store v1+88 mut0, v6
       return 0, 0
     ");
 }

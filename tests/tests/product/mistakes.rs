@@ -174,9 +174,13 @@ fn a_clock_is_not_pure() {
         thread_local!(static START: Instant = Instant::now());
         START.with(|start| start.elapsed().as_nanos() as u64)
     }
-    let wait = |_| {
-        let first = clock();
-        while clock() == first {}
+    #[lift]
+    fn now() -> u64 {
+        clock()
+    }
+    let wait = |make: Function| {
+        let first = now();
+        while make.call(&[]).map(|_| now())? == first {}
         Ok(())
     };
     assert_panics(&["clock` is declared", "two results"], || checked(wait));
@@ -188,8 +192,12 @@ fn a_boundary_that_only_allocates_calls_no_guest() {
     fn apply(function: Function) -> Result<Value, Unwind> {
         function.call(&[])
     }
+    #[lift]
+    fn execute(function: Function) -> Result<Value, Unwind> {
+        apply(function)
+    }
     let words = ["apply` is declared", "runs guest code"];
-    assert_panics(&words, || checked(|make| apply(make).map(drop)));
+    assert_panics(&words, || checked(|make| execute(make).map(drop)));
 }
 
 #[test]
@@ -203,15 +211,17 @@ fn a_boundary_keeps_to_the_cells_that_it_declares() {
     fn write(cell: &Var<i64>) {
         cell.set(2);
     }
-    let cell = || Gc::new(Var::new(1));
-    assert_panics(&["read` is", "reads a cell"], || {
-        checked(|_| Ok(read(&cell())))
-    });
-    let change = |_| {
-        write(&cell());
-        Ok(())
-    };
-    assert_panics(&["write` is", "changes a cell"], || checked(change));
+    #[lift]
+    fn access(writes: bool) -> i64 {
+        let cell = Gc::new(Var::new(1i64));
+        if writes {
+            write(&*cell);
+        }
+        read(&*cell)
+    }
+    let run = |writes| checked(|_| Ok(access(writes)));
+    assert_panics(&["read` is", "reads a cell"], || run(false));
+    assert_panics(&["write` is", "changes a cell"], || run(true));
 }
 
 #[test]

@@ -316,7 +316,7 @@ impl Function {
         let lent = (names.iter().zip(&self.parameters))
             .filter(|(_, parameter)| may_collect && !syntax::is_scalar(&parameter.of))
             .map(|(name, Parameter { of, .. })| {
-                quote_spanned!(generated(of.span())=> ::perigord::stack::held::keep::<{ ::perigord::stack::held::LENT }, #of>(&#name))
+                quote_spanned!(generated(of.span())=> ::perigord::stack::held::keep_lent::<#of>(&#name))
             });
         let lent = native::nested(lent.collect::<Vec<_>>().into_iter());
         let call = quote!(#forwarder #turbofish(#(#names,)* #support::Record::list(&__lent)));

@@ -44,6 +44,9 @@ check("local of an earlier iteration", function() for _ = 1, 2 do look() local x
 check("local left by break", function() while true do local x = new() break end look() end)
 check("local of a function that has returned", function() pass(function() local x = new() end)() look() end)
 check("loop variable", function() for _, x in ipairs({new()}) do look() end look() end)
+check("loop variable, while the iterator runs", function()
+  for _, x in function(_, k) if k then look() else return 1, new() end end do look() end
+end)
 check("condition", function() if new() then look() end end)
 
 -- Parameters

@@ -184,7 +184,7 @@ impl Lua {
             let result = state.serve(|| for_host(body));
             if state.is_standalone.get() {
                 // The engine would report a failure.
-                use_output_unchecked(|output| output.flush())?;
+                state.serve(|| use_output_unchecked(|output| output.flush()))?;
             }
             result
         });

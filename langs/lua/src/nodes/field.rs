@@ -10,7 +10,7 @@ use super::{Expr, Frame, Operand, Seen};
 use crate::runtime::{Event, index, look_up, set_named, shape_of};
 use crate::table::{Table, is_mode_name};
 use crate::value::{Res, Str, Value};
-use perigord::{Gc, Node, State, Trace, deoptimize, lift};
+use perigord::{CacheState, Gc, Node, Trace, deoptimize, lift};
 
 const CALLS_OR_FAILS: u16 = 1;
 const INSERTS: u16 = 2;
@@ -42,7 +42,7 @@ pub struct FieldReader {
     routes: Routes,
     /// For objects that are no tables, such as strings.
     #[state]
-    foreign: State<Option<Gc<Route>>>,
+    foreign: CacheState<Route>,
     #[state]
     usual: UsualType,
     #[state]
@@ -57,7 +57,7 @@ impl FieldReader {
         FieldReader {
             field,
             routes: Routes::default(),
-            foreign: State::new(None),
+            foreign: CacheState::default(),
             usual: UsualType::default(),
             handler: LazyDispatch::default(),
             seen: Seen::default(),

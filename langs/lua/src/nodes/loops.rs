@@ -417,6 +417,7 @@ impl Iterate {
             if value.is_nil() && !table.is_plain() {
                 self.seen.enter(INHERITS);
                 frame.set_site(self.site);
+                self.clear_variables(frame);
                 value = from_builtin::index(state, key)?;
             }
             return Ok(!self.profile.count(value.is_nil()) && self.enter(frame, key, key, value));
@@ -442,9 +443,19 @@ impl Iterate {
         self.call(frame, iterator, state, control)
     }
 
+    /// They are out of scope while Lua code finds their next values, and must keep nothing alive.
+    #[inline(always)]
+    fn clear_variables(&self, frame: &Frame) {
+        #[explode]
+        for slot in self.variables.start..self.variables.end {
+            frame.set(slot, Value::Nil);
+        }
+    }
+
     #[inline(never)]
     fn call(&self, frame: &Frame, iterator: Value, state: Value, control: Value) -> Res<bool> {
         frame.set_site(self.site);
+        self.clear_variables(frame);
         let results = self.dispatch.call(frame, &[iterator, state, control])?;
         if self.profile.count(results.first().is_nil()) {
             return Ok(false);

@@ -3,7 +3,7 @@
 use crate::runtime::Event;
 use crate::table::{Shape, Table, Vintage};
 use crate::value::Value;
-use perigord::{Gc, State, Trace, boundary, deoptimize, lift};
+use perigord::{CacheEntry, CacheState, Gc, State, Trace, boundary, deoptimize, lift};
 use std::cell::Cell;
 
 /// The most changes that a site remembers at once.
@@ -21,10 +21,16 @@ struct Change {
     older: Option<Gc<Change>>,
 }
 
+impl CacheEntry for Change {
+    fn is_part(cell: Gc<()>) -> bool {
+        Gc::downcast::<Change>(cell).is_some()
+    }
+}
+
 /// The shapes that one site has given to tables along with a metatable.
 #[derive(Default, Trace)]
 pub struct ShapeChanges {
-    newest: State<Option<Gc<Change>>>,
+    newest: CacheState<Change>,
     is_generic: State<bool>,
     misses: Cell<u8>,
 }

@@ -6,7 +6,8 @@
 use crate::runtime::{Event, lua};
 use crate::table::{MetaKind, Shape, Sort, Table, Vintage};
 use crate::value::{Str, Upvalue, Value};
-use perigord::{Array, Gc, Lift, Specialization, State, Trace, lift, report_polymorphism};
+use perigord::{Array, CacheEntry, CacheState, Gc, Lift, Specialization, State, Trace};
+use perigord::{lift, report_polymorphism};
 use std::cell::Cell;
 
 /// The most routes that a cache holds.
@@ -69,6 +70,12 @@ pub struct Route {
     pub extended: Option<Gc<Shape>>,
     conditions: Gc<Array<Condition>>,
     vintage: Vintage,
+}
+
+impl CacheEntry for Route {
+    fn is_part(cell: Gc<()>) -> bool {
+        Gc::downcast::<Array<Condition>>(cell).is_some()
+    }
 }
 
 #[lift]
@@ -168,7 +175,7 @@ impl Route {
 /// An inline cache.
 #[derive(Default, Trace)]
 pub struct Routes {
-    pub entries: State<Option<Gc<Array<Route>>>>,
+    pub entries: CacheState<Array<Route>>,
     /// It has stopped learning, and a miss takes the general way.
     pub is_generic: State<bool>,
     misses: Cell<u8>,
