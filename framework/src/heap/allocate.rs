@@ -10,6 +10,7 @@ use super::bitmap::MARKS;
 use super::capacity::LARGEST_CAPACITY;
 use super::class::{BLOCK_BYTES, CELL_BYTES, HEADER_BYTES, size_class};
 use super::space::{Space, fill};
+use crate::stack::{anchor::leaving_no_trace, opaque};
 use std::cell::Cell;
 use std::ops::Range;
 
@@ -41,7 +42,19 @@ impl OutOfMemory {
 #[repr(C)]
 pub(super) struct Cursor {
     pub next: Cell<usize>,
+    /// Lies [`LIMIT_OFFSET`] beyond the run's end.
     pub limit: Cell<usize>,
+}
+
+/// Plain Rust may leave a cursor's limit in a frame that is scanned. The end of a run would keep
+/// alive whichever value comes to lie last in it, but an address inside a header keeps nothing.
+const LIMIT_OFFSET: usize = HEADER_BYTES / 2;
+
+impl Cursor {
+    /// How much of the run is still free.
+    pub fn unused_bytes(&self) -> usize {
+        (self.limit.get() - self.next.get()).saturating_sub(LIMIT_OFFSET)
+    }
 }
 
 impl HeapState {
@@ -57,7 +70,8 @@ impl HeapState {
         cursor.next.set(next);
         // SAFETY: the cell lies in a run of free cells.
         unsafe { (cell as *mut usize).write(header) };
-        Some(cell + HEADER_BYTES)
+        // A frame that kept only the address of the header would not keep the value alive.
+        Some(opaque(cell + HEADER_BYTES))
     }
 
     /// A zeroed value of `bytes` bytes behind `header`, whatever the heap limit says.
@@ -91,8 +105,12 @@ impl HeapState {
         self.allocate_slowly(header, bytes)
     }
 
-    #[inline(never)]
     fn allocate_slowly(&self, header: usize, bytes: usize) -> Result<usize, OutOfMemory> {
+        leaving_no_trace(|| self.allocate_in_next_run(header, bytes))
+    }
+
+    #[inline(never)]
+    fn allocate_in_next_run(&self, header: usize, bytes: usize) -> Result<usize, OutOfMemory> {
         let mut space = self.space.borrow_mut();
         let bytes = space.round_up_if_early(bytes);
         if let Some(value) = self.bump(header, bytes) {
@@ -105,7 +123,7 @@ impl HeapState {
                     .next_run(class, self.is_stressed())
                     .ok_or(OutOfMemory)?;
                 self.cursors[class].next.set(run.start + CELL_BYTES[class]);
-                self.cursors[class].limit.set(run.end);
+                self.cursors[class].limit.set(run.end + LIMIT_OFFSET);
                 run
             }
             None => space.large_cell(bytes).ok_or(OutOfMemory)?,
@@ -123,8 +141,7 @@ impl HeapState {
 
     /// The bytes of the current runs that are still free.
     pub(super) fn unused_run_bytes(&self) -> usize {
-        let unused = |cursor: &Cursor| cursor.limit.get() - cursor.next.get();
-        self.cursors.iter().map(unused).sum()
+        self.cursors.iter().map(Cursor::unused_bytes).sum()
     }
 }
 

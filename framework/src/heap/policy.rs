@@ -311,7 +311,7 @@ impl HeapState {
         // Such a program would otherwise have its survivors traced again every few collections.
         let has_turnover = old.saturating_sub(live) > live / 4;
         let turnover = usize::from(has_turnover) * traced.min(LARGEST_TURNOVER);
-        let growth = (traced + turnover + scanned / 2).max(SMALLEST_GROWTH);
+        let growth = (traced + turnover + scanned).max(SMALLEST_GROWTH);
         policy.ceiling.set(live + growth);
         policy.major_threshold.set(live + growth / 4 * 3);
         space.release_free_blocks(growth.min(self.limit.bytes.saturating_sub(live) / 2));

@@ -4,8 +4,8 @@
 //! type. One type may have several records, so types are compared by `TypeId`.
 #![allow(unsafe_code)]
 
-use super::class::HEADER_BYTES;
 use super::{Trace, Tracer};
+use crate::stack::word_before;
 use std::any::{TypeId, type_name};
 use std::ops::Range;
 
@@ -23,7 +23,7 @@ impl TypeRecord {
     #[inline(always)]
     pub unsafe fn of(value: usize) -> &'static TypeRecord {
         // SAFETY: the module's invariant.
-        unsafe { *((value - HEADER_BYTES) as *const &'static TypeRecord) }
+        unsafe { &*(word_before(value as *const usize) as *const TypeRecord) }
     }
 }
 

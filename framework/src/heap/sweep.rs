@@ -18,7 +18,9 @@ impl HeapState {
     pub(super) fn sweep(&self) {
         let mut space = self.space.borrow_mut();
         for (class, cursor) in self.cursors.iter().enumerate() {
-            let unused = cursor.limit.take() - cursor.next.take();
+            let unused = cursor.unused_bytes();
+            cursor.next.set(0);
+            cursor.limit.set(0);
             if let Some(index) = space.current[class] {
                 space.blocks[index as usize].handed_out -= unused as u16;
             }

@@ -139,6 +139,17 @@ pub(crate) fn leave_plain_rust<R>(body: impl FnOnce() -> R) -> R {
     })
 }
 
+/// Runs the allocator, whose frames hold the addresses of cells that it has yet to hand out. If later
+/// frames of the open region showed those, they would keep alive a value that they never had.
+#[inline(always)]
+pub(crate) fn leaving_no_trace<R>(body: impl FnOnce() -> R) -> R {
+    match is_in_plain_rust() {
+        // SAFETY: any call may take as much stack as is zeroed.
+        true => unsafe { call_beyond_line::<0, CLEARED_BYTES, R>(&Cell::new(0), 0, body) },
+        false => body(),
+    }
+}
+
 /// Runs `body` with no region open. The collector sees `held`, and nothing of `body`'s frames.
 #[inline(always)]
 pub fn without_region<R>(held: Held, body: impl FnOnce() -> R) -> R {

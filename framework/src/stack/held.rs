@@ -171,11 +171,30 @@ pub fn keep<const PARTS: u8, T: Lift>(value: &T) -> Kept<T, PARTS> {
     })
 }
 
-/// Keeps alive what compiled code has lent. The result is opaque so that a type without `Lift` gives
-/// one error, and not one for each use.
-#[inline(always)]
-pub fn keep_lent<T: Lift>(value: &T) -> impl Keep + use<T> {
-    keep::<LENT, T>(value)
+/// Keeps alive what compiled code has lent to a native call: its flattened arguments, which stay in
+/// place until it returns.
+pub struct Lent {
+    /// The first word.
+    pub words: *const u64,
+    /// The type of each argument.
+    pub types: &'static [&'static Type],
+}
+
+impl Keep for Lent {
+    const IS_NEEDED: bool = true;
+
+    unsafe fn trace(&self, tracer: &mut StackTracer) {
+        let mut next = tracer.view().place(self.words);
+        for of in self.types {
+            // SAFETY: the words are those of live values of these types.
+            unsafe {
+                if has_parts(of, LENT) {
+                    tracer.trace_lifted(of, LENT, &mut |words| next.copy_to(words, of.words));
+                }
+                next = next.add(of.words);
+            }
+        }
+    }
 }
 
 /// What a slot for [`keep_in`] starts as.

@@ -39,3 +39,4 @@ pub use scratch::{with_scratch, with_zeroed_scratch};
 pub(crate) use switch::{Duty, Finally, Stacks};
 #[doc(hidden)]
 pub use x86_64::stack_pointer;
+pub(crate) use x86_64::{opaque, word_before};

@@ -14,6 +14,33 @@ pub fn stack_pointer() -> usize {
     pointer
 }
 
+/// The word before `address`. Unoptimised code would leave that word's own address in its frame,
+/// where the collector takes it for the end of the value that lies before.
+///
+/// # Safety
+/// The word is readable.
+#[inline(always)]
+pub(crate) unsafe fn word_before(address: *const usize) -> usize {
+    if !cfg!(debug_assertions) {
+        // SAFETY: the caller's promise.
+        return unsafe { address.sub(1).read() };
+    }
+    let word;
+    // SAFETY: the caller's promise.
+    unsafe {
+        asm!("mov {}, [{} - 8]", lateout(reg) word, in(reg) address, options(pure, readonly, nostack, preserves_flags))
+    };
+    word
+}
+
+/// Returns `address`, and hides how it was computed, so that the optimiser keeps this very word.
+#[inline(always)]
+pub(crate) fn opaque(mut address: usize) -> usize {
+    // SAFETY: there is no instruction.
+    unsafe { asm!("/* {} */", inout(reg) address, options(nomem, nostack, preserves_flags)) };
+    address
+}
+
 /// A closure on its way through assembly code, and room for its result.
 struct Call<F, R> {
     body: ManuallyDrop<F>,

@@ -3,6 +3,11 @@
 //! Each function here is called with no conservative scanning at all. `census` gives the number of
 //! nodes that survive a collection, and reading a node's `number` afterwards shows that it did.
 #![allow(unsafe_code)]
+#![allow(
+    clippy::never_loop,
+    clippy::needless_late_init,
+    reason = "these forms are under test"
+)]
 
 use crate::support::*;
 use perigord::heap::HeapState;

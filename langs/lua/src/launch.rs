@@ -6,6 +6,7 @@ use crate::runtime::{Loaded, Lua, call, close_state, for_host, load, throw};
 use crate::syntax;
 use crate::table::Table;
 use crate::value::{Res, Value};
+use perigord::stack::{scanned, unscanned};
 use perigord::{Launch, Source};
 use std::ffi::OsString;
 
@@ -15,6 +16,24 @@ impl Lua {
         if self.registry.entries().next().is_none() {
             library::open(StdLib::ALL);
         }
+    }
+
+    /// The main chunk, and its arguments as a list of results.
+    fn load_program(&self, source: &Source, arguments: &[OsString]) -> Res<(Value, Value)> {
+        self.open_libraries_once();
+        let arguments: Vec<_> = arguments
+            .iter()
+            .map(|argument| Value::string(argument.as_encoded_bytes()))
+            .collect();
+        let (table, arguments) = (Table::from_values(&arguments), Value::many(&arguments));
+        table.set_int(0, source.name().into());
+        self.globals.set_field("arg", table);
+        let chunk = self.compile(
+            syntax::skip_file_prefix(source.bytes()),
+            &format!("@{}", source.name()),
+        )?;
+        let chunk = chunk.map_err(|message| throw(Value::string(message)))?;
+        Ok((chunk.into(), arguments))
     }
 
     fn compile(&self, text: &[u8], name: &str) -> Res<Loaded> {
@@ -34,23 +53,15 @@ impl Launch for Lua {
         Lua::default()
     }
 
+    #[allow(unsafe_code)]
     fn run_program(&self, source: &Source, arguments: &[OsString]) -> Res<()> {
-        self.serve(|| {
-            self.open_libraries_once();
-            let arguments: Vec<_> = arguments
-                .iter()
-                .map(|argument| Value::string(argument.as_encoded_bytes()))
-                .collect();
-            let (table, arguments) = (Table::from_values(&arguments), Value::many(&arguments));
-            table.set_int(0, source.name().into());
-            self.globals.set_field("arg", table);
-            let chunk = self.compile(
-                syntax::skip_file_prefix(source.bytes()),
-                &format!("@{}", source.name()),
-            )?;
-            let chunk = chunk.map_err(|message| throw(Value::string(message)))?;
-            for_host(|| call(chunk.into(), arguments.results())).map(drop)
-        })
+        let run = || {
+            let (chunk, arguments) = scanned(|| self.load_program(source, arguments))?;
+            call(chunk, arguments.results()).map(drop)
+        };
+        // SAFETY: `run` uses nothing after its call. So what loading leaves on the stack is not
+        // scanned for as long as the program runs.
+        self.serve(|| for_host(|| unsafe { unscanned(run) }))
     }
 
     fn is_incomplete(input: &str) -> bool {

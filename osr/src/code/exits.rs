@@ -80,7 +80,7 @@ pub(crate) struct Exits {
     snapshots: Vec<(Snapshot, PackedSnapshot)>,
     call_results: Vec<(Inst, Span)>,
     /// Constants and virtual addresses. Any other value has a location.
-    unlocated: Vec<(Value, Def)>,
+    unlocated: HashMap<Value, Def>,
     methods: Vec<PackedMethod>,
     objects: Vec<(Object, Storage, Span)>,
     registers: Vec<(Reg, Value)>,
@@ -106,7 +106,6 @@ impl Exits {
             methods: HashMap::new(),
             objects: HashMap::new(),
             stores: HashMap::new(),
-            unlocated: HashMap::new(),
             frame_registers: HashMap::new(),
         };
         let mut snapshots: Vec<_> = compiled.sites().iter().map(|it| it.snapshot).collect();
@@ -124,8 +123,6 @@ impl Exits {
             }
         }
         exits.call_results.sort_unstable_by_key(|entry| entry.0);
-        exits.unlocated.extend(packer.unlocated);
-        exits.unlocated.sort_unstable_by_key(|entry| entry.0);
         exits.snapshots.shrink_to_fit();
         exits.call_results.shrink_to_fit();
         exits.methods.shrink_to_fit();
@@ -181,7 +178,7 @@ impl Exits {
     }
 
     pub(crate) fn unlocated(&self, value: Value) -> Option<Def> {
-        find(&self.unlocated, value).copied()
+        self.unlocated.get(&value).copied()
     }
 
     pub(crate) fn call_results(&self, call: Inst) -> &[Value] {
@@ -193,7 +190,7 @@ impl Exits {
     pub(crate) fn footprint(&self) -> usize {
         size_of_val(&self.snapshots[..])
             + size_of_val(&self.call_results[..])
-            + size_of_val(&self.unlocated[..])
+            + self.unlocated.allocation_size()
             + size_of_val(&self.methods[..])
             + size_of_val(&self.objects[..])
             + size_of_val(&self.registers[..])
@@ -210,7 +207,6 @@ struct Packer<'a> {
     methods: HashMap<FrameState, u32>,
     objects: HashMap<ObjectState, u32>,
     stores: HashMap<(Field, Value), u32>,
-    unlocated: HashMap<Value, Def>,
     frame_registers: HashMap<*const Method, Vec<Reg>>,
 }
 
@@ -279,7 +275,7 @@ impl Packer<'_> {
 
     fn keep_value(&mut self, value: Value) {
         if let def @ (Def::Const(_) | Def::Virtual(..)) = self.graph.values[value].def {
-            self.unlocated.insert(value, def);
+            self.exits.unlocated.insert(value, def);
         }
     }
 }

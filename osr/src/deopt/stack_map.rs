@@ -20,7 +20,7 @@ use smallvec::SmallVec;
 use std::mem::offset_of;
 
 /// Tracing a compiled frame takes about as long as tracing this many bytes of the heap.
-const FRAME_COST: usize = 512;
+const FRAME_COST: usize = 1024;
 
 impl Content for Datum {
     fn as_word(self) -> Option<u64> {

@@ -249,8 +249,6 @@ impl Function {
     /// A `Target` with this `Body`.
     pub fn target(&self, owner: &str, body: TokenStream) -> TokenStream {
         let name = self.qualified_name(owner);
-        let describe =
-            |of: &Type| quote_spanned!(generated(of.span())=> <#of as ::perigord::Lift>::TYPE);
         let parameters = self
             .parameters
             .iter()
@@ -313,12 +311,14 @@ impl Function {
             _ => quote_spanned!(generated(of.span())=> ::perigord::lifted::take::<#of>(&mut __arguments)),
         });
         let may_collect = !matches!(&self.mode, Mode::Boundary(effects) if effects != "All");
-        let lent = (names.iter().zip(&self.parameters))
-            .filter(|(_, parameter)| may_collect && !syntax::is_scalar(&parameter.of))
-            .map(|(name, Parameter { of, .. })| {
-                quote_spanned!(generated(of.span())=> ::perigord::stack::held::keep_lent::<#of>(&#name))
-            });
-        let lent = native::nested(lent.collect::<Vec<_>>().into_iter());
+        let may_lend = (self.parameters.iter()).any(|parameter| !syntax::is_scalar(&parameter.of));
+        let passed = self.parameters.iter().enumerate();
+        let passed = passed.filter(|(index, _)| *index != 1 || !self.calls_guest());
+        let types = passed.map(|(_, parameter)| describe(&parameter.of));
+        let lent = match may_collect && may_lend {
+            true => quote!(#support::Lent { words: __arguments, types: const { &[#(#types),*] } }),
+            false => quote!(()),
+        };
         let call = quote!(#forwarder #turbofish(#(#names,)* #support::Record::list(&__lent)));
         let call = if self.diverges() {
             call
@@ -326,8 +326,8 @@ impl Function {
             quote!(::perigord::Lift::flatten(#call, __results))
         };
         quote!(::perigord::lifted::thunk(|mut __arguments, __results| unsafe {
-            #(let #names = #arguments;)*
             let __lent = #support::Held::NOTHING.and(#lent);
+            #(let #names = #arguments;)*
             #call
         }))
     }
@@ -335,6 +335,11 @@ impl Function {
     pub fn companion_names(&self) -> [Ident; 3] {
         [syntax::forwarder, syntax::probe, syntax::target].map(|rename| rename(self.name()))
     }
+}
+
+/// Its description, as `Lift` gives it.
+fn describe(of: &Type) -> TokenStream {
+    quote_spanned!(generated(of.span())=> <#of as ::perigord::Lift>::TYPE)
 }
 
 fn parameters(signature: &Signature) -> Result<Vec<Parameter>> {
