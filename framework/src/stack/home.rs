@@ -12,6 +12,7 @@ use super::image::Models;
 use crate::os::{PAGE_BYTES, Region, address_space_limit, affordable_stack_bytes};
 use std::cell::{Cell, RefCell};
 use std::io;
+use std::ops::Range;
 use std::rc::Rc;
 
 /// Room for over 100,000 interpreted guest calls. Unoptimised Rust frames are several times larger.
@@ -35,8 +36,13 @@ const RATIONED_SHARED_HOMES: usize = 2;
 /// faults for stacks that are deep again and again.
 const IDLE_BYTES: usize = 8 << 20;
 
+/// A coroutine that has gone this deep leaves its home *warm*: the memory stays, and the next
+/// coroutine starts there. Otherwise each of many deep coroutines would fault its pages in afresh.
+/// Only one home is warm at a time.
+pub(super) const WARM_REACH: Range<usize> = 1 << 20..64 << 20;
+
 /// What stays resident below the frames when the depths of a home are given back.
-const RESIDENT_MARGIN: usize = 16 * 1024;
+pub(super) const RESIDENT_MARGIN: usize = 16 * 1024;
 
 /// The tops of homes are this far apart within a page and its neighbours, or else they would all
 /// compete for the same few cache sets.
@@ -98,6 +104,10 @@ pub(super) struct Pool {
     shared: RefCell<Vec<Rc<Home>>>,
     /// Where in `shared` the search for a home starts.
     next_shared: Cell<usize>,
+    /// The index in `shared` of the [warm](WARM_REACH) home.
+    warm: Cell<Option<usize>>,
+    /// Whether a coroutine has gone deep there since the last one started.
+    pub is_warm_in_demand: Cell<bool>,
     /// The sum of every home's reach.
     reach: Cell<usize>,
     /// Room for the frames of an evicted stack while the collector reads them.
@@ -139,6 +149,17 @@ impl Pool {
         let mut homes = self.shared.borrow_mut();
         let is_unused = |home: &Rc<Home>| Rc::strong_count(home) == 1;
         let fits = |home: &Rc<Home>| home.wanted_bytes == bytes;
+        let cost = |&index: &usize| {
+            // SAFETY: a fiber leaves its home before it is dropped.
+            let occupant = unsafe { homes[index].occupant.get().as_ref() };
+            occupant.map_or(0, Fiber::cost_of_eviction)
+        };
+        if let Some(warm) = self.warm.get().filter(|_| self.is_warm_in_demand.take())
+            && fits(&homes[warm])
+            && cost(&warm) == 0
+        {
+            return Ok(homes[warm].clone());
+        }
         let from = |first: usize| (first..homes.len()).chain(0..first.min(homes.len()));
         let is_full = homes.len() >= SHARED_HOMES;
         // The search starts with the home that was chosen last, which is still in the cache.
@@ -148,11 +169,6 @@ impl Pool {
             self.next_shared.set(index);
             return Ok(homes[index].clone());
         }
-        let cost = |&index: &usize| {
-            // SAFETY: a fiber leaves its home before it is dropped.
-            let occupant = unsafe { homes[index].occupant.get().as_ref() };
-            occupant.map_or(0, Fiber::cost_of_eviction)
-        };
         let others = from(self.next_shared.get() + 1).filter(|&it| fits(&homes[it]));
         let cheapest = others.take(CANDIDATES).min_by_key(cost);
         let is_rationed = || homes.len() >= RATIONED_SHARED_HOMES && self.is_rationed();
@@ -162,6 +178,7 @@ impl Pool {
                     let is_spare = |other: &mut Rc<Home>| is_unused(other) && !fits(other);
                     for spare in homes.extract_if(.., is_spare) {
                         self.reach.update(|all| all - spare.reach.get());
+                        self.warm.set(None);
                     }
                     self.next_shared.set(homes.len());
                     homes.push(home.clone());
@@ -187,26 +204,63 @@ impl Pool {
         self.reach.update(|all| all + more);
     }
 
-    /// Whether the homes together hold more memory than is worth keeping.
-    pub fn is_over_budget(&self) -> bool {
-        self.reach.get() > IDLE_BYTES
+    /// Whether the homes together hold more memory than is worth keeping, and `home` should give
+    /// some back.
+    #[inline]
+    pub fn is_over_budget(&self, home: &Home) -> bool {
+        let is_over_without = |index: usize| {
+            let warm = &self.shared.borrow()[index];
+            !std::ptr::eq(&**warm, home) && self.reach.get() - warm.reach.get() > IDLE_BYTES
+        };
+        self.reach.get() > IDLE_BYTES && self.warm.get().is_none_or(is_over_without)
     }
 
-    /// Gives back the memory of `home` that lies well below `stack_pointer`, if that is most of it,
-    /// and then returns how much is left.
+    /// Makes a shared home the warm one, if it has not been used too deeply. Returns whether it did.
+    #[cold]
+    pub fn keep_warm(&self, home: &Home) -> bool {
+        let is_home = |other: &Rc<Home>| std::ptr::eq(&**other, home);
+        let index = self.shared.borrow().iter().position(is_home);
+        let index = index.filter(|_| WARM_REACH.contains(&home.reach.get()));
+        if index != self.warm.get() {
+            self.cool_down();
+        }
+        self.warm.set(index);
+        self.is_warm_in_demand.set(true);
+        index.is_some()
+    }
+
+    /// Gives back the depths of the warm home, unless a stack is running or waiting there.
+    pub fn cool_down(&self) {
+        let Some(index) = self.warm.take() else {
+            return;
+        };
+        let home = &self.shared.borrow()[index];
+        // SAFETY: a fiber leaves its home before it is dropped. One without a caller is suspended,
+        // and has no frames below its stack pointer.
+        unsafe {
+            match home.occupant.get().as_ref() {
+                Some(occupant) if !occupant.caller.get().is_null() => false,
+                Some(occupant) => self.release_below(home, occupant.stack_pointer.get()),
+                None => self.release_below(home, home.base),
+            };
+        }
+    }
+
+    /// Gives back the memory of `home` that lies well below `stack_pointer`, if that is most of it.
+    /// Returns whether it did.
     ///
     /// # Safety
     /// Nothing below `stack_pointer` is in use, but for the frames of this call.
-    pub unsafe fn release_below(&self, home: &Home, stack_pointer: usize) -> Option<usize> {
+    pub unsafe fn release_below(&self, home: &Home, stack_pointer: usize) -> bool {
         let kept = home.base - stack_pointer + RESIDENT_MARGIN;
         if home.reach.get() <= 2 * kept {
-            return None;
+            return false;
         }
         let end = (home.base - kept) / PAGE_BYTES * PAGE_BYTES;
         // SAFETY: the caller's promise, and the margin is more than this call needs.
         unsafe { home.region.release(home.region.start() + PAGE_BYTES..end) };
         self.reach
             .update(|all| all - home.reach.replace(kept) + kept);
-        Some(kept)
+        true
     }
 }

@@ -8,7 +8,7 @@
 
 use super::anchor::{Anchors, scanned, without_region};
 use super::fiber::{Fiber, Position, View};
-use super::home::Pool;
+use super::home::{Pool, RESIDENT_MARGIN, WARM_REACH};
 use super::roots::{ValueType, trace_stack};
 use super::x86_64::{call_beyond_line, stack_pointer};
 use super::{Coroutine, Held};
@@ -121,7 +121,8 @@ impl Stacks {
         self.active().any(|it| it.duties.get() & duty as u8 != 0)
     }
 
-    /// Returns to the system what deep recursion has left behind on the running stack.
+    /// Returns to the system what deep recursion has left behind on the running stack, and in the
+    /// warm home if nothing has needed that lately.
     pub fn release_idle_memory(&self) {
         let heap = HeapState::current();
         let fiber = self.running();
@@ -129,6 +130,9 @@ impl Stacks {
         // SAFETY: this runs on that stack.
         unsafe { self.trim(fiber, stack_pointer()) };
         heap.move_limit(fiber.limit.get());
+        if !self.pool.is_warm_in_demand.take() {
+            self.pool.cool_down();
+        }
     }
 
     /// Gives back the depths of a fiber's home, if the thread holds too much of such memory.
@@ -138,11 +142,17 @@ impl Stacks {
     #[inline]
     pub(super) unsafe fn trim(&self, fiber: &Fiber, stack_pointer: usize) {
         let home = fiber.home();
-        self.pool.note_reach(home, home.base - fiber.limit.get());
-        if self.pool.is_over_budget()
-            && fiber.duties.get() & Duty::HandlingOverflow as u8 == 0
-            // SAFETY: the caller's promise.
-            && let Some(kept) = unsafe { self.pool.release_below(home, stack_pointer) }
+        let (reach, kept) = (
+            home.base - fiber.limit.get(),
+            home.base - stack_pointer + RESIDENT_MARGIN,
+        );
+        self.pool.note_reach(home, reach);
+        let has_gone_deep =
+            reach >= WARM_REACH.start.max(4 * kept) && fiber.coroutine.get().is_some();
+        if fiber.duties.get() & Duty::HandlingOverflow as u8 == 0
+            && (has_gone_deep && self.pool.keep_warm(home)
+                // SAFETY: the caller's promise.
+                || self.pool.is_over_budget(home) && unsafe { self.pool.release_below(home, stack_pointer) })
         {
             fiber.limit.set(home.poll_limit.max(home.base - kept));
         }
