@@ -2,7 +2,7 @@
 
 use crate::lifted::library::instructions::{initialize, reserve, store};
 use crate::lifted::raw;
-use crate::stack::held::{OWNED, SLICES, again, keep};
+use crate::stack::held::{OWNED, SLICES, VARIABLE, again, keep};
 use crate::{Array, GuestValue, Lift, Unwind, boundary, lift};
 use std::mem::MaybeUninit;
 
@@ -83,12 +83,16 @@ pub fn with_values<V: GuestValue, R: Lift>(
     // SAFETY: there is room for `length` values, and nothing else refers to them yet. Each slice
     // covers only values that have been written.
     unsafe {
-        let closures = (again(&element_captures), again(&body_captures));
+        let so_far = std::cell::Cell::new(std::slice::from_raw_parts(values, 0));
+        let on_heap = (length > VALUES_ON_STACK).then_some(values);
+        let made = (
+            keep::<{ SLICES | VARIABLE }, _>(&so_far),
+            keep::<OWNED, _>(&on_heap),
+        );
+        let record = held.and((made, (again(&element_captures), again(&body_captures))));
         for index in 0..length {
-            let so_far = std::slice::from_raw_parts(values, index);
-            let on_heap = (length > VALUES_ON_STACK).then_some(values);
-            let made = (keep::<SLICES, _>(&so_far), keep::<OWNED, _>(&on_heap));
-            let value = element(index, held.and((made, again(&closures))).list())?;
+            so_far.set(std::slice::from_raw_parts(values, index));
+            let value = element(index, record.list())?;
             values.add(index).write(value);
             if length > VALUES_ON_STACK {
                 crate::heap::write_barrier(values.wrapping_add(index) as usize);

@@ -112,6 +112,11 @@ impl Walker<'_> {
             if let Some(captured) = self.callable(&mut argument) {
                 arguments.push(Expr::Verbatim(self.all_kept(&captured)));
                 operands.waiting.extend(captured);
+                if let Expr::Closure(closure) = &mut argument {
+                    // Its records make it look larger than it is, and vanish only once it is inlined.
+                    (closure.attrs)
+                        .push(parse_quote!(#[cfg_attr(not(debug_assertions), inline(always))]));
+                }
                 operands.class = Class::Unknown;
             } else if let (class, Some(slot)) = self.operand(&mut argument, true) {
                 operands.class = operands.class.max(class);
