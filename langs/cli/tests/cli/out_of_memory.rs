@@ -99,6 +99,20 @@ fn a_handler_may_make_garbage_before_it_drops_the_data() {
 }
 
 #[test]
+fn the_call_that_ran_out_gets_the_error() {
+    let program = "local function grow() kept = {kept, ('x'):rep(900)} end
+        repeat ok, message = pcall(grow) until not ok
+        kept = nil
+        print(message)
+        for _ = 1, 2 do
+          print(pcall(load('for i = 1, 1e15 do _ENV[i] = {} end', 'filler', 't', {})))
+        end";
+    let line = format!(r#"{LIMIT}; "$lua" -e "$code""#);
+    let expected = "not enough memory\nfalse\tnot enough memory\nfalse\tnot enough memory\n";
+    assert_shell_prints(&line, program, expected);
+}
+
+#[test]
 fn an_explicit_limit_still_ends_the_run() {
     let program = "pcall(function() local t = {} for i = 1, math.huge do t[i] = i end end)";
     let line = format!(r#"{LIMIT}; echo "$code" | "$perigord" run --lang lua --max-heap 8M -"#);

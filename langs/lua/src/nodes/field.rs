@@ -70,6 +70,12 @@ impl FieldReader {
     /// `object.name`.
     #[inline(always)]
     pub fn read(&self, frame: &Frame, object: Value) -> Res {
+        if let Value::Table(table) = object
+            && let Some(slot) = self.routes.shortcut(&table)
+            && self.usual.is_usual(slot.get())
+        {
+            return Ok(slot.get());
+        }
         if let Some(routes) = self.routes.entries.get()
             && let Value::Table(table) = object
         {
@@ -261,6 +267,13 @@ impl FieldWriter {
 impl Target for FieldWriter {
     #[inline(always)]
     fn store(&self, frame: &Frame, object: Value, _key: Value, value: Value) -> Res<()> {
+        if let Value::Table(table) = object
+            && let Some(slot) = self.routes.shortcut(&table)
+            && !slot.get().is_nil()
+        {
+            slot.set(value);
+            return Ok(());
+        }
         if let Some(routes) = self.routes.entries.get()
             && let Value::Table(table) = object
         {

@@ -7,7 +7,7 @@ use crate::runtime::{Event, lua};
 use crate::table::{MetaKind, Shape, Sort, Table, Vintage};
 use crate::value::{Str, Upvalue, Value};
 use perigord::{Array, CacheEntry, CacheState, Gc, Lift, Specialization, State, Trace};
-use perigord::{lift, report_polymorphism};
+use perigord::{Var, in_compiled_code, lift, report_polymorphism};
 use std::cell::Cell;
 
 /// The most routes that a cache holds.
@@ -178,6 +178,10 @@ pub struct Routes {
     pub entries: CacheState<Array<Route>>,
     /// It has stopped learning, and a miss takes the general way.
     pub is_generic: State<bool>,
+    /// The address of the shape of the first route to a slot in the table's own cell, or zero. It
+    /// is a number so that it keeps nothing alive: if that shape dies, `entries` is emptied.
+    shortcut_shape: Cell<usize>,
+    shortcut_index: Cell<u32>,
     misses: Cell<u8>,
     /// It has been full once, perhaps with metatables that no two objects share.
     was_full: Cell<bool>,
@@ -186,6 +190,27 @@ pub struct Routes {
 impl Specialization for Routes {
     fn is_generic(&self) -> bool {
         self.is_generic.get()
+    }
+}
+
+#[lift]
+impl Routes {
+    /// In the interpreter, the slot of the field in most tables, found without reading any route.
+    #[inline(always)]
+    #[allow(unsafe_code)]
+    pub fn shortcut<'a>(&self, table: &'a Table) -> Option<&'a Var<Value>> {
+        if in_compiled_code()
+            || Gc::address(table.shape()) != self.shortcut_shape.get()
+            || self.entries.get().is_none()
+        {
+            return None;
+        }
+        // SAFETY: a route admits the table, so the index is below its shape's capacity.
+        Some(unsafe {
+            table
+                .inline_slots()
+                .get_unchecked(self.shortcut_index.get() as usize)
+        })
     }
 }
 
@@ -247,6 +272,12 @@ impl Routes {
             report_polymorphism();
         }
         routes.push(route);
+        let is_plain = |route: &&Route| route.place == Place::Inline && route.extended.is_none();
+        let shortcut = routes.iter().find(is_plain);
+        self.shortcut_shape
+            .set(shortcut.map_or(0, |route| Gc::address(route.shape)));
+        self.shortcut_index
+            .set(shortcut.map_or(0, |route| route.index as u32));
         self.entries.set(Some(Array::of(routes)));
     }
 }

@@ -29,6 +29,13 @@ impl UsualType {
         !value.is_nil()
     }
 
+    /// Whether [`UsualType::is_present`] would say yes, and have nothing to learn.
+    #[inline(always)]
+    pub fn is_usual(&self, value: Value) -> bool {
+        let usual = self.0.get();
+        value.tag() == usual as u64 || usual == VARIES && !value.is_nil()
+    }
+
     #[cold]
     #[inline(never)]
     #[boundary(writes)]
