@@ -118,7 +118,8 @@ impl Heap {
         HeapState::current().take_limit_exceeded()
     }
 
-    /// The size of all cells not yet found dead, and of their [`ExternalBytes`].
+    /// The size of all cells not yet found dead, and of their
+    /// [`ExternalBytes`](super::ExternalBytes).
     #[inline]
     pub fn used_bytes(&self) -> usize {
         HeapState::current().used_bytes()

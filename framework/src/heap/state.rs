@@ -26,7 +26,7 @@ thread_local! {
     static CURRENT: Cell<*const HeapState> = const { Cell::new(std::ptr::null()) };
 }
 
-/// How to make a [`Heap`].
+/// How to make a [`Heap`](super::Heap).
 #[derive(Clone, Debug)]
 pub struct HeapOptions {
     /// The most bytes that may survive a full collection without ending the run.

@@ -6,7 +6,7 @@
 //! hold no reference, or if the callee is inlined and never collects.
 //!
 //! Invariant: wherever a collection can happen, the list has reached an
-//! [anchor](super::anchor), and with its records it covers every reference that the lifted
+//! anchor, and with its records it covers every reference that the lifted
 //! functions on the way will use again. They share that work as follows.
 //!
 //! | A value | Is kept alive by |
