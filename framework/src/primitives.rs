@@ -30,10 +30,17 @@ fn is_below_limit() -> bool {
             .load(Ordering::Relaxed)
 }
 
+/// `Inst::Poll` at `PollSite::Explicit`.
+#[lift(intrinsic = PollExplicit)]
+#[inline(always)]
+pub(crate) fn poll_due() -> bool {
+    is_below_limit()
+}
+
 /// `Inst::Poll` at `PollSite::Loop`.
 #[lift(intrinsic = PollLoop)]
 #[inline(always)]
-pub(crate) fn poll_due() -> bool {
+pub(crate) fn poll_due_in_loop() -> bool {
     is_below_limit()
 }
 

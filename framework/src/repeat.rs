@@ -4,13 +4,13 @@
 //! passes from one iteration to the next is in the frame, so either side can take over between two.
 #![allow(unsafe_code)]
 
-use crate::engine::context;
+use crate::engine::{context, poll_in_loop};
 use crate::hook::{LoopOutcome, Unit, UnitClass};
 use crate::lifted::raw::cast;
 use crate::node::{FreshCopy, SourcePlace};
 use crate::unit::{UNCOMPILED, new_unit};
 use crate::{Children, Frame, GuestValue, Language, Location, Node, NodeClass, Trace, Unwind};
-use crate::{function_of, in_compiled_code, lift, poll, tree_size};
+use crate::{function_of, in_compiled_code, lift, tree_size};
 use std::cell::Cell;
 
 /// How many iterations a whole run in compiled code counts for in the loops and the function around.
@@ -114,7 +114,7 @@ impl<B: LoopBody> Loop<B> {
         let started = function.loop_clock.get();
         let mut iterations = 0u32;
         let (more, elapsed) = loop {
-            let more = poll().and_then(|()| self.body.step(frame));
+            let more = poll_in_loop().and_then(|()| self.body.step(frame));
             iterations = iterations.wrapping_add(1);
             let now = function.loop_clock.get().wrapping_add(1);
             function.loop_clock.set(now);
@@ -210,7 +210,7 @@ fn iterate_compiled<B: LoopBody>(unit: &Unit, frame: &Frame<B::Language>) -> Loo
         if !in_compiled_code() {
             return LoopOutcome::Interpret;
         }
-        if poll().is_err() {
+        if poll_in_loop().is_err() {
             return LoopOutcome::Unwinding;
         }
         // SAFETY: the module's invariant.

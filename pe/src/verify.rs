@@ -142,7 +142,7 @@ impl Verifier<'_> {
         use Binary::*;
         let is_float = |value: &Value| self.graph.kind(*value) == Kind::Float;
         let needs_snapshot = match data.op {
-            Op::Guard { .. } | Op::Poll | Op::CallGuest => true,
+            Op::Guard { .. } | Op::Poll(_) | Op::CallGuest => true,
             Op::CallNative(function) => function.effects >= Effects::Writes,
             _ => false,
         };
@@ -172,7 +172,7 @@ impl Verifier<'_> {
             Op::Barrier { .. } => (if data.args.len() == 1 { "w" } else { "ww" }, ""),
             Op::Reserve(_) => ("", "w"),
             Op::Guard { .. } => ("w", ""),
-            Op::Poll => ("", ""),
+            Op::Poll(_) => ("", ""),
             Op::CallGuest => {
                 let fits = (3..=3 + 2 * REGISTER_ARGUMENTS).contains(&data.args.len());
                 return require!(

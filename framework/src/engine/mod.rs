@@ -14,7 +14,7 @@ pub use polling::{check_limits, poll, poll_for_collection};
 pub use unwind::{catch, is_terminating, terminate, throw};
 
 pub(crate) use context::{Context, context};
-pub(crate) use polling::{overflow_stack, poll_at_entry};
+pub(crate) use polling::{overflow_stack, poll_at_entry, poll_in_loop};
 
 #[cfg(panic = "abort")]
 compile_error!(

@@ -4,7 +4,7 @@
 #![allow(unsafe_code)]
 
 use super::context::{Context, context};
-use crate::primitives::{poll_due, poll_due_at_entry};
+use crate::primitives::{poll_due, poll_due_at_entry, poll_due_in_loop};
 use crate::stack::{Duty, Finally, scanned};
 use crate::{Unwind, boundary, lift};
 
@@ -12,7 +12,8 @@ use crate::{Unwind, boundary, lift};
 const HANDLER_BYTES: usize = 4 << 20;
 
 /// Lets the engine collect, run finalisers, and enforce its limits. Calls and loops do this by
-/// themselves; native code that loops or recurses for long should too.
+/// themselves; native code that loops or recurses for long should too. In lifted code, a
+/// poll stays where it is written, so an error that is due reaches the handler around it.
 #[lift]
 #[inline(always)]
 pub fn poll() -> Result<(), Unwind> {
@@ -23,6 +24,16 @@ pub fn poll() -> Result<(), Unwind> {
 #[inline(always)]
 pub(crate) fn poll_at_entry() -> Result<(), Unwind> {
     if poll_due_at_entry() {
+        answer_poll()
+    } else {
+        Ok(())
+    }
+}
+
+#[lift]
+#[inline(always)]
+pub(crate) fn poll_in_loop() -> Result<(), Unwind> {
+    if poll_due_in_loop() {
         answer_poll()
     } else {
         Ok(())

@@ -130,8 +130,10 @@ pub struct Field {
 pub enum PollSite {
     /// At the start of a guest call. Not needed once that call is inlined.
     Entry,
-    /// Anywhere else, such as a loop's back edge.
+    /// At the start of a loop's iteration. Not needed if the iteration polls anyway.
     Loop,
+    /// Where a language asks for it. It stays, since its place decides which handler gets an error.
+    Explicit,
 }
 
 /// One instruction. `dst` is the register written; its [`Scalar`] describes the result.

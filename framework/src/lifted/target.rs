@@ -61,6 +61,8 @@ pub enum Intrinsic {
     PollEntry,
     /// `fn() -> bool`
     PollLoop,
+    /// `fn() -> bool`
+    PollExplicit,
     /// `fn(bool, &[u32; 2]) -> bool`
     Profile,
     /// `fn(&Unit, &[V], impl FnOnce(&Frame) -> R) -> R`

@@ -59,7 +59,11 @@ impl Survey {
                 survey.epochs[inst] = epoch;
                 epoch += u32::from(matches!(
                     data.op,
-                    Op::Store(_) | Op::CallNative(_) | Op::CallGuest | Op::Poll | Op::Allocate(_)
+                    Op::Store(_)
+                        | Op::CallNative(_)
+                        | Op::CallGuest
+                        | Op::Poll(_)
+                        | Op::Allocate(_)
                 ));
             }
             survey.final_epochs[block] = epoch;

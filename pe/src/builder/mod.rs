@@ -340,7 +340,7 @@ impl Builder {
         let since = self.graph.blocks[self.current()].insts.iter().rev();
         let may_collect = |&inst: &Inst| match self.graph.insts[inst].op {
             Op::CallNative(function) => function.effects == perigord::lifted::Effects::All,
-            op => matches!(op, Op::Poll | Op::CallGuest | Op::Deferred(_)),
+            op => matches!(op, Op::Poll(_) | Op::CallGuest | Op::Deferred(_)),
         };
         self.graph.insts[earlier].block != self.current()
             || since.take_while(|&&inst| inst != earlier).any(may_collect)

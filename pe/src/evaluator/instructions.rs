@@ -125,9 +125,9 @@ impl Evaluator<'_> {
                 site: PollSite::Entry,
                 ..
             } if self.inlining.is_in_callee() => {}
-            lifted::Inst::Poll { .. } => {
+            lifted::Inst::Poll { site, .. } => {
                 let snapshot = self.snapshot(cached, path, at);
-                self.builder.emit(Op::Poll, &[], &[], Some(snapshot));
+                self.builder.emit(Op::Poll(site), &[], &[], Some(snapshot));
             }
             lifted::Inst::Deoptimize { line } => {
                 let cause = Cause::Requested(line);

@@ -1,7 +1,7 @@
 //! Operations of the SSA graph.
 
 use super::Origin;
-use perigord::lifted::{self, Binary, Field, Function, Unary};
+use perigord::lifted::{self, Binary, Field, Function, PollSite, Unary};
 
 /// How many guest values a call between compiled functions passes in registers.
 pub const REGISTER_ARGUMENTS: usize = 5;
@@ -44,10 +44,17 @@ pub enum Op {
     Guard { expected: bool, reason: Reason },
     /// Calls the runtime if the stack pointer is below the limit. That collects and resumes, with
     /// every register and every cell unchanged, or else leaves by the snapshot.
-    Poll,
+    Poll(PollSite),
     /// In cached graphs alone: an instruction that only the partial evaluator can decide, with the
     /// values of the registers that it reads. It has all effects.
     Deferred(&'static lifted::Inst),
+}
+
+impl Op {
+    /// Whether this is a poll that another can stand in for.
+    pub fn is_routine_poll(self) -> bool {
+        matches!(self, Op::Poll(PollSite::Entry | PollSite::Loop))
+    }
 }
 
 /// Stack memory of a compiled frame.

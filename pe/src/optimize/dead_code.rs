@@ -74,7 +74,7 @@ impl Liveness<'_> {
                 Op::CallNative(_)
                 | Op::CallGuest
                 | Op::Guard { .. }
-                | Op::Poll
+                | Op::Poll(_)
                 | Op::Deferred(_) => self.mark_inst(inst),
                 _ => {}
             }

@@ -26,7 +26,7 @@ pub fn peel_loops(graph: &mut Graph, cfg: &mut Cfg) -> bool {
         for &copy in &copies {
             graph.blocks[copy]
                 .insts
-                .retain(|&inst| !matches!(graph.insts[inst].op, Op::Poll));
+                .retain(|&inst| !graph.insts[inst].op.is_routine_poll());
         }
         for entry in cfg.entries(data.header) {
             graph.blocks[entry]

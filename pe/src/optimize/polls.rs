@@ -15,9 +15,9 @@ pub fn remove_covered(graph: &mut Graph, cfg: &Cfg) {
         // Of those that cover the loop, one that stays in any case is best.
         let cover = always_run
             .flat_map(|&block| graph.blocks[block].insts.iter().copied())
-            .filter(|&inst| matches!(graph.insts[inst].op, Op::Poll | Op::CallGuest))
+            .filter(|&inst| matches!(graph.insts[inst].op, Op::Poll(_) | Op::CallGuest))
             .min_by_key(|&inst| {
-                matches!(graph.insts[inst].op, Op::Poll) && is_own(graph.insts[inst].block)
+                graph.insts[inst].op.is_routine_poll() && is_own(graph.insts[inst].block)
             });
         let Some(cover) = cover else {
             continue;
@@ -25,7 +25,7 @@ pub fn remove_covered(graph: &mut Graph, cfg: &Cfg) {
         for &block in data.blocks.iter().filter(|&&block| is_own(block)) {
             graph.blocks[block]
                 .insts
-                .retain(|&inst| inst == cover || !matches!(graph.insts[inst].op, Op::Poll));
+                .retain(|&inst| inst == cover || !graph.insts[inst].op.is_routine_poll());
         }
     }
 }

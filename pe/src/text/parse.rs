@@ -8,7 +8,7 @@ use crate::graph::*;
 use crate::stamp::Stamp;
 use cranelift_entity::EntityRef;
 use hashbrown::HashMap;
-use perigord::lifted::{Access, AliasClass, Field, Function, Method};
+use perigord::lifted::{Access, AliasClass, Field, Function, Method, PollSite};
 
 /// A line that is not part of a graph's text.
 #[derive(Debug, thiserror::Error)]
@@ -414,7 +414,7 @@ impl Parser<'_> {
         args.extend(self.list::<_, Values>(Self::value));
         let snapshot = match op {
             Op::CallNative(function) if function.effects < Effects::Writes => None,
-            Op::CallNative(_) | Op::CallGuest | Op::Guard { .. } | Op::Poll => {
+            Op::CallNative(_) | Op::CallGuest | Op::Guard { .. } | Op::Poll(_) => {
                 Some(self.snapshot()?)
             }
             _ => None,
@@ -440,7 +440,8 @@ impl Parser<'_> {
         }
         Some(match name {
             "select" => Op::Select,
-            "poll" => Op::Poll,
+            "poll" => Op::Poll(PollSite::Loop),
+            "explicit_poll" => Op::Poll(PollSite::Explicit),
             "offset" => Op::Offset(self.integer()?),
             "load" => Op::Load(self.field()?),
             "store" => Op::Store(self.field().filter(|_| self.eat(","))?),

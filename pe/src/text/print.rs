@@ -5,7 +5,7 @@ use crate::cfg::reverse_postorder;
 use crate::graph::*;
 use crate::stamp::Stamp;
 use hashbrown::{HashMap, HashSet};
-use perigord::lifted::{Access, Field};
+use perigord::lifted::{Access, Field, PollSite};
 use std::fmt;
 use std::ops::Range;
 
@@ -220,7 +220,8 @@ impl Printer<'_> {
             Op::Guard { expected, .. } => {
                 format!("guard {}{args}", if expected { "" } else { "!" })
             }
-            Op::Poll => "poll".to_owned(),
+            Op::Poll(PollSite::Explicit) => "explicit_poll".to_owned(),
+            Op::Poll(_) => "poll".to_owned(),
             Op::Deferred(deferred) => {
                 let variant: String = format!("{deferred:?}")
                     .chars()

@@ -418,6 +418,27 @@ fn a_guest_call_on_every_path_makes_a_poll_needless() {
 }
 
 #[test]
+fn an_explicit_poll_stays_where_it_is() {
+    let before = "
+        b0(v0: int, v1: ptr):
+          jump b1(0)
+        b1(v10: int):
+          poll
+          v2: int, v3: word = call_guest(v1, v1, 0)
+          explicit_poll
+          v11 = add v10, 1
+          v12 = lt v11, v0
+          branch v12, b2, b3
+        b2:
+          jump b1(v11)
+        b3:
+          return v10";
+    let after = optimized(before);
+    let polls = after.lines().filter(|line| line.contains("poll"));
+    assert_eq!(polls.map(str::trim).collect::<Vec<_>>(), ["explicit_poll"]);
+}
+
+#[test]
 fn a_guest_call_on_some_paths_does_not() {
     let before = "
         b0(v0: int, v1: ptr):

@@ -128,7 +128,7 @@ impl Machine<'_> {
                 self.observe_snapshot("deoptimize", inst.snapshot?);
                 return None;
             }
-            Op::Poll => self.collect(),
+            Op::Poll(_) => self.collect(),
             Op::CallNative(function) if function.effects == Effects::Pure => {
                 result = args[0].rotate_left(7) % 5
             }

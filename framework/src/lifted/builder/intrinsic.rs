@@ -34,6 +34,10 @@ impl Builder {
                 dst,
                 site: PollSite::Loop,
             },
+            (Intrinsic::PollExplicit, []) => Inst::Poll {
+                dst,
+                site: PollSite::Explicit,
+            },
             (Intrinsic::Profile, &[src, counts]) => Inst::Profile { dst, src, counts },
             (Intrinsic::EnterFrame, &[unit, first, count])
                 if let [.., Local::Closure(body)] = *arguments =>

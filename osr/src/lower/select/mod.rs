@@ -151,7 +151,7 @@ impl<'a> Selector<'a> {
             Op::CallNative(function) => self.call_native(inst, function),
             Op::CallGuest => self.call_guest(inst),
             Op::Guard { expected, reason } => self.guard(inst, expected, reason)?,
-            Op::Poll => {
+            Op::Poll(_) => {
                 let stop = self.stop(SiteKind::Poll, self.snapshot_of(inst)?, None);
                 self.emit(Instruction::Poll { stop });
             }

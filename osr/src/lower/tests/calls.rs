@@ -6,7 +6,7 @@ use super::bench::{
 use super::sketch::{INT, POINTER, REFERENCE, Sketch, native};
 use crate::lower::Entry;
 use perigord::hook::{self, Arity};
-use perigord::lifted::{Binary, Effects, Kind, Unary, Width};
+use perigord::lifted::{Binary, Effects, Kind, PollSite, Unary, Width};
 use perigord_pe::graph::{Graph, Op, StackArea};
 use std::cell::Cell;
 use std::hint::black_box;
@@ -24,7 +24,7 @@ thunk!(sum_of_pair, |[address]| [peek(address) + peek(address + 8)]);
 /// Takes one word.
 pub fn fibonacci(unit: usize) -> Graph {
     let (mut sketch, [n]) = Sketch::new([INT]);
-    sketch.emit(Op::Poll, &[], &[], Some(&[n]));
+    sketch.emit(Op::Poll(PollSite::Loop), &[], &[], Some(&[n]));
     let is_small = sketch.with_int(Binary::Lt, n, 2);
     let otherwise = sketch.branch(is_small, 0.5);
     sketch.give(n);

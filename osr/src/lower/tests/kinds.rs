@@ -2,7 +2,7 @@
 
 use super::sketch::{FLOAT, INT, POINTER, REFERENCE, Sketch, field};
 use crate::lower::{Entry, Error, Options, compile};
-use perigord::lifted::{self, Binary, Unary, Width};
+use perigord::lifted::{self, Binary, PollSite, Unary, Width};
 use perigord_pe::graph::{Op, Value};
 use perigord_pe::stamp::Stamp;
 use perigord_x64::{Kind, Location, Place};
@@ -47,7 +47,7 @@ fn carried(
     let start = sketch.constant(start.0, start.1);
     sketch.jump(head, &[start]);
     sketch.block = head;
-    sketch.emit(Op::Poll, &[], &[], Some(&[phi]));
+    sketch.emit(Op::Poll(PollSite::Loop), &[], &[], Some(&[phi]));
     let next = next(&mut sketch, phi);
     sketch.jump(head, &[next]);
     location(&sketch, phi).unwrap()

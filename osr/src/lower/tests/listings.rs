@@ -5,7 +5,7 @@ use super::sketch::{FLOAT, INT, POINTER, REFERENCE, Sketch};
 use crate::lower::{Entry, Options, compile};
 use insta::assert_snapshot;
 use perigord::hook::Arity;
-use perigord::lifted::{Binary, Kind, Unary, Width};
+use perigord::lifted::{Binary, Kind, PollSite, Unary, Width};
 use perigord_pe::graph::{Graph, Op};
 
 const MACHINE: usize = 0x7000_0000_0000;
@@ -37,7 +37,12 @@ fn a_counting_loop_takes_one_branch_for_each_iteration() {
     let done = sketch.branch(goes_on, 0.99);
     let total = sketch.checked(Binary::Add, sum, counter, &[sum, counter, limit]);
     let next = sketch.with_int(Binary::Add, counter, 1);
-    sketch.emit(Op::Poll, &[], &[], Some(&[total, next, limit]));
+    sketch.emit(
+        Op::Poll(PollSite::Loop),
+        &[],
+        &[],
+        Some(&[total, next, limit]),
+    );
     sketch.jump(head, &[next, total]);
     sketch.block = done;
     sketch.give(sum);

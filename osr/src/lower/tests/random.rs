@@ -7,7 +7,7 @@ use super::operations::*;
 use super::reference::{Reference, scramble};
 use super::sketch::{FLOAT, INT, POINTER, Sketch, native, overflow_test};
 use crate::lower::{Entry, Options};
-use perigord::lifted::{Binary, Effects, Kind, Unary, Width};
+use perigord::lifted::{Binary, Effects, Kind, PollSite, Unary, Width};
 use perigord_pe::graph::{Block, Graph, Op, Value};
 use proptest::prelude::*;
 
@@ -305,7 +305,8 @@ impl Generator {
                 7 | 8 => self.store(),
                 9 => {
                     let live = self.live();
-                    self.sketch.emit(Op::Poll, &[], &[], Some(&live));
+                    self.sketch
+                        .emit(Op::Poll(PollSite::Loop), &[], &[], Some(&live));
                 }
                 10 if self.below(4) == 0 => {
                     let (condition, expected, live) =

@@ -120,7 +120,7 @@ impl<'a> Reference<'a> {
                 self.note(Event::Exit, inst.snapshot);
                 return None;
             }
-            Op::Poll => self.note(Event::Poll, inst.snapshot),
+            Op::Poll(_) => self.note(Event::Poll, inst.snapshot),
             Op::CallNative(_) => return Some(scramble([operands[0], operands[1]])),
             Op::CallGuest => {
                 self.events.push(Event::Interpreted(operands[3..].to_vec()));

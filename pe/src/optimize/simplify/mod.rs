@@ -182,7 +182,7 @@ impl Simplifier<'_> {
         self.define(&inst.results, &results);
         match inst.op {
             Op::Allocate(_) => self.memory.note_allocation(results[0]),
-            Op::Poll => self.memory.note_collection(),
+            Op::Poll(_) => self.memory.note_collection(),
             op if edit::writes_anything(op) => self.memory.note_call(&self.places),
             _ => {}
         }
