@@ -33,6 +33,27 @@ thread_local! {
     static REMAINS: RefCell<VecDeque<Region>> = RefCell::default();
 }
 
+/// Address space for a mapping, away from any multiple of 4 GiB if it is short enough.
+///
+/// When Rust writes a small `u32` over the lower half of a dead pointer, the word that results
+/// points there. In a scanned frame it would keep alive whatever cell came to lie at that address.
+pub(super) fn reserve_mapping(bytes: usize) -> std::io::Result<Region> {
+    let reserve = || Region::reserve_aligned(bytes, CHUNK_BYTES);
+    let mut region = reserve()?;
+    // These stay mapped meanwhile, so that the system offers another place. Two can touch one line.
+    let mut refused = Vec::new();
+    while refused.len() < 4 && touches_line(region.range()) && bytes < 1 << 30 {
+        let Ok(other) = reserve() else { break };
+        refused.push(std::mem::replace(&mut region, other));
+    }
+    Ok(region)
+}
+
+/// Whether a multiple of 4 GiB lies in the range or at its end.
+fn touches_line(range: Range<usize>) -> bool {
+    range.start.next_multiple_of(1 << 32) <= range.end
+}
+
 #[derive(Default)]
 struct Slot {
     /// The address of its first block, or zero if it is vacant.
@@ -140,7 +161,20 @@ mod tests {
     use super::*;
 
     fn map(chunks: &mut Chunks, bytes: usize) -> usize {
-        chunks.insert(Region::reserve_aligned(bytes, CHUNK_BYTES).unwrap())
+        chunks.insert(reserve_mapping(bytes).unwrap())
+    }
+
+    #[test]
+    fn no_half_overwritten_pointer_leads_into_a_chunk() {
+        let mut chunks = Chunks::default();
+        let count = (5 << 30) / CHUNK_BYTES;
+        let slots: Vec<_> = (0..count).map(|_| map(&mut chunks, CHUNK_BYTES)).collect();
+        for &slot in &slots {
+            let word = chunks.region(slot).start() & !(u32::MAX as usize);
+            for near in [word - 1, word, word + 1_000_000] {
+                assert_eq!(chunks.block_index(near), None);
+            }
+        }
     }
 
     #[test]

@@ -11,7 +11,7 @@
 use super::barrier::CARD_MASK;
 use super::bitmap::{Bitmap, MARKS, Marks, SURVIVORS};
 use super::capacity::{require_margin, restore_reserve, spend_reserve};
-use super::chunks::{BITMAP_BLOCKS, CHUNK_BLOCKS, CHUNK_BYTES, Chunks};
+use super::chunks::{BITMAP_BLOCKS, CHUNK_BLOCKS, CHUNK_BYTES, Chunks, reserve_mapping};
 use super::class::{BLOCK_BYTES, CLASS_COUNT, HEADER_BYTES};
 use super::quarantine::Quarantine;
 use crate::os::{Region, address_space_limit};
@@ -264,7 +264,7 @@ impl Space {
     #[cold]
     fn grow(&mut self, count: usize) -> Option<usize> {
         let bytes = (BITMAP_BLOCKS + count.max(USABLE_BLOCKS)) * BLOCK_BYTES;
-        let map = || Region::reserve_aligned(bytes, CHUNK_BYTES);
+        let map = || reserve_mapping(bytes);
         let region = map().or_else(|_| {
             self.is_rationed = true;
             self.give_back_address_space();
