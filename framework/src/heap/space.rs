@@ -118,7 +118,7 @@ impl Space {
             old_bytes: 0,
             large_bytes: 0,
         };
-        space.add_mapping(Region::reserve_aligned(CHUNK_BYTES, CHUNK_BYTES)?);
+        space.add_mapping(reserve_mapping(CHUNK_BYTES)?);
         if space.is_rationed {
             require_margin()?;
         }
