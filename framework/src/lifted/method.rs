@@ -136,6 +136,15 @@ pub enum PollSite {
     Explicit,
 }
 
+/// Which compiler has made some code.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+pub enum Tier {
+    /// The one that compiles in a single pass, and whose code goes on gathering profiles.
+    First,
+    /// The one that inlines guest calls and optimises.
+    Optimizing,
+}
+
 /// One instruction. `dst` is the register written; its [`Scalar`] describes the result.
 #[derive(Clone, Debug)]
 #[allow(missing_docs)]
@@ -243,11 +252,12 @@ pub enum Inst {
     Machine {
         dst: Reg,
     },
-    /// 1 in compiled code; 0 in the interpreter and after deoptimisation.
-    InCompiledCode {
+    /// 1 in code that this tier has compiled; otherwise 0, as after deoptimisation.
+    InTier {
         dst: Reg,
+        tier: Tier,
     },
-    /// 1 in compiled code if `src` is a constant there; otherwise 0.
+    /// 1 in compiled code of either tier if `src` is a constant there; otherwise 0.
     IsConstant {
         dst: Reg,
         src: Reg,

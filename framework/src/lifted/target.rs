@@ -53,6 +53,8 @@ pub enum Intrinsic {
     Deoptimize,
     /// `fn() -> bool`
     InCompiledCode,
+    /// `fn() -> bool`
+    InFirstTier,
     /// `fn(T) -> bool`
     IsConstant,
     /// `fn() -> *const Machine`

@@ -7,7 +7,7 @@ use super::roots::Waiting;
 use super::{Mode, Results, memory, run_twin};
 use crate::host;
 use perigord::hook::{FrameHeader, Link, Machine, Unit, Words};
-use perigord::lifted::{Callee, Function, Inst, Method, Position, Reg};
+use perigord::lifted::{Callee, Function, Inst, Method, Position, Reg, Tier};
 use perigord::stack::{Held, anchored};
 use std::cell::Cell;
 use std::sync::atomic::Ordering;
@@ -234,7 +234,10 @@ impl<'a> Activation<'a> {
                 (dst, unsafe { host::allocate(header, bytes) })
             }
             Inst::Machine { dst } => (dst, std::ptr::from_ref(host::machine()) as u64),
-            Inst::InCompiledCode { dst } => (dst, (self.mode == Mode::LiftedLoop).into()),
+            Inst::InTier { dst, tier } => {
+                let is_told = self.mode == Mode::LiftedLoop && tier == Tier::Optimizing;
+                (dst, is_told.into())
+            }
             Inst::IsConstant { dst, .. } => (dst, 0),
             Inst::Poll { dst, .. } => {
                 let marker = 0u8;

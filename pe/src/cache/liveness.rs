@@ -40,7 +40,7 @@ pub fn reads(inst: &Inst) -> SmallVec<[Reg; 8]> {
         Inst::Return { ref values } => SmallVec::from_slice(values),
         Inst::Const { .. }
         | Inst::Machine { .. }
-        | Inst::InCompiledCode { .. }
+        | Inst::InTier { .. }
         | Inst::Poll { .. }
         | Inst::Deoptimize { .. }
         | Inst::LoopHead { .. }
@@ -64,7 +64,7 @@ pub fn writes(inst: &Inst) -> &[Reg] {
         | Inst::Reserve { dst, .. }
         | Inst::EnterFrame { dst, .. }
         | Inst::Machine { dst }
-        | Inst::InCompiledCode { dst }
+        | Inst::InTier { dst, .. }
         | Inst::IsConstant { dst, .. }
         | Inst::Poll { dst, .. }
         | Inst::Profile { dst, .. } => slice::from_ref(dst),

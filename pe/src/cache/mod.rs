@@ -12,13 +12,13 @@ mod translate;
 
 pub use liveness::{Liveness, writes};
 pub(crate) use schedule::{CachedGraph, Home, Rank, Segment, Slot};
+pub(crate) use translate::{Analyses, translate};
 
 use crate::stamp::Stamp;
 use hashbrown::HashMap;
-use perigord::lifted::{Kind, Method, Scalar};
+use perigord::lifted::{Kind, Method, Scalar, Tier};
 use smallvec::SmallVec;
 use std::rc::Rc;
-use translate::{Analyses, translate};
 
 /// After this many rebuilds, an argument that still differs gets all that its type allows.
 const GRADUAL_WIDENINGS: u32 = 2;
@@ -94,7 +94,12 @@ impl GraphCache {
                 ((0..method.parameters as usize).map(key).collect(), 0)
             }
         };
-        let graph = Rc::new(translate(method, &stamps, &mut self.analyses));
+        let graph = Rc::new(translate(
+            method,
+            &stamps,
+            Tier::Optimizing,
+            &mut self.analyses,
+        ));
         if self.is_enabled {
             self.entries
                 .insert(method, Entry::new(graph.clone(), widenings));

@@ -14,7 +14,7 @@ use crate::graph::{
 use crate::stamp::Stamp;
 use cranelift_entity::EntityRef;
 use hashbrown::HashMap;
-use perigord::lifted::{Binary, Callee, Effects, Inst, Kind, Method, Position, Reg};
+use perigord::lifted::{Binary, Callee, Effects, Inst, Kind, Method, Position, Reg, Tier};
 use smallvec::SmallVec;
 use std::rc::Rc;
 
@@ -29,10 +29,12 @@ pub type Analyses = HashMap<*const Method, Rc<Liveness>>;
 pub fn translate(
     method: &'static Method,
     stamps: &[Stamp],
+    tier: Tier,
     analyses: &mut Analyses,
 ) -> CachedGraph {
     let mut translator = Translator {
         builder: Builder::new(),
+        tier,
         analyses,
         layout: Layout::default(),
         inlining: Vec::new(),
@@ -59,6 +61,8 @@ pub fn translate(
 
 struct Translator<'a> {
     builder: Builder,
+    /// The tier that the graph is for.
+    tier: Tier,
     analyses: &'a mut Analyses,
     layout: Layout,
     inlining: Vec<*const Method>,
@@ -218,7 +222,7 @@ impl Translator<'_> {
             Inst::Allocate { header, .. } => {
                 builder.emit(Op::Allocate(header), &args, &[Stamp::object(header)], None)[0]
             }
-            Inst::InCompiledCode { .. } => builder.constant(1, Kind::Int),
+            Inst::InTier { tier, .. } => builder.constant((tier == self.tier).into(), Kind::Int),
             Inst::Poll { .. } | Inst::Deoptimize { .. } => {
                 let state = self.state_before(scope, position);
                 let snapshot = Some(self.snapshot(state));

@@ -5,7 +5,7 @@ use super::emitter::BOOLEAN;
 use super::memory::{Address, Transfer};
 use super::value::Value;
 use super::{Builder, Flow, Local, refuse};
-use crate::lifted::{Binary, Inst, Intrinsic, PollSite, Reg, Target};
+use crate::lifted::{Binary, Inst, Intrinsic, PollSite, Reg, Target, Tier};
 
 impl Builder {
     pub(super) fn intrinsic(
@@ -20,7 +20,14 @@ impl Builder {
         let dst = result.first;
         let inst = match (intrinsic, &words[..]) {
             (Intrinsic::Deoptimize, []) => Inst::Deoptimize { line: self.line },
-            (Intrinsic::InCompiledCode, []) => Inst::InCompiledCode { dst },
+            (Intrinsic::InCompiledCode, []) => Inst::InTier {
+                dst,
+                tier: Tier::Optimizing,
+            },
+            (Intrinsic::InFirstTier, []) => Inst::InTier {
+                dst,
+                tier: Tier::First,
+            },
             (Intrinsic::IsConstant, _) => Inst::Move {
                 dst,
                 src: self.are_constant(&words),
@@ -118,15 +125,20 @@ impl Builder {
     }
 
     fn are_constant(&mut self, words: &[Reg]) -> Reg {
-        let mut all = self
-            .code
-            .define(BOOLEAN, |dst| Inst::InCompiledCode { dst });
-        for &src in words {
-            let this = self
-                .code
-                .define(BOOLEAN, |dst| Inst::IsConstant { dst, src });
+        let [first, rest @ ..] = words else {
+            // A value without words is as constant as a literal.
+            let literal = self.code.integer(0);
+            return self.is_constant(literal);
+        };
+        let mut all = self.is_constant(*first);
+        for &word in rest {
+            let this = self.is_constant(word);
             all = self.code.binary(BOOLEAN, Binary::And, all, this);
         }
         all
+    }
+
+    fn is_constant(&mut self, src: Reg) -> Reg {
+        (self.code).define(BOOLEAN, |dst| Inst::IsConstant { dst, src })
     }
 }
