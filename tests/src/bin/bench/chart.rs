@@ -19,6 +19,7 @@ fn colour(peer: Peer) -> &'static str {
     match peer {
         Peer::Perigord => "#0072b2",
         Peer::NoJit => "#56b4e9",
+        Peer::FirstTier => "#d55e00",
         Peer::NoGraphCache => "#cc79a7",
         Peer::Rustc | Peer::Lua => "#777777",
         Peer::Luajit => "#e69f00",

@@ -4,20 +4,25 @@
 //! machine that speeds up or slows down meanwhile affects both sides alike.
 
 mod chart;
+mod cores;
 mod measure;
 mod peers;
+mod real;
 mod report;
 mod suite;
 
 use clap::Parser;
+use cores::Cores;
 use indicatif::{ProgressBar, ProgressStyle};
-use measure::Sample;
-use peers::{Peer, Tools};
+use measure::{Process, Sample};
+use peers::{Peer, PeerOptions, Tools};
+use real::table::RealProgram;
 use report::Row;
+use std::num::NonZeroUsize;
 use std::path::PathBuf;
 use std::process::ExitCode;
 use std::time::Duration;
-use suite::{Benchmark, Set, Work};
+use suite::{Benchmark, Set, Text, Work};
 
 /// A message for the user.
 type Result<T> = std::result::Result<T, String>;
@@ -26,7 +31,7 @@ type Result<T> = std::result::Result<T, String>;
 #[derive(Parser)]
 #[command(name = "bench")]
 struct Options {
-    /// Run only the benchmarks whose SET/NAME holds one of these, such as sl/ or Havlak
+    /// Run only the benchmarks whose SET/NAME holds one of these, such as sl/, kernels/ or Havlak
     filter: Vec<String>,
 
     /// One repetition of three rounds, and no warm-up curve
@@ -45,17 +50,21 @@ struct Options {
     #[arg(long, value_name = "DIR")]
     awfy: Option<PathBuf>,
 
-    /// Whom to measure
+    /// The folder of checkouts that docs/performance.md lists; applications/ and kernels/ then run too
+    #[arg(long, value_name = "DIR")]
+    programs: Option<PathBuf>,
+
+    /// The numbers of cores that applications/ and kernels/ run on
     #[arg(
         long,
+        value_name = "COUNTS",
         value_delimiter = ',',
-        default_value = "perigord,rustc,lua5.4,luajit,node"
+        default_value = "2,1"
     )]
-    peers: Vec<Peer>,
+    cores: Vec<NonZeroUsize>,
 
-    /// The perigord command [default: build it with cargo build --release]
-    #[arg(long, value_name = "FILE")]
-    perigord: Option<PathBuf>,
+    #[command(flatten)]
+    peers: PeerOptions,
 
     /// Where results.md, results.json, the charts and the generated programs go
     #[arg(long, value_name = "DIR", default_value = "target/bench")]
@@ -90,40 +99,57 @@ fn main() -> ExitCode {
 
 /// Returns whether every run gave the right result.
 fn run(options: &Options) -> Result<bool> {
-    let all = suite::all(options.awfy.as_deref())?;
-    let is_chosen = |benchmark: &&Benchmark| {
-        let name = benchmark.full_name().to_lowercase();
-        let mut filters = options.filter.iter();
-        options.filter.is_empty() || filters.any(|part| name.contains(&part.to_lowercase()))
-    };
-    let chosen: Vec<_> = all.iter().filter(is_chosen).collect();
+    let all = suite::all(options.awfy.as_deref(), options.programs.as_deref())?;
+    let chosen: Vec<_> = (all.iter().filter(|it| it.is_chosen(&options.filter))).collect();
     if chosen.is_empty() {
-        return Err("no benchmark matches the filter".into());
+        return Err("no benchmark matches the filter; \
+            awfy/ needs --awfy, and applications/ and kernels/ need --programs"
+            .into());
     }
     if !all
         .iter()
-        .any(|it| it.full_name() == options.warm_up && it.set != Set::Awfy)
+        .any(|it| it.full_name() == options.warm_up && it.set != Set::Awfy && !it.set.is_real())
     {
         return Err(format!(
             "--warm-up: {} is none of our benchmarks",
             options.warm_up
         ));
     }
+    let has_real = chosen.iter().any(|it| it.set.is_real());
+    let cores = match has_real {
+        true => Cores::for_counts(&options.cores)?,
+        false => Vec::new(),
+    };
+    for benchmark in &chosen {
+        if let Text::Real(program) = &benchmark.text {
+            program.check_checkouts()?;
+        }
+    }
     let timeout = Duration::from_secs(options.timeout.into());
-    let tools = Tools::find(
-        &options.peers,
-        options.perigord.as_deref(),
-        &options.output,
-        timeout,
-    )?;
+    let tools = Tools::find(&options.peers, &chosen, &options.output, timeout)?;
+    if has_real {
+        real::launch::set_up(&tools)?;
+    }
 
-    let runs = |benchmark: &&Benchmark| tools.peers_of(benchmark).count() as u64;
+    let runs = |benchmark: &&Benchmark| {
+        let variants = if benchmark.set.is_real() {
+            cores.len()
+        } else {
+            1
+        };
+        (tools.peers_of(benchmark).count() * variants) as u64
+    };
     let total = chosen.iter().map(runs).sum::<u64>() * u64::from(options.repetitions);
     let style = ProgressStyle::with_template("{bar:30} {pos}/{len} {elapsed} {msg}");
     let progress = ProgressBar::new(total).with_style(style.expect("the template is valid"));
     let mut rows = Vec::new();
     for benchmark in &chosen {
-        rows.extend(measure_benchmark(benchmark, options, &tools, &progress)?);
+        rows.extend(match &benchmark.text {
+            Text::Real(program) => {
+                measure_real_program(benchmark, program, &cores, options, &tools, &progress)
+            }
+            _ => measure_benchmark(benchmark, options, &tools, &progress)?,
+        });
     }
     progress.finish_and_clear();
 
@@ -155,14 +181,54 @@ fn measure_benchmark(
         let work = benchmark.full_work(peer, options.rounds);
         runs.push((
             tools.prepare(benchmark, peer, work)?,
-            Row::new(benchmark, peer),
+            Row::new(benchmark, peer, None),
         ));
     }
+    Ok(take_turns(runs, options, progress))
+}
+
+/// Times each peer on each number of cores, between a run that gives the right output and one that
+/// shows where Perigord's time goes. `cores` has the most first.
+fn measure_real_program(
+    benchmark: &Benchmark,
+    program: &RealProgram,
+    cores: &[Cores],
+    options: &Options,
+    tools: &Tools,
+    progress: &ProgressBar,
+) -> Vec<Row> {
+    let reference = real::launch::record_reference(tools, program);
+    let mut runs = Vec::new();
+    for &cores in cores {
+        for peer in tools.peers_of(benchmark) {
+            let process = real::launch::timed(tools, program, peer, cores);
+            let mut row = Row::new(benchmark, peer, Some(cores.count()));
+            row.failure = reference.clone().err();
+            runs.push((process, row));
+        }
+    }
+    let mut rows = take_turns(runs, options, progress);
+    let perigord = rows.iter_mut().find(|row| row.peer == Peer::Perigord);
+    if let Some(row) = perigord.filter(|row| row.failure.is_none()) {
+        match real::launch::profile(tools, program, cores[0]) {
+            Ok(breakdown) => row.breakdown = Some(breakdown),
+            Err(failure) => row.failure = Some(format!("under --profile, {failure}")),
+        }
+    }
+    rows
+}
+
+/// Runs each process once in each repetition, starting with another each time, until it fails.
+fn take_turns(
+    mut runs: Vec<(Process, Row)>,
+    options: &Options,
+    progress: &ProgressBar,
+) -> Vec<Row> {
     for repetition in 0..options.repetitions as usize {
         for turn in 0..runs.len() {
             let index = (turn + repetition) % runs.len();
             let (process, row) = &mut runs[index];
-            progress.set_message(format!("{} {}", benchmark.full_name(), row.peer));
+            progress.set_message(format!("{}/{} {}", row.set.name(), row.benchmark, row.peer));
             if row.failure.is_none() {
                 match process.measure() {
                     Ok(sample) => row.samples.push(sample),
@@ -172,7 +238,7 @@ fn measure_benchmark(
             progress.inc(1);
         }
     }
-    Ok(runs.into_iter().map(|(_, row)| row).collect())
+    runs.into_iter().map(|(_, row)| row).collect()
 }
 
 fn draw_warm_up(benchmark: &Benchmark, tools: &Tools) -> Result<()> {

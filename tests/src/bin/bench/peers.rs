@@ -3,17 +3,20 @@
 use crate::Result;
 use crate::measure::{Process, Protocol};
 use crate::suite::{Benchmark, IDLE_LUA, Set, Text, Work};
-use clap::ValueEnum;
+use clap::{Args, ValueEnum};
+use std::collections::BTreeMap;
 use std::fmt;
 use std::path::{Path, PathBuf};
 use std::process::{Command, Stdio};
 use std::time::Duration;
 
-#[derive(Clone, Copy, Debug, PartialEq, Eq, ValueEnum)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, ValueEnum)]
 pub(crate) enum Peer {
     Perigord,
     /// Perigord's interpreter alone
     NoJit,
+    /// Perigord's first tier, without the optimising one
+    FirstTier,
     /// Perigord with the graph cache off
     NoGraphCache,
     /// The Rust twin, with -O and overflow checks
@@ -37,28 +40,50 @@ impl Peer {
             Set::Sl => Peer::Rustc,
             Set::Compilation => Peer::Perigord,
             Set::Lua | Set::Awfy | Set::Libraries | Set::Startup => Peer::Lua,
+            Set::Applications | Set::Kernels => Peer::Lua,
         }
     }
 
-    fn is_ours(self) -> bool {
-        matches!(self, Peer::Perigord | Peer::NoJit | Peer::NoGraphCache)
+    pub(crate) fn is_ours(self) -> bool {
+        self == Peer::Perigord || self.engine_option().is_some()
     }
 
-    fn runs(self, set: Set) -> bool {
+    /// The option that turns Perigord into this peer.
+    pub(crate) fn engine_option(self) -> Option<&'static str> {
         match self {
-            Peer::Perigord => true,
-            Peer::NoJit => !matches!(set, Set::Startup | Set::Compilation),
-            Peer::NoGraphCache => set != Set::Startup,
-            Peer::Rustc => set == Set::Sl,
-            Peer::Lua | Peer::Luajit => !matches!(set, Set::Sl | Set::Compilation),
-            Peer::Node => set == Set::Awfy,
+            Peer::NoJit => Some("--no-jit"),
+            Peer::FirstTier => Some("--tiers=first"),
+            Peer::NoGraphCache => Some("--no-graph-cache"),
+            Peer::Perigord | Peer::Rustc | Peer::Lua | Peer::Luajit | Peer::Node => None,
+        }
+    }
+
+    fn runs(self, benchmark: &Benchmark) -> bool {
+        let set = benchmark.set;
+        match (self, &benchmark.text) {
+            (Peer::Perigord, _) => true,
+            (Peer::NoJit | Peer::FirstTier, _) => !matches!(set, Set::Startup | Set::Compilation),
+            (Peer::NoGraphCache, _) => set != Set::Startup,
+            (Peer::Rustc, _) => set == Set::Sl,
+            (Peer::Luajit, Text::Real(program)) => program.is_same_under_luajit,
+            (Peer::Lua | Peer::Luajit, _) => !matches!(set, Set::Sl | Set::Compilation),
+            (Peer::Node, _) => set == Set::Awfy,
+        }
+    }
+
+    /// Whether it is measured when the user names no peers.
+    fn is_usual(self, set: Set) -> bool {
+        match self {
+            Peer::NoJit => set.is_real(),
+            Peer::FirstTier | Peer::NoGraphCache => false,
+            Peer::Perigord | Peer::Rustc | Peer::Lua | Peer::Luajit | Peer::Node => true,
         }
     }
 
     /// The first line that an outside peer prints of its version, if it is installed.
-    fn version(self) -> Option<String> {
+    fn version(self, program: &Path) -> Option<String> {
         let flag = if self == Peer::Rustc { "-V" } else { "-v" };
-        let output = Command::new(self.to_string()).arg(flag).output().ok()?;
+        let output = Command::new(program).arg(flag).output().ok()?;
         let text = String::from_utf8_lossy(&output.stdout);
         let words: Vec<_> = text.split_whitespace().take(2).collect();
         Some(match self {
@@ -68,53 +93,135 @@ impl Peer {
     }
 }
 
-/// The peers that are installed, and a folder to work in.
-pub(crate) struct Tools {
+/// Whom the user wants measured, and where their commands are.
+#[derive(Args)]
+pub(crate) struct PeerOptions {
+    /// Whom to measure [default: perigord,rustc,lua5.4,luajit,node, and no-jit on real programs]
+    #[arg(long, value_delimiter = ',')]
     peers: Vec<Peer>,
+
+    /// The perigord command [default: build it with cargo build --release]
+    #[arg(long, value_name = "FILE")]
+    perigord: Option<PathBuf>,
+
+    /// The perigord-lua command, which runs the real programs [default: the one beside perigord]
+    #[arg(long, value_name = "FILE")]
+    perigord_lua: Option<PathBuf>,
+
+    /// The lua5.4 command [default: the one on PATH]
+    #[arg(long, value_name = "FILE")]
+    lua: Option<PathBuf>,
+
+    /// The luajit command [default: the one on PATH]
+    #[arg(long, value_name = "FILE")]
+    luajit: Option<PathBuf>,
+}
+
+impl PeerOptions {
+    fn wants(&self, peer: Peer, benchmark: &Benchmark) -> bool {
+        let is_wanted = match self.peers.is_empty() {
+            true => peer.is_usual(benchmark.set),
+            false => self.peers.contains(&peer),
+        };
+        is_wanted && peer.runs(benchmark)
+    }
+
+    /// The command of an outside peer.
+    fn outside_program(&self, peer: Peer) -> Result<PathBuf> {
+        match (peer, &self.lua, &self.luajit) {
+            (Peer::Lua, Some(path), _) | (Peer::Luajit, _, Some(path)) => absolute(path),
+            _ => Ok(peer.to_string().into()),
+        }
+    }
+
+    /// One of Perigord's commands. It is built unless the user has said where it is.
+    fn our_program(&self, name: &str, given: Option<&Path>) -> Result<PathBuf> {
+        match (given, &self.perigord) {
+            (Some(path), _) => absolute(path),
+            (None, Some(perigord)) => absolute(&perigord.with_file_name(name)),
+            (None, None) => build(name),
+        }
+    }
+}
+
+fn absolute(path: &Path) -> Result<PathBuf> {
+    (path.canonicalize()).map_err(|error| format!("{}: {error}", path.display()))
+}
+
+/// The peers that are installed, and a folder to work in.
+pub(crate) struct Tools<'a> {
+    options: &'a PeerOptions,
+    /// The commands of the outside peers that are needed and installed.
+    outside: BTreeMap<Peer, PathBuf>,
     versions: Vec<String>,
-    perigord: PathBuf,
-    directory: PathBuf,
+    perigord: Option<PathBuf>,
+    perigord_lua: Option<PathBuf>,
+    pub(crate) directory: PathBuf,
     timeout: Duration,
 }
 
-impl Tools {
+impl<'a> Tools<'a> {
+    /// Finds or builds the commands that the `chosen` benchmarks need.
     pub(crate) fn find(
-        wanted: &[Peer],
-        perigord: Option<&Path>,
+        options: &'a PeerOptions,
+        chosen: &[&Benchmark],
         directory: &Path,
         timeout: Duration,
-    ) -> Result<Tools> {
-        let absolute = |path: &Path| {
-            (path.canonicalize()).map_err(|error| format!("{}: {error}", path.display()))
-        };
+    ) -> Result<Tools<'a>> {
         std::fs::create_dir_all(directory)
             .map_err(|error| format!("cannot create {}: {error}", directory.display()))?;
-        let (mut peers, mut versions) = (Vec::new(), Vec::new());
-        for &peer in Peer::value_variants()
-            .iter()
-            .filter(|it| wanted.contains(it))
-        {
-            if !peer.is_ours() {
-                let Some(version) = peer.version() else {
-                    eprintln!("bench: {peer} is not installed, and is left out");
-                    continue;
-                };
-                versions.push(version);
-            }
-            peers.push(peer);
-        }
-        let perigord = match perigord {
-            Some(path) => absolute(path)?,
-            None if peers.iter().any(|peer| peer.is_ours()) => build_perigord()?,
-            None => PathBuf::new(),
-        };
-        Ok(Tools {
-            peers,
-            versions,
-            perigord,
+        let mut tools = Tools {
+            options,
+            outside: BTreeMap::new(),
+            versions: Vec::new(),
+            perigord: None,
+            perigord_lua: None,
             directory: absolute(directory)?,
             timeout,
-        })
+        };
+        tools.find_outside_peers(chosen)?;
+        let needs_ours = |is_real: bool| {
+            let mut benchmarks = chosen.iter().filter(|it| it.set.is_real() == is_real);
+            benchmarks.any(|benchmark| tools.peers_of(benchmark).any(Peer::is_ours))
+        };
+        let (needs_perigord, needs_perigord_lua) = (needs_ours(false), needs_ours(true));
+        if needs_perigord {
+            tools.perigord = Some(options.our_program("perigord", options.perigord.as_deref())?);
+        }
+        if needs_perigord_lua {
+            let given = options.perigord_lua.as_deref();
+            tools.perigord_lua = Some(options.our_program("perigord-lua", given)?);
+        }
+        Ok(tools)
+    }
+
+    fn find_outside_peers(&mut self, chosen: &[&Benchmark]) -> Result<()> {
+        let has_real = chosen.iter().any(|it| it.set.is_real());
+        for &peer in Peer::value_variants().iter().filter(|it| !it.is_ours()) {
+            let is_reference = has_real && peer == Peer::Lua;
+            if !is_reference && !chosen.iter().any(|it| self.options.wants(peer, it)) {
+                continue;
+            }
+            let program = self.options.outside_program(peer)?;
+            match peer.version(&program) {
+                Some(version) => {
+                    self.versions.push(version);
+                    self.outside.insert(peer, program);
+                }
+                None if is_reference => {
+                    return Err(format!(
+                        "{peer} is not installed, and real programs are checked against it; see --lua"
+                    ));
+                }
+                None => eprintln!("bench: {peer} is not installed, and is left out"),
+            }
+        }
+        Ok(())
+    }
+
+    /// The command that runs the real programs as Perigord, if any are to run so.
+    pub(crate) fn perigord_lua(&self) -> Option<&Path> {
+        self.perigord_lua.as_deref()
     }
 
     /// The processor and the peers' versions.
@@ -130,11 +237,9 @@ impl Tools {
     }
 
     pub(crate) fn peers_of(&self, benchmark: &Benchmark) -> impl Iterator<Item = Peer> {
-        let set = benchmark.set;
-        self.peers
-            .iter()
-            .copied()
-            .filter(move |peer| peer.runs(set))
+        let is_installed = |peer: &Peer| peer.is_ours() || self.outside.contains_key(peer);
+        let peers = Peer::value_variants().iter().copied().filter(is_installed);
+        peers.filter(move |peer| self.options.wants(*peer, benchmark))
     }
 
     pub(crate) fn write(&self, name: &str, text: &str) -> Result<()> {
@@ -147,12 +252,14 @@ impl Tools {
     pub(crate) fn prepare(&self, benchmark: &Benchmark, peer: Peer, work: Work) -> Result<Process> {
         let Work { case, rounds } = work;
         let stem = format!("{}-{}-{}", benchmark.set.name(), benchmark.name, case.size);
-        let mut process = self.process_of(peer, work);
+        let mut process = self.process_of(peer, benchmark.set);
+        (process.protocol, process.rounds) = (Protocol::Ours(case.result), rounds);
         process.is_timed_whole = benchmark.set.has_equal_rounds();
         if benchmark.set == Set::Compilation {
             process.arguments.push("--sync-compile".into());
         }
         let (extension, text) = match (&benchmark.text, peer) {
+            (Text::Real(program), _) => unreachable!("`real::launch` prepares {}", program.name),
             (Text::Awfy(checkout), _) => {
                 let (folder, harness) = match peer {
                     Peer::Node => ("JavaScript", "harness.js"),
@@ -183,27 +290,35 @@ impl Tools {
         Ok(process)
     }
 
-    fn process_of(&self, peer: Peer, work: Work) -> Process {
+    /// The command that runs the programs of `set` as `peer`, still without a program or a check.
+    pub(crate) fn process_of(&self, peer: Peer, set: Set) -> Process {
+        let program = match peer.is_ours() {
+            true if set.is_real() => self.perigord_lua.as_ref(),
+            true => self.perigord.as_ref(),
+            false => self.outside.get(&peer),
+        };
         let mut process = Process {
-            program: peer.to_string().into(),
+            program: program.expect("`find` saw that it is needed").clone(),
             arguments: Vec::new(),
             directory: self.directory.clone(),
+            environment: Vec::new(),
+            cores: None,
+            output: self.directory.join("output.txt"),
             statistics: None,
-            protocol: Protocol::Ours(work.case.result),
-            rounds: work.rounds,
+            protocol: Protocol::Reference,
+            rounds: 0,
             is_timed_whole: true,
             timeout: self.timeout,
         };
-        if peer.is_ours() {
+        if peer.is_ours() && !set.is_real() {
             let statistics = self.directory.join("statistics.json");
             let mut option = std::ffi::OsString::from("--stats=");
             option.push(&statistics);
-            process.program.clone_from(&self.perigord);
             process.arguments = vec!["run".into(), option];
+            process
+                .arguments
+                .extend(peer.engine_option().map(Into::into));
             process.statistics = Some(statistics);
-            if peer != Peer::Perigord {
-                process.arguments.push(format!("--{peer}").into());
-            }
         }
         process
     }
@@ -226,16 +341,9 @@ impl Tools {
     }
 }
 
-fn build_perigord() -> Result<PathBuf> {
+fn build(name: &str) -> Result<PathBuf> {
     let mut cargo = Command::new(env!("CARGO"));
-    cargo.args([
-        "build",
-        "--release",
-        "-p",
-        "perigord-cli",
-        "--bin",
-        "perigord",
-    ]);
+    cargo.args(["build", "--release", "-p", "perigord-cli", "--bin", name]);
     cargo.arg("--message-format=json-render-diagnostics");
     cargo.current_dir(env!("CARGO_MANIFEST_DIR"));
     let output = cargo.stderr(Stdio::inherit()).output();
@@ -247,7 +355,7 @@ fn build_perigord() -> Result<PathBuf> {
     let built = String::from_utf8_lossy(&output.stdout)
         .lines()
         .find_map(executable);
-    built.ok_or_else(|| "cargo did not build perigord".into())
+    built.ok_or_else(|| format!("cargo did not build {name}"))
 }
 
 // Each driver prints one line for each round: its nanoseconds and its result.
@@ -295,4 +403,37 @@ fn main() {{
 ",
         case.size
     )
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    fn wanted(named: &[Peer], benchmark: &str) -> Vec<Peer> {
+        let options = PeerOptions {
+            peers: named.to_vec(),
+            perigord: None,
+            perigord_lua: None,
+            lua: None,
+            luajit: None,
+        };
+        let all = crate::suite::all(None, Some(Path::new("."))).unwrap();
+        let benchmark = all.iter().find(|it| it.full_name() == benchmark).unwrap();
+        let peers = Peer::value_variants().iter().copied();
+        peers.filter(|it| options.wants(*it, benchmark)).collect()
+    }
+
+    #[test]
+    fn the_interpreter_is_usual_on_real_programs_only() {
+        use Peer::{Lua, Luajit, NoJit, Perigord};
+        assert_eq!(wanted(&[], "lua/sorting"), [Perigord, Lua, Luajit]);
+        assert_eq!(wanted(&[], "kernels/life"), [Perigord, NoJit, Lua, Luajit]);
+    }
+
+    #[test]
+    fn luajit_is_left_out_where_it_would_run_other_code() {
+        let named = [Peer::Lua, Peer::Luajit];
+        assert_eq!(wanted(&named, "applications/teal"), named);
+        assert_eq!(wanted(&named, "applications/sha"), [Peer::Lua]);
+    }
 }

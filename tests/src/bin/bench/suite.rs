@@ -2,6 +2,7 @@
 
 use crate::Result;
 use crate::peers::Peer;
+use crate::real::table::{self, RealProgram};
 use perigord_tests::benchmarks::{self, Case, Program};
 use std::path::{Path, PathBuf};
 
@@ -17,16 +18,22 @@ pub(crate) enum Set {
     Startup,
     /// One synchronous compilation, of a function in three sizes.
     Compilation,
+    /// Real programs: whole applications.
+    Applications,
+    /// Real programs: small benchmarks.
+    Kernels,
 }
 
 impl Set {
-    pub(crate) const ALL: [Set; 6] = [
+    pub(crate) const ALL: [Set; 8] = [
         Set::Sl,
         Set::Lua,
         Set::Awfy,
         Set::Libraries,
         Set::Startup,
         Set::Compilation,
+        Set::Applications,
+        Set::Kernels,
     ];
 
     pub(crate) fn name(self) -> &'static str {
@@ -37,6 +44,8 @@ impl Set {
             Set::Libraries => "libraries",
             Set::Startup => "startup",
             Set::Compilation => "compilation",
+            Set::Applications => "applications",
+            Set::Kernels => "kernels",
         }
     }
 
@@ -48,16 +57,23 @@ impl Set {
             Set::Libraries => "Lua libraries, from a cold start",
             Set::Startup => "Start-up",
             Set::Compilation => "One compilation",
+            Set::Applications => "Applications",
+            Set::Kernels => "Kernels",
         }
+    }
+
+    /// Whether its programs are rows of the table of real programs.
+    pub(crate) fn is_real(self) -> bool {
+        matches!(self, Set::Applications | Set::Kernels)
     }
 
     /// Whether a process runs many rounds, and not just one.
     pub(crate) fn has_peak(self) -> bool {
-        !matches!(self, Set::Libraries | Set::Startup | Set::Compilation)
+        matches!(self, Set::Sl | Set::Lua | Set::Awfy)
     }
 
-    /// Whether whole processes can be compared. An interpreter takes seconds over one round of Are We
-    /// Fast Yet and has nothing to warm up, so it runs just two.
+    /// Whether whole processes can be compared. An interpreter or the first tier takes seconds over one
+    /// round of Are We Fast Yet and is warm by the second, so it runs just two.
     pub(crate) fn has_equal_rounds(self) -> bool {
         self != Set::Awfy
     }
@@ -68,6 +84,7 @@ pub(crate) enum Text {
     Lua(&'static str),
     /// The checkout. Its harness checks the results.
     Awfy(PathBuf),
+    Real(RealProgram),
 }
 
 pub(crate) struct Benchmark {
@@ -90,10 +107,19 @@ impl Benchmark {
         format!("{}/{}", self.set.name(), self.name)
     }
 
+    /// Whether its full name holds one of `filters`, in any case. Without filters, it is chosen.
+    pub(crate) fn is_chosen(&self, filters: &[String]) -> bool {
+        let name = self.full_name().to_lowercase();
+        let is_in_name = |part: &String| name.contains(&part.to_lowercase());
+        filters.is_empty() || filters.iter().any(is_in_name)
+    }
+
     pub(crate) fn full_work(&self, peer: Peer, rounds: u32) -> Work {
         let rounds = match peer {
             _ if !self.set.has_peak() => 1,
-            Peer::Lua | Peer::NoJit if !self.set.has_equal_rounds() => rounds.min(2),
+            Peer::Lua | Peer::NoJit | Peer::FirstTier if !self.set.has_equal_rounds() => {
+                rounds.min(2)
+            }
             _ => rounds,
         };
         Work {
@@ -117,6 +143,9 @@ impl Benchmark {
 }
 
 const IDLE: Case = Case { size: 1, result: 1 };
+
+/// A real program has its size among its arguments, and its whole output is its result.
+const NO_CASE: Case = Case { size: 0, result: 0 };
 
 const STARTUP: [Program; 2] = [
     Program {
@@ -154,7 +183,7 @@ const COMPILATIONS: [Program; 3] = [
 /// The Lua program that `lua5.4` starts, where Perigord starts either language.
 pub(crate) const IDLE_LUA: &str = STARTUP[1].source;
 
-pub(crate) fn all(awfy: Option<&Path>) -> Result<Vec<Benchmark>> {
+pub(crate) fn all(awfy: Option<&Path>, checkouts: Option<&Path>) -> Result<Vec<Benchmark>> {
     let ours = [
         (Set::Sl, benchmarks::SL),
         (Set::Lua, benchmarks::LUA),
@@ -169,7 +198,26 @@ pub(crate) fn all(awfy: Option<&Path>) -> Result<Vec<Benchmark>> {
     if let Some(checkout) = awfy {
         all.extend(are_we_fast_yet(checkout)?);
     }
+    if let Some(checkouts) = checkouts {
+        all.extend(real_programs(checkouts)?);
+    }
     Ok(all)
+}
+
+fn real_programs(checkouts: &Path) -> Result<Vec<Benchmark>> {
+    let unreadable = |error| format!("cannot read {}: {error}", checkouts.display());
+    let checkouts = checkouts.canonicalize().map_err(unreadable)?;
+    let benchmark = |program: RealProgram| Benchmark {
+        set: program.set,
+        name: program.name.clone(),
+        text: Text::Real(program),
+        full: NO_CASE,
+        small: NO_CASE,
+    };
+    Ok(table::programs(&checkouts)?
+        .into_iter()
+        .map(benchmark)
+        .collect())
 }
 
 fn are_we_fast_yet(checkout: &Path) -> Result<Vec<Benchmark>> {
@@ -210,6 +258,19 @@ fn inner_sizes(configuration: &str) -> Vec<(String, i64)> {
 #[cfg(test)]
 mod tests {
     use super::*;
+
+    #[test]
+    fn a_filter_chooses_by_name_or_by_kind() {
+        let all = all(None, Some(Path::new("."))).unwrap();
+        let chosen = |filter: &str| -> Vec<_> {
+            let chosen = all.iter().filter(|it| it.is_chosen(&[filter.into()]));
+            chosen.map(Benchmark::full_name).collect()
+        };
+        assert_eq!(chosen("applications/").len(), 8);
+        assert_eq!(chosen("kernels/").len(), 41);
+        assert_eq!(chosen("Teal"), ["applications/teal"]);
+        assert_eq!(chosen("kernels/json"), ["kernels/json"]);
+    }
 
     #[test]
     fn sizes_come_from_the_first_list() {
