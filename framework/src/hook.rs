@@ -109,10 +109,13 @@ pub struct Unit {
     /// Interpreted calls and iterations count this down. At zero, where it stays, the interpreter
     /// asks the compiler, which sets it anew.
     pub countdown: Cell<u32>,
-    /// Interpreted calls of a function, or entries to a loop. Saturates.
+    /// The calls of a function outside optimised code, or the interpreter's entries to a loop.
     pub runs: Cell<u32>,
-    /// Interpreted iterations of a loop. Saturates.
+    /// The iterations of a loop outside optimised code.
     pub iterations: Cell<u32>,
+    /// First-tier code asks the compiler once a function's runs, or a loop's iterations, have
+    /// reached this. The iterations of the loops inside a unit bring it nearer, as they do `countdown`.
+    pub review_at: Cell<u32>,
     /// How many slots a function's frame has.
     pub slot_count: u32,
     /// Recorded before the compiler is asked.
@@ -125,6 +128,14 @@ pub struct Unit {
 }
 
 impl Unit {
+    /// Counts so many iterations of a loop inside it towards its own compilation.
+    #[inline]
+    pub(crate) fn warm(&self, iterations: u32) {
+        self.countdown
+            .update(|left| left.saturating_sub(iterations));
+        self.review_at.update(|at| at.saturating_sub(iterations));
+    }
+
     /// Where it starts, as `file:line`.
     pub fn position(&self) -> String {
         (self.class.locate)(self, 0).map_or_else(|| "builtin".into(), |at| at.to_string())
@@ -199,11 +210,22 @@ pub unsafe trait Compiler {
     /// The first value of [`Unit::countdown`].
     fn first_countdown(&self, is_loop: bool) -> u32;
 
+    /// The first value of [`Unit::review_at`].
+    fn first_review(&self, _is_loop: bool) -> u32 {
+        u32::MAX
+    }
+
     /// A function's countdown is at zero: runs the call in compiled code, or declines.
     fn call(&self, unit: &Unit, arguments: &[Words]) -> Option<Words>;
 
     /// A loop's countdown is at zero, between two iterations on `frame`.
     fn enter_loop(&self, unit: &Unit, frame: &FrameHeader) -> LoopOutcome;
+
+    /// A loop in first-tier code has reached its [`Unit::review_at`], between two iterations on
+    /// `frame`. [`LoopOutcome::Interpret`] lets that code go on.
+    fn review_loop(&self, _unit: &Unit, _frame: &FrameHeader) -> LoopOutcome {
+        LoopOutcome::Interpret
+    }
 
     /// The `State` or `Stable` at `address` has changed.
     fn invalidate(&self, address: usize);

@@ -51,6 +51,18 @@ pub(crate) fn poll_due_at_entry() -> bool {
     is_below_limit()
 }
 
+/// `Inst::InTier` for `Tier::First`.
+#[lift(intrinsic = InFirstTier)]
+#[inline(always)]
+pub(crate) fn in_first_tier() -> bool {
+    false
+}
+
+/// `Inst::Rarely`.
+#[lift(intrinsic = Rarely)]
+#[inline(always)]
+pub(crate) fn rarely() {}
+
 /// `Inst::Profile`.
 #[lift(intrinsic = Profile)]
 #[inline(always)]

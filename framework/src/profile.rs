@@ -3,7 +3,8 @@
 //! Invariant: each only ever moves towards the general case, and each move is a write to a
 //! [`State`], so code compiled before it is invalidated.
 
-use crate::primitives::count_branch;
+use crate::lifted::raw::cast;
+use crate::primitives::{count_branch, in_first_tier, rarely};
 use crate::{Gc, Lift, State, Trace, WeakState, deoptimize, lift};
 use std::cell::Cell;
 use std::fmt;
@@ -64,9 +65,27 @@ impl BranchProfile {
     /// Call this at the start of the path.
     #[inline(always)]
     pub fn enter(&self) {
-        if !self.entered.get() {
+        if in_first_tier() {
+            self.enter_without_leaving();
+        } else if !self.entered.get() {
             deoptimize();
             self.record();
+        }
+    }
+
+    /// The first tier keeps every path, so that taking a new one does not discard its code.
+    #[inline(always)]
+    #[allow(unsafe_code)]
+    fn enter_without_leaving(&self) {
+        // SAFETY: a `State` is a `Cell` and nothing more. As a plain `bool` it folds without making
+        // the code depend on it, which is sound because it is never cleared.
+        let was_entered_when_compiled = unsafe { *cast::<State<bool>, bool>(&self.entered) };
+        if !was_entered_when_compiled {
+            rarely();
+            // SAFETY: as above. As a `Cell` it is read when the code runs.
+            if !unsafe { cast::<State<bool>, Cell<bool>>(&self.entered) }.get() {
+                self.record();
+            }
         }
     }
 

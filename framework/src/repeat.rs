@@ -8,9 +8,10 @@ use crate::engine::{context, poll_in_loop};
 use crate::hook::{LoopOutcome, Unit, UnitClass};
 use crate::lifted::raw::cast;
 use crate::node::{FreshCopy, SourcePlace};
+use crate::primitives::{in_first_tier, rarely};
 use crate::unit::{UNCOMPILED, new_unit};
 use crate::{Children, Frame, GuestValue, Language, Location, Node, NodeClass, Trace, Unwind};
-use crate::{function_of, in_compiled_code, lift, tree_size};
+use crate::{boundary, function_of, in_compiled_code, lift, tree_size};
 use std::cell::Cell;
 
 /// How many iterations a whole run in compiled code counts for in the loops and the function around.
@@ -125,8 +126,10 @@ impl<B: LoopBody> Loop<B> {
         };
         let unit = &self.unit;
         unit.iterations.update(|all| all.saturating_add(iterations));
-        unit.countdown.update(|left| left.saturating_sub(elapsed));
-        (function.unit.countdown).update(|left| left.saturating_sub(iterations));
+        unit.countdown
+            .update(|left| left.saturating_sub(iterations));
+        unit.warm(elapsed.saturating_sub(iterations));
+        function.unit.warm(iterations);
         more
     }
 
@@ -154,7 +157,7 @@ impl<B: LoopBody> Loop<B> {
         if outcome != LoopOutcome::Interpret {
             let function = frame.target().header();
             (function.loop_clock).update(|now| now.wrapping_add(COMPILED_RUN_WEIGHT));
-            (function.unit.countdown).update(|left| left.saturating_sub(COMPILED_RUN_WEIGHT));
+            function.unit.warm(COMPILED_RUN_WEIGHT);
         }
         outcome
     }
@@ -207,7 +210,18 @@ impl<B: LoopBody> Loop<B> {
 fn iterate_compiled<B: LoopBody>(unit: &Unit, frame: &Frame<B::Language>) -> LoopOutcome {
     let site = frame.site();
     loop {
-        if !in_compiled_code() {
+        if in_first_tier() {
+            let iterations = unit.iterations.get();
+            if iterations < unit.review_at.get() {
+                unit.iterations.set(iterations + 1);
+            } else {
+                rarely();
+                let outcome = review_loop::<B::Language>(unit, frame);
+                if outcome != LoopOutcome::Interpret {
+                    return outcome;
+                }
+            }
+        } else if !in_compiled_code() {
             return LoopOutcome::Interpret;
         }
         if poll_in_loop().is_err() {
@@ -215,12 +229,22 @@ fn iterate_compiled<B: LoopBody>(unit: &Unit, frame: &Frame<B::Language>) -> Loo
         }
         // SAFETY: the module's invariant.
         match unsafe { cast::<Unit, Loop<B>>(unit) }.body.step(frame) {
+            Ok(true) if in_first_tier() => {}
             // So the site is no variable of the loop.
             Ok(true) => frame.set_site(site),
             Ok(false) => return LoopOutcome::Finished,
             Err(_) => return LoopOutcome::Unwinding,
         }
     }
+}
+
+// SAFETY: it holds only the loop and the frame, which its caller keeps alive.
+#[boundary(unsafe(unscanned))]
+fn review_loop<L: Language>(unit: &Unit, frame: &Frame<L>) -> LoopOutcome {
+    let compiler = context()
+        .compiler()
+        .expect("first-tier code has a compiler");
+    compiler.review_loop(unit, frame.header())
 }
 
 impl<B: LoopBody> Children for Loop<B> {

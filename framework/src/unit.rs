@@ -17,6 +17,7 @@ pub(crate) fn new_unit(class: &'static UnitClass, slot_count: Option<u32>) -> Un
         countdown: Cell::new(compiler().map_or(UNCOMPILED, |it| it.first_countdown(is_loop))),
         runs: Cell::new(0),
         iterations: Cell::new(0),
+        review_at: Cell::new(compiler().map_or(UNCOMPILED, |it| it.first_review(is_loop))),
         slot_count: slot_count.unwrap_or(0),
         arity: Cell::new(Arity::Unseen),
         attachment: Cell::new(0),

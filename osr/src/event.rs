@@ -45,7 +45,7 @@ pub struct Event {
     pub kind: EventKind,
 }
 
-/// What happened.
+/// What happened. Only the variants that say so are about the first tier.
 #[derive(Clone, Debug)]
 #[non_exhaustive]
 #[allow(missing_docs)]
@@ -63,7 +63,7 @@ pub enum EventKind {
     /// It was too large, and is tried again with this inlining budget.
     #[non_exhaustive]
     Retried { inlining_budget: u32 },
-    /// It cannot be compiled, and stays in the interpreter.
+    /// It cannot be optimised, and stays in the first tier.
     #[non_exhaustive]
     BailedOut { cause: String },
     /// A loop's code runs for the first time, on the frame of this function.
@@ -76,23 +76,47 @@ pub enum EventKind {
     /// Its code, finished or not, is thrown away.
     #[non_exhaustive]
     Discarded { cause: String },
-    /// Its code was thrown away too often, and it stays in the interpreter.
+    /// Its code was thrown away too often, and it stays in the first tier.
     #[non_exhaustive]
     Capped { attempts: u32, last_cause: String },
+    /// Its first-tier code is installed.
+    #[non_exhaustive]
+    FirstTierCompiled {
+        nodes: u32,
+        code_bytes: usize,
+        time: Duration,
+    },
+    /// The first tier cannot compile it, so it is interpreted unless it is optimised.
+    #[non_exhaustive]
+    FirstTierBailedOut { cause: String },
+    /// An activation has left its first-tier code for the interpreter.
+    #[non_exhaustive]
+    FirstTierLeft { cause: String },
+    /// Its first-tier code is thrown away.
+    #[non_exhaustive]
+    FirstTierDiscarded { cause: String },
 }
 
 impl EventKind {
     /// The `log` target.
     pub(crate) fn target(&self) -> &'static str {
         match self {
-            EventKind::Deoptimized { .. } | EventKind::Discarded { .. } => "deopt",
+            EventKind::Deoptimized { .. }
+            | EventKind::Discarded { .. }
+            | EventKind::FirstTierLeft { .. }
+            | EventKind::FirstTierDiscarded { .. } => "deopt",
             _ => "compile",
         }
     }
 
     pub(crate) fn level(&self) -> log::Level {
         match self {
-            EventKind::BailedOut { .. } | EventKind::Capped { .. } => log::Level::Warn,
+            EventKind::BailedOut { .. }
+            | EventKind::Capped { .. }
+            | EventKind::FirstTierBailedOut { .. } => log::Level::Warn,
+            EventKind::FirstTierCompiled { .. }
+            | EventKind::FirstTierLeft { .. }
+            | EventKind::FirstTierDiscarded { .. } => log::Level::Debug,
             _ => log::Level::Info,
         }
     }
@@ -135,9 +159,25 @@ impl fmt::Display for EventKind {
                 last_cause,
             } => write!(
                 formatter,
-                "left to the interpreter after {attempts} compilations; the last was discarded \
+                "no longer optimised after {attempts} compilations; the last was discarded \
                  because {last_cause}"
             ),
+            EventKind::FirstTierCompiled {
+                nodes,
+                code_bytes,
+                time,
+            } => write!(
+                formatter,
+                "first tier: {code_bytes} bytes for {nodes} nodes in {:.3} ms",
+                time.as_secs_f64() * 1e3
+            ),
+            EventKind::FirstTierBailedOut { cause } => {
+                write!(formatter, "first tier: refused: {cause}")
+            }
+            EventKind::FirstTierLeft { cause } => write!(formatter, "first tier: left: {cause}"),
+            EventKind::FirstTierDiscarded { cause } => {
+                write!(formatter, "first tier: dropped: {cause}")
+            }
         }
     }
 }

@@ -9,6 +9,7 @@ mod compilation;
 mod deopt;
 mod entry;
 mod event;
+mod first;
 mod host;
 #[doc(hidden)]
 pub mod interpreter;

@@ -11,7 +11,8 @@ type Listener<T> = Option<Arc<dyn Fn(&T) + Send + Sync>>;
 
 /// The just-in-time compiler, for [`EngineBuilder::compiler`](perigord::EngineBuilder::compiler).
 ///
-/// By default it optimises on a background thread, which starts with the first compilation. It
+/// Its first tier compiles warm code on the engine's thread, in microseconds. By default it optimises
+/// hot code on a background thread, which starts with the first such compilation. It
 /// reports through `log`, under the targets `compile`, `deopt`, `cache` and `inline`.
 ///
 /// ```
@@ -27,9 +28,12 @@ type Listener<T> = Option<Arc<dyn Fn(&T) + Send + Sync>>;
 #[must_use]
 pub struct Jit {
     pub(crate) is_disabled: bool,
+    pub(crate) without_first_tier: bool,
+    pub(crate) without_optimizing_tier: bool,
     pub(crate) synchronous: bool,
     pub(crate) stress_compilation: bool,
     pub(crate) stress_deoptimization: bool,
+    pub(crate) stress_tiers: bool,
     pub(crate) without_graph_cache: bool,
     pub(crate) shares_graph_cache: bool,
     pub(crate) threshold: Option<u32>,
@@ -53,6 +57,19 @@ impl Jit {
         self
     }
 
+    /// Whether warm code is compiled in one quick pass, as it is by default. If not, it is
+    /// interpreted until it is optimised.
+    pub fn first_tier(mut self, enabled: bool) -> Jit {
+        self.without_first_tier = !enabled;
+        self
+    }
+
+    /// Whether hot code is optimised, as it is by default. If not, it stays in the first tier.
+    pub fn optimizing_tier(mut self, enabled: bool) -> Jit {
+        self.without_optimizing_tier = !enabled;
+        self
+    }
+
     /// Compiles on the guest's thread, so that runs repeat exactly.
     pub fn synchronous(mut self, synchronous: bool) -> Jit {
         self.synchronous = synchronous;
@@ -71,6 +88,13 @@ impl Jit {
         self
     }
 
+    /// For testing a language: moves functions and loops between the tiers at points drawn from the
+    /// engine's seed, and compiles synchronously.
+    pub fn stress_tiers(mut self, stress: bool) -> Jit {
+        self.stress_tiers = stress;
+        self
+    }
+
     /// Whether simplified graphs of lifted methods are kept between uses, as they are by default.
     pub fn graph_cache(mut self, enabled: bool) -> Jit {
         self.without_graph_cache = !enabled;
@@ -85,8 +109,8 @@ impl Jit {
         self
     }
 
-    /// How many calls and iterations make a function hot. The thresholds for loops and for
-    /// recompilation scale with it.
+    /// How many calls and iterations make a function hot enough to be optimised. The thresholds for
+    /// loops, for the first tier and for recompilation scale with it.
     pub fn threshold(mut self, calls: u32) -> Jit {
         self.threshold = Some(calls.max(1));
         self
@@ -143,7 +167,7 @@ impl Jit {
     }
 
     pub(crate) fn is_synchronous(&self) -> bool {
-        self.synchronous || self.stress_compilation
+        self.synchronous || self.stress_compilation || self.stress_tiers
     }
 }
 

@@ -11,6 +11,7 @@ use crate::statistics::Statistics;
 use crate::tiering::Policy;
 use crate::{Event, EventKind, Jit, Subject, entry};
 use perigord::hook::{CompiledActivation, Compiler, FrameHeader, LoopOutcome, Unit, Words};
+use perigord::lifted::Tier;
 use perigord::stack::{StackTracer, View};
 use std::cell::RefCell;
 use std::rc::Rc;
@@ -28,9 +29,9 @@ pub(crate) struct Runtime {
 
 impl Runtime {
     pub(crate) fn new(options: Jit) -> Runtime {
-        let stress = options.stress_deoptimization;
+        let stress = options.stress_deoptimization || options.stress_tiers;
         Runtime {
-            policy: Policy::new(&options),
+            policy: Policy::new(&options, perigord::seed()),
             statistics: Statistics::default(),
             registry: Rc::default(),
             pipeline: Pipeline::new(&options),
@@ -66,11 +67,11 @@ unsafe impl Compiler for Runtime {
     }
 
     fn first_countdown(&self, is_loop: bool) -> u32 {
-        if is_loop {
-            self.policy.loop_threshold
-        } else {
-            self.policy.function_threshold
-        }
+        self.policy.first_countdown(is_loop)
+    }
+
+    fn first_review(&self, is_loop: bool) -> u32 {
+        self.policy.threshold(Tier::Optimizing, is_loop)
     }
 
     fn call(&self, unit: &Unit, arguments: &[Words]) -> Option<Words> {
@@ -79,6 +80,10 @@ unsafe impl Compiler for Runtime {
 
     fn enter_loop(&self, unit: &Unit, frame: &FrameHeader) -> LoopOutcome {
         self.continue_hot_loop(unit, frame)
+    }
+
+    fn review_loop(&self, unit: &Unit, frame: &FrameHeader) -> LoopOutcome {
+        self.review_first_tier_loop(unit, frame)
     }
 
     fn invalidate(&self, address: usize) {
@@ -100,8 +105,7 @@ unsafe impl Compiler for Runtime {
 
     fn after_marking(&self) {
         for code in self.registry.take_outdated() {
-            self.statistics.invalidations.increment();
-            self.discard(&code, "a value that it folded was collected".into());
+            self.invalidate_code(&code, || "a value that it folded was collected".into());
         }
     }
 

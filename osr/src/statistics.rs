@@ -39,6 +39,16 @@ pub(crate) struct Statistics {
     pub(crate) pure_calls_folded: Counter,
     pub(crate) phi_kinds: Counter,
     pub(crate) code_bytes: Counter,
+    pub(crate) compiled_nodes: Counter,
+    pub(crate) first_tier_compilations: Counter,
+    pub(crate) first_tier_nodes: Counter,
+    pub(crate) first_tier_code_bytes: Counter,
+    pub(crate) first_tier_entries: Counter,
+    pub(crate) first_tier_exits: Counter,
+    pub(crate) first_tier_discards: Counter,
+    pub(crate) first_tier_bailouts: Counter,
+    first_tier_time: Cell<Duration>,
+    first_tier_setup_time: Cell<Duration>,
     compile_time: Cell<Duration>,
     evaluation_time: Cell<Duration>,
     longest_compilation: Cell<Duration>,
@@ -56,6 +66,12 @@ impl Statistics {
         self.compile_time.update(|total| total + time);
         self.longest_compilation
             .update(|longest| longest.max(whole_compilation));
+    }
+
+    /// Counts a first-tier compilation, and the plans that had to be built for it.
+    pub(crate) fn add_first_tier(&self, time: Duration, setup: Duration) {
+        self.first_tier_time.update(|total| total + time);
+        self.first_tier_setup_time.update(|total| total + setup);
     }
 
     pub(crate) fn report(&self, report: &mut dyn FnMut(&'static str, f64)) {
@@ -80,9 +96,19 @@ impl Statistics {
             inlined_calls,
             pure_calls_folded,
             phi_kinds,
-            code_bytes
+            code_bytes,
+            compiled_nodes,
+            first_tier_compilations,
+            first_tier_nodes,
+            first_tier_code_bytes,
+            first_tier_entries,
+            first_tier_exits,
+            first_tier_discards,
+            first_tier_bailouts
         );
         for (key, time) in [
+            ("first_tier_ms", &self.first_tier_time),
+            ("first_tier_setup_ms", &self.first_tier_setup_time),
             ("compile_ms", &self.compile_time),
             ("partial_evaluation_ms", &self.evaluation_time),
             ("longest_compilation_ms", &self.longest_compilation),

@@ -7,6 +7,7 @@ pub mod cache;
 pub mod evaluator;
 pub mod graph;
 pub mod optimize;
+pub mod plan;
 pub mod stamp;
 pub mod text;
 pub mod verify;

@@ -3,6 +3,7 @@
 
 use super::CallTarget;
 use super::splitting::{Decision, decide};
+use crate::primitives::rarely;
 use crate::{Gc, Language, Node, Specialization, State, Trace, Unwind};
 use crate::{deoptimize, in_compiled_code, lift};
 use std::cell::Cell;
@@ -28,6 +29,7 @@ impl<L: Language> Edge<L> {
     #[inline(always)]
     fn call(&self, key: Gc<CallTarget<L>>, arguments: &[L::Value]) -> Result<L::Value, Unwind> {
         if !in_compiled_code() && key.header().polymorphic.get() && !self.settled.get() {
+            rarely();
             self.consider_splitting(key);
         }
         let callee = match self.split.get() {

@@ -275,6 +275,8 @@ pub enum Inst {
         src: Reg,
         counts: Reg,
     },
+    /// Tells the first tier that this path has seldom or never been taken.
+    Rarely,
     /// Compiled code leaves for the interpreter here. Otherwise it does nothing.
     Deoptimize {
         line: u32,

@@ -55,6 +55,8 @@ pub enum Intrinsic {
     InCompiledCode,
     /// `fn() -> bool`
     InFirstTier,
+    /// `fn()`
+    Rarely,
     /// `fn(T) -> bool`
     IsConstant,
     /// `fn() -> *const Machine`

@@ -58,6 +58,15 @@ pub(crate) struct Options {
     #[arg(long)]
     pub(crate) no_jit: bool,
 
+    /// Compile with these tiers alone
+    #[arg(
+        long,
+        value_delimiter = ',',
+        value_name = "TIERS",
+        conflicts_with = "no_jit"
+    )]
+    pub(crate) tiers: Vec<Tier>,
+
     /// Compile on the guest's thread, for repeatable runs
     #[arg(long)]
     pub(crate) sync_compile: bool,
@@ -113,11 +122,22 @@ pub(crate) struct Options {
 }
 
 #[derive(Clone, Copy, PartialEq, Eq, ValueEnum)]
+pub(crate) enum Tier {
+    /// Compiles warm code in one quick pass
+    First,
+    /// Inlines and optimises hot code
+    #[value(alias = "optimising")]
+    Optimizing,
+}
+
+#[derive(Clone, Copy, PartialEq, Eq, ValueEnum)]
 pub(crate) enum Stress {
     /// Compile almost at once
     Compile,
     /// Fail guards at seeded random points
     Deopt,
+    /// Move between the tiers at seeded random points
+    Tiers,
     /// Collect very often, and poison freed cells
     Gc,
     /// Interpret the lifted IR of every node in place of its native code, and compile nothing

@@ -13,6 +13,7 @@
 
 mod arguments;
 mod diagnostics;
+mod environment;
 mod explain;
 mod input;
 mod interrupt;
@@ -24,6 +25,7 @@ mod repl;
 mod session;
 mod statistics;
 
+pub use environment::EnvironmentOptions;
 pub use interrupt::CtrlC;
 pub use lines::{Line, LineReader};
 

@@ -33,7 +33,7 @@ fn line_of(call: &SampledCall) -> String {
 }
 
 /// A line for each stack, outermost call first, with its microseconds. The suffix `_[j]` is how flame
-/// graphs know compiled code.
+/// graphs know compiled code. It marks the optimising tier, and `_[1]` the first.
 fn folded(samples: &[Sample]) -> String {
     let mut stacks = BTreeMap::<String, Duration>::new();
     for sample in samples {
@@ -45,8 +45,10 @@ fn folded(samples: &[Sample]) -> String {
             (_, None) => frames.push(OUTSIDE.into()),
             (Activity::Interpreted, _) => {}
             (activity, Some(innermost)) => {
-                innermost.push_str("_[j]");
-                frames.extend((activity == Activity::Native).then(|| "(native)".into()));
+                let is_first = matches!(activity, Activity::FirstTier | Activity::FirstTierNative);
+                innermost.push_str(if is_first { "_[1]" } else { "_[j]" });
+                let is_native = matches!(activity, Activity::Native | Activity::FirstTierNative);
+                frames.extend(is_native.then(|| "(native)".into()));
             }
         }
         *stacks.entry(frames.join(";")).or_default() += sample.time;
@@ -106,16 +108,21 @@ fn section(text: &mut String, heading: &str, rows: &[(String, Row)], all: Durati
     };
     _ = writeln!(
         text,
-        "\n  total    self  interpreted  compiled  native  {heading}"
+        "\n  total    self  interpreted  first tier  compiled  native  {heading}"
     );
     for (name, row) in rows.iter().take(ROWS) {
-        let [interpreted, compiled, native] =
-            [Activity::Interpreted, Activity::Compiled, Activity::Native]
-                .map(|activity| share(row.own.get(&activity).copied().unwrap_or_default()));
+        let time = |activity| row.own.get(&activity).copied().unwrap_or_default();
+        let [interpreted, first, compiled] = [
+            Activity::Interpreted,
+            Activity::FirstTier,
+            Activity::Compiled,
+        ]
+        .map(|it| share(time(it)));
+        let native = share(time(Activity::Native) + time(Activity::FirstTierNative));
         let (total, own) = (share(row.total), share(row.own_time()));
         _ = writeln!(
             text,
-            "{total:>7}{own:>8}{interpreted:>13}{compiled:>10}{native:>8}  {name}"
+            "{total:>7}{own:>8}{interpreted:>13}{first:>12}{compiled:>10}{native:>8}  {name}"
         );
     }
     if rows.len() > ROWS {

@@ -1,17 +1,17 @@
 //! One engine, set up as the options say, and what is reported when it is done.
 
-use crate::arguments::{Options, Stress, Topic};
+use crate::arguments::{Options, Stress, Tier, Topic};
 use crate::diagnostics::{self, Status, UsageError};
 use crate::explain::Explanation;
 use crate::{CtrlC, output, profile, statistics};
-use perigord::{Engine, Error, Launch, Source, Termination};
+use perigord::{Engine, EngineBuilder, Error, Language, Launch, Source, Termination};
 use perigord_osr::{IrOnly, Jit, Profiler};
 use std::ffi::OsString;
 use std::io::Write;
 use std::path::Path;
 
 pub(crate) struct Session {
-    command: &'static str,
+    pub(crate) command: &'static str,
     options: Options,
     explanation: Option<Explanation>,
     profiler: Profiler,
@@ -52,6 +52,13 @@ impl Session {
 
     /// Makes the engine, or reports why it cannot and gives the exit status.
     pub(crate) fn engine<L: Launch>(&self) -> Result<Engine<L>, Status> {
+        self.engine_builder().try_build(L::create).map_err(|error| {
+            diagnostics::print(format_args!("{}: {error}\n", self.command));
+            Status::LIMIT
+        })
+    }
+
+    pub(crate) fn engine_builder<L: Language>(&self) -> EngineBuilder<L> {
         let options = &self.options;
         let mut builder = Engine::builder().gc_stress(options.stress.contains(&Stress::Gc));
         if options.stress.contains(&Stress::Lifted) {
@@ -71,16 +78,17 @@ impl Session {
         if let Some(bytes) = options.max_stack {
             builder = builder.stack_size(bytes);
         }
-        builder.try_build(L::create).map_err(|error| {
-            diagnostics::print(format_args!("{}: {error}\n", self.command));
-            Status::LIMIT
-        })
+        builder
     }
 
     fn jit(&self) -> Jit {
         let options = &self.options;
+        let uses = |tier| options.tiers.is_empty() || options.tiers.contains(&tier);
         let mut jit = Jit::new()
             .enabled(!options.no_jit)
+            .first_tier(uses(Tier::First))
+            .optimizing_tier(uses(Tier::Optimizing))
+            .stress_tiers(options.stress.contains(&Stress::Tiers))
             .synchronous(options.sync_compile || self.explanation.is_some())
             .stress_compilation(options.stress.contains(&Stress::Compile))
             .stress_deoptimization(options.stress.contains(&Stress::Deopt))
@@ -128,17 +136,28 @@ impl Session {
         if may_go_on && let Err(error) = engine.enter(|language| language.shut_down()) {
             status = self.report(&error);
         }
+        for error in self.write_reports(|| engine.statistics()) {
+            status = diagnostics::report_usage(self.command, &error);
+        }
+        status
+    }
+
+    /// Writes what was asked for, and gives what could not be.
+    pub(crate) fn write_reports(
+        &self,
+        counters: impl FnOnce() -> Vec<(&'static str, f64)>,
+    ) -> Vec<UsageError> {
         let options = &self.options;
         let reports = [
             self.explanation.as_ref().map(Explanation::write),
             (options.profile.as_ref()).map(|file| profile::write(&self.profiler, file.as_deref())),
-            (options.stats.as_ref())
-                .map(|file| statistics::write(engine.statistics(), file.as_deref())),
+            (options.stats.as_ref()).map(|file| statistics::write(counters(), file.as_deref())),
         ];
-        for error in reports.into_iter().flatten().filter_map(Result::err) {
-            status = diagnostics::report_usage(self.command, &error);
-        }
-        status
+        reports
+            .into_iter()
+            .flatten()
+            .filter_map(Result::err)
+            .collect()
     }
 }
 

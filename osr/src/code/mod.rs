@@ -7,19 +7,24 @@
 //! Code does not keep alive what it has folded, or compiling would change what a collection frees.
 //! It is discarded when any of that dies.
 
+mod dependents;
 mod exits;
 mod registry;
+mod stops;
 
 pub(crate) use exits::{Contents, Exits, MethodState};
-pub(crate) use registry::Registry;
+pub(crate) use registry::{Registry, Reliance};
+pub(crate) use stops::{Located, Stop, Stops};
 
 use crate::compilation::{Job, Summary};
 use crate::deopt::FrameEdits;
 use crate::host::{self, UnitPointer};
-use crate::lower::Compiled;
 use perigord::heap::{ExternalBytes, HeapState, Trace, Tracer, WeakContainer};
 use perigord::hook::{Arity, Unit};
+use perigord::lifted::Tier;
+use perigord_pe::evaluator::Root;
 use perigord_x64::Installed;
+use perigord_x64::convention::LARGE_FRAME;
 use std::cell::{Cell, OnceCell, RefCell};
 use std::rc::Rc;
 use std::sync::Arc;
@@ -35,12 +40,24 @@ pub(crate) enum Specialization {
     },
 }
 
+impl Specialization {
+    pub(crate) fn of(root: Root, entry_tags: Vec<(u32, u64)>) -> Specialization {
+        match root {
+            Root::Function { arity, .. } => Specialization::Function(arity),
+            Root::Loop { frame, .. } => Specialization::Loop {
+                function: frame.link.unit,
+                entry_tags,
+            },
+        }
+    }
+}
+
 /// Installed code, and how to leave it.
 pub(crate) struct MachineCode {
     installed: Installed,
-    /// Its `bytes` have been given up.
-    pub(crate) compiled: Compiled,
-    pub(crate) exits: Exits,
+    /// How far the stack pointer is below the frame base.
+    pub(crate) frame_size: u32,
+    pub(crate) stops: Stops,
     _footprint: ExternalBytes,
 }
 
@@ -49,11 +66,20 @@ impl MachineCode {
         self.installed.address()
     }
 
+    /// Where a frame that will return to this address has stopped.
+    pub(crate) fn stop_at(&self, return_address: usize) -> Stop<'_> {
+        let stop = self.stops.at((return_address - self.address()) as u32);
+        stop.expect("a frame stops only where it has a snapshot")
+    }
+
     /// Whether the stack has room for its frame. If not, the interpreter's poll makes room or finds
     /// out why. A requested poll leaves none: the code's own check would send the call back here.
     pub(crate) fn fits_on_stack(&self) -> bool {
+        if self.frame_size <= LARGE_FRAME {
+            return true;
+        }
         let (stack_pointer, limit) = host::stack_extent();
-        let fits = self.compiled.fits(stack_pointer, limit);
+        let fits = stack_pointer.saturating_sub((self.frame_size + LARGE_FRAME) as usize) >= limit;
         if !fits {
             HeapState::current().request_poll();
         }
@@ -63,6 +89,7 @@ impl MachineCode {
 
 pub(crate) struct Code {
     pub(crate) unit: UnitPointer,
+    pub(crate) tier: Tier,
     pub(crate) specialization: Specialization,
     pub(crate) summary: Summary,
     /// The compiler thread's work, until that is installed or cancelled.
@@ -75,7 +102,7 @@ pub(crate) struct Code {
     /// Its unit, and what folded calls have made for it alone.
     owned: Vec<usize>,
     constants: Vec<usize>,
-    /// Emptied when the code is discarded.
+    /// Sorted. Emptied when the code is discarded.
     dependencies: RefCell<Vec<usize>>,
     is_discarded: Cell<bool>,
     machine_code: OnceCell<MachineCode>,
@@ -86,6 +113,18 @@ pub(crate) struct Code {
 impl Code {
     pub(crate) fn is_loop(&self) -> bool {
         matches!(self.specialization, Specialization::Loop { .. })
+    }
+
+    /// The function on whose frames it runs. A loop's is known only until the code is discarded.
+    #[allow(unsafe_code)]
+    pub(crate) fn function(&self) -> Option<&Unit> {
+        match self.specialization {
+            Specialization::Function(_) => Some(&self.unit),
+            // SAFETY: it is among the code's constants, so its death would have discarded the code.
+            Specialization::Loop { function, .. } => {
+                (!self.is_discarded()).then(|| unsafe { &*function })
+            }
+        }
     }
 
     pub(crate) fn is_discarded(&self) -> bool {
@@ -132,7 +171,9 @@ unsafe impl Trace for Code {
 
 impl WeakContainer for Code {
     fn clear_keys(&self, tracer: &mut Tracer) {
-        if (self.constants.iter()).any(|&word| tracer.is_interior_dead(word)) {
+        let dependencies = self.dependencies.borrow();
+        let mut folded = self.constants.iter().chain(dependencies.iter());
+        if folded.any(|&word| tracer.is_interior_dead(word)) {
             self.registry.note_outdated(self);
         }
     }

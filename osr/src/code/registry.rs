@@ -4,14 +4,13 @@
 //! dropped. The collector drops dead cells before it reuses any memory, so every entry is live. So is
 //! each cell that an entry depends on, or the code would have been discarded.
 
-use super::{Code, Exits, MachineCode, Specialization};
+use super::dependents::Dependents;
+use super::{Code, MachineCode, Specialization, Stops};
 use crate::compilation::Summary;
 use crate::host::UnitPointer;
-use crate::lower::Compiled;
-use hashbrown::hash_map::Entry;
-use hashbrown::{HashMap, HashSet};
 use perigord::heap::{ExternalBytes, Gc};
 use perigord::hook::Unit;
+use perigord::lifted::Tier;
 use perigord_x64::{CacheError, CodeCache, Installed};
 use std::cell::{Cell, OnceCell, RefCell};
 use std::collections::BTreeMap;
@@ -22,85 +21,57 @@ pub(crate) struct Registry {
     cache: RefCell<CodeCache>,
     /// Installed code and its end, by its start.
     by_address: RefCell<BTreeMap<usize, (usize, Gc<Code>)>>,
-    dependents: RefCell<HashMap<usize, Dependents>>,
+    dependents: RefCell<Dependents>,
     live_bytes: Cell<usize>,
     /// Live code of which the collection in progress has found a constant dead.
     outdated: RefCell<Vec<Gc<Code>>>,
 }
 
-/// The code that folded one cell. Nearly every cell has one or two, and a few have thousands.
-enum Dependents {
-    Few(smallvec::SmallVec<[CodeKey; 2]>),
-    Many(Box<HashSet<CodeKey>>),
+/// What some code has taken from the heap.
+pub(crate) struct Reliance {
+    /// The address of each `State` and `Stable` that was folded.
+    pub(crate) dependencies: Vec<usize>,
+    /// The code is wrong once a cell that one of these lies in has died.
+    pub(crate) constants: Vec<usize>,
+    /// What folded calls have given, which may be cells that nothing else refers to.
+    pub(crate) owned: Vec<usize>,
 }
 
-type CodeKey = *const Code;
-
-impl Dependents {
-    const FEW: usize = 16;
-
-    fn insert(&mut self, code: CodeKey) {
-        match self {
-            Dependents::Few(few) if few.len() < Self::FEW => few.push(code),
-            Dependents::Few(few) => {
-                *self = Dependents::Many(Box::new(few.iter().copied().chain([code]).collect()));
-            }
-            Dependents::Many(many) => _ = many.insert(code),
-        }
-    }
-
-    /// Returns whether none is left.
-    fn remove(&mut self, code: CodeKey) -> bool {
-        match self {
-            Dependents::Few(few) => {
-                few.retain(|other| *other != code);
-                few.is_empty()
-            }
-            Dependents::Many(many) => {
-                many.remove(&code);
-                many.is_empty()
-            }
-        }
-    }
-
-    fn to_vec(&self) -> Vec<CodeKey> {
-        match self {
-            Dependents::Few(few) => few.to_vec(),
-            Dependents::Many(many) => many.iter().copied().collect(),
-        }
-    }
+fn without_repeats(mut addresses: Vec<usize>) -> Vec<usize> {
+    addresses.sort_unstable();
+    addresses.dedup();
+    addresses.shrink_to_fit();
+    addresses
 }
 
 impl Registry {
-    /// Makes the code object of a graph that has just been built.
+    /// Makes the code object of a unit that has just been evaluated.
     pub(crate) fn create(
         self: &Rc<Self>,
         unit: &Unit,
+        tier: Tier,
         specialization: Specialization,
         summary: Summary,
-        mut dependencies: Vec<usize>,
-        mut constants: Vec<usize>,
-        mut owned: Vec<usize>,
+        mut reliance: Reliance,
     ) -> Gc<Code> {
-        dependencies.sort_unstable();
-        dependencies.dedup();
-        owned.push(std::ptr::from_ref(unit) as usize);
-        constants.extend(&dependencies);
+        reliance.owned.push(std::ptr::from_ref(unit) as usize);
         if let Specialization::Loop { function, .. } = specialization {
-            constants.push(function as usize);
+            reliance.constants.push(function as usize);
         }
-        constants.sort_unstable();
-        constants.dedup();
-        constants.shrink_to_fit();
+        let [dependencies, constants, owned] =
+            [reliance.dependencies, reliance.constants, reliance.owned].map(without_repeats);
         let code = Gc::new(Code {
             unit: UnitPointer::new(unit),
+            tier,
             specialization,
             summary,
             job: RefCell::default(),
             failures: RefCell::default(),
             edits: RefCell::default(),
             has_run: Cell::new(false),
-            _footprint: ExternalBytes::new(3 * size_of_val(&constants[..])),
+            _footprint: ExternalBytes::new(
+                2 * size_of_val(&dependencies[..]) + size_of_val(&constants[..]),
+            ),
             owned,
             constants,
             dependencies: RefCell::new(dependencies),
@@ -108,13 +79,7 @@ impl Registry {
             machine_code: OnceCell::new(),
             registry: Rc::clone(self),
         });
-        let mut dependents = self.dependents.borrow_mut();
-        for &address in code.dependencies.borrow().iter() {
-            let none = || Dependents::Few(smallvec::SmallVec::new());
-            let entry = dependents.entry(address).or_insert_with(none);
-            entry.insert(std::ptr::from_ref(&*code));
-        }
-        drop(dependents);
+        (self.dependents.borrow_mut()).add(&*code, &code.dependencies.borrow());
         code
     }
 
@@ -122,22 +87,22 @@ impl Registry {
     pub(crate) fn install(
         &self,
         code: Gc<Code>,
-        mut compiled: Compiled,
-        exits: Exits,
+        bytes: &[u8],
+        frame_size: u32,
+        stops: Stops,
         name: impl FnOnce() -> String,
     ) -> Result<(), CacheError> {
-        let bytes = std::mem::take(&mut compiled.bytes);
-        let installed = self.cache.borrow_mut().install(&bytes, name)?;
+        let installed = self.cache.borrow_mut().install(bytes, name)?;
         let range = installed.address()..installed.address() + installed.bytes();
-        let footprint = bytes.len() + compiled.footprint() + exits.footprint();
+        let footprint = bytes.len() + stops.footprint();
         self.live_bytes.update(|live| live + bytes.len());
         self.by_address
             .borrow_mut()
             .insert(range.start, (range.end, code));
         code.machine_code.get_or_init(|| MachineCode {
             installed,
-            compiled,
-            exits,
+            frame_size,
+            stops,
             _footprint: ExternalBytes::new(footprint),
         });
         Ok(())
@@ -154,10 +119,11 @@ impl Registry {
     #[allow(unsafe_code)]
     pub(crate) fn dependents_of(&self, address: usize) -> Vec<&Code> {
         let dependents = self.dependents.borrow();
-        let keys = dependents.get(&address).map(Dependents::to_vec);
         // SAFETY: every entry is live, by the module's invariant.
-        let borrow = |key: CodeKey| unsafe { &*key };
-        let mut codes: Vec<_> = keys.into_iter().flatten().map(borrow).collect();
+        let borrow = |key: *const Code| unsafe { &*key };
+        let has_folded = |code: &&Code| code.dependencies.borrow().binary_search(&address).is_ok();
+        let near = dependents.candidates(address).map(borrow);
+        let mut codes: Vec<_> = near.filter(has_folded).collect();
         codes.sort_unstable_by_key(|code| code.summary.serial);
         codes
     }
@@ -177,18 +143,11 @@ impl Registry {
     }
 
     pub(super) fn forget_dependencies(&self, code: &Code) {
-        let mut dependents = self.dependents.borrow_mut();
-        for address in code.dependencies.take() {
-            if let Entry::Occupied(mut entry) = dependents.entry(address)
-                && entry.get_mut().remove(code)
-            {
-                entry.remove();
-            }
-        }
+        (self.dependents.borrow_mut()).remove(code, &code.dependencies.take());
     }
 
     pub(super) fn patch(&self, code: &MachineCode) {
-        let points = code.compiled.patch_points();
+        let points = code.stops.patch_points();
         let patched = self.cache.borrow_mut().patch(&code.installed, points);
         // Going on in code that is known to be wrong would be worse.
         patched.expect("invalid code cannot be stopped");

@@ -6,13 +6,15 @@
 
 mod assertions;
 mod dump;
+mod first;
 mod generation;
 mod graphs;
 mod queue;
 
 pub(crate) use queue::Job;
 
-use crate::code::{Code, Specialization};
+use crate::code::{Code, Reliance, Specialization, Stops};
+use crate::first::FirstTier;
 use crate::report::SourceMap;
 use crate::runtime::Runtime;
 use crate::{Compilation, EventKind, Jit, Listing, Subject, host, lower};
@@ -22,6 +24,7 @@ use generation::{Generated, Task};
 use graphs::Graphs;
 use perigord::heap::{Gc, HeapState};
 use perigord::hook::{Unit, affordable_stack_bytes};
+use perigord::lifted::Tier;
 use perigord_pe::evaluator::{self, Bailout, Evaluated, Host, Root};
 use perigord_pe::graph::{Graph, Inst, Origin};
 use queue::Pool;
@@ -40,6 +43,8 @@ pub(crate) struct Summary {
     /// Counts an engine's compilations from 1.
     pub(crate) serial: u64,
     inlined_calls: usize,
+    /// The size of its tree, and of each that it inlines.
+    nodes: u64,
     pure_calls_folded: u32,
     evaluation_time: Duration,
     /// Only if someone wants to know where the code comes from.
@@ -49,6 +54,18 @@ pub(crate) struct Summary {
 }
 
 impl Summary {
+    fn new(serial: u64) -> Summary {
+        Summary {
+            serial,
+            inlined_calls: 0,
+            nodes: 0,
+            pure_calls_folded: 0,
+            evaluation_time: Duration::ZERO,
+            source_map: None,
+            origins: OnceCell::new(),
+        }
+    }
+
     pub(crate) fn origin_of(&self, inst: Inst) -> Option<Origin> {
         Some(self.origins.get()?[inst.as_u32() as usize])
     }
@@ -56,6 +73,7 @@ impl Summary {
 
 pub(crate) struct Pipeline {
     graphs: RefCell<Graphs>,
+    first_tier: RefCell<FirstTier>,
     serial: Cell<u64>,
 }
 
@@ -63,8 +81,14 @@ impl Pipeline {
     pub(crate) fn new(options: &Jit) -> Pipeline {
         Pipeline {
             graphs: RefCell::new(Graphs::new(options)),
+            first_tier: RefCell::default(),
             serial: Cell::new(0),
         }
+    }
+
+    fn next_serial(&self) -> u64 {
+        self.serial.update(|serial| serial + 1);
+        self.serial.get()
     }
 
     pub(crate) fn report_graph_cache(&self, report: &mut dyn FnMut(&'static str, f64)) {
@@ -123,6 +147,14 @@ fn unit_of(root: Root<'_>) -> (&Unit, bool) {
     }
 }
 
+#[allow(unsafe_code)]
+fn count_nodes(root: &Unit, evaluated: &Evaluated) -> u64 {
+    // SAFETY: these are the addresses of units, and nothing has collected since they were inlined.
+    let inlined = (evaluated.inlined.iter()).map(|&unit| unsafe { &*(unit as *const Unit) });
+    let sizes = inlined.chain([root]).map(|unit| (unit.class.size)(unit));
+    sizes.map(u64::from).sum()
+}
+
 impl Runtime {
     /// Evaluates `root` and has its code generated, now or later. Lowers `inlining_budget` to what
     /// turned out to fit.
@@ -131,13 +163,12 @@ impl Runtime {
         root: Root,
         inlining_budget: &Cell<u32>,
     ) -> Result<Gc<Code>, String> {
-        let serial = self.pipeline.serial.get() + 1;
-        self.pipeline.serial.set(serial);
+        let serial = self.pipeline.next_serial();
         let start = Instant::now();
         let evaluated = self.evaluate_within_budget(root, inlining_budget);
         let evaluation_time = start.elapsed();
         self.statistics.add_evaluation(evaluation_time);
-        self.policy.charge(evaluation_time);
+        self.policy.charge(Tier::Optimizing, evaluation_time);
         let evaluated = evaluated?;
         let map = || SourceMap::new(root, &evaluated);
         if let Some((problem, origin)) = assertions::find_failure(&evaluated.graph) {
@@ -151,26 +182,22 @@ impl Runtime {
         let summary = Summary {
             serial,
             inlined_calls: evaluated.inlined.len(),
+            nodes: on_own_stack(|| count_nodes(unit_of(root).0, &evaluated))?,
             pure_calls_folded: evaluated.pure_calls_folded,
             evaluation_time,
             source_map,
             origins: OnceCell::new(),
         };
-        let specialization = match root {
-            Root::Function { arity, .. } => Specialization::Function(arity),
-            Root::Loop { frame, .. } => Specialization::Loop {
-                function: frame.link.unit,
-                entry_tags: evaluated.entry_tags,
-            },
+        let specialization = Specialization::of(root, evaluated.entry_tags);
+        let reliance = Reliance {
+            dependencies: evaluated.dependencies,
+            constants: evaluated.constants,
+            owned: evaluated.folded_results,
         };
-        let code = self.registry.create(
-            unit_of(root).0,
-            specialization,
-            summary,
-            evaluated.dependencies,
-            evaluated.constants,
-            evaluated.folded_results,
-        );
+        let (unit, tier) = (unit_of(root).0, Tier::Optimizing);
+        let code = self
+            .registry
+            .create(unit, tier, specialization, summary, reliance);
         let job = self.submit(self.task(root, serial, evaluated.graph, is_observed));
         let job = job.inspect_err(|_| code.discard())?;
         code.job.replace(Some(job));
@@ -234,7 +261,7 @@ impl Runtime {
     /// code cache has no room, or if its compiler thread is gone.
     pub(crate) fn finish_compilation(&self, code: Gc<Code>) -> Result<bool, String> {
         if (code.job.borrow().as_ref()).is_some_and(|job| job.is_inherited()) {
-            self.discard(&code, "the process forked while it was compiled".into());
+            self.discard(&code, || "the process forked while it was compiled".into());
             return Ok(false);
         }
         let Some(outcome) = code.job.borrow().as_ref().and_then(|job| job.poll()) else {
@@ -242,39 +269,64 @@ impl Runtime {
         };
         code.job.take();
         let generated = outcome?;
-        let needed = self.registry.live_bytes() + generated.compiled.bytes.len();
-        if self.options.max_code.is_some_and(|limit| needed > limit) {
-            self.statistics.code_cache_refusals.increment();
-            self.discard(&code, "the code cache is full".into());
+        if !self.has_room_for(generated.compiled.bytes.len()) {
+            self.discard(&code, || "the code cache is full".into());
             return Ok(false);
         }
         self.install(code, generated)?;
         Ok(true)
     }
 
-    fn install(&self, code: Gc<Code>, generated: Generated) -> Result<(), String> {
-        let subject = || Subject::of(&code.unit, code.is_loop());
-        let tell_listeners = self.describe_code(&code, generated.graph, &generated.compiled);
-        let start = Instant::now();
-        let (code_bytes, phi_kinds) =
-            (generated.compiled.bytes.len(), generated.compiled.phi_kinds);
+    /// Whether the code cache can take so many more bytes. Counts a refusal if not.
+    fn has_room_for(&self, bytes: usize) -> bool {
+        let needed = self.registry.live_bytes() + bytes;
+        let is_full = self.options.max_code.is_some_and(|limit| needed > limit);
+        self.statistics.code_cache_refusals.add(is_full.into());
+        !is_full
+    }
+
+    fn make_executable(
+        &self,
+        code: Gc<Code>,
+        bytes: &[u8],
+        frame_size: u32,
+        stops: Stops,
+    ) -> Result<(), String> {
         self.attach_to_machine();
-        let name = || subject().to_string();
-        (self.registry)
-            .install(code, generated.compiled, generated.exits, name)
+        let name = || match (code.tier, Subject::of(&code.unit, code.is_loop())) {
+            (Tier::First, subject) => format!("{subject} [first tier]"),
+            (Tier::Optimizing, subject) => subject.to_string(),
+        };
+        (self.registry.install(code, bytes, frame_size, stops, name))
             .map_err(|error| error.to_string())?;
         if let (Some(sampler), Some(installed)) = (&self.sampler, code.machine_code()) {
-            sampler.add_code(installed.address()..installed.address() + code_bytes);
+            sampler.add_code(installed.address()..installed.address() + bytes.len());
         }
+        Ok(())
+    }
+
+    fn install(&self, code: Gc<Code>, generated: Generated) -> Result<(), String> {
+        let tell_listeners = self.describe_code(&code, generated.graph, &generated.compiled);
+        let start = Instant::now();
+        let (mut compiled, exits) = (generated.compiled, generated.exits);
+        let bytes = std::mem::take(&mut compiled.bytes);
+        let (code_bytes, phi_kinds) = (bytes.len(), compiled.phi_kinds);
+        self.make_executable(
+            code,
+            &bytes,
+            compiled.frame_size,
+            Stops::Optimized { compiled, exits },
+        )?;
 
         let (summary, statistics) = (&code.summary, &self.statistics);
         let generation_time = generated.time + start.elapsed();
         // The compiler thread shares caches with the guest, and perhaps a core.
-        self.policy.charge(generation_time / 2);
+        self.policy.charge(Tier::Optimizing, generation_time / 2);
         let time = summary.evaluation_time + generation_time;
         statistics.add_generation(generation_time, time);
         statistics.compilations.increment();
         statistics.osr_compilations.add(code.is_loop().into());
+        statistics.compiled_nodes.add(summary.nodes);
         statistics.code_bytes.add(code_bytes as u64);
         statistics.phi_kinds.add(phi_kinds.into());
         statistics.inlined_calls.add(summary.inlined_calls as u64);

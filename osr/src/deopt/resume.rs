@@ -8,7 +8,6 @@ use super::stopped::{Addresses, Stopped, add_areas};
 use crate::code::{Code, MethodState};
 use crate::host;
 use crate::interpreter::{Activation, ChainGuard, Mode, Results};
-use crate::lower::{Site, SiteKind};
 use crate::roots::live_in;
 use perigord::heap::{Gc, Trace};
 use perigord::hook::{Link, UNWINDING, Words};
@@ -30,8 +29,7 @@ pub(crate) fn function_result(results: &[u64]) -> Words {
 /// The addresses are on its stack.
 struct Unfinished {
     code: Gc<Code>,
-    /// It lies in `code`.
-    site: *const Site,
+    return_address: usize,
     stack_pointer: usize,
     /// The memory of the snapshot's stack objects.
     objects: usize,
@@ -49,14 +47,14 @@ impl Keep for Unfinished {
         let code = self.code.machine_code().expect("running code is installed");
         // SAFETY: `resume` has laid the memory out like this, and filled it from the snapshot.
         unsafe {
-            let (site, mut object) = (&*self.site, self.objects);
-            add_areas(code, site, self.stack_pointer, stack);
-            for data in code.exits.objects(site.snapshot) {
+            let (stop, mut object) = (code.stop_at(self.return_address), self.objects);
+            add_areas(stop, self.stack_pointer, stack);
+            for data in stop.objects() {
                 let end = object + 8 * stack_words(data.storage);
                 stack.add_area(std::mem::replace(&mut object, end)..end);
             }
             let mut words = stack.view().place(self.registers);
-            for state in code.exits.methods(site.snapshot).skip(self.started) {
+            for state in stop.methods().skip(self.started) {
                 let index = |wanted| state.registers.iter().position(|it| it.0 == wanted);
                 let read = |register| Some(words.add(index(register)?).read());
                 for &(register, _) in state.registers {
@@ -85,7 +83,7 @@ impl Stopped<'_> {
                 registers = outer;
                 let unfinished = Held::NOTHING.and(Unfinished {
                     code,
-                    site: self.site,
+                    return_address: self.frame.return_address,
                     stack_pointer: self.frame.stack_pointer,
                     objects: objects.as_ptr() as usize,
                     started,
@@ -120,10 +118,7 @@ impl Stopped<'_> {
             unsafe { (&raw mut (*link).previous).write(machine.top.replace(link)) };
         }
         machine.exit_sp.set(self.frame.caller_stack_pointer());
-        let SiteKind::Call(call) = self.site.kind else {
-            return None;
-        };
-        let results = self.machine_code.exits.call_results(call);
+        let results = self.stop.results()?;
         Some(results.iter().map(|&value| word(value)).collect())
     }
 

@@ -2,7 +2,7 @@
 
 use hashbrown::HashSet;
 use perigord_pe::evaluator::Stress;
-use std::cell::Cell;
+use std::cell::{Cell, RefCell};
 
 /// The sites of speculations that are not made again.
 ///
@@ -34,7 +34,7 @@ pub(crate) struct StressCountdown {
     /// Compiled code counts this down, so it must not move.
     remaining: Box<Cell<i64>>,
     failures: Cell<u64>,
-    random: Cell<u64>,
+    random: RefCell<fastrand::Rng>,
 }
 
 impl StressCountdown {
@@ -42,7 +42,7 @@ impl StressCountdown {
         let countdown = StressCountdown {
             remaining: Box::default(),
             failures: Cell::new(0),
-            random: Cell::new(seed),
+            random: fastrand::Rng::with_seed(seed).into(),
         };
         countdown.rewind();
         countdown
@@ -64,14 +64,8 @@ impl StressCountdown {
         self.remaining.set(1 + (self.next_random() % bound) as i64);
     }
 
-    /// SplitMix64.
     fn next_random(&self) -> u64 {
-        self.random
-            .update(|state| state.wrapping_add(0x9e37_79b9_7f4a_7c15));
-        let mut word = self.random.get();
-        word = (word ^ word >> 30).wrapping_mul(0xbf58_476d_1ce4_e5b9);
-        word = (word ^ word >> 27).wrapping_mul(0x94d0_49bb_1331_11eb);
-        word ^ word >> 31
+        self.random.borrow_mut().u64(..)
     }
 }
 

@@ -4,15 +4,14 @@
 //! so the addresses that it gathers need no roots.
 #![allow(unsafe_code)]
 
-use crate::code::{Code, Contents, MachineCode, MethodState};
+use crate::code::{Code, Contents, Located, MethodState, Stop};
 use crate::host;
 use crate::interpreter::memory;
-use crate::lower::Site;
 use hashbrown::HashMap;
 use perigord::hook::FrameHeader;
 use perigord::lifted::Access;
 use perigord::stack::{StackTracer, View};
-use perigord_pe::graph::{Def, Object, Storage, Value};
+use perigord_pe::graph::{Object, Storage, Value};
 use perigord_x64::Frame;
 
 /// What a value stands for.
@@ -37,8 +36,7 @@ pub(super) type Addresses = HashMap<Object, u64>;
 
 pub(super) struct Stopped<'a> {
     pub(super) code: &'a Code,
-    pub(super) machine_code: &'a MachineCode,
-    pub(super) site: &'a Site,
+    pub(super) stop: Stop<'a>,
     pub(super) frame: Frame,
     /// Where its stack is now. Every address here is as the frame itself sees it.
     pub(super) view: View,
@@ -46,14 +44,9 @@ pub(super) struct Stopped<'a> {
     objects: Vec<Contents<'a>>,
 }
 
-/// Makes known the memory of a frame that has stopped at `site`.
-pub(super) fn add_areas(
-    code: &MachineCode,
-    site: &Site,
-    stack_pointer: usize,
-    stack: &mut StackTracer,
-) {
-    for area in code.compiled.areas(site) {
+/// Makes known the memory of a frame that has stopped at `stop`.
+pub(super) fn add_areas(stop: Stop, stack_pointer: usize, stack: &mut StackTracer) {
+    for area in stop.areas() {
         // SAFETY: compiled code fills an area before it keeps a pointer to it.
         unsafe {
             stack.add_area(stack_pointer + area.start as usize..stack_pointer + area.end as usize)
@@ -65,22 +58,19 @@ impl<'a> Stopped<'a> {
     /// `frame` must be stopped in `code`, and stay so while the result lives.
     pub(super) fn new(code: &'a Code, frame: Frame, view: View) -> Stopped<'a> {
         let machine_code = code.machine_code().expect("running code is installed");
-        let offset = frame.return_address - machine_code.address();
-        let site = machine_code.compiled.site_at(offset as u32);
-        let site = site.expect("a frame stops only where it has a snapshot");
+        let stop = machine_code.stop_at(frame.return_address);
         Stopped {
             code,
-            machine_code,
-            site,
+            stop,
             frame,
             view,
-            objects: machine_code.exits.objects(site.snapshot).collect(),
+            objects: stop.objects().collect(),
         }
     }
 
     /// The methods in progress, innermost first.
     pub(super) fn methods(&self) -> impl Iterator<Item = MethodState<'a>> + use<'a> {
-        self.machine_code.exits.methods(self.site.snapshot)
+        self.stop.methods()
     }
 
     pub(super) fn objects(&self) -> impl Iterator<Item = Contents<'a>> {
@@ -94,32 +84,25 @@ impl<'a> Stopped<'a> {
     }
 
     pub(super) fn datum(&self, value: Value) -> Datum {
-        match self.machine_code.exits.unlocated(value) {
-            Some(Def::Const(bits)) => Datum::Word(bits),
-            Some(Def::Virtual(object, offset)) => Datum::Inside(object, offset),
-            _ => {
-                let location = self.machine_code.compiled.location(self.site, value);
-                let location = location.expect("each value of a snapshot has a location");
-                // SAFETY: the frame is stopped at this site.
-                Datum::Word(unsafe { self.frame.read(location) })
-            }
+        // SAFETY: the frame is stopped at this site.
+        let read = |location| Datum::Word(unsafe { self.frame.read(location) });
+        match self.stop.locate(value) {
+            Located::Constant(bits) => Datum::Word(bits),
+            Located::Inside(object, offset) => Datum::Inside(object, offset),
+            Located::At(location) => read(location),
+            Located::Behind(location) => self.load(read(location)),
         }
     }
 
     /// Whether `value` is known to be no address.
     pub(super) fn is_number(&self, value: Value) -> bool {
-        let location = self.machine_code.compiled.location(self.site, value);
-        location.is_some_and(|it| it.kind.contents == perigord_x64::Contents::Plain)
+        let plain = perigord_x64::Contents::Plain;
+        matches!(self.stop.locate(value), Located::At(it) if it.kind.contents == plain)
     }
 
     /// Makes the frame's own memory known to the collector.
     pub(super) fn add_areas(&self, stack: &mut StackTracer) {
-        add_areas(
-            self.machine_code,
-            self.site,
-            self.frame.stack_pointer,
-            stack,
-        );
+        add_areas(self.stop, self.frame.stack_pointer, stack);
     }
 
     /// The word that `datum` stands for, once its object has an address.
@@ -185,7 +168,7 @@ impl<'a> Stopped<'a> {
 
     /// The frame of each guest activation, newest first.
     pub(super) fn activations(&self) -> impl Iterator<Item = Datum> {
-        let entered = self.machine_code.exits.frames(self.site.snapshot);
+        let entered = self.stop.frames();
         let parent = self.parent_frame().map(|frame| {
             let frame = Datum::Word(frame as u64);
             let stands_for_it = |data: &Contents| match data.storage {

@@ -75,7 +75,7 @@ impl Runtime {
     pub(super) fn frames(&self, exit_sp: usize, view: View) -> impl Iterator<Item = Frame> {
         let frame_size = |return_address| {
             let code = self.registry.code_at(return_address)?;
-            Some(code.machine_code()?.compiled.frame_size)
+            Some(code.machine_code()?.frame_size)
         };
         // SAFETY: the framework passes what the machine held when this segment last called out.
         unsafe { perigord_x64::frames(exit_sp, view.shift(), frame_size) }
@@ -144,7 +144,7 @@ impl Activation<'_> {
             return stopped.word(datum, &Addresses::new());
         }
         let cause = "the stack walker read an object that it had not allocated";
-        self.runtime.discard(stopped.code, cause.into());
+        self.runtime.discard(stopped.code, || cause.into());
         stopped.edit(|edits| {
             if edits.heap_objects.is_empty() {
                 stopped.rebuild_heap_objects(&mut edits.heap_objects);
@@ -191,7 +191,7 @@ impl CompiledActivation for Activation<'_> {
     fn set_slot(&self, index: usize, value: Words) {
         let (stopped, address) = (self.stopped, self.slot_address(index));
         let cause = "the stack walker wrote one of its locals";
-        self.runtime.discard(stopped.code, cause.into());
+        self.runtime.discard(stopped.code, || cause.into());
         match (
             stopped.in_memory(address),
             stopped.in_memory(address.plus(8)),

@@ -183,7 +183,7 @@ impl<'a> Activation<'a> {
                 let link = unsafe { &*(self.get(frame) as *const Link) };
                 host::machine().top.set(link.previous);
             }
-            Inst::Deoptimize { .. } | Inst::LoopHead { .. } => {}
+            Inst::Rarely | Inst::Deoptimize { .. } | Inst::LoopHead { .. } => {}
             _ => unreachable!("{inst:?} is run elsewhere"),
         }
     }

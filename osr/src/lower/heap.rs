@@ -5,7 +5,7 @@ use perigord_x64::ir::{Bump, Cards};
 
 const _: () = assert!(hook::HEADER_BYTES == 8);
 
-pub(super) const CARDS: Cards = Cards {
+pub(crate) const CARDS: Cards = Cards {
     table: hook::CARDS_OFFSET as i32,
     shift: hook::CARD_SHIFT as u8,
     mask: hook::CARD_MASK as u32,
@@ -13,7 +13,7 @@ pub(super) const CARDS: Cards = Cards {
 };
 
 /// The run that a value of this size comes from, unless it is a large one.
-pub(super) fn bump(bytes: u64) -> Option<Bump> {
+pub(crate) fn bump(bytes: u64) -> Option<Bump> {
     let class = hook::size_class(bytes as usize)?;
     Some(Bump {
         cursor: hook::cursor_offset(class) as i32,

@@ -3,7 +3,7 @@
 //! Invariant: nothing here reads the heap or calls guest code, so it can run on any thread.
 
 mod compiled;
-mod heap;
+pub(crate) mod heap;
 mod kinds;
 mod order;
 mod select;
@@ -12,6 +12,7 @@ mod survey;
 mod tests;
 
 pub use compiled::{Compiled, Site, SiteKind};
+pub(crate) use select::width_of;
 
 use kinds::Kinds;
 use order::Order;

@@ -7,12 +7,13 @@
 mod timer;
 
 use crate::Subject;
-use crate::code::Registry;
+use crate::code::{Code, Registry, Stops};
 use crate::report::types;
 use hashbrown::HashMap;
 use parking_lot::Mutex;
 use perigord::Location;
 use perigord::hook::{Unit, walk_units};
+use perigord::lifted::Tier;
 use perigord_pe::graph::Origin;
 use std::io;
 use std::ops::Range;
@@ -32,14 +33,18 @@ const MAX_DRIFT: usize = 2;
 pub enum Activity {
     /// Nodes, and whatever Rust they call.
     Interpreted,
-    /// Generated code.
+    /// Optimised code.
     Compiled,
-    /// Rust that generated code has called: a boundary, or a deoptimisation.
+    /// Rust that optimised code has called: a boundary, or a deoptimisation.
     Native,
     /// The garbage collector.
     Collector,
     /// The compiler, as far as it runs on this thread.
     Compiler,
+    /// First-tier code.
+    FirstTier,
+    /// Rust that first-tier code has called: a boundary, or nodes that had never run before.
+    FirstTierNative,
 }
 
 /// A guest call in a [`Sample`].
@@ -163,11 +168,14 @@ impl Sampler {
         let (activity, innermost) = match interrupted {
             Interrupted::Compiler => (Activity::Compiler, Vec::new()),
             Interrupted::Collector => (Activity::Collector, Vec::new()),
-            Interrupted::Compiled(address) => (Activity::Compiled, calls_at(registry, address)),
-            Interrupted::Native(address) => (
-                Activity::Native,
-                calls_at(registry, address.saturating_sub(1)),
-            ),
+            Interrupted::Compiled(address) => match calls_at(registry, address) {
+                (Tier::First, calls) => (Activity::FirstTier, calls),
+                (Tier::Optimizing, calls) => (Activity::Compiled, calls),
+            },
+            Interrupted::Native(address) => match calls_at(registry, address.saturating_sub(1)) {
+                (Tier::First, calls) => (Activity::FirstTierNative, calls),
+                (Tier::Optimizing, calls) => (Activity::Native, calls),
+            },
             Interrupted::Interpreter { unit: 0, .. } => {
                 stack.clear();
                 (Activity::Interpreted, Vec::new())
@@ -185,20 +193,40 @@ impl Sampler {
     }
 }
 
-/// The calls that the instruction at `address` works for, innermost first.
-fn calls_at(registry: &Registry, address: usize) -> Vec<SampledCall> {
-    let find = || {
-        let code = registry.code_at(address + 1)?;
-        let (machine_code, map) = (code.machine_code()?, code.summary.source_map.as_ref()?);
-        let inst = (machine_code.compiled).inst_at((address - machine_code.address()) as u32);
-        let origin = inst.and_then(|inst| code.summary.origin_of(inst));
-        let calls = map.calls(origin.unwrap_or(Origin::ROOT));
-        let calls = calls.map(|node| {
-            SampledCall::new(map.functions[node.function].clone(), node.location.as_ref())
-        });
-        Some(calls.collect())
-    };
-    find().unwrap_or_default()
+/// The tier of the instruction at `address`, and the calls that it works for, innermost first.
+fn calls_at(registry: &Registry, address: usize) -> (Tier, Vec<SampledCall>) {
+    match registry.code_at(address + 1) {
+        Some(code) => (code.tier, calls_in(&code, address).unwrap_or_default()),
+        None => (Tier::Optimizing, Vec::new()),
+    }
+}
+
+fn calls_in(code: &Code, address: usize) -> Option<Vec<SampledCall>> {
+    let machine_code = code.machine_code()?;
+    let offset = (address - machine_code.address()) as u32;
+    match &machine_code.stops {
+        // The nearest position that the code records before this is what the interpreter would show.
+        Stops::First { positions, .. } => {
+            let before = &positions[..positions.partition_point(|it| it.0 <= offset)];
+            let function = code.function()?;
+            Some(vec![match before.last() {
+                Some(&(_, site)) => SampledCall::of(function, site),
+                None => {
+                    let start = (code.unit.class.locate)(&code.unit, 0);
+                    SampledCall::new(Subject::of(function, false), start.as_ref())
+                }
+            }])
+        }
+        Stops::Optimized { compiled, .. } => {
+            let map = code.summary.source_map.as_ref()?;
+            let inst = compiled.inst_at(offset);
+            let origin = inst.and_then(|inst| code.summary.origin_of(inst));
+            let calls = map.calls(origin.unwrap_or(Origin::ROOT)).map(|node| {
+                SampledCall::new(map.functions[node.function].clone(), node.location.as_ref())
+            });
+            Some(calls.collect())
+        }
+    }
 }
 
 /// Puts the calls that were interrupted on the `stack` that the next poll found.

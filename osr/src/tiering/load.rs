@@ -11,11 +11,11 @@ use std::time::{Duration, Instant};
 const HEAD_START: f32 = 0.06;
 /// Time further back than this many seconds counts for little.
 const MEMORY: f32 = 2.0;
-/// Thresholds double with each such share of the time that is spent compiling.
-const DOUBLING_SHARE: f32 = 0.06;
 const LARGEST_FACTOR: f32 = 1024.0;
 
 pub(crate) struct Load {
+    /// Thresholds double with each such share of the time that is spent compiling.
+    doubling_share: f32,
     updated: Cell<Instant>,
     /// Seconds, which fade.
     elapsed: Cell<f32>,
@@ -23,8 +23,9 @@ pub(crate) struct Load {
 }
 
 impl Load {
-    pub(crate) fn new(now: Instant) -> Load {
+    pub(crate) fn new(now: Instant, doubling_share: f32) -> Load {
         Load {
+            doubling_share,
             updated: Cell::new(now),
             elapsed: Cell::new(HEAD_START),
             compiling: Cell::new(0.0),
@@ -42,7 +43,7 @@ impl Load {
         self.elapsed.update(|sum| sum * kept + passed.min(MEMORY));
         self.compiling.update(|sum| sum * kept);
         let share = self.compiling.get() / self.elapsed.get();
-        (share / DOUBLING_SHARE).exp2().min(LARGEST_FACTOR)
+        (share / self.doubling_share).exp2().min(LARGEST_FACTOR)
     }
 }
 
@@ -54,7 +55,7 @@ mod tests {
     fn compiling_raises_thresholds_until_it_is_long_past() {
         let start = Instant::now();
         let after = |milliseconds| start + Duration::from_millis(milliseconds);
-        let load = Load::new(start);
+        let load = Load::new(start, 0.06);
         assert_eq!(load.factor(after(10)), 1.0);
         load.add(Duration::from_millis(30));
         let busy = load.factor(after(40));

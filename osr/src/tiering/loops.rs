@@ -3,75 +3,120 @@
 //! Invariant: a loop's code is entered only on a frame of the function that it was compiled for,
 //! whose slots hold tags that it allows. It does not check either again.
 
-use super::Record;
+use super::record::{Heat, Record};
 use crate::code::{Code, Specialization};
 use crate::runtime::Runtime;
 use crate::{EventKind, Subject, entry, host};
-use perigord::heap::Gc;
 use perigord::hook::{FrameHeader, LoopOutcome, Unit};
+use perigord::lifted::Tier;
 use perigord_pe::evaluator::Root;
 
 /// How many mismatches in a row widen a root. A slot often has another tag for the first iteration
 /// alone, as a float sum that starts at 0 has, and interpreting that one is cheaper than wider code.
 const MISMATCHES_TO_WIDEN: u32 = 3;
 
+/// A loop that has run fewer iterations than this for each call of its function is optimised with
+/// that function, which will be called again soon.
+const SHORT_LOOP: u32 = 200;
+
 impl Runtime {
-    /// A loop's countdown is at zero.
+    /// An interpreted loop's countdown is at zero.
     pub(crate) fn continue_hot_loop(&self, unit: &Unit, frame: &FrameHeader) -> LoopOutcome {
         let record = Record::of(unit);
-        let code = match record.code() {
-            Some(code) if code.machine_code().is_some() => Some(code),
-            _ => self.warm_loop(unit, record, frame),
+        let code = match record.runnable_code(Heat::of(unit, true)) {
+            Some(code) => Some(code),
+            None => with_root(unit, record, frame, |root| self.advance(record, root)),
         };
-        let Some(code) = code else {
-            return LoopOutcome::Interpret;
+        code.map_or(LoopOutcome::Interpret, |code| {
+            self.enter_loop_code(&code, record, frame)
+        })
+    }
+
+    /// A loop in first-tier code is due for a review. That code goes on unless optimised code can.
+    pub(crate) fn review_first_tier_loop(&self, unit: &Unit, frame: &FrameHeader) -> LoopOutcome {
+        let record = Record::of(unit);
+        let code = match record.optimized_code() {
+            Some(code) => Some(code),
+            None if self.defers_to_function(unit, record, frame) => None,
+            None => with_root(unit, record, frame, |root| self.optimize(record, root)),
         };
-        if let Some(mismatch) = find_mismatch(&code, frame) {
-            self.count_mismatch(&code, record, frame, mismatch);
+        code.map_or(LoopOutcome::Interpret, |code| {
+            self.enter_loop_code(&code, record, frame)
+        })
+    }
+
+    /// The first time that a short loop is hot, has its function optimised instead.
+    #[cold]
+    fn defers_to_function(&self, unit: &Unit, record: &Record, frame: &FrameHeader) -> bool {
+        let function = host::function_of(frame);
+        let is_short = unit.iterations.get() / SHORT_LOOP < function.runs.get().saturating_sub(1);
+        let defers = is_short && self.policy.optimizes() && !record.has_deferred.replace(true);
+        if defers {
+            if Record::of(function).code(Tier::Optimizing).is_none() {
+                Heat::of(function, false).review_in(0);
+            }
+            Heat::of(unit, true).review_in(self.policy.threshold(Tier::Optimizing, true));
+        }
+        defers
+    }
+
+    fn enter_loop_code(&self, code: &Code, record: &Record, frame: &FrameHeader) -> LoopOutcome {
+        if let Some(mismatch) = find_mismatch(code, frame) {
+            self.count_mismatch(code, record, frame, mismatch);
             return LoopOutcome::Interpret;
         }
         let Some(machine_code) = code.machine_code().filter(|code| code.fits_on_stack()) else {
             return LoopOutcome::Interpret;
         };
-        record.mismatches.set(0);
-        self.statistics.osr_entries.increment();
-        if !code.has_run.replace(true) {
-            self.report(unit, true, || EventKind::Entered {
-                function: Subject::of(host::function_of(frame), false).to_string(),
-            });
+        if code.tier == Tier::First {
+            self.statistics.first_tier_entries.increment();
+        } else {
+            record.mismatches.set(0);
+            self.statistics.osr_entries.increment();
+            if !code.has_run.replace(true) {
+                self.report(&code.unit, true, || EventKind::Entered {
+                    function: Subject::of(host::function_of(frame), false).to_string(),
+                });
+            }
         }
-        entry::continue_loop(machine_code, unit, frame)
-    }
-
-    #[cold]
-    fn warm_loop(&self, unit: &Unit, record: &Record, frame: &FrameHeader) -> Option<Gc<Code>> {
-        if record.code().is_none() {
-            record_tags(record, frame);
-        }
-        let tags = &record.tags.borrow().clone();
-        self.advance(unit, record, Root::Loop { unit, frame, tags })
+        entry::continue_loop(machine_code, &code.unit, frame)
     }
 
     #[cold]
     fn count_mismatch(&self, code: &Code, record: &Record, frame: &FrameHeader, found: Mismatch) {
-        self.statistics.osr_entry_mismatches.increment();
-        record.mismatches.update(|count| count + 1);
-        if record.mismatches.get() < MISMATCHES_TO_WIDEN {
-            return;
-        }
-        let cause = match found {
-            Mismatch::Function => {
+        if code.tier == Tier::Optimizing {
+            self.statistics.osr_entry_mismatches.increment();
+            record.mismatches.update(|count| count + 1);
+            if record.mismatches.get() < MISMATCHES_TO_WIDEN {
+                return;
+            } else if let Mismatch::Function = found {
                 record.tags.take();
-                "the loop runs in another function".into()
             }
+            record_tags(record, frame);
+        }
+        self.discard(code, || match found {
+            Mismatch::Function => "the loop runs in another function".into(),
             Mismatch::Tag { slot, tag } => format!("slot {slot} holds tag {tag} on entry"),
-        };
-        record_tags(record, frame);
-        self.discard(code, cause);
+        });
     }
 }
 
+#[cold]
+fn with_root<R>(
+    unit: &Unit,
+    record: &Record,
+    frame: &FrameHeader,
+    compile: impl FnOnce(Root) -> R,
+) -> R {
+    if Heat::of(unit, true).is_due() && record.code(Tier::Optimizing).is_none() {
+        record_tags(record, frame);
+    }
+    let tags = &record.tags.borrow().clone();
+    compile(Root::Loop { unit, frame, tags })
+}
+
 /// How a frame differs from the one that a loop was compiled for.
+#[derive(Clone, Copy)]
 enum Mismatch {
     Function,
     Tag { slot: u32, tag: u64 },

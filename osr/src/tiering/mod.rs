@@ -1,145 +1,173 @@
-//! The life of a unit: interpreted, compiling, compiled, and back.
+//! The life of a unit: interpreted, in the first tier, optimised, and back.
+//!
+//! A unit can have code of both tiers at once, and then runs the optimised one.
 //!
 //! Invariant: a unit with installed code has a countdown of zero, so the interpreter asks at each
 //! call or iteration, and a function's `entry` is that code. Any other unit has the interpreter's
-//! entry, and a countdown that says when to look at it again.
+//! entry, and a countdown that says when to look at it again. In either case `review_at` says when
+//! to think of optimising it.
 
+mod discard;
 mod load;
 mod loops;
 mod policy;
 mod record;
 
 pub(crate) use policy::Policy;
+pub(crate) use record::Record;
 
 use crate::code::{Code, Specialization};
-use crate::report::types;
 use crate::runtime::Runtime;
-use crate::{EventKind, entry, host};
+use crate::{EventKind, entry};
 use perigord::heap::Gc;
 use perigord::hook::{Arity, Unit, Words};
+use perigord::lifted::Tier;
 use perigord_pe::evaluator::Root;
-use policy::MAX_ATTEMPTS;
-use record::Record;
+use record::Heat;
 
 impl Runtime {
     /// A function's countdown is at zero.
     #[inline]
     pub(crate) fn call_hot_function(&self, unit: &Unit, arguments: &[Words]) -> Option<Words> {
         let record = Record::of(unit);
-        let code = match record.code() {
-            Some(code) if code.machine_code().is_some() => code,
-            _ => {
+        let code = match record.runnable_code(Heat::of(unit, false)) {
+            Some(code) => code,
+            None => {
                 let arity = unit.arity.get();
-                self.advance(unit, record, Root::Function { unit, arity })?
+                self.advance(record, Root::Function { unit, arity })?
             }
         };
         if let Specialization::Function(Arity::Fixed(expected)) = code.specialization
             && expected as usize != arguments.len()
         {
-            self.widen_arity(&code, expected, arguments.len());
+            self.widen_arity(record, unit, expected, arguments.len());
             return None;
         }
         let machine_code = code.machine_code().filter(|code| code.fits_on_stack())?;
-        self.statistics.compiled_entries.increment();
+        match code.tier {
+            Tier::First => self.statistics.first_tier_entries.increment(),
+            Tier::Optimizing => self.statistics.compiled_entries.increment(),
+        }
         Some(entry::call_function(machine_code, unit, arguments))
     }
 
     #[cold]
-    fn widen_arity(&self, code: &Code, expected: u32, given: usize) {
-        code.unit.arity.set(Arity::Varying);
-        let cause = format!("it expects {expected} arguments and was given {given}");
-        self.discard(code, cause);
+    fn widen_arity(&self, record: &Record, unit: &Unit, expected: u32, given: usize) {
+        unit.arity.set(Arity::Varying);
+        let cause = || format!("it expects {expected} arguments and was given {given}");
+        for code in [Tier::Optimizing, Tier::First]
+            .map(|tier| record.code(tier))
+            .into_iter()
+            .flatten()
+        {
+            if let Specialization::Function(Arity::Fixed(_)) = code.specialization {
+                self.discard(&code, cause);
+            }
+        }
     }
 
-    /// Takes a hot unit without installed code as far towards that as it can go now.
+    /// Takes a unit as far towards optimised code as it can go now, and gives the code to run.
     #[cold]
-    fn advance(&self, unit: &Unit, record: &Record, root: Root) -> Option<Gc<Code>> {
-        if record.is_abandoned.get() || self.options.is_disabled {
-            unit.countdown.set(u32::MAX);
-            return None;
-        }
-        let is_loop = matches!(root, Root::Loop { .. });
-        if record.code().is_none()
-            && let Some(delay) = self.policy.delay(&record.waited, is_loop)
+    fn advance(&self, record: &Record, root: Root) -> Option<Gc<Code>> {
+        let heat = Heat::of_root(root);
+        if heat.is_due()
+            && let Some(optimized) = self.optimize(record, root)
         {
-            unit.countdown.set(delay);
+            return Some(optimized);
+        }
+        if record.code(Tier::First).is_none() && record.first_wait.get() == 0 {
+            self.compile_first(record, root);
+        }
+        self.choose_entry(record, heat);
+        record.code(Tier::First)
+    }
+
+    /// Restores the module's invariant for a unit.
+    fn choose_entry(&self, record: &Record, heat: Heat) {
+        let installed = |tier| Some(record.code(tier)?.machine_code()?.address());
+        let best = installed(Tier::Optimizing).or_else(|| installed(Tier::First));
+        if !heat.is_loop {
+            (heat.unit.entry).set(best.unwrap_or(entry::interpreter_entry()));
+        }
+        let wait = match best {
+            Some(_) => 0,
+            None => heat.until_review().min(record.first_wait.get()),
+        };
+        heat.unit.countdown.set(wait);
+        if record.first_wait.get() != policy::NEVER {
+            record.first_wait.update(|left| left - wait);
+        }
+    }
+
+    fn compile_first(&self, record: &Record, root: Root) {
+        let heat = Heat::of_root(root);
+        if let Some(delay) = self.policy.delay(Tier::First, record, heat.is_loop) {
+            return record.first_wait.set(delay);
+        }
+        match self.as_compiler(|| self.compile_in_first_tier(root, record)) {
+            Ok(Some(code)) => record.set_code(Tier::First, Some(code)),
+            Ok(None) => record
+                .first_wait
+                .set(self.policy.backoff(Tier::First, record.fail(Tier::First))),
+            Err(cause) => {
+                record.first_wait.set(policy::NEVER);
+                self.statistics.first_tier_bailouts.increment();
+                self.report(heat.unit, heat.is_loop, || EventKind::FirstTierBailedOut {
+                    cause,
+                });
+            }
+        }
+    }
+
+    /// Starts or finishes a unit's optimisation. If that gives no code, says when to review it again.
+    fn optimize(&self, record: &Record, root: Root) -> Option<Gc<Code>> {
+        let heat = Heat::of_root(root);
+        let pending = record.code(Tier::Optimizing);
+        if record.is_abandoned.get() || !self.policy.optimizes() {
+            heat.review_in(policy::NEVER);
+            return None;
+        } else if pending.is_none()
+            && let Some(delay) = self.policy.delay(Tier::Optimizing, record, heat.is_loop)
+        {
+            heat.review_in(delay);
             return None;
         }
-        let attempt = || {
-            let code = match record.code() {
+        let outcome = self.as_compiler(|| {
+            let code = match pending {
                 Some(code) => code,
                 None => self.start_compilation(root, &record.inlining_budget)?,
             };
-            record.set_code(Some(code));
+            record.set_code(Tier::Optimizing, Some(code));
             Ok(self.finish_compilation(code)?.then_some(code))
-        };
-        let outcome = match &self.sampler {
-            Some(sampler) => sampler.compiling(attempt),
-            None => attempt(),
-        };
+        });
         match outcome {
             Ok(Some(code)) => {
-                if !is_loop {
-                    unit.entry.set(code.machine_code()?.address());
-                }
+                heat.review_in(0);
+                self.choose_entry(record, heat);
                 return Some(code);
             }
-            Ok(None) if record.code().is_none() => {}
-            Ok(None) => unit.countdown.set(self.policy.polling_step),
+            // It has been discarded, and that has set the next review.
+            Ok(None) if record.code(Tier::Optimizing).is_none() => {}
+            Ok(None) => heat.review_in(self.policy.polling_step),
             Err(cause) => {
-                if let Some(code) = record.code() {
+                if let Some(code) = record.code(Tier::Optimizing) {
                     code.discard();
                 }
-                record.set_code(None);
+                record.set_code(Tier::Optimizing, None);
                 record.is_abandoned.set(true);
-                unit.countdown.set(u32::MAX);
+                heat.review_in(policy::NEVER);
                 self.statistics.bailouts.increment();
-                self.report(unit, is_loop, || EventKind::BailedOut { cause });
+                self.report(heat.unit, heat.is_loop, || EventKind::BailedOut { cause });
             }
         }
         None
     }
 
-    /// A cell that code may have folded has changed.
-    pub(crate) fn invalidate_dependents(&self, address: usize) {
-        for code in self.registry.dependents_of(address) {
-            self.statistics.invalidations.increment();
-            let mut cause = String::from("a value that it folded was changed");
-            cause.extend(host::interpreted_position().map(|at| format!(" in {at}")));
-            cause.extend(types::type_holding(address).map(|name| format!(": a field of {name}")));
-            self.discard(code, cause);
-        }
-    }
-
-    /// Throws code away, whether it is queued, being generated, running or suspended, and sends its
-    /// unit back to the interpreter for a while.
-    pub(crate) fn discard(&self, code: &Code, cause: String) {
-        if code.is_discarded() {
-            return;
-        }
-        code.discard();
-        if code.machine_code().is_none() {
-            self.statistics.cancelled_compilations.increment();
-        }
-        let (unit, is_loop) = (&*code.unit, code.is_loop());
-        let record = Record::of(unit);
-        let attempts = record.attempts.get() + 1;
-        record.attempts.set(attempts);
-        record.set_code(None);
-        unit.entry.set(entry::interpreter_entry());
-        record.mismatches.set(0);
-        record.waited.set(0);
-        unit.countdown.set(self.policy.backoff(attempts));
-        self.report(unit, is_loop, || EventKind::Discarded {
-            cause: cause.clone(),
-        });
-        if attempts >= MAX_ATTEMPTS {
-            record.is_abandoned.set(true);
-            self.statistics.recompilation_caps.increment();
-            self.report(unit, is_loop, || EventKind::Capped {
-                attempts,
-                last_cause: cause,
-            });
+    /// Has the profiler, if there is one, count what `work` takes as the compiler's time.
+    fn as_compiler<R>(&self, work: impl FnOnce() -> R) -> R {
+        match &self.sampler {
+            Some(sampler) => sampler.compiling(work),
+            None => work(),
         }
     }
 }

@@ -1,76 +1,142 @@
 //! When to compile.
 //!
-//! Compiling a node costs about as much as interpreting it a few thousand times, whatever the size
-//! of its tree. So a unit is compiled after at least that many runs, and after more while the
-//! compiler is busy. Each discarded compilation lengthens the next wait.
+//! A tier takes a unit once the time that the unit has spent in the tier below would have paid for
+//! the compilation. Both grow with the size of its tree, so that is a number of runs. It rises while
+//! that tier's compiler is taking much of the guest's time, and with each discarded compilation.
 
 use super::load::Load;
+use super::record::Record;
 use crate::Jit;
-use std::cell::Cell;
+use perigord::lifted::Tier;
+use std::cell::RefCell;
 use std::time::{Duration, Instant};
 
-/// Calls and iterations that make a function hot.
-const THRESHOLD: u32 = 2000;
+/// Calls and iterations that make a function worth optimising.
+const THRESHOLD: u32 = 6000;
+/// The first tier takes it after this fraction of them.
+const FIRST_TIER_DIVISOR: u32 = 32;
 /// With `--stress=compile`: enough for nodes to have specialised once.
 const STRESS_THRESHOLD: u32 = 2;
-/// How many discarded compilations leave a unit to the interpreter for good.
-pub(crate) const MAX_ATTEMPTS: u32 = 32;
+/// After how many discarded compilations a unit is no longer optimised.
+pub(super) const MAX_ATTEMPTS: u32 = 32;
+/// A wait that stands for no compilation at all.
+pub(super) const NEVER: u32 = 1 << 30;
 
-/// All counts are of interpreted calls and iterations.
+/// All counts are of calls and iterations outside optimised code.
 pub(crate) struct Policy {
-    pub(crate) function_threshold: u32,
-    /// More than a function's, so that short loops are compiled with the function that holds them.
-    pub(crate) loop_threshold: u32,
+    /// For a function, by [`Tier`]. `None` if that tier is off.
+    thresholds: [Option<u32>; 2],
     /// How often a unit looks for its code while the compiler thread has it.
-    pub(crate) polling_step: u32,
-    /// `None` where runs must repeat exactly, or the user has chosen the threshold.
-    load: Option<Load>,
+    pub(super) polling_step: u32,
+    /// By [`Tier`]. `None` where runs must repeat exactly, or the user has chosen the threshold.
+    loads: Option<[Load; 2]>,
+    /// Draws the waits, in the stress mode that moves between tiers.
+    random: Option<RefCell<fastrand::Rng>>,
+}
+
+fn tuned(name: &str, default: u32) -> u32 {
+    std::env::var(name)
+        .ok()
+        .and_then(|it| it.parse().ok())
+        .unwrap_or(default)
 }
 
 impl Policy {
-    pub(crate) fn new(options: &Jit) -> Policy {
+    pub(crate) fn new(options: &Jit, seed: u64) -> Policy {
         let usual = match options.stress_compilation {
             true => STRESS_THRESHOLD,
-            false => THRESHOLD,
+            false => tuned("T2", THRESHOLD),
         };
-        let threshold = options.threshold.unwrap_or(usual);
+        let threshold = options.threshold.unwrap_or(usual).min(NEVER / 2);
+        let first = tuned("T1", (threshold / FIRST_TIER_DIVISOR).max(1));
         let adapts = options.threshold.is_none() && !options.is_synchronous();
+        let is_on = |is_off: bool| !is_off && !options.is_disabled;
         Policy {
-            function_threshold: threshold,
-            loop_threshold: threshold.saturating_mul(2),
+            thresholds: [
+                is_on(options.without_first_tier).then_some(first),
+                is_on(options.without_optimizing_tier).then_some(threshold),
+            ],
             polling_step: (threshold / 16).max(1),
-            load: adapts.then(|| Load::new(Instant::now())),
+            loads: adapts.then(|| {
+                [tuned("L1", 60), tuned("L2", 60)]
+                    .map(|it| Load::new(Instant::now(), it as f32 / 1000.0))
+            }),
+            random: (options.stress_tiers).then(|| fastrand::Rng::with_seed(seed).into()),
         }
     }
 
-    /// A unit's countdown has expired. Gives a new one if it is not yet hot enough, and adds that to
-    /// the runs that it has `waited` beyond its threshold.
-    pub(crate) fn delay(&self, waited: &Cell<u32>, is_loop: bool) -> Option<u32> {
-        let threshold = match is_loop {
-            true => self.loop_threshold,
-            false => self.function_threshold,
-        };
-        let required = threshold as f32 * self.load.as_ref()?.factor(Instant::now());
+    pub(super) fn optimizes(&self) -> bool {
+        self.thresholds[Tier::Optimizing as usize].is_some()
+    }
+
+    /// A loop waits longer than a function, so that short loops are compiled with their functions.
+    pub(crate) fn threshold(&self, tier: Tier, is_loop: bool) -> u32 {
+        let threshold = self.thresholds[tier as usize];
+        threshold.map_or(NEVER, |runs| runs << u32::from(is_loop))
+    }
+
+    /// How long a new unit is interpreted before the compiler is first asked about it.
+    pub(crate) fn first_countdown(&self, is_loop: bool) -> u32 {
+        let [first, optimizing] =
+            [Tier::First, Tier::Optimizing].map(|it| self.threshold(it, is_loop));
+        first.min(optimizing)
+    }
+
+    /// A unit has waited for `tier` as long as it was told to. Gives how much longer it is to, if at all.
+    pub(super) fn delay(&self, tier: Tier, record: &Record, is_loop: bool) -> Option<u32> {
+        let (threshold, waited) = (self.threshold(tier, is_loop), record.waited(tier));
+        if threshold == NEVER {
+            return Some(NEVER);
+        } else if let Some(random) = &self.random {
+            let mut random = random.borrow_mut();
+            return random
+                .bool()
+                .then(|| random.u32(1..=self.polling_step.max(8)));
+        }
+        let factor = self.loads.as_ref()?[tier as usize].factor(Instant::now());
         let runs = threshold + waited.get();
         let delay = (runs / 2).max(threshold);
-        (required >= (runs + delay / 2) as f32).then(|| {
+        (threshold as f32 * factor >= (runs + delay / 2) as f32).then(|| {
             waited.update(|waited| waited + delay);
             delay
         })
     }
 
-    /// Counts time that compiling has cost the guest.
-    pub(crate) fn charge(&self, time: Duration) {
-        if let Some(load) = &self.load {
-            load.add(time);
+    /// Counts time that compiling for `tier` has cost the guest.
+    pub(crate) fn charge(&self, tier: Tier, time: Duration) {
+        if let Some(loads) = &self.loads {
+            loads[tier as usize].add(time);
         }
     }
 
-    /// How long to interpret after a unit's code has been discarded for the `attempts`th time.
-    pub(crate) fn backoff(&self, attempts: u32) -> u32 {
-        let first = f64::from(self.function_threshold / 2).max(2.0);
-        (first * 1.4_f64.powi(attempts.saturating_sub(1) as i32).min(2000.0)) as u32
+    /// How long to wait after a unit's code of `tier` has been discarded for the `attempts`th time.
+    pub(super) fn backoff(&self, tier: Tier, attempts: u32) -> u32 {
+        let first = f64::from(self.threshold(tier, false) / 2).max(2.0);
+        (first * growth(tier, attempts)).min(f64::from(NEVER - 1)) as u32
     }
+
+    /// How many native calls first-tier code of so many nodes may make on the paths that had never
+    /// run, before it is compiled again. Each costs about a tenth of what compiling a node does.
+    pub(crate) fn allowance(&self, nodes: u32, attempts: u32) -> i64 {
+        let calls = f64::from(self.threshold(Tier::First, false)) * (1.0 + f64::from(nodes) / 20.0);
+        (calls * growth(Tier::First, attempts)) as i64
+    }
+
+    /// Whether code that the stress mode has just left is to be discarded too.
+    pub(crate) fn discards_at_random(&self) -> bool {
+        (self.random.as_ref()).is_some_and(|random| random.borrow_mut().u8(..4) == 0)
+    }
+}
+
+/// How much longer waits are after so many discards. The first tier's grow slowly, since a large
+/// function may well have a hundred nodes that learn something one after the other.
+fn growth(tier: Tier, attempts: u32) -> f64 {
+    const MOST: f64 = 2000.0;
+    let factor: f64 = match tier {
+        Tier::First => 1.1,
+        Tier::Optimizing => 1.4,
+    };
+    factor.powf(f64::from(attempts.saturating_sub(1))).min(MOST)
 }
 
 #[cfg(test)]
@@ -79,13 +145,16 @@ mod tests {
 
     #[test]
     fn the_backoff_grows_and_is_bounded() {
-        let policy = Policy::new(&Jit::new());
-        let waits: Vec<u32> = (1..=MAX_ATTEMPTS).map(|n| policy.backoff(n)).collect();
+        let policy = Policy::new(&Jit::new().threshold(2000), 0);
+        let wait = |attempts| policy.backoff(Tier::Optimizing, attempts);
+        let waits: Vec<u32> = (1..=MAX_ATTEMPTS).map(wait).collect();
         assert!(waits.is_sorted());
         assert_eq!((waits[0], waits[waits.len() - 1]), (1000, 2_000_000));
-        assert_eq!(
-            Policy::new(&Jit::new().threshold(u32::MAX)).backoff(9),
-            u32::MAX
-        );
+    }
+
+    #[test]
+    fn the_first_tier_is_never_given_up() {
+        let policy = Policy::new(&Jit::new().threshold(u32::MAX), 0);
+        assert!(policy.backoff(Tier::First, u32::MAX) < NEVER);
     }
 }

@@ -16,6 +16,7 @@ mod location;
 mod runtime;
 
 pub use disassembly::{Annotations, disassemble};
+pub use emit::direct;
 pub use features::Features;
 pub use generate::{Code, Error, Options, generate};
 pub use kind::{Class, Contents, Kind, Size};

@@ -42,6 +42,7 @@ pub fn reads(inst: &Inst) -> SmallVec<[Reg; 8]> {
         | Inst::Machine { .. }
         | Inst::InTier { .. }
         | Inst::Poll { .. }
+        | Inst::Rarely
         | Inst::Deoptimize { .. }
         | Inst::LoopHead { .. }
         | Inst::Jump { .. }
@@ -73,6 +74,7 @@ pub fn writes(inst: &Inst) -> &[Reg] {
         Inst::Store { .. }
         | Inst::Barrier { .. }
         | Inst::LeaveFrame { .. }
+        | Inst::Rarely
         | Inst::Deoptimize { .. }
         | Inst::LoopHead { .. }
         | Inst::Jump { .. }

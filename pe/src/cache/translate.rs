@@ -223,6 +223,7 @@ impl Translator<'_> {
                 builder.emit(Op::Allocate(header), &args, &[Stamp::object(header)], None)[0]
             }
             Inst::InTier { tier, .. } => builder.constant((tier == self.tier).into(), Kind::Int),
+            Inst::Rarely if self.tier != Tier::First => return None,
             Inst::Poll { .. } | Inst::Deoptimize { .. } => {
                 let state = self.state_before(scope, position);
                 let snapshot = Some(self.snapshot(state));

@@ -28,6 +28,7 @@ impl Builder {
                 dst,
                 tier: Tier::First,
             },
+            (Intrinsic::Rarely, []) => Inst::Rarely,
             (Intrinsic::IsConstant, _) => Inst::Move {
                 dst,
                 src: self.are_constant(&words),

@@ -7,7 +7,7 @@ use crate::runtime::{Event, lua};
 use crate::table::{MetaKind, Shape, Sort, Table, Vintage};
 use crate::value::{Str, Upvalue, Value};
 use perigord::{Array, CacheEntry, CacheState, Gc, Lift, Specialization, State, Trace};
-use perigord::{Var, in_compiled_code, lift, report_polymorphism};
+use perigord::{Var, is_constant, lift, report_polymorphism};
 use std::cell::Cell;
 
 /// The most routes that a cache holds.
@@ -199,7 +199,7 @@ impl Routes {
     #[inline(always)]
     #[allow(unsafe_code)]
     pub fn shortcut<'a>(&self, table: &'a Table) -> Option<&'a Var<Value>> {
-        if in_compiled_code()
+        if is_constant(self)
             || Gc::address(table.shape()) != self.shortcut_shape.get()
             || self.entries.get().is_none()
         {

@@ -6,7 +6,7 @@
 //! Invariant: while a variable is `Single`, every closure and frame that has it has the same box.
 
 use crate::value::Upvalue;
-use perigord::{Gc, Lift, State, Trace, WeakState, deoptimize, in_compiled_code, lift};
+use perigord::{Gc, Lift, State, Trace, WeakState, deoptimize, is_constant, lift};
 
 #[derive(Clone, Copy, Default, PartialEq, Eq, Lift, Trace)]
 enum Instances {
@@ -54,7 +54,7 @@ impl Variable {
     /// In compiled code, its only box.
     #[inline(always)]
     pub fn constant(&self) -> Option<Gc<Upvalue>> {
-        if in_compiled_code() && self.is_single() {
+        if is_constant(self) && self.is_single() {
             self.single.get()
         } else {
             None

@@ -7,7 +7,7 @@ use perigord_pe::graph::{Def, Op, Value};
 use perigord_x64::Class;
 use perigord_x64::ir::{self, Address, Arithmetic, Base, Input, Instruction, Reg, Shift, Source};
 
-pub(super) fn width(width: Width) -> ir::Width {
+pub(crate) fn width(width: Width) -> ir::Width {
     match width {
         Width::U8 => ir::Width::U8,
         Width::I8 => ir::Width::I8,

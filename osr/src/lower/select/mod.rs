@@ -11,6 +11,8 @@ mod memory;
 mod operands;
 mod snapshots;
 
+pub(crate) use memory::width as width_of;
+
 use super::kinds::Kinds;
 use super::order::Order;
 use super::survey::Survey;

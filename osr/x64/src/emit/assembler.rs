@@ -151,7 +151,7 @@ macro_rules! jump_if {
     };
 }
 
-pub(super) use {asm, with_condition, with_memory, with_operand};
+pub(super) use {asm, jump_if, with_condition, with_memory, with_operand};
 
 /// Loop tops start at a multiple of this.
 const LOOP_ALIGNMENT: usize = 32;

@@ -4,12 +4,19 @@
 //! for a moment around the allocation stub. The unwinder and the frame walker rely on both.
 
 use super::Emitter;
-use super::assembler::{Memory, Operand, asm, with_memory, with_operand};
+use super::assembler::{Assembler, Memory, Operand, asm, with_memory, with_operand};
 use crate::convention::{
     ARGUMENTS, CONTEXT, EXIT_SP, INTERPRETER_STUB, LARGE_FRAME, PATCH_POINT, RDI, RESULTS, RSP,
     STACK_LIMIT,
 };
 use crate::ir::{Arithmetic, Callee, Condition, Input, Instruction, Reg, Source, Stop};
+
+impl Assembler {
+    /// Hands a call to the interpreter, before any frame has been made for it.
+    pub(super) fn jump_to_interpreter(&mut self) {
+        asm!(self; jmp QWORD [BYTE r15 + INTERPRETER_STUB as i8]);
+    }
+}
 
 impl Emitter<'_> {
     pub(super) fn prologue(&mut self) {
@@ -52,7 +59,7 @@ impl Emitter<'_> {
     }
 
     pub(super) fn interpret(&mut self) {
-        asm!(self.assembler; jmp QWORD [BYTE r15 + INTERPRETER_STUB as i8]);
+        self.assembler.jump_to_interpreter();
         self.remark("interpreter");
     }
 

@@ -26,7 +26,7 @@ fn needs_parity(test: Test) -> bool {
 }
 
 impl Assembler {
-    fn set_flags(&mut self, flags: Flags) {
+    pub(super) fn set_flags(&mut self, flags: Flags) {
         match flags {
             Flags::Compare { size, left, right } => self.compare(size, left, right),
             Flags::CompareMemory {
@@ -141,7 +141,7 @@ impl Assembler {
         asm!(self; movzx Rd(to), r11b);
     }
 
-    fn set_byte(&mut self, to: u8, condition: Condition) {
+    pub(super) fn set_byte(&mut self, to: u8, condition: Condition) {
         with_condition!(self, condition, [
             Equal sete NotEqual setne Less setl GreaterOrEqual setge LessOrEqual setle Greater setg
             Below setb AboveOrEqual setae BelowOrEqual setbe Above seta Overflow seto
@@ -149,15 +149,19 @@ impl Assembler {
         ], [Rb(to)]);
     }
 
+    pub(super) fn copy_if(&mut self, condition: Condition, size: Size, to: u8, from: u8) {
+        match size {
+            Size::Half => move_if!(self, condition, [Rd(to), Rd(from)]),
+            Size::Full => move_if!(self, condition, [Rq(to), Rq(from)]),
+        }
+    }
+
     /// Copies `from` if the test holds.
     pub(super) fn select(&mut self, to: Reg, size: Size, test: Test, from: Reg) {
         match (to, from) {
             (Reg::General(to), Reg::General(from)) if !needs_parity(test) => {
                 self.set_flags(test.flags);
-                match size {
-                    Size::Half => move_if!(self, test.condition, [Rd(to), Rd(from)]),
-                    Size::Full => move_if!(self, test.condition, [Rq(to), Rq(from)]),
-                }
+                self.copy_if(test.condition, size, to, from);
             }
             _ => {
                 let done = self.label();

@@ -7,6 +7,7 @@ mod arithmetic;
 mod assembler;
 mod calls;
 mod conditions;
+pub mod direct;
 mod heap;
 mod moves;
 
@@ -206,7 +207,7 @@ impl Emitter<'_> {
                 self.assembler.branch(test, label);
             }
             Instruction::Poll { stop } => self.poll(stop),
-            Instruction::MarkCard { address, cards } => self.mark_card(address, cards),
+            Instruction::MarkCard { address, cards } => assembler.mark_card(address, cards),
             Instruction::Allocate {
                 to,
                 header,

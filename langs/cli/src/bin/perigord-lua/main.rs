@@ -9,7 +9,7 @@ use perigord_lua::embed::{
     Error, Function, Lua, LuaString, Result, Table, Termination, Value, Variadic,
 };
 use perigord_osr::Jit;
-use perigord_runner::CtrlC;
+use perigord_runner::{CtrlC, EnvironmentOptions};
 use std::ffi::{OsStr, OsString};
 use std::io::{self, IsTerminal, Write};
 use std::os::unix::ffi::OsStrExt;
@@ -32,8 +32,21 @@ fn main() -> ExitCode {
             return ExitCode::FAILURE;
         }
     };
-    let lua = Lua::builder()
-        .compiler(Jit::new())
+    let engine_options = options
+        .reads_environment
+        .then(|| EnvironmentOptions::read("perigord-lua"));
+    let engine_options = match engine_options.transpose() {
+        Ok(engine_options) => engine_options.flatten(),
+        Err(problem) => {
+            complain(format!("{program}: {problem}").as_bytes());
+            return ExitCode::FAILURE;
+        }
+    };
+    let builder = match &engine_options {
+        Some(engine_options) => engine_options.engine_builder().into(),
+        None => Lua::builder().compiler(Jit::new()),
+    };
+    let lua = builder
         .read_environment(options.reads_environment)
         .catchable_interrupts(true)
         .standalone(true)
@@ -53,15 +66,15 @@ fn main() -> ExitCode {
     let status = outcome
         .as_ref()
         .map_or_else(|error| report(&program, error), |()| 0);
-    if let Err(Error::Terminated(_)) = outcome {
+    let reports = engine_options.map(|options| (options, session.lua.statistics()));
+    let status = if let Err(Error::Terminated(_)) = outcome {
         session.lua.abandon();
-        return status.into();
-    }
-    session
-        .lua
-        .close()
-        .map_or_else(|error| report(&program, &error), |()| status)
-        .into()
+        status
+    } else {
+        (session.lua.close()).map_or_else(|error| report(&program, &error), |()| status)
+    };
+    let has_reported = reports.is_none_or(|(options, counters)| options.write_reports(counters));
+    status.max(u8::from(!has_reported)).into()
 }
 
 /// Writes a line to standard error. If that fails there is nowhere left to say so.

@@ -26,7 +26,7 @@ Options:
   -l mod    set the global 'mod' to require('mod')
   -l g=mod  set the global 'g' to require('mod')
   -v        show the version
-  -E        ignore LUA_INIT, LUA_PATH and LUA_CPATH
+  -E        ignore LUA_INIT, LUA_PATH, LUA_CPATH and PERIGORD_OPTIONS
   -W        turn warnings on
   --        end the options
   -         end the options, and read the script from standard input"

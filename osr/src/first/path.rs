@@ -1,0 +1,137 @@
+//! One way through the code that has been compiled so far, and where its values are.
+
+use super::knowledge::Knowledge;
+use super::words::{Region, Registers, Word};
+use perigord_pe::plan::{MOST_SLOTS, SlotSet, StepIndex, slots_in};
+use perigord_x64::direct::Fragment;
+use perigord_x64::ir::Condition;
+
+/// Where a path is once its method has returned. Its first slots then hold the results.
+pub(super) const RETURNED: StepIndex = StepIndex::MAX;
+
+pub(super) struct Path {
+    /// Its next step, while it waits.
+    pub at: StepIndex,
+    /// Where its code goes on, while it waits.
+    pub fragment: Fragment,
+    /// Whether it has seldom or never been taken.
+    pub is_rare: bool,
+    /// Whether a live word may be [`Word::Flags`].
+    pub has_flags: bool,
+    /// The flags say `Equal` just if the first of these words equals the second, a constant.
+    pub equality: Option<(Word, Word)>,
+    pub knowledge: Knowledge,
+    /// The words of the waiting callers that may yet move.
+    pub carried: Vec<Word>,
+    /// The values of the innermost method. Those that are not live hold anything.
+    pub slots: [Word; MOST_SLOTS],
+}
+
+impl Path {
+    pub fn new() -> Box<Path> {
+        Box::new(Path {
+            at: 0,
+            fragment: Fragment::FIRST,
+            is_rare: false,
+            has_flags: false,
+            equality: None,
+            knowledge: Knowledge::NONE,
+            carried: Vec::new(),
+            slots: [Word::ZERO; _],
+        })
+    }
+
+    /// Becomes a copy of what is live in `other`.
+    pub fn copy_from(&mut self, other: &Path, live: SlotSet) {
+        (self.is_rare, self.has_flags) = (other.is_rare, other.has_flags);
+        self.equality = other.equality;
+        self.knowledge.clone_from(&other.knowledge);
+        self.carried.clone_from(&other.carried);
+        for slot in slots_in(live) {
+            self.slots[slot] = other.slots[slot];
+        }
+    }
+
+    /// The live words.
+    #[inline(always)]
+    pub fn words(&self, live: SlotSet) -> impl Iterator<Item = Word> {
+        let slots = slots_in(live).map(|slot| self.slots[slot]);
+        slots.chain(self.carried.iter().copied())
+    }
+
+    #[inline(always)]
+    pub fn update(&mut self, live: SlotSet, mut change: impl FnMut(&mut Word)) {
+        for slot in slots_in(live) {
+            change(&mut self.slots[slot]);
+        }
+        self.carried.iter_mut().for_each(change);
+    }
+
+    /// The positions of the live words, for [`Path::word`].
+    pub fn positions(&self, live: SlotSet) -> impl Iterator<Item = usize> + use<> {
+        slots_in(live).chain(MOST_SLOTS..MOST_SLOTS + self.carried.len())
+    }
+
+    /// A slot, or beyond those a carried word.
+    #[inline(always)]
+    pub fn word(&self, position: usize) -> Word {
+        match self.slots.get(position) {
+            Some(&word) => word,
+            None => self.carried[position - MOST_SLOTS],
+        }
+    }
+
+    #[inline(always)]
+    pub fn set_word(&mut self, position: usize, word: Word) {
+        match self.slots.get_mut(position) {
+            Some(slot) => *slot = word,
+            None => self.carried[position - MOST_SLOTS] = word,
+        }
+    }
+
+    #[inline]
+    pub fn replace(&mut self, live: SlotSet, old: Word, new: Word) {
+        self.update(live, |word| {
+            if *word == old {
+                *word = new;
+            }
+        });
+    }
+
+    #[inline]
+    pub fn used_registers(&self, live: SlotSet) -> Registers {
+        self.words(live).fold(0, |set, word| set | word.registers())
+    }
+
+    /// Takes in that the flags have met `condition`.
+    pub fn assume(&mut self, live: SlotSet, condition: Condition) {
+        if std::mem::take(&mut self.has_flags) {
+            self.update(live, |word| {
+                if let Word::Flags(tested) = *word {
+                    *word = Word::Number((tested == condition).into());
+                }
+            });
+        }
+        if let (Some((word, constant)), Condition::Equal) = (self.equality.take(), condition) {
+            self.learn(live, word, constant);
+        }
+    }
+
+    /// Takes in that `word` is `constant`, and so is every copy of it.
+    pub fn learn(&mut self, live: SlotSet, word: Word, constant: Word) {
+        let place = match word {
+            Word::Register(register) => self.knowledge.mirrored_by(register),
+            Word::Memory(place) if place.region != Region::Spills => Some(place),
+            _ => None,
+        };
+        let in_memory = place.map_or(word, Word::Memory);
+        self.update(live, |other| {
+            if *other == word || *other == in_memory {
+                *other = constant;
+            }
+        });
+        if let (Some(place), Word::Number(bits)) = (place, constant) {
+            self.knowledge.set_constant(place, Some(bits));
+        }
+    }
+}

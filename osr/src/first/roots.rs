@@ -1,0 +1,244 @@
+//! The two sorts of root: how a function or a loop is entered and left, and where its frame is.
+
+use super::calls::Activation;
+use super::knowledge::Mirrored;
+use super::memory::PARENT_FRAME;
+use super::words::{GENERAL, Place, Region, Word};
+use super::{Compiler, Result};
+use perigord::hook::{Arity, FrameHeader, UNWINDING, Unit, Words};
+use perigord_pe::evaluator::Root;
+use perigord_pe::graph::REGISTER_ARGUMENTS;
+use perigord_x64::convention::{ARGUMENTS, ENTRY_COUNT, RBP, RESULTS};
+use perigord_x64::ir::{Address, Arithmetic, Base, Condition, Reg, Source, Width};
+use std::mem::offset_of;
+
+const UNIT: usize = offset_of!(FrameHeader, link.unit);
+const ARGUMENT_LIST: usize = offset_of!(FrameHeader, arguments);
+const ARGUMENT_COUNT: usize = offset_of!(FrameHeader, argument_count);
+const SLOT_COUNT: usize = offset_of!(FrameHeader, slot_count);
+const SIGNAL: usize = offset_of!(FrameHeader, signal);
+const HEADER_BYTES: usize = size_of::<FrameHeader>();
+
+/// A frame with more slots than this is cleared by a loop.
+const MOST_UNROLLED_SLOTS: usize = 48;
+
+/// The guest frame that some code runs on.
+#[derive(Clone, Copy)]
+pub(super) struct GuestFrame {
+    /// How much of the machine frame it takes. Zero for a loop, which runs on its parent's.
+    bytes: i32,
+    /// The words of its header that are the same in every run.
+    fixed: [Option<Word>; SIGNAL / 8],
+}
+
+impl GuestFrame {
+    pub fn of(root: Root) -> GuestFrame {
+        let (function, slots, bytes) = match root {
+            Root::Function { unit, .. } => {
+                let slots = unit.slot_count as usize;
+                (
+                    std::ptr::from_ref(unit),
+                    slots,
+                    HEADER_BYTES + slots * size_of::<Words>(),
+                )
+            }
+            Root::Loop { frame, .. } => (frame.link.unit, frame.slot_count, 0),
+        };
+        let mut fixed = [None; _];
+        fixed[UNIT / 8] = Some(Word::Pointer(function as u64));
+        fixed[SLOT_COUNT / 8] = Some(Word::Number(slots as u64));
+        let bytes = bytes as i32;
+        GuestFrame { bytes, fixed }
+    }
+
+    pub fn bytes(&self) -> u32 {
+        self.bytes as u32
+    }
+
+    #[inline(always)]
+    pub fn is_parents(&self) -> bool {
+        self.bytes == 0
+    }
+
+    #[inline(always)]
+    pub fn fixed_word(&self, place: Place) -> Option<Word> {
+        let word = self.fixed.get(place.offset as usize / 8);
+        *word.filter(|_| place.region == Region::Frame)?
+    }
+
+    /// Where a spill slot, or a word of a function's own frame, lies from the frame base.
+    #[inline(always)]
+    pub fn offset_from_base(&self, place: Place) -> i32 {
+        match place.region {
+            Region::Spills => -self.bytes - 8 - place.offset,
+            _ => place.offset - self.bytes,
+        }
+    }
+}
+
+impl Compiler<'_> {
+    /// Compiles all of `root`, but for the prologue.
+    pub(super) fn root(&mut self, root: Root) -> Result<()> {
+        let (Root::Function { unit, .. } | Root::Loop { unit, .. }) = root;
+        let address = Word::Pointer(std::ptr::from_ref(unit) as u64);
+        let plan = self.callees.plan((unit.class.body)());
+        let plan = plan.ok_or("its body has too many live values")?;
+        match root {
+            Root::Function { arity, .. } => {
+                let [values, count] = self.receive_arguments(arity);
+                self.pass(plan, &[address, values, count]);
+            }
+            Root::Loop { .. } => {
+                self.allocatable &= !(1 << PARENT_FRAME);
+                self.find_parent_frame();
+                self.pass(plan, &[address, Word::Address(Place::frame(0))]);
+            }
+        }
+        self.activations.push(Activation {
+            plan,
+            receiver: address.bits(),
+            name: self.anchor,
+            caller: None,
+        });
+        if self.walk(plan)? {
+            self.return_to_caller();
+        }
+        while let Some(path) = self.waiting.pop() {
+            self.switch_to(path);
+            self.return_to_caller();
+        }
+        Ok(())
+    }
+
+    /// In a loop's code, loads the address of its frame. Guest calls preserve no register.
+    pub(super) fn find_parent_frame(&mut self) {
+        if self.frame.is_parents() {
+            let passed = Address::new(Base::Register(Reg::General(RBP)), ENTRY_COUNT);
+            self.code
+                .load(Reg::General(PARENT_FRAME), Width::Word, passed);
+        }
+    }
+
+    /// Gives the address and the number of the arguments. Those in registers go to the first area.
+    fn receive_arguments(&mut self, arity: Arity) -> [Word; 2] {
+        let [unit, count, ref words @ ..] = ARGUMENTS;
+        self.path.knowledge.set_mirror(unit, Mirrored::ANCHOR);
+        let (stored, count) = match arity {
+            Arity::Fixed(count) if count as usize > REGISTER_ARGUMENTS => {
+                return [Word::Register(words[0]), Word::Number(count.into())];
+            }
+            Arity::Fixed(count) => (count as usize, Word::Number(count.into())),
+            Arity::Unseen | Arity::Varying => (REGISTER_ARGUMENTS, Word::Register(count)),
+        };
+        let first = self.take_area((stored * size_of::<Words>()) as u32);
+        for (index, &register) in (0..).zip(&words[..2 * stored]) {
+            let place = first.plus(8 * index);
+            self.write(place, Word::Register(register));
+            self.path
+                .knowledge
+                .set_mirror(register, Mirrored::at(place));
+        }
+        if count.is_static() {
+            return [Word::Address(first), count];
+        }
+        self.path.knowledge.mirroring = 0;
+        self.lock(&[count]);
+        self.compare(
+            Condition::Above,
+            count,
+            Word::Number(REGISTER_ARGUMENTS as u64),
+        );
+        self.read(words[1], Word::Address(first));
+        self.code.copy_if(Condition::Above, words[1], words[0]);
+        self.path.equality = None;
+        [Word::Register(words[1]), count]
+    }
+
+    /// Fills the function's frame. It goes on no chain: the stack walker finds it by its sites.
+    pub(super) fn enter_frame(&mut self, [unit, values, count]: [Word; 3]) -> Result<Word> {
+        if self.frame.is_parents() || Some(unit) != self.frame.fixed[UNIT / 8] {
+            return Err("lifted code enters a frame of another function".into());
+        }
+        let slots = (self.frame.bytes as usize - HEADER_BYTES) / size_of::<Words>();
+        let anchor = self.path.knowledge.mirrors_of(Mirrored::ANCHOR);
+        let unit = if anchor == 0 {
+            unit
+        } else {
+            Word::Register(anchor.trailing_zeros() as u8)
+        };
+        self.write(Place::frame(UNIT), unit);
+        self.write(Place::frame(SLOT_COUNT), Word::Number(slots as u64));
+        for (offset, word) in [(ARGUMENT_LIST, values), (ARGUMENT_COUNT, count)] {
+            self.write(Place::frame(offset), word);
+            self.frame.fixed[offset / 8] = word.is_static().then_some(word);
+        }
+        let unrolled = if slots > MOST_UNROLLED_SLOTS {
+            0
+        } else {
+            slots
+        };
+        let words = (HEADER_BYTES - SIGNAL) / 8 + 2 * unrolled;
+        (self.code).zero_words(self.address_of(Place::frame(SIGNAL)), words as u32);
+        if unrolled < slots {
+            self.clear_slots_in_loop(slots);
+        }
+        for offset in (SIGNAL..HEADER_BYTES).step_by(8) {
+            self.path
+                .knowledge
+                .set_constant(Place::frame(offset), Some(0));
+        }
+        self.path.knowledge.clear_slots(slots);
+        Ok(Word::Address(Place::frame(0)))
+    }
+
+    fn clear_slots_in_loop(&mut self, slots: usize) {
+        self.settle_flags();
+        self.lock(&[]);
+        let remaining = self.take_register(GENERAL);
+        self.read(remaining, Word::Number((slots * size_of::<Words>()) as u64));
+        let top = self.code.fragment();
+        self.code.jump(top);
+        self.code.resume(top);
+        let last = Address {
+            index: Some((Reg::General(remaining), 1)),
+            ..self.address_of(Place::frame(HEADER_BYTES - size_of::<Words>()))
+        };
+        self.code.zero_words(last, 2);
+        let slot_bytes = Source::Constant(size_of::<Words>() as u64);
+        self.code
+            .in_place(Arithmetic::Subtract, remaining, slot_bytes);
+        let [done, again] = self.code.branch(Condition::NotEqual);
+        self.code.resume(again);
+        self.code.jump(top);
+        self.code.resume(done);
+    }
+
+    /// The current path has returned from the root's body: a loop's outcome, or a function's `Result`.
+    fn return_to_caller(&mut self) {
+        let [tag, payload] = RESULTS.map(Word::Register);
+        self.live = if self.frame.is_parents() { 0b1 } else { 0b111 };
+        self.settle_flags();
+        match self.path.slots[0] {
+            _ if self.frame.is_parents() => self.move_to(&[(0, tag)]),
+            Word::ZERO => self.move_to(&[(1, tag), (2, payload)]),
+            Word::Number(_) => self.read(RESULTS[0], Word::Number(UNWINDING)),
+            _ => {
+                // An error is 1, whose negation has every bit set, as `UNWINDING` has.
+                const { assert!(UNWINDING == u64::MAX) };
+                let [.., failed] = ARGUMENTS;
+                self.move_to(&[(0, Word::Register(failed)), (1, tag), (2, payload)]);
+                self.code
+                    .in_place(Arithmetic::Multiply, failed, Source::Constant(u64::MAX));
+                let mask = Source::Register(Reg::General(failed));
+                self.code.in_place(Arithmetic::Or, RESULTS[0], mask);
+            }
+        }
+        self.code.leave();
+    }
+}
+
+/// The offsets of the counter that a function's prologue keeps, and of its limit.
+pub(super) const RUN_COUNTER: [i32; 2] = [
+    offset_of!(Unit, runs) as i32,
+    offset_of!(Unit, review_at) as i32,
+];

@@ -1,0 +1,377 @@
+//! The walk over one plan: which path goes next, and what each step does to it.
+//!
+//! The path that is furthest behind always goes first, so all paths that can reach a step have
+//! done so before any goes beyond it. They are merged before a call or a loop. Elsewhere a few that
+//! know different constants stay apart, so that a tag returned as a constant is still one where it
+//! is tested.
+
+use super::arithmetic::simplify;
+use super::folding::typed;
+use super::loops::OpenLoops;
+use super::path::{Path, RETURNED};
+use super::sites::Exit;
+use super::words::{Region, Word};
+use super::{Compiler, Result};
+use perigord::lifted::Unary;
+use perigord_pe::plan::{Action, MOST_SLOTS, Operand, Plan, Slot, SlotSet, Step, StepIndex};
+use perigord_x64::ir::Condition;
+use smallvec::SmallVec;
+
+/// Paths that go on from the same step, one after the other.
+pub(super) type Group = SmallVec<[Box<Path>; 4]>;
+
+/// One inlined call's walk.
+struct Walk {
+    plan: &'static Plan,
+    /// Its waiting paths are those of the compiler from this index on.
+    first: usize,
+    /// The areas from here on end with the call.
+    areas_start: u32,
+    loops: OpenLoops,
+}
+
+impl Compiler<'_> {
+    #[inline(always)]
+    pub(super) fn operand(&self, plan: &Plan, operand: Operand) -> Word {
+        match self.path.slots.get(usize::from(operand)) {
+            Some(&word) => word,
+            None => {
+                let (bits, kind) = plan.constants[usize::from(operand) - MOST_SLOTS];
+                typed(bits, kind)
+            }
+        }
+    }
+
+    /// Walks `plan` with the current path. Returns true if that alone has returned, and is still
+    /// the current one. Otherwise those that have returned have been added to the waiting ones.
+    pub(super) fn walk(&mut self, plan: &'static Plan) -> Result<bool> {
+        let mut walk = Walk {
+            plan,
+            first: self.waiting.len(),
+            areas_start: self.areas_end,
+            loops: OpenLoops::default(),
+        };
+        if self.run(&mut walk, 0, true)? {
+            return Ok(true);
+        }
+        while let at = self.next_waiting(&walk)
+            && at != RETURNED
+        {
+            let mut group = Group::new();
+            while self.next_waiting(&walk) == at {
+                group.extend(self.waiting.pop());
+            }
+            if group.len() > 1 {
+                let step = &plan.steps[at as usize];
+                group = self.thin_out(group, step.live, step.action.joins_paths());
+            }
+            while let Some(path) = group.pop() {
+                self.switch_to(path);
+                if self.run(&mut walk, at, group.is_empty())? {
+                    return Ok(true);
+                }
+            }
+        }
+        Ok(false)
+    }
+
+    /// The step of the waiting path that is furthest behind.
+    #[inline(always)]
+    fn next_waiting(&self, walk: &Walk) -> StepIndex {
+        (self.waiting[walk.first..].last()).map_or(RETURNED, |path| path.at)
+    }
+
+    /// Makes `path` the current one. The one that it replaces has ended, or has been put aside.
+    #[inline]
+    pub(super) fn switch_to(&mut self, path: Box<Path>) {
+        let ended = std::mem::replace(&mut self.path, path);
+        self.spare.push(ended);
+        self.code.resume(self.path.fragment);
+    }
+
+    /// Puts the current path aside.
+    #[inline]
+    pub(super) fn take_path(&mut self) -> Box<Path> {
+        self.path.fragment = self.code.current();
+        let spare = self.spare.pop().unwrap_or_else(Path::new);
+        std::mem::replace(&mut self.path, spare)
+    }
+
+    fn wait(&mut self, walk: &Walk, mut path: Box<Path>, at: StepIndex) {
+        path.at = at;
+        let behind = self.waiting[walk.first..].iter().rev();
+        let behind = behind.take_while(|other| other.at < at).count();
+        self.waiting.insert(self.waiting.len() - behind, path);
+    }
+
+    /// Takes the current path from the step `at` until it ends or has to wait. It `is_last` if no
+    /// other path has yet to leave that step. Returns as [`Compiler::walk`] does.
+    fn run(&mut self, walk: &mut Walk, mut at: StepIndex, is_last: bool) -> Result<bool> {
+        let plan = walk.plan;
+        let mut limit = self.next_waiting(walk);
+        while at < limit {
+            let step = &plan.steps[at as usize];
+            let first = |this: &Self| this.operand(plan, step.operands[0]);
+            let second = |this: &Self| this.operand(plan, step.operands[1]);
+            self.live = step.live;
+            if !is_last && step.action.joins_paths() {
+                break;
+            }
+            at += 1;
+            let result = match step.action {
+                Action::Unary(op) => match (op, first(self)) {
+                    (_, Word::Number(bits) | Word::Pointer(bits)) => {
+                        Word::Number(op.evaluate(bits))
+                    }
+                    (Unary::FloatToBits | Unary::BitsToFloat, same) => same,
+                    _ => self.unary(plan, step, op),
+                },
+                Action::Binary(op) => {
+                    let (left, right) = (first(self), second(self));
+                    let folded = match (left.bits(), right.bits()) {
+                        (Some(left), Some(right)) => op.evaluate(left, right).map(Word::Number),
+                        _ => simplify(op, left, right),
+                    };
+                    folded.unwrap_or_else(|| self.binary(plan, step, op))
+                }
+                Action::Select => match first(self).bits() {
+                    Some(0) => self.operand(plan, step.operands[2]),
+                    Some(_) => second(self),
+                    None => self.select(plan, step),
+                },
+                Action::Offset(bytes) => {
+                    let base = first(self);
+                    (base.offset(bytes)).unwrap_or_else(|| self.offset(base, bytes))
+                }
+                Action::Index(stride) => {
+                    let bytes =
+                        |index| i32::try_from((index as i64).checked_mul(stride.into())?).ok();
+                    match (first(self), second(self).bits().and_then(bytes)) {
+                        (base, Some(bytes)) => {
+                            (base.offset(bytes)).unwrap_or_else(|| self.offset(base, bytes))
+                        }
+                        _ => self.index(plan, step, stride),
+                    }
+                }
+                Action::Load(field, kind) => match first(self) {
+                    Word::Pointer(base) if let Some(word) = self.fold_load(base, field, kind) => {
+                        word
+                    }
+                    base => self.load(base, field, kind),
+                },
+                Action::Branch {
+                    targets,
+                    tests_loop,
+                } => {
+                    if let Some(outcome) = first(self).bits() {
+                        at = targets[usize::from(outcome != 0)];
+                        continue;
+                    }
+                    walk.loops.note_open_test(tests_loop);
+                    let earlier = targets[1] < targets[0];
+                    let other = self.split(plan, step, earlier);
+                    self.wait(walk, other, targets[usize::from(!earlier)]);
+                    (at, limit) = (targets[usize::from(earlier)], self.next_waiting(walk));
+                    continue;
+                }
+                Action::Jump(target, ref copies) => {
+                    self.copy_slots(plan, copies);
+                    at = target;
+                    continue;
+                }
+                Action::Profile => {
+                    if let Some(other) = self.profile(plan, step) {
+                        self.wait(walk, other, at);
+                        break;
+                    }
+                    continue;
+                }
+                Action::Call(ref call) => {
+                    let goes_on = self.call(plan, call, at)?;
+                    if !goes_on {
+                        return Ok(false);
+                    }
+                    continue;
+                }
+                Action::CallGuest(ref call) => {
+                    if let Some(failed) = self.call_guest(plan, call) {
+                        self.wait(walk, failed, at);
+                        break;
+                    }
+                    continue;
+                }
+                Action::LoopHead(head) => {
+                    self.enter_loop(&mut walk.loops, at - 1, head);
+                    continue;
+                }
+                Action::LoopEnd(head) => {
+                    if !self.end_round(&mut walk.loops, head) {
+                        return Ok(false);
+                    }
+                    at = head + 1;
+                    continue;
+                }
+                Action::Return(ref results) => {
+                    self.return_from(walk, results);
+                    if is_last && self.waiting.len() == walk.first {
+                        return Ok(true);
+                    }
+                    at = RETURNED;
+                    continue;
+                }
+                Action::Deoptimize(line, ref state) => {
+                    if self.deoptimize(state, line, at) {
+                        return Ok(false);
+                    }
+                    continue;
+                }
+                Action::Trap(ref state) => {
+                    self.leave(state, Exit::Trap);
+                    return Ok(false);
+                }
+                Action::Unreachable => {
+                    self.code.unreachable();
+                    return Ok(false);
+                }
+                _ => self.straight_step(plan, step)?,
+            };
+            self.path.slots[usize::from(step.result) % MOST_SLOTS] = result;
+        }
+        let path = self.take_path();
+        self.wait(walk, path, at);
+        Ok(false)
+    }
+
+    /// A step after which the path goes on to the next. Gives its result, or anything if it has none.
+    fn straight_step(&mut self, plan: &'static Plan, step: &'static Step) -> Result<Word> {
+        let operand = |this: &Self, index: usize| this.operand(plan, step.operands[index]);
+        match step.action {
+            Action::Store(field) => self.store(operand(self, 0), field, operand(self, 1)),
+            Action::Barrier(offset, tags) => {
+                let tag = tags.and_then(|tags| Some((tags, operand(self, 1).bits()?)));
+                let is_plain = tag.is_some_and(|(tags, tag)| tags >> (tag % 64) & 1 == 0);
+                if !is_plain && !matches!(operand(self, 0), Word::Address(_)) {
+                    self.settle_flags();
+                    self.barrier(operand(self, 0), offset);
+                }
+            }
+            Action::Allocate(header) => {
+                self.settle_flags();
+                return Ok(self.allocate(header, operand(self, 0)));
+            }
+            Action::Reserve => {
+                let bytes = operand(self, 0)
+                    .bits()
+                    .and_then(|it| u32::try_from(it).ok());
+                let bytes = bytes.ok_or_else(|| {
+                    format!(
+                        "the size of a stack array in {} is not constant",
+                        plan.method.name
+                    )
+                })?;
+                return Ok(self.reserve(bytes));
+            }
+            Action::EnterFrame => return self.enter_frame([0, 1, 2].map(|it| operand(self, it))),
+            Action::Machine => return Ok(Word::Pointer(self.machine)),
+            Action::IsConstant => {
+                return Ok(Word::Number(operand(self, 0).bits().is_some().into()));
+            }
+            Action::Rarely => self.mark_rare(),
+            Action::Poll(site, ref state) => self.poll(site, state),
+            _ => unreachable!("the step changes the course of its path"),
+        }
+        Ok(Word::ZERO)
+    }
+
+    #[inline]
+    fn copy_slots(&mut self, plan: &Plan, copies: &[(Slot, Operand)]) {
+        match *copies {
+            [] => {}
+            [(slot, from)] => self.path.slots[usize::from(slot)] = self.operand(plan, from),
+            _ => {
+                let mut words = std::mem::take(&mut self.passed);
+                words.clear();
+                words.extend(copies.iter().map(|&(_, from)| self.operand(plan, from)));
+                for (&(slot, _), &word) in copies.iter().zip(&words) {
+                    self.path.slots[usize::from(slot)] = word;
+                }
+                self.passed = words;
+            }
+        }
+    }
+
+    fn return_from(&mut self, walk: &Walk, results: &[Operand]) {
+        if self.areas_end > walk.areas_start {
+            let start = walk.areas_start;
+            self.lock(&[]);
+            self.evacuate(|place| place.region == Region::Areas && place.offset as u32 >= start);
+            self.path.knowledge.forget_areas_from(start);
+        }
+        let mut words = std::mem::take(&mut self.passed);
+        words.clear();
+        words.extend(results.iter().map(|&it| self.operand(walk.plan, it)));
+        self.path.slots[..words.len()].copy_from_slice(&words);
+        self.passed = words;
+    }
+
+    fn mark_rare(&mut self) {
+        self.path.is_rare = true;
+        self.code.resume_rarely(self.code.current());
+    }
+
+    /// Branches on the flags. The current path goes on where they meet `condition`, and the other
+    /// is returned.
+    pub(super) fn fork(&mut self, condition: Condition, live: SlotSet) -> Box<Path> {
+        let [fails, holds] = self.code.branch(condition);
+        let mut other = self.spare.pop().unwrap_or_else(Path::new);
+        other.copy_from(&self.path, live);
+        other.fragment = fails;
+        other.assume(live, condition.inverted());
+        self.path.assume(live, condition);
+        self.code.resume(holds);
+        other
+    }
+
+    /// Branches on the step's first operand. The current path goes on with `outcome`.
+    fn split(&mut self, plan: &Plan, step: &Step, outcome: bool) -> Box<Path> {
+        let condition = self.condition(plan, step);
+        let tested = self.operand(plan, step.operands[0]);
+        let mut other = self.fork(
+            if outcome {
+                condition
+            } else {
+                condition.inverted()
+            },
+            step.live,
+        );
+        if !matches!(tested, Word::Flags(_)) {
+            let if_true = if outcome { &mut self.path } else { &mut other };
+            if_true.learn(step.live, tested, Word::Number(1));
+        }
+        other
+    }
+
+    /// Counts a condition's outcome. If that is not known, the path for false is returned.
+    fn profile(&mut self, plan: &Plan, step: &Step) -> Option<Box<Path>> {
+        if let Some(outcome) = self.operand(plan, step.operands[0]).bits() {
+            self.count_outcome(plan, step, outcome != 0);
+            return None;
+        }
+        let if_false = self.split(plan, step, true);
+        self.count_outcome(plan, step, true);
+        let if_true = self.take_path();
+        self.switch_to(if_false);
+        self.count_outcome(plan, step, false);
+        Some(if_true)
+    }
+
+    fn count_outcome(&mut self, plan: &Plan, step: &Step, outcome: bool) {
+        self.settle_flags();
+        let counts = self.operand(plan, step.operands[1]);
+        if Self::outcomes(counts).is_some_and(|counts| counts[usize::from(outcome)] == 0) {
+            self.mark_rare();
+        }
+        self.count_up(counts, 4 * i32::from(outcome));
+        self.path.slots[usize::from(step.result)] = Word::Number(outcome.into());
+    }
+}

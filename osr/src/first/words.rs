@@ -1,0 +1,143 @@
+//! What the first tier knows of a value: that it is a constant, or where it is.
+
+use perigord_x64::convention::{ARGUMENTS, FLOAT_SCRATCH};
+use perigord_x64::ir::{Condition, Reg};
+
+/// A machine register: a general one by its encoding, or 16 plus the number of an XMM register.
+pub(super) type Register = u8;
+
+/// A bit for each [`Register`].
+pub(super) type Registers = u32;
+
+const FIRST_FLOAT: Register = 16;
+
+/// The general registers that hold values.
+pub(super) const GENERAL: Registers = {
+    let (mut set, mut index) = (0, 0);
+    while index < ARGUMENTS.len() {
+        set |= 1 << ARGUMENTS[index];
+        index += 1;
+    }
+    set
+};
+
+/// The XMM registers that hold values.
+pub(super) const FLOATS: Registers = ((1 << FLOAT_SCRATCH) - 1) << FIRST_FLOAT;
+
+/// Holds one word of a cycle of moves.
+pub(super) const SPARE: Register = FIRST_FLOAT + FLOAT_SCRATCH;
+
+pub(super) fn is_float(register: Register) -> bool {
+    register >= FIRST_FLOAT
+}
+
+/// The encoding of a register of either class.
+pub(super) fn encoding(register: Register) -> u8 {
+    register % FIRST_FLOAT
+}
+
+pub(super) fn machine_register(register: Register) -> Reg {
+    match is_float(register) {
+        true => Reg::Float(encoding(register)),
+        false => Reg::General(register),
+    }
+}
+
+/// A part of the stack.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub(super) enum Region {
+    /// The guest frame, laid out as the interpreter's.
+    Frame = 1,
+    /// The function's arguments, and then the memory that lifted methods reserve.
+    Areas,
+    /// Words that have had to leave their registers.
+    Spills,
+}
+
+/// An address on the stack.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub(super) struct Place {
+    pub region: Region,
+    pub offset: i32,
+}
+
+impl Place {
+    pub fn frame(offset: usize) -> Place {
+        let (region, offset) = (Region::Frame, offset as i32);
+        Place { region, offset }
+    }
+
+    pub fn area(offset: u32) -> Place {
+        let (region, offset) = (Region::Areas, offset as i32);
+        Place { region, offset }
+    }
+
+    pub fn spill(index: u32) -> Place {
+        let (region, offset) = (Region::Spills, 8 * index as i32);
+        Place { region, offset }
+    }
+
+    pub fn plus(self, bytes: i32) -> Place {
+        let offset = self.offset.wrapping_add(bytes);
+        Place { offset, ..self }
+    }
+}
+
+/// A value. A float is its bits, in whichever class of register last had a use for it.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub(super) enum Word {
+    /// A constant through which memory is never read while compiling.
+    Number(u64),
+    /// The constant address of something that is alive.
+    Pointer(u64),
+    /// The address of a place.
+    Address(Place),
+    Register(Register),
+    /// The word at a place. One in the frame or in an area has not been copied yet, so it has to
+    /// be before anything overwrites that place.
+    Memory(Place),
+    /// 1 if the processor's flags meet this condition, and otherwise 0.
+    Flags(Condition),
+    /// In a caller that waits: the word at this index of the path's carried words.
+    Carried(u32),
+}
+
+impl Word {
+    pub const ZERO: Word = Word::Number(0);
+
+    /// Its bits, if it is a constant.
+    #[inline(always)]
+    pub fn bits(self) -> Option<u64> {
+        match self {
+            Word::Number(bits) | Word::Pointer(bits) => Some(bits),
+            _ => None,
+        }
+    }
+
+    /// Whether it stays the same whatever code is emitted.
+    #[inline(always)]
+    pub fn is_static(self) -> bool {
+        matches!(self, Word::Number(_) | Word::Pointer(_) | Word::Address(_))
+    }
+
+    /// The register that it is in, as a set.
+    #[inline(always)]
+    pub fn registers(self) -> Registers {
+        match self {
+            Word::Register(register) => 1 << register,
+            _ => 0,
+        }
+    }
+
+    /// The word so many bytes further, if that takes no code.
+    #[inline(always)]
+    pub fn offset(self, bytes: i32) -> Option<Word> {
+        Some(match self {
+            Word::Number(bits) => Word::Number(bits.wrapping_add_signed(bytes.into())),
+            Word::Pointer(bits) => Word::Pointer(bits.wrapping_add_signed(bytes.into())),
+            Word::Address(place) => Word::Address(place.plus(bytes)),
+            _ if bytes == 0 => self,
+            _ => return None,
+        })
+    }
+}

@@ -1,0 +1,75 @@
+//! Throwing code away, and deciding how long its unit then does without.
+
+use super::policy::MAX_ATTEMPTS;
+use super::record::{Heat, Record};
+use crate::code::Code;
+use crate::report::types;
+use crate::runtime::Runtime;
+use crate::{EventKind, host};
+use perigord::lifted::Tier;
+
+impl Runtime {
+    /// A cell that code may have folded has changed.
+    pub(crate) fn invalidate_dependents(&self, address: usize) {
+        for code in self.registry.dependents_of(address) {
+            self.invalidate_code(code, || {
+                let mut cause = String::from("a value that it folded was changed");
+                cause.extend(host::interpreted_position().map(|at| format!(" in {at}")));
+                cause.extend(
+                    types::type_holding(address).map(|name| format!(": a field of {name}")),
+                );
+                cause
+            });
+        }
+    }
+
+    /// Discards code that has become wrong.
+    pub(crate) fn invalidate_code(&self, code: &Code, cause: impl Fn() -> String) {
+        if code.tier == Tier::Optimizing {
+            self.statistics.invalidations.increment();
+        }
+        self.discard(code, cause);
+    }
+
+    /// Throws code away, whether it is queued, being generated, running or suspended. Its unit goes
+    /// on in the tier below for a while.
+    pub(crate) fn discard(&self, code: &Code, cause: impl Fn() -> String) {
+        if code.is_discarded() {
+            return;
+        }
+        code.discard();
+        let heat = Heat::of(&code.unit, code.is_loop());
+        let record = Record::of(heat.unit);
+        record.set_code(code.tier, None);
+        let attempts = record.fail(code.tier);
+        let wait = self.policy.backoff(code.tier, attempts);
+        match code.tier {
+            Tier::First => {
+                record.first_wait.set(wait);
+                self.statistics.first_tier_discards.increment();
+                self.report(heat.unit, heat.is_loop, || EventKind::FirstTierDiscarded {
+                    cause: cause(),
+                });
+            }
+            Tier::Optimizing => {
+                if code.machine_code().is_none() {
+                    self.statistics.cancelled_compilations.increment();
+                }
+                record.mismatches.set(0);
+                heat.review_in(wait);
+                self.report(heat.unit, heat.is_loop, || EventKind::Discarded {
+                    cause: cause(),
+                });
+                if attempts >= MAX_ATTEMPTS {
+                    record.is_abandoned.set(true);
+                    self.statistics.recompilation_caps.increment();
+                    self.report(heat.unit, heat.is_loop, || EventKind::Capped {
+                        attempts,
+                        last_cause: cause(),
+                    });
+                }
+            }
+        }
+        self.choose_entry(record, heat);
+    }
+}
