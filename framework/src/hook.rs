@@ -11,7 +11,8 @@ use std::sync::atomic::AtomicUsize;
 pub use crate::engine::{compiler, poll_for_collection};
 pub use crate::heap::raw::*;
 pub use crate::os::affordable_stack_bytes;
-pub use crate::process::{PerProcess, Process, start_helper};
+pub use crate::process::{PerProcess, Process, start_helper, without_fork};
+pub use crate::repeat::with_enclosing_loop;
 pub use crate::walk::walk_units;
 
 /// Whether `file`, as `file!()` gave it, is one of the framework's.

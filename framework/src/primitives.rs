@@ -9,6 +9,7 @@ use crate::call::interpret_call;
 use crate::engine::overflow_stack;
 use crate::heap::HeapState;
 use crate::hook::{FrameHeader, Link, Machine, Unit, Words};
+use crate::lifted::raw::cast;
 use crate::stack::{Held, has_room_for, stack_pointer, with_scratch, without_region};
 use crate::{Frame, Language, Unwind, lift};
 use std::cell::Cell;
@@ -56,6 +57,15 @@ pub(crate) fn poll_due_at_entry() -> bool {
 #[inline(always)]
 pub(crate) fn in_first_tier() -> bool {
     false
+}
+
+/// What `flag` held when the code was compiled, or else what it holds now. Changing it discards no
+/// code, so either answer must be right at any time.
+#[lift]
+#[inline(always)]
+pub(crate) fn when_compiled(flag: &Cell<bool>) -> bool {
+    // SAFETY: a `Cell` is its content. As a plain `bool` it folds, and the borrow ends at once.
+    unsafe { *cast::<Cell<bool>, bool>(flag) }
 }
 
 /// `Inst::Rarely`.

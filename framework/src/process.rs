@@ -44,6 +44,28 @@ extern "C" fn start_child() {
     }
 }
 
+/// Runs `work` on a helper thread, and makes a `fork` wait until it is done. That is for short work
+/// under locks which a child could not do without. It must not panic or fork.
+pub fn without_fork<R>(work: impl FnOnce() -> R) -> R {
+    static mut MUTEX: libc::pthread_mutex_t = libc::PTHREAD_MUTEX_INITIALIZER;
+    static REGISTER: Once = Once::new();
+    extern "C" fn lock() {
+        // SAFETY: the mutex is used only through these two functions.
+        unsafe { libc::pthread_mutex_lock(&raw mut MUTEX) };
+    }
+    extern "C" fn unlock() {
+        // SAFETY: this thread has locked it, or in a child the thread that it is a copy of.
+        unsafe { libc::pthread_mutex_unlock(&raw mut MUTEX) };
+    }
+    // SAFETY: a child may unlock a mutex that the forking thread holds.
+    REGISTER
+        .call_once(|| _ = unsafe { libc::pthread_atfork(Some(lock), Some(unlock), Some(unlock)) });
+    lock();
+    let result = work();
+    unlock();
+    result
+}
+
 /// Starts a helper thread, which takes no signal that is sent to the process.
 ///
 /// Such a signal must reach a thread of the host's: Ctrl-C cuts a read short only on the thread that

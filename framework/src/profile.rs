@@ -4,7 +4,7 @@
 //! [`State`], so code compiled before it is invalidated.
 
 use crate::lifted::raw::cast;
-use crate::primitives::{count_branch, in_first_tier, rarely};
+use crate::primitives::{count_branch, in_first_tier, rarely, when_compiled};
 use crate::{Gc, Lift, State, Trace, WeakState, deoptimize, lift};
 use std::cell::Cell;
 use std::fmt;
@@ -77,13 +77,11 @@ impl BranchProfile {
     #[inline(always)]
     #[allow(unsafe_code)]
     fn enter_without_leaving(&self) {
-        // SAFETY: a `State` is a `Cell` and nothing more. As a plain `bool` it folds without making
-        // the code depend on it, which is sound because it is never cleared.
-        let was_entered_when_compiled = unsafe { *cast::<State<bool>, bool>(&self.entered) };
-        if !was_entered_when_compiled {
+        // SAFETY: a `State` is a `Cell` and nothing more, and this only reads it.
+        let entered = unsafe { cast::<State<bool>, Cell<bool>>(&self.entered) };
+        if !when_compiled(entered) {
             rarely();
-            // SAFETY: as above. As a `Cell` it is read when the code runs.
-            if !unsafe { cast::<State<bool>, Cell<bool>>(&self.entered) }.get() {
+            if !entered.get() {
                 self.record();
             }
         }

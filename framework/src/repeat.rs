@@ -287,4 +287,19 @@ impl<B: LoopBody> Node for Loop<B> {
     fn has_gone_generic(&self) -> bool {
         false
     }
+
+    fn loop_unit(&self) -> Option<&Unit> {
+        Some(&self.unit)
+    }
+}
+
+/// Calls `visit` with the innermost loop of `function` that holds the loop `inner`, if there is one.
+pub fn with_enclosing_loop(function: &Unit, inner: &Unit, visit: &mut dyn FnMut(&Unit)) {
+    fn search(node: &dyn Node, outer: Option<&Unit>, inner: &Unit, visit: &mut dyn FnMut(&Unit)) {
+        match node.loop_unit() {
+            Some(own) if std::ptr::eq(own, inner) => outer.into_iter().for_each(visit),
+            own => node.visit_children(&mut |_, child| search(child, own.or(outer), inner, visit)),
+        }
+    }
+    search((function.class.tree)(function), None, inner, visit);
 }

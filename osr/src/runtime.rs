@@ -116,7 +116,8 @@ unsafe impl Compiler for Runtime {
     }
 
     fn statistics(&self, report: &mut dyn FnMut(&'static str, f64)) {
-        self.statistics.report(report);
+        self.statistics
+            .report(self.pipeline.preparation_time(), report);
         report("live_code_bytes", self.registry.live_bytes() as f64);
         self.pipeline.report_graph_cache(report);
     }

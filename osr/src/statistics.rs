@@ -74,7 +74,12 @@ impl Statistics {
         self.first_tier_setup_time.update(|total| total + setup);
     }
 
-    pub(crate) fn report(&self, report: &mut dyn FnMut(&'static str, f64)) {
+    /// `preparation_time` is the part of the first tier's setup that compiler threads have done.
+    pub(crate) fn report(
+        &self,
+        preparation_time: Duration,
+        report: &mut dyn FnMut(&'static str, f64),
+    ) {
         macro_rules! counters {
             ($($name:ident),*) => {
                 $(report(stringify!($name), self.$name.get() as f64);)*
@@ -107,13 +112,16 @@ impl Statistics {
             first_tier_bailouts
         );
         for (key, time) in [
-            ("first_tier_ms", &self.first_tier_time),
-            ("first_tier_setup_ms", &self.first_tier_setup_time),
-            ("compile_ms", &self.compile_time),
-            ("partial_evaluation_ms", &self.evaluation_time),
-            ("longest_compilation_ms", &self.longest_compilation),
+            ("first_tier_ms", self.first_tier_time.get()),
+            (
+                "first_tier_setup_ms",
+                self.first_tier_setup_time.get() + preparation_time,
+            ),
+            ("compile_ms", self.compile_time.get()),
+            ("partial_evaluation_ms", self.evaluation_time.get()),
+            ("longest_compilation_ms", self.longest_compilation.get()),
         ] {
-            report(key, time.get().as_micros() as f64 / 1e3);
+            report(key, time.as_micros() as f64 / 1e3);
         }
     }
 }

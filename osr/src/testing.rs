@@ -28,27 +28,33 @@ pub enum Mode {
     Interpreted,
     /// Interprets the lifted IR of every node, in place of its native code.
     Lifted,
-    /// Compiles after 20 calls or 40 iterations, on the guest's thread.
+    /// Optimises after 20 calls or 40 iterations, on the guest's thread.
     Eager,
-    /// Compiles as soon, on the compiler's thread.
+    /// Optimises as soon, on the compiler's thread.
     Background,
-    /// Compiles after 2 calls or 4 iterations.
+    /// Optimises after 2 calls or 4 iterations.
     StressCompilation,
     /// Like `Eager`, and fails guards at points drawn from this seed.
     StressDeoptimization(u64),
     /// Like `Eager`, and collects very often.
     StressCollection,
+    /// Compiles with the first tier alone, after one call or two iterations.
+    FirstTier,
+    /// Like `Eager`, and moves between the tiers at points drawn from this seed.
+    StressTiers(u64),
 }
 
 impl Mode {
     /// The modes that [`compare_modes`] holds against the interpreter, besides `Eager`.
-    const OTHERS: [Mode; 6] = [
+    const OTHERS: [Mode; 8] = [
         Mode::Lifted,
         Mode::Background,
         Mode::StressCompilation,
         Mode::StressDeoptimization(1),
         Mode::StressDeoptimization(2),
         Mode::StressCollection,
+        Mode::FirstTier,
+        Mode::StressTiers(1),
     ];
 
     fn jit(self) -> Option<Jit> {
@@ -59,6 +65,8 @@ impl Mode {
             Mode::Background => eager.synchronous(false),
             Mode::StressCompilation => Jit::new().stress_compilation(true),
             Mode::StressDeoptimization(_) => eager.stress_deoptimization(true),
+            Mode::FirstTier => eager.optimizing_tier(false),
+            Mode::StressTiers(_) => eager.stress_tiers(true),
         })
     }
 }
@@ -88,7 +96,7 @@ impl Run {
             .input(std::io::empty());
         builder = match mode {
             Mode::Lifted => builder.compiler(IrOnly::default()),
-            Mode::StressDeoptimization(seed) => builder.seed(seed),
+            Mode::StressDeoptimization(seed) | Mode::StressTiers(seed) => builder.seed(seed),
             _ => builder.gc_stress(mode == Mode::StressCollection),
         };
         if let Some(jit) = mode.jit() {
@@ -176,7 +184,12 @@ impl Run {
 
     #[track_caller]
     fn assert_no_bailout(&self, mode: Mode) {
-        let is_bailout = |event: &&Event| matches!(event.kind, EventKind::BailedOut { .. });
+        let is_bailout = |event: &&Event| {
+            matches!(
+                event.kind,
+                EventKind::BailedOut { .. } | EventKind::FirstTierBailedOut { .. }
+            )
+        };
         if let Some(event) = self.events.iter().find(is_bailout) {
             panic!("in mode {mode:?}: {event}");
         }

@@ -3,7 +3,7 @@
 
 use super::CallTarget;
 use super::splitting::{Decision, decide};
-use crate::primitives::rarely;
+use crate::primitives::{in_first_tier, rarely, when_compiled};
 use crate::{Gc, Language, Node, Specialization, State, Trace, Unwind};
 use crate::{deoptimize, in_compiled_code, lift};
 use std::cell::Cell;
@@ -28,7 +28,7 @@ struct Edge<L: Language> {
 impl<L: Language> Edge<L> {
     #[inline(always)]
     fn call(&self, key: Gc<CallTarget<L>>, arguments: &[L::Value]) -> Result<L::Value, Unwind> {
-        if !in_compiled_code() && key.header().polymorphic.get() && !self.settled.get() {
+        if !in_compiled_code() && self.is_splitting_due(key) {
             rarely();
             self.consider_splitting(key);
         }
@@ -37,6 +37,20 @@ impl<L: Language> Edge<L> {
             None => key,
         };
         callee.call_from(&self.calls, arguments)
+    }
+
+    #[inline(always)]
+    fn is_splitting_due(&self, key: Gc<CallTarget<L>>) -> bool {
+        let polymorphic = &key.header().polymorphic;
+        // First-tier code asks only where there was something to decide when it was compiled.
+        if in_first_tier() && (!when_compiled(polymorphic) || when_compiled(&self.settled)) {
+            return false;
+        }
+        // A decision walks the stack, and its inputs seldom change.
+        let calls = self.calls.get();
+        polymorphic.get()
+            && !self.settled.get()
+            && (calls & calls.wrapping_sub(1) == 0 || calls % 256 == 0)
     }
 
     #[cold]
@@ -51,10 +65,6 @@ impl<L: Language> Edge<L> {
     #[inline(never)]
     #[boundary]
     fn consider_splitting(&self, key: Gc<CallTarget<L>>) {
-        // A decision walks the stack, and its inputs seldom change.
-        if !self.calls.get().is_power_of_two() && !self.calls.get().is_multiple_of(64) {
-            return;
-        }
         match decide(key.header()) {
             Decision::NotYet => return,
             Decision::Never => {}
@@ -210,9 +220,13 @@ impl<L: Language> IndirectCall<L> {
         arguments: &[L::Value],
     ) -> Result<L::Value, Unwind> {
         #[explode]
-        for edge in &self.targets {
+        for index in 0..CACHED_TARGETS {
+            let edge = &self.targets[index];
             match edge.key.get() {
-                Some(key) if Gc::ptr_eq(key, target) => return edge.call(key, arguments),
+                // The first has been compared already.
+                Some(key) if index > 0 && Gc::ptr_eq(key, target) => {
+                    return edge.call(key, arguments);
+                }
                 Some(_) => {}
                 None => {
                     deoptimize();

@@ -45,6 +45,12 @@ pub trait Node: Trace + 'static {
     /// Whether one of its states is a generic [`Specialization`].
     #[doc(hidden)]
     fn has_gone_generic(&self) -> bool;
+
+    /// The unit of a [`Loop`](crate::Loop).
+    #[doc(hidden)]
+    fn loop_unit(&self) -> Option<&crate::hook::Unit> {
+        None
+    }
 }
 
 /// What all nodes of one type have in common.

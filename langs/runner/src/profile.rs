@@ -108,21 +108,20 @@ fn section(text: &mut String, heading: &str, rows: &[(String, Row)], all: Durati
     };
     _ = writeln!(
         text,
-        "\n  total    self  interpreted  first tier  compiled  native  {heading}"
+        "\n  total    self  interpreted  compiled  native  first tier  {heading}"
     );
     for (name, row) in rows.iter().take(ROWS) {
-        let time = |activity| row.own.get(&activity).copied().unwrap_or_default();
-        let [interpreted, first, compiled] = [
-            Activity::Interpreted,
-            Activity::FirstTier,
-            Activity::Compiled,
+        let [interpreted, compiled, native, first] = [
+            &[Activity::Interpreted][..],
+            &[Activity::Compiled, Activity::FirstTier],
+            &[Activity::Native, Activity::FirstTierNative],
+            &[Activity::FirstTier, Activity::FirstTierNative],
         ]
-        .map(|it| share(time(it)));
-        let native = share(time(Activity::Native) + time(Activity::FirstTierNative));
+        .map(|activities| share(activities.iter().filter_map(|it| row.own.get(it)).sum()));
         let (total, own) = (share(row.total), share(row.own_time()));
         _ = writeln!(
             text,
-            "{total:>7}{own:>8}{interpreted:>13}{first:>12}{compiled:>10}{native:>8}  {name}"
+            "{total:>7}{own:>8}{interpreted:>13}{compiled:>10}{native:>8}{first:>12}  {name}"
         );
     }
     if rows.len() > ROWS {

@@ -124,7 +124,7 @@ impl Registry {
         let has_folded = |code: &&Code| code.dependencies.borrow().binary_search(&address).is_ok();
         let near = dependents.candidates(address).map(borrow);
         let mut codes: Vec<_> = near.filter(has_folded).collect();
-        codes.sort_unstable_by_key(|code| code.summary.serial);
+        codes.sort_unstable_by_key(|code| (code.tier as u8, code.summary.serial));
         codes
     }
 

@@ -27,6 +27,12 @@ impl Dump {
         }
     }
 
+    /// Writes the code of a first-tier compilation, as `first-0003-fib.00-code.asm`.
+    pub(super) fn write_first_tier(mut self, listing: &str) {
+        self.stem.insert_str(0, "first-");
+        self.write("code", "asm", &listing);
+    }
+
     pub(super) fn write(&mut self, phase: &str, extension: &str, text: &dyn Display) {
         let phase = as_file_name(phase);
         let name = format!("{}.{:02}-{phase}.{extension}", self.stem, self.phases);

@@ -1,8 +1,11 @@
 //! From a warm unit to installed first-tier code, at once and on the engine's thread.
 
 use super::dump::Dump;
+use super::preparation::Requests;
+use super::queue::Pool;
 use super::{Summary, on_own_stack, unit_of};
 use crate::code::{Code, Reliance, Specialization, Stops};
+use crate::first::Outcome;
 use crate::runtime::Runtime;
 use crate::tiering::Record;
 use crate::{EventKind, Subject, first, lower};
@@ -11,59 +14,57 @@ use perigord::lifted::Tier;
 use perigord_pe::evaluator::Root;
 use perigord_x64::{Annotations, Features};
 use std::cell::Cell;
-use std::time::Instant;
+use std::time::{Duration, Instant};
+
+/// What has come of an attempt to compile in the first tier.
+pub(crate) enum Attempt {
+    Installed(Gc<Code>),
+    /// A compiler thread is building plans that it needs.
+    Waiting,
+    /// The code cache is full.
+    NoRoom,
+}
 
 impl Runtime {
-    /// `None` if the code cache has no room.
     pub(crate) fn compile_in_first_tier(
         &self,
         root: Root,
         record: &Record,
-    ) -> Result<Option<Gc<Code>>, String> {
-        let (start, (unit, is_loop)) = (Instant::now(), unit_of(root));
-        let mut compiler = self.pipeline.first_tier.borrow_mut();
-        let planned_before = compiler.planning_time();
-        let allowance = Box::new(Cell::new(0));
-        let features = Features::detect().ok_or_else(|| lower::Error::Processor.to_string())?;
-        let (nodes, compiled) = on_own_stack(|| {
-            let nodes = (unit.class.size)(unit);
-            allowance.set(self.policy.allowance(nodes, record.attempts(Tier::First)));
-            let options = first::Options {
-                nodes,
-                allowance: allowance.as_ptr() as u64,
-                compiles_errors: record.compiles_errors.get(),
-                keeps_positions: self.sampler.is_some(),
-                features,
-                speculations: &self.speculations.borrow(),
-                stress: self.stress.as_ref().map(|stress| stress.next_compilation()),
-            };
-            (nodes, compiler.compile(root, &options))
-        })?;
-        let planning_time = compiler.planning_time() - planned_before;
-        drop(compiler);
-        let compiled = compiled?;
-        let (serial, code_bytes) = (self.pipeline.next_serial(), compiled.bytes.len());
-        if let Some(directory) = &self.options.dump {
-            let annotations = Annotations {
-                text_bytes: code_bytes as u32,
-                ..Annotations::default()
-            };
-            let listing = perigord_x64::disassemble(&compiled.bytes, &annotations, true);
-            Dump::new(directory, serial, Subject::of(unit, is_loop)).write(
-                "first-tier",
-                "asm",
-                &listing,
-            );
+    ) -> Result<Attempt, String> {
+        if (self.pipeline.requests.get()).is_some_and(|requests| requests.are_pending()) {
+            return Ok(Attempt::Waiting);
         }
-        let has_room = self.has_room_for(code_bytes);
-        let code = has_room.then(|| self.install_first(root, serial, compiled, allowance));
-        let code = code.transpose()?;
-
-        let time = start.elapsed();
+        let (start, (unit, is_loop)) = (Instant::now(), unit_of(root));
+        let allowance = Box::new(Cell::new(0));
+        let (nodes, outcome, planning_time) =
+            on_own_stack(|| self.walk_plans(root, record, &allowance))?;
+        let (attempt, code_bytes) = match outcome? {
+            Outcome::Lacks(functions) => {
+                // Without a thread, the next attempt builds these itself.
+                if Pool::of_process().prepare_thread() {
+                    self.pipeline
+                        .requests
+                        .get_or_init(Requests::new)
+                        .add(functions);
+                }
+                (Attempt::Waiting, 0)
+            }
+            Outcome::Compiled(compiled) if !self.has_room_for(compiled.bytes.len()) => {
+                (Attempt::NoRoom, 0)
+            }
+            Outcome::Compiled(compiled) => {
+                let code_bytes = compiled.bytes.len();
+                (
+                    Attempt::Installed(self.install_first(root, *compiled, allowance)?),
+                    code_bytes,
+                )
+            }
+        };
+        let (statistics, time) = (&self.statistics, start.elapsed());
         self.policy.charge(Tier::First, time);
-        let (statistics, time) = (&self.statistics, time - planning_time);
-        statistics.add_first_tier(time, planning_time);
-        if has_room {
+        if let Attempt::Installed(_) = attempt {
+            let time = time - planning_time;
+            statistics.add_first_tier(time, planning_time);
             statistics.first_tier_compilations.increment();
             statistics.first_tier_nodes.add(nodes.into());
             statistics.first_tier_code_bytes.add(code_bytes as u64);
@@ -72,17 +73,61 @@ impl Runtime {
                 code_bytes,
                 time,
             });
+        } else {
+            statistics.add_first_tier(Duration::ZERO, time);
         }
-        Ok(code)
+        Ok(attempt)
+    }
+
+    /// Gives the size of the tree, what has come of it, and how much of the time went into plans.
+    fn walk_plans(
+        &self,
+        root: Root,
+        record: &Record,
+        allowance: &Cell<i64>,
+    ) -> (u32, Result<Outcome, String>, Duration) {
+        let (unit, _) = unit_of(root);
+        let nodes = (unit.class.size)(unit);
+        let Some(features) = Features::detect() else {
+            return (
+                nodes,
+                Err(lower::Error::Processor.to_string()),
+                Duration::ZERO,
+            );
+        };
+        allowance.set(self.policy.allowance(nodes, record.attempts(Tier::First)));
+        let options = first::Options {
+            nodes,
+            allowance: allowance.as_ptr() as u64,
+            compiles_errors: record.compiles_errors.get(),
+            keeps_positions: self.sampler.is_some(),
+            builds_plans: self.options.is_synchronous() || !Pool::of_process().is_idle(),
+            features,
+            speculations: &self.speculations.borrow(),
+            stress: self.stress.as_ref().map(|stress| stress.next_compilation()),
+        };
+        let mut compiler = self.pipeline.first_tier.borrow_mut();
+        let compiler = compiler.get_or_insert_default();
+        let planned_before = compiler.planning_time();
+        let outcome = compiler.compile(root, &options);
+        (nodes, outcome, compiler.planning_time() - planned_before)
     }
 
     fn install_first(
         &self,
         root: Root,
-        serial: u64,
         compiled: first::Compiled,
         allowance: Box<Cell<i64>>,
     ) -> Result<Gc<Code>, String> {
+        let (serial, (unit, is_loop)) = (self.pipeline.next_serial(Tier::First), unit_of(root));
+        if let Some(directory) = &self.options.dump {
+            let annotations = Annotations {
+                text_bytes: compiled.bytes.len() as u32,
+                ..Annotations::default()
+            };
+            let listing = perigord_x64::disassemble(&compiled.bytes, &annotations, true);
+            Dump::new(directory, serial, Subject::of(unit, is_loop)).write_first_tier(&listing);
+        }
         let reliance = Reliance {
             dependencies: compiled.dependencies,
             constants: compiled.constants,
@@ -90,13 +135,7 @@ impl Runtime {
         };
         let specialization = Specialization::of(root, Vec::new());
         let summary = Summary::new(serial);
-        let code = (self.registry).create(
-            unit_of(root).0,
-            Tier::First,
-            specialization,
-            summary,
-            reliance,
-        );
+        let code = (self.registry).create(unit, Tier::First, specialization, summary, reliance);
         let stops = Stops::First {
             sites: compiled.sites,
             positions: compiled.positions,

@@ -9,8 +9,10 @@ mod dump;
 mod first;
 mod generation;
 mod graphs;
+mod preparation;
 mod queue;
 
+pub(crate) use first::Attempt;
 pub(crate) use queue::Job;
 
 use crate::code::{Code, Reliance, Specialization, Stops};
@@ -27,9 +29,11 @@ use perigord::hook::{Unit, affordable_stack_bytes};
 use perigord::lifted::Tier;
 use perigord_pe::evaluator::{self, Bailout, Evaluated, Host, Root};
 use perigord_pe::graph::{Graph, Inst, Origin};
+use preparation::Requests;
 use queue::Pool;
 use std::cell::{Cell, OnceCell, RefCell};
 use std::panic::{AssertUnwindSafe, catch_unwind};
+use std::sync::Arc;
 use std::time::{Duration, Instant};
 
 /// The stack that the compiler runs on. Only the pages that it touches take memory.
@@ -40,7 +44,7 @@ const TOO_LARGE: &str = "it is too large or too deeply nested even without inlin
 
 /// What is reported of a compilation once it is installed.
 pub(crate) struct Summary {
-    /// Counts an engine's compilations from 1.
+    /// Counts the compilations of an engine's tier from 1.
     pub(crate) serial: u64,
     inlined_calls: usize,
     /// The size of its tree, and of each that it inlines.
@@ -73,8 +77,11 @@ impl Summary {
 
 pub(crate) struct Pipeline {
     graphs: RefCell<Graphs>,
-    first_tier: RefCell<FirstTier>,
-    serial: Cell<u64>,
+    /// Made at its first use, since an idle engine should be small.
+    first_tier: RefCell<Option<Box<FirstTier>>>,
+    requests: OnceCell<Arc<Requests>>,
+    /// How many compilations each [`Tier`] has started.
+    serials: [Cell<u64>; 2],
 }
 
 impl Pipeline {
@@ -82,13 +89,20 @@ impl Pipeline {
         Pipeline {
             graphs: RefCell::new(Graphs::new(options)),
             first_tier: RefCell::default(),
-            serial: Cell::new(0),
+            requests: OnceCell::new(),
+            serials: Default::default(),
         }
     }
 
-    fn next_serial(&self) -> u64 {
-        self.serial.update(|serial| serial + 1);
-        self.serial.get()
+    fn next_serial(&self, tier: Tier) -> u64 {
+        let serial = &self.serials[tier as usize];
+        serial.set(serial.get() + 1);
+        serial.get()
+    }
+
+    /// How long compiler threads have spent on what this engine needed once.
+    pub(crate) fn preparation_time(&self) -> Duration {
+        self.requests.get().map_or(Duration::ZERO, |it| it.time())
     }
 
     pub(crate) fn report_graph_cache(&self, report: &mut dyn FnMut(&'static str, f64)) {
@@ -101,7 +115,7 @@ impl Pipeline {
 
 /// Runs `work`, which must not poll, on this thread's stack for the compiler. The guest's stack may
 /// be a small coroutine's, or nearly used up.
-fn on_own_stack<R>(work: impl FnOnce() -> R) -> Result<R, String> {
+pub(crate) fn on_own_stack<R>(work: impl FnOnce() -> R) -> Result<R, String> {
     thread_local! {
         /// Empty until it is first needed, and while it is in use.
         static IDLE_STACK: Cell<Option<DefaultStack>> = const { Cell::new(None) };
@@ -163,7 +177,7 @@ impl Runtime {
         root: Root,
         inlining_budget: &Cell<u32>,
     ) -> Result<Gc<Code>, String> {
-        let serial = self.pipeline.next_serial();
+        let serial = self.pipeline.next_serial(Tier::Optimizing);
         let start = Instant::now();
         let evaluated = self.evaluate_within_budget(root, inlining_budget);
         let evaluation_time = start.elapsed();
@@ -250,7 +264,7 @@ impl Runtime {
         }
     }
 
-    fn submit(&self, task: Task) -> Result<std::sync::Arc<Job>, String> {
+    fn submit(&self, task: Task) -> Result<Arc<Job>, String> {
         if !self.options.is_synchronous() && Pool::of_process().prepare_thread() {
             return Ok(Pool::of_process().push(task));
         }
@@ -321,7 +335,13 @@ impl Runtime {
         let (summary, statistics) = (&code.summary, &self.statistics);
         let generation_time = generated.time + start.elapsed();
         // The compiler thread shares caches with the guest, and perhaps a core.
-        self.policy.charge(Tier::Optimizing, generation_time / 2);
+        let share = if Pool::of_process().has_spare_core {
+            4
+        } else {
+            1
+        };
+        self.policy
+            .charge(Tier::Optimizing, generation_time / share);
         let time = summary.evaluation_time + generation_time;
         statistics.add_generation(generation_time, time);
         statistics.compilations.increment();

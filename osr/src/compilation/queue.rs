@@ -1,4 +1,5 @@
-//! The compiler threads, which all engines of a process share. Each takes the hottest waiting graph.
+//! The compiler threads, which all engines of a process share. Each takes a preparation that an
+//! engine waits for, or else the hottest waiting graph, or else any other preparation.
 //!
 //! Invariant: an engine and a compiler thread share only plain data. An engine that ends cancels its
 //! jobs as it drops their code, and does not wait for one that has begun.
@@ -7,8 +8,11 @@
 //! that it has inherited. `perigord::hook::Process` says why threads wait on the standard library's locks.
 
 use super::generation::{Generated, Task};
+use super::preparation::Preparation;
 use super::{STACK_BYTES, catch_panic};
 use perigord::hook::{PerProcess, Process, affordable_stack_bytes, start_helper};
+use perigord_pe::plan::Planner;
+use std::collections::VecDeque;
 use std::sync::atomic::{AtomicBool, AtomicU64, Ordering::Relaxed};
 use std::sync::{Arc, Condvar, Mutex, MutexGuard, PoisonError};
 
@@ -91,16 +95,25 @@ impl<T> Waiting<T> {
 
 struct Workload {
     waiting: Waiting<Task>,
+    /// Those that are awaited come first.
+    preparations: VecDeque<Preparation>,
     threads: usize,
     /// How many of the threads are running a task.
     busy_threads: usize,
 }
 
+enum Work {
+    Generate(Arc<Job>, Box<Task>),
+    Prepare(Preparation),
+}
+
 /// Threads start when a task finds all others busy, and never end.
-pub(super) struct Pool {
+pub(crate) struct Pool {
     workload: Mutex<Workload>,
     has_task: Condvar,
     most_threads: usize,
+    /// Whether the process may run on more than one core.
+    pub(crate) has_spare_core: bool,
 }
 
 impl Default for Pool {
@@ -110,10 +123,12 @@ impl Default for Pool {
         Pool {
             workload: Mutex::new(Workload {
                 waiting: Waiting::new(),
+                preparations: VecDeque::new(),
                 threads: 0,
                 busy_threads: 0,
             }),
             has_task: Condvar::new(),
+            has_spare_core: cores > 1,
             // One core is left to the guest. The default heap limit leaves address space for one thread.
             most_threads: if is_rationed {
                 1
@@ -125,7 +140,7 @@ impl Default for Pool {
 }
 
 impl Pool {
-    pub(super) fn of_process() -> &'static Pool {
+    pub(crate) fn of_process() -> &'static Pool {
         static POOL: PerProcess<Pool> = PerProcess::new();
         POOL.get()
     }
@@ -149,23 +164,48 @@ impl Pool {
         job
     }
 
-    fn next(&self) -> (Arc<Job>, Task) {
+    /// Whether a preparation would start at once, beside the guest.
+    pub(super) fn is_idle(&self) -> bool {
+        self.has_spare_core && lock(&self.workload).busy_threads < self.most_threads
+    }
+
+    pub(super) fn prepare(&self, preparations: impl IntoIterator<Item = Preparation>) {
+        let mut workload = lock(&self.workload);
+        for preparation in preparations {
+            match preparation.is_awaited() {
+                true => workload.preparations.push_front(preparation),
+                false => workload.preparations.push_back(preparation),
+            }
+        }
+        drop(workload);
+        self.has_task.notify_one();
+    }
+
+    fn next(&self) -> Work {
         let mut workload = lock(&self.workload);
         loop {
-            if let Some(hottest) = workload.waiting.take_hottest() {
+            let is_awaited = (workload.preparations.front()).is_some_and(Preparation::is_awaited);
+            if !is_awaited && let Some((job, task)) = workload.waiting.take_hottest() {
                 workload.busy_threads += 1;
-                return hottest;
+                return Work::Generate(job, Box::new(task));
+            } else if let Some(preparation) = workload.preparations.pop_front() {
+                return Work::Prepare(preparation);
             }
             workload = (self.has_task.wait(workload)).unwrap_or_else(PoisonError::into_inner);
         }
     }
 
     fn serve(&self) {
+        let mut planner = Planner::default();
         loop {
-            let (job, task) = self.next();
-            let outcome = catch_panic(|| task.run(&|| job.is_cancelled())).flatten();
-            lock(&self.workload).busy_threads -= 1;
-            *lock(&job.outcome) = Some(outcome);
+            match self.next() {
+                Work::Generate(job, task) => {
+                    let outcome = catch_panic(|| task.run(&|| job.is_cancelled())).flatten();
+                    lock(&self.workload).busy_threads -= 1;
+                    *lock(&job.outcome) = Some(outcome);
+                }
+                Work::Prepare(preparation) => self.prepare(preparation.run(&mut planner)),
+            }
         }
     }
 }

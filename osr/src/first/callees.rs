@@ -1,6 +1,6 @@
 //! Finding the plan of a callee. Building one is the cost that a process pays once.
 
-use hashbrown::HashMap;
+use hashbrown::{HashMap, HashSet};
 use perigord::lifted::Function;
 use perigord_pe::plan::{Plan, Planner};
 use std::time::{Duration, Instant};
@@ -8,30 +8,48 @@ use std::time::{Duration, Instant};
 /// Finds the implementation that a `dyn` call reaches.
 type Resolve = unsafe fn(u64, u64) -> Function;
 
+/// A plan, or that there can be none. `None` if it has been left to another thread to find out.
+pub(super) type Found = Option<Option<&'static Plan>>;
+
 #[derive(Default)]
-pub(crate) struct Callees {
+pub(super) struct Callees {
     planner: Planner,
     /// By the address of a trait method's [`Resolve`], and a vtable.
     implementations: HashMap<(usize, u64), (Function, Option<&'static Plan>)>,
-    /// How long this engine has spent building plans.
-    pub(crate) planning_time: Duration,
+    /// The functions that this compilation lacks a plan for, unless it builds them itself.
+    pub missing: Option<Vec<Function>>,
+    /// The twins of all that have ever been missing. None is left to another thread twice.
+    requested: HashSet<usize>,
+    /// How long this engine's thread has spent building plans.
+    pub planning_time: Duration,
 }
 
 impl Callees {
-    pub(super) fn plan(&mut self, function: Function) -> Option<&'static Plan> {
-        Planner::known(function).unwrap_or_else(|| {
-            let start = Instant::now();
-            let plan = self.planner.plan(function);
-            self.planning_time += start.elapsed();
-            plan
-        })
+    pub fn plan(&mut self, function: Function) -> Found {
+        let (None, Some(twin)) = (Planner::known(function), function.twin) else {
+            return Planner::known(function);
+        };
+        if let Some(missing) = &mut self.missing {
+            let is_this =
+                |other: &Function| other.twin.map(|it| it as usize) == Some(twin as usize);
+            if self.requested.insert(twin as usize) {
+                missing.push(function);
+            }
+            if missing.iter().any(is_this) {
+                return None;
+            }
+        }
+        let start = Instant::now();
+        let plan = self.planner.plan(function);
+        self.planning_time += start.elapsed();
+        Some(plan)
     }
 
     /// # Safety
     /// The two words are one live `dyn` reference of the trait that `resolve` is for.
     #[inline]
     #[allow(unsafe_code)]
-    pub(super) unsafe fn implementation(
+    pub unsafe fn implementation(
         &mut self,
         resolve: Resolve,
         [receiver, vtable]: [u64; 2],
@@ -42,8 +60,10 @@ impl Callees {
         }
         // SAFETY: the caller's promise.
         let function = unsafe { resolve(receiver, vtable) };
-        let found = (function, self.plan(function));
-        self.implementations.insert(key, found);
-        found
+        let found = self.plan(function);
+        if let Some(plan) = found {
+            self.implementations.insert(key, (function, plan));
+        }
+        (function, found.flatten())
     }
 }

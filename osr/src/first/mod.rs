@@ -31,6 +31,7 @@ use callees::Callees;
 use calls::Activation;
 use path::Path;
 use perigord::hook::Arity;
+use perigord::lifted::Function;
 use perigord_pe::evaluator::{Root, Stress};
 use perigord_pe::plan::SlotSet;
 use perigord_x64::Features;
@@ -63,9 +64,18 @@ pub(crate) struct Options<'a> {
     pub(crate) compiles_errors: bool,
     /// Whether to fill [`Compiled::positions`].
     pub(crate) keeps_positions: bool,
+    /// Whether to build the plans that the process does not have yet, or else to list them.
+    pub(crate) builds_plans: bool,
     pub(crate) features: Features,
     pub(crate) speculations: &'a Speculations,
     pub(crate) stress: Option<Stress>,
+}
+
+/// What a compilation comes to.
+pub(crate) enum Outcome {
+    Compiled(Box<Compiled>),
+    /// It has to wait for the plans of these functions, and perhaps then for those that they call.
+    Lacks(Vec<Function>),
 }
 
 /// First-tier code, and what it relies on.
@@ -152,7 +162,8 @@ impl FirstTier {
         self.callees.planning_time
     }
 
-    pub(crate) fn compile(&mut self, root: Root, options: &Options) -> Result<Compiled> {
+    pub(crate) fn compile(&mut self, root: Root, options: &Options) -> Result<Outcome> {
+        self.callees.missing = (!options.builds_plans).then(Vec::new);
         let (Root::Function { unit, .. } | Root::Loop { unit, .. }) = root;
         let (anchor, nodes) = (std::ptr::from_ref(unit) as u64, options.nodes as usize);
         let frame = GuestFrame::of(root);
@@ -186,7 +197,10 @@ impl FirstTier {
             owned: Vec::new(),
         };
         compiler.root(root)?;
-        compiler.finish(root)
+        match compiler.callees.missing.take() {
+            Some(missing) if !missing.is_empty() => Ok(Outcome::Lacks(missing)),
+            _ => Ok(Outcome::Compiled(Box::new(compiler.finish(root)?))),
+        }
     }
 }
 

@@ -81,7 +81,9 @@ impl Compiler<'_> {
     pub(super) fn root(&mut self, root: Root) -> Result<()> {
         let (Root::Function { unit, .. } | Root::Loop { unit, .. }) = root;
         let address = Word::Pointer(std::ptr::from_ref(unit) as u64);
-        let plan = self.callees.plan((unit.class.body)());
+        let Some(plan) = self.callees.plan((unit.class.body)()) else {
+            return Ok(());
+        };
         let plan = plan.ok_or("its body has too many live values")?;
         match root {
             Root::Function { arity, .. } => {

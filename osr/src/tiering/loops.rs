@@ -5,9 +5,10 @@
 
 use super::record::{Heat, Record};
 use crate::code::{Code, Specialization};
+use crate::compilation::on_own_stack;
 use crate::runtime::Runtime;
 use crate::{EventKind, Subject, entry, host};
-use perigord::hook::{FrameHeader, LoopOutcome, Unit};
+use perigord::hook::{FrameHeader, LoopOutcome, Unit, with_enclosing_loop};
 use perigord::lifted::Tier;
 use perigord_pe::evaluator::Root;
 
@@ -15,9 +16,12 @@ use perigord_pe::evaluator::Root;
 /// alone, as a float sum that starts at 0 has, and interpreting that one is cheaper than wider code.
 const MISMATCHES_TO_WIDEN: u32 = 3;
 
-/// A loop that has run fewer iterations than this for each call of its function is optimised with
-/// that function, which will be called again soon.
+/// A loop that has run fewer iterations than this each time is optimised with the loop or the
+/// function around it, which will start again soon.
 const SHORT_LOOP: u32 = 200;
+
+/// How often it waits for that, each time twice as long. An average may hide one very long run.
+const MOST_DEFERRALS: u8 = 6;
 
 impl Runtime {
     /// An interpreted loop's countdown is at zero.
@@ -37,7 +41,7 @@ impl Runtime {
         let record = Record::of(unit);
         let code = match record.optimized_code() {
             Some(code) => Some(code),
-            None if self.defers_to_function(unit, record, frame) => None,
+            None if self.defers_to_parent(unit, record, frame) => None,
             None => with_root(unit, record, frame, |root| self.optimize(record, root)),
         };
         code.map_or(LoopOutcome::Interpret, |code| {
@@ -45,18 +49,41 @@ impl Runtime {
         })
     }
 
-    /// The first time that a short loop is hot, has its function optimised instead.
+    /// Has the loop or the function around a hot but short loop optimised in its place, so that it
+    /// is not compiled twice. Returns whether it has.
     #[cold]
-    fn defers_to_function(&self, unit: &Unit, record: &Record, frame: &FrameHeader) -> bool {
-        let function = host::function_of(frame);
-        let is_short = unit.iterations.get() / SHORT_LOOP < function.runs.get().saturating_sub(1);
-        let defers = is_short && self.policy.optimizes() && !record.has_deferred.replace(true);
-        if defers {
-            if Record::of(function).code(Tier::Optimizing).is_none() {
-                Heat::of(function, false).review_in(0);
-            }
-            Heat::of(unit, true).review_in(self.policy.threshold(Tier::Optimizing, true));
+    fn defers_to_parent(&self, unit: &Unit, record: &Record, frame: &FrameHeader) -> bool {
+        let has_started = record.code(Tier::Optimizing).is_some();
+        if has_started || !self.policy.optimizes() || record.deferrals.get() >= MOST_DEFERRALS {
+            return false;
         }
+        let defer_to = |parent: Heat| {
+            let is_short = unit.iterations.get() / SHORT_LOOP < parent.runs().saturating_sub(1);
+            let parent_record = Record::of(parent.unit);
+            let is_first_time = record.deferrals.get() == 0;
+            if is_short
+                && is_first_time
+                && parent_record.attempts(Tier::Optimizing) == 0
+                && parent_record.code(Tier::Optimizing).is_none()
+            {
+                parent.review_in(0);
+                parent.unit.countdown.set(0);
+            }
+            is_short && !parent_record.is_abandoned.get()
+        };
+        let (function, mut defers) = (host::function_of(frame), None);
+        let mut to_loop = |outer: &Unit| defers = Some(defer_to(Heat::of(outer, true)));
+        _ = on_own_stack(|| with_enclosing_loop(function, unit, &mut to_loop));
+        let defers = defers.unwrap_or_else(|| defer_to(Heat::of(function, false)));
+        if defers {
+            let wait = self.policy.threshold(Tier::Optimizing, true);
+            Heat::of(unit, true).review_in(wait.saturating_mul(1 << record.deferrals.get()));
+        }
+        (record.deferrals).set(if defers {
+            record.deferrals.get() + 1
+        } else {
+            MOST_DEFERRALS
+        });
         defers
     }
 

@@ -17,6 +17,7 @@ pub(crate) use policy::Policy;
 pub(crate) use record::Record;
 
 use crate::code::{Code, Specialization};
+use crate::compilation::Attempt;
 use crate::runtime::Runtime;
 use crate::{EventKind, entry};
 use perigord::heap::Gc;
@@ -105,10 +106,12 @@ impl Runtime {
             return record.first_wait.set(delay);
         }
         match self.as_compiler(|| self.compile_in_first_tier(root, record)) {
-            Ok(Some(code)) => record.set_code(Tier::First, Some(code)),
-            Ok(None) => record
-                .first_wait
-                .set(self.policy.backoff(Tier::First, record.fail(Tier::First))),
+            Ok(Attempt::Installed(code)) => record.set_code(Tier::First, Some(code)),
+            Ok(Attempt::Waiting) => record.first_wait.set(self.policy.polling_step),
+            Ok(Attempt::NoRoom) => {
+                let attempts = record.fail(Tier::First);
+                (record.first_wait).set(self.policy.backoff(Tier::First, attempts));
+            }
             Err(cause) => {
                 record.first_wait.set(policy::NEVER);
                 self.statistics.first_tier_bailouts.increment();

@@ -12,9 +12,9 @@ use std::cell::RefCell;
 use std::time::{Duration, Instant};
 
 /// Calls and iterations that make a function worth optimising.
-const THRESHOLD: u32 = 6000;
+const THRESHOLD: u32 = 2000;
 /// The first tier takes it after this fraction of them.
-const FIRST_TIER_DIVISOR: u32 = 32;
+const FIRST_TIER_DIVISOR: u32 = 16;
 /// With `--stress=compile`: enough for nodes to have specialised once.
 const STRESS_THRESHOLD: u32 = 2;
 /// After how many discarded compilations a unit is no longer optimised.

@@ -21,8 +21,8 @@ pub(crate) struct Record {
     /// Whether the unit is no longer optimised.
     pub(super) is_abandoned: Cell<bool>,
     pub(super) inlining_budget: Cell<u32>,
-    /// For a loop, whether it has had its function optimised in its place.
-    pub(super) has_deferred: Cell<bool>,
+    /// For a loop, how often it has waited for the unit around it to be optimised.
+    pub(super) deferrals: Cell<u8>,
     /// For a loop, how many entries in a row have found other tags than the code expects.
     pub(super) mismatches: Cell<u32>,
     /// For a loop, a bit for each tag that each slot has held at a compilation or a mismatch.
@@ -59,7 +59,7 @@ impl Record {
             compiles_errors: Cell::new(false),
             is_abandoned: Cell::new(false),
             inlining_budget: Cell::new(options.inlining_budget),
-            has_deferred: Cell::new(false),
+            deferrals: Cell::new(0),
             mismatches: Cell::new(0),
             tags: RefCell::default(),
         });
@@ -144,6 +144,10 @@ impl<'a> Heat<'a> {
             true => &self.unit.iterations,
             false => &self.unit.runs,
         }
+    }
+
+    pub(super) fn runs(self) -> u32 {
+        self.count().get()
     }
 
     #[inline]

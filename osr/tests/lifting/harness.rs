@@ -219,7 +219,7 @@ fn words() -> impl Strategy<Value = Vec<u64>> {
     prop::collection::vec(word, 8)
 }
 
-/// Panics unless the twin of `case` is accepted, and all four ways to run it agree.
+/// Panics unless the twin of `case` is accepted, and all ways to run it agree.
 pub fn check(case: &'static dyn Case, expected: Option<&str>) {
     compare(case, expected);
     let refusals = perigord::lifted::refusals();
@@ -229,11 +229,14 @@ pub fn check(case: &'static dyn Case, expected: Option<&str>) {
 
 fn compare(case: &'static dyn Case, expected: Option<&str>) {
     let eager = || Jit::new().synchronous(true).threshold(1);
+    let first = || eager().optimizing_tier(false);
     let native = Runner::new(Engine::builder(), case);
     let others = [
         Engine::builder().compiler(IrOnly::default()),
         Engine::builder().compiler(eager()),
         Engine::builder().compiler(eager().stress_deoptimization(true)),
+        Engine::builder().compiler(first()),
+        Engine::builder().compiler(first().stress_deoptimization(true)),
     ]
     .map(|builder| Runner::new(builder, case));
 
@@ -243,7 +246,14 @@ fn compare(case: &'static dyn Case, expected: Option<&str>) {
     }
     let agree = |inputs: Vec<u64>| {
         let shown = native.run(&inputs);
-        for (other, name) in others.iter().zip(["as IR", "compiled", "deoptimised"]) {
+        let names = [
+            "as IR",
+            "compiled",
+            "deoptimised",
+            "first tier",
+            "first tier, left",
+        ];
+        for (other, name) in others.iter().zip(names) {
             prop_assert_eq!(&other.run(&inputs), &shown, "{}", name);
         }
         Ok(())
@@ -260,7 +270,11 @@ fn compare(case: &'static dyn Case, expected: Option<&str>) {
     outcome.unwrap_or_else(|failure| panic!("{failure}"));
 
     assert!(others[0].engine.statistic("ir_runs") > 0.0);
-    for compiled in &others[1..] {
+    for first in &others[3..] {
+        assert_eq!(first.engine.statistic("first_tier_bailouts"), 0.0);
+        assert!(first.engine.statistic("first_tier_entries") > 0.0);
+    }
+    for compiled in &others[1..3] {
         assert_eq!(compiled.engine.statistic("bailouts"), 0.0);
         assert!(compiled.engine.statistic("compiled_entries") > 0.0);
     }

@@ -20,6 +20,8 @@ use std::rc::Rc;
 
 /// A callee with more working instructions than this gets a cache entry of its own.
 const SMALL_CALLEE: usize = 40;
+/// The same for the first tier. More makes its compilations cheaper, but its plans much dearer.
+const SMALL_PLANNED_CALLEE: usize = 14;
 /// Inlining stops once a graph has this many instructions.
 const NODE_BUDGET: usize = 600;
 
@@ -287,7 +289,11 @@ impl Translator<'_> {
         }
         let method = callee.function.method()?;
         let is_recursive = self.inlining.contains(&std::ptr::from_ref(method));
-        (!is_recursive && self.liveness(method).weight <= SMALL_CALLEE).then_some(method)
+        let most = match self.tier {
+            Tier::First => SMALL_PLANNED_CALLEE,
+            Tier::Optimizing => SMALL_CALLEE,
+        };
+        (!is_recursive && self.liveness(method).weight <= most).then_some(method)
     }
 
     fn edge(&self, values: Values, is_placed: bool) -> Edge {

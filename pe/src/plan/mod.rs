@@ -45,6 +45,24 @@ pub struct Plan {
     pub constants: Box<[(u64, Kind)]>,
 }
 
+impl Plan {
+    /// The lifted functions that it calls, but not just after a `deoptimize()`.
+    pub fn likely_callees(&self) -> impl Iterator<Item = Function> {
+        let mut has_left = false;
+        self.steps.iter().filter_map(move |step| {
+            match &step.action {
+                Action::Call(call) if !has_left => {
+                    return Some(call.callee.function).filter(|it| it.twin.is_some());
+                }
+                Action::Deoptimize(..) => has_left = true,
+                Action::Jump(..) | Action::Branch { .. } | Action::Return(_) => has_left = false,
+                _ => {}
+            }
+            None
+        })
+    }
+}
+
 /// One instruction of a plan.
 pub struct Step {
     /// What it does.
@@ -137,13 +155,16 @@ pub struct Call {
 }
 
 impl Call {
-    /// The plan of its callee, which `find` gives the first time.
+    /// The plan of its callee. It asks `find` until that knows whether there is one.
     #[inline]
-    pub fn plan(&self, find: impl FnOnce() -> Option<&'static Plan>) -> Option<&'static Plan> {
+    pub fn plan(
+        &self,
+        find: impl FnOnce() -> Option<Option<&'static Plan>>,
+    ) -> Option<&'static Plan> {
         match self.plan.get() {
             Some(&plan) => plan,
             None => {
-                let plan = find();
+                let plan = find()?;
                 *self.plan.get_or_init(|| plan)
             }
         }

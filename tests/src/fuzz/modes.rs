@@ -11,6 +11,8 @@ use std::time::Duration;
 /// Low, so that a program's 40 iterations see code compiled, discarded and compiled again. The seed
 /// chooses among them.
 const THRESHOLDS: [u32; 5] = [7, 10, 13, 15, 17];
+/// The first tier's threshold is a small fraction of the other. These make it 1 to 20 runs or so.
+const FIRST_TIER_SCALES: [u32; 4] = [1, 4, 10, 20];
 /// One program in this many starts with an empty graph cache, and so meets graphs that are too
 /// specific. Filling the cache is a third of a short run's cost.
 const COLD_PERIOD: u64 = 7;
@@ -38,6 +40,10 @@ pub enum Mode {
     Deopt,
     /// `--stress=gc`, with a low threshold
     Gc,
+    /// `--tiers=first`, with a low threshold. Some seeds fail guards, and some stress the collector
+    First,
+    /// `--stress=tiers`, with a low threshold
+    Tiers,
     /// `--stress=lifted`
     Lifted,
     /// `lua5.4`
@@ -57,7 +63,7 @@ pub struct Run {
     pub was_terminated: bool,
     /// How much code was installed.
     pub compilations: u64,
-    /// How often the interpreter entered compiled code, or lifted IR in its place.
+    /// How often the interpreter entered code of the mode's highest tier, or lifted IR in its place.
     pub compiled_entries: u64,
 }
 
@@ -77,7 +83,9 @@ impl Mode {
         if run.bailout.is_some() {
             let (sender, causes) = mpsc::channel();
             let jit = Jit::new().on_event(move |event| {
-                if let EventKind::BailedOut { cause, .. } = &event.kind {
+                if let EventKind::BailedOut { cause, .. }
+                | EventKind::FirstTierBailedOut { cause, .. } = &event.kind
+                {
                     _ = sender.send(cause.clone());
                 }
             });
@@ -104,6 +112,14 @@ impl Mode {
                 (builder.compiler(eager.max_code(CRAMPED_CODE_BYTES))).gc_stress(true)
             }
             Mode::Gc => builder.compiler(eager).gc_stress(true),
+            Mode::First => {
+                let first = eager.threshold(threshold * FIRST_TIER_SCALES[seed as usize % 4]);
+                let first = first
+                    .optimizing_tier(false)
+                    .stress_deoptimization(seed % 3 == 1);
+                builder.compiler(first).gc_stress(seed % 3 == 2)
+            }
+            Mode::Tiers => builder.compiler(eager.stress_tiers(true)),
             Mode::Lifted => builder.compiler(IrOnly::default()),
             Mode::Stock => panic!("stock Lua is another process"),
         };
@@ -118,11 +134,15 @@ impl Mode {
         let count = |key| engine.statistic(key) as u64;
         Run {
             transcript,
-            bailout: (count("bailouts") > 0).then(|| "the cause is unknown".into()),
+            bailout: (count("bailouts") + count("first_tier_bailouts") > 0)
+                .then(|| "the cause is unknown".into()),
             time: Duration::ZERO,
             was_terminated: matches!(outcome, Err(Error::Terminated(_))),
-            compilations: count("compilations"),
-            compiled_entries: count("compiled_entries") + count("osr_entries") + count("ir_runs"),
+            compilations: count("compilations") + count("first_tier_compilations"),
+            compiled_entries: match self {
+                Mode::First => count("first_tier_entries"),
+                _ => count("compiled_entries") + count("osr_entries") + count("ir_runs"),
+            },
         }
     }
 }

@@ -7,13 +7,16 @@ use perigord_tests::fuzz::{Checker, Language, Mode, Tally, USUAL_SIZE};
 const FUZZER: &str = env!("CARGO_BIN_EXE_fuzz");
 
 /// Each program is compiled in one of these, which finds more than few programs in all of them.
-const TURNS: [Mode; 8] = [
+const TURNS: [Mode; 11] = [
     Mode::Jit,
     Mode::Deopt,
     Mode::Jit,
     Mode::Gc,
     Mode::Deopt,
     Mode::Jit,
+    Mode::First,
+    Mode::Tiers,
+    Mode::First,
     Mode::Compile,
     Mode::Background,
 ];
@@ -47,12 +50,12 @@ fn modes_agree(language: Language, programs: u64) {
 
 #[test]
 fn generated_sl_agrees_in_every_mode() {
-    modes_agree(Language::Sl, 160);
+    modes_agree(Language::Sl, 220);
 }
 
 #[test]
 fn generated_lua_agrees_in_every_mode() {
-    modes_agree(Language::Lua, 80);
+    modes_agree(Language::Lua, 110);
 }
 
 #[test]

@@ -79,7 +79,7 @@ fn endless_invalidation_is_capped_and_its_cause_reported() {
         }";
     let run = Run::new(Engine::<Sl>::builder(), Some(eager().threshold(1)), program);
     assert_eq!(run.transcript(), "60000\n");
-    run.expect("loop", "left to the interpreter after 32 compilations");
+    run.expect("loop", "no longer optimised after 32 compilations");
     assert_eq!(run.count("recompilation_caps"), 1);
 }
 

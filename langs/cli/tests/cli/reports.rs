@@ -276,7 +276,12 @@ fn the_perf_map_names_compiled_code() {
     std::fs::remove_file(path).unwrap();
     let names = map.lines().map(|line| line.splitn(3, ' ').nth(2).unwrap());
     assert_eq!(
-        names.take(2).collect::<Vec<_>>(),
-        ["twice (a.lua:1)", "OSR loop (a.lua:3)"]
+        names.take(4).collect::<Vec<_>>(),
+        [
+            "twice (a.lua:1) [first tier]",
+            "OSR loop (a.lua:3) [first tier]",
+            "twice (a.lua:1)",
+            "OSR loop (a.lua:3)"
+        ]
     );
 }

@@ -49,7 +49,8 @@ fn counter(lua: &Lua, key: &str) -> f64 {
 }
 
 fn ran_compiled_code(lua: &Lua) -> bool {
-    counter(lua, "compiled_entries") + counter(lua, "osr_entries") > 0.0
+    let entries = ["compiled_entries", "osr_entries", "first_tier_entries"];
+    entries.into_iter().any(|key| counter(lua, key) > 0.0)
 }
 
 /// Runs a script of assertions in every mode.

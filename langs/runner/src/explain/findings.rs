@@ -37,7 +37,7 @@ impl Problem {
     pub(super) fn advice(self) -> &'static str {
         match self {
             Problem::NotCompiled => {
-                "It stays in the interpreter, though its loops and callees may compile."
+                "It stays in the tier below, though its loops and callees may compile."
             }
             Problem::DeoptimizationLoop => {
                 "Something that the code takes for constant keeps changing. In the program, change it \
@@ -88,7 +88,9 @@ pub(super) fn find(histories: &[History]) -> Vec<Finding> {
         };
         let title = &history.title;
         for entry in &history.entries {
-            if let EventKind::BailedOut { cause, .. } = &entry.kind {
+            if let EventKind::BailedOut { cause, .. }
+            | EventKind::FirstTierBailedOut { cause, .. } = &entry.kind
+            {
                 add(Problem::NotCompiled, format!("{title}: {cause}"), None);
             }
         }
@@ -146,6 +148,6 @@ fn deoptimization_loop(history: &History) -> Option<(String, Option<Location>)> 
         .chain(exit)
         .map(|it| it.describe())
         .collect();
-    parts.extend(cap.map(|_| "it is now left to the interpreter".into()));
+    parts.extend(cap.map(|_| "it is no longer optimised".into()));
     repeats.then(|| (parts.join("; "), location))
 }

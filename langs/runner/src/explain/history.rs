@@ -23,6 +23,8 @@ pub(super) struct Histories {
     names: HashMap<String, usize>,
     started: Instant,
     keeps_listings: bool,
+    /// How many have one.
+    listings: usize,
 }
 
 pub(super) struct History {
@@ -33,7 +35,8 @@ pub(super) struct History {
     pub(super) omitted: u64,
     /// Events with the time at which they ended, for the timeline.
     pub(super) marks: Vec<(Duration, EventKind)>,
-    pub(super) is_compiled: bool,
+    is_optimized: bool,
+    has_first_tier_code: bool,
     /// The latest, even if it has been discarded.
     pub(super) code: Option<Compilation>,
 }
@@ -48,6 +51,13 @@ pub(super) struct Entry {
     key: String,
 }
 
+fn is_of_first_tier(kind: &EventKind) -> bool {
+    matches!(
+        kind,
+        EventKind::FirstTierCompiled { .. } | EventKind::FirstTierDiscarded { .. }
+    )
+}
+
 impl Entry {
     pub(super) fn describe(&self) -> String {
         let (count, milliseconds) = (self.count, self.time.as_secs_f64() * 1e3);
@@ -59,6 +69,14 @@ impl Entry {
                 format!(
                     "compiled {count} times in {milliseconds:.2} ms, last to {code_bytes} bytes"
                 )
+            }
+            (EventKind::FirstTierCompiled { code_bytes, .. }, 2..) => {
+                format!(
+                    "first tier: {count} times in {milliseconds:.2} ms, last {code_bytes} bytes"
+                )
+            }
+            (EventKind::FirstTierDiscarded { cause, .. }, 2..) => {
+                format!("first tier: dropped {count} times, last because {cause}")
             }
             (kind, 1) => kind.to_string(),
             (kind, _) => format!("{count} times: {kind}"),
@@ -74,6 +92,7 @@ impl Histories {
             names: HashMap::new(),
             started: Instant::now(),
             keeps_listings,
+            listings: 0,
         }
     }
 
@@ -98,7 +117,8 @@ impl Histories {
                 entries: Vec::new(),
                 omitted: 0,
                 marks: Vec::new(),
-                is_compiled: false,
+                is_optimized: false,
+                has_first_tier_code: false,
                 code: None,
             });
             self.all.len() - 1
@@ -112,7 +132,11 @@ impl Histories {
 
     pub(super) fn record_code(&mut self, compilation: &Compilation) {
         let (index, mut code) = (self.index_of(&compilation.subject), compilation.clone());
-        if !self.keeps_listings || index >= MAX_LISTINGS {
+        let is_listed = |code: &Compilation| !code.tree.is_empty();
+        let had_listing = self.all[index].code.as_ref().is_some_and(is_listed);
+        if self.keeps_listings && (had_listing || self.listings < MAX_LISTINGS) {
+            self.listings += usize::from(!had_listing);
+        } else {
             (code.tree, code.ir, code.assembly) = Default::default();
         }
         self.all[index].code = Some(code);
@@ -122,15 +146,22 @@ impl Histories {
 impl History {
     fn record(&mut self, kind: &EventKind, now: Duration) {
         let (key, time) = match kind {
-            EventKind::Compiled { time, .. } => (String::new(), *time),
+            EventKind::Compiled { time, .. } => ("compiled".into(), *time),
+            EventKind::FirstTierCompiled { time, .. } => ("first tier".into(), *time),
+            // These come with every new path, and matter only by how often they lead to compiling.
+            EventKind::FirstTierLeft { .. } => return,
+            EventKind::FirstTierDiscarded { .. } => ("first tier dropped".into(), Duration::ZERO),
             _ => (kind.to_string(), Duration::ZERO),
         };
         match kind {
-            EventKind::Compiled { .. } => self.is_compiled = true,
-            EventKind::Discarded { .. } => self.is_compiled = false,
+            EventKind::Compiled { .. } => self.is_optimized = true,
+            EventKind::Discarded { .. } => self.is_optimized = false,
+            EventKind::FirstTierCompiled { .. } => self.has_first_tier_code = true,
+            EventKind::FirstTierDiscarded { .. } => self.has_first_tier_code = false,
             _ => {}
         }
-        if !matches!(kind, EventKind::Deoptimized { .. }) || self.marks.len() < MAX_MARKS {
+        let is_endless = is_of_first_tier(kind) || matches!(kind, EventKind::Deoptimized { .. });
+        if !is_endless || self.marks.len() < MAX_MARKS {
             self.marks.push((now, kind.clone()));
         }
         let is_final = matches!(kind, EventKind::BailedOut { .. } | EventKind::Capped { .. });
@@ -150,10 +181,27 @@ impl History {
     }
 
     pub(super) fn state(&self) -> &'static str {
-        match self.is_compiled {
-            true => "compiled",
-            false => "interpreted",
+        match (self.is_optimized, self.has_first_tier_code) {
+            (true, _) => "compiled",
+            (false, true) => "in the first tier",
+            (false, false) => "interpreted",
         }
+    }
+
+    /// Whether the first tier is all that has happened to it.
+    pub(super) fn is_only_warm(&self) -> bool {
+        self.entries
+            .iter()
+            .all(|entry| is_of_first_tier(&entry.kind))
+    }
+
+    /// How often the first tier has compiled it.
+    pub(super) fn first_tier_compilations(&self) -> u64 {
+        let is_one = |entry: &&Entry| matches!(entry.kind, EventKind::FirstTierCompiled { .. });
+        self.entries
+            .iter()
+            .find(is_one)
+            .map_or(0, |entry| entry.count)
     }
 
     /// What its last code inlines, as a line of the report.

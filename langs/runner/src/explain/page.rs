@@ -101,7 +101,7 @@ impl Page<'_> {
         writeln!(
             out,
             "<h2>Timeline</h2><p class=\"legend\"><i class=\"compiling\"></i>compiling \
-             <i class=\"valid\"></i>has code <i class=\"exit\"></i>deoptimised \
+             <i class=\"first\"></i>first tier <i class=\"valid\"></i>optimised <i class=\"exit\"></i>deoptimised \
              <i class=\"discard\"></i>discarded or given up</p><div class=\"timeline\">"
         )?;
         for (index, history) in self.histories.iter().enumerate() {
@@ -140,6 +140,12 @@ impl Page<'_> {
                     mark("valid", *at, discard.map_or(self.duration, |it| it.0), kind)?;
                     mark("compiling", at.saturating_sub(*time), *at, kind)?;
                 }
+                EventKind::FirstTierCompiled { .. } => {
+                    let mut later = history.marks[index..].iter();
+                    let discard = later
+                        .find(|(_, kind)| matches!(kind, EventKind::FirstTierDiscarded { .. }));
+                    mark("first", *at, discard.map_or(self.duration, |it| it.0), kind)?;
+                }
                 EventKind::Deoptimized { .. } => mark("exit", *at, *at, kind)?,
                 EventKind::Discarded { .. }
                 | EventKind::BailedOut { .. }
@@ -160,9 +166,10 @@ fn write_history(
     listing: &Listing,
 ) -> fmt::Result {
     let (title, state) = (Text(&history.title), history.state());
+    let class = state.replace(' ', "-");
     writeln!(
         out,
-        "<section id=\"c{index}\"><h3>{title} <small class=\"{state}\">ended {state}</small></h3><ul>"
+        "<section id=\"c{index}\"><h3>{title} <small class=\"{class}\">ended {state}</small></h3><ul>"
     )?;
     let mut item = |text: &dyn Display, location: Option<&Location>| match location {
         Some(_) => writeln!(
@@ -192,7 +199,11 @@ fn write_history(
             leftover.place.location.as_ref(),
         )?;
     }
-    if index >= MAX_LISTINGS {
+    if history
+        .code
+        .as_ref()
+        .is_some_and(|code| code.tree.is_empty())
+    {
         item(
             &format_args!("code is shown for the first {MAX_LISTINGS} alone"),
             None,

@@ -16,9 +16,11 @@ impl fmt::Display for Report<'_> {
         if histories.is_empty() {
             return writeln!(out, "Nothing was compiled: all ran in the interpreter.");
         }
-        for history in *histories {
+        let (warm, hot): (Vec<_>, Vec<_>) = histories.iter().partition(|it| it.is_only_warm());
+        for history in hot {
             write_history(out, history)?;
         }
+        write_warm(out, warm)?;
         if findings.is_empty() {
             return writeln!(out, "\nNothing stands out.");
         }
@@ -29,6 +31,24 @@ impl fmt::Display for Report<'_> {
         }
         Ok(())
     }
+}
+
+/// A real program has hundreds of these, so each gets one line. Those compiled most often come first.
+fn write_warm(out: &mut fmt::Formatter<'_>, mut warm: Vec<&History>) -> fmt::Result {
+    if warm.is_empty() {
+        return Ok(());
+    }
+    writeln!(out, "Only the first tier took these")?;
+    warm.sort_by_key(|history| std::cmp::Reverse(history.first_tier_compilations()));
+    let lines = warm.iter().map(|history| {
+        let events: Vec<_> = history.entries.iter().map(|it| it.describe()).collect();
+        format!(
+            "{}: {}",
+            history.title,
+            events.join("; ").replace("first tier: ", "")
+        )
+    });
+    write_some(out, "", lines)
 }
 
 fn write_history(out: &mut fmt::Formatter<'_>, history: &History) -> fmt::Result {
