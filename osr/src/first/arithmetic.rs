@@ -27,13 +27,13 @@ pub(super) fn simplify(op: Binary, left: Word, right: Word) -> Option<Word> {
         (And, Number(1), Flags(_)) => right,
         (Or, Flags(_), Number(1)) | (Or, Number(1), Flags(_)) => Number(1),
         (Eq, Flags(holds), Number(0)) | (Ne | Xor, Flags(holds), Number(1)) => {
-            Flags(holds.inverted())
+            Flags(holds ^ 1)
         }
         (Eq | Ne, Address(_), Number(0)) => Number((op == Ne).into()),
         (Eq | Ne | ULt | ULe | Sub, Address(first), Address(second))
-            if first.region == second.region =>
+            if first.region() == second.region() =>
         {
-            Number(op.evaluate(first.offset as u64, second.offset as u64)?)
+            Number(op.evaluate(first.offset() as u64, second.offset() as u64)?)
         }
         _ => return None,
     })
@@ -69,7 +69,7 @@ impl Compiler<'_> {
         };
         let to = self.take_register(to);
         self.code.unary(operation, machine_register(to), from);
-        Word::Register(to)
+        Word::in_register(to)
     }
 
     pub(super) fn binary(&mut self, plan: &Plan, step: &Step, op: Binary) -> Word {
@@ -126,19 +126,19 @@ impl Compiler<'_> {
         let right = self.integer_source(right);
         let to = self.copy_of(left);
         self.code.in_place(operation, to, right);
-        Word::Register(to)
+        Word::in_register(to)
     }
 
     fn flags(&mut self, flags: Flags, condition: Condition) -> Word {
         self.code.test(flags);
-        self.path.has_flags = true;
-        Word::Flags(condition)
+        self.path.comparison = Some(condition);
+        Word::Flags(1)
     }
 
     fn overflows(&mut self, operation: Arithmetic, left: Word, right: Word) -> Word {
         self.arithmetic(operation, left, right);
-        self.path.has_flags = true;
-        Word::Flags(Condition::Overflow)
+        self.path.comparison = Some(Condition::Overflow);
+        Word::Flags(1)
     }
 
     /// The flags must be settled, and the operands locked.
@@ -179,7 +179,7 @@ impl Compiler<'_> {
         self.locked |= left.registers();
         let to = self.copy_of(left);
         self.code.shift(operation, to, count);
-        Word::Register(to)
+        Word::in_register(to)
     }
 
     fn wide(&mut self, plan: &Plan, step: &Step, operation: Wide, signed: bool) -> Word {
@@ -189,7 +189,7 @@ impl Compiler<'_> {
         self.read(RAX, self.operand(plan, step.operands[0]));
         let right = self.in_general(self.operand(plan, step.operands[1]));
         self.code.wide(operation, signed, right);
-        Word::Register(if operation == Wide::Quotient {
+        Word::in_register(if operation == Wide::Quotient {
             RAX
         } else {
             RDX
@@ -200,7 +200,7 @@ impl Compiler<'_> {
         let (left, right) = (self.in_float(left), self.float_source(right));
         let to = self.take_register(FLOATS);
         (self.code).float_arithmetic(operation, encoding(to), left, right);
-        Word::Register(to)
+        Word::in_register(to)
     }
 
     fn compare_floats(&mut self, left: Word, right: Word) -> Flags {
@@ -220,13 +220,13 @@ impl Compiler<'_> {
         let flags = self.compare_floats(left, right);
         let to = self.take_register(GENERAL);
         self.code.set(to, Test { flags, condition });
-        Word::Register(to)
+        Word::in_register(to)
     }
 
     /// Makes the flags tell whether the step's first operand, which is 0 or 1, is 1.
     pub(super) fn condition(&mut self, plan: &Plan, step: &Step) -> Condition {
-        if let Word::Flags(condition) = self.operand(plan, step.operands[0]) {
-            return condition;
+        if let Word::Flags(outcome) = self.operand(plan, step.operands[0]) {
+            return self.path.condition(outcome);
         }
         let [tested] = self.settled_operands(plan, step);
         self.compare(Condition::NotEqual, tested, Word::ZERO);
@@ -240,7 +240,7 @@ impl Compiler<'_> {
         let if_true = self.in_general(if_true);
         let to = self.copy_of(if_false);
         self.code.copy_if(condition, to, if_true);
-        Word::Register(to)
+        Word::in_register(to)
     }
 
     pub(super) fn offset(&mut self, base: Word, bytes: i32) -> Word {
@@ -248,7 +248,7 @@ impl Compiler<'_> {
         let address = self.address_in(base, bytes);
         let to = self.take_register(GENERAL);
         self.code.load_address(to, address);
-        Word::Register(to)
+        Word::in_register(to)
     }
 
     pub(super) fn index(&mut self, plan: &Plan, step: &Step, stride: u32) -> Word {
@@ -282,6 +282,6 @@ impl Compiler<'_> {
         };
         let to = self.take_register(GENERAL);
         self.code.load_address(to, address);
-        Word::Register(to)
+        Word::in_register(to)
     }
 }

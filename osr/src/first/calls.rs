@@ -47,8 +47,7 @@ impl Compiler<'_> {
         call: &'static Call,
         next: StepIndex,
     ) -> Result<bool> {
-        let operands = call.arguments.iter();
-        let mut arguments: Arguments = operands.map(|&(it, _)| self.operand(plan, it)).collect();
+        let mut arguments = self.arguments(plan, call);
         let may_inline =
             !self.path.is_rare && self.activations.len() < MOST_DEPTH && self.may_do_more();
         let (mut function, mut callee) = (call.callee.function, None);
@@ -84,15 +83,22 @@ impl Compiler<'_> {
             let is_lifted = function.twin.is_some() || call.callee.resolve.is_some();
             let has_vtable = arguments.len() == call.arguments.len();
             self.settle_flags();
-            let mut arguments: Arguments = (call.arguments.iter())
-                .map(|&(it, _)| self.operand(plan, it))
-                .collect();
+            let mut arguments = self.arguments(plan, call);
             if !has_vtable {
                 arguments.remove(1);
             }
             self.call_native(call, function, &arguments, is_lifted);
         }
         Ok(true)
+    }
+
+    #[inline(always)]
+    fn arguments(&self, plan: &Plan, call: &Call) -> Arguments {
+        let mut arguments = Arguments::new();
+        for &(operand, _) in &call.arguments {
+            arguments.push(self.operand(plan, operand));
+        }
+        arguments
     }
 
     /// Whether `plan` recurses on data that is not constant, which would never end.
@@ -116,7 +122,7 @@ impl Compiler<'_> {
             let mut word = self.path.slots[slot];
             if !word.is_static() {
                 self.path.carried.push(word);
-                word = Word::Carried(self.path.carried.len() as u32 - 1);
+                word = Word::Carried(self.path.carried.len() - 1);
             }
             self.frozen.push(word);
         }
@@ -170,7 +176,7 @@ impl Compiler<'_> {
         self.live = call.kept;
         self.spill_all(arguments, |word| match word {
             Word::Register(_) => word.registers() & safe == 0,
-            Word::Memory(place) => !only_reads && place.region != Region::Spills,
+            Word::Memory(place) => !only_reads && place.region() != Region::Spills,
             _ => false,
         });
         self.path.knowledge.mirroring &= safe;
@@ -206,7 +212,7 @@ impl Compiler<'_> {
             }
         }
         let results = Results::InAreas {
-            offset: buffer.offset as u32,
+            offset: buffer.offset() as u32,
             count: call.results.len() as u8,
         };
         let record = call.state.as_ref().map(|state| self.record(state));
@@ -242,7 +248,7 @@ impl Compiler<'_> {
             } else {
                 let register = self.take_register(GENERAL);
                 self.read(register, Word::Memory(buffer.plus(8 * index)));
-                Word::Register(register)
+                Word::in_register(register)
             };
             self.live |= 1 << slot;
         }
@@ -276,7 +282,7 @@ impl Compiler<'_> {
         let record = self.record(state);
         self.stop_in_call(record, Results::InRegisters);
         self.find_parent_frame();
-        let [tag, payload] = RESULTS.map(Word::Register);
+        let [tag, payload] = RESULTS.map(Word::in_register);
         self.lock(&[tag, payload]);
         self.compare(Condition::Equal, tag, Word::Number(UNWINDING));
         let mut failed = None;
@@ -300,9 +306,9 @@ impl Compiler<'_> {
         let (own, spare) = (self.in_general(counter), self.take_register(GENERAL));
         let buffer = self.buffer(1);
         self.code.load_address(spare, self.address_of(buffer));
-        self.compare(Condition::NotEqual, Word::Register(own), Word::ZERO);
+        self.compare(Condition::NotEqual, Word::in_register(own), Word::ZERO);
         self.code.copy_if(Condition::NotEqual, spare, own);
-        self.count_up(Word::Register(spare), 0);
+        self.count_up(Word::in_register(spare), 0);
     }
 
     /// Sets the registers of a call. Nothing that the caller keeps is in one any more.
@@ -319,7 +325,7 @@ impl Compiler<'_> {
             return self.read(
                 words[0],
                 if is_in_scratch {
-                    Word::Register(SCRATCH)
+                    Word::in_register(SCRATCH)
                 } else {
                     values
                 },
@@ -346,7 +352,7 @@ impl Path {
         results.extend_from_slice(&self.slots[..call.results.len()]);
         for (slot, &word) in slots_in(call.kept).zip(frozen) {
             self.slots[slot] = match word {
-                Word::Carried(index) => self.carried[index as usize],
+                Word::Carried(index) => self.carried[index],
                 fixed => fixed,
             };
         }

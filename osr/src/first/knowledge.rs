@@ -26,7 +26,7 @@ impl Mirrored {
     const OFFSET_BITS: u32 = 30;
 
     pub fn at(place: Place) -> Mirrored {
-        Mirrored((place.region as u32) << Self::OFFSET_BITS | place.offset as u32)
+        Mirrored((place.region() as u32) << Self::OFFSET_BITS | place.offset() as u32)
     }
 
     fn lies_in(self, region: Region) -> bool {
@@ -56,12 +56,12 @@ impl Knowledge {
 
     #[inline(always)]
     fn entry(place: Place) -> Option<usize> {
-        let offset = place.offset as usize;
+        let offset = place.offset() as usize;
         let tag = |offset: usize, most| {
             let index = offset / size_of::<Words>();
             (offset.is_multiple_of(size_of::<Words>()) && index < most).then_some(index)
         };
-        match place.region {
+        match place.region() {
             Region::Frame if offset < size_of::<FrameHeader>() => Some(offset / 8),
             Region::Frame => {
                 Some(HEADER_WORDS + tag(offset - size_of::<FrameHeader>(), TRACKED_SLOTS)?)
@@ -120,7 +120,7 @@ impl Knowledge {
         let regions = [Region::Frame, Region::Areas];
         let region = regions.into_iter().find(|&it| mirrored.lies_in(it))?;
         let offset = (mirrored.0 & ((1 << Mirrored::OFFSET_BITS) - 1)) as i32;
-        (self.mirroring >> register & 1 != 0).then_some(Place { region, offset })
+        (self.mirroring >> register & 1 != 0).then_some(Place::new(region, offset))
     }
 
     #[inline(always)]

@@ -74,7 +74,7 @@ impl Compiler<'_> {
             let variables: Vec<_> = self.path.words(live & description.variables).collect();
             self.live = live & !description.variables;
             self.spill_all(&variables, |word| match word {
-                Word::Memory(place) => place.region != Region::Spills,
+                Word::Memory(place) => place.region() != Region::Spills,
                 other => !other.is_static(),
             });
             self.live = live;
@@ -87,7 +87,7 @@ impl Compiler<'_> {
             if position < MOST_SLOTS && description.variables >> position & 1 != 0 {
                 variables.push((position, word));
             } else if matches!(word, Word::Register(_))
-                || matches!(word, Word::Memory(place) if place.region == Region::Spills)
+                || matches!(word, Word::Memory(place) if place.region() == Region::Spills)
             {
                 taken.add(word);
                 others.push((position, word));

@@ -20,9 +20,9 @@ impl Compiler<'_> {
     #[inline]
     pub(super) fn address_of(&self, place: Place) -> Address {
         let based = |register, offset| Address::new(Base::Register(Reg::General(register)), offset);
-        match place.region {
-            Region::Frame if self.frame.is_parents() => based(PARENT_FRAME, place.offset),
-            Region::Areas => Address::new(Base::Stack, place.offset),
+        match place.region() {
+            Region::Frame if self.frame.is_parents() => based(PARENT_FRAME, place.offset()),
+            Region::Areas => Address::new(Base::Stack, place.offset()),
             _ => based(RBP, self.frame.offset_from_base(place)),
         }
     }
@@ -60,7 +60,7 @@ impl Compiler<'_> {
 
     /// The address of `place` is about to become an ordinary word, whose uses nothing follows.
     pub(super) fn expose(&mut self, place: Place) {
-        self.is_frame_exposed |= place.region == Region::Frame;
+        self.is_frame_exposed |= place.region() == Region::Frame;
         self.pay_zeros(u64::MAX);
     }
 
@@ -81,16 +81,16 @@ impl Compiler<'_> {
     /// Whether the compiler follows what this field holds, where it lies at `place`.
     #[inline(always)]
     fn is_tracked(place: Place, field: Field) -> bool {
-        let may_alias = place.region == Region::Areas && field.access != Access::Immutable;
+        let may_alias = place.region() == Region::Areas && field.access != Access::Immutable;
         field.width == lifted::Width::Word
-            && place.offset % 8 == 0
-            && place.offset >= 0
+            && place.offset() % 8 == 0
+            && place.offset() >= 0
             && !may_alias
     }
 
     fn owed_bit(place: Place) -> u64 {
-        match place.region {
-            Region::Areas => 1u64.unbounded_shl(place.offset as u32 / 8),
+        match place.region() {
+            Region::Areas => 1u64.unbounded_shl(place.offset() as u32 / 8),
             _ => 0,
         }
     }
@@ -108,7 +108,7 @@ impl Compiler<'_> {
         let address = self.address_in(base, field.offset);
         let to = self.take_register(if kind == Kind::Float { FLOATS } else { GENERAL });
         (self.code).load(machine_register(to), width_of(field.width), address);
-        Word::Register(to)
+        Word::in_register(to)
     }
 
     #[inline]
@@ -131,7 +131,7 @@ impl Compiler<'_> {
             Word::Address(base) if Self::is_tracked(base.plus(field.offset), field) => {
                 return self.store_tracked(base.plus(field.offset), value);
             }
-            Word::Address(base) => base.region,
+            Word::Address(base) => base.region(),
             _ if may_be_frames && !base.is_static() => Region::Frame,
             _ => return self.store_untracked(base, field, value),
         };
@@ -150,7 +150,7 @@ impl Compiler<'_> {
         let input = match self.nearest(value, classes) {
             Word::Number(bits) | Word::Pointer(bits) => Input::Constant(bits),
             Word::Register(register) if classes >> register & 1 != 0 => {
-                Input::Register(machine_register(register))
+                Input::Register(machine_register(register as Register))
             }
             other => Input::Register(Reg::General(self.in_general(other))),
         };
@@ -160,7 +160,7 @@ impl Compiler<'_> {
 
     /// Anything in `region` may be about to change.
     pub(super) fn give_up(&mut self, region: Region) {
-        self.evacuate(|place| place.region == region);
+        self.evacuate(|place| place.region() == region);
         self.path.knowledge.forget_region(region);
         self.path.equality = None;
     }
@@ -171,7 +171,7 @@ impl Compiler<'_> {
             return;
         }
         let value = match self.nearest(value, GENERAL | FLOATS) {
-            other @ (Word::Memory(_) | Word::Flags(_)) => Word::Register(self.in_general(other)),
+            other @ (Word::Memory(_) | Word::Flags(_)) => Word::in_register(self.in_general(other)),
             other => other,
         };
         self.evacuate(|other| other == place);
@@ -183,7 +183,7 @@ impl Compiler<'_> {
             Word::Register(register) => self
                 .path
                 .knowledge
-                .set_mirror(register, Mirrored::at(place)),
+                .set_mirror(register as Register, Mirrored::at(place)),
             Word::Number(bits) => {
                 self.path.knowledge.set_constant(place, Some(bits));
                 if let Some(positions) = &mut self.positions
@@ -212,7 +212,7 @@ impl Compiler<'_> {
         };
         let to = self.take_register(GENERAL);
         self.code.allocate(to, header as u64, bytes, bump);
-        Word::Register(to)
+        Word::in_register(to)
     }
 
     /// Takes stack memory until the innermost method returns.

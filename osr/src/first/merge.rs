@@ -4,7 +4,7 @@ use super::Compiler;
 use super::path::Path;
 use super::registers::UsedSpills;
 use super::walk::Group;
-use super::words::{GENERAL, Region, Registers, SPARE, Word};
+use super::words::{GENERAL, Region, Register, Registers, SPARE, Word};
 use perigord_pe::plan::{SlotSet, slots_in};
 use smallvec::SmallVec;
 
@@ -28,7 +28,7 @@ fn is_also_at(path: &Path, word: Word, target: Word) -> bool {
     match (word, target) {
         _ if word == target => true,
         (Word::Number(bits), Word::Memory(place)) => path.knowledge.constant(place) == Some(bits),
-        (Word::Register(it), Word::Memory(place)) => path.knowledge.mirrored_by(it) == Some(place),
+        (Word::Register(it), Word::Memory(place)) => path.knowledge.mirrored_by(it as Register) == Some(place),
         _ => false,
     }
 }
@@ -87,7 +87,7 @@ impl Compiler<'_> {
         self.live = live;
         let all_owe = (paths.iter()).fold(u64::MAX, |all, it| all & it.knowledge.owed_zeros);
         for path in &mut paths {
-            if path.has_flags || path.knowledge.owed_zeros != all_owe {
+            if path.comparison.is_some() || path.knowledge.owed_zeros != all_owe {
                 self.on_path(path, |this| {
                     this.settle_flags();
                     this.pay_zeros(!all_owe);
@@ -141,7 +141,7 @@ impl Compiler<'_> {
                 continue;
             }
             let in_memory = words
-                .find(|it| matches!(it, Word::Memory(place) if place.region != Region::Spills));
+                .find(|it| matches!(it, Word::Memory(place) if place.region() != Region::Spills));
             let suits = |&target: &Word| {
                 paths
                     .iter()
@@ -166,7 +166,7 @@ impl Compiler<'_> {
         for (_, word) in targets.iter_mut().filter(|it| it.1 == Word::ZERO) {
             *word = match GENERAL & self.allocatable & !taken.registers {
                 0 => Word::Memory(self.take_spill(&mut taken.spills)),
-                free => Word::Register(free.trailing_zeros() as u8),
+                free => Word::in_register(free.trailing_zeros() as u8),
             };
             taken.add(*word);
         }
@@ -186,13 +186,13 @@ impl Compiler<'_> {
             let Some(index) = moves.iter().position(|&(to, _)| !is_read(to)) else {
                 self.read(SPARE, blocked);
                 for (_, from) in moves.iter_mut().filter(|it| it.1 == blocked) {
-                    *from = Word::Register(SPARE);
+                    *from = Word::in_register(SPARE);
                 }
                 continue;
             };
             match moves.swap_remove(index) {
                 (Word::Register(register), from) => {
-                    self.read(register, from);
+                    self.read(register as Register, from);
                     self.path.knowledge.mirroring &= !(1 << register);
                 }
                 (Word::Memory(place), from) => self.write(place, from),

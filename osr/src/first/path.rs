@@ -1,7 +1,7 @@
 //! One way through the code that has been compiled so far, and where its values are.
 
 use super::knowledge::Knowledge;
-use super::words::{Region, Registers, Word};
+use super::words::{Region, Register, Registers, Word};
 use perigord_pe::plan::{MOST_SLOTS, SlotSet, StepIndex, slots_in};
 use perigord_x64::direct::Fragment;
 use perigord_x64::ir::Condition;
@@ -16,8 +16,8 @@ pub(super) struct Path {
     pub fragment: Fragment,
     /// Whether it has seldom or never been taken.
     pub is_rare: bool,
-    /// Whether a live word may be [`Word::Flags`].
-    pub has_flags: bool,
+    /// What the last comparison asks of the flags, if a live word may be [`Word::Flags`].
+    pub comparison: Option<Condition>,
     /// The flags say `Equal` just if the first of these words equals the second, a constant.
     pub equality: Option<(Word, Word)>,
     pub knowledge: Knowledge,
@@ -33,7 +33,7 @@ impl Path {
             at: 0,
             fragment: Fragment::FIRST,
             is_rare: false,
-            has_flags: false,
+            comparison: None,
             equality: None,
             knowledge: Knowledge::NONE,
             carried: Vec::new(),
@@ -43,7 +43,7 @@ impl Path {
 
     /// Becomes a copy of what is live in `other`.
     pub fn copy_from(&mut self, other: &Path, live: SlotSet) {
-        (self.is_rare, self.has_flags) = (other.is_rare, other.has_flags);
+        (self.is_rare, self.comparison) = (other.is_rare, other.comparison);
         self.equality = other.equality;
         self.knowledge.clone_from(&other.knowledge);
         self.carried.clone_from(&other.carried);
@@ -103,12 +103,18 @@ impl Path {
         self.words(live).fold(0, |set, word| set | word.registers())
     }
 
+    /// What the flags meet if `Word::Flags(outcome)` is 1.
+    pub fn condition(&self, outcome: u64) -> Condition {
+        let compared = self.comparison.expect("the flags have not been settled");
+        if outcome == 1 { compared } else { compared.inverted() }
+    }
+
     /// Takes in that the flags have met `condition`.
     pub fn assume(&mut self, live: SlotSet, condition: Condition) {
-        if std::mem::take(&mut self.has_flags) {
+        if let Some(compared) = self.comparison.take() {
             self.update(live, |word| {
-                if let Word::Flags(tested) = *word {
-                    *word = Word::Number((tested == condition).into());
+                if let Word::Flags(outcome) = *word {
+                    *word = Word::Number(outcome ^ u64::from(compared != condition));
                 }
             });
         }
@@ -120,8 +126,8 @@ impl Path {
     /// Takes in that `word` is `constant`, and so is every copy of it.
     pub fn learn(&mut self, live: SlotSet, word: Word, constant: Word) {
         let place = match word {
-            Word::Register(register) => self.knowledge.mirrored_by(register),
-            Word::Memory(place) if place.region != Region::Spills => Some(place),
+            Word::Register(register) => self.knowledge.mirrored_by(register as Register),
+            Word::Memory(place) if place.region() != Region::Spills => Some(place),
             _ => None,
         };
         let in_memory = place.map_or(word, Word::Memory);

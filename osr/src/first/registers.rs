@@ -25,9 +25,9 @@ impl UsedSpills {
     #[inline(always)]
     pub fn add(&mut self, word: Word) {
         if let Word::Memory(place) = word
-            && place.region == Region::Spills
+            && place.region() == Region::Spills
         {
-            let index = place.offset as u32 / 8;
+            let index = place.offset() as u32 / 8;
             self.first_ones |= 1u64.unbounded_shl(index);
             self.end = self.end.max(index + 1);
         }
@@ -57,7 +57,7 @@ impl Compiler<'_> {
             self.last_given_up
         };
         if free == 0 {
-            self.spill(Word::Register(register));
+            self.spill(Word::in_register(register));
         }
         self.claim(register);
         register
@@ -69,7 +69,7 @@ impl Compiler<'_> {
             self.locked |= 1 << register;
             let other = self.take_register(GENERAL);
             self.code.copy(Reg::General(other), Reg::General(register));
-            (self.path).replace(self.live, Word::Register(register), Word::Register(other));
+            (self.path).replace(self.live, Word::in_register(register), Word::in_register(other));
             self.locked &= !(1 << other);
         }
         self.claim(register);
@@ -134,10 +134,10 @@ impl Compiler<'_> {
                 return;
             };
             let register = match self.nearest(word, GENERAL | FLOATS) {
-                Word::Register(register) => register,
+                Word::Register(register) => register as Register,
                 _ => self.in_general(word),
             };
-            self.path.replace(self.live, word, Word::Register(register));
+            self.path.replace(self.live, word, Word::in_register(register));
             self.locked = locked;
         }
     }
@@ -146,33 +146,33 @@ impl Compiler<'_> {
     #[inline(always)]
     pub(super) fn settle_flags(&mut self) {
         self.path.equality = None;
-        if self.path.has_flags {
+        if self.path.comparison.is_some() {
             self.settle_live_flags();
         }
     }
 
     fn settle_live_flags(&mut self) {
-        self.path.has_flags = false;
         for position in self.path.positions(self.live) {
             if let word @ Word::Flags(_) = self.path.word(position) {
                 self.lock(&[]);
                 let register = self.in_general(word);
-                self.path.replace(self.live, word, Word::Register(register));
+                self.path.replace(self.live, word, Word::in_register(register));
             }
         }
+        self.path.comparison = None;
     }
 
     /// `word`, or rather a register of `class` that mirrors it. That is then locked.
     #[inline]
     pub(super) fn nearest(&mut self, word: Word, class: Registers) -> Word {
         if let Word::Memory(place) = word
-            && place.region != Region::Spills
+            && place.region() != Region::Spills
         {
             let mirrors = self.path.knowledge.mirrors_of(Mirrored::at(place)) & class;
             if mirrors != 0 {
                 let register = mirrors.trailing_zeros() as Register;
                 self.locked |= 1 << register;
-                return Word::Register(register);
+                return Word::in_register(register);
             }
         }
         word
@@ -181,7 +181,7 @@ impl Compiler<'_> {
     /// A locked register of `class` that holds `word`, and must not be changed.
     #[inline]
     fn in_register(&mut self, word: Word, class: Registers) -> Register {
-        if let Word::Register(register) = self.nearest(word, class)
+        if let Some(register) = self.nearest(word, class).register()
             && class >> register & 1 != 0
         {
             return register;
@@ -189,7 +189,7 @@ impl Compiler<'_> {
         let register = self.take_register(class);
         self.read(register, word);
         if let Word::Memory(place) = word
-            && place.region != Region::Spills
+            && place.region() != Region::Spills
         {
             self.path
                 .knowledge
@@ -230,7 +230,7 @@ impl Compiler<'_> {
         let to = machine_register(register);
         match word {
             Word::Number(bits) | Word::Pointer(bits) => self.code.constant(to, bits),
-            Word::Register(from) => self.code.copy(to, machine_register(from)),
+            Word::Register(from) => self.code.copy(to, machine_register(from as Register)),
             Word::Memory(place) => self.code.load(to, Width::Word, self.address_of(place)),
             _ if is_float(register) => {
                 self.read(SCRATCH, word);
@@ -240,7 +240,7 @@ impl Compiler<'_> {
                 self.expose(place);
                 self.code.load_address(register, self.address_of(place));
             }
-            Word::Flags(condition) => self.code.set_if(register, condition),
+            Word::Flags(outcome) => self.code.set_if(register, self.path.condition(outcome)),
             Word::Carried(_) => unreachable!("only a waiting caller has {word:?}"),
         }
     }
@@ -249,7 +249,7 @@ impl Compiler<'_> {
     pub(super) fn write(&mut self, place: Place, word: Word) {
         let input = match word {
             Word::Number(bits) | Word::Pointer(bits) => Input::Constant(bits),
-            Word::Register(register) => Input::Register(machine_register(register)),
+            Word::Register(register) => Input::Register(machine_register(register as Register)),
             _ => {
                 self.read(SCRATCH, word);
                 Input::Register(Reg::General(SCRATCH))

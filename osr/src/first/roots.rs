@@ -62,16 +62,16 @@ impl GuestFrame {
 
     #[inline(always)]
     pub fn fixed_word(&self, place: Place) -> Option<Word> {
-        let word = self.fixed.get(place.offset as usize / 8);
-        *word.filter(|_| place.region == Region::Frame)?
+        let word = self.fixed.get(place.offset() as usize / 8);
+        *word.filter(|_| place.region() == Region::Frame)?
     }
 
     /// Where a spill slot, or a word of a function's own frame, lies from the frame base.
     #[inline(always)]
     pub fn offset_from_base(&self, place: Place) -> i32 {
-        match place.region {
-            Region::Spills => -self.bytes - 8 - place.offset,
-            _ => place.offset - self.bytes,
+        match place.region() {
+            Region::Spills => -self.bytes - 8 - place.offset(),
+            _ => place.offset() - self.bytes,
         }
     }
 }
@@ -127,15 +127,15 @@ impl Compiler<'_> {
         self.path.knowledge.set_mirror(unit, Mirrored::ANCHOR);
         let (stored, count) = match arity {
             Arity::Fixed(count) if count as usize > REGISTER_ARGUMENTS => {
-                return [Word::Register(words[0]), Word::Number(count.into())];
+                return [Word::in_register(words[0]), Word::Number(count.into())];
             }
             Arity::Fixed(count) => (count as usize, Word::Number(count.into())),
-            Arity::Unseen | Arity::Varying => (REGISTER_ARGUMENTS, Word::Register(count)),
+            Arity::Unseen | Arity::Varying => (REGISTER_ARGUMENTS, Word::in_register(count)),
         };
         let first = self.take_area((stored * size_of::<Words>()) as u32);
         for (index, &register) in (0..).zip(&words[..2 * stored]) {
             let place = first.plus(8 * index);
-            self.write(place, Word::Register(register));
+            self.write(place, Word::in_register(register));
             self.path
                 .knowledge
                 .set_mirror(register, Mirrored::at(place));
@@ -153,7 +153,7 @@ impl Compiler<'_> {
         self.read(words[1], Word::Address(first));
         self.code.copy_if(Condition::Above, words[1], words[0]);
         self.path.equality = None;
-        [Word::Register(words[1]), count]
+        [Word::in_register(words[1]), count]
     }
 
     /// Fills the function's frame. It goes on no chain: the stack walker finds it by its sites.
@@ -166,7 +166,7 @@ impl Compiler<'_> {
         let unit = if anchor == 0 {
             unit
         } else {
-            Word::Register(anchor.trailing_zeros() as u8)
+            Word::in_register(anchor.trailing_zeros() as u8)
         };
         self.write(Place::frame(UNIT), unit);
         self.write(Place::frame(SLOT_COUNT), Word::Number(slots as u64));
@@ -217,7 +217,7 @@ impl Compiler<'_> {
 
     /// The current path has returned from the root's body: a loop's outcome, or a function's `Result`.
     fn return_to_caller(&mut self) {
-        let [tag, payload] = RESULTS.map(Word::Register);
+        let [tag, payload] = RESULTS.map(Word::in_register);
         self.live = if self.frame.is_parents() { 0b1 } else { 0b111 };
         self.settle_flags();
         match self.path.slots[0] {
@@ -228,7 +228,7 @@ impl Compiler<'_> {
                 // An error is 1, whose negation has every bit set, as `UNWINDING` has.
                 const { assert!(UNWINDING == u64::MAX) };
                 let [.., failed] = ARGUMENTS;
-                self.move_to(&[(0, Word::Register(failed)), (1, tag), (2, payload)]);
+                self.move_to(&[(0, Word::in_register(failed)), (1, tag), (2, payload)]);
                 self.code
                     .in_place(Arithmetic::Multiply, failed, Source::Constant(u64::MAX));
                 let mask = Source::Register(Reg::General(failed));

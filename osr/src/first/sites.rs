@@ -174,10 +174,10 @@ impl Sites {
                     }
                 }
             }
-            Word::Register(register) => (REGISTER, register.into()),
+            Word::Register(register) => (REGISTER, register as i32),
             Word::Carried(index) => (CARRIED, index as i32),
-            Word::Address(place) => (ADDRESS + place.region as i32, place.offset),
-            Word::Memory(place) => (MEMORY + place.region as i32, place.offset),
+            Word::Address(place) => (ADDRESS + place.region() as i32, place.offset()),
+            Word::Memory(place) => (MEMORY + place.region() as i32, place.offset()),
             Word::Flags(_) => unreachable!("the flags are settled where code stops"),
         };
         Packed(number << SORT_BITS | sort)
@@ -272,9 +272,9 @@ impl Sites {
 
     fn locate(&self, Packed(packed): Packed, carried: &[Packed]) -> Located {
         let (sort, number) = (packed & ((1 << SORT_BITS) - 1), packed >> SORT_BITS);
-        let place = |first: i32| Place {
-            region: [Region::Frame, Region::Areas, Region::Spills][(sort - first - 1) as usize],
-            offset: number,
+        let place = |first: i32| {
+            let regions = [Region::Frame, Region::Areas, Region::Spills];
+            Place::new(regions[(sort - first - 1) as usize], number)
         };
         match sort {
             SMALL => Located::Constant(number as u64),
@@ -288,19 +288,19 @@ impl Sites {
     }
 
     fn offset_from_base(&self, place: Place) -> i32 {
-        match place.region {
-            Region::Areas => place.offset - self.frame_size as i32,
+        match place.region() {
+            Region::Areas => place.offset() - self.frame_size as i32,
             _ => self.frame.offset_from_base(place),
         }
     }
 
     fn is_in_parents_frame(&self, place: Place) -> bool {
-        place.region == Region::Frame && self.frame.is_parents()
+        place.region() == Region::Frame && self.frame.is_parents()
     }
 
     fn address(&self, place: Place) -> Located {
         Located::At(match self.is_in_parents_frame(place) {
-            true => location(perigord_x64::Place::Slot(ENTRY_COUNT), place.offset),
+            true => location(perigord_x64::Place::Slot(ENTRY_COUNT), place.offset()),
             false => location(perigord_x64::Place::Base, self.offset_from_base(place)),
         })
     }
@@ -309,7 +309,7 @@ impl Sites {
         match self.is_in_parents_frame(place) {
             true => Located::Behind(location(
                 perigord_x64::Place::Slot(ENTRY_COUNT),
-                place.offset,
+                place.offset(),
             )),
             false => Located::At(location(
                 perigord_x64::Place::Slot(self.offset_from_base(place)),

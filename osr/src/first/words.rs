@@ -1,7 +1,7 @@
 //! What the first tier knows of a value: that it is a constant, or where it is.
 
 use perigord_x64::convention::{ARGUMENTS, FLOAT_SCRATCH};
-use perigord_x64::ir::{Condition, Reg};
+use perigord_x64::ir::Reg;
 
 /// A machine register: a general one by its encoding, or 16 plus the number of an XMM register.
 pub(super) type Register = u8;
@@ -54,36 +54,52 @@ pub(super) enum Region {
     Spills,
 }
 
-/// An address on the stack.
+/// An address on the stack: a region in the high half, and an offset in it.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub(super) struct Place {
-    pub region: Region,
-    pub offset: i32,
-}
+pub(super) struct Place(u64);
 
 impl Place {
+    #[inline(always)]
+    pub fn new(region: Region, offset: i32) -> Place {
+        Place((region as u64) << 32 | u64::from(offset as u32))
+    }
+
     pub fn frame(offset: usize) -> Place {
-        let (region, offset) = (Region::Frame, offset as i32);
-        Place { region, offset }
+        Place::new(Region::Frame, offset as i32)
     }
 
     pub fn area(offset: u32) -> Place {
-        let (region, offset) = (Region::Areas, offset as i32);
-        Place { region, offset }
+        Place::new(Region::Areas, offset as i32)
     }
 
     pub fn spill(index: u32) -> Place {
-        let (region, offset) = (Region::Spills, 8 * index as i32);
-        Place { region, offset }
+        Place::new(Region::Spills, 8 * index as i32)
     }
 
+    #[inline(always)]
+    pub fn region(self) -> Region {
+        match self.0 >> 32 {
+            1 => Region::Frame,
+            2 => Region::Areas,
+            _ => Region::Spills,
+        }
+    }
+
+    #[inline(always)]
+    pub fn offset(self) -> i32 {
+        self.0 as i32
+    }
+
+    #[inline(always)]
     pub fn plus(self, bytes: i32) -> Place {
-        let offset = self.offset.wrapping_add(bytes);
-        Place { offset, ..self }
+        Place(self.0 >> 32 << 32 | u64::from(self.offset().wrapping_add(bytes) as u32))
     }
 }
 
 /// A value. A float is its bits, in whichever class of register last had a use for it.
+///
+/// Every variant holds 64 bits, so that rustc passes a word in two registers. With narrower ones it
+/// copies words piecemeal through memory, which makes compiling a third slower.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub(super) enum Word {
     /// A constant through which memory is never read while compiling.
@@ -92,18 +108,33 @@ pub(super) enum Word {
     Pointer(u64),
     /// The address of a place.
     Address(Place),
-    Register(Register),
+    /// The word in a [`Register`].
+    Register(u64),
     /// The word at a place. One in the frame or in an area has not been copied yet, so it has to
     /// be before anything overwrites that place.
     Memory(Place),
-    /// 1 if the processor's flags meet this condition, and otherwise 0.
-    Flags(Condition),
+    /// 1 if the path's last comparison has this outcome, which is 0 or 1. The flags tell.
+    Flags(u64),
     /// In a caller that waits: the word at this index of the path's carried words.
-    Carried(u32),
+    Carried(usize),
 }
 
 impl Word {
     pub const ZERO: Word = Word::Number(0);
+
+    #[inline(always)]
+    pub fn in_register(register: Register) -> Word {
+        Word::Register(register.into())
+    }
+
+    /// The register that it is in.
+    #[inline(always)]
+    pub fn register(self) -> Option<Register> {
+        match self {
+            Word::Register(register) => Some(register as Register),
+            _ => None,
+        }
+    }
 
     /// Its bits, if it is a constant.
     #[inline(always)]
