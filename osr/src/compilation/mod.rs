@@ -13,7 +13,7 @@ mod preparation;
 mod queue;
 
 pub(crate) use first::Attempt;
-pub(crate) use queue::Job;
+pub(crate) use queue::{Job, Pool};
 
 use crate::code::{Code, Reliance, Specialization, Stops};
 use crate::first::FirstTier;
@@ -30,7 +30,6 @@ use perigord::lifted::Tier;
 use perigord_pe::evaluator::{self, Bailout, Evaluated, Host, Root};
 use perigord_pe::graph::{Graph, Inst, Origin};
 use preparation::Requests;
-use queue::Pool;
 use std::cell::{Cell, OnceCell, RefCell};
 use std::panic::{AssertUnwindSafe, catch_unwind};
 use std::sync::Arc;

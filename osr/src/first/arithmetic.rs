@@ -26,9 +26,7 @@ pub(super) fn simplify(op: Binary, left: Word, right: Word) -> Option<Word> {
         (Ne, Flags(_), Number(0)) | (Eq | And, Flags(_), Number(1)) => left,
         (And, Number(1), Flags(_)) => right,
         (Or, Flags(_), Number(1)) | (Or, Number(1), Flags(_)) => Number(1),
-        (Eq, Flags(holds), Number(0)) | (Ne | Xor, Flags(holds), Number(1)) => {
-            Flags(holds ^ 1)
-        }
+        (Eq, Flags(holds), Number(0)) | (Ne | Xor, Flags(holds), Number(1)) => Flags(holds ^ 1),
         (Eq | Ne, Address(_), Number(0)) => Number((op == Ne).into()),
         (Eq | Ne | ULt | ULe | Sub, Address(first), Address(second))
             if first.region() == second.region() =>

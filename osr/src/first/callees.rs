@@ -8,17 +8,28 @@ use std::time::{Duration, Instant};
 /// Finds the implementation that a `dyn` call reaches.
 type Resolve = unsafe fn(u64, u64) -> Function;
 
-/// A plan, or that there can be none. `None` if it has been left to another thread to find out.
+/// A plan, or that there can be none. `None` if that is not known yet.
 pub(super) type Found = Option<Option<&'static Plan>>;
+
+/// What to do about a plan that the process does not have yet.
+#[derive(Clone, Copy, Default, PartialEq)]
+pub(crate) enum Planning {
+    /// Leave it to another thread.
+    #[default]
+    Elsewhere,
+    /// Build it, unless this engine's thread has already spent so long on plans.
+    Until(Duration),
+}
 
 #[derive(Default)]
 pub(super) struct Callees {
     planner: Planner,
     /// By the address of a trait method's [`Resolve`], and a vtable.
     implementations: HashMap<(usize, u64), (Function, Option<&'static Plan>)>,
-    /// The functions that this compilation lacks a plan for, unless it builds them itself.
-    pub missing: Option<Vec<Function>>,
-    /// The twins of all that have ever been missing. None is left to another thread twice.
+    pub planning: Planning,
+    /// The functions that this compilation has had to do without a plan for.
+    pub missing: Vec<Function>,
+    /// The twins that have been left to another thread. None is twice.
     requested: HashSet<usize>,
     /// How long this engine's thread has spent building plans.
     pub planning_time: Duration,
@@ -29,15 +40,15 @@ impl Callees {
         let (None, Some(twin)) = (Planner::known(function), function.twin) else {
             return Planner::known(function);
         };
-        if let Some(missing) = &mut self.missing {
-            let is_this =
-                |other: &Function| other.twin.map(|it| it as usize) == Some(twin as usize);
-            if self.requested.insert(twin as usize) {
-                missing.push(function);
-            }
-            if missing.iter().any(is_this) {
-                return None;
-            }
+        let is_this = |other: &Function| other.twin.map(|it| it as usize) == Some(twin as usize);
+        let goes_without = match self.planning {
+            _ if self.missing.iter().any(is_this) => return None,
+            Planning::Elsewhere => self.requested.insert(twin as usize),
+            Planning::Until(budget) => self.planning_time >= budget,
+        };
+        if goes_without {
+            self.missing.push(function);
+            return None;
         }
         let start = Instant::now();
         let plan = self.planner.plan(function);

@@ -28,7 +28,9 @@ fn is_also_at(path: &Path, word: Word, target: Word) -> bool {
     match (word, target) {
         _ if word == target => true,
         (Word::Number(bits), Word::Memory(place)) => path.knowledge.constant(place) == Some(bits),
-        (Word::Register(it), Word::Memory(place)) => path.knowledge.mirrored_by(it as Register) == Some(place),
+        (Word::Register(it), Word::Memory(place)) => {
+            path.knowledge.mirrored_by(it as Register) == Some(place)
+        }
         _ => false,
     }
 }

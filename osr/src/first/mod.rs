@@ -23,6 +23,7 @@ mod sites;
 mod walk;
 mod words;
 
+pub(crate) use callees::Planning;
 pub(crate) use sites::{Exit, Sites, Snapshot, Why};
 
 use crate::deopt::Speculations;
@@ -64,8 +65,7 @@ pub(crate) struct Options<'a> {
     pub(crate) compiles_errors: bool,
     /// Whether to fill [`Compiled::positions`].
     pub(crate) keeps_positions: bool,
-    /// Whether to build the plans that the process does not have yet, or else to list them.
-    pub(crate) builds_plans: bool,
+    pub(crate) planning: Planning,
     pub(crate) features: Features,
     pub(crate) speculations: &'a Speculations,
     pub(crate) stress: Option<Stress>,
@@ -163,7 +163,8 @@ impl FirstTier {
     }
 
     pub(crate) fn compile(&mut self, root: Root, options: &Options) -> Result<Outcome> {
-        self.callees.missing = (!options.builds_plans).then(Vec::new);
+        self.callees.planning = options.planning;
+        self.callees.missing.clear();
         let (Root::Function { unit, .. } | Root::Loop { unit, .. }) = root;
         let (anchor, nodes) = (std::ptr::from_ref(unit) as u64, options.nodes as usize);
         let frame = GuestFrame::of(root);
@@ -197,10 +198,10 @@ impl FirstTier {
             owned: Vec::new(),
         };
         compiler.root(root)?;
-        match compiler.callees.missing.take() {
-            Some(missing) if !missing.is_empty() => Ok(Outcome::Lacks(missing)),
-            _ => Ok(Outcome::Compiled(Box::new(compiler.finish(root)?))),
-        }
+        Ok(match compiler.callees.missing.is_empty() {
+            true => Outcome::Compiled(Box::new(compiler.finish(root)?)),
+            false => Outcome::Lacks(std::mem::take(&mut compiler.callees.missing)),
+        })
     }
 }
 

@@ -106,7 +106,11 @@ impl Path {
     /// What the flags meet if `Word::Flags(outcome)` is 1.
     pub fn condition(&self, outcome: u64) -> Condition {
         let compared = self.comparison.expect("the flags have not been settled");
-        if outcome == 1 { compared } else { compared.inverted() }
+        if outcome == 1 {
+            compared
+        } else {
+            compared.inverted()
+        }
     }
 
     /// Takes in that the flags have met `condition`.

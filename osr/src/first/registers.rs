@@ -69,7 +69,11 @@ impl Compiler<'_> {
             self.locked |= 1 << register;
             let other = self.take_register(GENERAL);
             self.code.copy(Reg::General(other), Reg::General(register));
-            (self.path).replace(self.live, Word::in_register(register), Word::in_register(other));
+            (self.path).replace(
+                self.live,
+                Word::in_register(register),
+                Word::in_register(other),
+            );
             self.locked &= !(1 << other);
         }
         self.claim(register);
@@ -137,7 +141,8 @@ impl Compiler<'_> {
                 Word::Register(register) => register as Register,
                 _ => self.in_general(word),
             };
-            self.path.replace(self.live, word, Word::in_register(register));
+            self.path
+                .replace(self.live, word, Word::in_register(register));
             self.locked = locked;
         }
     }
@@ -156,7 +161,8 @@ impl Compiler<'_> {
             if let word @ Word::Flags(_) = self.path.word(position) {
                 self.lock(&[]);
                 let register = self.in_general(word);
-                self.path.replace(self.live, word, Word::in_register(register));
+                self.path
+                    .replace(self.live, word, Word::in_register(register));
             }
         }
         self.path.comparison = None;

@@ -304,7 +304,9 @@ impl Compiler<'_> {
         if self.areas_end > walk.areas_start {
             let start = walk.areas_start;
             self.lock(&[]);
-            self.evacuate(|place| place.region() == Region::Areas && place.offset() as u32 >= start);
+            self.evacuate(|place| {
+                place.region() == Region::Areas && place.offset() as u32 >= start
+            });
             self.path.knowledge.forget_areas_from(start);
         }
         let mut words = std::mem::take(&mut self.passed);

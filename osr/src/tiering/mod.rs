@@ -108,6 +108,10 @@ impl Runtime {
         match self.as_compiler(|| self.compile_in_first_tier(root, record)) {
             Ok(Attempt::Installed(code)) => record.set_code(Tier::First, Some(code)),
             Ok(Attempt::Waiting) => record.first_wait.set(self.policy.polling_step),
+            Ok(Attempt::Unpaid) => {
+                let delay = self.policy.wait_longer(Tier::First, record, heat.is_loop);
+                record.first_wait.set(delay);
+            }
             Ok(Attempt::NoRoom) => {
                 let attempts = record.fail(Tier::First);
                 (record.first_wait).set(self.policy.backoff(Tier::First, attempts));

@@ -7,6 +7,7 @@
 use super::load::Load;
 use super::record::Record;
 use crate::Jit;
+use crate::compilation::Pool;
 use perigord::lifted::Tier;
 use std::cell::RefCell;
 use std::time::{Duration, Instant};
@@ -22,6 +23,13 @@ pub(super) const MAX_ATTEMPTS: u32 = 32;
 /// A wait that stands for no compilation at all.
 pub(super) const NEVER: u32 = 1 << 30;
 
+/// What the first tier saves each time that a node runs, and how many nodes of a large tree do in one
+/// run. Both are low for Lua, so that a unit is not credited with more than it has cost.
+const SAVED_PER_NODE: Duration = Duration::from_nanos(2);
+const NODES_PER_RUN: u32 = 30;
+/// The part of a program's run that may go into plans on a single core, whatever they save.
+const PLANNING_SHARE: f32 = 0.025;
+
 /// All counts are of calls and iterations outside optimised code.
 pub(crate) struct Policy {
     /// For a function, by [`Tier`]. `None` if that tier is off.
@@ -30,6 +38,7 @@ pub(crate) struct Policy {
     pub(super) polling_step: u32,
     /// By [`Tier`]. `None` where runs must repeat exactly, or the user has chosen the threshold.
     loads: Option<[Load; 2]>,
+    started: Instant,
     /// Draws the waits, in the stress mode that moves between tiers.
     random: Option<RefCell<fastrand::Rng>>,
 }
@@ -61,6 +70,7 @@ impl Policy {
                 [tuned("L1", 60), tuned("L2", 60)]
                     .map(|it| Load::new(Instant::now(), it as f32 / 1000.0))
             }),
+            started: Instant::now(),
             random: (options.stress_tiers).then(|| fastrand::Rng::with_seed(seed).into()),
         }
     }
@@ -95,11 +105,31 @@ impl Policy {
         }
         let factor = self.loads.as_ref()?[tier as usize].factor(Instant::now());
         let runs = threshold + waited.get();
-        let delay = (runs / 2).max(threshold);
-        (threshold as f32 * factor >= (runs + delay / 2) as f32).then(|| {
-            waited.update(|waited| waited + delay);
-            delay
-        })
+        let is_too_early =
+            threshold as f32 * factor >= (runs + (runs / 2).max(threshold) / 2) as f32;
+        is_too_early.then(|| self.wait_longer(tier, record, is_loop))
+    }
+
+    /// Gives a unit's next wait for `tier`, which is half as long as it has waited so far.
+    pub(super) fn wait_longer(&self, tier: Tier, record: &Record, is_loop: bool) -> u32 {
+        let (threshold, waited) = (self.threshold(tier, is_loop), record.waited(tier));
+        let delay = ((threshold + waited.get()) / 2).max(threshold);
+        waited.update(|waited| (waited + delay).min(NEVER / 2));
+        delay
+    }
+
+    /// How much of the guest's time may have gone into plans, for a unit of so many nodes to get its.
+    ///
+    /// The first few compilations of a process need several milliseconds of them, which a short
+    /// program never wins back. So they have to be a small part of its run, or this one unit has to
+    /// have cost as much.
+    pub(crate) fn planning_budget(&self, record: &Record, is_loop: bool, nodes: u32) -> Duration {
+        if self.loads.is_none() || Pool::of_process().has_spare_core {
+            return Duration::MAX;
+        }
+        let runs = self.threshold(Tier::First, is_loop) + record.waited(Tier::First).get();
+        let own = SAVED_PER_NODE * nodes.min(NODES_PER_RUN) * runs;
+        own.max(self.started.elapsed().mul_f32(PLANNING_SHARE))
     }
 
     /// Counts time that compiling for `tier` has cost the guest.
