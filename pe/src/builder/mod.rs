@@ -14,7 +14,7 @@ use crate::stamp::{Orderings, Stamp};
 use cranelift_entity::{EntityRef, PrimaryMap};
 use facts::Facts;
 use hashbrown::HashMap;
-use perigord::lifted::{Access, AliasClass, Binary, Field, Function, Kind, Unary, Width};
+use perigord::lifted::{Access, Binary, Field, Function, Kind, Unary, Width};
 use scope::{Dominators, ScopedMap};
 
 /// What makes two pure instructions equal.
@@ -25,19 +25,15 @@ enum Key {
     Select(Value, Value, Value),
     Offset(i32, Value),
     Index(u32, Value, Value),
+    /// Of immutable memory.
+    Load {
+        base: Value,
+        offset: i32,
+        width: Width,
+        is_float: bool,
+    },
     /// The native code, and a digest of the arguments.
     Call(usize, u32),
-}
-
-/// A place as it is at one time. Immutable memory has the version zero.
-#[derive(Clone, Copy, PartialEq, Eq, Hash)]
-struct Content {
-    base: Value,
-    offset: i32,
-    width: Width,
-    is_float: bool,
-    class: Option<AliasClass>,
-    version: u32,
 }
 
 /// The bits of a constant or a virtual address, and which it is.
@@ -62,7 +58,6 @@ pub struct Builder {
     /// The integers below 64, which are most constants.
     small_integers: [Option<Value>; 64],
     numbered: ScopedMap<Key, Inst>,
-    contents: ScopedMap<Content, Value>,
     /// How pairs of values, the older first, can be ordered.
     relations: ScopedMap<(Value, Value), Orderings>,
     facts: Facts,
@@ -81,7 +76,6 @@ pub struct Checkpoint {
     object_states: usize,
     snapshots: usize,
     numbered: usize,
-    contents: usize,
     relations: usize,
     facts: usize,
 }
@@ -103,7 +97,6 @@ impl Builder {
             interned: HashMap::with_capacity(64),
             small_integers: [None; 64],
             numbered: ScopedMap::default(),
-            contents: ScopedMap::default(),
             relations: ScopedMap::default(),
             facts: Facts::default(),
         }
@@ -252,52 +245,17 @@ impl Builder {
 
     /// Loads a value that has `stamp`. Equal immutable loads are shared.
     pub fn load(&mut self, field: Field, base: Value, stamp: Stamp) -> Value {
-        if field.access == Access::Immutable {
-            return self.load_version(field, base, stamp, 0);
-        }
         let (field, base) = self.place(field, base);
-        self.emit(Op::Load(field), &[base], &[stamp], None)[0]
-    }
-
-    /// Shares the load with any of the same place and `version`, which the caller changes whenever
-    /// the place may have.
-    pub(crate) fn load_version(
-        &mut self,
-        field: Field,
-        base: Value,
-        stamp: Stamp,
-        version: u32,
-    ) -> Value {
-        let (field, base) = self.place(field, base);
-        let content = self.content(field, base, stamp.kind, version);
-        if let Some(value) = self.contents.get(content, &self.dominators) {
-            self.record(value, stamp);
-            return self.resolve(value);
+        if field.access != Access::Immutable {
+            return self.emit(Op::Load(field), &[base], &[stamp], None)[0];
         }
-        let value = self.emit(Op::Load(field), &[base], &[stamp], None)[0];
-        self.contents.insert(content, value, self.current());
-        value
-    }
-
-    /// Lets [`Builder::load_version`] give the `value` that has just been stored.
-    pub(crate) fn note_content(&mut self, field: Field, base: Value, value: Value, version: u32) {
-        if field.width == Width::Word {
-            let (field, base) = self.place(field, base);
-            let content = self.content(field, base, self.graph.kind(value), version);
-            self.contents.insert(content, value, self.current());
-        }
-    }
-
-    fn content(&self, field: Field, base: Value, kind: Kind, version: u32) -> Content {
-        let (base, offset) = self.strip_offset(base, field.offset);
-        Content {
+        let key = Key::Load {
             base,
-            offset,
+            offset: field.offset,
             width: field.width,
-            is_float: kind == Kind::Float,
-            class: field.access.class(),
-            version,
-        }
+            is_float: stamp.kind == Kind::Float,
+        };
+        self.pure(key, Op::Load(field), &[base], stamp)
     }
 
     /// Stores `value`, with no barrier.
@@ -430,7 +388,6 @@ impl Builder {
             object_states: graph.object_states.len(),
             snapshots: graph.snapshots.len(),
             numbered: self.numbered.len(),
-            contents: self.contents.len(),
             relations: self.relations.len(),
             facts: self.facts.len(),
         }
@@ -441,7 +398,6 @@ impl Builder {
         self.switch_to(checkpoint.block);
         self.dominators.truncate(checkpoint.blocks);
         self.numbered.truncate(checkpoint.numbered);
-        self.contents.truncate(checkpoint.contents);
         self.relations.truncate(checkpoint.relations);
         self.facts.truncate(checkpoint.facts);
         let graph = &mut self.graph;

@@ -178,9 +178,6 @@ impl Evaluator<'_> {
             self.builder
                 .emit(Op::CallNative(function), &args, &stamps, snapshot)
         };
-        if writes {
-            self.forget_memory(&mut path.objects);
-        }
         self.take_back(&mut path.objects, loan, writes);
         site.bind(&mut path.env, results.iter().map(|&it| self.word(it)));
         if function.fallible {
@@ -297,7 +294,6 @@ impl Evaluator<'_> {
         let results = self
             .builder
             .emit(Op::CallGuest, &operands, &stamps, Some(snapshot));
-        self.forget_memory(&mut path.objects);
         self.take_back(&mut path.objects, loan, false);
         let failed = self.builder.binary(Binary::Eq, results[0], unwinding);
         if !self.speculate_success(site, &path, failed, &[one, zero, zero]) {

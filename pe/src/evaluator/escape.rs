@@ -213,10 +213,8 @@ impl Evaluator<'_> {
         let is_zeroed = matches!(content.storage, Storage::Heap { .. });
         for cell in content.cells.iter().filter(|cell| cell.is_dirty) {
             let value = self.lowered(objects, cell.value);
-            if !is_zeroed {
+            if !is_zeroed || self.builder.as_constant(value) != Some(0) {
                 self.builder.store(cell.field, address, value);
-            } else if self.builder.as_constant(value) != Some(0) {
-                self.initialize_memory(objects, address, cell.field, value);
             }
         }
     }

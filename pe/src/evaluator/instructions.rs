@@ -202,7 +202,7 @@ impl Evaluator<'_> {
         let base = self.real(objects, base);
         match self.fold_load(self.word(base), field, stamp.kind) {
             Some(constant) => self.value(constant),
-            None => self.load_memory(objects, base, field, stamp),
+            None => self.builder.load(field, base, stamp),
         }
     }
 
@@ -210,7 +210,7 @@ impl Evaluator<'_> {
         let place = self.virtual_place(objects, base);
         if !place.is_some_and(|place| self.store_virtual(objects, place, field, value)) {
             let (base, value) = (self.real(objects, base), self.real(objects, value));
-            self.store_memory(objects, base, field, value);
+            self.builder.store(field, base, value);
         }
     }
 

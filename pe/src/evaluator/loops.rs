@@ -244,7 +244,6 @@ impl Evaluator<'_> {
             self.assign(&mut path, place, value, was_dirty || varying.is_dirty);
         }
         self.builder.terminate(Terminator::Jump(header, passed));
-        self.forget_memory(&mut path.objects);
         path.block = header;
         (path, phis)
     }

@@ -131,10 +131,7 @@ impl Evaluator<'_> {
             self.builder.terminate(Terminator::Jump(block, passed));
         }
         let mut merged = paths.swap_remove(0);
-        for path in paths {
-            self.merge_memory(&mut merged.objects, path.objects.versions);
-            self.spare_envs.push(path.env);
-        }
+        (self.spare_envs).extend(paths.into_iter().map(|path| path.env));
         for (column, value) in columns.iter().zip(merged_values) {
             self.assign(&mut merged, column.place, value, column.is_dirty);
         }

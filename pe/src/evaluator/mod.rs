@@ -13,7 +13,6 @@ mod frames;
 mod inlining;
 mod instructions;
 mod loops;
-mod memory;
 mod merge;
 mod objects;
 mod request;
@@ -56,7 +55,6 @@ pub fn evaluate(
         inlining: Inlining::default(),
         loops: LoopMemo::default(),
         last_snapshots: Vec::new(),
-        version_count: 0,
         snapshot_count: 0,
         epoch: 0,
         work: 0,
@@ -91,7 +89,6 @@ struct Evaluator<'a> {
     loops: LoopMemo,
     /// For each object made so far, the number of the last snapshot that listed it.
     last_snapshots: Vec<u32>,
-    version_count: u32,
     snapshot_count: u32,
     /// Counts rollbacks: a frame state or object state made in an earlier epoch may be gone.
     epoch: u32,

@@ -6,7 +6,6 @@
 //! address. Contents are shared between paths until one of them writes.
 
 use super::ObjectList;
-use super::memory::Versions;
 use crate::graph::{Def, Graph, Object, ObjectState, Origin, Storage, Value};
 use perigord::lifted::Field;
 use smallvec::{SmallVec, smallvec};
@@ -18,8 +17,6 @@ pub struct Objects {
     /// Sorted.
     entries: Vec<(Object, Existence)>,
     len_when_pruned: usize,
-    /// Of the memory that exists.
-    pub versions: Versions,
 }
 
 #[derive(Clone)]

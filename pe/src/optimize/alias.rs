@@ -74,6 +74,15 @@ impl Place {
         self
     }
 
+    /// The same place in a graph whose blocks have been copied, where the number of a value no
+    /// longer tells whether it is older than an allocation.
+    pub fn of_any_age(mut self) -> Place {
+        if let Root::Fresh(value) = self.root {
+            self.root = Root::Other(value);
+        }
+        self
+    }
+
     /// Whether a write to one may change the other.
     pub fn may_alias(&self, other: &Place) -> bool {
         // A store that initialises a cell has no class, whatever class reads it later.

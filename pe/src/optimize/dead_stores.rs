@@ -40,7 +40,7 @@ fn is_overwritten(graph: &Graph, inst: &InstData, overwritten: &mut Vec<Place>) 
         }
         Op::Load(field) if !overwritten.is_empty() => {
             let place = Place::new(graph, field, inst.args[0]);
-            overwritten.retain(|later| !later.may_alias(&place));
+            overwritten.retain(|later| !later.of_any_age().may_alias(&place.of_any_age()));
         }
         Op::CallNative(_) => overwritten.clear(),
         _ if inst.snapshot.is_some() => overwritten.clear(),

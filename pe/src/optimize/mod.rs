@@ -24,7 +24,12 @@ use crate::graph::Graph;
 use simplify::Division;
 
 /// Threading one test can expose the next. Later rounds seldom pay for themselves.
-const THREADING_ROUNDS: usize = 3;
+const THREADING_ROUNDS: usize = 2;
+
+/// A graph of up to this many instructions is simplified again after every change of its shape. In
+/// a larger one that costs a fifth of the compilation each time, and gained nothing on any
+/// benchmark, so it is done only after peeling and to expand a division.
+const SMALL_GRAPH: usize = 200;
 
 /// Optimises `graph`, and shows it to `observe` after each phase that ran.
 pub fn optimize(graph: &mut Graph, observe: &mut dyn FnMut(&str, &Graph)) {
@@ -35,24 +40,21 @@ pub fn optimize(graph: &mut Graph, observe: &mut dyn FnMut(&str, &Graph)) {
         observe,
         is_simplified: false,
     };
-    pipeline.tidy("tidy");
-    pipeline.reshape("thread", thread::thread_jumps);
     pipeline.simplify(Division::Keep);
-    for _ in 1..THREADING_ROUNDS {
-        if !pipeline.reshape("thread", thread::thread_jumps) {
+    for _ in 0..THREADING_ROUNDS {
+        if !pipeline.reshape("thread", thread::thread_jumps) || !pipeline.is_small() {
             break;
         }
         pipeline.simplify(Division::Keep);
     }
-    if pipeline.reshape("peel", peel::peel_loops) {
+    let is_peeled = pipeline.reshape("peel", peel::peel_loops);
+    if is_peeled && pipeline.is_small() {
         pipeline.simplify(Division::Keep);
         pipeline.reshape("thread", thread::thread_jumps);
     }
     pipeline.reshape("select", selects::convert_branches);
-    if !pipeline.is_simplified
-        || !pipeline.cfg.loops.is_empty()
-        || division::occurs_in(pipeline.graph)
-    {
+    let may_gain = !pipeline.is_simplified || !pipeline.cfg.loops.is_empty();
+    if is_peeled || division::occurs_in(pipeline.graph) || may_gain && pipeline.is_small() {
         pipeline.simplify(Division::Expand);
     }
     pipeline.finish();
@@ -68,6 +70,11 @@ struct Pipeline<'a> {
 }
 
 impl Pipeline<'_> {
+    fn is_small(&self) -> bool {
+        let sizes = (self.cfg.order.iter()).map(|&block| self.graph.blocks[block].insts.len());
+        sizes.sum::<usize>() <= SMALL_GRAPH
+    }
+
     fn report(&mut self, phase: &str) {
         if cfg!(debug_assertions)
             && let Err(error) = crate::verify::verify(self.graph)

@@ -98,6 +98,13 @@ impl Simplifier<'_> {
                 .map(|place| place.0)
                 .zip(params.drain(args.len()..)),
         );
+        // The phi of a value that the loop only passes round is left for `tidy` to remove.
+        for (position, param) in self.old.blocks[old_header].params.iter().enumerate() {
+            let passed = |latch| &self.old.blocks[latch].terminator.args()[position];
+            if (self.cfg.latches(old_header)).all(|latch| passed(latch) == param) {
+                params[position] = args[position];
+            }
+        }
         self.headers.insert(
             old_header,
             Header {

@@ -302,8 +302,13 @@ impl Simplifier<'_> {
         {
             return None;
         }
-        // A block with one predecessor has no parameters left.
-        insts.for_each(|inst| self.copy_inst(inst));
+        for data in chain {
+            (data.insts.iter()).for_each(|&inst| self.copy_inst(&old.insts[inst]));
+            if let Terminator::Jump(next, args) = &data.terminator {
+                let args: Values = args.iter().map(|&arg| self.value(arg)).collect();
+                self.define(&old.blocks[*next].params, &args);
+            }
+        }
         Some((reason, snapshot))
     }
 }
