@@ -6,12 +6,14 @@
 mod bits;
 mod liveness;
 mod schedule;
+mod steps;
 #[cfg(test)]
 mod tests;
 mod translate;
 
 pub use liveness::{Liveness, writes};
 pub(crate) use schedule::{CachedGraph, Home, Rank, Segment, Slot};
+pub(crate) use steps::{End, Step};
 pub(crate) use translate::{Analyses, translate};
 
 use crate::stamp::Stamp;

@@ -1,6 +1,7 @@
 //! A cached graph, with what the partial evaluator needs to walk it in one pass.
 
 use super::bits::Bits;
+use super::steps::{End, Step};
 use crate::graph::*;
 use crate::stamp::Stamp;
 use cranelift_entity::{EntityRef, SecondaryMap};
@@ -47,6 +48,9 @@ pub struct Segment {
     pub block: Block,
     /// Its instructions, without the unused ones.
     pub insts: Vec<Inst>,
+    /// One for each of them, but for a call.
+    pub steps: Box<[Step]>,
+    pub end: End,
     /// The values needed from its start on, its parameters included.
     pub live: Vec<Slot>,
     /// The values that may be addresses and are needed after the call that ends it, or to stop in it.
@@ -78,6 +82,8 @@ impl CachedGraph {
             segments.push(Segment {
                 block,
                 insts: Vec::new(),
+                steps: Box::default(),
+                end: End::default(),
                 live: Vec::new(),
                 kept_by_call: Vec::new(),
                 calls: false,
@@ -107,6 +113,10 @@ impl CachedGraph {
         cached.find_live_values();
         cached.classify_segments();
         cached.find_values_kept_by_calls();
+        for rank in 0..cached.segments.len() {
+            cached.segments[rank].steps = cached.steps_of(&cached.segments[rank]);
+            cached.segments[rank].end = cached.end_of(&cached.segments[rank]);
+        }
         cached
     }
 

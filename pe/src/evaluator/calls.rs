@@ -53,6 +53,7 @@ impl Site<'_> {
 
 impl Evaluator<'_> {
     /// `path` is at the block after the call. Adds the paths on which it returns to `out`.
+    #[inline(never)]
     pub(super) fn call(
         &mut self,
         cached: &CachedGraph,
@@ -66,7 +67,10 @@ impl Evaluator<'_> {
         );
         let site = Site { cached, inst, kept };
         let data = &cached.graph.insts[inst];
-        let mut args = Word::all(cached, &path.env, &data.args);
+        let mut args = Words::new();
+        for &arg in &data.args {
+            args.push(Word::of(cached, &path.env, arg));
+        }
         let function = match data.op {
             Op::Deferred(lifted::Inst::Call { callee, .. }) => self.dispatch(**callee, &mut args),
             Op::Deferred(lifted::Inst::CallGuest { native, .. }) => {

@@ -1,7 +1,7 @@
 //! Partial escape analysis: making, reading and writing virtual objects, and giving them memory
 //! where they escape or are lent to a call.
 
-use super::objects::{Cell, Content, Existence, Lookup, Objects};
+use super::objects::{Cell, Content, Existence, Lookup, Objects, target};
 use super::words::place_of;
 use super::{Evaluator, frames};
 use crate::graph::{Def, Object, Op, StackArea, Storage, Value, Values};
@@ -36,6 +36,18 @@ impl Evaluator<'_> {
         (object, self.builder.virtual_address(object, 0))
     }
 
+    /// A cell that is written now.
+    #[inline]
+    pub(super) fn cell(&self, field: Field, value: Value, is_dirty: bool) -> Cell {
+        Cell {
+            field,
+            value,
+            is_dirty,
+            is_address: target(self.builder.graph(), value).is_some(),
+            written: self.open_loops.now(),
+        }
+    }
+
     /// Where `value` points, if that is into an object that has not escaped.
     pub(super) fn virtual_place(&self, objects: &Objects, value: Value) -> Option<(Object, i32)> {
         place_of(objects, self.word(value))
@@ -52,11 +64,12 @@ impl Evaluator<'_> {
         let content = objects.content(object)?;
         field.offset += offset;
         self.touch(object, field);
-        let bits = match content.lookup(field) {
-            Lookup::Found(index) => content.cells[index].value,
-            Lookup::Absent(_) => self.integer(0),
+        let cell = match content.lookup(field) {
+            Lookup::Found(index) => Some(content.cells[index]),
+            Lookup::Absent(_) => None,
             Lookup::Irregular => return None,
         };
+        let bits = self.cell_value(object, field, cell);
         Some(match kind {
             Kind::Float => self.builder.unary(Unary::BitsToFloat, bits),
             _ => bits,
@@ -83,20 +96,23 @@ impl Evaluator<'_> {
         if self.builder.graph().values[value].stamp.kind == Kind::Float {
             value = self.builder.unary(Unary::FloatToBits, value);
         }
-        if content.cell(field).is_some_and(|cell| cell.value == value) {
+        let holds_it =
+            |cell: Cell| cell.value == value && !self.open_loops.is_undecided(object, cell);
+        if content.cell(field).is_some_and(holds_it) {
             return true;
         }
-        let cell = Cell {
-            field,
-            value: self.builder.resolve(value),
-            is_dirty: true,
-        };
+        let value = self.builder.resolve(value);
+        let cell = self.cell(field, value, true);
         objects.content_mut(object).is_some_and(|it| it.put(cell))
     }
 
     /// `value` as machine code can use it: whatever it points into escapes.
+    #[inline]
     pub(super) fn real(&mut self, objects: &mut Objects, value: Value) -> Value {
-        self.give_memory(objects, value, None)
+        match self.builder.def(value) {
+            Def::Virtual(..) => self.give_memory(objects, value, None),
+            _ => value,
+        }
     }
 
     /// Makes `values` real, as the arguments of a call that keeps no stack address.
@@ -119,11 +135,7 @@ impl Evaluator<'_> {
             if may_have_changed {
                 for (field, stamp) in self.changeable_fields(&content) {
                     let value = self.builder.load(field, address, stamp);
-                    content.put(Cell {
-                        field,
-                        value,
-                        is_dirty,
-                    });
+                    content.put(self.cell(field, value, is_dirty));
                 }
             }
             objects.set(object, Existence::Virtual(Rc::new(content)));
@@ -159,6 +171,7 @@ impl Evaluator<'_> {
         let mut placed = Vec::new();
         while let Some(object) = waiting.pop() {
             if let Some(content) = objects.content(object).cloned() {
+                let content = self.exposed(object, content);
                 let address = self.place(object, &content, loan.as_deref_mut());
                 objects.set(object, Existence::Real(address));
                 waiting.extend(content.references(self.builder.graph()));

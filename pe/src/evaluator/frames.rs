@@ -1,6 +1,6 @@
 //! Guest frames as virtual objects: a [`FrameHeader`], then two words for each slot.
 
-use super::objects::{Cell, Content, Objects};
+use super::objects::{Content, Objects};
 use super::{Evaluator, Path};
 use crate::graph::{Object, Storage, Value};
 use crate::stamp::Stamp;
@@ -77,11 +77,7 @@ impl Evaluator<'_> {
             (ARGUMENT_COUNT, count),
             (SLOT_COUNT, self.integer(slots.into())),
         ] {
-            content.put(Cell {
-                field: immutable_word(offset),
-                value,
-                is_dirty: true,
-            });
+            content.put(self.cell(immutable_word(offset), value, true));
         }
         let (frame, address) = self.new_object(objects, content);
         self.activation_mut().frame = Some(frame);
@@ -121,11 +117,7 @@ impl Evaluator<'_> {
                 Some(bits) => self.builder.constant(bits, stamp.kind),
                 None => self.builder.load(field, address, stamp),
             };
-            content.cells.push(Cell {
-                field,
-                value,
-                is_dirty: false,
-            });
+            content.cells.push(self.cell(field, value, false));
         }
         content.cells.sort_by_key(|cell| cell.field.offset);
         let (frame, address) = self.new_object(objects, content);
@@ -135,6 +127,7 @@ impl Evaluator<'_> {
     }
 
     /// Notes that the code relies on the entry tag of the slot that holds `field`, if any.
+    #[inline]
     pub(super) fn touch(&mut self, object: Object, field: Field) {
         if self.parent_frame == Some(object)
             && let Some(offset) = (field.offset as usize).checked_sub(SLOTS)

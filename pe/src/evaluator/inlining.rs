@@ -1,6 +1,6 @@
 //! Which guest calls to inline: by how often they run, the callee's size, and recursion depth.
 
-use super::Options;
+use super::{Map, Options};
 use crate::stamp::Stamp;
 use perigord::hook::Unit;
 
@@ -28,6 +28,8 @@ pub struct Inlining {
     active: Vec<Guest>,
     /// Each call inlined so far: the unit's address, and the sizes added up.
     inlined: Vec<(usize, u32)>,
+    /// The size of each callee met so far, since counting walks its whole tree.
+    sizes: Map<usize, u32>,
     tag_count: u64,
 }
 
@@ -71,7 +73,7 @@ impl Inlining {
         let ratio = calls.map_or(1.0, |calls| calls as f32 / caller.runs.max(1) as f32);
         let frequency = caller.frequency * ratio;
         let unit = std::ptr::from_ref(callee) as usize;
-        let size = (callee.class.size)(callee);
+        let size = *(self.sizes.entry(unit)).or_insert_with(|| (callee.class.size)(callee));
         let total = self.inlined.last().map_or(0, |&(_, total)| total) + size;
         let recursion = self.active.iter().filter(|it| it.unit == unit).count() as u32;
         let allowed = (LARGEST_CALLEE * (frequency / HOT).min(1.0)) as u32;

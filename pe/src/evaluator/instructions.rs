@@ -15,6 +15,7 @@ const STRESS_SPACING: u64 = 6;
 
 impl Evaluator<'_> {
     /// Returns whether the path goes on.
+    #[inline(never)]
     pub(super) fn instruction(
         &mut self,
         cached: &CachedGraph,
@@ -22,7 +23,12 @@ impl Evaluator<'_> {
         inst: Inst,
     ) -> Result<bool> {
         let data = &cached.graph.insts[inst];
-        let args = self.values(&Word::all(cached, &path.env, &data.args));
+        // No instruction but a call has more operands.
+        let mut operands = [Value::from_u32(0); 3];
+        for (position, &arg) in data.args.iter().enumerate() {
+            operands[position] = self.value(Word::of(cached, &path.env, arg));
+        }
+        let args = &operands[..data.args.len()];
         let objects = &mut path.objects;
         let value = match data.op {
             Op::Unary(op) => {
@@ -42,12 +48,12 @@ impl Evaluator<'_> {
                 return Ok(true);
             }
             Op::Barrier { offset, tags } => {
-                self.barrier(objects, &args, offset, tags);
+                self.barrier(objects, args, offset, tags);
                 return Ok(true);
             }
             Op::Allocate(header) => self.allocate(objects, header, args[0], inst),
             Op::Deferred(lifted) => match data.results.first() {
-                Some(_) => self.deferred_value(cached, objects, inst, lifted, &args)?,
+                Some(_) => self.deferred_value(cached, objects, inst, lifted, args)?,
                 None => return Ok(self.deferred_effect(cached, path, inst, lifted)),
             },
             op => unreachable!("{op:?} in a cached graph"),
@@ -78,17 +84,6 @@ impl Evaluator<'_> {
             }
             lifted::Inst::IsConstant { .. } => {
                 self.integer(self.builder.as_constant(args[0]).is_some().into())
-            }
-            lifted::Inst::Profile { .. } => {
-                let counts = self.counters::<2>(self.word(args[1]));
-                self.profiled = counts.map(|counts| {
-                    let [if_false, if_true] = counts.map(|count| count as f32 + 0.01);
-                    (
-                        args[0],
-                        (if_true / (if_false + if_true)).clamp(0.001, 0.999),
-                    )
-                });
-                args[0]
             }
             lifted::Inst::Reserve { .. } => {
                 let bytes = self.builder.as_constant(args[0]).ok_or_else(|| {

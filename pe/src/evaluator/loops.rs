@@ -1,13 +1,16 @@
 //! Loops: unrolled if they ask for it, and otherwise evaluated to a fixed point.
 //!
-//! The body is first evaluated as if only the payloads of its frame changed in it. Whatever the back edge contradicts is
-//! generalised, the output is rolled back, and the body is evaluated again. What was learnt is
-//! remembered, so that an inner loop costs one pass each time its outer loop is evaluated again.
+//! The body is first evaluated with phis only for what is sure to need one; [`super::carried`] adds
+//! those of the frame as it goes. Whatever the back edge still contradicts is generalised, the output
+//! is rolled back, and the body is evaluated again. What was learnt is remembered, so that an inner
+//! loop costs one pass each time its outer loop is evaluated again.
 
+use super::carried::{Corrections, Mark};
 use super::merge::{Column, Conflict, Place};
-use super::objects::Existence;
+use super::objects::{Cell, Existence};
 use super::words::Word;
 use super::{Evaluator, Map, Path, Result, frames, mix};
+use crate::builder::Checkpoint;
 use crate::cache::{CachedGraph, Rank, Slot};
 use crate::graph::{Block, Def, Terminator, Value, Values};
 use crate::stamp::Stamp;
@@ -15,10 +18,8 @@ use perigord::lifted::{Field, Kind};
 
 /// An exploded loop whose own test was open this often goes on as a real loop.
 const MAX_OPEN_TESTS: u32 = 2;
-/// A first iteration of up to this many instructions is kept, if it settles a tag.
-const PEEL_FOR_TAGS: usize = 500;
-/// Likewise, if it lets an object stay virtual.
-const PEEL_FOR_OBJECTS: usize = 1500;
+/// A first iteration of up to this many instructions is kept, if it lets an object stay virtual.
+const LARGEST_PEELED: usize = 1500;
 
 #[derive(Default)]
 pub struct LoopMemo {
@@ -66,6 +67,15 @@ struct Loop<'a> {
     head: Rank,
     end: Rank,
     live: &'a [Slot],
+}
+
+/// What to go back to if a pass over a loop's body has to be repeated.
+struct PassStart {
+    output: Checkpoint,
+    open_loops: Mark,
+    dependencies: usize,
+    inlined: usize,
+    known_loops: usize,
 }
 
 impl Generalization {
@@ -126,71 +136,85 @@ impl Evaluator<'_> {
         loop {
             self.tidy(&mut entry, this.live);
             self.builder.switch_to(entry.block);
-            let checkpoint = self.builder.checkpoint();
-            let before = (
-                self.dependencies.len(),
-                self.inlining.count(),
-                self.loops.order.len(),
-            );
+            let start = self.pass_start();
             let size_before = self.builder.graph().insts.len();
             let mut assumed = match may_peel {
                 true => Generalization::default(),
                 false => learnt.clone(),
             };
-            self.expect_changing_payloads(&entry, &mut assumed);
+            self.expect_counters(this, &entry, &mut assumed);
             let (head, phis) = self.open_header(entry.clone(), this.live, &assumed);
             let mut paths = Vec::new();
             self.segments(this.cached, head.clone(), this.head, &mut paths)?;
             self.region(this.cached, &mut paths, 0, this.head + 1..=this.end)?;
             let backs: Vec<_> = paths.extract_if(.., |path| path.at == this.head).collect();
             if backs.is_empty() {
+                self.close_unrepeated();
                 exits.append(&mut paths);
                 return Ok(());
             }
             let mut ends = [head, self.merge(backs, this.live)];
             let size = self.builder.graph().insts.len() - size_before;
             if std::mem::take(&mut may_peel)
-                && (learnt.is_peeled || self.is_worth_peeling(&mut ends, this.live, size))
+                && (learnt.is_peeled
+                    || size <= LARGEST_PEELED && self.makes_an_object(&ends, this.live))
             {
+                self.close_unrepeated();
                 // Inner loops met other types in this iteration than they will in the rest.
-                for name in self.loops.order.drain(before.2..) {
+                for name in self.loops.order.drain(start.known_loops..) {
                     self.loops.known.remove(&name);
                 }
-                self.inlining.truncate(before.1);
+                self.inlining.truncate(start.inlined);
                 learnt.is_peeled = true;
                 exits.append(&mut paths);
                 [_, entry] = ends;
                 continue;
             }
-            if self.close_loop(this, &mut ends, &phis, &mut learnt) {
+            if let Some(corrections) = self.close_loop(this, &mut ends, phis, &mut learnt) {
+                self.correct(&corrections, &mut paths);
                 exits.append(&mut paths);
                 if self.loops.known.insert(name, learnt).is_none() {
                     self.loops.order.push(name);
                 }
                 return Ok(());
             }
-            self.builder.rollback(checkpoint);
-            self.epoch += 1;
-            self.dependencies.truncate(before.0);
-            self.inlining.truncate(before.1);
+            self.repeat_pass(start);
         }
     }
 
-    /// Nearly every loop changes some local, and a needless phi is cheaper than another pass. Only
-    /// what the evaluator can see through stays as it is: virtual and constant references.
-    fn expect_changing_payloads(&mut self, entry: &Path, assumed: &mut Generalization) {
-        let frame = self.activation().frame;
-        let Some(Existence::Virtual(frame)) = frame.and_then(|it| entry.objects.find(it)) else {
-            return;
-        };
-        for cell in frame.cells.iter().filter(|it| frames::is_payload(it.field)) {
-            let value = self.builder.resolve(cell.value);
-            if matches!(
-                self.word(value),
-                Word::Value(_) | Word::Constant(_, Kind::Int)
-            ) {
-                let key = Key::Cell(frame.origin, cell.field);
-                assumed.vary(key, Some(Stamp::any(Kind::Word)), false);
+    fn pass_start(&self) -> PassStart {
+        PassStart {
+            output: self.builder.checkpoint(),
+            open_loops: self.open_loops.mark(),
+            dependencies: self.dependencies.len(),
+            inlined: self.inlining.count(),
+            known_loops: self.loops.order.len(),
+        }
+    }
+
+    /// Forgets all that a pass has made, but not what it has learnt of inner loops.
+    fn repeat_pass(&mut self, start: PassStart) {
+        self.builder.rollback(start.output);
+        self.open_loops.rollback(start.open_loops);
+        self.epoch += 1;
+        self.dependencies.truncate(start.dependencies);
+        self.inlining.truncate(start.inlined);
+    }
+
+    /// Expects the variables that the lifted loop assigns to change. Only what the evaluator can see
+    /// through stays as it is: tags, and virtual and constant references.
+    fn expect_counters(&mut self, this: Loop, entry: &Path, assumed: &mut Generalization) {
+        let cached = this.cached;
+        let header = cached.segments[this.head as usize].block;
+        let params = cached.graph.blocks[header].params.iter();
+        for slot in params.map(|&param| cached.slot(param) as Slot) {
+            if !this.live.contains(&slot) || cached.stamp(slot).tags().is_some() {
+                continue;
+            }
+            let value = self.value(entry.env[slot as usize]);
+            let value = self.builder.resolve(value);
+            if let Word::Value(_) | Word::Constant(_, Kind::Int | Kind::Float) = self.word(value) {
+                assumed.vary(Key::Env(slot), Some(cached.stamp(slot)), false);
             }
         }
     }
@@ -222,28 +246,26 @@ impl Evaluator<'_> {
         let header = self.builder.new_block(path.block);
         let (mut phis, mut passed) = (Vec::new(), Values::new());
         for (place, varying) in self.varying_places(&path, live, assumed) {
-            let Some(mut value) = self.value_at(&path, place) else {
-                continue;
-            };
-            let entering = self.builder.stamp(value);
-            if let Some(stamp) = varying
-                .stamp
-                .filter(|it| it.kind.meet(entering.kind).is_some())
+            if varying.is_dirty {
+                mark_dirty(&mut path, place);
+            }
+            if let Some(stamp) = varying.stamp
+                && let Some(value) = self.value_at(&path, place)
+                && let entering = self.builder.stamp(value)
+                && stamp.kind.meet(entering.kind).is_some()
             {
                 phis.push(place);
                 passed.push(self.builder.resolve(value));
-                value = self.builder.add_param(header, stamp.meet(entering));
+                self.builder.add_param(header, stamp.meet(entering));
             }
-            let was_dirty = match place {
-                Place::Cell(object, field) => {
-                    let cell = path.objects.content(object).and_then(|it| it.cell(field));
-                    cell.is_none_or(|cell| cell.is_dirty)
-                }
-                _ => false,
-            };
-            self.assign(&mut path, place, value, was_dirty || varying.is_dirty);
         }
         self.builder.terminate(Terminator::Jump(header, passed));
+        (self.open_loops).open(self.activation().frame, path.block, header);
+        for (index, &place) in phis.iter().enumerate() {
+            let phi = self.builder.graph().blocks[header].params[index];
+            let is_dirty = cell_at(&path, place).is_none_or(|cell| cell.is_dirty);
+            self.assign(&mut path, place, phi, is_dirty);
+        }
         path.block = header;
         (path, phis)
     }
@@ -279,39 +301,26 @@ impl Evaluator<'_> {
             Place::Env(slot) => Some(self.value(path.env[slot as usize])),
             Place::Cell(object, field) => {
                 let cell = path.objects.content(object)?.cell(field);
-                Some(cell.map_or_else(|| self.integer(0), |cell| cell.value))
+                Some(self.cell_value(object, field, cell))
             }
             Place::Address(_) => None,
         }
     }
 
-    /// `ends` are the states at the head and at the back edge after a first iteration.
-    fn is_worth_peeling(&mut self, ends: &mut [Path; 2], live: &[Slot], size: usize) -> bool {
-        let matches = match self.match_objects(ends, live) {
-            Ok(matches) => matches,
-            Err(conflicts) if size <= PEEL_FOR_OBJECTS && conflicts.iter().any(|it| it.0 == 1) => {
-                return true;
-            }
-            Err(_) => return false,
-        };
-        self.tidy(&mut ends[1], live);
-        self.builder.switch_to(ends[1].block);
-        let columns = self.columns(ends, live, &matches);
-        let settles_a_tag = |column: &Column| {
-            is_frame_tag(&ends[0], column.place)
-                && self.builder.as_constant(column.values[1]).is_some()
-        };
-        size <= PEEL_FOR_TAGS && columns.iter().any(settles_a_tag)
+    /// Whether the back edge has a virtual object that the head lacks. `ends` are the states there.
+    fn makes_an_object(&mut self, ends: &[Path; 2], live: &[Slot]) -> bool {
+        let matched = self.match_objects(ends, live);
+        matched.is_err_and(|conflicts| conflicts.iter().any(|it| it.0 == 1))
     }
 
-    /// Adds the back edge if the head covers it. Otherwise adds to `learnt`, and returns false.
+    /// Adds the back edge if the head covers it. Otherwise adds to `learnt`, and returns `None`.
     fn close_loop(
         &mut self,
         this: Loop,
         ends: &mut [Path; 2],
-        phis: &[Place],
+        mut phis: Vec<Place>,
         learnt: &mut Generalization,
-    ) -> bool {
+    ) -> Option<Corrections> {
         let matches = loop {
             let conflicts = match self.match_objects(ends, this.live) {
                 Ok(matches) => break matches,
@@ -325,12 +334,13 @@ impl Evaluator<'_> {
                 learnt
                     .escaping
                     .extend(contents.map(|content| content.origin));
-                return false;
+                return None;
             }
             self.let_escape(ends, &at_back);
         };
         self.tidy(&mut ends[1], this.live);
         self.builder.switch_to(ends[1].block);
+        let corrections = self.close_repeated(ends, &mut phis);
         let header = ends[0].block;
         let mut passed = self.builder.graph().blocks[header].params.clone();
         let mut is_covered = true;
@@ -360,7 +370,7 @@ impl Evaluator<'_> {
         if is_covered {
             self.builder.terminate(Terminator::Jump(header, passed));
         }
-        is_covered
+        is_covered.then_some(corrections)
     }
 
     /// The stamp that the head needs for `column`, if it has no phi that covers the back edge.
@@ -407,6 +417,22 @@ impl Evaluator<'_> {
             }
             _ => Stamp::any(met.kind),
         })
+    }
+}
+
+fn cell_at(path: &Path, place: Place) -> Option<Cell> {
+    match place {
+        Place::Cell(object, field) => path.objects.content(object)?.cell(field),
+        _ => None,
+    }
+}
+
+fn mark_dirty(path: &mut Path, place: Place) {
+    if let (Place::Cell(object, _), Some(cell)) = (place, cell_at(path, place))
+        && let Some(content) = path.objects.content_mut(object)
+    {
+        let is_dirty = true;
+        content.put(Cell { is_dirty, ..cell });
     }
 }
 

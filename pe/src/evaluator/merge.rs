@@ -3,14 +3,14 @@
 //! Objects stay virtual across a merge when the paths' object graphs have one shape, whatever the
 //! objects' identities. Where the shapes differ, the objects escape at the end of their own path.
 
-use super::objects::{Cell, Content, Existence, Lookup, Objects, target};
+use super::objects::{Cell, Content, Existence, Lookup, target};
 use super::words::{Word, place_of};
-use super::{Evaluator, Map, Path};
+use super::{Evaluator, Map, Path, mix};
 use crate::cache::{CachedGraph, Slot};
 use crate::graph::{Object, Terminator, Value, Values};
 use crate::stamp::Stamp;
 use perigord::lifted::Field;
-use smallvec::SmallVec;
+use smallvec::{SmallVec, smallvec};
 use std::rc::Rc;
 
 /// More paths than this do not go through one block apart, however cheap it is.
@@ -58,12 +58,13 @@ impl Evaluator<'_> {
         }
         let is_tag = |slot: &&Slot| cached.stamp(**slot).tags().is_some();
         let paths = self.merge_groups(paths, live, |this, path| {
+            // Paths whose digests collide merge, which is always right.
             let tags = live.iter().filter(is_tag);
-            let tags = tags.map(|&slot| match path.env[slot as usize] {
-                Word::Constant(bits, _) => Some(bits),
-                _ => None,
+            let digest = tags.fold(0, |digest, &slot| match path.env[slot as usize] {
+                Word::Constant(bits, _) => mix(digest, bits.wrapping_add(2)),
+                _ => mix(digest, 1),
             });
-            (this.signal(path), tags.collect::<Vec<_>>())
+            (this.signal(path), digest)
         });
         if paths.len() <= MAX_PATHS && duplicated <= MAX_DUPLICATION * 4 {
             return paths;
@@ -78,9 +79,12 @@ impl Evaluator<'_> {
         live: &[Slot],
         key: impl Fn(&Self, &Path) -> K,
     ) -> Vec<Path> {
+        let keys: SmallVec<[K; MAX_PATHS]> = paths.iter().map(|path| key(self, path)).collect();
+        if keys.iter().all(|key| *key == keys[0]) {
+            return vec![self.merge(paths, live)];
+        }
         let mut groups: Vec<(K, Vec<Path>)> = Vec::new();
-        for path in paths {
-            let key = key(self, &path);
+        for (key, path) in keys.into_iter().zip(paths) {
             match groups.iter_mut().find(|(known, _)| *known == key) {
                 Some((_, group)) => group.push(path),
                 None => groups.push((key, vec![path])),
@@ -96,16 +100,21 @@ impl Evaluator<'_> {
             return paths.remove(0);
         }
         self.work += (paths.len() * live.len()) as u32;
-        let matches = loop {
-            match self.match_objects(&paths, live) {
-                Ok(matches) => break matches,
-                Err(conflicts) => self.let_escape(&mut paths, &conflicts),
+        let mut columns = Vec::new();
+        if have_same_objects(&paths, live) {
+            self.add_env_columns(&paths, live, &mut columns);
+        } else {
+            let matches = loop {
+                match self.match_objects(&paths, live) {
+                    Ok(matches) => break matches,
+                    Err(conflicts) => self.let_escape(&mut paths, &conflicts),
+                }
+            };
+            for path in &mut paths {
+                self.tidy(path, live);
             }
-        };
-        for path in &mut paths {
-            self.tidy(path, live);
+            columns = self.columns(&paths, live, &matches);
         }
-        let mut columns = self.columns(&paths, live, &matches);
         let stamps = self.apply_facts(&paths, &mut columns);
         let dominator = paths.iter().fold(paths[0].block, |dominator, path| {
             self.builder.common_dominator(dominator, path.block)
@@ -192,7 +201,7 @@ impl Evaluator<'_> {
             let Existence::Virtual(content) = existence else {
                 continue;
             };
-            for cell in &content.cells {
+            for cell in content.cells.iter().filter(|cell| cell.is_address) {
                 let value = self.lowered(&before, cell.value);
                 if value != cell.value {
                     self.assign(path, Place::Cell(*object, cell.field), value, cell.is_dirty);
@@ -230,11 +239,11 @@ impl Evaluator<'_> {
             next += 1;
             let contents = contents(paths, &objects);
             let mut fields = SmallVec::<[Field; 8]>::new();
-            for cell in contents.iter().flat_map(|content| &content.cells) {
-                if target(self.builder.graph(), cell.value).is_some()
-                    && !fields.contains(&cell.field)
-                {
-                    fields.push(cell.field);
+            for content in distinct(&contents) {
+                for cell in content.cells.iter().filter(|cell| cell.is_address) {
+                    if !fields.contains(&cell.field) {
+                        fields.push(cell.field);
+                    }
                 }
             }
             for field in fields {
@@ -258,57 +267,83 @@ impl Evaluator<'_> {
         matches: &[Match],
     ) -> Vec<Column> {
         let mut columns = Vec::new();
-        let mut add = |place, values: Values, is_dirty, was_dirty| {
-            if is_dirty != was_dirty || values.iter().any(|&value| value != values[0]) {
+        self.add_env_columns(paths, live, &mut columns);
+        for &object in &self.pinned {
+            let address = |path: &Path| match path.objects.get(object) {
+                Existence::Real(address) => Some(*address),
+                Existence::Virtual(_) => None,
+            };
+            if let Some(first) = address(&paths[0])
+                && paths.iter().any(|path| address(path) != Some(first))
+                && let Some(values) = paths.iter().map(address).collect()
+            {
                 columns.push(Column {
-                    place,
+                    place: Place::Address(object),
+                    values,
+                    is_dirty: false,
+                });
+            }
+        }
+        for objects in matches {
+            self.add_cell_columns(paths, objects, &mut columns);
+        }
+        columns
+    }
+
+    fn add_env_columns(&mut self, paths: &[Path], live: &[Slot], columns: &mut Vec<Column>) {
+        for &slot in live.iter().filter(|&&slot| differs(paths, slot)) {
+            let mut values = Values::new();
+            for path in paths {
+                values.push(self.value(path.env[slot as usize]));
+            }
+            columns.push(Column {
+                place: Place::Env(slot),
+                values,
+                is_dirty: false,
+            });
+        }
+    }
+
+    /// Walks the sorted cells of all the objects side by side.
+    fn add_cell_columns(&mut self, paths: &[Path], objects: &Match, columns: &mut Vec<Column>) {
+        let contents = contents(paths, objects);
+        if distinct(&contents).count() == 1 && objects.iter().all(|&it| it == objects[0]) {
+            return;
+        }
+        let mut rests: SmallVec<[&[Cell]; 4]> = smallvec![&[][..]; contents.len()];
+        let rests = &mut rests[..];
+        for (rest, content) in rests.iter_mut().zip(&contents) {
+            *rest = &content.cells;
+        }
+        loop {
+            let alike = |rest: &&[Cell]| {
+                rest.iter()
+                    .zip(rests[0])
+                    .take_while(|(a, b)| a.is_like(b))
+                    .count()
+            };
+            let skipped = rests[1..].iter().map(alike).min().unwrap_or(0);
+            rests.iter_mut().for_each(|rest| *rest = &rest[skipped..]);
+            let firsts = rests.iter().filter_map(|rest| Some(rest.first()?.field));
+            let Some(field) = firsts.min_by_key(|field| field.offset) else {
+                return;
+            };
+            let (mut values, mut is_dirty, mut was_dirty) = (Values::new(), false, None);
+            for (rest, &object) in rests.iter_mut().zip(objects) {
+                let cell = rest.first().filter(|it| it.field.offset == field.offset);
+                *rest = &rest[usize::from(cell.is_some())..];
+                values.push(self.cell_value(object, field, cell.copied()));
+                is_dirty |= cell.is_none_or(|cell| cell.is_dirty);
+                was_dirty.get_or_insert(is_dirty);
+            }
+            if was_dirty != Some(is_dirty) || values.iter().any(|&value| value != values[0]) {
+                columns.push(Column {
+                    place: Place::Cell(objects[0], field),
                     values,
                     is_dirty,
                 });
             }
-        };
-        for &slot in live {
-            let words = paths.iter().map(|path| path.env[slot as usize]);
-            if words
-                .clone()
-                .any(|word| word != paths[0].env[slot as usize])
-            {
-                let values = words.map(|word| self.value(word)).collect();
-                add(Place::Env(slot), values, false, false);
-            }
         }
-        for &object in &self.pinned {
-            let addresses = paths.iter().map(|path| match path.objects.get(object) {
-                Existence::Real(address) => Some(*address),
-                Existence::Virtual(_) => None,
-            });
-            if let Some(addresses) = addresses.collect() {
-                add(Place::Address(object), addresses, false, false);
-            }
-        }
-        let zero = self.integer(0);
-        for objects in matches {
-            let contents = contents(paths, objects);
-            if contents.iter().all(|it| Rc::ptr_eq(it, contents[0]))
-                && objects.iter().all(|&it| it == objects[0])
-            {
-                continue;
-            }
-            for field in fields_of(&contents) {
-                let cells = contents.iter().map(|content| content.cell(field));
-                let is_dirty = |cell: Option<Cell>| cell.is_none_or(|cell| cell.is_dirty);
-                add(
-                    Place::Cell(objects[0], field),
-                    cells
-                        .clone()
-                        .map(|it| it.map_or(zero, |it| it.value))
-                        .collect(),
-                    cells.clone().any(is_dirty),
-                    is_dirty(contents[0].cell(field)),
-                );
-            }
-        }
-        columns
     }
 
     pub(super) fn assign(&self, path: &mut Path, place: Place, value: Value, is_dirty: bool) {
@@ -316,36 +351,56 @@ impl Evaluator<'_> {
             Place::Env(slot) => path.env[slot as usize] = self.word(value),
             Place::Address(object) => path.objects.set(object, Existence::Real(value)),
             Place::Cell(object, field) => {
-                let cell = Cell {
-                    field,
-                    value,
-                    is_dirty,
-                };
-                let known = path.objects.content(object).and_then(|it| it.cell(field));
-                if known != Some(cell)
-                    && let Some(content) = path.objects.content_mut(object)
-                {
-                    content.put(cell);
+                if let Some(content) = path.objects.content_mut(object) {
+                    content.put(self.cell(field, value, is_dirty));
                 }
             }
         }
     }
 }
 
+fn differs(paths: &[Path], slot: Slot) -> bool {
+    let first = paths[0].env[slot as usize];
+    (paths[1..].iter()).any(|path| path.env[slot as usize] != first)
+}
+
+/// Whether no path has touched an object since they parted, and their words point to the same ones.
+fn have_same_objects(paths: &[Path], live: &[Slot]) -> bool {
+    let is_address = |slot: Slot| {
+        paths
+            .iter()
+            .any(|it| it.env[slot as usize].target().is_some())
+    };
+    (paths[1..].iter()).all(|path| path.objects.is_shared_with(&paths[0].objects))
+        && !live
+            .iter()
+            .any(|&slot| differs(paths, slot) && is_address(slot))
+}
+
 fn contents<'a>(paths: &'a [Path], objects: &Match) -> SmallVec<[&'a Rc<Content>; 4]> {
-    let content = |(path, &object): (&'a Path, _)| Objects::content(&path.objects, object);
-    paths.iter().zip(objects).filter_map(content).collect()
+    let mut contents = SmallVec::new();
+    for (path, &object) in paths.iter().zip(objects) {
+        contents.push(
+            path.objects
+                .content(object)
+                .expect("only virtual objects match"),
+        );
+    }
+    contents
+}
+
+/// The first of `contents`, and those that are not shared with it.
+fn distinct<'a>(contents: &'a [&'a Rc<Content>]) -> impl Iterator<Item = &'a Rc<Content>> {
+    let others = contents[1..]
+        .iter()
+        .filter(|it| !Rc::ptr_eq(it, contents[0]));
+    std::iter::once(contents[0]).chain(others.copied())
 }
 
 /// Each field that any of the objects has a cell for.
 fn fields_of(contents: &[&Rc<Content>]) -> Vec<Field> {
-    let mut fields: Vec<_> = contents[0].cells.iter().map(|cell| cell.field).collect();
-    for content in contents[1..]
-        .iter()
-        .filter(|it| !Rc::ptr_eq(it, contents[0]))
-    {
-        fields.extend(content.cells.iter().map(|cell| cell.field));
-    }
+    let cells = distinct(contents).flat_map(|content| &content.cells);
+    let mut fields: Vec<_> = cells.map(|cell| cell.field).collect();
     fields.sort_by_key(|field| field.offset);
     fields.dedup_by_key(|field| (field.offset, field.width));
     fields

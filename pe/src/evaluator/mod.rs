@@ -7,6 +7,7 @@
 //! where it is tested, and merge before the next call or loop, so that no subtree is evaluated twice.
 
 mod calls;
+mod carried;
 mod escape;
 mod folding;
 mod frames;
@@ -26,6 +27,7 @@ pub use request::*;
 use crate::builder::Builder;
 use crate::cache::{CachedGraph, GraphCache, Rank};
 use crate::graph::{Block, Def, FrameState, Object, Snapshot, Value};
+use carried::OpenLoops;
 use hashbrown::HashMap;
 use inlining::Inlining;
 use loops::LoopMemo;
@@ -54,6 +56,7 @@ pub fn evaluate(
         touched_slots: Vec::new(),
         inlining: Inlining::default(),
         loops: LoopMemo::default(),
+        open_loops: OpenLoops::default(),
         last_snapshots: Vec::new(),
         snapshot_count: 0,
         epoch: 0,
@@ -87,6 +90,7 @@ struct Evaluator<'a> {
     touched_slots: Vec<bool>,
     inlining: Inlining,
     loops: LoopMemo,
+    open_loops: OpenLoops,
     /// For each object made so far, the number of the last snapshot that listed it.
     last_snapshots: Vec<u32>,
     snapshot_count: u32,

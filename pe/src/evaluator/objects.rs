@@ -6,6 +6,7 @@
 //! address. Contents are shared between paths until one of them writes.
 
 use super::ObjectList;
+use super::carried::Time;
 use crate::graph::{Def, Graph, Object, ObjectState, Origin, Storage, Value};
 use perigord::lifted::Field;
 use smallvec::{SmallVec, smallvec};
@@ -14,8 +15,8 @@ use std::rc::Rc;
 
 #[derive(Clone, Default)]
 pub struct Objects {
-    /// Sorted.
-    entries: Vec<(Object, Existence)>,
+    /// Sorted. Like the contents, the list is shared between paths until one of them changes it.
+    entries: Rc<Vec<(Object, Existence)>>,
     len_when_pruned: usize,
 }
 
@@ -39,12 +40,29 @@ pub struct Content {
     pub saved: RefCell<Option<Saved>>,
 }
 
-#[derive(Clone, Copy, PartialEq)]
+#[derive(Clone, Copy)]
 pub struct Cell {
     pub field: Field,
     pub value: Value,
     /// False where an object with [`Storage::At`] has this value in memory already.
     pub is_dirty: bool,
+    /// Whether `value` is a virtual address. Merges look for those in every cell.
+    pub is_address: bool,
+    pub written: Time,
+}
+
+impl Cell {
+    /// Whether a merge of the two would change neither.
+    #[inline]
+    pub fn is_like(&self, other: &Cell) -> bool {
+        (self.value, self.field.offset, self.written, self.is_dirty)
+            == (
+                other.value,
+                other.field.offset,
+                other.written,
+                other.is_dirty,
+            )
+    }
 }
 
 /// An object state made of a [`Content`].
@@ -80,14 +98,21 @@ impl Content {
         }
     }
 
+    /// `shared` for changing it.
+    pub fn changed(shared: &mut Rc<Content>) -> &mut Content {
+        let content = Rc::make_mut(shared);
+        content.saved.take();
+        content
+    }
+
     #[inline]
     pub fn lookup(&self, field: Field) -> Lookup {
-        let before = |cell: &Cell| end(cell.field) <= field.offset;
-        let index = self.cells.partition_point(before);
+        let index = (self.cells).partition_point(|cell| cell.field.offset < field.offset);
         match self.cells.get(index).map(|cell| cell.field) {
             Some(found) if (found.offset, found.width) == (field.offset, field.width) => {
                 Lookup::Found(index)
             }
+            _ if index > 0 && end(self.cells[index - 1].field) > field.offset => Lookup::Irregular,
             Some(next) if next.offset < end(field) => Lookup::Irregular,
             _ => match self.storage {
                 Storage::Heap { bytes, .. } | Storage::Stack { bytes }
@@ -100,6 +125,7 @@ impl Content {
         }
     }
 
+    #[inline]
     pub fn cell(&self, field: Field) -> Option<Cell> {
         match self.lookup(field) {
             Lookup::Found(index) => Some(self.cells[index]),
@@ -120,11 +146,13 @@ impl Content {
     pub fn references<'a>(&'a self, graph: &'a Graph) -> impl Iterator<Item = Object> + 'a {
         self.cells
             .iter()
+            .filter(|cell| cell.is_address)
             .filter_map(|cell| target(graph, cell.value))
     }
 }
 
 /// The object that `value` points into, if it is a virtual address.
+#[inline]
 pub fn target(graph: &Graph, value: Value) -> Option<Object> {
     match graph.values[value].def {
         Def::Virtual(object, _) => Some(object),
@@ -150,17 +178,20 @@ impl Objects {
         self.entries.iter()
     }
 
+    #[inline]
     pub fn find(&self, object: Object) -> Option<&Existence> {
         self.position(object)
             .ok()
             .map(|index| &self.entries[index].1)
     }
 
+    #[inline]
     pub fn get(&self, object: Object) -> &Existence {
         self.find(object).expect("a needed object is never pruned")
     }
 
     /// Its contents, unless it has escaped.
+    #[inline]
     pub fn content(&self, object: Object) -> Option<&Rc<Content>> {
         match self.get(object) {
             Existence::Virtual(content) => Some(content),
@@ -170,35 +201,46 @@ impl Objects {
 
     pub fn content_mut(&mut self, object: Object) -> Option<&mut Content> {
         let index = self.position(object).ok()?;
-        let Existence::Virtual(shared) = &mut self.entries[index].1 else {
-            return None;
-        };
-        let content = Rc::make_mut(shared);
-        content.saved.take();
-        Some(content)
+        match &mut Rc::make_mut(&mut self.entries)[index].1 {
+            Existence::Virtual(shared) => Some(Content::changed(shared)),
+            Existence::Real(_) => None,
+        }
     }
 
     pub fn set(&mut self, object: Object, existence: Existence) {
-        match self.position(object) {
-            Ok(index) => self.entries[index].1 = existence,
-            Err(index) => self.entries.insert(index, (object, existence)),
+        let position = self.position(object);
+        let entries = Rc::make_mut(&mut self.entries);
+        match position {
+            Ok(index) => entries[index].1 = existence,
+            Err(index) => entries.insert(index, (object, existence)),
         }
+    }
+
+    /// Whether neither has changed since one was cloned from the other.
+    pub fn is_shared_with(&self, other: &Objects) -> bool {
+        Rc::ptr_eq(&self.entries, &other.entries)
     }
 
     /// Forgets the objects that `roots` do not reach.
     pub fn prune(&mut self, graph: &Graph, roots: impl Iterator<Item = Object>) {
-        let mut roots: SmallVec<[Object; 32]> = roots.collect();
         let mut is_reached: SmallVec<[bool; 64]> = smallvec![false; self.len()];
-        while let Some(object) = roots.pop() {
-            let index = self.position(object).expect("roots are known objects");
-            if !std::mem::replace(&mut is_reached[index], true)
-                && let Existence::Virtual(content) = &self.entries[index].1
-            {
-                roots.extend(content.references(graph));
+        let mut waiting = ObjectList::new();
+        for root in roots {
+            let mut next = Some(root);
+            while let Some(object) = next {
+                let index = self.position(object).expect("roots are known objects");
+                if !std::mem::replace(&mut is_reached[index], true)
+                    && let Existence::Virtual(content) = &self.entries[index].1
+                {
+                    content.references(graph).for_each(|it| waiting.push(it));
+                }
+                next = waiting.pop();
             }
         }
-        let mut is_reached = is_reached.into_iter();
-        self.entries.retain(|_| is_reached.next() == Some(true));
+        if is_reached.contains(&false) {
+            let mut is_reached = is_reached.iter();
+            Rc::make_mut(&mut self.entries).retain(|_| is_reached.next() == Some(&true));
+        }
         self.len_when_pruned = self.len();
     }
 }

@@ -7,10 +7,11 @@ use super::words::Word;
 use super::{Evaluator, ObjectList, Path, mix};
 use crate::cache::CachedGraph;
 use crate::graph::{
-    Cause, FrameState, FrameStateData, Object, ObjectStateData, OriginData, Reason, Snapshot,
-    SnapshotData, Storage,
+    Cause, FrameState, FrameStateData, Object, ObjectState, ObjectStateData, OriginData, Reason,
+    Snapshot, SnapshotData, Storage,
 };
 use smallvec::SmallVec;
+use std::cell::RefMut;
 
 /// Saving this many cells counts as one instruction's work. A frame is saved whole after each change.
 const CELLS_PER_WORK: usize = 16;
@@ -64,8 +65,8 @@ impl Evaluator<'_> {
         let mut next = Some(frame_state);
         while let Some(state) = next.filter(|&state| Some(state) != callers) {
             let state = &graph.frame_states[state];
-            let values = state.registers.iter();
-            waiting.extend(values.filter_map(|&(_, value)| target(graph, value)));
+            let referred = state.registers.iter().filter_map(|it| target(graph, it.1));
+            referred.for_each(|object| waiting.push(object));
             next = state.caller;
         }
         self.snapshot_count += 1;
@@ -75,13 +76,13 @@ impl Evaluator<'_> {
             if std::mem::replace(last, self.snapshot_count) == self.snapshot_count {
                 continue;
             }
-            states.push(match objects.get(object) {
+            let state = match objects.get(object) {
                 Existence::Virtual(content) => {
-                    let mut saved = content.saved.borrow_mut();
-                    let saved = match &mut *saved {
-                        Some(saved) if saved.epoch == self.epoch => saved,
-                        stale => stale.insert(self.save(objects, object, content)),
-                    };
+                    if self.open_loops.runs_on(object) {
+                        let snapshot = self.builder.graph().snapshots.next_key();
+                        (self.open_loops).note_use(snapshot, states.len(), object, content);
+                    }
+                    let saved = self.saved(object, content);
                     saved.references.iter().for_each(|&it| waiting.push(it));
                     saved.state
                 }
@@ -95,7 +96,8 @@ impl Evaluator<'_> {
                             fields: Vec::new(),
                         })
                 }
-            });
+            };
+            states.push(state);
         }
         self.builder.graph_mut().snapshots.push(SnapshotData {
             frame_state,
@@ -103,8 +105,20 @@ impl Evaluator<'_> {
         })
     }
 
+    pub(super) fn object_state(&mut self, object: Object, content: &Content) -> ObjectState {
+        self.saved(object, content).state
+    }
+
+    #[inline]
+    fn saved<'a>(&mut self, object: Object, content: &'a Content) -> RefMut<'a, Saved> {
+        RefMut::map(content.saved.borrow_mut(), |saved| {
+            saved.take_if(|saved| saved.epoch != self.epoch);
+            saved.get_or_insert_with(|| self.save(object, content))
+        })
+    }
+
     /// The state rests on no facts, so that it serves every path that shares `content`.
-    fn save(&mut self, objects: &Objects, object: Object, content: &Content) -> Saved {
+    fn save(&mut self, object: Object, content: &Content) -> Saved {
         self.work += (content.cells.len() / CELLS_PER_WORK) as u32;
         let is_zeroed = !matches!(content.storage, Storage::At(_));
         let mut fields = Vec::with_capacity(content.cells.len());
@@ -112,11 +126,12 @@ impl Evaluator<'_> {
         for cell in content.cells.iter().filter(|cell| cell.is_dirty) {
             let (graph, value) = (self.builder.graph(), cell.value);
             if !(is_zeroed && graph.values[value].stamp.as_constant() == Some(0)) {
-                references.extend(target(graph, value));
+                if let Some(referred) = target(graph, value) {
+                    references.push(referred);
+                }
                 fields.push((cell.field, value));
             }
         }
-        debug_assert!(references.iter().all(|&it| objects.find(it).is_some()));
         let state = self
             .builder
             .graph_mut()
@@ -169,7 +184,7 @@ impl Evaluator<'_> {
             Some(outer) => Some(self.translate_state(cached, env, outer, caller, uses_facts)),
             None => caller,
         };
-        let mut registers = state.registers.clone();
+        let mut registers = SmallVec::from_slice(&state.registers);
         for (_, value) in &mut registers {
             *value = self.value(Word::of(cached, env, *value));
             if uses_facts {

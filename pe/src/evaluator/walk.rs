@@ -1,10 +1,10 @@
 //! The walk over one cached graph: which path goes next, and what a block's end does to it.
 
 use super::objects::Objects;
-use super::words::{Env, Word};
+use super::words::{Env, Word, Words};
 use super::{Activation, Bailout, Evaluator, Path, RETURNED, Result, mix};
-use crate::cache::{CachedGraph, Rank};
-use crate::graph::{Block, Cause, Op, OriginData, Reason, Snapshot, Terminator, Value};
+use crate::cache::{CachedGraph, End, Home, Rank, Slot};
+use crate::graph::{Cause, Op, OriginData, Reason, Snapshot, Terminator, Value};
 use crate::stamp::Stamp;
 use perigord::lifted::{Inst, Kind, Method};
 use std::ops::RangeInclusive;
@@ -151,53 +151,40 @@ impl Evaluator<'_> {
             if self.work > self.options.work_budget {
                 return Err(self.too_large());
             }
-            let (plain, call) = segment
-                .insts
-                .split_at(segment.insts.len() - usize::from(segment.calls));
-            for &inst in plain {
-                if !self.decide(cached, &mut path, &cached.graph.insts[inst])
-                    && !self.instruction(cached, &mut path, inst)?
+            for (position, step) in segment.steps.iter().enumerate() {
+                if !self.decide(&mut path, step)
+                    && !self.instruction(cached, &mut path, segment.insts[position])?
                 {
                     self.spare_envs.push(path.env);
                     return Ok(());
                 }
             }
-            match &cached.graph.blocks[segment.block].terminator {
-                Terminator::Jump(target, passed) => {
-                    path.jump(cached, *target, passed);
-                    if !call.is_empty() {
+            match segment.end {
+                End::Jump { target, ref moves } => {
+                    path.jump(target, moves);
+                    if segment.calls {
                         return self.call(cached, path, segment, out);
                     }
                 }
-                &Terminator::Branch {
-                    condition,
-                    if_true,
-                    if_false,
-                    ..
-                } => {
-                    let condition = Word::of(cached, &path.env, condition);
-                    let targets = [cached.ranks[if_false], cached.ranks[if_true]];
-                    let Some(outcome) = self.sure_outcome(cached, &mut path, condition, targets)
-                    else {
+                End::Branch { condition, targets } => {
+                    let condition = Word::at(&path.env, condition);
+                    let outcome = match condition {
+                        Word::Constant(bits, _) => Some(bits != 0),
+                        _ => self.sure_outcome(cached, &mut path, condition, targets),
+                    };
+                    let Some(outcome) = outcome else {
                         self.branch(cached, path, condition, targets, out);
                         return Ok(());
                     };
                     path.at = targets[usize::from(outcome)];
                 }
-                Terminator::Return(values) => {
-                    let results = Word::all(cached, &path.env, values);
-                    if path.env.len() < results.len() {
-                        path.env.resize(results.len(), Word::ZERO);
-                    }
-                    path.env[..results.len()].copy_from_slice(&results);
-                    path.at = RETURNED;
-                }
-                &Terminator::Deoptimize(Reason { cause, .. }, at) => {
+                End::Return(ref results) => path.give(results),
+                End::Leave(at, cause) => {
                     self.leave(cached, &path, at, cause);
                     self.spare_envs.push(path.env);
                     return Ok(());
                 }
-                Terminator::Unreachable => return Ok(()),
+                End::Unreachable => return Ok(()),
             }
             if path.at >= end || cached.segments[path.at as usize].loop_end.is_some() {
                 out.push(path);
@@ -216,7 +203,7 @@ impl Evaluator<'_> {
 
     /// The outcome of `condition`, if it is known or a guard can settle it. `targets` are for false
     /// and for true.
-    #[inline]
+    #[inline(never)]
     fn sure_outcome(
         &mut self,
         cached: &CachedGraph,
@@ -311,17 +298,18 @@ impl Evaluator<'_> {
                 return None;
             }
             let first = segment.insts.first().map(|&it| &cached.graph.insts[it]);
-            match (first, &cached.graph.blocks[segment.block].terminator) {
+            match (first, &segment.end) {
                 (Some(first), _) => match first.op {
                     Op::Deferred(&Inst::Deoptimize { line }) => {
                         break (first.snapshot?, Cause::Requested(line));
                     }
                     _ => return None,
                 },
-                (None, &Terminator::Deoptimize(reason, at)) => break (at, reason.cause),
-                (None, Terminator::Jump(target, passed)) => {
+                (None, &End::Leave(at, cause)) => break (at, cause),
+                (None, End::Jump { target, moves }) => {
                     // The edge is a forward one, so no other arm has these parameters live.
-                    path.jump(cached, *target, passed);
+                    path.at = rank;
+                    path.jump(*target, moves);
                     rank = path.at;
                 }
                 _ => return None,
@@ -335,14 +323,36 @@ impl Evaluator<'_> {
 
 impl Path {
     #[inline]
-    fn jump(&mut self, cached: &CachedGraph, target: Block, passed: &[Value]) {
-        self.at = cached.ranks[target];
-        if passed.is_empty() {
-            return;
+    fn jump(&mut self, target: Rank, moves: &[(Slot, Home)]) {
+        let is_back_edge = target <= self.at;
+        self.at = target;
+        if is_back_edge {
+            return self.move_at_once(moves);
         }
-        let words = Word::all(cached, &self.env, passed);
-        for (&param, &word) in cached.graph.blocks[target].params.iter().zip(&words) {
-            self.define(cached, param, word);
+        // A forward edge cannot read the parameters of its own target.
+        for &(slot, home) in moves {
+            self.env[slot as usize] = Word::at(&self.env, home);
         }
+    }
+
+    fn move_at_once(&mut self, moves: &[(Slot, Home)]) {
+        let mut words = Words::new();
+        for &(_, home) in moves {
+            words.push(Word::at(&self.env, home));
+        }
+        for (&(slot, _), &word) in moves.iter().zip(&words) {
+            self.env[slot as usize] = word;
+        }
+    }
+
+    /// Returns from the method, with `results` at the start of the environment.
+    fn give(&mut self, results: &[Home]) {
+        let first = self.env.len();
+        for &home in results {
+            self.env.push(Word::at(&self.env, home));
+        }
+        self.env.copy_within(first.., 0);
+        self.env.truncate(first.max(results.len()));
+        self.at = RETURNED;
     }
 }

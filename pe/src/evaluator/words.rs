@@ -8,8 +8,8 @@
 
 use super::objects::Objects;
 use super::{Evaluator, Path};
-use crate::cache::{CachedGraph, Home};
-use crate::graph::{Def, InstData, Object, Op, Value, Values};
+use crate::cache::{CachedGraph, Home, Step};
+use crate::graph::{Def, Object, Value, Values};
 use perigord::lifted::Kind;
 use smallvec::SmallVec;
 
@@ -29,21 +29,19 @@ pub type Env = Vec<Word>;
 impl Word {
     pub const ZERO: Word = Word::Constant(0, Kind::Int);
 
-    /// What the cached `value` is in `env`.
+    /// What is at `home` in `env`.
     #[inline]
-    pub fn of(cached: &CachedGraph, env: &[Word], value: Value) -> Word {
-        match cached.home(value) {
+    pub fn at(env: &[Word], home: Home) -> Word {
+        match home {
             Home::Constant(bits, kind) => Word::Constant(bits, kind),
             Home::Slot(slot) => env[slot as usize],
         }
     }
 
-    pub fn all(cached: &CachedGraph, env: &[Word], values: &[Value]) -> Words {
-        let mut words = Words::new();
-        for &value in values {
-            words.push(Word::of(cached, env, value));
-        }
-        words
+    /// What the cached `value` is in `env`.
+    #[inline]
+    pub fn of(cached: &CachedGraph, env: &[Word], value: Value) -> Word {
+        Word::at(env, cached.home(value))
     }
 
     /// The object that it points into, if it is a virtual address.
@@ -100,7 +98,7 @@ impl Evaluator<'_> {
     }
 
     pub(super) fn values(&mut self, words: &[Word]) -> Values {
-        let mut values = Values::new();
+        let mut values = Values::with_capacity(words.len());
         for &word in words {
             values.push(self.value(word));
         }
@@ -117,61 +115,97 @@ impl Evaluator<'_> {
         }
     }
 
-    /// Evaluates an instruction on constants and virtual objects. Returns false, having changed
-    /// nothing, if it needs more than that.
+    /// Evaluates a step on constants and virtual objects. Returns false, having changed nothing, if
+    /// it needs more than that.
     #[inline]
-    pub(super) fn decide(
-        &mut self,
-        cached: &CachedGraph,
-        path: &mut Path,
-        inst: &InstData,
-    ) -> bool {
-        let args = &inst.args[..];
-        let arg = |position: usize| Word::of(cached, &path.env, args[position]);
-        let kind = || cached.graph.kind(inst.results[0]);
-        let word = match inst.op {
-            Op::Unary(op) => match arg(0) {
-                Word::Constant(bits, _) => Some(Word::Constant(op.evaluate(bits), kind())),
-                _ => None,
+    pub(super) fn decide(&mut self, path: &mut Path, step: &Step) -> bool {
+        let word = |home| Word::at(&path.env, home);
+        let (to, result) = match *step {
+            Step::Unary {
+                op,
+                operand,
+                to,
+                kind,
+            } => match word(operand) {
+                Word::Constant(bits, _) => (to, Some(Word::Constant(op.evaluate(bits), kind))),
+                _ => return false,
             },
-            Op::Binary(op) => match (arg(0), arg(1)) {
-                (Word::Constant(left, _), Word::Constant(right, _)) => {
-                    (op.evaluate(left, right)).map(|bits| Word::Constant(bits, kind()))
+            Step::Binary {
+                op,
+                left,
+                right,
+                to,
+                kind,
+            } => match (word(left), word(right)) {
+                (Word::Constant(left, _), Word::Constant(right, _)) => (
+                    to,
+                    op.evaluate(left, right)
+                        .map(|bits| Word::Constant(bits, kind)),
+                ),
+                _ => return false,
+            },
+            Step::Offset { base, bytes, to } => (to, word(base).offset(bytes)),
+            Step::Index {
+                base,
+                index,
+                stride,
+                to,
+            } => match word(index) {
+                Word::Constant(index, _) => (
+                    to,
+                    element_offset(index, stride).and_then(|bytes| word(base).offset(bytes)),
+                ),
+                _ => return false,
+            },
+            Step::Load {
+                base,
+                field,
+                to,
+                kind,
+            } => match word(base) {
+                base @ Word::Constant(..) => (to, self.fold_load(base, field, kind)),
+                Word::Address(object, offset) => {
+                    let value = self.load_virtual(&path.objects, (object, offset), field, kind);
+                    (to, value.map(|value| self.word(value)))
                 }
-                _ => None,
+                Word::Value(_) => return false,
             },
-            Op::Select => match arg(0) {
-                Word::Constant(condition, _) => Some(arg(if condition == 0 { 2 } else { 1 })),
-                _ => None,
-            },
-            Op::Offset(bytes) => arg(0).offset(bytes),
-            Op::Index(stride) => match arg(1) {
-                Word::Constant(index, _) => {
-                    element_offset(index, stride).and_then(|bytes| arg(0).offset(bytes))
-                }
-                _ => None,
-            },
-            Op::Load(field) => match arg(0) {
-                base @ Word::Constant(..) => self.fold_load(base, field, kind()),
-                Word::Address(object, offset) => self
-                    .load_virtual(&path.objects, (object, offset), field, kind())
-                    .map(|value| self.word(value)),
-                Word::Value(_) => None,
-            },
-            Op::Store(field) => {
-                let (Word::Address(object, offset), stored) = (arg(0), arg(1)) else {
+            Step::Store { base, field, value } => {
+                let Word::Address(object, offset) = word(base) else {
                     return false;
                 };
-                let stored = self.value(stored);
+                let stored = self.value(word(value));
                 return self.store_virtual(&mut path.objects, (object, offset), field, stored);
             }
-            Op::Barrier { .. } => return place_of(&path.objects, arg(0)).is_some(),
+            Step::Barrier { base } => return place_of(&path.objects, word(base)).is_some(),
+            Step::Profile {
+                condition,
+                counts,
+                to,
+            } => {
+                self.profile(word(condition), word(counts));
+                (to, Some(word(condition)))
+            }
+            Step::Other => return false,
+        };
+        if let Some(result) = result {
+            path.env[to as usize] = result;
+        }
+        result.is_some()
+    }
+
+    /// Notes how likely `condition` is to hold, for the branch that follows.
+    fn profile(&mut self, condition: Word, counts: Word) {
+        self.profiled = match (condition, self.counters::<2>(counts)) {
+            (Word::Value(condition), Some(counts)) => {
+                let [if_false, if_true] = counts.map(|count| count as f32 + 0.01);
+                Some((
+                    condition,
+                    (if_true / (if_false + if_true)).clamp(0.001, 0.999),
+                ))
+            }
             _ => None,
         };
-        if let Some(word) = word {
-            path.define(cached, inst.results[0], word);
-        }
-        word.is_some()
     }
 }
 
