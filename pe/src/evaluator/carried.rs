@@ -4,7 +4,8 @@
 //! since the loop's head is *inherited*: its cell still holds the value from before the loop, and
 //! what it holds at the head is decided only when somebody asks.
 //!
-//! - A payload that the body reads gets a phi then, unless the evaluator can see through it.
+//! - A payload that the body reads gets a phi then, unless the evaluator can see through it. So does
+//!   a tag of which nothing is known, and a word that meets another value at a merge.
 //! - Any other word that it reads is assumed to keep its value. If the back edge contradicts that,
 //!   the loop is evaluated again.
 //! - A word that it writes without reading gets its phi when the loop closes. Nothing but snapshots
@@ -177,8 +178,21 @@ impl Evaluator<'_> {
     pub(super) fn cell_value(&mut self, object: Object, field: Field, cell: Option<Cell>) -> Value {
         match cell {
             Some(cell) if cell.written == self.open_loops.now => cell.value,
-            _ => self.value_within(self.open_loops.levels.len(), object, field, cell),
+            _ => self.value_within(self.open_loops.levels.len(), object, field, cell, None),
         }
+    }
+
+    /// Notes that the word of `cell` is about to be merged with `other`. If it is inherited, the
+    /// loop very likely changes it.
+    pub(super) fn expect_merge(
+        &mut self,
+        object: Object,
+        field: Field,
+        cell: Option<Cell>,
+        other: Value,
+    ) {
+        let depth = self.open_loops.levels.len();
+        self.value_within(depth, object, field, cell, Some(other));
     }
 
     /// As [`Evaluator::cell_value`], if only the first `depth` loops were open.
@@ -188,6 +202,7 @@ impl Evaluator<'_> {
         object: Object,
         field: Field,
         cell: Option<Cell>,
+        meets: Option<Value>,
     ) -> Value {
         let loops = &self.open_loops;
         let written = cell.map_or(0, |cell| cell.written);
@@ -200,15 +215,10 @@ impl Evaluator<'_> {
         if let Some(head) = loops.head(&level, field) {
             return head.value;
         }
-        let entering = self.value_within(at, object, field, cell);
-        let mut value = entering;
-        if cell.is_some() && field.width == Width::Word && frames::is_payload(field) {
-            let (known, stamp) = self.on_entry(level, entering);
-            // Nearly every loop changes some local, and a needless phi is cheaper than another pass.
-            if matches!(known, Word::Value(_) | Word::Constant(_, Kind::Int)) {
-                value = self.unlisted_phi(level, stamp.meet(Stamp::any(Kind::Word)));
-            }
-        }
+        let entering = self.value_within(at, object, field, cell, meets);
+        let changed = meets.and_then(|other| self.stamp_of_change(level, field, entering, other));
+        let stamp = changed.or_else(|| self.stamp_of_read(level, cell?.field, entering));
+        let value = stamp.map_or(entering, |stamp| self.unlisted_phi(level, stamp));
         self.open_loops.heads.push(Head {
             level: level.start,
             field,
@@ -216,6 +226,44 @@ impl Evaluator<'_> {
             value,
         });
         value
+    }
+
+    /// The stamp of the phi for a word that the body reads, if it is to have one. Nearly every loop
+    /// changes some local, and a needless phi is cheaper than another pass.
+    fn stamp_of_read(&mut self, level: Level, field: Field, entering: Value) -> Option<Stamp> {
+        if field.width != Width::Word {
+            return None;
+        }
+        let (known, stamp) = self.on_entry(level, entering);
+        if frames::is_tag(field) {
+            return stamp.covers(self.inlining.tags()).then_some(stamp);
+        }
+        let is_opaque = matches!(known, Word::Value(_) | Word::Constant(_, Kind::Int));
+        (is_opaque && frames::is_payload(field)).then(|| stamp.meet(Stamp::any(Kind::Word)))
+    }
+
+    /// The stamp of the phi for a word that changes from `entering` to `other`, if it can have one.
+    fn stamp_of_change(
+        &mut self,
+        level: Level,
+        field: Field,
+        entering: Value,
+        other: Value,
+    ) -> Option<Stamp> {
+        let is_virtual = |value| target(self.builder.graph(), value).is_some();
+        if field.width != Width::Word
+            || entering == other
+            || is_virtual(entering)
+            || is_virtual(other)
+        {
+            return None;
+        }
+        let met = (self.on_entry(level, entering).1).meet(self.builder.stamp(other));
+        Some(match met.tags() {
+            Some(_) if frames::is_tag(field) => met,
+            _ if frames::is_payload(field) => met.meet(Stamp::any(Kind::Word)),
+            _ => Stamp::any(met.kind),
+        })
     }
 
     /// What is known of `value` where the loop is entered.
@@ -299,7 +347,7 @@ impl Evaluator<'_> {
             phis.push(Place::Cell(frame, head.field));
             // A word that the loop only reads has the value from before it after all.
             let last = at_back.and_then(|content| content.cell(head.field));
-            if last.is_none_or(|last| last.written >= level.start) {
+            if last.is_some_and(|last| last.written >= level.start) {
                 corrections.phis.push(head);
             }
         }
@@ -318,19 +366,12 @@ impl Evaluator<'_> {
         last: Cell,
     ) -> Option<Head> {
         let field = last.field;
-        if field.width != Width::Word || first.is_some_and(|it| it.written >= level.start) {
+        if first.is_some_and(|it| it.written >= level.start) {
             return None;
         }
-        let entering = self.cell_value(frame, field, first);
-        let is_virtual = |value| target(self.builder.graph(), value).is_some();
-        if entering == last.value || is_virtual(entering) || is_virtual(last.value) {
-            return None;
-        }
-        let met = (self.on_entry(level, entering).1).meet(self.builder.stamp(last.value));
-        let stamp = match frames::is_tag(field) && met.tags().is_some() {
-            true => met,
-            false => Stamp::any(met.kind),
-        };
+        let depth = self.open_loops.levels.len();
+        let entering = self.value_within(depth, frame, field, first, Some(last.value));
+        let stamp = self.stamp_of_change(level, field, entering, last.value)?;
         Some(Head {
             level: level.start,
             field,

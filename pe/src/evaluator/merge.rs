@@ -328,11 +328,22 @@ impl Evaluator<'_> {
             let Some(field) = firsts.min_by_key(|field| field.offset) else {
                 return;
             };
-            let (mut values, mut is_dirty, mut was_dirty) = (Values::new(), false, None);
-            for (rest, &object) in rests.iter_mut().zip(objects) {
+            let mut cells = SmallVec::<[Option<Cell>; 4]>::new();
+            for rest in rests.iter_mut() {
                 let cell = rest.first().filter(|it| it.field.offset == field.offset);
                 *rest = &rest[usize::from(cell.is_some())..];
-                values.push(self.cell_value(object, field, cell.copied()));
+                cells.push(cell.copied());
+            }
+            if self.open_loops.runs_on(objects[0]) {
+                let age = |cell: &&Option<Cell>| cell.map(|cell| cell.written);
+                let (oldest, newest) = (cells.iter().min_by_key(age), cells.iter().max_by_key(age));
+                if let (Some(&oldest), Some(Some(newest))) = (oldest, newest) {
+                    self.expect_merge(objects[0], field, oldest, newest.value);
+                }
+            }
+            let (mut values, mut is_dirty, mut was_dirty) = (Values::new(), false, None);
+            for (&cell, &object) in cells.iter().zip(objects) {
+                values.push(self.cell_value(object, field, cell));
                 is_dirty |= cell.is_none_or(|cell| cell.is_dirty);
                 was_dirty.get_or_insert(is_dirty);
             }

@@ -115,6 +115,26 @@ pub fn move_up(graph: &mut Graph, inst: Inst, block: Block) {
     graph.blocks[block].insts.push(inst);
 }
 
+/// Appends each block that only one jump leads to to the block of that jump, since the register
+/// allocator pays for every value at every block. Returns whether `cfg` is out of date.
+pub fn join_chains(graph: &mut Graph, cfg: &Cfg) -> bool {
+    let mut changed = false;
+    for &block in &cfg.order {
+        while let Terminator::Jump(next, args) = &graph.blocks[block].terminator
+            && args.is_empty()
+            && cfg.predecessors(*next).len() == 1
+        {
+            let next = *next;
+            let next = std::mem::take(&mut graph.blocks[next]);
+            (next.insts.iter()).for_each(|&inst| graph.insts[inst].block = block);
+            graph.blocks[block].insts.extend(next.insts);
+            graph.blocks[block].terminator = next.terminator;
+            changed = true;
+        }
+    }
+    changed
+}
+
 /// The sums, differences and products that have an overflow check. Such a pair is one machine
 /// instruction for as long as both stay where they are.
 pub struct CheckedArithmetic(HashSet<(Binary, Value, Value)>);

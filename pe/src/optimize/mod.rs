@@ -116,6 +116,9 @@ impl Pipeline<'_> {
 
     /// The passes whose work `simplify` would undo.
     fn finish(&mut self) {
+        if !self.is_simplified && edit::join_chains(self.graph, &self.cfg) {
+            self.cfg = Cfg::new(self.graph);
+        }
         dead_stores::remove(self.graph, &self.cfg);
         polls::remove_covered(self.graph, &self.cfg);
         floats::retype(self.graph, &self.cfg);

@@ -3,12 +3,14 @@
 //! Invariant: afterwards no instruction or stop mentions a virtual register, and moves stand in
 //! for block parameters. The allocator's own checker verifies its answer on request.
 
+mod bystanders;
 mod operands;
 mod problem;
 
 use crate::convention::{FLOAT_SCRATCH, PRESERVED, SCRATCH};
 use crate::ir::{Function, Instruction, Recorded, Reg};
 use crate::{Error, Options};
+use bystanders::Bystanders;
 use operands::{Walk, general, general_registers, with_float_registers};
 use problem::Problem;
 use regalloc2::checker::Checker;
@@ -27,14 +29,17 @@ thread_local! {
 /// Gives each value a register or a spill slot, and returns how many bytes the slots take.
 pub(crate) fn allocate(function: &mut Function, options: &Options) -> Result<u32, Error> {
     let problem = Problem::new(function, options.features);
+    let bystanders = Bystanders::of(&problem);
     let machine = machine();
     let settings = RegallocOptions {
         validate_ssa: options.check,
         ..RegallocOptions::default()
     };
     WORKSPACE.with_borrow_mut(|workspace| {
-        let output = regalloc2::run_with_ctx(&problem, &machine, &settings, workspace)
+        regalloc2::run_with_ctx(&bystanders.hide(&problem), &machine, &settings, workspace)
             .map_err(|error| Error::Allocation(error.to_string()))?;
+        let output = &mut workspace.output;
+        bystanders.restore(&problem, output);
         if options.check {
             let mut checker = Checker::new(&problem, &machine);
             checker.prepare(output);

@@ -1,21 +1,22 @@
 //! A function as `regalloc2` sees it.
 
 use super::operands::{Role, Walk, clobbers, general};
-use crate::ir::{Function, Instruction, Reg};
+use crate::ir::{Function, Instruction, Origin, Reg};
 use crate::{Class, Features, Kind};
 use regalloc2::{
     Block, Inst, InstRange, Operand, OperandConstraint, OperandKind, OperandPos, PRegSet, RegClass,
     VReg,
 };
 use smallvec::SmallVec;
+use std::rc::Rc;
 
 #[derive(Default)]
 struct BlockSummary {
     instructions: std::ops::Range<usize>,
     successors: SmallVec<[Block; 2]>,
     predecessors: SmallVec<[Block; 2]>,
-    parameters: Vec<VReg>,
-    arguments: Vec<VReg>,
+    parameters: SmallVec<[VReg; 4]>,
+    arguments: SmallVec<[VReg; 4]>,
     cold: bool,
 }
 
@@ -27,16 +28,20 @@ enum Flow {
 }
 
 struct InstructionSummary {
-    operands: std::ops::Range<usize>,
     clobbers: PRegSet,
     flow: Flow,
+    /// How many of its operands, which come last, are values that its stop records.
+    recorded: u32,
 }
 
-#[derive(Default)]
 pub(super) struct Problem {
-    blocks: Vec<BlockSummary>,
-    instructions: Vec<InstructionSummary>,
+    blocks: Rc<Vec<BlockSummary>>,
+    instructions: Rc<Vec<InstructionSummary>>,
     operands: Vec<Operand>,
+    /// Where the operands of each instruction start, and then where they all end.
+    starts: Vec<u32>,
+    /// Asks for the live ranges of the registers that have operands left out, each by its number.
+    labels: Vec<(VReg, Inst, Inst, u32)>,
     registers: usize,
 }
 
@@ -50,37 +55,32 @@ impl Problem {
             recorded,
             ..
         } = function;
-        let mut problem = Problem {
-            registers: kinds.len(),
-            ..Problem::default()
-        };
-        problem
-            .blocks
-            .resize_with(blocks.len(), BlockSummary::default);
+        let count: usize = blocks.iter().map(|block| block.instructions.len()).sum();
+        let mut instructions = Vec::with_capacity(count);
+        let mut operands = Vec::with_capacity(2 * count + recorded.len());
+        let mut starts = Vec::with_capacity(count + 1);
+        let mut summaries = Vec::new();
+        summaries.resize_with(blocks.len(), BlockSummary::default);
         for (index, block) in blocks.iter_mut().enumerate() {
-            let first = problem.instructions.len();
+            let first = instructions.len();
             for instruction in &mut block.instructions {
-                let start = problem.operands.len();
+                starts.push(operands.len() as u32);
                 let visit = |register: &mut Reg, role| {
-                    problem
-                        .operands
-                        .push(operand(virtual_register(kinds, *register), role))
+                    operands.push(operand(virtual_register(kinds, *register), role))
                 };
                 let recorded = super::recorded_by(instruction, stops, recorded);
                 Walk { features, visit }.instruction(instruction, recorded);
-                problem.instructions.push(InstructionSummary {
-                    operands: start..problem.operands.len(),
+                let in_registers =
+                    (recorded.iter()).filter(|it| matches!(it.origin, Origin::Register(_)));
+                instructions.push(InstructionSummary {
                     clobbers: clobbers(instruction),
                     flow: flow(instruction),
+                    recorded: in_registers.count() as u32,
                 });
             }
             for &successor in block.successors() {
-                problem.blocks[index]
-                    .successors
-                    .push(Block::new(successor as usize));
-                problem.blocks[successor as usize]
-                    .predecessors
-                    .push(Block::new(index));
+                (summaries[index].successors).push(Block::new(successor as usize));
+                (summaries[successor as usize].predecessors).push(Block::new(index));
             }
             let convert = |registers: &[Reg]| {
                 registers
@@ -88,15 +88,64 @@ impl Problem {
                     .map(|register| virtual_register(kinds, *register))
                     .collect()
             };
-            let summary = &mut problem.blocks[index];
-            summary.instructions = first..problem.instructions.len();
+            let summary = &mut summaries[index];
+            summary.instructions = first..instructions.len();
             summary.parameters = convert(&block.parameters);
             summary.cold = block.cold;
             if let Some(Instruction::Jump { arguments, .. }) = block.instructions.last() {
                 summary.arguments = convert(arguments);
             }
         }
-        problem
+        starts.push(operands.len() as u32);
+        Problem {
+            blocks: Rc::new(summaries),
+            instructions: Rc::new(instructions),
+            operands,
+            starts,
+            labels: Vec::new(),
+            registers: kinds.len(),
+        }
+    }
+
+    pub(super) fn operand_count(&self) -> usize {
+        self.operands.len()
+    }
+
+    /// The operands that the stop of `instruction` records, each with its position among all.
+    pub(super) fn recorded_operands(
+        &self,
+        instruction: Inst,
+    ) -> impl Iterator<Item = (usize, Operand)> {
+        let end = self.starts[instruction.index() + 1] as usize;
+        let start = end - self.instructions[instruction.index()].recorded as usize;
+        (start..).zip(self.operands[start..end].iter().copied())
+    }
+
+    /// The same problem for the allocator alone, without the operands at the positions marked.
+    pub(super) fn without(&self, is_hidden: &[bool]) -> Problem {
+        let (mut operands, mut starts) = (Vec::new(), Vec::with_capacity(self.starts.len()));
+        let mut labelled = vec![None; self.registers];
+        for span in self.starts.windows(2) {
+            starts.push(operands.len() as u32);
+            let span = span[0] as usize..span[1] as usize;
+            for (&operand, &is_hidden) in self.operands[span.clone()].iter().zip(&is_hidden[span]) {
+                match is_hidden {
+                    true => labelled[operand.vreg().vreg()] = Some(operand.vreg()),
+                    false => operands.push(operand),
+                }
+            }
+        }
+        starts.push(operands.len() as u32);
+        let (first, end) = (Inst::new(0), Inst::new(self.instructions.len()));
+        let label = |register: VReg| (register, first, end, register.vreg() as u32);
+        Problem {
+            blocks: self.blocks.clone(),
+            instructions: self.instructions.clone(),
+            operands,
+            starts,
+            labels: labelled.into_iter().flatten().map(label).collect(),
+            registers: self.registers,
+        }
     }
 }
 
@@ -181,7 +230,12 @@ impl regalloc2::Function for Problem {
     }
 
     fn inst_operands(&self, instruction: Inst) -> &[Operand] {
-        &self.operands[self.instructions[instruction.index()].operands.clone()]
+        let index = instruction.index();
+        &self.operands[self.starts[index] as usize..self.starts[index + 1] as usize]
+    }
+
+    fn debug_value_labels(&self) -> &[(VReg, Inst, Inst, u32)] {
+        &self.labels
     }
 
     fn inst_clobbers(&self, instruction: Inst) -> PRegSet {
