@@ -53,6 +53,7 @@ impl Site<'_> {
 
 impl Evaluator<'_> {
     /// `path` is at the block after the call. Adds the paths on which it returns to `out`.
+    #[inline(never)]
     pub(super) fn call(
         &mut self,
         cached: &CachedGraph,
@@ -66,7 +67,10 @@ impl Evaluator<'_> {
         );
         let site = Site { cached, inst, kept };
         let data = &cached.graph.insts[inst];
-        let mut args = Word::all(cached, &path.env, &data.args);
+        let mut args = Words::new();
+        for &arg in &data.args {
+            args.push(Word::of(cached, &path.env, arg));
+        }
         let function = match data.op {
             Op::Deferred(lifted::Inst::Call { callee, .. }) => self.dispatch(**callee, &mut args),
             Op::Deferred(lifted::Inst::CallGuest { native, .. }) => {
@@ -178,9 +182,6 @@ impl Evaluator<'_> {
             self.builder
                 .emit(Op::CallNative(function), &args, &stamps, snapshot)
         };
-        if writes {
-            self.forget_memory(&mut path.objects);
-        }
         self.take_back(&mut path.objects, loan, writes);
         site.bind(&mut path.env, results.iter().map(|&it| self.word(it)));
         if function.fallible {
@@ -297,7 +298,6 @@ impl Evaluator<'_> {
         let results = self
             .builder
             .emit(Op::CallGuest, &operands, &stamps, Some(snapshot));
-        self.forget_memory(&mut path.objects);
         self.take_back(&mut path.objects, loan, false);
         let failed = self.builder.binary(Binary::Eq, results[0], unwinding);
         if !self.speculate_success(site, &path, failed, &[one, zero, zero]) {

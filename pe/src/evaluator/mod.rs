@@ -7,13 +7,13 @@
 //! where it is tested, and merge before the next call or loop, so that no subtree is evaluated twice.
 
 mod calls;
+mod carried;
 mod escape;
 mod folding;
 mod frames;
 mod inlining;
 mod instructions;
 mod loops;
-mod memory;
 mod merge;
 mod objects;
 mod request;
@@ -27,6 +27,7 @@ pub use request::*;
 use crate::builder::Builder;
 use crate::cache::{CachedGraph, GraphCache, Rank};
 use crate::graph::{Block, Def, FrameState, Object, Snapshot, Value};
+use carried::OpenLoops;
 use hashbrown::HashMap;
 use inlining::Inlining;
 use loops::LoopMemo;
@@ -55,8 +56,8 @@ pub fn evaluate(
         touched_slots: Vec::new(),
         inlining: Inlining::default(),
         loops: LoopMemo::default(),
+        open_loops: OpenLoops::default(),
         last_snapshots: Vec::new(),
-        version_count: 0,
         snapshot_count: 0,
         epoch: 0,
         work: 0,
@@ -89,9 +90,9 @@ struct Evaluator<'a> {
     touched_slots: Vec<bool>,
     inlining: Inlining,
     loops: LoopMemo,
+    open_loops: OpenLoops,
     /// For each object made so far, the number of the last snapshot that listed it.
     last_snapshots: Vec<u32>,
-    version_count: u32,
     snapshot_count: u32,
     /// Counts rollbacks: a frame state or object state made in an earlier epoch may be gone.
     epoch: u32,
