@@ -22,7 +22,7 @@ pub struct LoopData {
     pub blocks: Vec<Block>,
 }
 
-#[derive(Clone, Default)]
+#[derive(Default)]
 struct Node {
     /// One more than the position in `order`; zero if unreachable.
     rank: u32,
@@ -32,6 +32,17 @@ struct Node {
     first: u32,
     size: u32,
     innermost: Option<Loop>,
+}
+
+/// Only the default is ever cloned, once for each block, and a derived `clone` is slow at that.
+impl Clone for Node {
+    #[inline]
+    fn clone(&self) -> Node {
+        Node {
+            predecessors: SmallVec::from_slice(&self.predecessors),
+            ..*self
+        }
+    }
 }
 
 pub struct Cfg {
@@ -47,10 +58,15 @@ impl Cfg {
         let mut nodes = SecondaryMap::<Block, Node>::new();
         nodes.resize(graph.blocks.len());
         let order = reverse_postorder(graph);
+        let mut headers = Vec::new();
         for (&block, rank) in order.iter().zip(1..) {
             nodes[block].rank = rank;
-            for successor in graph.blocks[block].terminator.successors() {
-                nodes[successor].predecessors.push(block);
+            for &successor in &graph.blocks[block].terminator.successors() {
+                let node = &mut nodes[successor];
+                node.predecessors.push(block);
+                if node.rank != 0 {
+                    headers.push(node.rank);
+                }
             }
         }
         let mut cfg = Cfg {
@@ -59,7 +75,7 @@ impl Cfg {
             nodes,
         };
         cfg.find_dominators();
-        cfg.find_loops();
+        cfg.find_loops(headers);
         cfg
     }
 
@@ -91,12 +107,12 @@ impl Cfg {
         }
     }
 
-    fn find_loops(&mut self) {
-        for position in (0..self.order.len()).rev() {
-            let header = self.order[position];
-            if self.latches(header).next().is_some() {
-                self.collect_loop(header);
-            }
+    /// `headers` has the rank of the target of each back edge.
+    fn find_loops(&mut self, mut headers: Vec<u32>) {
+        headers.sort_unstable();
+        headers.dedup();
+        for &rank in headers.iter().rev() {
+            self.collect_loop(self.order[rank as usize - 1]);
         }
         for &block in &self.order {
             let mut enclosing = self.nodes[block].innermost;
@@ -135,10 +151,12 @@ impl Cfg {
         }
     }
 
+    #[inline]
     pub fn predecessors(&self, block: Block) -> &[Block] {
         &self.nodes[block].predecessors
     }
 
+    #[inline]
     pub fn is_back_edge(&self, from: Block, to: Block) -> bool {
         self.nodes[from].rank >= self.nodes[to].rank
     }
@@ -160,10 +178,12 @@ impl Cfg {
     }
 
     /// The nearest other block that dominates `block`.
+    #[inline]
     pub fn dominator(&self, block: Block) -> Option<Block> {
         self.nodes[block].dominator
     }
 
+    #[inline]
     pub fn dominates(&self, dominator: Block, block: Block) -> bool {
         let above = &self.nodes[dominator];
         self.nodes[block].first.wrapping_sub(above.first) < above.size
@@ -181,11 +201,13 @@ impl Cfg {
     }
 
     /// The innermost loop that holds `block`.
+    #[inline]
     pub fn loop_of(&self, block: Block) -> Option<Loop> {
         self.nodes[block].innermost
     }
 
     /// The loop that starts at `block`.
+    #[inline]
     pub fn loop_at(&self, block: Block) -> Option<Loop> {
         self.loop_of(block)
             .filter(|&found| self.loops[found].header == block)
@@ -243,22 +265,23 @@ impl Cfg {
 /// The reachable blocks, each after all that reach it without a back edge, true arms first.
 pub fn reverse_postorder(graph: &Graph) -> Vec<Block> {
     let mut order = Vec::with_capacity(graph.blocks.len());
-    let mut seen = SecondaryMap::<Block, bool>::with_capacity(graph.blocks.len());
-    let mut stack = vec![(
-        Graph::ENTRY,
-        graph.blocks[Graph::ENTRY].terminator.successors(),
-    )];
-    seen[Graph::ENTRY] = true;
-    while let Some((block, successors)) = stack.last_mut() {
-        match successors.pop() {
-            Some(next) if !seen[next] => {
-                seen[next] = true;
-                stack.push((next, graph.blocks[next].terminator.successors()));
-            }
-            Some(_) => {}
-            None => {
-                order.push(*block);
-                stack.pop();
+    let mut seen = vec![false; graph.blocks.len()];
+    // A block comes up once to be entered, and again when all below it is done.
+    let mut stack = vec![(Graph::ENTRY, false)];
+    while let Some((block, is_done)) = stack.pop() {
+        if is_done {
+            order.push(block);
+        } else if !std::mem::replace(&mut seen[block.as_u32() as usize], true) {
+            stack.push((block, true));
+            match graph.blocks[block].terminator {
+                Terminator::Jump(target, _) => stack.push((target, false)),
+                Terminator::Branch {
+                    if_true, if_false, ..
+                } => {
+                    stack.push((if_true, false));
+                    stack.push((if_false, false));
+                }
+                _ => {}
             }
         }
     }

@@ -67,6 +67,12 @@ impl Facts {
         });
     }
 
+    /// Makes room for the facts of so many values.
+    pub fn reserve(&mut self, values: usize) {
+        self.newest.resize(values);
+        self.entries.reserve(values / 2);
+    }
+
     pub fn len(&self) -> usize {
         self.entries.len()
     }
@@ -91,7 +97,16 @@ impl Builder {
     /// The bits of `value`, if they are known in the current block.
     #[inline]
     pub fn as_constant(&self, value: Value) -> Option<u64> {
-        let stamp = self.stamp(value);
+        let fact = self.facts.get(value, &self.dominators);
+        self.constant_under(
+            value,
+            fact.map_or(&self.graph.values[value].stamp, |it| &it.stamp),
+        )
+    }
+
+    /// The bits of `value`, which has `stamp` in the current block.
+    #[inline]
+    fn constant_under(&self, value: Value, stamp: &Stamp) -> Option<u64> {
         if stamp.min == 0 && stamp.max == 1 {
             // The operands of a comparison may have been narrowed since it was made.
             let (op, left, right) = self.graph.binary(value)?;
@@ -103,19 +118,23 @@ impl Builder {
     /// The constant or the older value that `value` is known to equal here, or else itself. A
     /// pointer that was compared equal to a constant takes the kind of that constant.
     #[inline]
-    pub fn resolve(&mut self, mut value: Value) -> Value {
-        while let Some(equal) = self
-            .facts
-            .get(value, &self.dominators)
-            .and_then(|fact| fact.equal)
-        {
-            value = equal;
+    pub fn resolve(&mut self, value: Value) -> Value {
+        match self.graph.values[value].def {
+            Def::Const(_) | Def::Virtual(..) => value,
+            _ => self.resolve_variable(value),
         }
-        let ValueData { def, stamp } = &self.graph.values[value];
-        if matches!(def, Def::Const(_) | Def::Virtual(..)) {
-            return value;
-        }
-        let Some(bits) = self.as_constant(value) else {
+    }
+
+    fn resolve_variable(&mut self, value: Value) -> Value {
+        let stamp = &self.graph.values[value].stamp;
+        let known = match self.facts.get(value, &self.dominators) {
+            Some(&Fact {
+                equal: Some(equal), ..
+            }) => return self.resolve(equal),
+            Some(fact) => &fact.stamp,
+            None => stamp,
+        };
+        let Some(bits) = self.constant_under(value, known) else {
             return value;
         };
         // A range that has shrunk to one number does not show that anything lives at that address.
@@ -155,17 +174,17 @@ impl Builder {
 
     /// Records a stamp for `value` alone. Returns the narrowed stamp if that is news.
     pub(super) fn record(&mut self, value: Value, stamp: Stamp) -> Option<Stamp> {
-        let known = self.stamp(value);
-        let narrowed = known.join(stamp)?;
-        // Each arm of a long chain of tests leaves a fact that lookups in the rest must pass.
-        let is_needed = narrowed != known || self.facts.is_buried(value, &self.dominators);
-        if !is_needed || matches!(self.def(value), Def::Const(_) | Def::Virtual(..)) {
+        let data = &self.graph.values[value];
+        if matches!(data.def, Def::Const(_) | Def::Virtual(..)) {
             return None;
         }
-        let equal = self
-            .facts
-            .get(value, &self.dominators)
-            .and_then(|fact| fact.equal);
+        let fact = self.facts.get(value, &self.dominators);
+        let (known, equal) = fact.map_or((data.stamp, None), |fact| (fact.stamp, fact.equal));
+        let narrowed = known.join(stamp)?;
+        // Each arm of a long chain of tests leaves a fact that lookups in the rest must pass.
+        if narrowed == known && !self.facts.is_buried(value, &self.dominators) {
+            return None;
+        }
         self.facts.insert(value, self.current(), equal, narrowed);
         (narrowed != known).then_some(narrowed)
     }

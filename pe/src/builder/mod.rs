@@ -102,15 +102,24 @@ impl Builder {
         }
     }
 
-    /// As [`Builder::new`], with room for a graph as large as `model`.
-    pub fn with_capacity_of(model: &Graph) -> Builder {
+    /// As [`Builder::new`], with room for about so many instructions.
+    pub fn with_capacity(insts: usize) -> Builder {
         let mut builder = Builder::new();
         let graph = &mut builder.graph;
-        graph.values.reserve(model.values.len());
-        graph.insts.reserve(model.insts.len());
+        graph.values.reserve(insts + insts / 2);
+        graph.insts.reserve(insts);
+        graph.blocks.reserve(insts / 2);
+        builder.numbered.reserve(insts / 2);
+        builder.facts.reserve(insts + insts / 2);
+        builder
+    }
+
+    /// As [`Builder::new`], with room for a graph as large as `model`.
+    pub fn with_capacity_of(model: &Graph) -> Builder {
+        let mut builder = Builder::with_capacity(model.insts.len());
+        let graph = &mut builder.graph;
         graph.frame_states.reserve(model.frame_states.len());
         graph.snapshots.reserve(model.snapshots.len());
-        builder.numbered.reserve(model.insts.len() / 2);
         builder
     }
 
@@ -247,7 +256,7 @@ impl Builder {
     pub fn load(&mut self, field: Field, base: Value, stamp: Stamp) -> Value {
         let (field, base) = self.place(field, base);
         if field.access != Access::Immutable {
-            return self.emit(Op::Load(field), &[base], &[stamp], None)[0];
+            return self.emit_one(Op::Load(field), &[base], stamp);
         }
         let key = Key::Load {
             base,
@@ -318,15 +327,24 @@ impl Builder {
         Values::from_slice(&self.graph.insts[inst].results)
     }
 
+    /// Appends an instruction that has one result and no snapshot.
+    #[inline]
+    fn emit_one(&mut self, op: Op, args: &[Value], stamp: Stamp) -> Value {
+        let (block, result) = (self.current(), self.graph.values.next_key());
+        let inst = self.graph.create(block, op, args, &[stamp], None);
+        self.graph.blocks[block].insts.push(inst);
+        result
+    }
+
     /// The visible result of `key`, or else a new one.
     fn pure(&mut self, key: Key, op: Op, args: &[Value], stamp: Stamp) -> Value {
-        if let Some(value) = self.find(key) {
+        let new = self.graph.insts.next_key();
+        if let Some(known) = self.numbered.get_or_insert(key, new, &self.dominators) {
+            let value = self.graph.insts[known].results[0];
             self.record(value, stamp);
             return self.resolve(value);
         }
-        self.numbered
-            .insert(key, self.graph.insts.next_key(), self.current());
-        self.emit(op, args, &[stamp], None)[0]
+        self.emit_one(op, args, stamp)
     }
 
     fn find(&self, key: Key) -> Option<Value> {

@@ -5,7 +5,7 @@
 
 use crate::graph::Block;
 use cranelift_entity::PrimaryMap;
-use hashbrown::HashMap;
+use hashbrown::{HashMap, hash_map};
 use std::hash::Hash;
 
 #[derive(Clone, Copy)]
@@ -116,9 +116,34 @@ impl<K: Copy + Eq + Hash, V: Copy> ScopedMap<K, V> {
     const PATIENCE: usize = 16;
 
     pub fn get(&self, key: K, dominators: &Dominators) -> Option<V> {
-        let entry = |index: u32| &self.entries[index as usize];
-        let newest = entry(*self.newest.get(&key)?);
-        std::iter::successors(Some(newest), |newer| newer.older.map(entry))
+        Self::visible(&self.entries, self.newest.get(&key).copied(), dominators)
+    }
+
+    /// The visible value of `key`. If there is none, records `value` for the current block.
+    pub fn get_or_insert(&mut self, key: K, value: V, dominators: &Dominators) -> Option<V> {
+        let newest = self.newest.entry(key);
+        let older = match &newest {
+            hash_map::Entry::Occupied(older) => Some(*older.get()),
+            hash_map::Entry::Vacant(_) => None,
+        };
+        let known = Self::visible(&self.entries, older, dominators);
+        if known.is_none() {
+            newest.insert(self.entries.len() as u32);
+            let block = dominators.current();
+            self.entries.push(Entry {
+                key,
+                value,
+                block,
+                older,
+            });
+        }
+        known
+    }
+
+    #[inline]
+    fn visible(entries: &[Entry<K, V>], newest: Option<u32>, dominators: &Dominators) -> Option<V> {
+        let entry = |index: u32| &entries[index as usize];
+        std::iter::successors(newest.map(entry), |newer| newer.older.map(entry))
             .take(Self::PATIENCE)
             .find(|entry| dominators.is_visible(entry.block))
             .map(|entry| entry.value)

@@ -1,12 +1,14 @@
 //! Which registers of an unsimplified method are live, wherever a merge or a frame state asks.
 
-use super::bits::Bits;
+use super::bits::{Bits, Rows};
 use hashbrown::HashMap;
 use perigord::lifted::{Inst, Method, Position, Reg};
 use smallvec::{SmallVec, smallvec};
+use std::ops::Range;
 use std::slice;
 
 /// The registers that `inst` reads, in the order in which a deferred instruction takes them.
+#[inline]
 pub fn reads(inst: &Inst) -> SmallVec<[Reg; 8]> {
     match *inst {
         Inst::Move { src, .. } | Inst::Unary { src, .. } | Inst::IsConstant { src, .. } => {
@@ -50,6 +52,7 @@ pub fn reads(inst: &Inst) -> SmallVec<[Reg; 8]> {
 }
 
 /// The registers that `inst` writes.
+#[inline]
 pub fn writes(inst: &Inst) -> &[Reg] {
     match inst {
         Inst::Const { dst, .. }
@@ -82,19 +85,29 @@ pub fn writes(inst: &Inst) -> &[Reg] {
     }
 }
 
-fn targets(inst: &Inst) -> SmallVec<[Position; 2]> {
-    match *inst {
-        Inst::Jump { to } => smallvec![to],
+fn targets(inst: &Inst) -> impl Iterator<Item = Position> {
+    let targets = match *inst {
+        Inst::Jump { to } => [Some(to), None],
         Inst::Branch {
             if_true, if_false, ..
-        } => smallvec![if_true, if_false],
-        _ => SmallVec::new(),
-    }
+        } => [Some(if_true), Some(if_false)],
+        _ => [None, None],
+    };
+    targets.into_iter().flatten()
+}
+
+/// What is live at each target of a jump.
+struct Targets {
+    /// By position.
+    rows: Vec<Option<u32>>,
+    live: Rows,
 }
 
 /// The live registers of one method.
 pub struct Liveness {
-    before: HashMap<Position, Box<[Reg]>>,
+    /// By position: a part of `registers`, which is empty where nothing asks.
+    before: Vec<Range<u32>>,
+    registers: Vec<Reg>,
     /// For each loop head, the position of its last backward jump.
     loop_ends: HashMap<Position, Position>,
     /// How many instructions do any work.
@@ -104,24 +117,30 @@ pub struct Liveness {
 impl Liveness {
     /// Works them out.
     pub fn of(method: &Method) -> Liveness {
-        let empty = Bits::new(method.registers.len());
-        let mut at_targets = HashMap::new();
+        let (mut rows, mut count) = (vec![None; method.code.len()], 0);
         let mut loop_ends = HashMap::new();
         for (position, inst) in (0..).zip(&method.code) {
             for target in targets(inst) {
-                at_targets.entry(target).or_insert_with(|| empty.clone());
+                if rows[target as usize].is_none() {
+                    rows[target as usize] = Some(count);
+                    count += 1;
+                }
                 if target <= position {
                     loop_ends.insert(target, position);
                 }
             }
         }
+        let live = Rows::new(count as usize, method.registers.len());
+        let mut at_targets = Targets { rows, live };
         if !loop_ends.is_empty() {
             while sweep(method, &mut at_targets, |_, _, _| {}) {}
         }
-        let mut before = HashMap::new();
+        let (mut before, mut registers) = (vec![0..0; method.code.len()], Vec::new());
         sweep(method, &mut at_targets, |position, is_target, live| {
-            if is_target || is_asked(method, position as usize) {
-                before.insert(position, live.iter().collect());
+            if is_target || is_asked(method, position) {
+                let start = registers.len() as u32;
+                live.for_each(|register| registers.push(register));
+                before[position] = start..registers.len() as u32;
             }
         });
         let is_free = |inst: &&Inst| {
@@ -132,6 +151,7 @@ impl Liveness {
         };
         Liveness {
             before,
+            registers,
             loop_ends,
             weight: method.code.len() - method.code.iter().filter(is_free).count(),
         }
@@ -139,7 +159,8 @@ impl Liveness {
 
     /// For the entry, a jump's target, a way out to the interpreter, or just after a call.
     pub fn before(&self, position: Position) -> &[Reg] {
-        self.before.get(&position).map_or(&[], |live| live)
+        let span = self.before.get(position as usize).unwrap_or(&(0..0));
+        &self.registers[span.start as usize..span.end as usize]
     }
 
     /// The position of the last backward jump to `head`, if there is any.
@@ -163,8 +184,8 @@ fn is_asked(method: &Method, position: usize) -> bool {
 /// One backward pass. Returns whether the set at any target grew.
 fn sweep(
     method: &Method,
-    at_targets: &mut HashMap<Position, Bits>,
-    mut visit: impl FnMut(Position, bool, &Bits),
+    at_targets: &mut Targets,
+    mut visit: impl FnMut(usize, bool, &Bits),
 ) -> bool {
     let mut changed = false;
     let mut live = Bits::new(method.registers.len());
@@ -175,22 +196,19 @@ fn sweep(
         ) {
             live.clear();
             for target in targets(inst) {
-                live.add_all(&at_targets[&target]);
+                let row = at_targets.rows[target as usize].expect("each target has a row");
+                live.add_row(&at_targets.live, row as usize);
             }
         }
         for &register in writes(inst) {
             live.remove(register);
         }
-        for register in reads(inst) {
+        for &register in &reads(inst) {
             live.insert(register);
         }
-        let position = position as Position;
-        let known = at_targets.get_mut(&position);
-        visit(position, known.is_some(), &live);
-        if let Some(known) = known.filter(|known| **known != live) {
-            known.clone_from(&live);
-            changed = true;
-        }
+        let row = at_targets.rows[position];
+        visit(position, row.is_some(), &live);
+        changed |= row.is_some_and(|row| at_targets.live.replace(row as usize, &live));
     }
     changed
 }

@@ -1,6 +1,6 @@
 //! A cached graph, with what the partial evaluator needs to walk it in one pass.
 
-use super::bits::Bits;
+use super::bits::{Bits, Rows};
 use super::steps::{End, Step};
 use crate::graph::*;
 use crate::stamp::Stamp;
@@ -159,15 +159,8 @@ impl CachedGraph {
         }
     }
 
-    fn slots_of(&self, values: impl Iterator<Item = Value>) -> Vec<Slot> {
-        let slot = |value| match self.home(value) {
-            Home::Slot(slot) => Some(slot),
-            Home::Constant(..) => None,
-        };
-        values.filter_map(slot).collect()
-    }
-
     fn find_values_kept_by_calls(&mut self) {
+        let mut kept = Bits::new(self.slots.len());
         for rank in 0..self.segments.len() {
             let segment = &self.segments[rank];
             let (true, Some(&call), &Terminator::Jump(next, _)) = (
@@ -178,17 +171,22 @@ impl CachedGraph {
                 continue;
             };
             let call = &self.graph.insts[call];
-            let live = self.segments[self.ranks[next] as usize].live.iter();
-            let saved = call
-                .snapshot
-                .iter()
-                .flat_map(|&at| self.snapshot_values(at));
-            let kept = (live.map(|&slot| self.slots[slot as usize]).chain(saved))
-                .filter(|value| !call.results.contains(value));
-            let mut kept = self.slots_of(kept.filter(|&it| self.graph.kind(it) != Kind::Float));
-            kept.sort_unstable();
-            kept.dedup();
-            self.segments[rank].kept_by_call = kept;
+            kept.clear();
+            let live = &self.segments[self.ranks[next] as usize].live;
+            live.iter().for_each(|&slot| kept.insert(slot));
+            self.visit_saved(call.snapshot, |value| {
+                if let Home::Slot(slot) = self.home(value) {
+                    kept.insert(slot);
+                }
+            });
+            (call.results.iter()).for_each(|&result| kept.remove(self.slot(result) as Slot));
+            let mut slots = Vec::new();
+            kept.for_each(|slot| {
+                if self.graph.kind(self.slots[slot as usize]) != Kind::Float {
+                    slots.push(slot);
+                }
+            });
+            self.segments[rank].kept_by_call = slots;
         }
     }
 
@@ -203,38 +201,48 @@ impl CachedGraph {
     }
 
     fn find_live_values(&mut self) {
-        let has_loops = self.segments.iter().any(|it| it.loop_end.is_some());
-        let mut live_in = vec![Bits::new(self.graph.values.len()); self.segments.len()];
+        let values = self.graph.values.len();
+        let (mut live_in, mut live) = (Rows::new(self.segments.len(), values), Bits::new(values));
+        // Without a loop, one pass is exact. With one, all is done once no head has changed.
         let mut changed = true;
         while std::mem::take(&mut changed) {
             for rank in (0..self.segments.len()).rev() {
                 let block = self.segments[rank].block;
-                let mut live = self.live_out(block, &live_in);
-                self.segments[rank].insts = self.used_insts(block, &mut live);
-                changed |= has_loops && live != live_in[rank];
-                live_in[rank] = live;
+                let mut used = std::mem::take(&mut self.segments[rank].insts);
+                self.find_live_out(block, &live_in, &mut live);
+                self.find_used_insts(block, &mut live, &mut used);
+                self.segments[rank].insts = used;
+                changed |= live_in.replace(rank, &live) && self.segments[rank].loop_end.is_some();
             }
         }
         self.assign_slots();
-        for (rank, live) in live_in.iter().enumerate() {
-            let values = live.iter().map(|index| Value::new(index as usize));
-            self.segments[rank].live = self.slots_of(values);
+        let mut slots = Vec::new();
+        for rank in 0..self.segments.len() {
+            live.clear();
+            live.add_row(&live_in, rank);
+            slots.clear();
+            live.for_each(|index| {
+                if let Home::Slot(slot) = self.homes[index as usize] {
+                    slots.push(slot);
+                }
+            });
+            self.segments[rank].live = slots.clone();
         }
     }
 
-    fn live_out(&self, block: Block, live_in: &[Bits]) -> Bits {
-        let at = |target: Block| &live_in[self.ranks[target] as usize];
-        let mut live = Bits::new(self.graph.values.len());
+    fn find_live_out(&self, block: Block, live_in: &Rows, live: &mut Bits) {
+        let row = |target: Block| self.ranks[target] as usize;
+        live.clear();
         match &self.graph.blocks[block].terminator {
             Terminator::Unreachable => {}
             Terminator::Jump(target, passed) => {
                 let params = &self.graph.blocks[*target].params;
-                live.add_all(at(*target));
+                live.add_row(live_in, row(*target));
                 for param in params {
                     live.remove(param.as_u32());
                 }
                 for (param, value) in params.iter().zip(passed) {
-                    if at(*target).contains(param.as_u32()) {
+                    if live_in.contains(row(*target), param.as_u32()) {
                         live.insert(value.as_u32());
                     }
                 }
@@ -245,38 +253,34 @@ impl CachedGraph {
                 if_false,
                 ..
             } => {
-                live.add_all(at(*if_true));
-                live.add_all(at(*if_false));
+                live.add_row(live_in, row(*if_true));
+                live.add_row(live_in, row(*if_false));
                 live.insert(condition.as_u32());
             }
             Terminator::Return(values) => values.iter().for_each(|it| live.insert(it.as_u32())),
             Terminator::Deoptimize(_, snapshot) => {
-                self.snapshot_values(*snapshot)
-                    .for_each(|it| live.insert(it.as_u32()));
+                self.visit_saved(Some(*snapshot), |it| live.insert(it.as_u32()));
             }
         }
-        live
     }
 
     /// Walks `block` backwards, turning what is live after it into what is live before it.
-    fn used_insts(&self, block: Block, live: &mut Bits) -> Vec<Inst> {
-        let mut used = Vec::new();
-        for &inst in self.graph.blocks[block].insts.iter().rev() {
+    fn find_used_insts(&self, block: Block, live: &mut Bits, used: &mut Vec<Inst>) {
+        let insts = &self.graph.blocks[block].insts;
+        used.clear();
+        used.reserve_exact(insts.len());
+        for &inst in insts.iter().rev() {
             let data = &self.graph.insts[inst];
             let has_effect = matches!(data.op, Op::Store(_) | Op::Barrier { .. } | Op::Deferred(_));
             if !has_effect && !data.results.iter().any(|it| live.contains(it.as_u32())) {
                 continue;
             }
             data.results.iter().for_each(|it| live.remove(it.as_u32()));
-            let saved = data.snapshot.into_iter();
-            let saved = saved.flat_map(|snapshot| self.snapshot_values(snapshot));
-            for value in data.args.iter().copied().chain(saved) {
-                live.insert(value.as_u32());
-            }
+            data.args.iter().for_each(|it| live.insert(it.as_u32()));
+            self.visit_saved(data.snapshot, |it| live.insert(it.as_u32()));
             used.push(inst);
         }
         used.reverse();
-        used
     }
 
     fn classify_segments(&mut self) {
@@ -307,11 +311,13 @@ impl CachedGraph {
         }
     }
 
-    /// The values in the frame states of `snapshot`.
-    fn snapshot_values(&self, snapshot: Snapshot) -> impl Iterator<Item = Value> + '_ {
-        let states = &self.graph.frame_states;
-        let innermost = self.graph.snapshots[snapshot].frame_state;
-        std::iter::successors(Some(innermost), |&state| states[state].caller)
-            .flat_map(|state| states[state].registers.iter().map(|&(_, value)| value))
+    /// Visits the values in the frame states of `snapshot`.
+    fn visit_saved(&self, snapshot: Option<Snapshot>, mut visit: impl FnMut(Value)) {
+        let mut next = snapshot.map(|snapshot| self.graph.snapshots[snapshot].frame_state);
+        while let Some(state) = next {
+            let state = &self.graph.frame_states[state];
+            state.registers.iter().for_each(|&(_, value)| visit(value));
+            next = state.caller;
+        }
     }
 }

@@ -33,7 +33,8 @@ pub fn translate(
     analyses: &mut Analyses,
 ) -> CachedGraph {
     let mut translator = Translator {
-        builder: Builder::new(),
+        // Inlined callees add about as many instructions as moves and constants take away.
+        builder: Builder::with_capacity(method.code.len()),
         tier,
         analyses,
         layout: Layout::default(),
@@ -74,7 +75,8 @@ struct Scope {
     liveness: Rc<Liveness>,
     caller: Option<FrameState>,
     registers: Vec<Value>,
-    ahead: HashMap<Position, Vec<Edge>>,
+    /// The edges that wait for later positions: the nearest last, and those to one by age, newest first.
+    ahead: Vec<(Position, Edge)>,
     /// For each loop head, its block and the registers that are its parameters.
     loops: HashMap<Position, (Block, SmallVec<[Reg; 4]>)>,
     returns: Vec<Edge>,
@@ -89,8 +91,11 @@ struct Edge {
 
 impl Scope {
     fn values(&self, registers: &[Reg]) -> Values {
-        let value = |&register: &Reg| self.registers[register as usize];
-        registers.iter().map(value).collect()
+        let mut values = Values::from_elem(Value::new(0), registers.len());
+        for (value, &register) in values.iter_mut().zip(registers) {
+            *value = self.registers[register as usize];
+        }
+        values
     }
 
     fn assign(&mut self, registers: &[Reg], values: &[Value]) {
@@ -116,14 +121,14 @@ impl Translator<'_> {
         arguments: &[Value],
         caller: Option<FrameState>,
     ) -> Scope {
-        let mut registers = arguments.to_vec();
-        registers.resize(method.registers.len(), Value::new(0));
+        let mut registers = vec![Value::new(0); method.registers.len()];
+        registers[..arguments.len()].copy_from_slice(arguments);
         Scope {
             method,
             liveness: self.liveness(method),
             caller,
             registers,
-            ahead: HashMap::new(),
+            ahead: Vec::new(),
             loops: HashMap::new(),
             returns: Vec::new(),
         }
@@ -133,14 +138,18 @@ impl Translator<'_> {
     fn run(&mut self, mut scope: Scope) -> Vec<Edge> {
         let (method, liveness) = (scope.method, scope.liveness.clone());
         self.inlining.push(method);
-        let mut is_reachable = true;
+        let (mut is_reachable, mut edges) = (true, Vec::new());
         for (position, inst) in (0..).zip(&method.code) {
-            if let Some(mut edges) = scope.ahead.remove(&position) {
+            while let Some((_, edge)) = scope.ahead.pop_if(|(to, _)| *to == position) {
+                edges.push(edge);
+            }
+            if !edges.is_empty() {
                 let live = liveness.before(position);
                 if is_reachable {
                     edges.push(self.edge(scope.values(live), true));
                 }
-                let values = self.merge(edges);
+                let values = self.merge(&mut edges);
+                edges.clear();
                 scope.assign(live, &values);
                 is_reachable = true;
             }
@@ -153,6 +162,15 @@ impl Translator<'_> {
     /// Returns whether control goes on to the next instruction.
     fn control(&mut self, scope: &mut Scope, position: Position, inst: &'static Inst) -> bool {
         match *inst {
+            // Most instructions are these.
+            Inst::Move { dst, src } => {
+                scope.registers[dst as usize] = scope.registers[src as usize];
+                return true;
+            }
+            Inst::Const { dst, bits, kind } => {
+                scope.registers[dst as usize] = self.builder.constant(bits, kind);
+                return true;
+            }
             Inst::Jump { to } => self.jump(scope, to, true),
             Inst::Branch {
                 condition,
@@ -205,8 +223,6 @@ impl Translator<'_> {
         let args = scope.values(&reads(inst));
         let builder = &mut self.builder;
         Some(match *inst {
-            Inst::Const { bits, kind, .. } => builder.constant(bits, kind),
-            Inst::Move { .. } => args[0],
             Inst::Unary { op, .. } => builder.unary(op, args[0]),
             Inst::Binary { op, .. } => builder.binary(op, args[0], args[1]),
             Inst::Select { .. } => builder.select(args[0], args[1], args[2]),
@@ -262,11 +278,11 @@ impl Translator<'_> {
         let state = self.state(scope, position, live.filter(|r| !results.contains(r)));
         let values = if let Some(method) = callee.and_then(|callee| self.small_method(callee)) {
             let inner = self.scope(method, &scope.values(&reads(inst)), Some(state));
-            let returns = self.run(inner);
+            let mut returns = self.run(inner);
             if returns.is_empty() {
                 return false;
             }
-            self.merge(returns)
+            self.merge(&mut returns)
         } else {
             let function = callee.map(|callee| callee.function);
             let never_leaves =
@@ -306,7 +322,8 @@ impl Translator<'_> {
             self.builder.terminate(jump);
         } else {
             let edge = self.edge(scope.values(scope.liveness.before(to)), is_placed);
-            scope.ahead.entry(to).or_default().push(edge);
+            let place = scope.ahead.partition_point(|&(other, _)| other > to);
+            scope.ahead.insert(place, (to, edge));
         }
     }
 
@@ -387,8 +404,8 @@ impl Translator<'_> {
     }
 
     /// Goes on where the edges meet, and returns the merged values.
-    fn merge(&mut self, mut edges: Vec<Edge>) -> Values {
-        if let [edge] = &mut edges[..] {
+    fn merge(&mut self, edges: &mut [Edge]) -> Values {
+        if let [edge] = edges {
             self.builder.switch_to(edge.block);
             if !edge.is_placed {
                 self.place(edge.block);
@@ -406,7 +423,7 @@ impl Translator<'_> {
             .filter(|&index| edges.iter().any(|edge| edge.values[index] != values[index]))
             .collect();
         let mut stamps: SmallVec<[Option<Stamp>; 8]> = differing.iter().map(|_| None).collect();
-        for edge in &edges {
+        for edge in &*edges {
             self.builder.switch_to(edge.block);
             if !edge.is_placed {
                 self.layout.order.push(edge.block);

@@ -1,6 +1,7 @@
 //! Small questions about a graph, and the edits that every builder of one needs.
 
 use super::*;
+use cranelift_entity::{EntityRef, SecondaryMap};
 use perigord::lifted::{Binary, Kind, Unary};
 use smallvec::smallvec;
 
@@ -95,6 +96,7 @@ impl Graph {
     }
 
     /// A new instruction, which the caller must list in `block`.
+    #[inline]
     pub fn create(
         &mut self,
         block: Block,
@@ -121,6 +123,7 @@ impl Graph {
 
 impl Terminator {
     /// The blocks that control may go to.
+    #[inline]
     pub fn successors(&self) -> SmallVec<[Block; 2]> {
         match *self {
             Terminator::Jump(target, _) => smallvec![target],
@@ -144,6 +147,7 @@ impl Terminator {
     }
 
     /// The values that it uses, those of a snapshot aside.
+    #[inline]
     pub fn args(&self) -> &[Value] {
         match self {
             Terminator::Jump(_, values) | Terminator::Return(values) => values,
@@ -162,6 +166,7 @@ impl Terminator {
     }
 
     /// How to go on in the interpreter, if it leaves for there.
+    #[inline]
     pub fn snapshot(&self) -> Option<Snapshot> {
         match *self {
             Terminator::Deoptimize(_, snapshot) => Some(snapshot),
@@ -191,4 +196,11 @@ impl ObjectStateData {
             .map(|field| &mut field.1)
             .chain(address)
     }
+}
+
+/// A side table with all its `length` entries made at once, which is faster than letting it grow.
+pub fn table<K: EntityRef, V: Clone + Default>(length: usize) -> SecondaryMap<K, V> {
+    let mut table = SecondaryMap::new();
+    table.resize(length);
+    table
 }

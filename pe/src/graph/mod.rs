@@ -10,6 +10,7 @@ mod op;
 mod origin;
 mod state;
 
+pub use access::table;
 pub use op::*;
 pub use origin::*;
 pub use state::*;

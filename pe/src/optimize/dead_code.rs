@@ -4,7 +4,6 @@
 use super::edit;
 use crate::cfg::Cfg;
 use crate::graph::*;
-use cranelift_entity::SecondaryMap;
 use hashbrown::HashMap;
 use perigord::lifted::Effects;
 
@@ -18,7 +17,7 @@ pub fn remove(graph: &mut Graph, cfg: &Cfg) {
         insts: vec![false; graph.insts.len()],
         frame_states: vec![false; graph.frame_states.len()],
         object_states: vec![false; graph.object_states.len()],
-        positions: SecondaryMap::new(),
+        positions: vec![0; graph.values.len()],
         writes: HashMap::new(),
         work: Vec::new(),
     };
@@ -42,7 +41,7 @@ struct Liveness<'a> {
     frame_states: Vec<bool>,
     object_states: Vec<bool>,
     /// Where each phi stands among the parameters of its block.
-    positions: SecondaryMap<Value, usize>,
+    positions: Vec<u32>,
     /// The stores and barriers of each fresh object. They are live if it is.
     writes: HashMap<Value, Vec<Inst>>,
     work: Vec<Value>,
@@ -58,7 +57,7 @@ impl Liveness<'_> {
         let graph = self.graph;
         let data = &graph.blocks[block];
         for (position, &param) in data.params.iter().enumerate() {
-            self.positions[param] = position;
+            self.positions[param.as_u32() as usize] = position as u32;
         }
         for &inst in &data.insts {
             match graph.insts[inst].op {
@@ -89,12 +88,13 @@ impl Liveness<'_> {
         while let Some(value) = self.work.pop() {
             match graph.values[value].def {
                 Def::Param(block) => {
-                    edit::inputs(graph, cfg, block, self.positions[value])
+                    let position = self.positions[value.as_u32() as usize] as usize;
+                    edit::inputs(graph, cfg, block, position)
                         .for_each(|input| self.mark_value(input));
                 }
                 Def::Result(inst) => {
                     self.mark_inst(inst);
-                    if edit::is_fresh(graph, value) {
+                    if !self.writes.is_empty() && edit::is_fresh(graph, value) {
                         self.writes
                             .remove(&value)
                             .into_iter()
@@ -107,6 +107,7 @@ impl Liveness<'_> {
         }
     }
 
+    #[inline]
     fn mark_value(&mut self, value: Value) {
         if mark(&mut self.values, value.as_u32()) {
             self.work.push(value);

@@ -113,6 +113,8 @@ impl Duplicator {
                 .then_some(block)
                 .or(inherited);
         }
+        let frame_states = table(graph.frame_states.len());
+        let object_states = table(graph.object_states.len());
         let mut repair = Repair {
             graph,
             cfg,
@@ -121,8 +123,8 @@ impl Duplicator {
             anchors,
             phis: HashMap::new(),
             unfilled: Vec::new(),
-            frame_states: SecondaryMap::new(),
-            object_states: SecondaryMap::new(),
+            frame_states,
+            object_states,
         };
         for &block in &cfg.order {
             repair.rewrite_block(block);
@@ -279,7 +281,11 @@ impl Repair<'_> {
     }
 
     fn snapshot(&mut self, snapshot: Snapshot, anchor: Block) -> Snapshot {
-        let mut data = self.graph.snapshots[snapshot].clone();
+        let old = &self.graph.snapshots[snapshot];
+        let mut data = SnapshotData {
+            frame_state: old.frame_state,
+            objects: SmallVec::from_slice(&old.objects),
+        };
         data.frame_state = self.frame_state(data.frame_state, anchor);
         data.objects
             .iter_mut()

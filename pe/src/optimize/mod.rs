@@ -42,7 +42,7 @@ pub fn optimize(graph: &mut Graph, observe: &mut dyn FnMut(&str, &Graph)) {
     };
     pipeline.simplify(Division::Keep);
     for _ in 0..THREADING_ROUNDS {
-        if !pipeline.reshape("thread", thread::thread_jumps) || !pipeline.is_small() {
+        if !pipeline.thread() || !pipeline.is_small() {
             break;
         }
         pipeline.simplify(Division::Keep);
@@ -50,9 +50,11 @@ pub fn optimize(graph: &mut Graph, observe: &mut dyn FnMut(&str, &Graph)) {
     let is_peeled = pipeline.reshape("peel", peel::peel_loops);
     if is_peeled && pipeline.is_small() {
         pipeline.simplify(Division::Keep);
-        pipeline.reshape("thread", thread::thread_jumps);
+        pipeline.thread();
     }
-    pipeline.reshape("select", selects::convert_branches);
+    if pipeline.reshape("select", selects::convert_branches) {
+        phis::remove_redundant(pipeline.graph, &pipeline.cfg);
+    }
     let may_gain = !pipeline.is_simplified || !pipeline.cfg.loops.is_empty();
     if is_peeled || division::occurs_in(pipeline.graph) || may_gain && pipeline.is_small() {
         pipeline.simplify(Division::Expand);
@@ -102,7 +104,17 @@ impl Pipeline<'_> {
         let changed = pass(self.graph, &mut self.cfg);
         if changed {
             self.is_simplified = false;
-            self.tidy(phase);
+            self.report(phase);
+        }
+        changed
+    }
+
+    /// Threading leaves dead tests and phis, which would mislead the passes that choose by size.
+    fn thread(&mut self) -> bool {
+        let changed = thread::thread_jumps(self.graph, &mut self.cfg);
+        if changed {
+            self.is_simplified = false;
+            self.tidy("thread");
         }
         changed
     }

@@ -22,7 +22,7 @@ pub fn remove_redundant(graph: &mut Graph, cfg: &Cfg) -> bool {
     let mut leaders = Leaders {
         graph,
         cfg,
-        of: SecondaryMap::new(),
+        of: table(graph.values.len()),
     };
     let has_settled = (0..ROUNDS).any(|_| !leaders.improve(&merges) || cfg.loops.is_empty());
     let leaders = leaders.of;

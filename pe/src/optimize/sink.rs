@@ -31,9 +31,9 @@ pub fn sink_to_uses(graph: &mut Graph, cfg: &Cfg, frequencies: &SecondaryMap<Blo
         cfg,
         frequencies,
         checked: CheckedArithmetic::new(graph, cfg),
-        values: SecondaryMap::new(),
-        frame_states: SecondaryMap::new(),
-        object_states: SecondaryMap::new(),
+        values: table(graph.values.len()),
+        frame_states: table(graph.frame_states.len()),
+        object_states: table(graph.object_states.len()),
         moves: Vec::new(),
     };
     for &block in cfg.order.iter().rev() {

@@ -17,7 +17,7 @@ use super::survey::Survey;
 use super::{Entry, Error, Options, SiteKind};
 use cranelift_entity::SecondaryMap;
 use perigord::hook::Arity;
-use perigord_pe::graph::{Block, Def, Graph, Inst, Op, Terminator, Value};
+use perigord_pe::graph::{Block, Def, Graph, Inst, Op, Terminator, Value, table};
 use perigord_x64::Class;
 use perigord_x64::convention::ARGUMENT_WORDS;
 use perigord_x64::ir::{BlockData, Function, Input, Instruction, Reg};
@@ -71,8 +71,8 @@ impl<'a> Selector<'a> {
             survey,
             kinds,
             function,
-            stops: Stops::default(),
-            registers: SecondaryMap::with_capacity(graph.values.len()),
+            stops: Stops::new(graph),
+            registers: table(graph.values.len()),
             scaled_indexes: SecondaryMap::new(),
             pending: Vec::new(),
             block: order.blocks[0],

@@ -5,20 +5,22 @@
 
 use super::{Error, Selector, SiteKind};
 use cranelift_entity::SecondaryMap;
-use perigord_pe::graph::{Def, FrameState, Graph, Inst, Op, Snapshot, Storage, Value};
+use perigord_pe::graph::{Def, FrameState, Graph, Inst, ObjectState, Op, Snapshot, Value, table};
 use perigord_x64::Kind;
 use perigord_x64::ir::{Origin, Recorded, Stop};
+use smallvec::SmallVec;
 use std::ops::Range;
 
 /// What the stops of a function stand for.
-#[derive(Default)]
 pub(in crate::lower) struct Stops {
     /// One for each stop.
     pub sites: Vec<(SiteKind, Snapshot)>,
     /// One for each recorded value; ascending within a stop.
     pub values: Vec<Value>,
     /// The part of `shared` that holds the variables of each frame state and its callers.
-    variables: SecondaryMap<FrameState, Option<Range<usize>>>,
+    variables: SecondaryMap<FrameState, Option<Range<u32>>>,
+    /// Likewise for each object state.
+    object_variables: SecondaryMap<ObjectState, Option<Range<u32>>>,
     shared: Vec<Value>,
 }
 
@@ -27,56 +29,67 @@ fn is_variable(graph: &Graph, value: Value) -> bool {
 }
 
 impl Stops {
-    /// Frame states are deep and widely shared, so each is read once.
-    fn variables_of(&mut self, graph: &Graph, innermost: FrameState) -> Range<usize> {
-        let chain =
-            std::iter::successors(Some(innermost), |&state| graph.frame_states[state].caller);
-        let unread: Vec<FrameState> = chain
-            .take_while(|&state| self.variables[state].is_none())
-            .collect();
-        for &state in unread.iter().rev() {
-            let data = &graph.frame_states[state];
-            let mut range = data
-                .caller
-                .and_then(|caller| self.variables[caller].clone())
-                .unwrap_or(0..0);
-            let mut own = data
-                .registers
-                .iter()
-                .map(|&(_, value)| value)
-                .filter(|&value| is_variable(graph, value))
-                .peekable();
-            if own.peek().is_some() && range.end != self.shared.len() {
-                let start = self.shared.len();
-                self.shared.extend_from_within(range);
-                range = start..self.shared.len();
-            }
-            for value in own {
-                self.shared.push(value);
-                range.end += 1;
-            }
-            self.variables[state] = Some(range);
+    pub fn new(graph: &Graph) -> Stops {
+        Stops {
+            sites: Vec::new(),
+            values: Vec::new(),
+            variables: table(graph.frame_states.len()),
+            object_variables: table(graph.object_states.len()),
+            shared: Vec::new(),
         }
-        self.variables[innermost].clone().expect("it has been read")
     }
 
-    fn mentioned(&mut self, graph: &Graph, snapshot: Snapshot) -> Vec<Value> {
+    /// Frame states are deep and widely shared, so each is read once.
+    fn variables_of(&mut self, graph: &Graph, innermost: FrameState) -> Range<u32> {
+        let (mut unread, mut next) = (SmallVec::<[FrameState; 16]>::new(), Some(innermost));
+        while let Some(state) = next.filter(|&state| self.variables[state].is_none()) {
+            unread.push(state);
+            next = graph.frame_states[state].caller;
+        }
+        let mut range = (next.and_then(|read| self.variables[read].clone())).unwrap_or(0..0);
+        for &state in unread.iter().rev() {
+            for &(_, value) in &graph.frame_states[state].registers {
+                if is_variable(graph, value) && !self.part(&range).contains(&value) {
+                    let end = self.shared.len() as u32;
+                    if range.end != end {
+                        (self.shared).extend_from_within(range.start as usize..range.end as usize);
+                        range.start = end;
+                    }
+                    self.shared.push(value);
+                    range.end = self.shared.len() as u32;
+                }
+            }
+            self.variables[state] = Some(range.clone());
+        }
+        range
+    }
+
+    fn variables_of_object(&mut self, graph: &Graph, state: ObjectState) -> Range<u32> {
+        let read = || {
+            let start = self.shared.len() as u32;
+            let values = graph.object_states[state].values();
+            (self.shared).extend(values.filter(|&value| is_variable(graph, value)));
+            start..self.shared.len() as u32
+        };
+        self.object_variables[state]
+            .get_or_insert_with(read)
+            .clone()
+    }
+
+    fn part(&self, range: &Range<u32>) -> &[Value] {
+        &self.shared[range.start as usize..range.end as usize]
+    }
+
+    /// The variables that `snapshot` mentions, some of them more than once.
+    fn mentioned(&mut self, graph: &Graph, snapshot: Snapshot) -> SmallVec<[Value; 64]> {
         let snapshot = &graph.snapshots[snapshot];
         let variables = self.variables_of(graph, snapshot.frame_state);
-        let mut values = self.shared[variables].to_vec();
+        let mut values = SmallVec::from_slice(self.part(&variables));
         for &object in &snapshot.objects {
-            let object = &graph.object_states[object];
-            let place = if let Storage::At(address) = object.storage {
-                Some(address)
-            } else {
-                None
-            };
-            let fields = object.fields.iter().map(|&(_, value)| value);
-            values.extend(
-                fields
-                    .chain(place)
-                    .filter(|&value| is_variable(graph, value)),
-            );
+            let variables = self.variables_of_object(graph, object);
+            self.part(&variables)
+                .iter()
+                .for_each(|&value| values.push(value));
         }
         values
     }
@@ -98,7 +111,7 @@ impl Selector<'_> {
     ) -> Stop {
         let mut values = self.stops.mentioned(self.graph, snapshot);
         if let SiteKind::Call(call) = site {
-            values.extend(&self.graph.insts[call].results);
+            values.extend_from_slice(&self.graph.insts[call].results);
         }
         values.sort_unstable();
         values.dedup();
@@ -117,7 +130,7 @@ impl Selector<'_> {
             };
             self.function.recorded.push(recorded);
         }
-        self.stops.values.extend(values);
+        self.stops.values.extend_from_slice(&values);
         self.stops.sites.push((site, snapshot));
         self.function
             .stops

@@ -172,15 +172,14 @@ fn a_recursive_function_calls_itself_directly() {
       cmp rax, 2
       jge L2
       mov rdx, rax
-      mov [rbp-0x10], rax
       xor eax, eax
       add rsp, 0x10
       pop rbp
       ret
     L2:
       mov rdx, rax
-      mov [rbp-0x10], rax
       lea rax, [rdx-1]
+      mov [rbp-0x10], rdx
       call L0
       mov [rbp-8], rdx
       mov rdx, [rbp-0x10]

@@ -41,10 +41,10 @@ pub fn simplify(old: &Graph, cfg: &Cfg, division: Division) -> Graph {
         cfg,
         division,
         builder: Builder::with_capacity_of(old),
-        values: SecondaryMap::with_capacity(old.values.len()),
-        frame_states: SecondaryMap::with_capacity(old.frame_states.len()),
-        object_states: SecondaryMap::new(),
-        edges: SecondaryMap::with_capacity(old.blocks.len()),
+        values: table(old.values.len()),
+        frame_states: table(old.frame_states.len()),
+        object_states: table(old.object_states.len()),
+        edges: table(old.blocks.len()),
         headers: HashMap::new(),
         trends: HashMap::new(),
         places: Places::default(),
@@ -87,6 +87,7 @@ struct Simplifier<'a> {
 }
 
 impl Simplifier<'_> {
+    #[inline]
     fn value(&mut self, old: Value) -> Value {
         *self.values[old].get_or_insert_with(|| match self.old.values[old].def {
             Def::Const(bits) => self.builder.constant(bits, self.old.kind(old)),
@@ -144,7 +145,12 @@ impl Simplifier<'_> {
 
     fn copy_inst(&mut self, inst: &InstData) {
         self.builder.graph_mut().origin = inst.origin;
-        let args: Values = inst.args.iter().map(|&arg| self.value(arg)).collect();
+        // Only a call has more operands, and `copy_effect` reads those.
+        let mut operands = [Value::from_u32(0); 3];
+        for (operand, &arg) in operands.iter_mut().zip(&inst.args) {
+            *operand = self.value(arg);
+        }
+        let args = &operands[..inst.args.len().min(3)];
         let builder = &mut self.builder;
         let result = match inst.op {
             Op::Unary(op) => builder.unary(op, args[0]),

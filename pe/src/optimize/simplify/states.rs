@@ -10,7 +10,7 @@ impl Simplifier<'_> {
     pub(super) fn snapshot(&mut self, old: Snapshot) -> Snapshot {
         let data = &self.old.snapshots[old];
         let frame_state = self.frame_state(data.frame_state);
-        let mut objects = data.objects.clone();
+        let mut objects = SmallVec::from_slice(&data.objects);
         for state in &mut objects {
             *state = self.object_state(*state);
         }
@@ -94,24 +94,25 @@ impl Simplifier<'_> {
     fn frame_state(&mut self, innermost: FrameState) -> FrameState {
         let states = &self.old.frame_states;
         let (mut copied, mut scope) = (None, Graph::ENTRY);
-        let missing: SmallVec<[FrameState; 16]> =
-            std::iter::successors(Some(innermost), |&state| states[state].caller)
-                .take_while(|&state| {
-                    copied = self.visible(self.frame_states[state]);
-                    if copied.is_some() {
-                        scope = self.frame_states[state].map_or(scope, |copy| copy.0);
-                    }
-                    copied.is_none()
-                })
-                .collect();
-        for state in missing.into_iter().rev() {
+        let (mut missing, mut next) = (SmallVec::<[FrameState; 16]>::new(), Some(innermost));
+        while let Some(state) = next {
+            match self.frame_states[state] {
+                Some((block, copy)) if self.builder.is_visible(block) => {
+                    (scope, copied) = (block, Some(copy));
+                    break;
+                }
+                _ => missing.push(state),
+            }
+            next = states[state].caller;
+        }
+        for &state in missing.iter().rev() {
             let FrameStateData {
                 method,
                 position,
                 ref registers,
                 ..
             } = states[state];
-            let mut registers = registers.clone();
+            let mut registers = SmallVec::<[_; 4]>::from_slice(registers);
             registers
                 .iter_mut()
                 .for_each(|register| register.1 = self.resolved_within(register.1, &mut scope));
