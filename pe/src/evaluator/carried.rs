@@ -116,14 +116,12 @@ impl OpenLoops {
         self.level_of(object, self.levels.len()).is_some()
     }
 
-    /// Whether `cell` is inherited and nothing has asked for it, so that even a store of the value
-    /// that it shows may change it.
+    /// Whether `cell` is inherited, and nothing has asked for its value yet.
     #[inline]
     pub fn is_undecided(&self, object: Object, cell: Cell) -> bool {
         self.level_of(object, self.levels.len()).is_some_and(|at| {
             let level = &self.levels[at];
-            cell.written < level.start
-                && (self.head(level, cell.field)).is_none_or(|head| head.value != cell.value)
+            cell.written < level.start && self.head(level, cell.field).is_none()
         })
     }
 

@@ -96,9 +96,12 @@ impl Evaluator<'_> {
         if self.builder.graph().values[value].stamp.kind == Kind::Float {
             value = self.builder.unary(Unary::FloatToBits, value);
         }
-        let holds_it =
-            |cell: Cell| cell.value == value && !self.open_loops.is_undecided(object, cell);
-        if content.cell(field).is_some_and(holds_it) {
+        // To skip the store is to rely on what the word holds. In a loop that may cost a pass, which
+        // is worth risking only to keep the word clean.
+        if let Some(cell) = content.cell(field).filter(|cell| cell.value == value)
+            && !(cell.is_dirty && self.open_loops.is_undecided(object, cell))
+            && self.cell_value(object, field, Some(cell)) == value
+        {
             return true;
         }
         let value = self.builder.resolve(value);
