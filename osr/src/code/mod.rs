@@ -18,13 +18,14 @@ pub(crate) use stops::{Located, Stop, Stops};
 
 use crate::compilation::{Job, Summary};
 use crate::deopt::FrameEdits;
+use crate::first;
 use crate::host::{self, UnitPointer};
 use perigord::heap::{ExternalBytes, HeapState, Trace, Tracer, WeakContainer};
-use perigord::hook::{Arity, Unit};
+use perigord::hook::{Arity, FrameHeader, Unit};
 use perigord::lifted::Tier;
 use perigord_pe::evaluator::Root;
-use perigord_x64::Installed;
 use perigord_x64::convention::LARGE_FRAME;
+use perigord_x64::{Frame, Installed};
 use std::cell::{Cell, OnceCell, RefCell};
 use std::rc::Rc;
 use std::sync::Arc;
@@ -125,6 +126,18 @@ impl Code {
                 (!self.is_discarded()).then(|| unsafe { &*function })
             }
         }
+    }
+
+    /// The guest frame that a stopped `frame` of this code runs on, if it is first-tier code.
+    #[allow(unsafe_code)]
+    pub(crate) fn first_tier_frame(&self, frame: Frame) -> Option<*const FrameHeader> {
+        let address = match self.specialization {
+            _ if self.tier != Tier::First => return None,
+            Specialization::Function(_) => frame.base - first::frame_bytes(&self.unit),
+            // SAFETY: only `enter` calls a loop's code, and this frame has yet to return to it.
+            Specialization::Loop { .. } => unsafe { frame.entry_count() },
+        };
+        Some(address as *const FrameHeader)
     }
 
     pub(crate) fn is_discarded(&self) -> bool {

@@ -8,6 +8,7 @@ use super::dependents::Dependents;
 use super::{Code, MachineCode, Specialization, Stops};
 use crate::compilation::Summary;
 use crate::host::UnitPointer;
+use hashbrown::HashMap;
 use perigord::heap::{ExternalBytes, Gc};
 use perigord::hook::Unit;
 use perigord::lifted::Tier;
@@ -21,6 +22,8 @@ pub(crate) struct Registry {
     cache: RefCell<CodeCache>,
     /// Installed code and its end, by its start.
     by_address: RefCell<BTreeMap<usize, (usize, Gc<Code>)>>,
+    /// The answers of [`Registry::code_at`] since that last changed. A stack is walked again and again.
+    recent: RefCell<HashMap<usize, Option<Gc<Code>>>>,
     dependents: RefCell<Dependents>,
     live_bytes: Cell<usize>,
     /// Live code of which the collection in progress has found a constant dead.
@@ -96,6 +99,7 @@ impl Registry {
         let range = installed.address()..installed.address() + installed.bytes();
         let footprint = bytes.len() + stops.footprint();
         self.live_bytes.update(|live| live + bytes.len());
+        self.recent.borrow_mut().clear();
         self.by_address
             .borrow_mut()
             .insert(range.start, (range.end, code));
@@ -110,9 +114,12 @@ impl Registry {
 
     /// The code that a call returns into.
     pub(crate) fn code_at(&self, return_address: usize) -> Option<Gc<Code>> {
-        let by_address = self.by_address.borrow();
-        let (_, &(end, code)) = by_address.range(..return_address).next_back()?;
-        (return_address <= end).then_some(code)
+        let mut recent = self.recent.borrow_mut();
+        *recent.entry(return_address).or_insert_with(|| {
+            let by_address = self.by_address.borrow();
+            let (_, &(end, code)) = by_address.range(..return_address).next_back()?;
+            (return_address <= end).then_some(code)
+        })
     }
 
     /// The code that folded the cell at `address`, oldest first. Valid until the next poll.
@@ -155,6 +162,7 @@ impl Registry {
 
     pub(super) fn free(&self, installed: Installed) {
         self.by_address.borrow_mut().remove(&installed.address());
+        self.recent.borrow_mut().clear();
         self.live_bytes.update(|live| live - installed.bytes());
         self.cache.borrow_mut().free(installed);
     }

@@ -5,7 +5,7 @@ use super::preparation::Requests;
 use super::queue::Pool;
 use super::{Summary, on_own_stack, unit_of};
 use crate::code::{Code, Reliance, Specialization, Stops};
-use crate::first::{Outcome, Planning};
+use crate::first::Outcome;
 use crate::runtime::Runtime;
 use crate::tiering::Record;
 use crate::{EventKind, Subject, first, lower};
@@ -21,8 +21,6 @@ pub(crate) enum Attempt {
     Installed(Gc<Code>),
     /// A compiler thread is building plans that it needs.
     Waiting,
-    /// It needs plans that it has not yet run long enough to pay for.
-    Unpaid,
     /// The code cache is full.
     NoRoom,
 }
@@ -41,13 +39,12 @@ impl Runtime {
         let (nodes, outcome, planning_time) =
             on_own_stack(|| self.walk_plans(root, record, &allowance))?;
         let (attempt, code_bytes) = match outcome? {
-            Outcome::Lacks(_) if !Pool::of_process().has_spare_core => (Attempt::Unpaid, 0),
             Outcome::Lacks(functions) => {
                 // Without a thread, the next attempt builds these itself.
                 if Pool::of_process().prepare_thread() {
                     self.pipeline
                         .requests
-                        .get_or_init(Requests::new)
+                        .get_or_init(|| Requests::new(self.policy.optimizes()))
                         .add(functions);
                 }
                 (Attempt::Waiting, 0)
@@ -64,9 +61,9 @@ impl Runtime {
             }
         };
         let (statistics, time) = (&self.statistics, start.elapsed());
-        self.policy.charge(Tier::First, time);
         if let Attempt::Installed(_) = attempt {
             let time = time - planning_time;
+            self.policy.charge(Tier::First, time);
             statistics.add_first_tier(time, planning_time);
             statistics.first_tier_compilations.increment();
             statistics.first_tier_nodes.add(nodes.into());
@@ -89,7 +86,7 @@ impl Runtime {
         record: &Record,
         allowance: &Cell<i64>,
     ) -> (u32, Result<Outcome, String>, Duration) {
-        let (unit, is_loop) = unit_of(root);
+        let (unit, _) = unit_of(root);
         let nodes = (unit.class.size)(unit);
         let Some(features) = Features::detect() else {
             return (
@@ -104,11 +101,7 @@ impl Runtime {
             allowance: allowance.as_ptr() as u64,
             compiles_errors: record.compiles_errors.get(),
             keeps_positions: self.sampler.is_some(),
-            planning: if !self.options.is_synchronous() && Pool::of_process().is_idle() {
-                Planning::Elsewhere
-            } else {
-                Planning::Until(self.policy.planning_budget(record, is_loop, nodes))
-            },
+            delegates_plans: !self.options.is_synchronous() && Pool::of_process().is_idle(),
             features,
             speculations: &self.speculations.borrow(),
             stress: self.stress.as_ref().map(|stress| stress.next_compilation()),

@@ -99,6 +99,10 @@ impl Pipeline {
         serial.get()
     }
 
+    pub(crate) fn has_used(&self, tier: Tier) -> bool {
+        self.serials[tier as usize].get() > 0
+    }
+
     /// How long compiler threads have spent on what this engine needed once.
     pub(crate) fn preparation_time(&self) -> Duration {
         self.requests.get().map_or(Duration::ZERO, |it| it.time())

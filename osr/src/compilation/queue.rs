@@ -95,8 +95,8 @@ impl<T> Waiting<T> {
 
 struct Workload {
     waiting: Waiting<Task>,
-    /// Those that are awaited come first.
-    preparations: VecDeque<Preparation>,
+    /// By [`Preparation::rank`].
+    preparations: [VecDeque<Preparation>; 3],
     threads: usize,
     /// How many of the threads are running a task.
     busy_threads: usize,
@@ -123,7 +123,7 @@ impl Default for Pool {
         Pool {
             workload: Mutex::new(Workload {
                 waiting: Waiting::new(),
-                preparations: VecDeque::new(),
+                preparations: Default::default(),
                 threads: 0,
                 busy_threads: 0,
             }),
@@ -172,10 +172,7 @@ impl Pool {
     pub(super) fn prepare(&self, preparations: impl IntoIterator<Item = Preparation>) {
         let mut workload = lock(&self.workload);
         for preparation in preparations {
-            match preparation.is_awaited() {
-                true => workload.preparations.push_front(preparation),
-                false => workload.preparations.push_back(preparation),
-            }
+            workload.preparations[preparation.rank()].push_back(preparation);
         }
         drop(workload);
         self.has_task.notify_one();
@@ -184,11 +181,15 @@ impl Pool {
     fn next(&self) -> Work {
         let mut workload = lock(&self.workload);
         loop {
-            let is_awaited = (workload.preparations.front()).is_some_and(Preparation::is_awaited);
+            let is_awaited = !workload.preparations[0].is_empty();
             if !is_awaited && let Some((job, task)) = workload.waiting.take_hottest() {
                 workload.busy_threads += 1;
                 return Work::Generate(job, Box::new(task));
-            } else if let Some(preparation) = workload.preparations.pop_front() {
+            } else if let Some(preparation) = workload
+                .preparations
+                .iter_mut()
+                .find_map(VecDeque::pop_front)
+            {
                 return Work::Prepare(preparation);
             }
             workload = (self.has_task.wait(workload)).unwrap_or_else(PoisonError::into_inner);

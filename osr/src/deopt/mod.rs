@@ -5,6 +5,7 @@
 //! itself discard the code: usually the node that then runs changes its state, and that does.
 
 mod account;
+mod in_memory;
 mod resume;
 mod speculation;
 mod stack_map;

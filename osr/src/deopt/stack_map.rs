@@ -35,8 +35,7 @@ impl Runtime {
     /// See [`Compiler::trace_segment`](perigord::hook::Compiler::trace_segment).
     pub(crate) fn trace_frames(&self, exit_sp: usize, stack: &mut StackTracer) {
         let view = stack.view();
-        for frame in self.frames(exit_sp, view) {
-            let code = self.code_of(frame);
+        for (frame, code) in self.frames(exit_sp, view) {
             code.trace(stack.heap());
             stack.charge(FRAME_COST);
             let stopped = Stopped::new(&code, frame, view);

@@ -4,9 +4,12 @@
 //! the code is discarded. So the frame cannot go on without deoptimising, which honours the note.
 #![allow(unsafe_code)]
 
+use super::in_memory::InMemory;
 use super::stopped::{Addresses, Datum, Stopped};
+use crate::code::Code;
 use crate::host;
 use crate::runtime::Runtime;
+use perigord::heap::Gc;
 use perigord::hook::{CompiledActivation, FrameHeader, Unit, Words};
 use perigord::stack::View;
 use perigord_pe::graph::Storage;
@@ -72,10 +75,14 @@ impl Stopped<'_> {
 
 impl Runtime {
     /// The frames of a segment, newest first. The framework gives the arguments.
-    pub(super) fn frames(&self, exit_sp: usize, view: View) -> impl Iterator<Item = Frame> {
+    pub(super) fn frames(
+        &self,
+        exit_sp: usize,
+        view: View,
+    ) -> impl Iterator<Item = (Frame, Gc<Code>)> {
         let frame_size = |return_address| {
             let code = self.registry.code_at(return_address)?;
-            Some(code.machine_code()?.frame_size)
+            Some((code.machine_code()?.frame_size, code))
         };
         // SAFETY: the framework passes what the machine held when this segment last called out.
         unsafe { perigord_x64::frames(exit_sp, view.shift(), frame_size) }
@@ -88,8 +95,15 @@ impl Runtime {
         view: View,
         visit: &mut dyn FnMut(&dyn CompiledActivation) -> bool,
     ) -> bool {
-        self.frames(exit_sp, view).all(|frame| {
-            let code = self.code_of(frame);
+        self.frames(exit_sp, view).all(|(frame, code)| {
+            if let Some(header) = code.first_tier_frame(frame) {
+                return visit(&InMemory {
+                    runtime: self,
+                    code: &code,
+                    header,
+                    view,
+                });
+            }
             let stopped = Stopped::new(&code, frame, view);
             stopped.activations().all(|frame| {
                 visit(&Activation {

@@ -11,22 +11,13 @@ type Resolve = unsafe fn(u64, u64) -> Function;
 /// A plan, or that there can be none. `None` if that is not known yet.
 pub(super) type Found = Option<Option<&'static Plan>>;
 
-/// What to do about a plan that the process does not have yet.
-#[derive(Clone, Copy, Default, PartialEq)]
-pub(crate) enum Planning {
-    /// Leave it to another thread.
-    #[default]
-    Elsewhere,
-    /// Build it, unless this engine's thread has already spent so long on plans.
-    Until(Duration),
-}
-
 #[derive(Default)]
 pub(super) struct Callees {
     planner: Planner,
     /// By the address of a trait method's [`Resolve`], and a vtable.
     implementations: HashMap<(usize, u64), (Function, Option<&'static Plan>)>,
-    pub planning: Planning,
+    /// Whether a plan that the process does not have yet is left to another thread.
+    pub delegates: bool,
     /// The functions that this compilation has had to do without a plan for.
     pub missing: Vec<Function>,
     /// The twins that have been left to another thread. None is twice.
@@ -41,12 +32,9 @@ impl Callees {
             return Planner::known(function);
         };
         let is_this = |other: &Function| other.twin.map(|it| it as usize) == Some(twin as usize);
-        let goes_without = match self.planning {
-            _ if self.missing.iter().any(is_this) => return None,
-            Planning::Elsewhere => self.requested.insert(twin as usize),
-            Planning::Until(budget) => self.planning_time >= budget,
-        };
-        if goes_without {
+        if self.missing.iter().any(is_this) {
+            return None;
+        } else if self.delegates && self.requested.insert(twin as usize) {
             self.missing.push(function);
             return None;
         }

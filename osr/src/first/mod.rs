@@ -23,7 +23,7 @@ mod sites;
 mod walk;
 mod words;
 
-pub(crate) use callees::Planning;
+pub(crate) use roots::frame_bytes;
 pub(crate) use sites::{Exit, Sites, Snapshot, Why};
 
 use crate::deopt::Speculations;
@@ -65,7 +65,8 @@ pub(crate) struct Options<'a> {
     pub(crate) compiles_errors: bool,
     /// Whether to fill [`Compiled::positions`].
     pub(crate) keeps_positions: bool,
-    pub(crate) planning: Planning,
+    /// Whether to list the plans that the process does not have yet, or else to build them.
+    pub(crate) delegates_plans: bool,
     pub(crate) features: Features,
     pub(crate) speculations: &'a Speculations,
     pub(crate) stress: Option<Stress>,
@@ -163,7 +164,7 @@ impl FirstTier {
     }
 
     pub(crate) fn compile(&mut self, root: Root, options: &Options) -> Result<Outcome> {
-        self.callees.planning = options.planning;
+        self.callees.delegates = options.delegates_plans;
         self.callees.missing.clear();
         let (Root::Function { unit, .. } | Root::Loop { unit, .. }) = root;
         let (anchor, nodes) = (std::ptr::from_ref(unit) as u64, options.nodes as usize);

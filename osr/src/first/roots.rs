@@ -22,6 +22,11 @@ const HEADER_BYTES: usize = size_of::<FrameHeader>();
 /// A frame with more slots than this is cleared by a loop.
 const MOST_UNROLLED_SLOTS: usize = 48;
 
+/// The size of a function's guest frame, which lies just below the base of its machine frame.
+pub(crate) fn frame_bytes(function: &Unit) -> usize {
+    HEADER_BYTES + function.slot_count as usize * size_of::<Words>()
+}
+
 /// The guest frame that some code runs on.
 #[derive(Clone, Copy)]
 pub(super) struct GuestFrame {
@@ -36,11 +41,7 @@ impl GuestFrame {
         let (function, slots, bytes) = match root {
             Root::Function { unit, .. } => {
                 let slots = unit.slot_count as usize;
-                (
-                    std::ptr::from_ref(unit),
-                    slots,
-                    HEADER_BYTES + slots * size_of::<Words>(),
-                )
+                (std::ptr::from_ref(unit), slots, frame_bytes(unit))
             }
             Root::Loop { frame, .. } => (frame.link.unit, frame.slot_count, 0),
         };

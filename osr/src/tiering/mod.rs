@@ -17,7 +17,7 @@ pub(crate) use policy::Policy;
 pub(crate) use record::Record;
 
 use crate::code::{Code, Specialization};
-use crate::compilation::Attempt;
+use crate::compilation::{Attempt, on_own_stack};
 use crate::runtime::Runtime;
 use crate::{EventKind, entry};
 use perigord::heap::Gc;
@@ -102,16 +102,12 @@ impl Runtime {
 
     fn compile_first(&self, record: &Record, root: Root) {
         let heat = Heat::of_root(root);
-        if let Some(delay) = self.policy.delay(Tier::First, record, heat.is_loop) {
+        if let Some(delay) = self.delay(Tier::First, record, heat) {
             return record.first_wait.set(delay);
         }
         match self.as_compiler(|| self.compile_in_first_tier(root, record)) {
             Ok(Attempt::Installed(code)) => record.set_code(Tier::First, Some(code)),
             Ok(Attempt::Waiting) => record.first_wait.set(self.policy.polling_step),
-            Ok(Attempt::Unpaid) => {
-                let delay = self.policy.wait_longer(Tier::First, record, heat.is_loop);
-                record.first_wait.set(delay);
-            }
             Ok(Attempt::NoRoom) => {
                 let attempts = record.fail(Tier::First);
                 (record.first_wait).set(self.policy.backoff(Tier::First, attempts));
@@ -134,7 +130,7 @@ impl Runtime {
             heat.review_in(policy::NEVER);
             return None;
         } else if pending.is_none()
-            && let Some(delay) = self.policy.delay(Tier::Optimizing, record, heat.is_loop)
+            && let Some(delay) = self.delay(Tier::Optimizing, record, heat)
         {
             heat.review_in(delay);
             return None;
@@ -168,6 +164,13 @@ impl Runtime {
             }
         }
         None
+    }
+
+    /// A unit has waited for `tier` as long as it was told to. Gives how much longer it is to, if at all.
+    fn delay(&self, tier: Tier, record: &Record, heat: Heat) -> Option<u32> {
+        let nodes = || on_own_stack(|| (heat.unit.class.size)(heat.unit)).unwrap_or(u32::MAX);
+        let unpaid_setup = (!self.pipeline.has_used(tier)).then_some(nodes);
+        self.policy.delay(tier, record, heat.is_loop, unpaid_setup)
     }
 
     /// Has the profiler, if there is one, count what `work` takes as the compiler's time.

@@ -23,12 +23,14 @@ pub(super) const MAX_ATTEMPTS: u32 = 32;
 /// A wait that stands for no compilation at all.
 pub(super) const NEVER: u32 = 1 << 30;
 
-/// What the first tier saves each time that a node runs, and how many nodes of a large tree do in one
-/// run. Both are low for Lua, so that a unit is not credited with more than it has cost.
-const SAVED_PER_NODE: Duration = Duration::from_nanos(2);
+/// What each [`Tier`] saves each time that a node runs, and how many nodes of a large tree do in one
+/// run. These are low for Lua, so that a unit is not credited with more than it has cost.
+const SAVED_SECONDS: [f32; 2] = [2e-9, 0.5e-9];
 const NODES_PER_RUN: u32 = 30;
-/// The part of a program's run that may go into plans on a single core, whatever they save.
-const PLANNING_SHARE: f32 = 0.025;
+/// About what a tier's first compilation takes.
+const SETUP_SECONDS: f32 = 0.005;
+/// The part of a program's run that may go into that on a single core, whatever it saves.
+const SETUP_SHARE: f32 = 0.02;
 
 /// All counts are of calls and iterations outside optimised code.
 pub(crate) struct Policy {
@@ -75,7 +77,7 @@ impl Policy {
         }
     }
 
-    pub(super) fn optimizes(&self) -> bool {
+    pub(crate) fn optimizes(&self) -> bool {
         self.thresholds[Tier::Optimizing as usize].is_some()
     }
 
@@ -92,8 +94,15 @@ impl Policy {
         first.min(optimizing)
     }
 
-    /// A unit has waited for `tier` as long as it was told to. Gives how much longer it is to, if at all.
-    pub(super) fn delay(&self, tier: Tier, record: &Record, is_loop: bool) -> Option<u32> {
+    /// How much longer a unit is to wait for `tier`, if at all. If the engine has yet to use that
+    /// tier, `unpaid_setup` gives the size of the unit's tree.
+    pub(super) fn delay(
+        &self,
+        tier: Tier,
+        record: &Record,
+        is_loop: bool,
+        unpaid_setup: Option<impl Fn() -> u32>,
+    ) -> Option<u32> {
         let (threshold, waited) = (self.threshold(tier, is_loop), record.waited(tier));
         if threshold == NEVER {
             return Some(NEVER);
@@ -103,33 +112,27 @@ impl Policy {
                 .bool()
                 .then(|| random.u32(1..=self.polling_step.max(8)));
         }
-        let factor = self.loads.as_ref()?[tier as usize].factor(Instant::now());
+        let load = &self.loads.as_ref()?[tier as usize];
         let runs = threshold + waited.get();
-        let is_too_early =
-            threshold as f32 * factor >= (runs + (runs / 2).max(threshold) / 2) as f32;
-        is_too_early.then(|| self.wait_longer(tier, record, is_loop))
+        let delay = (runs / 2).max(threshold);
+        let is_too_early = threshold as f32 * load.factor(Instant::now())
+            >= (runs + delay / 2) as f32
+            || unpaid_setup.is_some_and(|nodes| !self.pays_for_setup(tier, runs, nodes));
+        is_too_early.then(|| {
+            waited.set((waited.get() + delay).min(NEVER / 2));
+            delay
+        })
     }
 
-    /// Gives a unit's next wait for `tier`, which is half as long as it has waited so far.
-    pub(super) fn wait_longer(&self, tier: Tier, record: &Record, is_loop: bool) -> u32 {
-        let (threshold, waited) = (self.threshold(tier, is_loop), record.waited(tier));
-        let delay = ((threshold + waited.get()) / 2).max(threshold);
-        waited.update(|waited| (waited + delay).min(NEVER / 2));
-        delay
-    }
-
-    /// How much of the guest's time may have gone into plans, for a unit of so many nodes to get its.
-    ///
-    /// The first few compilations of a process need several milliseconds of them, which a short
-    /// program never wins back. So they have to be a small part of its run, or this one unit has to
-    /// have cost as much.
-    pub(crate) fn planning_budget(&self, record: &Record, is_loop: bool, nodes: u32) -> Duration {
-        if self.loads.is_none() || Pool::of_process().has_spare_core {
-            return Duration::MAX;
-        }
-        let runs = self.threshold(Tier::First, is_loop) + record.waited(Tier::First).get();
-        let own = SAVED_PER_NODE * nodes.min(NODES_PER_RUN) * runs;
-        own.max(self.started.elapsed().mul_f32(PLANNING_SHARE))
+    /// A tier's first few compilations need several milliseconds of plans or graphs, which a short
+    /// program never wins back. Unless another core can build those, they have to be a small part of
+    /// the run so far, or this one unit has to have cost as much.
+    fn pays_for_setup(&self, tier: Tier, runs: u32, nodes: impl Fn() -> u32) -> bool {
+        let saved =
+            || SAVED_SECONDS[tier as usize] * nodes().min(NODES_PER_RUN) as f32 * runs as f32;
+        Pool::of_process().has_spare_core
+            || self.started.elapsed().as_secs_f32() * SETUP_SHARE >= SETUP_SECONDS
+            || saved() >= SETUP_SECONDS
     }
 
     /// Counts time that compiling for `tier` has cost the guest.

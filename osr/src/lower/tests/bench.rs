@@ -136,11 +136,11 @@ pub fn payload(entry: usize, arguments: &[u64]) -> u64 {
 /// Notes the snapshot of each generated frame.
 pub fn walk() {
     BENCH.with_borrow_mut(|bench| {
-        let frame_size = |address| Some(bench.code_at(address)?.compiled.frame_size);
+        let frame_size = |address| Some((bench.code_at(address)?.compiled.frame_size, ()));
         // SAFETY: the caller was called by generated code, which has set `exit_sp`.
-        let frames: Vec<Frame> =
+        let frames: Vec<_> =
             unsafe { perigord_x64::frames(machine().exit_sp.get(), 0, frame_size) }.collect();
-        for frame in frames {
+        for (frame, ()) in frames {
             bench.note(frame);
         }
     });

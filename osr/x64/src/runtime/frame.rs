@@ -61,22 +61,24 @@ impl Frame {
 }
 
 /// The frames of one run of generated code, newest first. `frame_size` gives that of the code
-/// which holds a return address, or `None` if no generated code does: there the run ends.
+/// which holds a return address, with anything that is to come with its frame. It gives `None`
+/// if no generated code does: there the run ends.
 ///
 /// # Safety
 /// `exit_sp` is what the context held when this run last called out, and that call has not
 /// returned. `shift` and `frame_size` are right.
-pub unsafe fn frames(
+pub unsafe fn frames<C>(
     exit_sp: usize,
     shift: usize,
-    mut frame_size: impl FnMut(usize) -> Option<u32>,
-) -> impl Iterator<Item = Frame> {
+    mut frame_size: impl FnMut(usize) -> Option<(u32, C)>,
+) -> impl Iterator<Item = (Frame, C)> {
     let mut stack_pointer = exit_sp;
     std::iter::from_fn(move || {
         // SAFETY: `stack_pointer` is that of a stopped frame or of `enter`, both in a call.
         let return_address =
             unsafe { ((stack_pointer - 8).wrapping_add(shift) as *const usize).read() };
-        let base = stack_pointer + frame_size(return_address)? as usize;
+        let (size, code) = frame_size(return_address)?;
+        let base = stack_pointer + size as usize;
         let frame = Frame {
             stack_pointer,
             base,
@@ -84,6 +86,6 @@ pub unsafe fn frames(
             shift,
         };
         stack_pointer = frame.caller_stack_pointer();
-        Some(frame)
+        Some((frame, code))
     })
 }
