@@ -127,6 +127,7 @@ pub enum Binary {
 impl Binary {
     /// The result, or `None` for a division that would fault. Twins test for those first, so a
     /// division must never move above the branches that lead to it.
+    #[inline]
     pub fn evaluate(self, left: u64, right: u64) -> Option<u64> {
         let (a, b) = (left as i64, right as i64);
         let (x, y) = (f64::from_bits(left), f64::from_bits(right));

@@ -4,7 +4,7 @@ use super::Compiler;
 use super::words::{FLOATS, GENERAL, Word, encoding, machine_register};
 use crate::lower::width_of;
 use perigord::lifted::{Binary, Unary};
-use perigord_pe::plan::{Plan, Step};
+use perigord_pe::plan::{Operand, Plan, Step};
 use perigord_x64::Size;
 use perigord_x64::convention::{RAX, RCX, RDX};
 use perigord_x64::ir::{
@@ -70,6 +70,7 @@ impl Compiler<'_> {
         Word::in_register(to)
     }
 
+    #[inline(never)]
     pub(super) fn binary(&mut self, plan: &Plan, step: &Step, op: Binary) -> Word {
         let [left, right] = self.settled_operands(plan, step);
         match op {
@@ -221,18 +222,20 @@ impl Compiler<'_> {
         Word::in_register(to)
     }
 
-    /// Makes the flags tell whether the step's first operand, which is 0 or 1, is 1.
-    pub(super) fn condition(&mut self, plan: &Plan, step: &Step) -> Condition {
-        if let Word::Flags(outcome) = self.operand(plan, step.operands[0]) {
+    /// Makes the flags tell whether an operand, which is 0 or 1, is 1.
+    pub(super) fn condition(&mut self, plan: &Plan, operand: Operand) -> Condition {
+        if let Word::Flags(outcome) = self.operand(plan, operand) {
             return self.path.condition(outcome);
         }
-        let [tested] = self.settled_operands(plan, step);
+        self.settle_flags();
+        let tested = self.operand(plan, operand);
+        self.lock(&[tested]);
         self.compare(Condition::NotEqual, tested, Word::ZERO);
         Condition::NotEqual
     }
 
     pub(super) fn select(&mut self, plan: &Plan, step: &Step) -> Word {
-        let condition = self.condition(plan, step);
+        let condition = self.condition(plan, step.operands[0]);
         let [if_true, if_false] = [1, 2].map(|index| self.operand(plan, step.operands[index]));
         self.lock(&[if_true, if_false]);
         let if_true = self.in_general(if_true);

@@ -12,7 +12,7 @@ use super::path::{Path, RETURNED};
 use super::sites::Exit;
 use super::words::{Region, Word};
 use super::{Compiler, Result};
-use perigord::lifted::Unary;
+use perigord::lifted::{Binary, Unary};
 use perigord_pe::plan::{Action, MOST_SLOTS, Operand, Plan, Slot, SlotSet, Step, StepIndex};
 use perigord_x64::ir::Condition;
 use smallvec::SmallVec;
@@ -126,14 +126,7 @@ impl Compiler<'_> {
                     (Unary::FloatToBits | Unary::BitsToFloat, same) => same,
                     _ => self.unary(plan, step, op),
                 },
-                Action::Binary(op) => {
-                    let (left, right) = (first(self), second(self));
-                    let folded = match (left.bits(), right.bits()) {
-                        (Some(left), Some(right)) => op.evaluate(left, right).map(Word::Number),
-                        _ => simplify(op, left, right),
-                    };
-                    folded.unwrap_or_else(|| self.binary(plan, step, op))
-                }
+                Action::Binary(op) => self.any_binary(plan, step, op),
                 Action::Select => match first(self).bits() {
                     Some(0) => self.operand(plan, step.operands[2]),
                     Some(_) => second(self),
@@ -159,17 +152,18 @@ impl Compiler<'_> {
                     }
                     base => self.load(base, field, kind),
                 },
-                Action::Branch {
-                    targets,
-                    tests_loop,
-                } => {
-                    if let Some(outcome) = first(self).bits() {
+                Action::Branch { comparison, targets, tests_loop } => {
+                    let tested = comparison.map_or(first(self), |op| self.any_binary(plan, step, op));
+                    if let Some(outcome) = tested.bits() {
                         at = targets[usize::from(outcome != 0)];
                         continue;
                     }
+                    let slot = comparison.map_or(step.operands[0], |_| step.result.into());
+                    self.path.slots[usize::from(slot)] = tested;
+                    self.live |= 1 << slot;
                     walk.loops.note_open_test(tests_loop);
                     let earlier = targets[1] < targets[0];
-                    let other = self.split(plan, step, earlier);
+                    let other = self.split(plan, slot, earlier);
                     self.wait(walk, other, targets[usize::from(!earlier)]);
                     (at, limit) = (targets[usize::from(earlier)], self.next_waiting(walk));
                     continue;
@@ -240,6 +234,16 @@ impl Compiler<'_> {
         let path = self.take_path();
         self.wait(walk, path, at);
         Ok(false)
+    }
+
+    #[inline(always)]
+    fn any_binary(&mut self, plan: &Plan, step: &Step, op: Binary) -> Word {
+        let [left, right] = [0, 1].map(|index| self.operand(plan, step.operands[index]));
+        let folded = match (left.bits(), right.bits()) {
+            (Some(left), Some(right)) => op.evaluate(left, right).map(Word::Number),
+            _ => simplify(op, left, right),
+        };
+        folded.unwrap_or_else(|| self.binary(plan, step, op))
     }
 
     /// A step after which the path goes on to the next. Gives its result, or anything if it has none.
@@ -334,21 +338,14 @@ impl Compiler<'_> {
         other
     }
 
-    /// Branches on the step's first operand. The current path goes on with `outcome`.
-    fn split(&mut self, plan: &Plan, step: &Step, outcome: bool) -> Box<Path> {
-        let condition = self.condition(plan, step);
-        let tested = self.operand(plan, step.operands[0]);
-        let mut other = self.fork(
-            if outcome {
-                condition
-            } else {
-                condition.inverted()
-            },
-            step.live,
-        );
+    /// Branches on an operand that is 0 or 1. The current path goes on with `outcome`.
+    fn split(&mut self, plan: &Plan, operand: Operand, outcome: bool) -> Box<Path> {
+        let (condition, live) = (self.condition(plan, operand), self.live);
+        let tested = self.operand(plan, operand);
+        let mut other = self.fork(if outcome { condition } else { condition.inverted() }, live);
         if !matches!(tested, Word::Flags(_)) {
             let if_true = if outcome { &mut self.path } else { &mut other };
-            if_true.learn(step.live, tested, Word::Number(1));
+            if_true.learn(live, tested, Word::Number(1));
         }
         other
     }
@@ -359,7 +356,7 @@ impl Compiler<'_> {
             self.count_outcome(plan, step, outcome != 0);
             return None;
         }
-        let if_false = self.split(plan, step, true);
+        let if_false = self.split(plan, step.operands[0], true);
         self.count_outcome(plan, step, true);
         let if_true = self.take_path();
         self.switch_to(if_false);

@@ -6,6 +6,7 @@ use perigord::lifted::{Field, Width};
 ///
 /// # Safety
 /// The field must be readable.
+#[inline]
 pub(crate) unsafe fn load(base: u64, field: Field) -> u64 {
     let address = base.wrapping_add_signed(field.offset.into());
     // SAFETY: the caller's promise.

@@ -23,14 +23,10 @@ pub(super) const MAX_ATTEMPTS: u32 = 32;
 /// A wait that stands for no compilation at all.
 pub(super) const NEVER: u32 = 1 << 30;
 
-/// What each [`Tier`] saves each time that a node runs, and how many nodes of a large tree do in one
-/// run. These are low for Lua, so that a unit is not credited with more than it has cost.
-const SAVED_SECONDS: [f32; 2] = [2e-9, 0.5e-9];
-const NODES_PER_RUN: u32 = 30;
-/// About what a tier's first compilation takes.
-const SETUP_SECONDS: f32 = 0.005;
-/// The part of a program's run that may go into that on a single core, whatever it saves.
-const SETUP_SHARE: f32 = 0.02;
+/// After how many runs of one small unit each [`Tier`] would have saved the 5 ms or more of its setup.
+const SETUP_RUNS: [u32; 2] = [250_000, 1_000_000];
+/// After how long a run that setup is a small part of it.
+const SETUP_AGE: Duration = Duration::from_millis(300);
 
 /// All counts are of calls and iterations outside optimised code.
 pub(crate) struct Policy {
@@ -94,14 +90,14 @@ impl Policy {
         first.min(optimizing)
     }
 
-    /// How much longer a unit is to wait for `tier`, if at all. If the engine has yet to use that
-    /// tier, `unpaid_setup` gives the size of the unit's tree.
+    /// How much longer a unit is to wait for `tier`, if at all. A tier `is_set_up` once the
+    /// engine has used it.
     pub(super) fn delay(
         &self,
         tier: Tier,
         record: &Record,
         is_loop: bool,
-        unpaid_setup: Option<impl Fn() -> u32>,
+        is_set_up: bool,
     ) -> Option<u32> {
         let (threshold, waited) = (self.threshold(tier, is_loop), record.waited(tier));
         if threshold == NEVER {
@@ -117,7 +113,7 @@ impl Policy {
         let delay = (runs / 2).max(threshold);
         let is_too_early = threshold as f32 * load.factor(Instant::now())
             >= (runs + delay / 2) as f32
-            || unpaid_setup.is_some_and(|nodes| !self.pays_for_setup(tier, runs, nodes));
+            || !is_set_up && !self.pays_for_setup(tier, runs);
         is_too_early.then(|| {
             waited.set((waited.get() + delay).min(NEVER / 2));
             delay
@@ -127,12 +123,10 @@ impl Policy {
     /// A tier's first few compilations need several milliseconds of plans or graphs, which a short
     /// program never wins back. Unless another core can build those, they have to be a small part of
     /// the run so far, or this one unit has to have cost as much.
-    fn pays_for_setup(&self, tier: Tier, runs: u32, nodes: impl Fn() -> u32) -> bool {
-        let saved =
-            || SAVED_SECONDS[tier as usize] * nodes().min(NODES_PER_RUN) as f32 * runs as f32;
+    fn pays_for_setup(&self, tier: Tier, runs: u32) -> bool {
         Pool::of_process().has_spare_core
-            || self.started.elapsed().as_secs_f32() * SETUP_SHARE >= SETUP_SECONDS
-            || saved() >= SETUP_SECONDS
+            || runs >= SETUP_RUNS[tier as usize]
+            || self.started.elapsed() >= SETUP_AGE
     }
 
     /// Counts time that compiling for `tier` has cost the guest.

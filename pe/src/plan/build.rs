@@ -2,7 +2,7 @@
 
 use super::slots::{Around, Slots, chain, values_in};
 use super::{
-    Action, Call, Loop, MOST_SLOTS, MethodState, Operand, Plan, SlotSet, Source, State, Step,
+    Action, Call, Loop, MOST_SLOTS, MethodState, Operand, Plan, Short, Slot, SlotSet, Source, State, Step,
     StepIndex,
 };
 use crate::cache::{Analyses, CachedGraph, declared_stamps, translate};
@@ -234,11 +234,12 @@ impl PlanBuilder<'_> {
             Terminator::Branch {
                 if_true, if_false, ..
             } => Action::Branch {
+                comparison: None,
                 targets: [if_false, if_true].map(|it| cached.ranks[it]),
                 tests_loop: segment.loop_end.is_some(),
             },
             Terminator::Return(ref values) => {
-                Action::Return(values.iter().map(|&it| self.operand(it)).collect())
+                Action::Return(Vec::from_iter(values.iter().map(|&it| self.operand(it))).into())
             }
             Terminator::Deoptimize(_, snapshot) => Action::Trap(Box::new(self.state_at(snapshot))),
         };
@@ -246,11 +247,29 @@ impl PlanBuilder<'_> {
             Action::Branch { .. } => terminator.args(),
             _ => &[],
         };
-        self.jumps.push((self.steps.len(), rank));
         self.push(action, live, condition, None);
+        self.fuse_comparison(rank);
+        self.jumps.push((self.steps.len() - 1, rank));
     }
 
-    fn copies(&mut self, target: Block, passed: &[Value]) -> Box<[(u8, Operand)]> {
+    /// Makes one step of a block's branch and of the comparison before it, if nothing else uses that.
+    fn fuse_comparison(&mut self, rank: usize) {
+        let start = self.starts[rank] as usize;
+        let [.., compare, branch] = &self.steps[start..] else {
+            return;
+        };
+        let (&Action::Binary(op), &Action::Branch { targets, tests_loop, .. }) = (&compare.action, &branch.action) else {
+            return;
+        };
+        let later = targets.map(|target| self.live_at(target as usize));
+        if branch.operands[0] == compare.result.into() && (later[0] | later[1]) >> compare.result & 1 == 0 {
+            self.steps.pop();
+            let fused = self.steps.last_mut().expect("the comparison is left");
+            fused.action = Action::Branch { comparison: Some(op), targets, tests_loop };
+        }
+    }
+
+    fn copies(&mut self, target: Block, passed: &[Value]) -> Short<(Slot, Operand), 3> {
         let mut copies = Vec::new();
         for (&parameter, &value) in self.cached.graph.blocks[target].params.iter().zip(passed) {
             if let Some(slot) = self.slots.of(parameter)

@@ -14,6 +14,7 @@ use hashbrown::HashMap;
 use perigord::lifted::{
     Binary, Callee, Field, Function, Kind, Method, PollSite, Position, Reg, Unary,
 };
+use smallvec::SmallVec;
 use std::sync::{LazyLock, OnceLock, PoisonError, RwLock};
 
 /// The most slots that a plan has. A method that needs more is called natively.
@@ -36,7 +37,7 @@ pub struct Plan {
     /// The method. Its small callees are inlined.
     pub method: &'static Method,
     /// The slot of each argument that is used.
-    pub parameters: Box<[Option<Slot>]>,
+    pub parameters: SmallVec<[Option<Slot>; 16]>,
     /// How the interpreter would start it. It reads only those slots.
     pub entry: State,
     /// A walk starts at the first.
@@ -103,8 +104,12 @@ pub enum Action {
     /// Its arguments are the unit, the address and the number of the values, and the call counter.
     CallGuest(Box<Call>),
     /// Copies each operand to its slot, all at once, and goes to a later step.
-    Jump(StepIndex, Box<[(Slot, Operand)]>),
+    Jump(StepIndex, Short<(Slot, Operand), 3>),
+    /// Tests its first operand or, with a `comparison`, the outcome of that for its first two. That
+    /// outcome then goes to its result's slot, which no later step reads.
     Branch {
+        /// The operation of a step that has been fused with this one.
+        comparison: Option<Binary>,
         /// For false, and for true.
         targets: [StepIndex; 2],
         /// Whether this is the test at the head of the innermost loop.
@@ -113,7 +118,7 @@ pub enum Action {
     LoopHead(Loop),
     /// Where the back edges of the loop with this head meet. The same slots are live at both.
     LoopEnd(StepIndex),
-    Return(Box<[Operand]>),
+    Return(Short<Operand, 6>),
     Unreachable,
 }
 
@@ -125,6 +130,37 @@ impl Action {
             self,
             Action::Call(_) | Action::CallGuest(_) | Action::LoopHead(_) | Action::LoopEnd(_)
         )
+    }
+}
+
+/// A list that lies in its step if it has at most `N` items. Compiling waits mostly for memory, so
+/// what a step needs is kept in it.
+pub enum Short<T, const N: usize> {
+    /// How many of these are items.
+    Inline(u8, [T; N]),
+    /// A longer one. It is boxed twice so that a step need not hold its length.
+    Boxed(Box<Box<[T]>>),
+}
+
+impl<T: Copy + Default, const N: usize> From<Vec<T>> for Short<T, N> {
+    fn from(items: Vec<T>) -> Self {
+        let item = |index| items.get(index).copied().unwrap_or_default();
+        match items.len() <= N {
+            true => Short::Inline(items.len() as u8, std::array::from_fn(item)),
+            false => Short::Boxed(Box::new(items.into())),
+        }
+    }
+}
+
+impl<T, const N: usize> std::ops::Deref for Short<T, N> {
+    type Target = [T];
+
+    #[inline(always)]
+    fn deref(&self) -> &[T] {
+        match self {
+            Short::Inline(length, items) => &items[..N.min(usize::from(*length))],
+            Short::Boxed(items) => items,
+        }
     }
 }
 
@@ -144,9 +180,9 @@ pub struct Call {
     /// For a guest call, the function that makes it in the interpreter.
     pub callee: Callee,
     /// Each argument, with the kind that its type gives it.
-    pub arguments: Box<[(Operand, Kind)]>,
+    pub arguments: SmallVec<[(Operand, Kind); 8]>,
     /// The slot of each result that is used, and the kind of each.
-    pub results: Box<[(Option<Slot>, Kind)]>,
+    pub results: SmallVec<[(Option<Slot>, Kind); 5]>,
     /// The slots that are needed after it or to stop in it, its results aside.
     pub kept: SlotSet,
     /// The callers while it runs. A call that can neither fail nor invalidate code has none.
