@@ -118,6 +118,7 @@ impl Jit {
 
     /// Limits the bytes of machine code that the engine keeps. What does not fit is interpreted, and
     /// is tried again later: code is freed once the collector has found its function dead.
+    /// The first tier stops at half of the limit.
     pub fn max_code(mut self, bytes: usize) -> Jit {
         self.max_code = Some(bytes);
         self

@@ -36,7 +36,7 @@ pub(crate) enum Stop<'a> {
 }
 
 /// Where a stopped frame has a value.
-#[derive(Clone, Copy)]
+#[derive(Clone, Copy, PartialEq)]
 pub(crate) enum Located {
     Constant(u64),
     /// It is an address within an object whose memory is missing or out of date.

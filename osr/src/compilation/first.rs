@@ -49,7 +49,9 @@ impl Runtime {
                 }
                 (Attempt::Waiting, 0)
             }
-            Outcome::Compiled(compiled) if !self.has_room_for(compiled.bytes.len()) => {
+            Outcome::Compiled(compiled)
+                if !self.has_room_for(Tier::First, compiled.bytes.len()) =>
+            {
                 (Attempt::NoRoom, 0)
             }
             Outcome::Compiled(compiled) => {
@@ -63,7 +65,7 @@ impl Runtime {
         let (statistics, time) = (&self.statistics, start.elapsed());
         if let Attempt::Installed(_) = attempt {
             let time = time - planning_time;
-            self.policy.charge(Tier::First, time);
+            self.policy.charge(Tier::First, unit, time);
             statistics.add_first_tier(time, planning_time);
             statistics.first_tier_compilations.increment();
             statistics.first_tier_nodes.add(nodes.into());

@@ -185,7 +185,8 @@ impl Runtime {
         let evaluated = self.evaluate_within_budget(root, inlining_budget);
         let evaluation_time = start.elapsed();
         self.statistics.add_evaluation(evaluation_time);
-        self.policy.charge(Tier::Optimizing, evaluation_time);
+        self.policy
+            .charge(Tier::Optimizing, unit_of(root).0, evaluation_time);
         let evaluated = evaluated?;
         let map = || SourceMap::new(root, &evaluated);
         if let Some((problem, origin)) = assertions::find_failure(&evaluated.graph) {
@@ -286,7 +287,7 @@ impl Runtime {
         };
         code.job.take();
         let generated = outcome?;
-        if !self.has_room_for(generated.compiled.bytes.len()) {
+        if !self.has_room_for(Tier::Optimizing, generated.compiled.bytes.len()) {
             self.discard(&code, || "the code cache is full".into());
             return Ok(false);
         }
@@ -294,10 +295,12 @@ impl Runtime {
         Ok(true)
     }
 
-    /// Whether the code cache can take so many more bytes. Counts a refusal if not.
-    fn has_room_for(&self, bytes: usize) -> bool {
+    /// Whether the code cache can take so many more bytes for `tier`. Counts a refusal if not.
+    fn has_room_for(&self, tier: Tier, bytes: usize) -> bool {
+        // First-tier code comes first and is larger, so it must not take all the room.
+        let parts = if tier == Tier::First { 2 } else { 1 };
         let needed = self.registry.live_bytes() + bytes;
-        let is_full = self.options.max_code.is_some_and(|limit| needed > limit);
+        let is_full = (self.options.max_code).is_some_and(|limit| needed > limit / parts);
         self.statistics.code_cache_refusals.add(is_full.into());
         !is_full
     }
@@ -344,7 +347,7 @@ impl Runtime {
             1
         };
         self.policy
-            .charge(Tier::Optimizing, generation_time / share);
+            .charge(Tier::Optimizing, &code.unit, generation_time / share);
         let time = summary.evaluation_time + generation_time;
         statistics.add_generation(generation_time, time);
         statistics.compilations.increment();

@@ -8,10 +8,11 @@
 #![allow(unsafe_code)]
 
 use super::stopped::{Datum, Stopped};
-use crate::code::{Contents, MethodState};
+use crate::code::{Contents, MethodState, Stop};
 use crate::interpreter::memory;
 use crate::roots::{Content, Live, live_in};
 use crate::runtime::Runtime;
+use hashbrown::HashSet;
 use perigord::heap::Trace;
 use perigord::hook::{FrameHeader, Unit, Words};
 use perigord::stack::StackTracer;
@@ -34,7 +35,7 @@ impl Content for Datum {
 impl Runtime {
     /// See [`Compiler::trace_segment`](perigord::hook::Compiler::trace_segment).
     pub(crate) fn trace_frames(&self, exit_sp: usize, stack: &mut StackTracer) {
-        let view = stack.view();
+        let (view, mut traced_sites) = (stack.view(), HashSet::new());
         for (frame, code) in self.frames(exit_sp, view) {
             code.trace(stack.heap());
             stack.charge(FRAME_COST);
@@ -46,7 +47,14 @@ impl Runtime {
                 traced: SmallVec::new(),
             };
             stopped.activations().for_each(|frame| map.frame(frame));
-            stopped.methods().for_each(|method| map.method(method));
+            let Stop::First(snapshot) = stopped.stop else {
+                stopped.methods().for_each(|method| map.method(method));
+                continue;
+            };
+            snapshot.holders().for_each(|method| map.method(method));
+            if traced_sites.insert(frame.return_address) {
+                (snapshot.constants.iter()).for_each(|&address| stack.trace_word(address));
+            }
         }
     }
 }

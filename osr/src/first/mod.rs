@@ -20,11 +20,13 @@ mod path;
 mod registers;
 mod roots;
 mod sites;
+mod snapshot;
 mod walk;
 mod words;
 
 pub(crate) use roots::frame_bytes;
-pub(crate) use sites::{Exit, Sites, Snapshot, Why};
+pub(crate) use sites::{Exit, Sites, Why};
+pub(crate) use snapshot::Snapshot;
 
 use crate::deopt::Speculations;
 use crate::host;
@@ -42,9 +44,9 @@ use std::time::Duration;
 use words::{FLOATS, GENERAL, Register, Registers, Word};
 
 /// How many calls may be inlined and rounds be unrolled, at first and for each node of the tree.
-/// Lua's nodes take about 4 each. What lies beyond is called natively, or becomes a real loop.
-const FREE_WORK: u32 = 4000;
-const WORK_PER_NODE: u32 = 100;
+/// Lua's nodes take 3 to 6 each. What lies beyond is called natively, or becomes a real loop.
+const FREE_WORK: u32 = 2400;
+const WORK_PER_NODE: u32 = 12;
 
 /// How much code a node takes, so that buffers seldom grow.
 const BYTES_PER_NODE: usize = 128;

@@ -4,9 +4,9 @@
 //! A [`Snapshot`] is unpacked from them when a frame is first found there.
 
 use super::roots::GuestFrame;
+use super::snapshot::Snapshot;
 use super::words::{Place, Region, Word, encoding, is_float};
-use crate::code::{Located, MethodState};
-use perigord::lifted::{Method, Position, Reg};
+use crate::code::Located;
 use perigord_pe::graph::Value;
 use perigord_pe::plan::{Source, State};
 use perigord_x64::convention::{ENTRY_COUNT, PATCH_BYTES, RESULTS};
@@ -260,14 +260,8 @@ impl Sites {
         let own_frame = (!self.frame.is_parents()).then(|| add(self.address(Place::frame(0))));
         let older = |&index: &usize| self.areas[index].1.get();
         let areas = std::iter::successors(innermost.newest_area.get(), older);
-        Snapshot {
-            why: site.why,
-            areas: areas.map(|index| self.areas[index].0.clone()).collect(),
-            methods,
-            values,
-            own_frame,
-            results,
-        }
+        let areas = areas.map(|index| self.areas[index].0.clone()).collect();
+        Snapshot::new(site.why, methods, values, own_frame, results, areas)
     }
 
     fn locate(&self, Packed(packed): Packed, carried: &[Packed]) -> Located {
@@ -334,41 +328,4 @@ fn in_register(register: u8) -> Located {
         false => perigord_x64::Place::Register(register),
     };
     Located::At(location(place, 0))
-}
-
-/// A method, its position, and its live registers.
-type InProgress = (&'static Method, Position, Vec<(Reg, Value)>);
-
-/// All that is needed to read a first-tier frame at one site, and to go on in the interpreter.
-pub(crate) struct Snapshot {
-    pub(crate) why: Why,
-    /// The stack memory that may be in use, as offsets from the stack pointer.
-    pub(crate) areas: Vec<Range<u32>>,
-    /// The results of the call, once it has returned.
-    pub(crate) results: Option<Vec<Value>>,
-    /// The guest frame, unless it is a loop's parent's.
-    pub(crate) own_frame: Option<Value>,
-    /// Innermost first.
-    methods: Vec<InProgress>,
-    values: Vec<Located>,
-}
-
-impl Snapshot {
-    /// The methods in progress, innermost first. It is the outermost that has entered the frame.
-    pub(crate) fn methods(&self) -> impl Iterator<Item = MethodState<'_>> {
-        let numbered = (1..).zip(&self.methods);
-        numbered.map(|(depth, &(method, position, ref registers))| MethodState {
-            method,
-            position,
-            registers,
-            frames: match depth == self.methods.len() {
-                true => self.own_frame.as_slice(),
-                false => &[],
-            },
-        })
-    }
-
-    pub(crate) fn locate(&self, value: Value) -> Located {
-        self.values[value.as_u32() as usize]
-    }
 }

@@ -99,9 +99,8 @@ impl Compiler<'_> {
 
     fn wait(&mut self, walk: &Walk, mut path: Box<Path>, at: StepIndex) {
         path.at = at;
-        let behind = self.waiting[walk.first..].iter().rev();
-        let behind = behind.take_while(|other| other.at < at).count();
-        self.waiting.insert(self.waiting.len() - behind, path);
+        let ahead = self.waiting[walk.first..].partition_point(|other| other.at >= at);
+        self.waiting.insert(walk.first + ahead, path);
     }
 
     /// Takes the current path from the step `at` until it ends or has to wait. It `is_last` if no
@@ -152,8 +151,13 @@ impl Compiler<'_> {
                     }
                     base => self.load(base, field, kind),
                 },
-                Action::Branch { comparison, targets, tests_loop } => {
-                    let tested = comparison.map_or(first(self), |op| self.any_binary(plan, step, op));
+                Action::Branch {
+                    comparison,
+                    targets,
+                    tests_loop,
+                } => {
+                    let tested =
+                        comparison.map_or(first(self), |op| self.any_binary(plan, step, op));
                     if let Some(outcome) = tested.bits() {
                         at = targets[usize::from(outcome != 0)];
                         continue;
@@ -342,7 +346,14 @@ impl Compiler<'_> {
     fn split(&mut self, plan: &Plan, operand: Operand, outcome: bool) -> Box<Path> {
         let (condition, live) = (self.condition(plan, operand), self.live);
         let tested = self.operand(plan, operand);
-        let mut other = self.fork(if outcome { condition } else { condition.inverted() }, live);
+        let mut other = self.fork(
+            if outcome {
+                condition
+            } else {
+                condition.inverted()
+            },
+            live,
+        );
         if !matches!(tested, Word::Flags(_)) {
             let if_true = if outcome { &mut self.path } else { &mut other };
             if_true.learn(live, tested, Word::Number(1));

@@ -1,7 +1,7 @@
 //! Machine code, and what the runtime needs to know of the places where it can stop.
 
 use perigord_pe::graph::{Inst, Reason, Snapshot, Value};
-use perigord_x64::convention::{LARGE_FRAME, PATCH_BYTES};
+use perigord_x64::convention::PATCH_BYTES;
 use perigord_x64::{Annotations, Location};
 use std::ops::Range;
 
@@ -108,13 +108,6 @@ impl Compiled {
             .iter()
             .filter(|site| matches!(site.kind, SiteKind::Call(_)));
         calls.map(|site| site.offset)
-    }
-
-    /// Whether Rust code at `stack_pointer` may enter. A function with a large frame checks this
-    /// too, and goes to the interpreter entry if not, whose handler must then not enter it again.
-    pub fn fits(&self, stack_pointer: usize, stack_limit: usize) -> bool {
-        self.frame_size <= LARGE_FRAME
-            || stack_pointer.saturating_sub((self.frame_size + LARGE_FRAME) as usize) >= stack_limit
     }
 
     /// The instruction of the graph that the code at `offset` belongs to, if marks were kept.

@@ -20,6 +20,9 @@ const MISMATCHES_TO_WIDEN: u32 = 3;
 /// function around it, which will start again soon.
 const SHORT_LOOP: u32 = 200;
 
+/// One that has started fewer times than this may never again, so the loop does not wait for it.
+const REGULAR_PARENT: u32 = 16;
+
 /// How often it waits for that, each time twice as long. An average may hide one very long run.
 const MOST_DEFERRALS: u8 = 6;
 
@@ -59,17 +62,15 @@ impl Runtime {
         }
         let defer_to = |parent: Heat| {
             let is_short = unit.iterations.get() / SHORT_LOOP < parent.runs().saturating_sub(1);
-            let parent_record = Record::of(parent.unit);
-            let is_first_time = record.deferrals.get() == 0;
-            if is_short
-                && is_first_time
-                && parent_record.attempts(Tier::Optimizing) == 0
-                && parent_record.code(Tier::Optimizing).is_none()
-            {
+            let parents = Record::of(parent.unit);
+            if !is_short || parents.attempts(Tier::Optimizing) > 0 || parents.is_abandoned.get() {
+                return false;
+            }
+            if record.deferrals.get() == 0 && parents.code(Tier::Optimizing).is_none() {
                 parent.review_in(0);
                 parent.unit.countdown.set(0);
             }
-            is_short && !parent_record.is_abandoned.get()
+            parent.runs() >= REGULAR_PARENT
         };
         let (function, mut defers) = (host::function_of(frame), None);
         let mut to_loop = |outer: &Unit| defers = Some(defer_to(Heat::of(outer, true)));

@@ -17,7 +17,7 @@ pub(crate) use policy::Policy;
 pub(crate) use record::Record;
 
 use crate::code::{Code, Specialization};
-use crate::compilation::Attempt;
+use crate::compilation::{Attempt, on_own_stack};
 use crate::runtime::Runtime;
 use crate::{EventKind, entry};
 use perigord::heap::Gc;
@@ -168,7 +168,14 @@ impl Runtime {
 
     /// A unit has waited for `tier` as long as it was told to. Gives how much longer it is to, if at all.
     fn delay(&self, tier: Tier, record: &Record, heat: Heat) -> Option<u32> {
-        (self.policy).delay(tier, record, heat.is_loop, self.pipeline.has_used(tier))
+        let nodes = || on_own_stack(|| (heat.unit.class.size)(heat.unit)).unwrap_or(u32::MAX);
+        (self.policy).delay(
+            tier,
+            record,
+            heat.is_loop,
+            self.pipeline.has_used(tier),
+            nodes,
+        )
     }
 
     /// Has the profiler, if there is one, count what `work` takes as the compiler's time.

@@ -8,12 +8,16 @@ use super::load::Load;
 use super::record::Record;
 use crate::Jit;
 use crate::compilation::Pool;
+use perigord::hook::Unit;
 use perigord::lifted::Tier;
 use std::cell::RefCell;
 use std::time::{Duration, Instant};
 
 /// Calls and iterations that make a function worth optimising.
-const THRESHOLD: u32 = 2000;
+const THRESHOLD: u32 = 8000;
+/// Where compilation is synchronous, so that a short run shows what a long one would get, and where
+/// the time until then is spent in the interpreter.
+const EARLY_THRESHOLD: u32 = 2000;
 /// The first tier takes it after this fraction of them.
 const FIRST_TIER_DIVISOR: u32 = 16;
 /// With `--stress=compile`: enough for nodes to have specialised once.
@@ -23,8 +27,15 @@ pub(super) const MAX_ATTEMPTS: u32 = 32;
 /// A wait that stands for no compilation at all.
 pub(super) const NEVER: u32 = 1 << 30;
 
+/// By [`Tier`], the share of recent time in its compiler that doubles its threshold.
+const DOUBLING_SHARES: [f32; 2] = [0.02, 0.03];
 /// After how many runs of one small unit each [`Tier`] would have saved the 5 ms or more of its setup.
 const SETUP_RUNS: [u32; 2] = [250_000, 1_000_000];
+/// The nodes of such a unit. A smaller one, such as the call of a builtin, has to run more often.
+const SMALL_UNIT: u32 = 6;
+/// A unit is not compiled again until so many times what its last compilation took have passed.
+/// That bounds the share of a unit whose cost the thresholds misjudge.
+const PAYBACK: u32 = 8;
 /// After how long a run that setup is a small part of it.
 const SETUP_AGE: Duration = Duration::from_millis(300);
 
@@ -41,21 +52,17 @@ pub(crate) struct Policy {
     random: Option<RefCell<fastrand::Rng>>,
 }
 
-fn tuned(name: &str, default: u32) -> u32 {
-    std::env::var(name)
-        .ok()
-        .and_then(|it| it.parse().ok())
-        .unwrap_or(default)
-}
-
 impl Policy {
     pub(crate) fn new(options: &Jit, seed: u64) -> Policy {
-        let usual = match options.stress_compilation {
-            true => STRESS_THRESHOLD,
-            false => tuned("T2", THRESHOLD),
+        let usual = if options.stress_compilation {
+            STRESS_THRESHOLD
+        } else if options.is_synchronous() || options.without_first_tier {
+            EARLY_THRESHOLD
+        } else {
+            THRESHOLD
         };
         let threshold = options.threshold.unwrap_or(usual).min(NEVER / 2);
-        let first = tuned("T1", (threshold / FIRST_TIER_DIVISOR).max(1));
+        let first = (threshold / FIRST_TIER_DIVISOR).max(1);
         let adapts = options.threshold.is_none() && !options.is_synchronous();
         let is_on = |is_off: bool| !is_off && !options.is_disabled;
         Policy {
@@ -64,10 +71,7 @@ impl Policy {
                 is_on(options.without_optimizing_tier).then_some(threshold),
             ],
             polling_step: (threshold / 16).max(1),
-            loads: adapts.then(|| {
-                [tuned("L1", 60), tuned("L2", 60)]
-                    .map(|it| Load::new(Instant::now(), it as f32 / 1000.0))
-            }),
+            loads: adapts.then(|| DOUBLING_SHARES.map(|share| Load::new(Instant::now(), share))),
             started: Instant::now(),
             random: (options.stress_tiers).then(|| fastrand::Rng::with_seed(seed).into()),
         }
@@ -98,6 +102,7 @@ impl Policy {
         record: &Record,
         is_loop: bool,
         is_set_up: bool,
+        nodes: impl Fn() -> u32,
     ) -> Option<u32> {
         let (threshold, waited) = (self.threshold(tier, is_loop), record.waited(tier));
         if threshold == NEVER {
@@ -109,11 +114,14 @@ impl Policy {
                 .then(|| random.u32(1..=self.polling_step.max(8)));
         }
         let load = &self.loads.as_ref()?[tier as usize];
-        let runs = threshold + waited.get();
+        let (runs, now) = (threshold + waited.get(), Instant::now());
         let delay = (runs / 2).max(threshold);
-        let is_too_early = threshold as f32 * load.factor(Instant::now())
-            >= (runs + delay / 2) as f32
-            || !is_set_up && !self.pays_for_setup(tier, runs);
+        let is_too_early = threshold as f32 * load.factor(now) >= (runs + delay / 2) as f32
+            || record
+                .paid_off_at(tier)
+                .get()
+                .is_some_and(|then| now < then)
+            || !is_set_up && !self.pays_for_setup(tier, runs, nodes);
         is_too_early.then(|| {
             waited.set((waited.get() + delay).min(NEVER / 2));
             delay
@@ -123,21 +131,30 @@ impl Policy {
     /// A tier's first few compilations need several milliseconds of plans or graphs, which a short
     /// program never wins back. Unless another core can build those, they have to be a small part of
     /// the run so far, or this one unit has to have cost as much.
-    fn pays_for_setup(&self, tier: Tier, runs: u32) -> bool {
+    fn pays_for_setup(&self, tier: Tier, runs: u32, nodes: impl Fn() -> u32) -> bool {
         Pool::of_process().has_spare_core
             || runs >= SETUP_RUNS[tier as usize]
+                && (runs / SETUP_RUNS[tier as usize]).saturating_mul(nodes()) >= SMALL_UNIT
             || self.started.elapsed() >= SETUP_AGE
     }
 
-    /// Counts time that compiling for `tier` has cost the guest.
-    pub(crate) fn charge(&self, tier: Tier, time: Duration) {
+    /// Counts time that compiling a unit for `tier` has cost the guest.
+    pub(crate) fn charge(&self, tier: Tier, unit: &Unit, time: Duration) {
         if let Some(loads) = &self.loads {
             loads[tier as usize].add(time);
+            let (now, paid_off_at) = (Instant::now(), Record::of(unit).paid_off_at(tier));
+            let from = paid_off_at.get().map_or(now, |then| then.max(now));
+            paid_off_at.set(Some(from + time * PAYBACK));
         }
     }
 
     /// How long to wait after a unit's code of `tier` has been discarded for the `attempts`th time.
     pub(super) fn backoff(&self, tier: Tier, attempts: u32) -> u32 {
+        if let Some(random) = &self.random {
+            return random
+                .borrow_mut()
+                .u32(1..=attempts.saturating_mul(4).min(NEVER - 1));
+        }
         let first = f64::from(self.threshold(tier, false) / 2).max(2.0);
         (first * growth(tier, attempts)).min(f64::from(NEVER - 1)) as u32
     }

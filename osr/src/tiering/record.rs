@@ -9,6 +9,7 @@ use perigord::hook::Unit;
 use perigord::lifted::Tier;
 use perigord_pe::evaluator::Root;
 use std::cell::{Cell, RefCell};
+use std::time::Instant;
 
 /// A collector cell that its unit keeps alive, made when the compiler is first asked about the unit.
 pub(crate) struct Record {
@@ -37,6 +38,8 @@ struct TierRecord {
     attempts: Cell<u32>,
     /// How many runs beyond its threshold the next has been made to wait.
     waited: Cell<u32>,
+    /// The time before which there is to be no next one.
+    paid_off_at: Cell<Option<Instant>>,
 }
 
 impl Record {
@@ -96,6 +99,10 @@ impl Record {
 
     pub(super) fn waited(&self, tier: Tier) -> &Cell<u32> {
         &self.tiers[tier as usize].waited
+    }
+
+    pub(super) fn paid_off_at(&self, tier: Tier) -> &Cell<Option<Instant>> {
+        &self.tiers[tier as usize].paid_off_at
     }
 
     /// Counts a compilation that has come to nothing, and gives how many have.

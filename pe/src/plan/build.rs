@@ -2,8 +2,8 @@
 
 use super::slots::{Around, Slots, chain, values_in};
 use super::{
-    Action, Call, Loop, MOST_SLOTS, MethodState, Operand, Plan, Short, Slot, SlotSet, Source, State, Step,
-    StepIndex,
+    Action, Call, Loop, MOST_SLOTS, MethodState, Operand, Plan, Short, Slot, SlotSet, Source,
+    State, Step, StepIndex,
 };
 use crate::cache::{Analyses, CachedGraph, declared_stamps, translate};
 use crate::graph::{Block, FrameState, Graph, Inst, Op, Snapshot, Terminator, Value};
@@ -258,14 +258,28 @@ impl PlanBuilder<'_> {
         let [.., compare, branch] = &self.steps[start..] else {
             return;
         };
-        let (&Action::Binary(op), &Action::Branch { targets, tests_loop, .. }) = (&compare.action, &branch.action) else {
+        let (
+            &Action::Binary(op),
+            &Action::Branch {
+                targets,
+                tests_loop,
+                ..
+            },
+        ) = (&compare.action, &branch.action)
+        else {
             return;
         };
         let later = targets.map(|target| self.live_at(target as usize));
-        if branch.operands[0] == compare.result.into() && (later[0] | later[1]) >> compare.result & 1 == 0 {
+        if branch.operands[0] == compare.result.into()
+            && (later[0] | later[1]) >> compare.result & 1 == 0
+        {
             self.steps.pop();
             let fused = self.steps.last_mut().expect("the comparison is left");
-            fused.action = Action::Branch { comparison: Some(op), targets, tests_loop };
+            fused.action = Action::Branch {
+                comparison: Some(op),
+                targets,
+                tests_loop,
+            };
         }
     }
 

@@ -18,9 +18,11 @@ fn check(name: &str, modes: &[&str]) {
         let jit = match mode {
             "no-jit" => None,
             "compile" => Some(Jit::new().stress_compilation(true)),
+            "first" | "first gc" => Some(eager().optimizing_tier(false)),
+            "tiers" => Some(eager().stress_tiers(true)),
             _ => Some(eager().stress_deoptimization(mode == "deopt")),
         };
-        let builder = Engine::<LuaLanguage>::builder().gc_stress(mode == "gc");
+        let builder = Engine::<LuaLanguage>::builder().gc_stress(mode.ends_with("gc"));
         // A program that waits for a collection must fail rather than hang.
         let builder = builder.max_time(Duration::from_secs(300));
         let run = Run::observe(builder, jit, LuaLanguage::create, |lua| {
@@ -29,7 +31,11 @@ fn check(name: &str, modes: &[&str]) {
         assert_eq!(run.transcript(), expected, "{mode}");
         if mode != "no-jit" {
             assert_eq!(run.count("bailouts"), 0, "{mode}: {}", run.log());
-            let entries = run.count("compiled_entries") + run.count("osr_entries");
+            assert_eq!(run.count("first_tier_bailouts"), 0, "{mode}: {}", run.log());
+            let entries = match mode.starts_with("first") {
+                true => run.count("first_tier_entries"),
+                false => run.count("compiled_entries") + run.count("osr_entries"),
+            };
             assert!(entries > 0, "{mode}: no compiled code ran");
         }
     }
@@ -39,7 +45,7 @@ macro_rules! programs {
     ($($name:ident)*) => {$(
         #[test]
         fn $name() {
-            check(stringify!($name), &["no-jit", "eager", "compile", "deopt", "gc"]);
+            check(stringify!($name), &["no-jit", "eager", "compile", "deopt", "gc", "first gc", "tiers"]);
         }
     )*};
 }
@@ -50,5 +56,5 @@ programs!(late_events late_modes messages numeric_for tables);
 /// It makes hundreds of compilations, so it leaves out the modes that add least.
 #[test]
 fn operators() {
-    check("operators", &["no-jit", "eager"]);
+    check("operators", &["no-jit", "eager", "first"]);
 }

@@ -4,6 +4,7 @@ mod benchmarks;
 mod containment;
 mod deoptimization;
 mod evaluation;
+mod first_tier;
 mod fuzz;
 mod invalidation;
 mod lua_loops;

@@ -1,6 +1,6 @@
 //! What gets compiled, and when.
 
-use crate::support::{check, eager};
+use crate::support::{check, check_with, eager};
 use perigord::{CapturedOutput, Engine, Launch, Source};
 use perigord_osr::Jit;
 use perigord_sl::Sl;
@@ -8,7 +8,8 @@ use std::time::{Duration, Instant};
 
 #[test]
 fn loops_count_towards_their_function() {
-    let run = check(
+    let run = check_with::<Sl>(
+        eager().first_tier(false),
         "function count() { i = 0; while (i < 15) { i = i + 1; } return i; }
          function main() { println(count() + count() + count() + count()); }",
     );

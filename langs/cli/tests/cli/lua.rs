@@ -172,3 +172,49 @@ fn perigord_runs_lua_in_every_mode() {
             .stdout("10893\ta.lua\n");
     }
 }
+
+#[test]
+fn engine_options_come_from_the_environment() {
+    let folder = Folder::with("local sum = 0 for i = 1, 50000 do sum = sum + i end print(sum)");
+    let run = |options: &str, arguments: &[&str]| {
+        folder
+            .command(LUA, arguments)
+            .env("PERIGORD_OPTIONS", options)
+            .assert()
+    };
+    for (options, expected) in [
+        ("--tiers=first", [true, false]),
+        ("--tiers=optimizing", [false, true]),
+        ("--tiers first,optimising", [true, true]),
+        ("--no-jit", [false, false]),
+    ] {
+        let options = format!(" {options}  --sync-compile\t--stats=counters.json");
+        run(&options, &["a.lua"])
+            .success()
+            .stdout("1250025000\n")
+            .stderr("");
+        let counters = std::fs::read(folder.0.path().join("counters.json")).unwrap();
+        let counters: serde_json::Value = serde_json::from_slice(&counters).unwrap();
+        let has_run =
+            ["first_tier_entries", "osr_entries"].map(|key| counters[key].as_u64() > Some(0));
+        assert_eq!(has_run, expected, "{options}");
+    }
+    run("", &["a.lua"]).success().stdout("1250025000\n");
+    run("--nonsense", &["-E", "a.lua"]).success();
+    for (options, message) in [
+        (
+            "--nonsense",
+            "PERIGORD_OPTIONS: unexpected argument '--nonsense'",
+        ),
+        ("--tiers=third", "possible values: first, optimizing"),
+        ("--tiers=first --no-jit", "cannot be used with"),
+        ("--stats=missing/counters.json", "missing/counters.json"),
+    ] {
+        assert_fails(run(options, &["a.lua"]).stdout(""), 1, message);
+    }
+    assert_fails(
+        run("--max-time=50ms", &["-e", "while true do end"]),
+        1,
+        "time limit",
+    );
+}

@@ -285,3 +285,30 @@ fn the_perf_map_names_compiled_code() {
         ]
     );
 }
+
+#[test]
+fn the_reports_know_the_first_tier() {
+    let program = "local function spin(n)\n local x = 0\n for i = 1, n do x = (x + i) % 7 end\n return x\nend\nspin(tonumber(...))";
+    let folder = Folder::with("a.lua", program);
+    (folder.run("explain --tiers=first a.lua 5000"))
+        .is(0, "", "Only the first tier took these")
+        .says("OSR loop (a.lua:3): ");
+    (folder.run("explain a.lua 50000")).is(
+        0,
+        "",
+        "OSR loop (a.lua:3) ended compiled\n    first tier: ",
+    );
+    (folder.run("run --tiers=first --sync-compile --trace=compile --dump=out a.lua 5000")).is(
+        0,
+        "",
+        "[compile] OSR loop (a.lua:3): first tier: ",
+    );
+    let code = std::fs::read_to_string(folder.path().join("out/first-0001-loop.00-code.asm"));
+    assert!(code.unwrap().contains("leave"));
+    (folder.run("run --tiers=first --sync-compile --profile=p.txt a.lua 30000000")).is(0, "", "");
+    let folded = std::fs::read_to_string(folder.path().join("p.txt")).unwrap();
+    assert!(
+        folded.contains(";spin (a.lua:3)_[1] ") && !folded.contains("_[j]"),
+        "{folded}"
+    );
+}

@@ -307,3 +307,84 @@ impl Fragments {
         order
     }
 }
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+    use crate::ir::Reg;
+    use crate::{Annotations, Features, disassemble};
+
+    /// What `emit` gives after the prologue, an instruction to each part.
+    fn listing(emit: impl FnOnce(&mut Direct)) -> String {
+        let mut code = Direct::new(Features::default(), 0);
+        emit(&mut code);
+        let prologue = Prologue {
+            frame_size: 0,
+            arity: None,
+            counter: None,
+        };
+        let (bytes, _) = code.finish(&prologue);
+        let annotations = Annotations {
+            text_bytes: bytes.len() as u32,
+            ..Annotations::default()
+        };
+        let text = disassemble(&bytes, &annotations, false);
+        let lines: Vec<_> = text.lines().map(str::trim).collect();
+        lines[3..lines.len() - 1].join("; ")
+    }
+
+    fn note(code: &mut Direct, number: u64) {
+        code.constant(Reg::General(0), number);
+    }
+
+    #[test]
+    fn what_only_leads_to_an_exit_goes_last() {
+        let text = listing(|code| {
+            let [fails, holds] = code.branch(Condition::Equal);
+            code.resume(fails);
+            note(code, 1);
+            let later = code.fragment();
+            code.jump(later);
+            code.resume(later);
+            code.unreachable();
+            code.resume(holds);
+            note(code, 2);
+            code.leave();
+        });
+        assert_eq!(text, "jne L0; mov eax, 2; leave; ret; L0:; mov eax, 1; ud2");
+    }
+
+    #[test]
+    fn a_path_that_was_interrupted_is_put_together_again() {
+        let text = listing(|code| {
+            let [fails, holds] = code.branch(Condition::Less);
+            for (fragment, number) in [(fails, 1), (holds, 2), (fails, 3)] {
+                code.resume(fragment);
+                note(code, number);
+            }
+            code.leave();
+            code.resume(holds);
+            code.leave();
+        });
+        assert_eq!(
+            text,
+            "jl L0; mov eax, 1; mov eax, 3; leave; ret; L0:; mov eax, 2; leave; ret"
+        );
+    }
+
+    #[test]
+    fn a_loop_that_never_ends_stays_in_line() {
+        let text = listing(|code| {
+            let top = code.fragment();
+            code.jump(top);
+            code.resume(top);
+            let [again, stops] = code.branch(Condition::Below);
+            code.resume(stops);
+            code.unreachable();
+            code.resume(again);
+            note(code, 1);
+            code.jump(top);
+        });
+        assert_eq!(text, "L0:; jb L1; mov eax, 1; jmp L0; L1:; ud2");
+    }
+}
