@@ -12,7 +12,7 @@ use perigord::lifted::{self, Binary, Field, Kind, Unary};
 pub enum Step {
     Unary {
         op: Unary,
-        operand: Home,
+        operand: Slot,
         to: Slot,
         kind: Kind,
     },
@@ -24,36 +24,36 @@ pub enum Step {
         kind: Kind,
     },
     Offset {
-        base: Home,
+        base: Slot,
         bytes: i32,
         to: Slot,
     },
     Index {
-        base: Home,
-        index: Home,
+        base: Slot,
+        index: Slot,
         stride: u32,
         to: Slot,
     },
     Load {
-        base: Home,
+        base: Slot,
         field: Field,
         to: Slot,
         kind: Kind,
     },
     Store {
-        base: Home,
+        base: Slot,
         field: Field,
         value: Home,
     },
     Barrier {
-        base: Home,
+        base: Slot,
     },
     Profile {
         condition: Home,
         counts: Home,
         to: Slot,
     },
-    /// One that has to be read from the graph.
+    /// One that has to be read from the graph: it is rare, or has a constant where few have.
     Other,
 }
 
@@ -80,59 +80,64 @@ impl CachedGraph {
     /// The steps for the instructions of `segment`, without the call that may end it.
     pub(super) fn steps_of(&self, segment: &Segment) -> Box<[Step]> {
         let plain = &segment.insts[..segment.insts.len() - usize::from(segment.calls)];
-        (plain.iter().map(|&inst| self.step(&self.graph.insts[inst]))).collect()
+        let step = |&inst| self.step(&self.graph.insts[inst]).unwrap_or(Step::Other);
+        plain.iter().map(step).collect()
     }
 
-    fn step(&self, inst: &InstData) -> Step {
-        let arg = |position: usize| self.home(inst.args[position]);
+    fn step(&self, inst: &InstData) -> Option<Step> {
+        let home = |position: usize| self.home(inst.args[position]);
+        let slot = |position: usize| match home(position) {
+            Home::Slot(slot) => Some(slot),
+            Home::Constant(..) => None,
+        };
         let (to, kind) = match inst.results.first() {
             Some(&result) => (self.slot(result) as Slot, self.graph.kind(result)),
             None => (0, Kind::Int),
         };
-        match inst.op {
+        Some(match inst.op {
             Op::Unary(op) => Step::Unary {
                 op,
-                operand: arg(0),
+                operand: slot(0)?,
                 to,
                 kind,
             },
             Op::Binary(op) => Step::Binary {
                 op,
-                left: arg(0),
-                right: arg(1),
+                left: home(0),
+                right: home(1),
                 to,
                 kind,
             },
             Op::Offset(bytes) => Step::Offset {
-                base: arg(0),
+                base: slot(0)?,
                 bytes,
                 to,
             },
             Op::Index(stride) => Step::Index {
-                base: arg(0),
-                index: arg(1),
+                base: slot(0)?,
+                index: slot(1)?,
                 stride,
                 to,
             },
             Op::Load(field) => Step::Load {
-                base: arg(0),
+                base: slot(0)?,
                 field,
                 to,
                 kind,
             },
             Op::Store(field) => Step::Store {
-                base: arg(0),
+                base: slot(0)?,
                 field,
-                value: arg(1),
+                value: home(1),
             },
-            Op::Barrier { .. } => Step::Barrier { base: arg(0) },
+            Op::Barrier { .. } => Step::Barrier { base: slot(0)? },
             Op::Deferred(lifted::Inst::Profile { .. }) => Step::Profile {
-                condition: arg(0),
-                counts: arg(1),
+                condition: home(0),
+                counts: home(1),
                 to,
             },
-            _ => Step::Other,
-        }
+            _ => return None,
+        })
     }
 
     pub(super) fn end_of(&self, segment: &Segment) -> End {

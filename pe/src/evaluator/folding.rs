@@ -59,7 +59,7 @@ impl<'a> Evaluator<'a> {
                 stability.write(Stability::Watched);
             }
         }
-        if field.access != Access::Immutable {
+        if field.access != Access::Immutable && self.dependencies.last() != Some(&(base as usize)) {
             self.dependencies.push(base as usize);
         }
         let address = base.wrapping_add_signed(field.offset.into());

@@ -37,6 +37,10 @@ use smallvec::SmallVec;
 use std::rc::Rc;
 use words::Env;
 
+/// With its callees, a node of the root leaves about this many. Room for them saves regrowing tables.
+const USUAL_INSTRUCTIONS_PER_NODE: usize = 8;
+const MOST_RESERVED: usize = 4096;
+
 /// Specialises the interpreter to `root`. Runs on the engine's thread, and never collects.
 pub fn evaluate(
     root: Root,
@@ -44,8 +48,10 @@ pub fn evaluate(
     cache: &mut GraphCache,
     options: &Options,
 ) -> Result<Evaluated, Bailout> {
+    let (Root::Function { unit, .. } | Root::Loop { unit, .. }) = root;
+    let expected = (unit.class.size)(unit) as usize * USUAL_INSTRUCTIONS_PER_NODE;
     let mut evaluator = Evaluator {
-        builder: Builder::new(),
+        builder: Builder::with_capacity(expected.min(MOST_RESERVED)),
         host,
         cache,
         options,

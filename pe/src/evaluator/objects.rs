@@ -17,7 +17,9 @@ use std::rc::Rc;
 pub struct Objects {
     /// Sorted. Like the contents, the list is shared between paths until one of them changes it.
     entries: Rc<Vec<(Object, Existence)>>,
-    len_when_pruned: usize,
+    len_when_pruned: u32,
+    /// Where the last search ended. Most are for the same frame.
+    last_found: std::cell::Cell<u32>,
 }
 
 #[derive(Clone)]
@@ -163,7 +165,16 @@ pub fn target(graph: &Graph, value: Value) -> Option<Object> {
 impl Objects {
     #[inline]
     fn position(&self, object: Object) -> Result<usize, usize> {
-        self.entries.binary_search_by_key(&object, |&(key, _)| key)
+        let last = self.last_found.get() as usize;
+        if self
+            .entries
+            .get(last)
+            .is_some_and(|entry| entry.0 == object)
+        {
+            return Ok(last);
+        }
+        let found = self.entries.binary_search_by_key(&object, |&(key, _)| key);
+        found.inspect(|&index| self.last_found.set(index as u32))
     }
 
     pub fn len(&self) -> usize {
@@ -171,7 +182,7 @@ impl Objects {
     }
 
     pub fn len_when_pruned(&self) -> usize {
-        self.len_when_pruned
+        self.len_when_pruned as usize
     }
 
     pub fn iter(&self) -> impl Iterator<Item = &(Object, Existence)> {
@@ -241,6 +252,6 @@ impl Objects {
             let mut is_reached = is_reached.iter();
             Rc::make_mut(&mut self.entries).retain(|_| is_reached.next() == Some(&true));
         }
-        self.len_when_pruned = self.len();
+        self.len_when_pruned = self.len() as u32;
     }
 }

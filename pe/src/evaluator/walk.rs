@@ -1,7 +1,7 @@
 //! The walk over one cached graph: which path goes next, and what a block's end does to it.
 
 use super::objects::Objects;
-use super::words::{Env, Word, Words};
+use super::words::{Env, Word, Words, constant_at};
 use super::{Activation, Bailout, Evaluator, Path, RETURNED, Result, mix};
 use crate::cache::{CachedGraph, End, Home, Rank, Slot};
 use crate::graph::{Cause, Op, OriginData, Reason, Snapshot, Terminator, Value};
@@ -167,14 +167,17 @@ impl Evaluator<'_> {
                     }
                 }
                 End::Branch { condition, targets } => {
-                    let condition = Word::at(&path.env, condition);
-                    let outcome = match condition {
-                        Word::Constant(bits, _) => Some(bits != 0),
-                        _ => self.sure_outcome(cached, &mut path, condition, targets),
-                    };
-                    let Some(outcome) = outcome else {
-                        self.branch(cached, path, condition, targets, out);
-                        return Ok(());
+                    let outcome = match constant_at(&path.env, condition) {
+                        Some(bits) => bits != 0,
+                        None => {
+                            let condition = Word::at(&path.env, condition);
+                            let sure = self.sure_outcome(cached, &mut path, condition, targets);
+                            let Some(outcome) = sure else {
+                                self.branch(cached, path, condition, targets, out);
+                                return Ok(());
+                            };
+                            outcome
+                        }
                     };
                     path.at = targets[usize::from(outcome)];
                 }
@@ -225,6 +228,7 @@ impl Evaluator<'_> {
         })
     }
 
+    #[inline(never)]
     fn branch(
         &mut self,
         cached: &CachedGraph,

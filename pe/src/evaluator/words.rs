@@ -8,7 +8,7 @@
 
 use super::objects::Objects;
 use super::{Evaluator, Path};
-use crate::cache::{CachedGraph, Home, Step};
+use crate::cache::{CachedGraph, Home, Slot, Step};
 use crate::graph::{Def, Object, Value, Values};
 use perigord::lifted::Kind;
 use smallvec::SmallVec;
@@ -51,21 +51,6 @@ impl Word {
             Word::Address(object, _) => Some(object),
             _ => None,
         }
-    }
-
-    /// As [`Builder::offset`](crate::builder::Builder::offset), where that emits nothing.
-    #[inline]
-    fn offset(self, bytes: i32) -> Option<Word> {
-        Some(match self {
-            Word::Value(_) => return None,
-            _ if bytes == 0 => self,
-            Word::Constant(bits, kind) => {
-                let is_pointer = bits != 0 && matches!(kind, Kind::Ref | Kind::Ptr);
-                let kind = if is_pointer { Kind::Ptr } else { Kind::Int };
-                Word::Constant(bits.wrapping_add_signed(bytes.into()), kind)
-            }
-            Word::Address(object, inner) => Word::Address(object, inner.wrapping_add(bytes)),
-        })
     }
 }
 
@@ -119,79 +104,85 @@ impl Evaluator<'_> {
     /// it needs more than that.
     #[inline]
     pub(super) fn decide(&mut self, path: &mut Path, step: &Step) -> bool {
-        let word = |home| Word::at(&path.env, home);
-        let (to, result) = match *step {
+        let env = &mut path.env[..];
+        // Each arm writes its own result. Passing words through an `Option` here is much slower.
+        match *step {
             Step::Unary {
                 op,
                 operand,
                 to,
                 kind,
-            } => match word(operand) {
-                Word::Constant(bits, _) => (to, Some(Word::Constant(op.evaluate(bits), kind))),
-                _ => return false,
-            },
+            } => {
+                let Word::Constant(bits, _) = env[operand as usize] else {
+                    return false;
+                };
+                env[to as usize] = Word::Constant(op.evaluate(bits), kind);
+            }
             Step::Binary {
                 op,
                 left,
                 right,
                 to,
                 kind,
-            } => match (word(left), word(right)) {
-                (Word::Constant(left, _), Word::Constant(right, _)) => (
-                    to,
-                    op.evaluate(left, right)
-                        .map(|bits| Word::Constant(bits, kind)),
-                ),
-                _ => return false,
-            },
-            Step::Offset { base, bytes, to } => (to, word(base).offset(bytes)),
+            } => {
+                let operands = constant_at(env, left).zip(constant_at(env, right));
+                let Some(bits) = operands.and_then(|(left, right)| op.evaluate(left, right)) else {
+                    return false;
+                };
+                env[to as usize] = Word::Constant(bits, kind);
+            }
+            Step::Offset { base, bytes, to } => return offset(env, base, bytes, to),
             Step::Index {
                 base,
                 index,
                 stride,
                 to,
-            } => match word(index) {
-                Word::Constant(index, _) => (
-                    to,
-                    element_offset(index, stride).and_then(|bytes| word(base).offset(bytes)),
-                ),
-                _ => return false,
-            },
+            } => {
+                let index = constant_at(env, Home::Slot(index));
+                let bytes = index.and_then(|index| element_offset(index, stride));
+                return bytes.is_some_and(|bytes| offset(env, base, bytes, to));
+            }
             Step::Load {
                 base,
                 field,
                 to,
                 kind,
-            } => match word(base) {
-                base @ Word::Constant(..) => (to, self.fold_load(base, field, kind)),
+            } => match env[base as usize] {
+                Word::Constant(base, base_kind) => {
+                    let base = Word::Constant(base, base_kind);
+                    let Some(Word::Constant(bits, kind)) = self.fold_load(base, field, kind) else {
+                        return false;
+                    };
+                    env[to as usize] = Word::Constant(bits, kind);
+                }
                 Word::Address(object, offset) => {
-                    let value = self.load_virtual(&path.objects, (object, offset), field, kind);
-                    (to, value.map(|value| self.word(value)))
+                    let place = (object, offset);
+                    let Some(value) = self.load_virtual(&path.objects, place, field, kind) else {
+                        return false;
+                    };
+                    env[to as usize] = self.word(value);
                 }
                 Word::Value(_) => return false,
             },
             Step::Store { base, field, value } => {
-                let Word::Address(object, offset) = word(base) else {
+                let Word::Address(object, offset) = env[base as usize] else {
                     return false;
                 };
-                let stored = self.value(word(value));
+                let stored = self.value(Word::at(env, value));
                 return self.store_virtual(&mut path.objects, (object, offset), field, stored);
             }
-            Step::Barrier { base } => return place_of(&path.objects, word(base)).is_some(),
+            Step::Barrier { base } => return place_of(&path.objects, env[base as usize]).is_some(),
             Step::Profile {
                 condition,
                 counts,
                 to,
             } => {
-                self.profile(word(condition), word(counts));
-                (to, Some(word(condition)))
+                self.profile(Word::at(env, condition), Word::at(env, counts));
+                env[to as usize] = Word::at(env, condition);
             }
             Step::Other => return false,
-        };
-        if let Some(result) = result {
-            path.env[to as usize] = result;
         }
-        result.is_some()
+        true
     }
 
     /// Notes how likely `condition` is to hold, for the branch that follows.
@@ -207,6 +198,37 @@ impl Evaluator<'_> {
             _ => None,
         };
     }
+}
+
+/// The bits at `home`, if they are those of a constant.
+#[inline]
+pub fn constant_at(env: &[Word], home: Home) -> Option<u64> {
+    match home {
+        Home::Constant(bits, _) => Some(bits),
+        Home::Slot(slot) => match env[slot as usize] {
+            Word::Constant(bits, _) => Some(bits),
+            _ => None,
+        },
+    }
+}
+
+/// As [`Builder::offset`](crate::builder::Builder::offset), where that emits nothing.
+#[inline]
+fn offset(env: &mut [Word], base: Slot, bytes: i32, to: Slot) -> bool {
+    let to = to as usize;
+    match env[base as usize] {
+        Word::Value(_) => return false,
+        Word::Constant(bits, kind) => {
+            let kind = match kind {
+                _ if bytes == 0 => kind,
+                Kind::Ref | Kind::Ptr if bits != 0 => Kind::Ptr,
+                _ => Kind::Int,
+            };
+            env[to] = Word::Constant(bits.wrapping_add_signed(bytes.into()), kind);
+        }
+        Word::Address(object, inner) => env[to] = Word::Address(object, inner.wrapping_add(bytes)),
+    }
+    true
 }
 
 pub fn element_offset(index: u64, stride: u32) -> Option<i32> {
