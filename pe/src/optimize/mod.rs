@@ -1,7 +1,8 @@
 //! The optimiser. It runs on the compiler thread, so it reads no heap and calls no function.
 //!
 //! Invariant: the graph is valid after every phase. Passes that change control flow work in place
-//! and only create opportunities; `simplify` then takes them, by rebuilding the graph.
+//! and create opportunities; `simplify` takes them, by rebuilding the graph. It need not run last, so
+//! no later pass may rely on the order in which it numbers values.
 
 mod alias;
 mod dead_code;
@@ -27,7 +28,7 @@ use simplify::Division;
 const THREADING_ROUNDS: usize = 2;
 
 /// A graph of up to this many instructions is simplified again after every change of its shape. In
-/// a larger one that costs a fifth of the compilation each time, and gained nothing on any
+/// a larger one that costs a tenth of the compilation each time, and gained nothing on any
 /// benchmark, so it is done only after peeling and to expand a division.
 const SMALL_GRAPH: usize = 200;
 

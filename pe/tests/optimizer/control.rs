@@ -268,3 +268,44 @@ fn a_phi_takes_the_kind_of_its_inputs() {
           return v2, v3
     ");
 }
+
+/// The phases that run on a test that both edges of a merge decide, followed by so many stores.
+fn phases_with_stores(stores: usize) -> String {
+    let stores: String = (0..stores)
+        .map(|index| format!("store v1+{} mut0, v0\n", 8 * index))
+        .collect();
+    let text = format!(
+        "b0(v0: int, v1: ref):
+           v2 = lt v0, 0
+           branch v2, b1, b2
+         b1:
+           store v1+0 mut1, 1
+           jump b3(1)
+         b2:
+           jump b3(0)
+         b3(v3: int{{0,1}}):
+           branch v3, b4, b5
+         b4:
+           return 1
+         b5:
+           {stores}
+           return 2"
+    );
+    let (mut graph, mut phases) = (perigord_pe::text::parse(&text).unwrap(), Vec::new());
+    perigord_pe::optimize::optimize(&mut graph, &mut |phase, _| phases.push(phase.to_owned()));
+    assert_eq!(
+        perigord_pe::cfg::reverse_postorder(&graph).len(),
+        3,
+        "{graph}"
+    );
+    phases.join(" ")
+}
+
+#[test]
+fn only_a_small_graph_is_simplified_again_after_threading() {
+    assert_eq!(
+        phases_with_stores(10),
+        "simplify thread simplify retype schedule"
+    );
+    assert_eq!(phases_with_stores(300), "simplify thread retype schedule");
+}
