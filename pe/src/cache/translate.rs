@@ -19,7 +19,7 @@ use smallvec::SmallVec;
 use std::rc::Rc;
 
 /// A callee with more working instructions than this gets a cache entry of its own.
-const SMALL_CALLEE: usize = 25;
+const SMALL_CALLEE: usize = 40;
 /// Inlining stops once a graph has this many instructions.
 const NODE_BUDGET: usize = 600;
 
