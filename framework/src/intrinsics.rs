@@ -6,23 +6,24 @@ use crate::stack::held::{OWNED, SLICES, VARIABLE, again, keep};
 use crate::{Array, GuestValue, Lift, Unwind, boundary, lift};
 use std::mem::MaybeUninit;
 
-/// Compiled code leaves for the interpreter here, so what follows is never compiled. The interpreter
-/// does nothing. Call it before changing a [`State`](crate::State), or on any path not seen yet.
+/// Compiled code of either tier leaves for the interpreter here, so what follows is not compiled. The
+/// interpreter does nothing. Call it before changing a [`State`](crate::State), or on any path not seen yet.
 #[lift(intrinsic = Deoptimize)]
 #[inline(always)]
 pub fn deoptimize() {
     std::hint::cold_path();
 }
 
-/// True in compiled code; false in the interpreter, and after [`deoptimize`].
+/// True in optimised code. False in the interpreter and the first tier, which both profile, and after
+/// [`deoptimize`].
 #[lift(intrinsic = InCompiledCode)]
 #[inline(always)]
 pub fn in_compiled_code() -> bool {
     false
 }
 
-/// Whether `value` is a constant in compiled code. False in the interpreter, so both answers must
-/// lead to the same result.
+/// Whether `value` is a constant in compiled code of either tier. False in the interpreter, so both
+/// answers must lead to the same result.
 #[lift(intrinsic = IsConstant)]
 #[inline(always)]
 pub fn is_constant<T: Lift>(value: T) -> bool {
@@ -30,8 +31,8 @@ pub fn is_constant<T: Lift>(value: T) -> bool {
     false
 }
 
-/// Makes the compilation fail, and say where, unless `value` is a constant in compiled code. The
-/// interpreter does nothing, and so goes on running the function.
+/// Makes the compilation fail, and say where, unless `value` is a constant in optimised code. The
+/// other tiers do nothing, and so go on running the function.
 #[lift]
 #[inline(always)]
 pub fn assert_constant<T: Lift + Copy>(value: T) {
@@ -40,8 +41,8 @@ pub fn assert_constant<T: Lift + Copy>(value: T) {
     }
 }
 
-/// Makes the compilation fail, and say where, if compiled code could get here. Put it in a slow path
-/// that should lie behind a [`deoptimize`]. The interpreter does nothing.
+/// Makes the compilation fail, and say where, if optimised code could get here. Put it in a slow path
+/// that should lie behind a [`deoptimize`]. The other tiers do nothing.
 #[lift]
 #[inline(always)]
 pub fn never_compiled() {

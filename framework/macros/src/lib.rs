@@ -57,7 +57,7 @@ pub fn derive_lift(input: proc_macro::TokenStream) -> proc_macro::TokenStream {
 }
 
 /// Derives `Node` and `Children`, from fields marked `#[child]` and `#[state]`.
-#[proc_macro_derive(Node, attributes(child, state, site))]
+#[proc_macro_derive(Node, attributes(child, state, site, perigord_call_node))]
 pub fn derive_node(input: proc_macro::TokenStream) -> proc_macro::TokenStream {
     let expanded = syn::parse(input).and_then(|input| node::derive_node(&input));
     expanded

@@ -252,6 +252,15 @@ pub fn derive_node(input: &DeriveInput) -> Result<TokenStream> {
         }
     };
     let as_child = children_impl(input, &shapes, visit_itself);
+    // Only the framework's own call nodes have this attribute.
+    let is_call_node = (input.attrs.iter()).any(|it| it.path().is_ident("perigord_call_node"));
+    let visit_calls = is_call_node.then(|| {
+        quote! {
+            fn visit_calls(&self, visit: &mut dyn FnMut(&::perigord::hook::Unit, u32)) {
+                self.edges().iter().for_each(|edge| edge.visit(visit));
+            }
+        }
+    });
     Ok(quote! {
         #as_child
 
@@ -266,6 +275,8 @@ pub fn derive_node(input: &DeriveInput) -> Result<TokenStream> {
             }
 
             #state_methods
+
+            #visit_calls
 
             fn source_place(&self) -> ::core::option::Option<::perigord::node::SourcePlace> {
                 ::perigord::Children::held_place(self)

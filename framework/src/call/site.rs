@@ -3,6 +3,7 @@
 
 use super::CallTarget;
 use super::splitting::{Decision, decide};
+use crate::hook::Unit;
 use crate::primitives::{in_first_tier, rarely, when_compiled};
 use crate::{Gc, Language, Node, Specialization, State, Trace, Unwind};
 use crate::{deoptimize, in_compiled_code, lift};
@@ -74,6 +75,14 @@ impl<L: Language> Edge<L> {
     }
 }
 
+impl<L: Language> Edge<L> {
+    fn visit(&self, visit: &mut dyn FnMut(&Unit, u32)) {
+        if let Some(callee) = self.split.get().or(self.key.get()) {
+            visit(&callee.header().unit, self.calls.get());
+        }
+    }
+}
+
 impl<L: Language> Default for Edge<L> {
     fn default() -> Self {
         Edge {
@@ -119,6 +128,7 @@ impl<L: Language> fmt::Debug for Edge<L> {
 /// assert_eq!(result.unwrap(), Value::Int(1));
 /// ```
 #[derive(Node, Trace)]
+#[perigord_call_node]
 pub struct DirectCall<L: Language> {
     target: Gc<CallTarget<L>>,
     #[state]
@@ -132,6 +142,10 @@ impl<L: Language> DirectCall<L> {
             target,
             edge: Edge::default(),
         }
+    }
+
+    fn edges(&self) -> &[Edge<L>] {
+        std::slice::from_ref(&self.edge)
     }
 }
 
@@ -153,6 +167,7 @@ impl<L: Language> DirectCall<L> {
 ///
 /// The cache is keyed on the target, so all closures of one function share an entry.
 #[derive(Node, Trace)]
+#[perigord_call_node]
 pub struct IndirectCall<L: Language> {
     #[state]
     targets: [Edge<L>; CACHED_TARGETS],
@@ -183,6 +198,12 @@ impl fmt::Debug for Overflow {
 #[derive(Default, Trace)]
 struct Uncached {
     calls: Cell<u32>,
+}
+
+impl<L: Language> IndirectCall<L> {
+    fn edges(&self) -> &[Edge<L>] {
+        &self.targets
+    }
 }
 
 impl<L: Language> Default for IndirectCall<L> {

@@ -51,6 +51,10 @@ pub trait Node: Trace + 'static {
     fn loop_unit(&self) -> Option<&crate::hook::Unit> {
         None
     }
+
+    /// Visits each callee that a call node has cached, with how often the node has called it.
+    #[doc(hidden)]
+    fn visit_calls(&self, _visit: &mut dyn FnMut(&crate::hook::Unit, u32)) {}
 }
 
 /// What all nodes of one type have in common.

@@ -248,9 +248,7 @@ impl Evaluator<'_> {
         let emitted = self.builder.graph().insts.len();
         if let Some(unit) = self.unit(args[0])
             && let Some(method) = (unit.class.body)().method()
-            && self
-                .inlining
-                .enter(unit, calls, self.stack.len(), emitted, self.options)
+            && self.inlining.enter(unit, calls, self.stack.len(), emitted)
         {
             let inlined = self.inline(site, path, method, &args[..3], out);
             self.inlining.leave();

@@ -2,7 +2,10 @@
 
 use super::{Map, Options};
 use crate::stamp::Stamp;
+use perigord::Node;
 use perigord::hook::Unit;
+use std::cmp::Reverse;
+use std::collections::BinaryHeap;
 
 /// A callee with no more nodes than this costs about as much inlined as called.
 const TRIVIAL_SIZE: u32 = 25;
@@ -21,34 +24,122 @@ const MAX_GUEST_DEPTH: usize = 10;
 const MAX_LIFTED_DEPTH: usize = 170;
 /// How many nodes of one function may be nested inside each other.
 const RECURSION_SIZE: u32 = 100;
+/// Calls are about as hot as each other within this factor, and are then taken in program order.
+const SAME_PRIORITY: f32 = 1.1;
 
 #[derive(Default)]
 pub struct Inlining {
     /// The root, then the callees being evaluated.
     active: Vec<Guest>,
-    /// Each call inlined so far: the unit's address, and the sizes added up.
-    inlined: Vec<(usize, u32)>,
+    /// The calls that the survey expects to be inlined.
+    expected: Vec<Guest>,
+    inlined: Vec<Guest>,
     /// The size of each callee met so far, since counting walks its whole tree.
-    sizes: Map<usize, u32>,
+    sizes: Map<*const Unit, u32>,
+    budget: u32,
     tag_count: u64,
 }
 
+/// The root, or a callee as reached through one chain of calls.
+#[derive(Clone, Copy)]
 struct Guest {
-    unit: usize,
+    unit: *const Unit,
+    size: u32,
     /// How often the interpreter ran what the counts of its call sites are relative to.
     runs: u32,
     /// How often it runs for each run of the root.
     frequency: f32,
+    /// The lowest frequency on its chain, since it is inlined only if all of that is.
+    priority: f32,
+}
+
+impl Guest {
+    /// A callee of it, which it has called so many times. Its size is left to be counted.
+    fn callee(&self, unit: &Unit, calls: Option<u32>) -> Guest {
+        let ratio = calls.map_or(1.0, |calls| calls as f32 / self.runs.max(1) as f32);
+        let frequency = self.frequency * ratio;
+        Guest {
+            unit,
+            size: 0,
+            runs: unit.runs.get(),
+            frequency,
+            priority: frequency.min(self.priority),
+        }
+    }
+
+    /// Why it stays a call below `callers`, once so much of the budget is spent on other calls.
+    fn refusal(&self, callers: &[Guest], spent: u32, budget: u32) -> Option<&'static str> {
+        let Guest {
+            size, frequency, ..
+        } = *self;
+        let recursion = callers.iter().filter(|it| it.unit == self.unit).count() as u32;
+        let allowed = (LARGEST_CALLEE * (frequency / HOT).min(1.0)) as u32;
+        if self.runs == 0 || frequency < COLD {
+            Some("cold")
+        } else if callers.len() > MAX_GUEST_DEPTH {
+            Some("too deep")
+        } else if recursion > 2 || recursion > 0 && (recursion + 1) * size > RECURSION_SIZE {
+            Some("recursive")
+        } else if size > allowed.max(TRIVIAL_SIZE) {
+            Some("too large")
+        } else if spent > budget + if size <= TRIVIAL_SIZE { budget / 2 } else { 0 } {
+            Some("over budget")
+        } else if frequency < (spent as f32 / budget as f32).powi(2).min(NEARLY_ALWAYS) {
+            Some("too cold for what is left of the budget")
+        } else {
+            None
+        }
+    }
 }
 
 impl Inlining {
-    pub fn start(&mut self, root: &Unit, runs: u32) {
-        self.tag_count = root.class.tag_count;
+    pub fn start(&mut self, root: &Unit, runs: u32, options: &Options) {
+        (self.tag_count, self.budget) = (root.class.tag_count, options.inlining_budget);
         self.active.push(Guest {
-            unit: std::ptr::from_ref(root) as usize,
+            unit: root,
+            size: 0,
             runs,
             frequency: 1.0,
+            priority: f32::INFINITY,
         });
+        self.survey(root);
+    }
+
+    /// Finds the calls that would be inlined if they were decided hottest first. The evaluator meets
+    /// them in program order, and so needs to know how much of the budget to leave for those.
+    #[allow(unsafe_code)]
+    fn survey(&mut self, root: &Unit) {
+        // Chains of guests from the root, and their queue. Positive floats sort like their bits.
+        let (mut chains, mut queue) = (vec![self.active.clone()], BinaryHeap::new());
+        let (mut caller, mut callers, mut spent) = (Some(root), 0, 0);
+        loop {
+            if let Some(unit) = caller.take() {
+                let guest = chains[callers][chains[callers].len() - 1];
+                visit_calls((unit.class.tree)(unit), &mut |unit, calls| {
+                    let callee = guest.callee(unit, Some(calls));
+                    if callee.frequency >= COLD {
+                        queue.push((callee.priority.to_bits(), Reverse(chains.len())));
+                        chains.push([&chains[callers][..], &[callee]].concat());
+                    }
+                });
+            }
+            let Some((_, Reverse(next))) = queue.pop() else {
+                return;
+            };
+            let (callee, above) = chains[next].split_last_mut().expect("a chain has a callee");
+            // SAFETY: a call node of the tree keeps it alive, and nothing collects during evaluation.
+            let unit = unsafe { &*callee.unit };
+            callee.size = self.size_of(unit);
+            if (callee.refusal(above, spent + callee.size, self.budget)).is_none() {
+                spent += callee.size;
+                self.expected.push(*callee);
+                (caller, callers) = (Some(unit), next);
+            }
+        }
+    }
+
+    fn size_of(&mut self, unit: &Unit) -> u32 {
+        *(self.sizes.entry(unit)).or_insert_with(|| (unit.class.size)(unit))
     }
 
     /// Every tag of the guest value type.
@@ -63,54 +154,38 @@ impl Inlining {
     /// Decides on a call that the interpreter made `calls` times. If true, `leave` must follow.
     pub fn enter(
         &mut self,
-        callee: &Unit,
+        unit: &Unit,
         calls: Option<u32>,
         depth: usize,
         instructions: usize,
-        options: &Options,
     ) -> bool {
         let caller = self.active.last().expect("the root is active");
-        let ratio = calls.map_or(1.0, |calls| calls as f32 / caller.runs.max(1) as f32);
-        let frequency = caller.frequency * ratio;
-        let unit = std::ptr::from_ref(callee) as usize;
-        let size = *(self.sizes.entry(unit)).or_insert_with(|| (callee.class.size)(callee));
-        let total = self.inlined.last().map_or(0, |&(_, total)| total) + size;
-        let recursion = self.active.iter().filter(|it| it.unit == unit).count() as u32;
-        let allowed = (LARGEST_CALLEE * (frequency / HOT).min(1.0)) as u32;
-        let budget = options.inlining_budget;
-        let spent = total.max(instructions as u32 / INSTRUCTIONS_PER_NODE);
-        let refusal = if callee.runs.get() == 0 || frequency < COLD {
-            Some("cold")
-        } else if self.active.len() > MAX_GUEST_DEPTH || depth > MAX_LIFTED_DEPTH {
-            Some("too deep")
-        } else if recursion > 2 || recursion > 0 && (recursion + 1) * size > RECURSION_SIZE {
-            Some("recursive")
-        } else if size > allowed.max(TRIVIAL_SIZE) {
-            Some("too large")
-        } else if spent > budget + if size <= TRIVIAL_SIZE { budget / 2 } else { 0 } {
-            Some("over budget")
-        } else if frequency < (spent as f32 / budget as f32).powi(2).min(NEARLY_ALWAYS) {
-            // Calls are decided in program order, so the rest of the budget is kept for hot ones.
-            Some("too cold for what is left of the budget")
-        } else {
-            None
+        let mut callee = caller.callee(unit, calls);
+        callee.size = self.size_of(unit);
+        let size_above = |guests: &[Guest], priority: f32| -> u32 {
+            let hotter = guests.iter().filter(|it| it.priority > priority);
+            hotter.map(|it| it.size).sum()
         };
+        let hotter = callee.priority * SAME_PRIORITY;
+        let reserved =
+            size_above(&self.expected, hotter).saturating_sub(size_above(&self.inlined, hotter));
+        let nodes = size_above(&self.inlined, 0.0) + callee.size;
+        let spent = nodes.max(instructions as u32 / INSTRUCTIONS_PER_NODE) + reserved;
+        let refusal = (callee.refusal(&self.active, spent, self.budget))
+            .or((depth > MAX_LIFTED_DEPTH).then_some("too deep"));
+        let (size, frequency) = (callee.size, callee.frequency);
         log::debug!(
             target: "inline",
             "{:indent$}{} ({}): {}; {size} nodes, frequency {frequency:.2}",
             "",
-            (callee.class.name)(callee),
-            callee.position(),
+            (unit.class.name)(unit),
+            unit.position(),
             refusal.unwrap_or("inlined"),
             indent = 2 * (self.active.len() - 1),
         );
         if refusal.is_none() {
-            self.inlined.push((unit, total));
-            self.active.push(Guest {
-                unit,
-                runs: callee.runs.get(),
-                frequency,
-            });
+            self.inlined.push(callee);
+            self.active.push(callee);
         }
         refusal.is_none()
     }
@@ -129,6 +204,14 @@ impl Inlining {
     }
 
     pub fn into_units(self) -> Vec<usize> {
-        self.inlined.into_iter().map(|(unit, _)| unit).collect()
+        self.inlined
+            .into_iter()
+            .map(|it| it.unit as usize)
+            .collect()
     }
+}
+
+fn visit_calls(node: &dyn Node, visit: &mut dyn FnMut(&Unit, u32)) {
+    node.visit_calls(visit);
+    node.visit_children(&mut |_, child| visit_calls(child, visit));
 }

@@ -35,7 +35,7 @@ impl Evaluator<'_> {
     }
 
     fn function_root(&mut self, unit: &Unit, arity: Arity) -> Result<()> {
-        self.inlining.start(unit, unit.runs.get());
+        self.inlining.start(unit, unit.runs.get(), self.options);
         self.parameter(Stamp::non_null(Kind::Ptr));
         let count = self.parameter(Stamp::range(0, i64::MAX));
         let mut objects = Objects::default();
@@ -99,7 +99,8 @@ impl Evaluator<'_> {
     }
 
     fn loop_root(&mut self, unit: &Unit, seen: &FrameHeader, tags: &[u64]) -> Result<()> {
-        self.inlining.start(unit, unit.iterations.get());
+        self.inlining
+            .start(unit, unit.iterations.get(), self.options);
         self.parameter(Stamp::non_null(Kind::Ptr));
         let address = self.parameter(Stamp::non_null(Kind::Ptr));
         let mut objects = Objects::default();

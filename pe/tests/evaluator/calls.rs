@@ -50,3 +50,19 @@ fn inlining_stops_at_the_budget() {
         assert_eq!(calls(&compiler, caller), (2, 3));
     });
 }
+
+#[test]
+fn the_budget_goes_to_the_hotter_call_although_it_comes_later() {
+    in_engine(|| {
+        let [colder, hotter] = [(); 2].map(|()| function(&[literal(1); 60]));
+        let caller = function(&[
+            if_positive(argument(), call(colder, argument())),
+            call(hotter, argument()),
+        ]);
+        run(caller, [1, 1, 1, 1, 0]);
+        let mut compiler = Compiler::default();
+        compiler.options.inlining_budget = 100;
+        let inlined = compiler.function(caller).unwrap().inlined;
+        assert_eq!(inlined, [std::ptr::from_ref(unit_of(&hotter)) as usize]);
+    });
+}
