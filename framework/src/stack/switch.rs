@@ -3,14 +3,15 @@
 //! Invariant: every stack of an engine that holds live frames is running, is among the callers of
 //! the running one, or belongs to a suspended coroutine.
 //!
-//! `Machine::stack_limit` is the running stack's limit, or `usize::MAX` if a poll has been requested.
+//! `Machine::stack_limit` is the running stack's limit, unless a poll has been requested. A request
+//! stores `usize::MAX`, and stands for as long as the bits above those of an address are set.
 #![allow(unsafe_code)]
 
 use super::anchor::{Anchors, scanned, without_region};
 use super::fiber::{Fiber, Position, View};
 use super::home::{Pool, RESIDENT_MARGIN, WARM_REACH};
 use super::roots::{ValueType, trace_stack};
-use super::x86_64::{call_beyond_line, stack_pointer};
+use super::x86_64::{call_beyond_line, stack_pointer, store_address_bits};
 use super::{Coroutine, Held};
 use crate::heap::{Gc, HeapState, Trace, Tracer};
 use std::cell::{Cell, RefCell};
@@ -227,10 +228,8 @@ impl HeapState {
 
     #[inline]
     fn move_limit(&self, limit: usize) {
-        let before = self.stacks.limit.replace(limit);
-        // It fails if a poll has been requested, and the request then stands.
-        let order = Ordering::Relaxed;
-        let _ = (self.machine.stack_limit).compare_exchange(before, limit, order, order);
+        self.stacks.limit.set(limit);
+        store_address_bits(&self.machine.stack_limit, limit);
     }
 }
 

@@ -4,6 +4,7 @@
 use std::arch::{asm, naked_asm};
 use std::cell::Cell;
 use std::mem::{ManuallyDrop, MaybeUninit};
+use std::sync::atomic::AtomicUsize;
 
 /// The stack pointer of the calling function.
 #[inline(always)]
@@ -39,6 +40,26 @@ pub(crate) fn opaque(mut address: usize) -> usize {
     // SAFETY: there is no instruction.
     unsafe { asm!("/* {} */", inout(reg) address, options(nomem, nostack, preserves_flags)) };
     address
+}
+
+/// Writes the low 48 bits of `word`, which are all that an address has, and leaves the others alone.
+/// So what another thread stores in those is never lost, and that takes no locked instruction, which
+/// would cost more than the rest of a switch.
+#[inline(always)]
+pub(super) fn store_address_bits(word: &AtomicUsize, address: usize) {
+    debug_assert!(address >> 48 == 0);
+    // SAFETY: both stores lie within the word, which may be written through a shared reference. The
+    // processor makes each of them atomic, and they change no other byte.
+    unsafe {
+        asm!(
+            "mov [{word}], {low:e}",
+            "mov [{word} + 4], {high:x}",
+            word = in(reg) word.as_ptr(),
+            low = in(reg) address,
+            high = in(reg) address >> 32,
+            options(nostack, preserves_flags),
+        );
+    }
 }
 
 /// A closure on its way through assembly code, and room for its result.

@@ -69,6 +69,29 @@ fn nested_coroutines_have_their_own_limits_and_activations() {
 }
 
 #[test]
+fn no_switch_loses_a_request_from_another_thread() {
+    in_heap(|heap| {
+        let spinner = Coroutine::new(Gc::new(()), |_| {
+            loop {
+                Coroutine::suspend().unwrap();
+            }
+        });
+        let limit = &heap.machine.stack_limit;
+        for _ in 0..200 {
+            heap.acknowledge_poll();
+            std::thread::scope(|scope| {
+                let requester = scope.spawn(|| limit.store(usize::MAX, Ordering::SeqCst));
+                while !requester.is_finished() {
+                    spinner.resume().unwrap();
+                }
+            });
+            spinner.resume().unwrap();
+            assert!(limit.load(Ordering::SeqCst) > isize::MAX as usize);
+        }
+    });
+}
+
+#[test]
 fn endless_nesting_is_refused() {
     fn nest(depth: Gc<Cell<u32>>) {
         depth.update(|depth| depth + 1);

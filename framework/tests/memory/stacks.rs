@@ -82,7 +82,7 @@ fn a_request_for_a_poll_stands_until_it_is_acknowledged() {
     let limit = || heap.machine.stack_limit.load(Ordering::SeqCst);
     heap.enter(|| heap.request_poll());
     heap.enter(|| {
-        assert_eq!(limit(), usize::MAX);
+        assert!(limit() > isize::MAX as usize);
         heap.acknowledge_poll();
         assert_eq!(limit(), heap.stack_limit());
     });
