@@ -360,6 +360,7 @@ impl ExternalBytes {
     }
 
     /// Changes the count.
+    #[inline]
     pub fn set(&self, bytes: usize) {
         let before = self.bytes.replace(bytes);
         self.total.update(|total| total - before + bytes);

@@ -141,7 +141,7 @@ impl Coroutine {
     }
 
     /// Runs it until it suspends or finishes, and says which. A panic in it passes to the caller.
-    #[inline]
+    #[inline(always)]
     pub fn resume(&self) -> Result<CoroutineStatus, ResumeError> {
         let heap = HeapState::current();
         match self.status() {
@@ -288,6 +288,7 @@ impl Coroutine {
 
     /// Has its frames count towards the heap. While they are in place and shallow, the home that
     /// holds them would be there in any case.
+    #[inline]
     pub(super) fn count_frames(&self) {
         let in_place = usize::from(self.fiber.is_in_place()) * self.fiber.used_bytes();
         self.frames.set(self.fiber.evicted_bytes().max(in_place));

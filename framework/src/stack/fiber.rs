@@ -310,12 +310,19 @@ impl Fiber {
                 let first = fiber.stack_pointer.get() as *mut usize;
                 std::slice::from_raw_parts_mut(first, fiber.used_bytes() / 8)
             };
-            let home = this.home();
+            let (home, image) = (this.home(), this.evicted.borrow());
+            image.prefetch();
             if let Some(occupant) = home.occupant.replace(this).as_ref() {
-                (occupant.evicted.borrow_mut()).record(frames(occupant), &home.models);
+                let mut leaving = occupant.evicted.borrow_mut();
+                let is_model_in_place = leaving.record(frames(occupant), &home.models)
+                    && leaving.shares_model_with(&image);
+                drop(leaving);
                 occupant.coroutine.get().inspect(|it| it.count_frames());
+                if is_model_in_place {
+                    return image.apply_changes(frames(this));
+                }
             }
-            this.evicted.borrow().restore(frames(this));
+            image.restore(frames(this));
         }
     }
 }

@@ -32,6 +32,15 @@ const SHARED_HOMES: usize = 64;
 /// The same if address space is limited.
 const RATIONED_SHARED_HOMES: usize = 2;
 
+/// How many homes are compared when all are in use.
+const CANDIDATES: usize = 4;
+
+/// When all homes are in use, this many coroutines in a row take turns in the same [`CANDIDATES`].
+/// A scheduler tends to resume them in the order in which they started, and then finds those homes
+/// in the cache. A longer run would spread the busy ones among many idle ones less evenly, and
+/// was no faster for a ring of several hundred.
+const NEIGHBOURS: usize = 64;
+
 /// How much memory the homes of a thread may keep beyond what their frames take. More saves page
 /// faults for stacks that are deep again and again.
 const IDLE_BYTES: usize = 8 << 20;
@@ -104,6 +113,8 @@ pub(super) struct Pool {
     shared: RefCell<Vec<Rc<Home>>>,
     /// Where in `shared` the search for a home starts.
     next_shared: Cell<usize>,
+    /// How many coroutines have started in a home that another was using.
+    crowded_starts: Cell<usize>,
     /// The index in `shared` of the [warm](WARM_REACH) home.
     warm: Cell<Option<usize>>,
     /// Whether a coroutine has gone deep there since the last one started.
@@ -144,8 +155,6 @@ impl Pool {
     /// The home for a coroutine that is about to start: one that nothing uses if there can be one,
     /// and else one whose occupant is cheap to move.
     pub fn choose_shared(&self, bytes: usize) -> io::Result<Rc<Home>> {
-        /// How many homes are compared when all are in use.
-        const CANDIDATES: usize = 4;
         let mut homes = self.shared.borrow_mut();
         let is_unused = |home: &Rc<Home>| Rc::strong_count(home) == 1;
         let fits = |home: &Rc<Home>| home.wanted_bytes == bytes;
@@ -189,7 +198,13 @@ impl Pool {
             }
         }
         let index = cheapest.expect("a home is reserved if none fits");
-        self.next_shared.set(index);
+        self.crowded_starts.update(|starts| starts + 1);
+        let starts = self.crowded_starts.get();
+        let goes_back = starts.is_multiple_of(CANDIDATES) && !starts.is_multiple_of(NEIGHBOURS);
+        self.next_shared.set(match goes_back && is_full {
+            true => (index + homes.len() - CANDIDATES) % homes.len(),
+            false => index,
+        });
         Ok(homes[index].clone())
     }
 

@@ -3,6 +3,7 @@
 //! A program with many coroutines has most of them wait at the same few places, where their frames
 //! differ in a handful of words. So an image is stored as the changes to another, which it shares.
 
+use crate::os::prefetch;
 use std::cell::{Cell, RefCell};
 use std::rc::Rc;
 
@@ -14,6 +15,8 @@ const LONGEST_MODEL: usize = 4096;
 
 /// Words are compared this many at a time.
 const GROUP: usize = 8;
+
+const CACHE_LINE_BYTES: usize = 64;
 
 /// The latest images of one home that were like no other.
 #[derive(Default)]
@@ -40,11 +43,18 @@ pub(super) struct Image {
 }
 
 impl Image {
-    /// Makes it an image of `words`, which it may overwrite.
-    pub fn record(&mut self, words: &mut [usize], models: &Models) {
-        if self.update_known_changes(words) {
-            return;
+    /// Makes it an image of `words`. Returns whether it has overwritten them with its model.
+    #[inline]
+    pub fn record(&mut self, words: &mut [usize], models: &Models) -> bool {
+        let is_updated = self.update_known_changes(words);
+        if !is_updated {
+            self.record_afresh(words, models);
         }
+        is_updated
+    }
+
+    #[inline(never)]
+    fn record_afresh(&mut self, words: &[usize], models: &Models) {
         self.changes.clear();
         if let Some(own) = self.model.as_mut().and_then(Rc::get_mut)
             && own.len() == words.len()
@@ -94,8 +104,24 @@ impl Image {
         is_complete
     }
 
+    /// Starts to fetch its changes, which a coroutine that has waited long has lost from the cache.
     #[inline]
-    fn apply_changes(&self, words: &mut [usize]) {
+    pub fn prefetch(&self) {
+        let (first, bytes) = (
+            self.changes.as_ptr() as usize,
+            size_of_val(&self.changes[..]),
+        );
+        let lines = (first..first + bytes).step_by(CACHE_LINE_BYTES);
+        lines.for_each(prefetch);
+    }
+
+    pub fn shares_model_with(&self, other: &Image) -> bool {
+        matches!((&self.model, &other.model), (Some(own), Some(other)) if Rc::ptr_eq(own, other))
+    }
+
+    /// Writes the words out over a copy of its model.
+    #[inline]
+    pub fn apply_changes(&self, words: &mut [usize]) {
         for change in &self.changes {
             words[change.index] = change.word;
         }
@@ -186,6 +212,26 @@ mod tests {
         other.unshared()[4] = 9;
         (second[3], second[4]) = (8, 9);
         assert_eq!((words_of(&one, 99), words_of(&other, 99)), (first, second));
+    }
+
+    #[test]
+    fn one_image_takes_the_place_of_another_by_its_changes_alone() {
+        let (models, first): (_, Vec<_>) = (Models::default(), (0..99).collect());
+        let [mut second, mut third] = [first.clone(), first.clone()];
+        (second[3], third[50]) = (7, 7);
+        let [mut original, mut leaving, mut coming, mut unlike] =
+            [(); 4].map(|()| Image::default());
+        original.record(&mut first.clone(), &models);
+        assert!(!leaving.record(&mut second.clone(), &models));
+        coming.record(&mut third.clone(), &models);
+        unlike.record(&mut [1000; 99], &models);
+        assert!(leaving.shares_model_with(&coming) && !leaving.shares_model_with(&unlike));
+
+        second[3] = 8;
+        let mut stack = second.clone();
+        assert!(leaving.record(&mut stack, &models));
+        coming.apply_changes(&mut stack);
+        assert_eq!((words_of(&leaving, 99), stack), (second, third));
     }
 
     #[test]
