@@ -1,12 +1,11 @@
 //! The `coroutine` library.
 
 use super::table_of;
-use crate::nodes::{Expr, Frame, Role, Root};
+use crate::nodes::{Expr, Frame, Role, Root, Seen};
 use crate::runtime::{Arguments, Status, Thread, error, position, throw};
 use crate::table::Table;
 use crate::value::{Function, Res, Value};
-use perigord::stack::scanned;
-use perigord::{Node, Trace, Unwind, boundary, lift};
+use perigord::{BranchProfile, Node, Trace, Unwind, boundary, lift};
 
 /// A new table of its functions.
 pub fn open() -> Table {
@@ -18,52 +17,111 @@ pub fn open() -> Table {
         ("status", status),
     ]);
     let function = |target| Function::with_values(target, &[]);
-    library.set_field("resume", function(Root::builtin(Resume, Role::Other, None)));
+    library.set_field(
+        "resume",
+        function(Root::builtin(Resume::default(), Role::Other, None)),
+    );
     library.set_field("yield", function(Root::builtin(Yield, Role::Other, None)));
-    let wrapped = function(Root::builtin(ResumeWrapped, Role::Other, None));
+    let wrapped = function(Root::builtin(ResumeWrapped::default(), Role::Other, None));
     library.set_field("wrap", Function::closure(wrap, &[wrapped.into()]));
     library
 }
 
-/// Defines builtins that switch stacks. After a switch the processor mispredicts every return, so
-/// each is a node of its own, into which its function is inlined. None holds on to what it
-/// passes to the other side.
-macro_rules! switching {
-    ($($name:ident: $run:ident;)*) => {$(
-        #[derive(Node, Trace)]
-        struct $name;
+const NO_RESULT: u16 = 1;
+const ONE_RESULT: u16 = 2;
+const MANY_RESULTS: u16 = 4;
+const FAILURE: u16 = 8;
 
-        // SAFETY: after a switch each uses only its thread, which has been running meanwhile, and
-        // what it reads from that.
-        #[allow(unsafe_code)]
-        #[boundary(unsafe(unscanned))]
-        impl $name {
-            #[inline(always)]
-            fn call(&self, call: &[Value]) -> Res {
-                $run(Arguments::new(call))
-            }
-        }
-
-        #[lift]
-        impl Expr for $name {
-            fn execute(&self, frame: &Frame) -> Res {
-                let call = frame.arguments();
-                frame.release_arguments(1);
-                self.call(call)
-            }
-        }
-    )*};
+/// `coroutine.resume`. The builtins that switch are nodes, so that compiled code passes their values
+/// without making lists of them. None holds on to what it passes to the other side.
+#[derive(Default, Node, Trace)]
+struct Resume {
+    #[state]
+    seen: Seen,
 }
 
-switching! {
-    Resume: resume;
-    ResumeWrapped: resume_wrapped;
-    Yield: suspend;
+#[lift]
+impl Expr for Resume {
+    fn execute(&self, frame: &Frame) -> Res {
+        let Value::Thread(thread) = frame.argument(1) else {
+            return Err(not_a_thread(frame.arguments()));
+        };
+        send_arguments(frame, 2);
+        let has_results = thread.resume()?;
+        let received = Thread::receive();
+        Ok(if !has_results {
+            self.seen.enter(FAILURE);
+            Value::pair(Value::False, received)
+        } else if received.is_single() {
+            self.seen.enter(ONE_RESULT);
+            Value::pair(Value::True, received)
+        } else if matches!(received, Value::Nothing) {
+            self.seen.enter(NO_RESULT);
+            Value::True
+        } else {
+            self.seen.enter(MANY_RESULTS);
+            received.preceded_by(Value::True)
+        })
+    }
 }
 
+/// A function that `coroutine.wrap` has made. Its upvalue is the thread.
+#[derive(Default, Node, Trace)]
+struct ResumeWrapped {
+    #[state]
+    fails: BranchProfile,
+}
+
+#[lift]
+impl Expr for ResumeWrapped {
+    fn execute(&self, frame: &Frame) -> Res {
+        let Value::Function(function) = frame.argument(0) else {
+            unreachable!()
+        };
+        let Value::Thread(thread) = function.upvalue(0).get() else {
+            self.fails.enter();
+            return Err(lost_thread());
+        };
+        send_arguments(frame, 1);
+        if thread.resume()? {
+            return Ok(Thread::receive());
+        }
+        self.fails.enter();
+        Err(pass_failure_on(thread, Thread::receive()))
+    }
+}
+
+/// `coroutine.yield`.
+#[derive(Node, Trace)]
+struct Yield;
+
+#[lift]
+impl Expr for Yield {
+    fn execute(&self, frame: &Frame) -> Res {
+        send_arguments(frame, 1);
+        Thread::suspend()?;
+        Ok(Thread::receive())
+    }
+}
+
+/// Sends the arguments from `first` on, and lets go of all.
+#[lift]
 #[inline(always)]
-fn suspend(arguments: Arguments) -> Res {
-    Thread::suspend(arguments.from(1))
+fn send_arguments(frame: &Frame, first: usize) {
+    Thread::send(Value::many(&frame.arguments()[first..]));
+    frame.release_arguments(1);
+}
+
+#[cold]
+#[boundary]
+fn not_a_thread(call: &[Value]) -> Unwind {
+    Arguments::new(call).type_error(1, "thread")
+}
+
+#[cold]
+#[boundary]
+fn lost_thread() -> Unwind {
+    error("cannot resume dead coroutine")
 }
 
 fn check_thread(arguments: Arguments) -> Res<Thread> {
@@ -110,14 +168,6 @@ fn isyieldable(arguments: Arguments) -> Res {
     Ok(thread.is_yieldable().into())
 }
 
-#[inline(always)]
-fn resume(arguments: Arguments) -> Res {
-    Ok(match check_thread(arguments)?.resume(arguments.from(2))? {
-        Ok(results) => results.preceded_by(Value::True),
-        Err(error) => Value::pair(Value::False, error),
-    })
-}
-
 fn running(_: Arguments) -> Res {
     let thread = Thread::running();
     Ok(Value::pair(Value::Thread(thread), thread.is_main().into()))
@@ -135,19 +185,9 @@ fn wrap(arguments: Arguments) -> Res {
     Ok(Function::with_values(model.target(), &[create(arguments)?]).into())
 }
 
-#[inline(always)]
-fn resume_wrapped(arguments: Arguments) -> Res {
-    let Value::Thread(thread) = arguments.upvalue(0).get() else {
-        return Err(error("cannot resume dead coroutine"));
-    };
-    match thread.resume(arguments.from(1))? {
-        Ok(results) => Ok(results),
-        Err(failure) => Err(scanned(move || pass_failure_on(thread, failure))),
-    }
-}
-
 #[cold]
 #[inline(never)]
+#[boundary]
 fn pass_failure_on(thread: Thread, mut failure: Value) -> Unwind {
     if thread.status() == Status::Dead {
         match thread.close() {

@@ -76,6 +76,10 @@ pub struct Lua {
     /// The builtin through which each `__gc` is called, once one has been.
     finalizer_caller: Var<Value>,
     main_thread: Thread,
+    /// What passes at a switch of threads, in either direction. It is `nil` while guest code runs.
+    transfer: Var<Value>,
+    /// How many calls of [`Thread::close`] are waiting for their thread.
+    closing_threads: Cell<usize>,
     shared_targets: Mutable<HashMap<usize, Gc<CallTarget<Lua>>>>,
 }
 
@@ -114,6 +118,8 @@ impl Lua {
             unclosed: Var::new(Value::Nil),
             finalizer_caller: Var::new(Value::Nil),
             main_thread: Thread::main(),
+            transfer: Var::new(Value::Nil),
+            closing_threads: Cell::new(0),
             shared_targets: Mutable::default(),
             strings,
             tables,

@@ -34,8 +34,6 @@ struct Contents {
     coroutine: Var<Option<Gc<Coroutine>>>,
     /// Its function, until it starts.
     function: Var<Value>,
-    /// What passes at a switch, in either direction.
-    transfer: Var<Value>,
     /// Its error, from when it fails until it is closed.
     error: Var<Value>,
     has_failed: Cell<bool>,
@@ -50,7 +48,6 @@ impl Contents {
             state: ThreadState::fresh(STOP_COROUTINE),
             coroutine: Var::default(),
             function: Var::new(function),
-            transfer: Var::default(),
             error: Var::default(),
             has_failed: Cell::default(),
             is_closing: Cell::default(),
@@ -63,6 +60,7 @@ impl Contents {
 #[derive(Clone, Copy, Lift, Trace)]
 pub struct Thread(Gc<Contents>);
 
+#[lift]
 #[inline(always)]
 fn take(place: &Var<Value>) -> Value {
     let value = place.get();
@@ -103,6 +101,71 @@ pub fn stop_coroutine() -> Unwind {
     }
     _ = Coroutine::suspend();
     unwind_to_close(this.0.error.get())
+}
+
+#[lift]
+impl Thread {
+    /// Leaves a list of values for the other side of a switch, which must come before any poll.
+    #[inline(always)]
+    pub fn send(values: Value) {
+        lua().transfer.set(values);
+    }
+
+    /// Takes what the other side of a switch has sent. No poll may come between the two.
+    #[inline(always)]
+    pub fn receive() -> Value {
+        take(&lua().transfer)
+    }
+}
+
+// SAFETY: after a switch each uses only its thread, which has been running meanwhile, and what it
+// reads from that.
+#[boundary(unsafe(unscanned))]
+impl Thread {
+    /// Runs it with what has been sent, until it yields, returns or fails. Returns true if it has
+    /// sent its results back, and false if an error.
+    #[inline(always)]
+    pub fn resume(self) -> Res<bool> {
+        let failure = match self.status() {
+            Status::Suspended => match self.switch()? {
+                Ok(()) if !self.0.has_failed.get() => return Ok(true),
+                Ok(()) => self.0.error.get(),
+                Err(refusal) => refusal,
+            },
+            Status::Dead => "cannot resume dead coroutine".into(),
+            _ => "cannot resume non-suspended coroutine".into(),
+        };
+        Thread::send(failure);
+        Ok(false)
+    }
+
+    /// Suspends the running coroutine. What has been sent goes to its resumer, and the next one
+    /// sends something back.
+    #[inline(always)]
+    pub fn suspend() -> Res<()> {
+        if Coroutine::current().is_none() {
+            return Err(refuse_yield("attempt to yield from outside a coroutine"));
+        } else if lua().nesting.is_in_builtin() || is_being_closed() {
+            return Err(refuse_yield("attempt to yield across a C-call boundary"));
+        }
+        _ = Coroutine::suspend();
+        if is_being_closed() {
+            return Err(unwind_to_close(Value::Nothing));
+        }
+        Ok(())
+    }
+}
+
+/// Whether the running thread is. The count saves looking for that thread at every yield.
+#[inline(always)]
+fn is_being_closed() -> bool {
+    lua().closing_threads.get() > 0 && Thread::running().0.is_closing.get()
+}
+
+#[cold]
+fn refuse_yield(message: &str) -> Unwind {
+    Thread::send(Value::Nil);
+    operation_error(message)
 }
 
 impl Thread {
@@ -161,30 +224,15 @@ impl Thread {
         }
     }
 
-    /// Runs it until it yields, returns or fails, and gives its results or its error.
-    #[inline(always)]
-    pub fn resume(self, arguments: &[Value]) -> Res<Result<Value, Value>> {
-        match self.status() {
-            Status::Suspended => {}
-            Status::Dead => return Ok(Err("cannot resume dead coroutine".into())),
-            _ => return Ok(Err("cannot resume non-suspended coroutine".into())),
-        }
-        self.0.transfer.set(Value::many(arguments));
-        if let Err(refusal) = self.switch()? {
-            return Ok(Err(refusal));
-        }
-        Ok(match self.0.has_failed.get() {
-            true => Err(self.0.error.get()),
-            false => Ok(take(&self.0.transfer)),
-        })
-    }
-
     /// Closes the variables of a suspended or dead coroutine, and gives its error if it has one.
     pub fn close(self) -> Res<Result<(), Value>> {
         match self.coroutine() {
             Some(started) if started.status() == CoroutineStatus::Suspended => {
                 self.0.is_closing.set(true);
-                if let Err(refusal) = self.switch()? {
+                lua().closing_threads.update(|count| count + 1);
+                let outcome = self.switch();
+                lua().closing_threads.update(|count| count - 1);
+                if let Err(refusal) = outcome? {
                     self.0.is_closing.set(false);
                     return Err(throw(refusal));
                 }
@@ -198,23 +246,6 @@ impl Thread {
         })
     }
 
-    /// Suspends the running coroutine, and gives what it is next resumed with.
-    #[inline(always)]
-    pub fn suspend(results: &[Value]) -> Res {
-        let this = Thread::running();
-        if this.is_main() {
-            return Err(operation_error("attempt to yield from outside a coroutine"));
-        } else if lua().nesting.is_in_builtin() || this.0.is_closing.get() {
-            return Err(operation_error("attempt to yield across a C-call boundary"));
-        }
-        this.0.transfer.set(Value::many(results));
-        _ = Coroutine::suspend();
-        if this.0.is_closing.get() {
-            return Err(unwind_to_close(Value::Nothing));
-        }
-        Ok(take(&this.0.transfer))
-    }
-
     /// Runs it until it suspends or ends, or gives the reason why it cannot run.
     #[inline(always)]
     fn switch(self) -> Res<Result<(), Value>> {
@@ -224,7 +255,11 @@ impl Thread {
         let resumer = lua().nesting.is_in_builtin().then(Thread::running);
         let mark = |waits| resumer.map(|it| it.0.waits_in_builtin.set(waits));
         mark(true);
-        let outcome = around_resume(&self.0.state, || coroutine.resume());
+        let outcome = around_resume(
+            &self.0.state,
+            #[inline(always)]
+            || coroutine.resume(),
+        );
         mark(false);
         match outcome {
             _ if is_terminating() => Err(Unwind),
@@ -235,9 +270,9 @@ impl Thread {
     }
 
     fn run(self) {
-        let call = prepend(take(&self.0.function), take(&self.0.transfer).results());
+        let call = prepend(take(&self.0.function), Thread::receive().results());
         match call_yieldable(&call) {
-            Ok(results) => self.0.transfer.set(results),
+            Ok(results) => Thread::send(results),
             Err(_) => {
                 if let Ok(thrown) = catch::<Lua>() {
                     self.0.has_failed.set(thrown.value.is_single());
