@@ -183,6 +183,7 @@ fn pace(step: i64) -> Res<()> {
 }
 
 /// `count` results, each made from its index by `result`, which may run guest code.
+#[inline(always)]
 fn results_from(count: u64, too_many: &str, mut result: impl FnMut(usize) -> Res) -> Res {
     match count {
         0 => Ok(Value::Nothing),

@@ -121,9 +121,13 @@ fn byte(arguments: Arguments) -> Res {
 
 fn char(arguments: Arguments) -> Res {
     let mut buffer = super::buffer::Buffer::new();
-    for position in 1..=arguments.count() {
-        let byte = u8::try_from(arguments.check_integer(position)?);
-        buffer.push(&[byte.map_err(|_| arguments.error(position, "value out of range"))?])?;
+    let bytes = buffer.with_room(arguments.count())?;
+    for (argument, position) in arguments.from(1).iter().zip(1..) {
+        let byte = u8::try_from(match *argument {
+            Value::Int(code) => code,
+            _ => arguments.check_integer(position)?,
+        });
+        bytes.push(byte.map_err(|_| arguments.error(position, "value out of range"))?);
     }
     buffer.finish()
 }

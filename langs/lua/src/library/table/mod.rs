@@ -252,7 +252,9 @@ fn unpack(arguments: Arguments) -> Res {
     } else {
         last.abs_diff(first).saturating_add(1)
     };
-    results_from(count, "too many results to unpack", |index| {
-        list.get(first + index as i64)
-    })
+    let (too_many, key) = ("too many results to unpack", |index| first + index as i64);
+    match list.plain() {
+        Some(table) => results_from(count, too_many, |index| Ok(table.get_int(key(index)))),
+        None => results_from(count, too_many, |index| list.get(key(index))),
+    }
 }
