@@ -131,7 +131,12 @@ impl GetIndex {
             Value::Float(float) => {
                 self.seen.enter(FLOAT_KEY);
                 if let Some(key) = exact_integer(float.get()) {
-                    return table.get_int(key);
+                    let (array, index) = (table.array(), key as usize - 1);
+                    if index < array.len() {
+                        return array[index].get();
+                    }
+                    self.seen.enter(OUTSIDE_ARRAY);
+                    return self.read_beyond_array(table, key);
                 }
             }
             _ => {}
@@ -242,9 +247,23 @@ impl IndexWriter {
                     return true;
                 }
             }
+            Value::Float(float) => {
+                self.seen.enter(FLOAT_KEY);
+                if let Some(key) = exact_integer(float.get()) {
+                    let (array, index) = (table.array(), key as usize - 1);
+                    if index < array.len() && self.is_raw(table) {
+                        array[index].set(value);
+                        return true;
+                    }
+                }
+                self.seen.enter(OTHER_KEY);
+                if float.get().is_nan() {
+                    return false;
+                }
+            }
             _ => {
                 self.seen.enter(OTHER_KEY);
-                if key.is_nil() || matches!(key, Value::Float(float) if float.get().is_nan()) {
+                if key.is_nil() {
                     return false;
                 }
             }

@@ -4,7 +4,7 @@ use super::call::has_role;
 use super::control::Block;
 use super::dispatch::Dispatch;
 use super::{BREAK, Frame, Operand, Role, Seen, Slots, Statement};
-use crate::runtime::{Lua, from_builtin, operation_error, type_name_of};
+use crate::runtime::{Lua, exact_integer, from_builtin, operation_error, type_name_of};
 use crate::table::Table;
 use crate::text::number::Number;
 use crate::value::{Res, Value};
@@ -141,6 +141,7 @@ impl Labelled {
 const INTEGERS: u16 = 1;
 const FLOATS: u16 = 2;
 const FLOAT_LIMIT: u16 = 4;
+const OTHER_LIMIT: u16 = 8;
 
 /// An iteration of a numeric `for`. An integer loop knows its very last value, so it cannot overflow.
 #[derive(Node, Trace)]
@@ -286,7 +287,23 @@ impl NumericFor {
         if let Value::Int(limit) = limit {
             return Some(limit);
         }
-        self.iterations.body().seen.enter(FLOAT_LIMIT);
+        self.convert_limit(limit, step)
+    }
+
+    #[inline(never)]
+    fn convert_limit(&self, limit: Value, step: i64) -> Option<i64> {
+        let seen = &self.iterations.body().seen;
+        seen.enter(FLOAT_LIMIT);
+        if let Value::Float(float) = limit
+            && let Some(limit) = exact_integer(if step > 0 {
+                float.get().floor()
+            } else {
+                float.get().ceil()
+            })
+        {
+            return Some(limit);
+        }
+        seen.enter(OTHER_LIMIT);
         clip_limit(limit, step)
     }
 }

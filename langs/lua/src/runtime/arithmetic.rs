@@ -9,6 +9,9 @@ use perigord::{Unwind, boundary, lift};
 /// 2^63, the first float above every integer.
 const INTEGER_END: f64 = 9_223_372_036_854_775_808.0;
 
+/// 2^53. Every whole number below it is a float.
+const EXACT_END: f64 = 9_007_199_254_740_992.0;
+
 /// Whether an operator works on integers alone.
 #[lift]
 #[inline(always)]
@@ -112,7 +115,7 @@ fn shift_left(bits: i64, count: i64) -> i64 {
 pub fn float_remainder(dividend: f64, divisor: f64) -> f64 {
     let (whole, part) = (dividend.abs(), divisor.abs());
     let quotient = whole / part;
-    if quotient < (1_u64 << 53) as f64 && part.is_finite() {
+    if quotient < EXACT_END && part.is_finite() {
         // Rounding makes the quotient one too large at most, and either remainder is exact.
         let rest = (-(quotient as i64 as f64)).mul_add(part, whole);
         return (if rest < 0.0 { rest + part } else { rest }).copysign(dividend);
@@ -120,8 +123,26 @@ pub fn float_remainder(dividend: f64, divisor: f64) -> f64 {
     dividend % divisor
 }
 
-#[boundary(pure)]
+/// Most divisors are positive whole numbers. A multiple of one is exact while it is small enough,
+/// and then only the subtraction rounds, as the definition does.
+#[lift]
+#[inline]
 fn float_modulo(left: f64, right: f64) -> f64 {
+    let multiple = (left / right).floor() * right;
+    if right > 0.0 && right.floor() == right && multiple.abs() < EXACT_END {
+        // It is negative if the quotient was rounded up to a whole number.
+        let rest = left - multiple;
+        if rest > 0.0 {
+            return rest;
+        } else if rest == 0.0 {
+            return rest.copysign(left);
+        }
+    }
+    modulo_by_remainder(left, right)
+}
+
+#[boundary(pure)]
+fn modulo_by_remainder(left: f64, right: f64) -> f64 {
     let rest = float_remainder(left, right);
     let has_wrong_sign = if rest > 0.0 {
         right < 0.0
@@ -259,16 +280,19 @@ pub fn less_than(left: Value, right: Value) -> Res<bool> {
 
 #[cfg(test)]
 mod tests {
-    use super::float_remainder;
+    use super::{float_modulo, float_remainder};
 
     #[test]
-    fn the_quick_remainder_is_exact() {
+    fn the_quick_remainders_are_exact() {
         let edges = [
             0.0,
             5e-324,
             0.1,
             1.0,
             3.0,
+            139_968.0,
+            68_719_476_736.0,
+            4_503_599_627_370_497.0,
             9e15,
             1e16,
             f64::MAX,
@@ -283,10 +307,17 @@ mod tests {
             .collect();
         for &dividend in &numbers {
             for &divisor in &numbers {
-                let (actual, expected) = (float_remainder(dividend, divisor), dividend % divisor);
-                let agree =
-                    actual.to_bits() == expected.to_bits() || expected.is_nan() && actual.is_nan();
-                assert!(agree, "{dividend:e} % {divisor:e}");
+                let rest = dividend % divisor;
+                let has_wrong_sign = rest != 0.0 && (rest < 0.0) != (divisor < 0.0);
+                let floored = if has_wrong_sign { rest + divisor } else { rest };
+                for (actual, expected) in [
+                    (float_remainder(dividend, divisor), rest),
+                    (float_modulo(dividend, divisor), floored),
+                ] {
+                    let agree = actual.to_bits() == expected.to_bits()
+                        || expected.is_nan() && actual.is_nan();
+                    assert!(agree, "{dividend:e} % {divisor:e}");
+                }
             }
         }
     }

@@ -11,6 +11,9 @@ pub enum Number {
     Float(f64),
 }
 
+/// Room for all that [`write_integer`] or [`write_float`] appends.
+pub const LONGEST_TEXT: usize = 24;
+
 /// The integer equal to `value`, if there is one.
 pub fn float_to_integer(value: f64) -> Option<i64> {
     let integer = value as i64;
@@ -57,9 +60,11 @@ pub fn write_bare_float(output: &mut Vec<u8>, value: f64) {
     if value.is_sign_negative() {
         output.push(b'-');
     }
-    match float::special_name(value) {
-        Some(name) => output.extend_from_slice(name),
-        None => float::write_general(output, value.abs(), 14, false),
+    let magnitude = value.abs();
+    match (float::special_name(value), float_to_integer(magnitude)) {
+        (Some(name), _) => output.extend_from_slice(name),
+        (_, Some(whole)) if magnitude < 1e14 => write_integer(output, whole),
+        _ => float::write_general(output, magnitude, 14, false),
     }
 }
 

@@ -46,7 +46,7 @@ impl Value {
         if let Value::Str(text) = self {
             return Some(text);
         }
-        let mut text = Vec::new();
+        let mut text = Vec::with_capacity(number::LONGEST_TEXT);
         self.write_text(&mut text).then(|| Str::new(text))
     }
 

@@ -3,6 +3,7 @@
 use crate::runtime::use_output_unchecked;
 use crate::runtime::{Arguments, Event, lua, metamethod, plain_string, to_string};
 use crate::system::file::Buffering;
+use crate::text::number::{LONGEST_TEXT, write_float};
 use crate::value::{Res, Value};
 use std::io::Write;
 
@@ -37,6 +38,11 @@ fn write(values: &[Value], first: usize, ends_line: bool) -> Res<()> {
             match value {
                 Value::Str(text) => output.write_all(&text)?,
                 Value::Int(int) => write!(output, "{int}")?,
+                Value::Float(float) => {
+                    let mut text = Vec::with_capacity(LONGEST_TEXT);
+                    write_float(&mut text, float.get());
+                    output.write_all(&text)?;
+                }
                 _ => output.write_all(&plain_string(value))?,
             }
         }
