@@ -59,7 +59,8 @@ impl Anchors {
     /// Makes these the running stack's.
     #[inline(always)]
     pub fn install(self) {
-        NEWEST.set(self);
+        // `LocalKey::set` goes through a function that is not always inlined.
+        NEWEST.with(|newest| newest.set(self));
     }
 
     #[inline(always)]
@@ -153,15 +154,20 @@ pub(crate) fn leaving_no_trace<R>(body: impl FnOnce() -> R) -> R {
 /// Runs `body` with no region open. The collector sees `held`, and nothing of `body`'s frames.
 #[inline(always)]
 pub fn without_region<R>(held: Held, body: impl FnOnce() -> R) -> R {
+    outside_regions(|| with_anchor(held, Role::Holds, false, |_| body()))
+}
+
+/// [`without_region`] where there is nothing to hold.
+#[inline(always)]
+pub(super) fn outside_regions<R>(body: impl FnOnce() -> R) -> R {
     #[cold]
     #[inline(never)]
     fn close_first<R>(body: impl FnOnce() -> R) -> R {
         leave_plain_rust(body)
     }
-    let anchored = || with_anchor(held, Role::Holds, false, |_| body());
     match is_in_plain_rust() {
-        true => close_first(anchored),
-        false => anchored(),
+        true => close_first(body),
+        false => body(),
     }
 }
 

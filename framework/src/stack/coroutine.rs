@@ -4,9 +4,9 @@
 //! it suspends. The stack of one that is running or waiting is a root, like the engine's own.
 #![allow(unsafe_code)]
 
-use super::anchor::{scanned, without_region};
+use super::Stacks;
+use super::anchor::{outside_regions, scanned};
 use super::fiber::{Fiber, Position, View};
-use super::{Held, Stacks};
 use crate::heap::{ExternalBytes, Gc, HeapState, Trace, Tracer, write_barrier};
 use std::any::Any;
 use std::cell::Cell;
@@ -151,7 +151,11 @@ impl Coroutine {
             CoroutineStatus::Fresh => self.start(heap)?,
             CoroutineStatus::Suspended => {}
         }
-        without_region(Held::NOTHING, || self.switch_into(heap));
+        // After a switch the processor mispredicts each return, so it gets no frame of its own.
+        outside_regions(
+            #[inline(always)]
+            || self.switch_into(heap),
+        );
         Ok(self.status())
     }
 
@@ -159,9 +163,10 @@ impl Coroutine {
     #[inline]
     pub fn suspend() -> Result<(), NotInCoroutine> {
         let this = Coroutine::current().ok_or(NotInCoroutine)?;
-        without_region(Held::NOTHING, || {
-            this.switch_out(CoroutineStatus::Suspended)
-        });
+        outside_regions(
+            #[inline(always)]
+            || this.switch_out(CoroutineStatus::Suspended),
+        );
         if this.is_abandoned.get() {
             resume_unwind(Box::new(Abandoned));
         }
@@ -176,7 +181,7 @@ impl Coroutine {
             self.is_abandoned.set(true);
             // Its frames may catch the panic, and suspend again.
             while self.status() == CoroutineStatus::Suspended {
-                without_region(Held::NOTHING, || self.switch_into(HeapState::current()));
+                outside_regions(|| self.switch_into(HeapState::current()));
             }
         } else if matches!(
             self.status(),

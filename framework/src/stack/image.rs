@@ -90,6 +90,7 @@ impl Image {
 
     /// A coroutine that waits at the same place again differs from its model in the same words. So
     /// this exchanges those for the model's, and compares the whole at once.
+    #[inline(always)]
     fn update_known_changes(&mut self, words: &mut [usize]) -> bool {
         let Some(model) = self.model.as_deref().filter(|it| it.len() == words.len()) else {
             return false;

@@ -140,7 +140,7 @@ impl Stacks {
     ///
     /// # Safety
     /// Nothing in the home below `stack_pointer` is in use.
-    #[inline]
+    #[inline(always)]
     pub(super) unsafe fn trim(&self, fiber: &Fiber, stack_pointer: usize) {
         let home = fiber.home();
         let (reach, kept) = (

@@ -186,7 +186,7 @@ impl Thread {
     }
 
     /// The one that is running.
-    #[inline]
+    #[inline(always)]
     pub fn running() -> Thread {
         let contents = Coroutine::current().and_then(|coroutine| coroutine.state());
         contents.map_or_else(|| lua().main_thread, Thread)
