@@ -57,9 +57,10 @@ pub fn without_fork<R>(work: impl FnOnce() -> R) -> R {
         // SAFETY: this thread has locked it, or in a child the thread that it is a copy of.
         unsafe { libc::pthread_mutex_unlock(&raw mut MUTEX) };
     }
-    // SAFETY: a child may unlock a mutex that the forking thread holds.
-    REGISTER
-        .call_once(|| _ = unsafe { libc::pthread_atfork(Some(lock), Some(unlock), Some(unlock)) });
+    REGISTER.call_once(|| {
+        // SAFETY: a child may unlock a mutex that the forking thread holds.
+        unsafe { libc::pthread_atfork(Some(lock), Some(unlock), Some(unlock)) };
+    });
     lock();
     let result = work();
     unlock();

@@ -137,6 +137,27 @@ pub unsafe fn put<T: Lift>(value: T, words: &mut *mut u64) {
     }
 }
 
+/// [`take`] for an argument that machine code has just stored word by word. One wide load of two
+/// such words would stall until both stores have reached the cache.
+///
+/// # Safety
+/// As for [`Lift::unflatten`].
+#[inline(always)]
+pub unsafe fn take_passed<T: Lift>(words: &mut *const u64) -> T {
+    let mut copy = [0; 4];
+    // SAFETY: the caller's promise, which holds of a copy of the words too.
+    unsafe {
+        if T::WORDS > copy.len() {
+            return take(words);
+        }
+        for word in &mut copy[..T::WORDS] {
+            *word = words.read_volatile();
+            *words = words.add(1);
+        }
+        T::unflatten(copy.as_ptr())
+    }
+}
+
 /// Rebuilds a value and moves past it.
 ///
 /// # Safety

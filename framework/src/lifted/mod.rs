@@ -19,7 +19,7 @@ mod target;
 mod types;
 
 pub use builder::{build, refusals};
-pub use flatten::{put, take};
+pub use flatten::{put, take, take_passed};
 pub use function::*;
 pub use listing::Listing;
 pub use method::*;

@@ -121,8 +121,8 @@ impl Code {
     pub(crate) fn function(&self) -> Option<&Unit> {
         match self.specialization {
             Specialization::Function(_) => Some(&self.unit),
-            // SAFETY: it is among the code's constants, so its death would have discarded the code.
             Specialization::Loop { function, .. } => {
+                // SAFETY: it is among the code's constants, so its death would have discarded the code.
                 (!self.is_discarded()).then(|| unsafe { &*function })
             }
         }

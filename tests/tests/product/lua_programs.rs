@@ -51,7 +51,7 @@ macro_rules! programs {
 }
 
 programs!(collection control dead_coroutines hash_parts invalidation large_frames late_changes);
-programs!(late_events late_modes messages numeric_for tables);
+programs!(coroutine_values late_events late_modes messages numeric_for tables whole_floats);
 
 /// It makes hundreds of compilations, so it leaves out the modes that add least.
 #[test]

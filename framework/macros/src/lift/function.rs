@@ -308,7 +308,7 @@ impl Function {
         let arguments = self.parameters.iter().enumerate().map(|(index, Parameter { of, .. })| match index {
             // The instruction does not pass the call site.
             1 if self.calls_guest() => quote!(None),
-            _ => quote_spanned!(generated(of.span())=> ::perigord::lifted::take::<#of>(&mut __arguments)),
+            _ => quote_spanned!(generated(of.span())=> ::perigord::lifted::take_passed::<#of>(&mut __arguments)),
         });
         let may_collect = !matches!(&self.mode, Mode::Boundary(effects) if effects != "All");
         let may_lend = (self.parameters.iter()).any(|parameter| !syntax::is_scalar(&parameter.of));
