@@ -14,7 +14,7 @@ use std::cell::RefCell;
 use std::time::{Duration, Instant};
 
 /// Calls and iterations that make a function worth optimising.
-const THRESHOLD: u32 = 8000;
+const THRESHOLD: u32 = 4000;
 /// Where compilation is synchronous, so that a short run shows what a long one would get, and where
 /// the time until then is spent in the interpreter.
 const EARLY_THRESHOLD: u32 = 2000;
@@ -28,9 +28,9 @@ pub(super) const MAX_ATTEMPTS: u32 = 32;
 pub(super) const NEVER: u32 = 1 << 30;
 
 /// By [`Tier`], the share of recent time in its compiler that doubles its threshold.
-const DOUBLING_SHARES: [f32; 2] = [0.02, 0.03];
-/// After how many runs of one small unit each [`Tier`] would have saved the 5 ms or more of its setup.
-const SETUP_RUNS: [u32; 2] = [250_000, 1_000_000];
+const DOUBLING_SHARES: [f32; 2] = [0.0075, 0.015];
+/// After how many runs of one small unit each [`Tier`] would have saved the 5 to 15 ms of its setup.
+const SETUP_RUNS: [u32; 2] = [500_000, 1_000_000];
 /// The nodes of such a unit. A smaller one, such as the call of a builtin, has to run more often.
 const SMALL_UNIT: u32 = 6;
 /// A unit is not compiled again until so many times what its last compilation took have passed.
