@@ -16,6 +16,10 @@ use perigord_x64::{Annotations, Features};
 use std::cell::Cell;
 use std::time::{Duration, Instant};
 
+/// A unit that waits for plans is walked again when they come, several times over. With more nodes
+/// than this, that takes longer than building them at once.
+const LARGEST_WAITING_UNIT: u32 = 1500;
+
 /// What has come of an attempt to compile in the first tier.
 pub(crate) enum Attempt {
     Installed(Gc<Code>),
@@ -103,7 +107,9 @@ impl Runtime {
             allowance: allowance.as_ptr() as u64,
             compiles_errors: record.compiles_errors.get(),
             keeps_positions: self.sampler.is_some(),
-            delegates_plans: !self.options.is_synchronous() && Pool::of_process().is_idle(),
+            delegates_plans: nodes <= LARGEST_WAITING_UNIT
+                && !self.options.is_synchronous()
+                && Pool::of_process().is_idle(),
             features,
             speculations: &self.speculations.borrow(),
             stress: self.stress.as_ref().map(|stress| stress.next_compilation()),

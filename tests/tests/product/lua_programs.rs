@@ -51,7 +51,8 @@ macro_rules! programs {
 }
 
 programs!(collection control dead_coroutines hash_parts invalidation large_frames late_changes);
-programs!(coroutine_values late_events late_modes messages numeric_for tables whole_floats);
+programs!(coroutine_values late_events late_modes many_labels messages numeric_for tables);
+programs!(whole_floats);
 
 /// It makes hundreds of compilations, so it leaves out the modes that add least.
 #[test]

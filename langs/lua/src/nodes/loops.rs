@@ -91,10 +91,13 @@ pub struct Stretch {
     pub body: Block,
 }
 
+/// Unrolled, a jump tests every label, and the code grows with the square of their number.
+const MOST_UNROLLED_STRETCHES: usize = 128;
+
 /// One pass over a block with a label that is reached backwards.
 #[derive(Node, Trace)]
 pub struct Labelled {
-    /// The block, cut at its labels.
+    /// The block, cut at its labels. After the first, their signals ascend.
     #[child]
     pub stretches: Gc<Array<Stretch>>,
     /// Holds the stretch to start from between two passes. Any other value stands for the first.
@@ -111,6 +114,9 @@ impl LoopBody for Labelled {
             _ => 0,
         };
         frame.set(self.slot, Value::Nil);
+        if self.stretches.len() > MOST_UNROLLED_STRETCHES {
+            return self.run_stretch(frame, next);
+        }
         #[explode]
         for (index, stretch) in self.stretches.iter().enumerate() {
             if next <= index && stretch.body.run(frame).is_err() {
@@ -127,6 +133,27 @@ impl LoopBody for Labelled {
 
 #[lift]
 impl Labelled {
+    /// A pass that is just one stretch.
+    fn run_stretch(&self, frame: &Frame, index: usize) -> Res<bool> {
+        let mut next = index + 1;
+        if self.stretches[index].body.run(frame).is_err() {
+            next = self.stretch_of(frame.signal()).ok_or(Unwind)?;
+            frame.take_signal();
+        }
+        let goes_on = next < self.stretches.len();
+        if goes_on {
+            frame.set(self.slot, Value::Pointer(next));
+        }
+        Ok(goes_on)
+    }
+
+    #[boundary(pure)]
+    fn stretch_of(&self, signal: u64) -> Option<usize> {
+        let labelled = &self.stretches.as_slice()[1..];
+        let found = labelled.binary_search_by_key(&signal, |stretch| stretch.signal);
+        found.ok().map(|index| index + 1)
+    }
+
     fn catch(&self, frame: &Frame) -> Res<usize> {
         #[explode]
         for (index, stretch) in self.stretches.iter().enumerate() {
