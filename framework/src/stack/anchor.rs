@@ -17,10 +17,10 @@ use std::cell::Cell;
 /// How much stack is zeroed for a region. Frames beyond this may show the collector stale words,
 /// which is safe but can keep a dead value alive. Each 32 bytes cost a cycle for every call of a
 /// boundary, and this covers the deepest of Lua's builtins that call back.
-const CLEARED_BYTES: usize = if cfg!(debug_assertions) { 8192 } else { 768 };
+const CLEARED_BYTES: usize = if cfg!(debug_assertions) { 8192 } else { 1024 };
 
 /// How much is zeroed again when guest code returns to a region, whose next call may go deeper.
-const RECLEARED_BYTES: usize = CLEARED_BYTES / 3 / 16 * 16;
+const RECLEARED_BYTES: usize = CLEARED_BYTES / 4;
 
 thread_local! {
     static NEWEST: Cell<Anchors> = const { Cell::new(Anchors::NONE) };
