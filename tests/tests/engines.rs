@@ -10,6 +10,9 @@ use std::time::Duration;
 
 const IDLE_STATES: usize = if cfg!(debug_assertions) { 1000 } else { 20_000 };
 
+/// A debug build's frames, and the stack that it zeroes for a boundary, take two more pages.
+const MOST_IDLE_BYTES: usize = 150_000 + if cfg!(debug_assertions) { 8192 } else { 0 };
+
 /// The clock, the flusher and the most compiler threads.
 const MOST_HELPERS: usize = 6;
 
@@ -70,7 +73,7 @@ fn idle_states_take_little_memory_few_mappings_and_no_threads() {
             .unwrap()
             .lines()
             .count();
-        assert!(bytes_each <= 150_000, "{bytes_each} bytes each");
+        assert!(bytes_each <= MOST_IDLE_BYTES, "{bytes_each} bytes each");
         assert!(mappings <= states.len(), "{mappings} mappings");
         assert_eq!(process_status("Threads"), threads);
     });
