@@ -26,13 +26,21 @@ const REGULAR_PARENT: u32 = 16;
 /// How often it waits for that, each time twice as long. An average may hide one very long run.
 const MOST_DEFERRALS: u8 = 6;
 
+/// So many entries to its loops' optimised code make a function hot.
+const ENTRIES_TO_OPTIMIZE: u32 = 8;
+
 impl Runtime {
     /// An interpreted loop's countdown is at zero.
     pub(crate) fn continue_hot_loop(&self, unit: &Unit, frame: &FrameHeader) -> LoopOutcome {
         let record = Record::of(unit);
         let code = match record.runnable_code(Heat::of(unit, true)) {
             Some(code) => Some(code),
-            None => with_root(unit, record, frame, |root| self.advance(record, root)),
+            None => {
+                if Heat::of(unit, true).is_due() {
+                    self.defers_to_parent(unit, record, frame);
+                }
+                with_root(unit, record, frame, |root| self.advance(record, root))
+            }
         };
         code.map_or(LoopOutcome::Interpret, |code| {
             self.enter_loop_code(&code, record, frame)
@@ -101,6 +109,7 @@ impl Runtime {
         } else {
             record.mismatches.set(0);
             self.statistics.osr_entries.increment();
+            self.hasten_function(frame);
             if !code.has_run.replace(true) {
                 self.report(&code.unit, true, || EventKind::Entered {
                     function: Subject::of(host::function_of(frame), false).to_string(),
@@ -108,6 +117,17 @@ impl Runtime {
             }
         }
         entry::continue_loop(machine_code, &code.unit, frame)
+    }
+
+    /// First-tier code counts only a function's calls. One whose loop keeps being entered is hot
+    /// too, and as a whole it is optimised better than the loop alone.
+    fn hasten_function(&self, frame: &FrameHeader) {
+        let function = Heat::of(host::function_of(frame), false);
+        let credit = self.policy.threshold(Tier::Optimizing, false) / ENTRIES_TO_OPTIMIZE;
+        let record = Record::of(function.unit);
+        if record.attempts(Tier::Optimizing) == 0 && !record.is_abandoned.get() {
+            function.review_in(function.until_review().saturating_sub(credit));
+        }
     }
 
     #[cold]

@@ -10,7 +10,7 @@ use crate::Jit;
 use crate::compilation::Pool;
 use perigord::hook::Unit;
 use perigord::lifted::Tier;
-use std::cell::RefCell;
+use std::cell::{Cell, RefCell};
 use std::time::{Duration, Instant};
 
 /// Calls and iterations that make a function worth optimising.
@@ -29,9 +29,13 @@ pub(super) const NEVER: u32 = 1 << 30;
 
 /// By [`Tier`], the share of recent time in its compiler that doubles its threshold.
 const DOUBLING_SHARES: [f32; 2] = [0.0075, 0.015];
-/// After how many runs of one small unit each [`Tier`] would have saved the 5 to 15 ms of its setup.
-const SETUP_RUNS: [u32; 2] = [500_000, 1_000_000];
-/// The nodes of such a unit. A smaller one, such as the call of a builtin, has to run more often.
+/// After how many runs of small units a tier would have saved the 5 to 15 ms of its setup: in any
+/// program, and in a brisk one.
+const SETUP_RUNS: [u32; 2] = [1_000_000, 250_000];
+/// A program is brisk if it takes no longer than this for each run. Its time then goes into nodes,
+/// which compiling speeds up, and not into the library or the collector.
+const RUN_TIME: Duration = Duration::from_nanos(60);
+/// The nodes of a small unit. A run of a smaller one, such as the call of a builtin, counts for less.
 const SMALL_UNIT: u32 = 6;
 /// A unit is not compiled again until so many times what its last compilation took have passed.
 /// That bounds the share of a unit whose cost the thresholds misjudge.
@@ -48,6 +52,8 @@ pub(crate) struct Policy {
     /// By [`Tier`]. `None` where runs must repeat exactly, or the user has chosen the threshold.
     loads: Option<[Load; 2]>,
     started: Instant,
+    /// By [`Tier`], the runs of all the units that have waited for its setup.
+    waiting_runs: [Cell<u32>; 2],
     /// Draws the waits, in the stress mode that moves between tiers.
     random: Option<RefCell<fastrand::Rng>>,
 }
@@ -73,6 +79,7 @@ impl Policy {
             polling_step: (threshold / 16).max(1),
             loads: adapts.then(|| DOUBLING_SHARES.map(|share| Load::new(Instant::now(), share))),
             started: Instant::now(),
+            waiting_runs: Default::default(),
             random: (options.stress_tiers).then(|| fastrand::Rng::with_seed(seed).into()),
         }
     }
@@ -130,12 +137,17 @@ impl Policy {
 
     /// A tier's first few compilations need several milliseconds of plans or graphs, which a short
     /// program never wins back. Unless another core can build those, they have to be a small part of
-    /// the run so far, or this one unit has to have cost as much.
+    /// the run so far, or the units that wait for the tier have to have cost more than that.
     fn pays_for_setup(&self, tier: Tier, runs: u32, nodes: impl Fn() -> u32) -> bool {
-        Pool::of_process().has_spare_core
-            || runs >= SETUP_RUNS[tier as usize]
-                && (runs / SETUP_RUNS[tier as usize]).saturating_mul(nodes()) >= SMALL_UNIT
-            || self.started.elapsed() >= SETUP_AGE
+        if Pool::of_process().has_spare_core || self.started.elapsed() >= SETUP_AGE {
+            return true;
+        }
+        // A unit asks each time that its runs have grown by half, so a third of them are new.
+        let new_runs = runs / 3 / SMALL_UNIT * nodes().min(SMALL_UNIT);
+        let waiting = &self.waiting_runs[tier as usize];
+        waiting.set(waiting.get().saturating_add(new_runs));
+        let is_brisk = RUN_TIME * waiting.get() >= self.started.elapsed();
+        waiting.get() >= SETUP_RUNS[usize::from(is_brisk)]
     }
 
     /// Counts time that compiling a unit for `tier` has cost the guest.

@@ -345,3 +345,15 @@ fn a_short_loop_is_optimised_with_its_function() {
         .expect("count", "compiled to");
     assert_eq!(run.count("osr_compilations"), 0, "{}", run.log());
 }
+
+#[test]
+fn a_function_whose_loop_keeps_being_entered_is_optimised_whole() {
+    let run = check_in::<Sl>(
+        both_tiers().threshold(400),
+        "function count() { i = 0; while (i < 1000) { i = i + 1; } return i; }
+         function main() { n = 0; while (n < 20) { n = n + count() / 1000; } println(n); }",
+    );
+    run.expect("count", "compiled to");
+    let entries = run.count("osr_entries");
+    assert!((1..=10).contains(&entries), "{entries}\n{}", run.log());
+}
