@@ -4,7 +4,7 @@ use perigord::heap::Heap;
 use perigord::stack::Coroutine;
 use perigord::{CallTarget, Engine, Frame, FrameDescriptor, FunctionInfo, Gc, GuestError};
 use perigord::{Language, Launch, Lift, Loop, LoopBody, Node, RootNode, RootedMap, RootedVec};
-use perigord::{Source, Trace, Unwind, Var, boundary, language, lift, throw};
+use perigord::{Source, Trace, Unwind, boundary, language, lift, throw};
 use perigord_lua::embed::Lua;
 use perigord_osr::Jit;
 use perigord_sl::Sl;
@@ -204,16 +204,16 @@ fn a_boundary_that_only_allocates_calls_no_guest() {
 #[cfg(debug_assertions)]
 fn a_boundary_keeps_to_the_cells_that_it_declares() {
     #[boundary(pure)]
-    fn read(cell: &Var<i64>) -> i64 {
+    fn read(cell: &perigord::Var<i64>) -> i64 {
         cell.get()
     }
     #[boundary(allocates)]
-    fn write(cell: &Var<i64>) {
+    fn write(cell: &perigord::Var<i64>) {
         cell.set(2);
     }
     #[lift]
     fn access(writes: bool) -> i64 {
-        let cell = Gc::new(Var::new(1i64));
+        let cell = Gc::new(perigord::Var::new(1i64));
         if writes {
             write(&*cell);
         }
