@@ -4,7 +4,7 @@ use super::dump::Dump;
 use super::preparation::Requests;
 use super::queue::Pool;
 use super::{Summary, on_own_stack, unit_of};
-use crate::code::{Code, Reliance, Specialization, Stops};
+use crate::code::{Code, Specialization, Stops};
 use crate::first::Outcome;
 use crate::runtime::Runtime;
 use crate::tiering::Record;
@@ -136,14 +136,15 @@ impl Runtime {
             let listing = perigord_x64::disassemble(&compiled.bytes, &annotations, true);
             Dump::new(directory, serial, Subject::of(unit, is_loop)).write_first_tier(&listing);
         }
-        let reliance = Reliance {
-            dependencies: compiled.dependencies,
-            constants: compiled.constants,
-            owned: compiled.owned,
-        };
         let specialization = Specialization::of(root, Vec::new());
         let summary = Summary::new(serial);
-        let code = (self.registry).create(unit, Tier::First, specialization, summary, reliance);
+        let code = (self.registry).create(
+            unit,
+            Tier::First,
+            specialization,
+            summary,
+            compiled.reliance,
+        );
         let stops = Stops::First {
             sites: compiled.sites,
             positions: compiled.positions,

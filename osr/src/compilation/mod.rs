@@ -157,19 +157,11 @@ impl Host for Runtime {
     }
 }
 
-fn unit_of(root: Root<'_>) -> (&Unit, bool) {
+pub(crate) fn unit_of(root: Root<'_>) -> (&Unit, bool) {
     match root {
         Root::Function { unit, .. } => (unit, false),
         Root::Loop { unit, .. } => (unit, true),
     }
-}
-
-#[allow(unsafe_code)]
-fn count_nodes(root: &Unit, evaluated: &Evaluated) -> u64 {
-    // SAFETY: these are the addresses of units, and nothing has collected since they were inlined.
-    let inlined = (evaluated.inlined.iter()).map(|&unit| unsafe { &*(unit as *const Unit) });
-    let sizes = inlined.chain([root]).map(|unit| (unit.class.size)(unit));
-    sizes.map(u64::from).sum()
 }
 
 impl Runtime {
@@ -200,7 +192,7 @@ impl Runtime {
         let summary = Summary {
             serial,
             inlined_calls: evaluated.inlined.len(),
-            nodes: on_own_stack(|| count_nodes(unit_of(root).0, &evaluated))?,
+            nodes: evaluated.nodes,
             pure_calls_folded: evaluated.pure_calls_folded,
             evaluation_time,
             source_map,

@@ -28,8 +28,9 @@ pub(super) struct Callees {
 
 impl Callees {
     pub fn plan(&mut self, function: Function) -> Found {
-        let (None, Some(twin)) = (Planner::known(function), function.twin) else {
-            return Planner::known(function);
+        let known = Planner::known(function);
+        let (None, Some(twin)) = (known, function.twin) else {
+            return known;
         };
         let is_this = |other: &Function| other.twin.map(|it| it as usize) == Some(twin as usize);
         if self.missing.iter().any(is_this) {

@@ -87,11 +87,7 @@ impl Compiler<'_> {
         self.sites.add(self.code.trap(), record, Why::Poll);
         self.code.jump(after);
         self.code.resume(goes_on);
-        self.code.jump(after);
-        match self.path.is_rare {
-            true => self.code.resume_rarely(after),
-            false => self.code.resume(after),
-        }
+        self.go_on_in(after);
     }
 
     /// In the stress mode, may put a guard that fails now and then at the start of `plan`.

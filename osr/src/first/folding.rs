@@ -55,12 +55,12 @@ impl Compiler<'_> {
         // the module's invariant, as nothing collects meanwhile.
         let word = observed(unsafe { memory::load(base, field) }, kind);
         if field.access != Access::Immutable {
-            if self.dependencies.last() != Some(&(base as usize)) {
-                self.dependencies.push(base as usize);
+            if self.reliance.dependencies.last() != Some(&(base as usize)) {
+                self.reliance.dependencies.push(base as usize);
             }
             // Whatever is reached from here through immutable fields lives at least as long.
             if let Word::Pointer(address) = word {
-                self.constants.push(address as usize);
+                self.reliance.constants.push(address as usize);
             }
         }
         Some(word)
@@ -105,8 +105,8 @@ impl Compiler<'_> {
             let word = observed(bits, kind);
             if let Word::Pointer(address) = word {
                 let list = match function.returns_cells {
-                    true => &mut self.owned,
-                    false => &mut self.constants,
+                    true => &mut self.reliance.owned,
+                    false => &mut self.reliance.constants,
                 };
                 if list.last() != Some(&(address as usize)) {
                     list.push(address as usize);

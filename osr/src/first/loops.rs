@@ -99,11 +99,7 @@ impl Compiler<'_> {
             self.path.set_word(position, word);
         }
         let top = self.code.fragment();
-        self.code.jump(top);
-        match self.path.is_rare {
-            true => self.code.resume_rarely(top),
-            false => self.code.resume(top),
-        }
+        self.go_on_in(top);
         variables.extend(others);
         (top, variables)
     }

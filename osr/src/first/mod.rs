@@ -28,6 +28,7 @@ pub(crate) use roots::frame_bytes;
 pub(crate) use sites::{Exit, Sites, Why};
 pub(crate) use snapshot::Snapshot;
 
+use crate::code::Reliance;
 use crate::deopt::Speculations;
 use crate::host;
 use callees::Callees;
@@ -35,7 +36,7 @@ use calls::Activation;
 use path::Path;
 use perigord::hook::Arity;
 use perigord::lifted::Function;
-use perigord_pe::evaluator::{Root, Stress};
+use perigord_pe::evaluator::{Root, Stress, mix};
 use perigord_pe::plan::SlotSet;
 use perigord_x64::Features;
 use perigord_x64::direct::{Direct, Mark, Prologue};
@@ -89,12 +90,7 @@ pub(crate) struct Compiled {
     pub(crate) sites: Sites,
     /// Where the code records a position in the frame, and which, by ascending offset.
     pub(crate) positions: Vec<(u32, u64)>,
-    /// The address of each `State` and `Stable` that was folded.
-    pub(crate) dependencies: Vec<usize>,
-    /// Addresses that were read from those. The code is wrong once a cell that one lies in has died.
-    pub(crate) constants: Vec<usize>,
-    /// What folded calls have given, which may be cells that nothing else refers to.
-    pub(crate) owned: Vec<usize>,
+    pub(crate) reliance: Reliance,
 }
 
 /// What an engine keeps from one compilation to the next.
@@ -148,15 +144,7 @@ struct Compiler<'a> {
     work: u32,
 
     positions: Option<Vec<(Mark, u64)>>,
-    dependencies: Vec<usize>,
-    constants: Vec<usize>,
-    owned: Vec<usize>,
-}
-
-/// Stirs `word` into a name.
-fn mix(name: u64, word: u64) -> u64 {
-    let product = (name.rotate_left(23) ^ word).wrapping_mul(0x9e37_79b9_7f4a_7c15);
-    product ^ (product >> 31)
+    reliance: Reliance,
 }
 
 impl FirstTier {
@@ -196,9 +184,11 @@ impl FirstTier {
             is_frame_exposed: false,
             work: 0,
             positions: options.keeps_positions.then(Vec::new),
-            dependencies: Vec::with_capacity(4 * nodes),
-            constants: Vec::with_capacity(2 * nodes),
-            owned: Vec::new(),
+            reliance: Reliance {
+                dependencies: Vec::with_capacity(4 * nodes),
+                constants: Vec::with_capacity(2 * nodes),
+                owned: Vec::new(),
+            },
         };
         compiler.root(root)?;
         Ok(match compiler.callees.missing.is_empty() {
@@ -253,9 +243,7 @@ impl Compiler<'_> {
             frame_size,
             sites: self.sites,
             positions,
-            dependencies: self.dependencies,
-            constants: self.constants,
-            owned: self.owned,
+            reliance: self.reliance,
         })
     }
 }

@@ -14,6 +14,7 @@ use super::words::{Region, Word};
 use super::{Compiler, Result};
 use perigord::lifted::{Binary, Unary};
 use perigord_pe::plan::{Action, MOST_SLOTS, Operand, Plan, Slot, SlotSet, Step, StepIndex};
+use perigord_x64::direct::Fragment;
 use perigord_x64::ir::Condition;
 use smallvec::SmallVec;
 
@@ -322,6 +323,15 @@ impl Compiler<'_> {
         words.extend(results.iter().map(|&it| self.operand(walk.plan, it)));
         self.path.slots[..words.len()].copy_from_slice(&words);
         self.passed = words;
+    }
+
+    /// Takes the current path on to `fragment`, which is out of line if the path is rare.
+    pub(super) fn go_on_in(&mut self, fragment: Fragment) {
+        self.code.jump(fragment);
+        match self.path.is_rare {
+            true => self.code.resume_rarely(fragment),
+            false => self.code.resume(fragment),
+        }
     }
 
     fn mark_rare(&mut self) {

@@ -3,6 +3,7 @@
 
 use super::policy::NEVER;
 use crate::code::Code;
+use crate::compilation::unit_of;
 use crate::host;
 use perigord::heap::{Gc, Trace, Tracer};
 use perigord::hook::Unit;
@@ -139,10 +140,8 @@ impl<'a> Heat<'a> {
     }
 
     pub(super) fn of_root(root: Root<'a>) -> Heat<'a> {
-        match root {
-            Root::Function { unit, .. } => Heat::of(unit, false),
-            Root::Loop { unit, .. } => Heat::of(unit, true),
-        }
+        let (unit, is_loop) = unit_of(root);
+        Heat::of(unit, is_loop)
     }
 
     #[inline]

@@ -203,6 +203,11 @@ impl Inlining {
         self.inlined.truncate(count);
     }
 
+    /// The sizes of the inlined calls, added up.
+    pub fn nodes(&self) -> u64 {
+        self.inlined.iter().map(|it| u64::from(it.size)).sum()
+    }
+
     pub fn into_units(self) -> Vec<usize> {
         self.inlined
             .into_iter()

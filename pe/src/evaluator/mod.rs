@@ -49,7 +49,8 @@ pub fn evaluate(
     options: &Options,
 ) -> Result<Evaluated, Bailout> {
     let (Root::Function { unit, .. } | Root::Loop { unit, .. }) = root;
-    let expected = (unit.class.size)(unit) as usize * USUAL_INSTRUCTIONS_PER_NODE;
+    let root_size = (unit.class.size)(unit);
+    let expected = root_size as usize * USUAL_INSTRUCTIONS_PER_NODE;
     let mut evaluator = Evaluator {
         builder: Builder::with_capacity(expected.min(MOST_RESERVED)),
         host,
@@ -74,7 +75,7 @@ pub fn evaluate(
         folded_functions: Vec::new(),
     };
     evaluator.root(root)?;
-    Ok(evaluator.finish(root))
+    Ok(evaluator.finish(root, root_size))
 }
 
 type Result<T, E = Bailout> = std::result::Result<T, E>;
@@ -152,7 +153,8 @@ struct Path {
 const RETURNED: Rank = Rank::MAX;
 
 /// Stirs `word` into a name.
-fn mix(name: u64, word: u64) -> u64 {
+#[inline]
+pub fn mix(name: u64, word: u64) -> u64 {
     let product = (name.rotate_left(23) ^ word).wrapping_mul(0x9e37_79b9_7f4a_7c15);
     product ^ (product >> 31)
 }
@@ -170,7 +172,7 @@ impl Evaluator<'_> {
         self.builder.constant(value, Kind::Int)
     }
 
-    fn finish(mut self, root: Root) -> Evaluated {
+    fn finish(mut self, root: Root, root_size: u32) -> Evaluated {
         let entry_tags = match root {
             Root::Function { .. } => Vec::new(),
             Root::Loop { tags, .. } => (0..)
@@ -193,6 +195,7 @@ impl Evaluator<'_> {
             graph,
             dependencies: self.dependencies,
             entry_tags,
+            nodes: u64::from(root_size) + self.inlining.nodes(),
             inlined: self.inlining.into_units(),
             pure_calls_folded: self.pure_calls_folded,
         }

@@ -84,6 +84,8 @@ pub struct Evaluated {
     pub entry_tags: Vec<(u32, u64)>,
     /// The address of the [`Unit`] of each guest call that was inlined.
     pub inlined: Vec<usize>,
+    /// The size of the root's tree, and of each that was inlined.
+    pub nodes: u64,
     /// How many pure calls became constants.
     pub pure_calls_folded: u32,
 }
