@@ -27,66 +27,50 @@
 
 extern crate self as perigord;
 
-#[doc(hidden)]
-pub mod hook;
-#[doc(hidden)]
-pub mod lifted;
-
-mod alarm;
 mod call;
 mod cell;
-#[doc(hidden)]
-pub mod declared;
+mod compilation;
 mod engine;
-mod error;
-mod frame;
+mod execution;
 mod guest;
 pub mod heap;
-mod intrinsics;
-mod launch;
+#[doc(hidden)]
+pub mod lifted;
 #[doc(hidden)]
 pub mod node;
-mod os;
-mod primitives;
-mod process;
-mod profile;
-mod repeat;
 pub mod shape;
-mod source;
 #[doc(hidden)]
 pub mod specialize;
 pub mod stack;
 mod stdio;
-mod unit;
-mod value;
-mod walk;
+mod system;
 
-pub use cell::{CacheEntry, CacheState, Stable, State, Stored, Var, WeakState};
-pub use heap::{Array, Gc, Root, RootedMap, RootedVec, Tailed, Trace};
-pub use intrinsics::{assert_constant, is_constant, never_compiled};
-pub use intrinsics::{deoptimize, in_compiled_code, with_values};
-pub use lifted::Lift;
-pub use perigord_macros::{Children, Lift, Node};
-pub use value::{Float, GuestValue, Unwind};
+#[doc(hidden)]
+pub use compilation::{declared, hook};
 
 pub use call::report_polymorphism;
 pub use call::{CallTarget, DirectCall, FrameDescriptor, FunctionInfo, IndirectCall, RootNode};
+pub use cell::{CacheEntry, CacheState, Stable, State, Stored, Var, WeakState};
+pub use compilation::intrinsics::{assert_constant, is_constant, never_compiled};
+pub use compilation::intrinsics::{deoptimize, in_compiled_code, with_values};
 pub use engine::{Engine, EngineBuilder, InterruptHandle, IntoCompiler};
 pub use engine::{catch, check_limits, is_terminating, language, poll, seed, terminate, throw};
-pub use error::{BuildError, Error, GuestError, Termination, TracebackEntry};
-pub use frame::Frame;
-pub use guest::Language;
-pub use launch::Launch;
-pub use node::{
-    Children, Node, NodeClass, Specialization, class_of, print_tree, tree_size, walk_tree,
-};
-pub use profile::{Assumption, BranchProfile, ConditionProfile, ValueProfile};
-pub use repeat::{Loop, LoopBody};
-pub use source::{Location, Source, Span};
+pub use execution::frame::Frame;
+pub use execution::loops::{Loop, LoopBody};
+pub use execution::walk::{Activation, traceback, walk_coroutine, walk_stack};
+pub use guest::error::{BuildError, Error, GuestError, Termination, TracebackEntry};
+pub use guest::language::Language;
+pub use guest::launch::Launch;
+pub use guest::source::{Location, Source, Span};
+pub use guest::value::{Float, GuestValue, Unwind};
+pub use heap::{Array, Gc, Root, RootedMap, RootedVec, Tailed, Trace};
+pub use lifted::Lift;
+pub use node::{Children, Node, NodeClass, Specialization};
+pub use node::{class_of, print_tree, tree_size, walk_tree};
+pub use specialize::profile::{Assumption, BranchProfile, ConditionProfile, ValueProfile};
 pub use stdio::{CapturedOutput, OutputBuffer, flush_output, flush_output_quietly};
 pub use stdio::{StandardInput, read_buffered_input, read_input, seek_input, set_input_read_ahead};
 pub use stdio::{with_output, write_output};
-pub use walk::{Activation, traceback, walk_coroutine, walk_stack};
 
 /// # Example
 ///

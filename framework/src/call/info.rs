@@ -1,6 +1,6 @@
 //! What is known of a function before it runs.
 
-use crate::Location;
+use crate::guest::source::Location;
 
 /// The slots of a function's frames.
 #[derive(Clone, Debug, Default)]

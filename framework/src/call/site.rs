@@ -3,10 +3,15 @@
 
 use super::CallTarget;
 use super::splitting::{Decision, decide};
-use crate::hook::Unit;
-use crate::primitives::{in_first_tier, rarely, when_compiled};
-use crate::{Gc, Language, Node, Specialization, State, Trace, Unwind};
-use crate::{deoptimize, in_compiled_code, lift};
+use crate::cell::State;
+use crate::compilation::hook::Unit;
+use crate::compilation::intrinsics::{deoptimize, in_compiled_code};
+use crate::compilation::primitives::{in_first_tier, rarely, when_compiled};
+use crate::guest::language::Language;
+use crate::guest::value::Unwind;
+use crate::heap::{Gc, Trace};
+use crate::node::{Node, Specialization};
+use perigord_macros::lift;
 use std::cell::Cell;
 use std::fmt;
 

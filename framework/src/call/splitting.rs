@@ -6,7 +6,7 @@
 
 use super::TargetHeader;
 use crate::engine::context;
-use crate::walk::running_function;
+use crate::execution::walk::running_function;
 
 /// The largest tree that is copied, in nodes.
 const MAX_SIZE: u32 = 150;

@@ -5,15 +5,20 @@
 #![allow(unsafe_code)]
 
 use super::FunctionInfo;
+use crate::compilation::hook::{Arity, UNWINDING, Unit, UnitClass, Words};
+use crate::compilation::primitives::{call_guest, with_frame};
+use crate::compilation::unit::{UNCOMPILED, new_unit};
 use crate::engine::{context, poll_at_entry};
-use crate::hook::{Arity, UNWINDING, Unit, UnitClass, Words};
+use crate::execution::frame::Frame;
+use crate::function_of;
+use crate::guest::language::Language;
+use crate::guest::value::{GuestValue, Unwind};
+use crate::heap::{Gc, Trace};
 use crate::lifted::raw::cast;
-use crate::primitives::{call_guest, with_frame};
+use crate::node::{Children, Node, tree_size};
 use crate::stack::anchor::{is_in_plain_rust, leave_plain_rust};
 use crate::stack::{Held, ValueType, anchored};
-use crate::unit::{UNCOMPILED, new_unit};
-use crate::{Children, Frame, Gc, GuestValue, Language, Node, Trace, Unwind};
-use crate::{function_of, lift, tree_size};
+use perigord_macros::lift;
 use std::cell::Cell;
 use std::rc::Rc;
 use std::slice::from_raw_parts;

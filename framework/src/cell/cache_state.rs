@@ -3,7 +3,7 @@
 
 use super::State;
 use crate::heap::{Array, Gc, Trace, Tracer, WeakContainer};
-use crate::lift;
+use perigord_macros::lift;
 
 /// What a [`CacheState`] holds.
 pub trait CacheEntry: Trace + 'static {

@@ -16,8 +16,9 @@ pub use var::Var;
 pub use weak_state::WeakState;
 
 use crate::heap::{Trace, Tracer, write_barrier};
+use crate::lifted::Lift;
 use crate::stack::held::{OWNED, has_parts};
-use crate::{Lift, boundary};
+use perigord_macros::boundary;
 use std::cell::Cell;
 
 /// What a cell can hold: a small `Copy` type that implements [`Lift`].
@@ -32,7 +33,7 @@ impl<T: Lift + Copy> Stored for T {}
 /// Writes `value`, with the barrier if its type can hold a heap reference.
 #[inline(always)]
 fn write<T: Stored>(cell: &Cell<T>, value: T) {
-    crate::declared::note_write(cell.as_ptr() as usize);
+    crate::compilation::declared::note_write(cell.as_ptr() as usize);
     cell.set(value);
     if const { has_parts(T::TYPE, OWNED) } {
         write_barrier(cell.as_ptr() as usize);
@@ -44,14 +45,18 @@ fn write<T: Stored>(cell: &Cell<T>, value: T) {
 #[inline(always)]
 #[allow(unsafe_code)]
 fn trace_content<T: Stored + Trace>(content: &T, tracer: &mut Tracer) {
-    let Some(reference_tags) = (const { crate::value::reference_tags_of(T::TYPE) }) else {
+    let Some(reference_tags) = (const { crate::guest::value::reference_tags_of(T::TYPE) }) else {
         return content.trace(tracer);
     };
     let words = std::ptr::from_ref(content).cast::<usize>();
     // SAFETY: the content is a tag and a payload, and that is a `Gc` for each of these tags.
     unsafe {
         if reference_tags >> words.read() & 1 != 0 {
-            words.add(1).cast::<crate::Gc<()>>().read().trace(tracer);
+            words
+                .add(1)
+                .cast::<crate::heap::Gc<()>>()
+                .read()
+                .trace(tracer);
         }
     }
 }
@@ -60,7 +65,7 @@ fn trace_content<T: Stored + Trace>(content: &T, tracer: &mut Tracer) {
 #[boundary(writes)]
 #[cold]
 pub(crate) fn invalidate(address: *const u8) {
-    if let Some(compiler) = crate::hook::compiler() {
+    if let Some(compiler) = crate::compilation::hook::compiler() {
         compiler.invalidate(address as usize);
     }
 }
@@ -69,7 +74,7 @@ pub(crate) fn invalidate(address: *const u8) {
 macro_rules! cell {
     ($name:ident, $content:tt) => {
         // SAFETY: it flattens as its content, and any other bytes of a new cell are zero.
-        unsafe impl<T: Stored> $crate::Lift for $name<T> {
+        unsafe impl<T: Stored> $crate::lifted::Lift for $name<T> {
             const TYPE: &'static $crate::lifted::Type =
                 &$crate::lifted::Type::of::<Self>($crate::lifted::Shape::Cell {
                     sort: $crate::lifted::CellSort::$name,
@@ -92,7 +97,7 @@ macro_rules! cell {
         }
 
         // SAFETY: it traces its content, and every write runs the barrier.
-        unsafe impl<T: Stored + $crate::Trace> $crate::Trace for $name<T> {
+        unsafe impl<T: Stored + $crate::heap::Trace> $crate::heap::Trace for $name<T> {
             #[inline(always)]
             fn trace(&self, tracer: &mut $crate::heap::Tracer) {
                 // SAFETY: nothing writes a cell while the collector runs.

@@ -32,7 +32,7 @@ impl<T: Stored> Stable<T> {
     /// Reads it.
     #[inline(always)]
     pub fn get(&self) -> T {
-        crate::declared::note_read();
+        crate::compilation::declared::note_read();
         self.content.get()
     }
 

@@ -21,7 +21,7 @@ impl<T: Stored> Var<T> {
     /// Reads it.
     #[inline(always)]
     pub fn get(&self) -> T {
-        crate::declared::note_read();
+        crate::compilation::declared::note_read();
         self.0.get()
     }
 

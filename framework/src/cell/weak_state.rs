@@ -3,7 +3,7 @@
 
 use super::State;
 use crate::heap::{Gc, Trace, Tracer, WeakContainer};
-use crate::lift;
+use perigord_macros::lift;
 
 /// A [`State`] for a cache of guest data. It becomes `None` when its target dies, so what a node
 /// remembers does not change what a collection frees. Code that folded the target is then discarded.

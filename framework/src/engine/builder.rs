@@ -3,10 +3,11 @@
 
 use super::context::{Context, Instance};
 use super::{Engine, as_host};
-use crate::heap::{HeapOptions, HeapState};
-use crate::hook::Compiler;
+use crate::compilation::hook::Compiler;
+use crate::guest::error::BuildError;
+use crate::guest::language::Language;
+use crate::heap::{Gc, HeapOptions, HeapState};
 use crate::stdio::{Input, Output};
-use crate::{BuildError, Gc, Language};
 use std::any::TypeId;
 use std::io::{BufRead, Write};
 use std::marker::PhantomData;

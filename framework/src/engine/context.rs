@@ -4,12 +4,15 @@
 #![allow(unsafe_code)]
 
 use super::interrupt::Interrupts;
-use crate::alarm::Alarm;
-use crate::heap::HeapState;
-use crate::hook::{Compiler, Link, Machine};
+use crate::compilation::hook::{Compiler, Link, Machine};
+use crate::guest::error::Termination;
+use crate::guest::language::Language;
+use crate::guest::value::Unwind;
+use crate::heap::{Gc, HeapState, Root};
 use crate::lifted::raw::machine;
 use crate::stdio::{Input, Output};
-use crate::{Gc, Language, Root, Termination, Unwind, boundary, lift};
+use crate::system::alarm::Alarm;
+use perigord_macros::{boundary, lift};
 use std::any::TypeId;
 use std::cell::{Cell, OnceCell};
 use std::time::Duration;

@@ -5,7 +5,7 @@
 //! missed.
 #![allow(unsafe_code)]
 
-use crate::hook::Machine;
+use crate::compilation::hook::Machine;
 use std::sync::atomic::Ordering::SeqCst;
 use std::sync::atomic::{AtomicBool, AtomicUsize};
 use std::sync::{Arc, PoisonError, RwLock};

@@ -1,9 +1,11 @@
 //! Whether a run has reached one of its limits, and what happens when it has.
 
 use super::context::Context;
-use crate::alarm::Alarm;
+use super::terminate;
+use crate::guest::error::Termination;
+use crate::guest::value::Unwind;
 use crate::heap::Shortage;
-use crate::{Termination, Unwind, terminate};
+use crate::system::alarm::Alarm;
 
 impl Context {
     /// Whether [`check_limits`](crate::check_limits) has anything to answer.

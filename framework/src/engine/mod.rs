@@ -21,8 +21,10 @@ compile_error!(
     "Perigord unwinds dead coroutines and failed compilations: build with `panic = \"unwind\"`"
 );
 
+use crate::guest::error::{Error, GuestError, Termination};
+use crate::guest::language::Language;
+use crate::guest::value::Unwind;
 use crate::heap::sealed;
-use crate::{Error, GuestError, Language, Termination, Unwind};
 use std::marker::PhantomData;
 use std::pin::Pin;
 

@@ -4,9 +4,10 @@
 #![allow(unsafe_code)]
 
 use super::context::{Context, context};
-use crate::primitives::{poll_due, poll_due_at_entry, poll_due_in_loop};
+use crate::compilation::primitives::{poll_due, poll_due_at_entry, poll_due_in_loop};
+use crate::guest::value::Unwind;
 use crate::stack::{Duty, Finally, scanned};
-use crate::{Unwind, boundary, lift};
+use perigord_macros::{boundary, lift};
 
 /// How much more stack the handler of a stack overflow may use.
 const HANDLER_BYTES: usize = 4 << 20;

@@ -1,8 +1,10 @@
 //! Errors and termination: what an [`Unwind`] means when the frame holds no signal.
 
 use super::context::context;
-use crate::heap::HeapState;
-use crate::{Gc, Language, Termination, Unwind};
+use crate::guest::error::Termination;
+use crate::guest::language::Language;
+use crate::guest::value::Unwind;
+use crate::heap::{Gc, HeapState};
 
 /// Starts to unwind with a guest error: return the result as an `Err`. Every caller passes it on
 /// until one calls [`catch`]. Code that cleans up on the way catches first, and throws again.

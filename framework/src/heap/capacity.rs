@@ -6,8 +6,8 @@
 //! poll. In case something else has taken the margin, the process also holds an emergency reserve.
 
 use super::chunks::CHUNK_BYTES;
-use crate::os::{MALLOC_ARENA_BYTES, Region, address_space_limit, physical_memory};
-use crate::process::PerProcess;
+use crate::system::os::{MALLOC_ARENA_BYTES, Region, address_space_limit, physical_memory};
+use crate::system::process::PerProcess;
 use std::io;
 use std::path::Path;
 use std::sync::{Mutex, MutexGuard, OnceLock, PoisonError};

@@ -9,7 +9,7 @@
 #![allow(unsafe_code)]
 
 use super::class::BLOCK_BYTES;
-use crate::os::{Region, address_space_limit};
+use crate::system::os::{Region, address_space_limit};
 use hashbrown::HashMap;
 use std::cell::RefCell;
 use std::collections::VecDeque;

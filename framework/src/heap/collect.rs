@@ -55,7 +55,7 @@ impl HeapState {
     fn mark_and_sweep(&self, major: bool) -> std::thread::Result<bool> {
         let (started, before) = (Instant::now(), self.used_bytes());
         let findings = self.mark(major);
-        if let Some(compiler) = crate::hook::compiler() {
+        if let Some(compiler) = crate::compilation::hook::compiler() {
             compiler.after_marking();
         }
         let marks = self.space.borrow().marks;

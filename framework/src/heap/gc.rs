@@ -51,7 +51,7 @@ impl<T: Trace + 'static> Gc<T> {
     pub fn new(value: T) -> Gc<T> {
         let heap = HeapState::open();
         let address = heap.allocate(header_of::<T>(), size_of::<T>());
-        crate::declared::note_allocation(address, size_of::<T>());
+        crate::compilation::declared::note_allocation(address, size_of::<T>());
         if std::mem::needs_drop::<T>() {
             heap.drop_when_dead(address);
         }

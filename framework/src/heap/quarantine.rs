@@ -10,7 +10,7 @@ use super::bitmap::{MARKS, SURVIVORS};
 use super::chunks::{BITMAP_BLOCKS, CHUNK_BLOCKS, CHUNK_BYTES};
 use super::class::{BLOCK_BYTES, HEADER_BYTES};
 use super::space::{Block, Space, fill};
-use crate::os::address_space_limit;
+use crate::system::os::address_space_limit;
 use std::collections::VecDeque;
 use std::ops::Range;
 

@@ -14,7 +14,7 @@ use super::capacity::{require_margin, restore_reserve, spend_reserve};
 use super::chunks::{BITMAP_BLOCKS, CHUNK_BLOCKS, CHUNK_BYTES, Chunks, reserve_mapping};
 use super::class::{BLOCK_BYTES, CLASS_COUNT, HEADER_BYTES};
 use super::quarantine::Quarantine;
-use crate::os::{Region, address_space_limit};
+use crate::system::os::{Region, address_space_limit};
 use std::collections::VecDeque;
 use std::io;
 use std::ops::Range;

@@ -130,7 +130,7 @@ impl<H: Trace + 'static, T: Trace + 'static> Tailed<H, T> {
             Limit::Respect => heap.try_allocate(header_of::<Self>(), bytes)?,
             Limit::Exceed => heap.allocate(header_of::<Self>(), bytes),
         };
-        crate::declared::note_allocation(address, bytes);
+        crate::compilation::declared::note_allocation(address, bytes);
         if needs_drop::<H>() || needs_drop::<T>() {
             heap.drop_when_dead(address);
         }

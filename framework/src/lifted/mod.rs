@@ -24,6 +24,7 @@ pub use function::*;
 pub use listing::Listing;
 pub use method::*;
 pub use operation::*;
+pub use perigord_macros::Lift;
 pub use target::{Body, Intrinsic, Target, Twin, thunk};
 pub use types::*;
 

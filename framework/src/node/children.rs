@@ -2,7 +2,8 @@
 #![allow(unsafe_code)]
 
 use super::{Node, SourcePlace};
-use crate::{Array, Gc, State, Stored, Trace};
+use crate::cell::{State, Stored};
+use crate::heap::{Array, Gc, Trace};
 
 /// The type of a `#[child]` field: it holds any number of nodes.
 ///

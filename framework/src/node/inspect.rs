@@ -3,7 +3,7 @@
 //! The derives probe a field through [`Probe`], so a field of any other type is passed over.
 
 use super::Probe;
-use crate::Span;
+use crate::guest::source::Span;
 use crate::shape::{CacheState, ObjectModel, ReadProperty, WriteProperty};
 
 /// A `#[state]` field that can tell when it has given up on one fast case. `perigord explain` lists

@@ -8,9 +8,11 @@ mod print;
 
 pub use children::{Children, FreshCopy};
 pub use inspect::{Placed, SourcePlace, Specialization, Specializing, Unplaced, Unspecializing};
+pub use perigord_macros::{Children, Node};
 pub use print::{Printable, Probe, Unprintable, print_tree};
 
-use crate::{Trace, boundary};
+use crate::heap::Trace;
+use perigord_macros::boundary;
 
 /// A node of a tree. Derive it, and mark fields with these attributes:
 ///
@@ -48,13 +50,13 @@ pub trait Node: Trace + 'static {
 
     /// The unit of a [`Loop`](crate::Loop).
     #[doc(hidden)]
-    fn loop_unit(&self) -> Option<&crate::hook::Unit> {
+    fn loop_unit(&self) -> Option<&crate::compilation::hook::Unit> {
         None
     }
 
     /// Visits each callee that a call node has cached, with how often the node has called it.
     #[doc(hidden)]
-    fn visit_calls(&self, _visit: &mut dyn FnMut(&crate::hook::Unit, u32)) {}
+    fn visit_calls(&self, _visit: &mut dyn FnMut(&crate::compilation::hook::Unit, u32)) {}
 }
 
 /// What all nodes of one type have in common.

@@ -11,7 +11,7 @@
 
 use super::x86_64::call_beyond_line;
 use super::{Held, StackTracer};
-use crate::declared::Declaration;
+use crate::compilation::declared::Declaration;
 use std::cell::Cell;
 
 /// How much stack is zeroed for a region. Frames beyond this may show the collector stale words,
@@ -130,7 +130,7 @@ pub(crate) fn is_in_plain_rust() -> bool {
 /// Inside a boundary that has declared that it neither runs guest code nor collects.
 #[inline(always)]
 pub(crate) fn leave_plain_rust<R>(body: impl FnOnce() -> R) -> R {
-    crate::declared::note_guest_code();
+    crate::compilation::declared::note_guest_code();
     with_anchor(Held::NOTHING, Role::Closes(Cell::new(0)), false, |role| {
         let Role::Closes(line) = role else {
             unreachable!()

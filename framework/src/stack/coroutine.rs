@@ -194,7 +194,9 @@ impl Coroutine {
     /// The newest link and `Machine::exit_sp` of a coroutine's stack, or with `None` of the engine's
     /// own, and how to read that stack. The link is null for a stack without activations.
     #[doc(hidden)]
-    pub fn activations(target: Option<Gc<Coroutine>>) -> (*const crate::hook::Link, usize, View) {
+    pub fn activations(
+        target: Option<Gc<Coroutine>>,
+    ) -> (*const crate::compilation::hook::Link, usize, View) {
         let heap = HeapState::current();
         let fiber = match &target {
             None => heap.stacks.active().find(|it| it.coroutine.get().is_none()),

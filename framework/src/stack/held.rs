@@ -17,7 +17,7 @@
 #![allow(unsafe_code)]
 
 use super::StackTracer;
-use crate::Lift;
+use crate::lifted::Lift;
 use crate::lifted::{Member, PointerSort, Shape, Type};
 use std::mem::{ManuallyDrop, MaybeUninit};
 

@@ -9,7 +9,7 @@
 
 use super::fiber::Fiber;
 use super::image::Models;
-use crate::os::{PAGE_BYTES, Region, address_space_limit, affordable_stack_bytes};
+use crate::system::os::{PAGE_BYTES, Region, address_space_limit, affordable_stack_bytes};
 use std::cell::{Cell, RefCell};
 use std::io;
 use std::ops::Range;

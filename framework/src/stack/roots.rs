@@ -7,9 +7,9 @@
 use super::View;
 use super::fiber::Position;
 use super::held::{BORROWS, LENT, OWNED, SLICES};
-use crate::GuestValue;
+use crate::compilation::hook::{FrameHeader, Segment, Words, compiler};
+use crate::guest::value::GuestValue;
 use crate::heap::Tracer;
-use crate::hook::{FrameHeader, Segment, Words, compiler};
 use crate::lifted::{Identity, PointerSort, Shape, Type};
 use smallvec::{SmallVec, smallvec};
 use std::ops::Range;

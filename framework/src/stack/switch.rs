@@ -273,7 +273,7 @@ impl HeapState {
         });
         fiber.lender.set(lender.unwrap_or(std::ptr::null()));
         let (thread_fiber, anchors) = (pool.running.get(), Anchors::current());
-        let was_checking = crate::declared::start_checking(self.is_under_stress());
+        let was_checking = crate::compilation::declared::start_checking(self.is_under_stress());
         let _leave = Finally(|| {
             self.pause(&fiber);
             // SAFETY: the call has left that stack; and a caller waits for this one.
@@ -287,7 +287,7 @@ impl HeapState {
             pool.give_back(fiber.vacate().expect("it has a home"));
             pool.running.set(thread_fiber);
             anchors.install();
-            crate::declared::start_checking(was_checking);
+            crate::compilation::declared::start_checking(was_checking);
         });
         self.go_on_with(&fiber);
         let unrecorded = Cell::new(0);
@@ -331,7 +331,7 @@ impl HeapState {
         let reach = home.base - self.stack_limit();
         let most_calls = (home.base - home.poll_limit) / BYTES_PER_CALL;
         if self.stack_limit() <= home.poll_limit
-            || reach >= COUNTED_REACH && crate::walk::is_deeper_than(most_calls)
+            || reach >= COUNTED_REACH && crate::execution::walk::is_deeper_than(most_calls)
         {
             return;
         }

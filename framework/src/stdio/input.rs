@@ -1,8 +1,9 @@
 //! The guest's standard input.
 
 use super::{OutputBuffer, StandardInput, with_output};
-use crate::engine::{Context, context};
-use crate::{Termination, Unwind, terminate};
+use crate::engine::{Context, context, terminate};
+use crate::guest::error::Termination;
+use crate::guest::value::Unwind;
 use std::cell::{Cell, RefCell};
 use std::io::{self, BufRead, Read, Seek, SeekFrom};
 
@@ -129,7 +130,7 @@ pub fn read_input<R>(read: impl FnOnce(&mut dyn BufRead) -> R) -> Result<R, Unwi
         })
     });
     if was_stopped {
-        crate::check_limits()?;
+        crate::engine::check_limits()?;
     }
     Ok(result)
 }

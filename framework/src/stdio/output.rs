@@ -6,9 +6,10 @@
 
 use super::buffer::{LONGEST_WAIT, OutputBuffer};
 use super::standard_output;
-use crate::alarm::Alarm;
-use crate::engine::{Context, context};
-use crate::{Termination, Unwind, terminate};
+use crate::engine::{Context, context, terminate};
+use crate::guest::error::Termination;
+use crate::guest::value::Unwind;
+use crate::system::alarm::Alarm;
 use std::cell::{Cell, RefCell};
 use std::io::Write;
 

@@ -4,7 +4,7 @@
 //!
 //! Invariant: the next bytes are the one in `PEEKED`, then those in that buffer, then the file's.
 
-use crate::os::StandardFile;
+use crate::system::os::StandardFile;
 use std::io::{self, BufRead, Read, Seek, SeekFrom, StdinLock};
 use std::sync::atomic::Ordering::Relaxed;
 use std::sync::atomic::{AtomicU16, AtomicUsize};

@@ -5,8 +5,8 @@
 //! pipe would then hold up every time limit.
 
 use super::buffer::{Destination, LONGEST_WAIT, OutputBuffer};
-use crate::os;
-use crate::process::{PerProcess, start_helper};
+use crate::system::os;
+use crate::system::process::{PerProcess, start_helper};
 use std::io::{self, IsTerminal, Seek, SeekFrom, Write};
 use std::sync::{Condvar, Mutex, MutexGuard, PoisonError};
 

@@ -1,8 +1,8 @@
 //! What the collector needs to know of a method's registers besides their kinds.
 
 use super::value::positions;
+use crate::guest::value::reference_tags_of;
 use crate::lifted::{PointerSort, Reg, Role, Shape, Type};
-use crate::value::reference_tags_of;
 
 /// Adds the roles of the registers that hold a value of this type from `first` on.
 pub(super) fn add_roles(of: &'static Type, first: Reg, roles: &mut Vec<(Reg, Role)>) {

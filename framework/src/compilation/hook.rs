@@ -2,22 +2,23 @@
 //!
 //! Everything here is free of the language's types: a guest value is two words, tag and payload.
 
+use crate::guest::source::Location;
 use crate::lifted::Function;
+use crate::node::Node;
 use crate::stack::{StackTracer, View};
-use crate::{Location, Node};
 use std::cell::Cell;
 use std::sync::atomic::AtomicUsize;
 
 pub use crate::engine::{compiler, poll_for_collection};
+pub use crate::execution::loops::with_enclosing_loop;
+pub use crate::execution::walk::walk_units;
 pub use crate::heap::raw::*;
-pub use crate::os::affordable_stack_bytes;
-pub use crate::process::{PerProcess, Process, start_helper, without_fork};
-pub use crate::repeat::with_enclosing_loop;
-pub use crate::walk::walk_units;
+pub use crate::system::os::affordable_stack_bytes;
+pub use crate::system::process::{PerProcess, Process, start_helper, without_fork};
 
 /// Whether `file`, as `file!()` gave it, is one of the framework's.
 pub fn is_framework_file(file: &str) -> bool {
-    file.starts_with(file!().trim_end_matches("hook.rs"))
+    file.starts_with(file!().trim_end_matches("compilation/hook.rs"))
 }
 
 /// A guest value: tag and payload.
@@ -168,7 +169,7 @@ pub struct UnitClass {
 }
 
 /// How an attempt to run the rest of a loop in compiled code ended.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, crate::Lift)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, crate::lifted::Lift)]
 #[repr(u8)]
 pub enum LoopOutcome {
     /// The loop ran to its end.

@@ -1,6 +1,8 @@
 //! What a command line needs of a language.
 
-use crate::{Language, Source, Unwind};
+use super::language::Language;
+use super::source::Source;
+use super::value::Unwind;
 use std::ffi::OsString;
 
 /// A language that can run files and a REPL. `perigord-runner` needs nothing else of it.

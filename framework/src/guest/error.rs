@@ -1,6 +1,9 @@
 //! How a run fails, as a host sees it. Nothing here refers to an engine's heap.
 
-use crate::{Language, Location, Span, Trace, traceback};
+use super::language::Language;
+use super::source::{Location, Span};
+use crate::execution::walk::traceback;
+use crate::heap::Trace;
 
 /// Why [`Engine::enter`](crate::Engine::enter) did not finish.
 #[derive(Clone, Debug, thiserror::Error)]

@@ -4,9 +4,8 @@
 //! the code is hot. The checks here panic in the interpreter, on the first run.
 #![allow(unsafe_code)]
 
-use crate::Lift;
 use crate::heap::HeapState;
-use crate::lifted::{Effects, PointerSort, Shape};
+use crate::lifted::{Effects, Lift, PointerSort, Shape};
 use crate::stack::Finally;
 use crate::stack::anchor::{declaration, declaring};
 use hashbrown::HashMap;

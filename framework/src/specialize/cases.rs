@@ -1,6 +1,8 @@
 //! What the code that `#[specialize]` generates calls. No part of the API.
 
-use crate::{Gc, State, Trace, report_polymorphism};
+use crate::call::report_polymorphism;
+use crate::cell::State;
+use crate::heap::{Gc, Trace};
 use std::fmt;
 
 /// Room for one entry of a cached case.

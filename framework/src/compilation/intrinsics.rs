@@ -1,9 +1,11 @@
 //! What lifted code can ask of the compiler. The bodies here are what the interpreter runs.
 
+use crate::guest::value::{GuestValue, Unwind};
+use crate::heap::Array;
 use crate::lifted::library::instructions::{initialize, reserve, store};
-use crate::lifted::raw;
+use crate::lifted::{Lift, raw};
 use crate::stack::held::{OWNED, SLICES, VARIABLE, again, keep};
-use crate::{Array, GuestValue, Lift, Unwind, boundary, lift};
+use perigord_macros::{boundary, lift};
 use std::mem::MaybeUninit;
 
 /// Compiled code of either tier leaves for the interpreter here, so what follows is not compiled. The
@@ -133,6 +135,6 @@ fn values_in_twin<V: GuestValue, R: Lift>(
 #[cold]
 #[inline(never)]
 fn values_on_heap<V: GuestValue>(length: usize) -> *mut V {
-    let values = Array::<crate::Var<V>>::zeroed((), length);
+    let values = Array::<crate::cell::Var<V>>::zeroed((), length);
     values.as_slice().as_ptr().cast_mut().cast()
 }

@@ -78,7 +78,7 @@ pub fn start_helper(
     run: impl FnOnce() + Send + 'static,
 ) -> io::Result<()> {
     use libc::{SIGBUS, SIGFPE, SIGILL, SIGSEGV, SIGSYS, SIGTRAP};
-    crate::os::ration_malloc_arenas();
+    crate::system::os::ration_malloc_arenas();
     // SAFETY: zeros are a valid set, and each pointer is to a live local.
     let own_mask = unsafe {
         let [mut blocked, mut own_mask] = std::mem::zeroed::<[libc::sigset_t; 2]>();

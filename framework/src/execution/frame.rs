@@ -4,9 +4,12 @@
 //! it, and they and its arguments hold values of `L`.
 #![allow(unsafe_code)]
 
-use crate::hook::FrameHeader;
+use crate::call::CallTarget;
+use crate::compilation::hook::FrameHeader;
+use crate::guest::language::Language;
+use crate::guest::value::{GuestValue, Unwind};
 use crate::lifted::raw::{cast, slice};
-use crate::{CallTarget, GuestValue, Language, Unwind, lift};
+use perigord_macros::lift;
 use std::cell::Cell;
 use std::marker::PhantomData;
 

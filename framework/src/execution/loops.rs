@@ -4,14 +4,20 @@
 //! passes from one iteration to the next is in the frame, so either side can take over between two.
 #![allow(unsafe_code)]
 
+use super::frame::Frame;
+use crate::compilation::hook::{LoopOutcome, Unit, UnitClass};
+use crate::compilation::intrinsics::in_compiled_code;
+use crate::compilation::primitives::{in_first_tier, rarely};
+use crate::compilation::unit::{UNCOMPILED, new_unit};
 use crate::engine::{context, poll_in_loop};
-use crate::hook::{LoopOutcome, Unit, UnitClass};
+use crate::function_of;
+use crate::guest::language::Language;
+use crate::guest::source::Location;
+use crate::guest::value::{GuestValue, Unwind};
+use crate::heap::Trace;
 use crate::lifted::raw::cast;
-use crate::node::{FreshCopy, SourcePlace};
-use crate::primitives::{in_first_tier, rarely};
-use crate::unit::{UNCOMPILED, new_unit};
-use crate::{Children, Frame, GuestValue, Language, Location, Node, NodeClass, Trace, Unwind};
-use crate::{boundary, function_of, in_compiled_code, lift, tree_size};
+use crate::node::{Children, FreshCopy, Node, NodeClass, SourcePlace, tree_size};
+use perigord_macros::{boundary, lift};
 use std::cell::Cell;
 
 /// How many iterations a whole run in compiled code counts for in the loops and the function around.

@@ -3,9 +3,13 @@
 //! Invariant: each only ever moves towards the general case, and each move is a write to a
 //! [`State`], so code compiled before it is invalidated.
 
+use crate::cell::{State, WeakState};
+use crate::compilation::intrinsics::deoptimize;
+use crate::compilation::primitives::{count_branch, in_first_tier, rarely, when_compiled};
+use crate::heap::{Gc, Trace};
+use crate::lifted::Lift;
 use crate::lifted::raw::cast;
-use crate::primitives::{count_branch, in_first_tier, rarely, when_compiled};
-use crate::{Gc, Lift, State, Trace, WeakState, deoptimize, lift};
+use perigord_macros::lift;
 use std::cell::Cell;
 use std::fmt;
 

@@ -1,8 +1,12 @@
 //! What a guest language tells the framework about itself.
 #![allow(unsafe_code)]
 
-use crate::{FunctionInfo, GuestError, GuestValue, Location, RootNode, Span};
-use crate::{Termination, Trace, Unwind, terminate};
+use super::error::{GuestError, Termination};
+use super::source::{Location, Span};
+use super::value::{GuestValue, Unwind};
+use crate::call::{FunctionInfo, RootNode};
+use crate::engine::terminate;
+use crate::heap::Trace;
 
 /// A guest language. A value of this type is the language's data for one engine, such as its
 /// globals. [`language`](crate::language()) finds it, and compiled code folds its fields.

@@ -4,11 +4,16 @@
 //! frame that on-stack replacement has taken over is reported once, through its compiled activation.
 #![allow(unsafe_code)]
 
-use crate::call::TargetHeader;
+use super::frame::Frame;
+use crate::call::{CallTarget, TargetHeader};
+use crate::compilation::hook::{CompiledActivation, FrameHeader, Segment, Unit};
 use crate::engine::context;
-use crate::hook::{CompiledActivation, FrameHeader, Segment, Unit};
+use crate::guest::error::TracebackEntry;
+use crate::guest::language::Language;
+use crate::guest::source::Location;
+use crate::guest::value::GuestValue;
+use crate::heap::Gc;
 use crate::stack::{Coroutine, View};
-use crate::{CallTarget, Frame, Gc, GuestValue, Language, Location, TracebackEntry};
 use std::marker::PhantomData;
 use std::ops::ControlFlow;
 
@@ -211,7 +216,7 @@ pub(crate) fn is_deeper_than(most: usize) -> bool {
 
 /// Goes on for as long as `visit` returns true.
 fn walk(stack: Option<Gc<Coroutine>>, visit: &mut dyn FnMut(Place) -> bool) {
-    crate::declared::note_guest_code();
+    crate::compilation::declared::note_guest_code();
     let (mut link, mut exit_sp, view) = Coroutine::activations(stack);
     let mut replaced = None;
     // SAFETY: the module's invariant.

@@ -5,13 +5,16 @@
 //! Invariant: an interpreted frame is on `Machine::top`'s chain for exactly as long as it exists.
 #![allow(unsafe_code)]
 
+use super::hook::{FrameHeader, Link, Machine, Unit, Words};
 use crate::call::interpret_call;
 use crate::engine::overflow_stack;
+use crate::execution::frame::Frame;
+use crate::guest::language::Language;
+use crate::guest::value::Unwind;
 use crate::heap::HeapState;
-use crate::hook::{FrameHeader, Link, Machine, Unit, Words};
 use crate::lifted::raw::cast;
 use crate::stack::{Held, has_room_for, stack_pointer, with_scratch, without_region};
-use crate::{Frame, Language, Unwind, lift};
+use perigord_macros::lift;
 use std::cell::Cell;
 use std::mem::MaybeUninit;
 use std::sync::atomic::Ordering;

@@ -4,10 +4,10 @@
 //! in registers. That needs every payload to be an integer or a pointer, and `Unwind` to be empty.
 #![allow(unsafe_code)]
 
+use crate::compilation::hook::Words;
 use crate::heap::{Trace, Zeroable};
-use crate::hook::Words;
-use crate::lifted::{EnumLayout, PointerSort, Shape, Type, Variant};
-use crate::{Lift, lift};
+use crate::lifted::{EnumLayout, Lift, PointerSort, Shape, Type, Variant};
+use perigord_macros::lift;
 use std::fmt;
 
 /// An `f64` held as its bits, for the payload of a guest value. `==` compares the numbers.

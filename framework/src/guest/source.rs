@@ -1,6 +1,9 @@
 //! Guest source text, and places in it.
 
-use crate::{GuestError, Lift, Trace, lift};
+use super::error::GuestError;
+use crate::heap::Trace;
+use crate::lifted::Lift;
+use perigord_macros::lift;
 use std::fmt;
 use std::sync::{Arc, OnceLock};
 

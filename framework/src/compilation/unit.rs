@@ -1,9 +1,9 @@
 //! What call targets and loop nodes share: the record that the compiler keeps in each.
 #![allow(unsafe_code)]
 
-use crate::Trace;
+use super::hook::{Arity, Unit, UnitClass, compiler};
+use crate::heap::Trace;
 use crate::heap::Tracer;
-use crate::hook::{Arity, Unit, UnitClass, compiler};
 use std::cell::Cell;
 
 /// The countdown of a unit in an engine without a compiler.
