@@ -1,0 +1,4 @@
+//! The parts that most languages need, written on the public API of `perigord` alone.
+//!
+//! Each is ordinary lifted code, of which the compiler knows nothing. So a language takes those that
+//! suit it, and writes its own in place of the others.
