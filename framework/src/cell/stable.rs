@@ -4,7 +4,9 @@
 #![allow(unsafe_code)]
 
 use super::{Stored, cell, invalidate, write};
+use crate::guest::value::GuestValue;
 use crate::lifted::Stability;
+use perigord_macros::lift;
 use std::cell::Cell;
 
 /// A field that most programs never change, such as a global function or a captured variable.
@@ -53,6 +55,20 @@ impl<T: Stored> Stable<T> {
         if self.stability.get() == Stability::Watched {
             self.stability.set(Stability::Fresh);
             invalidate(std::ptr::from_ref(self).cast());
+        }
+    }
+}
+
+#[lift]
+impl<V: GuestValue> Stable<V> {
+    /// Writes a variable that starts as the value type's first variant, such as `nil`. Its first
+    /// other value is written as by [`Stable::initialize`], and any later one as by [`Stable::set`].
+    #[inline]
+    pub fn define(&self, value: V) {
+        if self.get().tag() == 0 && value.tag() != 0 {
+            self.initialize(value);
+        } else {
+            self.set(value);
         }
     }
 }

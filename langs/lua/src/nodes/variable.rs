@@ -40,7 +40,7 @@ impl Captured {
     /// Gives a local a new box.
     #[inline(always)]
     pub fn declare(&self, frame: &Frame, value: Value) {
-        let boxed = Upvalue::new(value);
+        let boxed = Gc::new(Upvalue::new(value));
         self.variable.instantiate(boxed);
         frame.set(self.index, Value::Boxed(boxed));
     }

@@ -38,12 +38,13 @@ pub use variable::Variable;
 use crate::library::LibraryState;
 use crate::nodes::Root;
 use crate::table::{Origin, Shape, Table, Tables};
-use crate::value::{Native, Str, Strings, TYPE_NAMES, Value};
+use crate::value::{Native, Str, TYPE_NAMES, Value};
 use hashbrown::HashMap;
 use nesting::Nesting;
 use perigord::heap::Mutable;
 use perigord::{Array, CallTarget, FunctionInfo, Gc, GuestError, Language, Location};
 use perigord::{Stable, Trace, Unwind, Var, language, lift};
+use perigord_runtime::string::Strings;
 use std::cell::Cell;
 
 /// The state of Lua in one engine. Outside this crate it serves only as a [`perigord::Launch`].
@@ -101,7 +102,7 @@ impl Default for Lua {
 impl Lua {
     fn without_libraries() -> Lua {
         let (strings, tables) = (Strings::new(), Tables::new());
-        let intern = |names: &[&str]| Array::of(names.iter().map(|it| strings.get(it.as_bytes())));
+        let intern = |names: &[&str]| Array::of(names.iter().map(|it| Str(strings.get(it))));
         Lua {
             globals: tables.create(),
             registry: tables.create(),

@@ -38,7 +38,7 @@ impl Table {
         self.extras().head.boxes.get().unwrap_or_else(|| {
             let boxes = Gc::new(Boxes {
                 by_name: Var::new(hash::with_room(4)),
-                version: Upvalue::new(Value::Int(0)),
+                version: Gc::new(Upvalue::new(Value::Int(0))),
                 as_metatable: Var::new(None),
                 as_index: Var::new(None),
             });
@@ -95,7 +95,7 @@ impl Table {
             return boxed;
         }
         let (key, boxes) = (Value::Str(name), self.boxes());
-        let boxed = Upvalue::new(self.get_name(name));
+        let boxed = Gc::new(Upvalue::new(self.get_name(name)));
         if let Some(slot) = self.shape().slot_of(name) {
             self.set_slot(slot, Value::Boxed(boxed));
         } else if !boxed.get().is_nil() {

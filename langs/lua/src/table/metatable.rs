@@ -39,7 +39,7 @@ impl Table {
         boxes.as_index.get().unwrap_or_else(|| {
             let meta = Meta::new(MetaKind::Implied, Some(self), |event| {
                 match event == Event::Index as usize {
-                    true => Upvalue::new(Value::Table(self)),
+                    true => Gc::new(Upvalue::new(Value::Table(self))),
                     false => lua().tables.nil_box,
                 }
             });

@@ -93,8 +93,8 @@ pub struct Tables {
 impl Tables {
     /// The shared parts for a new engine.
     pub fn new() -> Tables {
-        let nil_box = Upvalue::new(Value::Nil);
-        let ask_the_table = Upvalue::new(Value::Nothing);
+        let nil_box = Gc::new(Upvalue::new(Value::Nil));
+        let ask_the_table = Gc::new(Upvalue::new(Value::Nothing));
         Tables {
             empty_shape: Meta::root(Meta::new(MetaKind::Absent, None, |_| nil_box), 0),
             empty_array: Tailed::zeroed(Cell::new(0), 0),

@@ -9,43 +9,7 @@ use perigord::{CallTarget, Gc, Lift, Stable, State, Tailed, Trace, lift};
 pub type Native = fn(Arguments) -> Res;
 
 /// A box for a captured variable, or for a field that compiled code should fold.
-#[derive(Lift, Trace)]
-pub struct Upvalue {
-    value: Stable<Value>,
-}
-
-#[lift]
-impl Upvalue {
-    /// A box that holds `value`.
-    #[inline(always)]
-    pub fn new(value: Value) -> Gc<Upvalue> {
-        Gc::new(Upvalue {
-            value: Stable::new(value),
-        })
-    }
-
-    /// What it holds. For a constant box that is a constant, until it is first overwritten.
-    #[inline(always)]
-    pub fn get(&self) -> Value {
-        self.value.get()
-    }
-
-    /// Overwrites it.
-    #[inline(always)]
-    pub fn set(&self, value: Value) {
-        self.value.set(value);
-    }
-
-    /// Like [`Upvalue::set`], but the first value after `nil` is not taken as a sign of more to come.
-    #[inline]
-    pub fn define(&self, value: Value) {
-        if self.value.get().is_nil() && !value.is_nil() {
-            self.value.initialize(value);
-        } else {
-            self.value.set(value);
-        }
-    }
-}
+pub type Upvalue = Stable<Value>;
 
 type Contents = Tailed<Gc<CallTarget<Lua>>, State<Gc<Upvalue>>>;
 
@@ -106,7 +70,7 @@ impl Function {
     /// A closure of `target` over new boxes.
     pub fn with_values(target: Gc<CallTarget<Lua>>, upvalues: &[Value]) -> Function {
         Function::close_over(target, upvalues.len(), |index| {
-            Upvalue::new(upvalues[index])
+            Gc::new(Upvalue::new(upvalues[index]))
         })
     }
 

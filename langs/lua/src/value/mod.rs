@@ -9,7 +9,8 @@ mod string;
 mod userdata;
 
 pub use function::{Function, Native, Upvalue};
-pub use string::{BYTES_PER_POLL, MAX_SHORT_LENGTH, Str, Strings, copy_polling, same_bytes};
+pub use perigord_runtime::string::{MAX_SHORT_LENGTH, same_bytes};
+pub use string::{BYTES_PER_POLL, Str, copy_polling};
 pub use userdata::Userdata;
 
 use crate::runtime::Thread;
