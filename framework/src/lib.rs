@@ -58,9 +58,11 @@ pub use engine::{catch, check_limits, is_terminating, language, poll, seed, term
 pub use execution::frame::Frame;
 pub use execution::loops::{Loop, LoopBody};
 pub use execution::walk::{Activation, traceback, walk_coroutine, walk_stack};
-pub use guest::error::{BuildError, Error, GuestError, Termination, TracebackEntry};
+pub use guest::error::{
+    BuildError, Error, GuestError, GuestErrorKind, Termination, TracebackEntry,
+};
 pub use guest::language::Language;
-pub use guest::launch::Launch;
+pub use guest::launch::{ExitStatuses, Launch};
 pub use guest::source::{Location, Source, Span};
 pub use guest::value::{Float, GuestValue, Unwind};
 pub use heap::{Array, Gc, Root, RootedMap, RootedVec, Tailed, Trace};

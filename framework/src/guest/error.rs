@@ -25,33 +25,99 @@ pub enum BuildError {
     NoAddressSpace(std::io::Error),
 }
 
-/// A guest error, described for people.
-#[derive(Clone, Debug, Trace, thiserror::Error)]
-#[error("{message}")]
+/// A guest error, described for people. It displays as the messages of [`GuestError::all`], one a
+/// line.
+#[derive(Clone, Debug, Trace)]
 #[non_exhaustive]
 pub struct GuestError {
+    /// Whether the program was refused, or failed while it ran.
+    pub kind: GuestErrorKind,
     /// The language's own wording, complete in itself.
     pub message: String,
     /// The source text at fault.
     pub location: Option<Location>,
     /// The calls in progress, innermost first. See [`traceback`](crate::traceback).
     pub traceback: Vec<TracebackEntry>,
+    /// The errors that were found after this one. None of them has further errors of its own.
+    further: Vec<GuestError>,
+}
+
+/// When a [`GuestError`] was found. A command can give each kind its own
+/// [exit status](crate::ExitStatuses).
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Trace)]
+#[non_exhaustive]
+pub enum GuestErrorKind {
+    /// In the text of a program, before it ran.
+    Syntax,
+    /// While the program ran.
+    Runtime,
 }
 
 impl GuestError {
-    /// An error without a place or a traceback.
+    /// A runtime error without a place or a traceback.
     pub fn new(message: impl Into<String>) -> GuestError {
         GuestError {
+            kind: GuestErrorKind::Runtime,
             message: message.into(),
             location: None,
             traceback: Vec::new(),
+            further: Vec::new(),
         }
+    }
+
+    /// An error in the text of a program.
+    pub fn syntax(message: impl Into<String>, location: Location) -> GuestError {
+        GuestError {
+            kind: GuestErrorKind::Syntax,
+            ..GuestError::new(message).at(location)
+        }
+    }
+
+    /// One error that stands for all of `errors`, as from a parser that recovers, or `None` if there
+    /// are none. Its fields are those of the first.
+    ///
+    /// ```
+    /// use perigord::{GuestError, Source};
+    ///
+    /// let source = Source::new("a.calc", "1 +\n* 2");
+    /// let error = |message, range: std::ops::Range<_>| GuestError::syntax(message, source.at(range.into()));
+    /// let both = GuestError::several([error("no operand", 2..3), error("stray '*'", 4..5)]).unwrap();
+    /// assert_eq!(both.all().count(), 2);
+    /// assert_eq!(both.to_string(), "no operand\nstray '*'");
+    /// ```
+    pub fn several(errors: impl IntoIterator<Item = GuestError>) -> Option<GuestError> {
+        let mut errors = errors.into_iter().flat_map(|mut error| {
+            let further = std::mem::take(&mut error.further);
+            std::iter::once(error).chain(further)
+        });
+        let mut first = errors.next()?;
+        first.further = errors.collect();
+        Some(first)
+    }
+
+    /// This error, and those that were reported [together with it](GuestError::several).
+    pub fn all(&self) -> impl Iterator<Item = &GuestError> {
+        std::iter::once(self).chain(&self.further)
     }
 
     /// An error with the calls in progress. Its place is in the innermost function that has a
     /// source: at `span`, or else at that call's last [site](crate::Frame::set_site).
     pub fn traced<L: Language>(message: impl Into<String>, span: Option<Span>) -> GuestError {
-        let mut traceback = traceback::<L>();
+        GuestError::with_traceback(message.into(), traceback::<L>(), span)
+    }
+
+    /// Like [`GuestError::traced`], for an error that is the caller's fault: the innermost call is
+    /// left out. In [`Language::stack_overflow`] that is the call which found no room to start.
+    pub fn traced_from_caller<L: Language>(message: impl Into<String>) -> GuestError {
+        let callers = traceback::<L>().into_iter().skip(1).collect();
+        GuestError::with_traceback(message.into(), callers, None)
+    }
+
+    fn with_traceback(
+        message: String,
+        mut traceback: Vec<TracebackEntry>,
+        span: Option<Span>,
+    ) -> GuestError {
         let innermost = traceback.iter_mut().find_map(|entry| match entry {
             TracebackEntry::Call { location, .. } => location.as_mut(),
             TracebackEntry::Omitted(_) => None,
@@ -61,9 +127,9 @@ impl GuestError {
             location.clone()
         });
         GuestError {
-            message: message.into(),
             location,
             traceback,
+            ..GuestError::new(message)
         }
     }
 
@@ -74,6 +140,15 @@ impl GuestError {
         self
     }
 }
+
+impl std::fmt::Display for GuestError {
+    fn fmt(&self, formatter: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
+        formatter.write_str(&self.message)?;
+        (self.further.iter()).try_for_each(|error| write!(formatter, "\n{}", error.message))
+    }
+}
+
+impl std::error::Error for GuestError {}
 
 /// One line of a traceback.
 #[derive(Clone, Debug, Trace)]

@@ -43,7 +43,7 @@ impl Source {
     pub fn text(&self) -> Result<&str, GuestError> {
         std::str::from_utf8(self.bytes()).map_err(|error| {
             let span = Span::from(error.valid_up_to()..error.valid_up_to() + 1);
-            GuestError::new("the text is not valid UTF-8").at(self.at(span))
+            GuestError::syntax("the text is not valid UTF-8", self.at(span))
         })
     }
 
@@ -159,8 +159,17 @@ pub struct Location {
 impl Location {
     /// The line of the first byte, counted from 1.
     pub fn line(&self) -> usize {
+        self.line_at(self.span.start)
+    }
+
+    /// The line on which the span ends, counted from 1.
+    pub fn end_line(&self) -> usize {
+        self.line_at(self.span.end)
+    }
+
+    fn line_at(&self, offset: u32) -> usize {
         let starts = self.source.line_starts();
-        starts.partition_point(|start| *start <= self.span.start as usize)
+        starts.partition_point(|start| *start <= offset as usize)
     }
 
     /// The column of the first byte, counted in characters from 1.

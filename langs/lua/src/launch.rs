@@ -2,7 +2,7 @@
 
 use crate::library::{self, StdLib, flush_files};
 use crate::runtime::from_builtin::index;
-use crate::runtime::{Loaded, Lua, call, close_state, for_host, load, throw};
+use crate::runtime::{Loaded, Lua, Thrown, call, close_state, for_host, load};
 use crate::syntax;
 use crate::table::Table;
 use crate::value::{Res, Value};
@@ -32,7 +32,7 @@ impl Lua {
             syntax::skip_file_prefix(source.bytes()),
             &format!("@{}", source.name()),
         )?;
-        let chunk = chunk.map_err(|message| throw(Value::string(message)))?;
+        let chunk = chunk.map_err(|message| Thrown::syntax(message).resume())?;
         Ok((chunk.into(), arguments))
     }
 
@@ -85,7 +85,7 @@ impl Launch for Lua {
                 Ok(expression) => Ok(expression),
                 Err(_) => self.compile(source.bytes(), &name)?,
             };
-            let chunk = chunk.map_err(|message| throw(Value::string(message)))?;
+            let chunk = chunk.map_err(|message| Thrown::syntax(message).resume())?;
             for_host(|| {
                 let results = call(chunk.into(), &[])?;
                 if results.count() > 0 {

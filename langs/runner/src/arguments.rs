@@ -10,7 +10,7 @@ use std::time::Duration;
 #[derive(Parser)]
 pub(crate) struct Arguments {
     #[command(subcommand)]
-    pub(crate) command: Command,
+    command: Command,
 }
 
 #[derive(Subcommand)]
@@ -28,6 +28,51 @@ pub(crate) enum Command {
     },
     /// Evaluate entries one at a time
     Repl(Options),
+}
+
+/// Runs a program, or without one evaluates entries one at a time
+#[derive(Parser)]
+#[command(args_override_self = true)]
+pub(crate) struct DirectArguments {
+    #[command(flatten)]
+    options: Options,
+
+    /// After the run, report what compiled, what did not, and why
+    #[arg(long, requires = "words")]
+    explain: bool,
+
+    /// Also write that report, with source, trees, IR and machine code, as one page
+    #[arg(long, value_name = "FILE", requires = "explain")]
+    html: Option<PathBuf>,
+
+    /// The program ("-" for standard input), then its own arguments
+    #[arg(trailing_var_arg = true, value_names = ["FILE", "ARGS"], num_args = 1..)]
+    words: Vec<OsString>,
+}
+
+impl From<Arguments> for Command {
+    fn from(arguments: Arguments) -> Command {
+        arguments.command
+    }
+}
+
+impl From<DirectArguments> for Command {
+    fn from(arguments: DirectArguments) -> Command {
+        let DirectArguments {
+            options,
+            explain,
+            html,
+            words,
+        } = arguments;
+        if words.is_empty() {
+            return Command::Repl(options);
+        }
+        let program = Program { options, words };
+        match explain {
+            true => Command::Explain { html, program },
+            false => Command::Run(program),
+        }
+    }
 }
 
 #[derive(Args)]

@@ -3,7 +3,7 @@
 use codespan_reporting::diagnostic::{Diagnostic, Label};
 use codespan_reporting::files::{self, Files};
 use codespan_reporting::term::{self, Chars, Config};
-use perigord::{Error, GuestError, Location, Termination};
+use perigord::{Error, ExitStatuses, GuestError, GuestErrorKind, Launch, Location, Termination};
 use std::fmt::{Display, Write as _};
 use std::io::Write as _;
 use std::ops::Range;
@@ -17,45 +17,68 @@ pub(crate) struct Status(pub(crate) u8);
 
 impl Status {
     pub(crate) const SUCCESS: Status = Status(0);
-    pub(crate) const GUEST_ERROR: Status = Status(1);
-    pub(crate) const USAGE: Status = Status(2);
-    pub(crate) const LIMIT: Status = Status(3);
     /// What a shell reports for a process that SIGINT ended.
     pub(crate) const INTERRUPTED: Status = Status(130);
 }
 
-/// Wrong usage, or a file that cannot be read or written.
-pub(crate) struct UsageError(pub(crate) String);
+/// A failure that is not the guest's, with its message.
+pub(crate) enum CommandError {
+    /// Wrong options or arguments.
+    Usage(String),
+    /// A file cannot be read or written.
+    File(String),
+}
+
+impl CommandError {
+    pub(crate) fn message(&self) -> &str {
+        let (CommandError::Usage(message) | CommandError::File(message)) = self;
+        message
+    }
+
+    pub(crate) fn print(&self, command: &str) {
+        print(format_args!("{command}: {}\n", self.message()));
+    }
+
+    pub(crate) fn report(&self, command: &str, statuses: ExitStatuses) -> Status {
+        self.print(command);
+        Status(match self {
+            CommandError::Usage(_) => statuses.usage,
+            CommandError::File(_) => statuses.file_error,
+        })
+    }
+}
 
 /// Like `eprint!`, except that a closed standard error is no reason to panic.
 pub(crate) fn print(text: impl Display) {
     _ = std::io::stderr().write_all(text.to_string().as_bytes());
 }
 
-pub(crate) fn report_usage(command: &str, error: &UsageError) -> Status {
-    print(format_args!("{command}: {}\n", error.0));
-    Status::USAGE
-}
-
-pub(crate) fn report(command: &str, error: &Error) -> Status {
+/// Says how a run has failed, in the language's own format and with its own status.
+pub(crate) fn report<L: Launch>(command: &str, error: &Error) -> Status {
+    let statuses = L::EXIT_STATUSES;
     let termination = match error {
         Error::Guest(error) => {
-            print(describe(error));
-            return Status::GUEST_ERROR;
+            let format = |error| L::format_error(error).unwrap_or_else(|| describe(error));
+            print(error.all().map(format).collect::<String>());
+            return Status(match error.kind {
+                GuestErrorKind::Syntax => statuses.syntax_error,
+                _ => statuses.runtime_error,
+            });
         }
         Error::Terminated(termination) => termination,
     };
     let (status, option) = match termination {
         Termination::Exit(status) => return Status(*status as u8),
         Termination::OutputClosed => return Status::SUCCESS,
-        Termination::HeapLimit => (Status::LIMIT, " (--max-heap)"),
-        Termination::OutOfMemory => (Status::LIMIT, ""),
-        Termination::TimeLimit => (Status::LIMIT, " (--max-time)"),
-        Termination::Interrupted => (Status::INTERRUPTED, ""),
-        _ => (Status::GUEST_ERROR, ""),
+        Termination::HeapLimit => (statuses.limit, " (--max-heap)"),
+        Termination::OutOfMemory => (statuses.limit, ""),
+        Termination::TimeLimit => (statuses.limit, " (--max-time)"),
+        Termination::Interrupted => (Status::INTERRUPTED.0, ""),
+        Termination::OutputFailed(_) => (statuses.output_error, ""),
+        _ => (statuses.runtime_error, ""),
     };
     print(format_args!("{command}: {termination}{option}\n"));
-    status
+    Status(status)
 }
 
 /// The language's own message, then the source at fault, then the calls in progress.

@@ -1,10 +1,10 @@
 //! Engine options from an environment variable, for a command whose own flags are not Perigord's.
 
 use crate::arguments::Options;
-use crate::diagnostics::{self, UsageError};
 use crate::session::Session;
 use clap::{Args, Command, FromArgMatches};
 use perigord::{EngineBuilder, Language};
+use std::ffi::OsString;
 
 /// The options of `run` that the variable [`EnvironmentOptions::VARIABLE`] holds, as words with
 /// white space between them.
@@ -19,15 +19,11 @@ impl EnvironmentOptions {
     /// # Errors
     /// With a message, if it holds anything but options or names a file that cannot be written.
     pub fn read(command: &'static str) -> Result<Option<EnvironmentOptions>, String> {
-        let Some(text) = std::env::var_os(Self::VARIABLE) else {
+        let Some(text) = variable()? else {
             return Ok(None);
         };
-        let session = (text.to_str().ok_or_else(|| "it is not UTF-8".to_owned()))
-            .and_then(parse)
-            .and_then(|options| {
-                Session::new(command, options, None, None).map_err(|UsageError(it)| it)
-            });
-        let session = session.map_err(|problem| format!("{}: {problem}", Self::VARIABLE))?;
+        let session = Session::new(command, parse(&text)?, None, None);
+        let session = session.map_err(|error| complaint(error.message()))?;
         Ok(Some(EnvironmentOptions(session)))
     }
 
@@ -41,10 +37,29 @@ impl EnvironmentOptions {
     pub fn write_reports(&self, counters: Vec<(&'static str, f64)>) -> bool {
         let failures = self.0.write_reports(|| counters);
         for failure in &failures {
-            diagnostics::report_usage(self.0.command, failure);
+            failure.print(self.0.command);
         }
         failures.is_empty()
     }
+}
+
+/// The words of the variable, checked to be options, for a command to put before its own arguments.
+pub(crate) fn words() -> Result<Vec<OsString>, String> {
+    let text = variable()?.unwrap_or_default();
+    let words: Vec<_> = text.split_whitespace().map(OsString::from).collect();
+    if !words.is_empty() {
+        parse(&text)?;
+    }
+    Ok(words)
+}
+
+fn variable() -> Result<Option<String>, String> {
+    let text = std::env::var_os(EnvironmentOptions::VARIABLE).map(OsString::into_string);
+    text.transpose().map_err(|_| complaint("it is not UTF-8"))
+}
+
+fn complaint(problem: &str) -> String {
+    format!("{}: {problem}", EnvironmentOptions::VARIABLE)
 }
 
 fn parse(text: &str) -> Result<Options, String> {
@@ -53,13 +68,13 @@ fn parse(text: &str) -> Result<Options, String> {
     let options = (command.try_get_matches_from(text.split_whitespace()))
         .and_then(|matches| Options::from_arg_matches(&matches));
     match options {
-        Ok(Options { lang: Some(_), .. }) => Err("--lang has no meaning here".into()),
+        Ok(Options { lang: Some(_), .. }) => Err(complaint("--lang has no meaning here")),
         Ok(options) => Ok(options),
         Err(error) => {
             // What follows the first paragraph is the usage of a command that does not exist.
             let text = error.to_string();
             let problem = text.split("\n\n").next().unwrap_or_default();
-            Err(problem.trim_start_matches("error: ").to_owned())
+            Err(complaint(problem.trim_start_matches("error: ")))
         }
     }
 }

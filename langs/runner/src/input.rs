@@ -1,6 +1,6 @@
 //! Reading the program.
 
-use crate::diagnostics::UsageError;
+use crate::diagnostics::CommandError;
 use perigord::Source;
 use std::fs::File;
 use std::io::{self, Read};
@@ -9,7 +9,7 @@ use std::path::Path;
 /// The largest program. It also ends the reading of a stream that has no end.
 const MAX_SOURCE_BYTES: u64 = 256 << 20;
 
-pub(crate) fn read_file(path: &Path) -> Result<Source, UsageError> {
+pub(crate) fn read_file(path: &Path) -> Result<Source, CommandError> {
     let bytes = File::open(path).and_then(|file| match file.metadata()?.len() {
         0..=MAX_SOURCE_BYTES => read_all(file),
         _ => Err(too_large()),
@@ -17,12 +17,13 @@ pub(crate) fn read_file(path: &Path) -> Result<Source, UsageError> {
     into_source(&path.to_string_lossy(), bytes)
 }
 
-pub(crate) fn read_standard_input() -> Result<Source, UsageError> {
+pub(crate) fn read_standard_input() -> Result<Source, CommandError> {
     into_source("stdin", read_all(io::stdin().lock()))
 }
 
-fn into_source(name: &str, bytes: io::Result<Vec<u8>>) -> Result<Source, UsageError> {
-    let bytes = bytes.map_err(|error| UsageError(format!("cannot read {name}: {error}")))?;
+fn into_source(name: &str, bytes: io::Result<Vec<u8>>) -> Result<Source, CommandError> {
+    let bytes =
+        bytes.map_err(|error| CommandError::File(format!("cannot read {name}: {error}")))?;
     Ok(Source::new(name, bytes))
 }
 

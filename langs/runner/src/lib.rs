@@ -10,6 +10,9 @@
 //!         .main()
 //! }
 //! ```
+//!
+//! With [`Runner::without_subcommands`] it is the language's own command, as in `mylang FILE`.
+//! [`Launch::format_error`] and [`Launch::EXIT_STATUSES`] say how it reports a failure.
 
 mod arguments;
 mod diagnostics;
@@ -29,11 +32,11 @@ pub use environment::EnvironmentOptions;
 pub use interrupt::CtrlC;
 pub use lines::{Line, LineReader};
 
-use arguments::{Arguments, Command, Options, Program};
+use arguments::{Arguments, Command, DirectArguments, Options, Program};
 use clap::{CommandFactory, FromArgMatches};
-use diagnostics::{Status, UsageError};
+use diagnostics::{CommandError, Status};
 use explain::Explanation;
-use perigord::{Launch, Source};
+use perigord::{ExitStatuses, Launch, Source};
 use session::Session;
 use std::ffi::OsString;
 use std::path::Path;
@@ -44,6 +47,7 @@ use std::process::ExitCode;
 pub struct Runner {
     name: &'static str,
     version: &'static str,
+    has_subcommands: bool,
     languages: Vec<Entry>,
 }
 
@@ -51,6 +55,8 @@ pub struct Runner {
 struct Entry {
     name: &'static str,
     extensions: &'static [&'static str],
+    statuses: ExitStatuses,
+    takes_arguments: bool,
     run: fn(Session, &Source, &[OsString]) -> Status,
     repl: fn(Session) -> Status,
 }
@@ -61,42 +67,99 @@ impl Runner {
         Runner {
             name,
             version,
+            has_subcommands: true,
             languages: Vec::new(),
         }
     }
 
-    /// Adds a language. If it stays the only one, `--lang` is never needed.
+    /// Adds a language. If it stays the only one, `--lang` is never needed, and its
+    /// [exit statuses](Launch::EXIT_STATUSES) also hold for wrong usage and unreadable files.
     pub fn language<L: Launch>(mut self) -> Runner {
         self.languages.push(Entry {
             name: L::NAME,
             extensions: L::EXTENSIONS,
+            statuses: L::EXIT_STATUSES,
+            takes_arguments: L::TAKES_ARGUMENTS,
             run: Session::run_program::<L>,
             repl: repl::run::<L>,
         });
         self
     }
 
+    /// Makes it a language's own command: `NAME FILE [ARGS]` runs a program, whatever the file is
+    /// called, and `NAME` alone starts the REPL. The options go before `FILE`, or in the variable
+    /// [`EnvironmentOptions::VARIABLE`]. `--explain` takes the place of that subcommand.
+    pub fn without_subcommands(mut self) -> Runner {
+        self.has_subcommands = false;
+        self
+    }
+
     /// Does what the arguments of the process say.
     pub fn main(self) -> ExitCode {
-        let command = Arguments::command()
-            .name(self.name)
-            .version(self.version)
-            .after_help(format!("Languages: {}", self.known_languages()));
-        let arguments = command
-            .try_get_matches()
-            .and_then(|matches| Arguments::from_arg_matches(&matches));
-        let status = match arguments {
-            Ok(arguments) => (self.dispatch(arguments.command))
-                .unwrap_or_else(|error| diagnostics::report_usage(self.name, &error)),
-            Err(error) => {
-                _ = error.print();
-                Status(error.exit_code() as u8)
-            }
+        let report = |error: CommandError| error.report(self.name, self.statuses());
+        let mut words: Vec<_> = std::env::args_os().collect();
+        let command = match self.has_subcommands {
+            true => self.parse::<Arguments>(Arguments::command(), words),
+            false => match environment::words() {
+                Ok(options) => {
+                    let after_name = words.len().min(1);
+                    words.splice(after_name..after_name, options);
+                    self.parse::<DirectArguments>(self.direct_syntax(), words)
+                }
+                Err(problem) => Err(report(CommandError::Usage(problem))),
+            },
         };
+        let (Ok(status) | Err(status)) =
+            command.and_then(|command| self.dispatch(command).map_err(report));
         ExitCode::from(status.0)
     }
 
-    fn dispatch(&self, command: Command) -> Result<Status, UsageError> {
+    /// Leaves out of the help what means nothing to the only language.
+    fn direct_syntax(&self) -> clap::Command {
+        let syntax = DirectArguments::command();
+        let [only] = &self.languages[..] else {
+            return syntax;
+        };
+        let syntax = syntax.mut_arg("lang", |lang| lang.hide(true));
+        match only.takes_arguments {
+            true => syntax,
+            false => syntax
+                .mut_arg("words", |words| {
+                    let help = "The program (\"-\" for standard input)";
+                    words.value_name("FILE").help(help)
+                })
+                .override_usage(format!("{} [OPTIONS] [FILE]", self.name)),
+        }
+    }
+
+    /// What `words` ask for, or else the status after help or a complaint has been printed.
+    fn parse<A: FromArgMatches + Into<Command>>(
+        &self,
+        syntax: clap::Command,
+        words: Vec<OsString>,
+    ) -> Result<Command, Status> {
+        let matches = (syntax.name(self.name).version(self.version))
+            .after_help(format!("Languages: {}", self.known_languages()))
+            .try_get_matches_from(words);
+        let arguments = matches.and_then(|matches| A::from_arg_matches(&matches));
+        arguments.map(A::into).map_err(|error| {
+            _ = error.print();
+            match error.use_stderr() {
+                true => Status(self.statuses().usage),
+                false => Status::SUCCESS,
+            }
+        })
+    }
+
+    /// Those for a failure that comes before the program starts.
+    fn statuses(&self) -> ExitStatuses {
+        match &self.languages[..] {
+            [only] => only.statuses,
+            _ => ExitStatuses::DEFAULT,
+        }
+    }
+
+    fn dispatch(&self, command: Command) -> Result<Status, CommandError> {
         match command {
             Command::Run(program) => self.run(&program, None),
             Command::Explain { html, program } => self.run(&program, Some(Explanation::new(html))),
@@ -109,11 +172,22 @@ impl Runner {
         }
     }
 
-    fn run(&self, program: &Program, explain: Option<Explanation>) -> Result<Status, UsageError> {
+    fn run(&self, program: &Program, explain: Option<Explanation>) -> Result<Status, CommandError> {
         let (file, arguments) = program.file_and_arguments();
-        // A file that is missing is the likelier mistake, but standard input may never end.
+        let language = self.choose_language(&program.options, file);
+        if let (Ok(language), [first, ..]) = (&language, arguments)
+            && !language.takes_arguments
+        {
+            return Err(CommandError::Usage(format!(
+                "unexpected '{}': a {} program takes no arguments, and options go before the file",
+                first.display(),
+                language.name
+            )));
+        }
+        // A missing file is a likelier mistake than a missing `--lang`, so it is reported first.
+        // Standard input is read last, because it may never end.
         let source = file.map(input::read_file).transpose()?;
-        let language = self.choose_language(&program.options, file)?;
+        let language = language?;
         let source = source.map_or_else(input::read_standard_input, Ok)?;
         let session = Session::new(self.name, program.options.clone(), explain, file)?;
         Ok((language.run)(session, &source, arguments))
@@ -123,13 +197,13 @@ impl Runner {
         &self,
         options: &Options,
         file: Option<&Path>,
-    ) -> Result<&Entry, UsageError> {
+    ) -> Result<&Entry, CommandError> {
         let known = || self.known_languages();
         if let Some(name) = &options.lang {
             let mut languages = self.languages.iter();
             let found = languages.find(|entry| name.eq_ignore_ascii_case(entry.name));
             return found.ok_or_else(|| {
-                UsageError(format!("unknown language '{name}'; known: {}", known()))
+                CommandError::Usage(format!("unknown language '{name}'; known: {}", known()))
             });
         }
         if let [only] = &self.languages[..] {
@@ -144,7 +218,7 @@ impl Runner {
             let problem = file.map_or("no language is given".into(), |file| {
                 format!("cannot tell the language of {}", file.display())
             });
-            UsageError(format!("{problem}; choose one with --lang: {}", known()))
+            CommandError::Usage(format!("{problem}; choose one with --lang: {}", known()))
         })
     }
 

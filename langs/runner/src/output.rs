@@ -1,6 +1,6 @@
 //! The files that reports go to.
 
-use crate::diagnostics::UsageError;
+use crate::diagnostics::CommandError;
 use std::fs::File;
 use std::io;
 use std::os::unix::fs::MetadataExt;
@@ -11,7 +11,7 @@ use std::path::Path;
 pub(crate) fn check(
     destinations: &[(&str, Option<&Path>)],
     program: Option<&Path>,
-) -> Result<(), UsageError> {
+) -> Result<(), CommandError> {
     // Reports can share a terminal or a pipe.
     let identify = |file: &Path| {
         let metadata = file.metadata().ok().filter(|it| it.is_file())?;
@@ -23,7 +23,7 @@ pub(crate) fn check(
         let opened = File::options().append(true).create(true).open(file);
         let identity = identify(file);
         if let Some((_, owner)) = taken.iter().find(|it| it.0.is_some() && it.0 == identity) {
-            return Err(UsageError(format!(
+            return Err(CommandError::Usage(format!(
                 "{option}={} names {owner}",
                 file.display()
             )));
@@ -34,12 +34,12 @@ pub(crate) fn check(
     Ok(())
 }
 
-pub(crate) fn write(file: &Path, text: &str) -> Result<(), UsageError> {
+pub(crate) fn write(file: &Path, text: &str) -> Result<(), CommandError> {
     std::fs::write(file, text).map_err(|error| cannot_write(file, &error))
 }
 
-fn cannot_write(file: &Path, error: &io::Error) -> UsageError {
-    UsageError(format!("cannot write {}: {error}", file.display()))
+fn cannot_write(file: &Path, error: &io::Error) -> CommandError {
+    CommandError::File(format!("cannot write {}: {error}", file.display()))
 }
 
 /// Guest text, such as a name, made fit for one line of a report.

@@ -1,6 +1,6 @@
 //! The output of `--profile`.
 
-use crate::diagnostics::{self, UsageError};
+use crate::diagnostics::{self, CommandError};
 use crate::output::{self, one_line};
 use perigord_osr::{Activity, Profiler, Sample, SampledCall};
 use std::collections::{BTreeMap, BTreeSet};
@@ -14,9 +14,10 @@ const ROWS: usize = 20;
 const OUTSIDE: &str = "(outside guest code)";
 
 /// Writes folded stacks to `file`, or else a table to standard error.
-pub(crate) fn write(profiler: &Profiler, file: Option<&Path>) -> Result<(), UsageError> {
+pub(crate) fn write(profiler: &Profiler, file: Option<&Path>) -> Result<(), CommandError> {
     let samples = profiler.take();
-    let samples = samples.map_err(|error| UsageError(format!("cannot profile: {error}")))?;
+    let samples =
+        samples.map_err(|error| CommandError::File(format!("cannot profile: {error}")))?;
     match file {
         Some(file) => output::write(file, &folded(&samples))?,
         None => diagnostics::print(table(&samples)),

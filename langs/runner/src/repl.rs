@@ -21,7 +21,7 @@ pub(crate) fn run<L: Launch>(session: Session) -> Status {
                 outcome = Err(error);
                 break;
             }
-            Err(error) => _ = session.report(&error),
+            Err(error) => _ = session.report::<L>(&error),
         }
     }
     session.finish(engine, outcome)

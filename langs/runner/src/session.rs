@@ -1,7 +1,7 @@
 //! One engine, set up as the options say, and what is reported when it is done.
 
 use crate::arguments::{Options, Stress, Tier, Topic};
-use crate::diagnostics::{self, Status, UsageError};
+use crate::diagnostics::{self, CommandError, Status};
 use crate::explain::Explanation;
 use crate::{CtrlC, output, profile, statistics};
 use perigord::{Engine, EngineBuilder, Error, Language, Launch, Source, Termination};
@@ -24,7 +24,7 @@ impl Session {
         options: Options,
         explanation: Option<Explanation>,
         program: Option<&Path>,
-    ) -> Result<Session, UsageError> {
+    ) -> Result<Session, CommandError> {
         let destinations = [
             ("--stats", options.stats.as_ref().and_then(Option::as_deref)),
             (
@@ -36,7 +36,7 @@ impl Session {
         output::check(&destinations, program)?;
         if let Some(directory) = &options.dump {
             std::fs::create_dir_all(directory).map_err(|error| {
-                UsageError(format!("cannot create {}: {error}", directory.display()))
+                CommandError::File(format!("cannot create {}: {error}", directory.display()))
             })?;
         }
         if !options.trace.is_empty() || options.dump.is_some() || explanation.is_some() {
@@ -54,7 +54,7 @@ impl Session {
     pub(crate) fn engine<L: Launch>(&self) -> Result<Engine<L>, Status> {
         self.engine_builder().try_build(L::create).map_err(|error| {
             diagnostics::print(format_args!("{}: {error}\n", self.command));
-            Status::LIMIT
+            Status(L::EXIT_STATUSES.limit)
         })
     }
 
@@ -118,8 +118,8 @@ impl Session {
         self.finish(engine, outcome)
     }
 
-    pub(crate) fn report(&self, error: &Error) -> Status {
-        diagnostics::report(self.command, error)
+    pub(crate) fn report<L: Launch>(&self, error: &Error) -> Status {
+        diagnostics::report::<L>(self.command, error)
     }
 
     /// Reports how the guest ended, lets it shut down, and prints what was asked for. The first
@@ -127,17 +127,17 @@ impl Session {
     pub(crate) fn finish<L: Launch>(self, engine: Engine<L>, outcome: Result<(), Error>) -> Status {
         let mut status = match &outcome {
             Ok(()) => Status::SUCCESS,
-            Err(error) => self.report(error),
+            Err(error) => self.report::<L>(error),
         };
         let may_go_on = match &outcome {
             Err(Error::Terminated(why)) => matches!(why, Termination::OutputFailed(_)),
             _ => true,
         };
         if may_go_on && let Err(error) = engine.enter(|language| language.shut_down()) {
-            status = self.report(&error);
+            status = self.report::<L>(&error);
         }
         for error in self.write_reports(|| engine.statistics()) {
-            status = diagnostics::report_usage(self.command, &error);
+            status = error.report(self.command, L::EXIT_STATUSES);
         }
         status
     }
@@ -146,7 +146,7 @@ impl Session {
     pub(crate) fn write_reports(
         &self,
         counters: impl FnOnce() -> Vec<(&'static str, f64)>,
-    ) -> Vec<UsageError> {
+    ) -> Vec<CommandError> {
         let options = &self.options;
         let reports = [
             self.explanation.as_ref().map(Explanation::write),

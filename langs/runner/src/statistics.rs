@@ -1,6 +1,6 @@
 //! The output of `--stats`.
 
-use crate::diagnostics::{self, UsageError};
+use crate::diagnostics::{self, CommandError};
 use crate::output;
 use std::fmt::Write;
 use std::path::Path;
@@ -25,7 +25,7 @@ const ALWAYS_REPORTED: [&str; 12] = [
 pub(crate) fn write(
     mut counters: Vec<(&'static str, f64)>,
     file: Option<&Path>,
-) -> Result<(), UsageError> {
+) -> Result<(), CommandError> {
     for key in ALWAYS_REPORTED {
         if counters.iter().all(|(other, _)| *other != key) {
             counters.push((key, 0.0));

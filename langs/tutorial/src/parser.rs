@@ -74,7 +74,7 @@ impl<'a> Parser<'a> {
 
     fn require(&self, holds: bool, expected: &str) -> Parsed<()> {
         let error =
-            || GuestError::new(format!("expected {expected}")).at(self.source.at(self.span()));
+            || GuestError::syntax(format!("expected {expected}"), self.source.at(self.span()));
         holds.then_some(()).ok_or_else(error)
     }
 

@@ -4,7 +4,7 @@ use super::stack::{level, position};
 use super::{Lua, Name, call, lua, metafield, protected_call};
 use crate::value::{Str, Value};
 use perigord::heap::Heap;
-use perigord::{Termination, Trace, Unwind, terminate};
+use perigord::{GuestErrorKind, Termination, Trace, Unwind, terminate};
 
 /// An error on its way out.
 #[derive(Clone, Trace)]
@@ -16,6 +16,8 @@ pub struct Thrown {
     /// The values of the `<close>` variables that it has left inside a builtin's callback, which are
     /// still to be closed. It is a list of pairs, outermost first, that ends in `Nil`.
     pub(crate) unclosed: Value,
+    /// What a host is told if nothing catches it.
+    pub(crate) kind: GuestErrorKind,
 }
 
 impl Thrown {
@@ -24,6 +26,15 @@ impl Thrown {
             value,
             is_closing: false,
             unclosed: Value::Nil,
+            kind: GuestErrorKind::Runtime,
+        }
+    }
+
+    /// The error for a program that does not load.
+    pub(crate) fn syntax(message: impl AsRef<[u8]>) -> Thrown {
+        Thrown {
+            kind: GuestErrorKind::Syntax,
+            ..Thrown::new(Value::string(message))
         }
     }
 

@@ -152,7 +152,9 @@ unsafe impl Language for Lua {
     const IS_SEALED: bool = true;
 
     fn report(&self, error: Thrown) -> GuestError {
-        GuestError::new(for_host(|| describe_error(error.value)).lossy())
+        let mut report = GuestError::new(for_host(|| describe_error(error.value)).lossy());
+        report.kind = error.kind;
+        report
     }
 
     fn locate(function: &FunctionInfo, site: u64) -> Option<Location> {

@@ -6,7 +6,7 @@ mod listing;
 mod page;
 mod text;
 
-use crate::diagnostics::{self, UsageError};
+use crate::diagnostics::{self, CommandError};
 use crate::output;
 use history::Histories;
 use perigord_osr::Jit;
@@ -42,7 +42,7 @@ impl Explanation {
             .on_compilation(move |compilation| lock(&second).record_code(compilation))
     }
 
-    pub(crate) fn write(&self) -> Result<(), UsageError> {
+    pub(crate) fn write(&self) -> Result<(), CommandError> {
         let histories = lock(&self.histories);
         let (duration, findings) = (histories.now(), findings::find(&histories.all));
         diagnostics::print(text::Report(&histories.all, &findings));

@@ -33,7 +33,10 @@ pub fn syntax_error(source: &Source, error: SyntaxError) -> Unwind {
     let location = source.at(error.span);
     let (line, column, message) = (location.line(), location.column(), error.message);
     let message = format!("Error(s) parsing script:\n-- line {line} col {column}: {message}");
-    throw::<Sl>(GuestError::traced::<Sl>(message, None).at(location))
+    let mut error = GuestError::syntax(message, location);
+    // The calls that led to an `eval`.
+    error.traceback = perigord::traceback::<Sl>();
+    throw::<Sl>(error)
 }
 
 fn not_defined(operation: &str, operands: &[Value]) -> String {
