@@ -3,4 +3,5 @@
 //! Each is ordinary lifted code, of which the compiler knows nothing. So a language takes those that
 //! suit it, and writes its own in place of the others.
 
+pub mod class;
 pub mod string;

@@ -4,25 +4,12 @@
 
 use super::Probe;
 use crate::guest::source::Span;
-use crate::shape::{CacheState, ObjectModel, ReadProperty, WriteProperty};
 
 /// A `#[state]` field that can tell when it has given up on one fast case. `perigord explain` lists
 /// the nodes of hot code that hold such a field.
 pub trait Specialization {
     /// Whether compiled code must now cover several cases, or the general one.
     fn is_generic(&self) -> bool;
-}
-
-impl<M: ObjectModel> Specialization for ReadProperty<M> {
-    fn is_generic(&self) -> bool {
-        self.state() == CacheState::Generic
-    }
-}
-
-impl<M: ObjectModel> Specialization for WriteProperty<M> {
-    fn is_generic(&self) -> bool {
-        self.state() == CacheState::Generic
-    }
 }
 
 /// Where a node is in its function's source.

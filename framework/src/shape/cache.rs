@@ -1,201 +1,241 @@
-//! Inline caches for properties.
+//! The inline caches that read and write properties.
 //!
-//! Invariant: an entry is right for ever, because it names a shared shape, which never changes. A cache
-//! changes at most `MOST_ENTRIES + 1` times, so the code that folds it settles.
+//! The key of a site's latest route is its *name*: it is taken to be spelt out in the program's text.
+//! However many shapes the site has seen, that key gets shared routes and new shapes. Any other key
+//! is taken to be computed.
+#![allow(unsafe_code)]
 
-use super::object::Place;
-use super::{Object, ObjectModel, Shape};
-use crate::{Gc, State, Trace, deoptimize, lift};
+use super::dictionary::Dictionary;
+use super::inherited::Fallback;
+use super::model::ExtendedModel;
+use super::object::Object;
+use super::route::{Route, Storage};
+use super::routes::{CacheState, Routes};
+use super::shared::Access;
+use crate::heap::{Gc, Trace};
+use crate::{Lift, Specialization, deoptimize, lift};
+use std::cell::Cell;
 use std::fmt;
 
-const MOST_ENTRIES: usize = 4;
-
-/// How many keys an object may have before it becomes a dictionary.
-const MOST_KEYS: usize = 64;
-
-/// What an inline cache has seen.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
-#[non_exhaustive]
-pub enum CacheState {
-    /// Nothing yet.
-    Empty,
-    /// One pair of shape and key.
-    Monomorphic,
-    /// Up to four.
-    Polymorphic,
-    /// More than that, or a dictionary: it looks properties up.
-    Generic,
-}
-
-#[derive(Trace)]
-struct Entry<M: ObjectModel> {
-    shape: Gc<Shape<M>>,
-    key: Gc<M::Key>,
-    /// False for the read of a property that is absent.
-    is_present: bool,
-    place: Place,
-    /// For a write that adds the property.
-    successor: Option<Gc<Shape<M>>>,
-    next: Option<Gc<Entry<M>>>,
-}
-
-#[derive(Trace)]
-struct Cache<M: ObjectModel> {
-    first: State<Option<Gc<Entry<M>>>>,
-    is_generic: State<bool>,
-}
-
-impl<M: ObjectModel> Cache<M> {
-    fn len(&self) -> usize {
-        std::iter::successors(self.first.get(), |entry| entry.next).count()
-    }
-
-    fn state(&self) -> CacheState {
-        match self.len() {
-            _ if self.is_generic.get() => CacheState::Generic,
-            0 => CacheState::Empty,
-            1 => CacheState::Monomorphic,
-            _ => CacheState::Polymorphic,
-        }
-    }
-
-    /// Remembers an access, or gives up. A cache that a dictionary makes generic keeps its entries.
-    fn learn(
-        &self,
-        shape: Gc<Shape<M>>,
-        key: Gc<M::Key>,
-        slot: Option<usize>,
-        successor: Option<Gc<Shape<M>>>,
-    ) {
-        if shape.is_dictionary() {
-            self.is_generic.set(true);
-        } else if self.len() == MOST_ENTRIES {
-            self.first.set(None);
-            self.is_generic.set(true);
-        } else {
-            self.first.set(Some(Gc::new(Entry {
-                shape,
-                key,
-                is_present: slot.is_some(),
-                place: Place::of(&shape, slot.unwrap_or(0)),
-                successor,
-                next: self.first.get(),
-            })));
-        }
-    }
-}
+/// The address of a site's name. It keeps nothing alive, and is never followed.
+type NameAddress = Cell<usize>;
 
 /// A field of a node that reads properties. Its key may be fixed or computed.
 #[derive(Trace)]
-pub struct ReadProperty<M: ObjectModel> {
-    cache: Cache<M>,
+pub struct ReadProperty<M: ExtendedModel> {
+    routes: Routes<M>,
+    name: NameAddress,
 }
 
 #[lift]
-impl<M: ObjectModel> ReadProperty<M> {
-    /// The property's value, if the object has it.
+impl<M: ExtendedModel<Rare = Dictionary<M>>> ReadProperty<M> {
+    /// The property's value, if the object or one of its prototypes has it.
     #[inline]
     pub fn read(&self, object: &Object<M>, key: Gc<M::Key>) -> Option<M::Value> {
-        let shape = object.shape();
-        let mut next = self.cache.first.get();
-        #[explode]
-        while let Some(entry) = next {
-            if Gc::ptr_eq(entry.shape, shape) && Gc::ptr_eq(entry.key, key) {
-                return entry.is_present.then(|| object.load(entry.place));
-            }
-            next = entry.next;
-        }
-        if !self.cache.is_generic.get() {
-            deoptimize();
-            self.learn(shape, key);
-        }
-        object.get_property(key)
+        self.look_up(
+            object,
+            key,
+            |own| Some(own),
+            |route| match route.inherited.fallback {
+                Fallback::Binding(cell) => Some(cell.get()),
+                Fallback::Absent => None,
+                _ => object.find_property(key),
+            },
+            || object.find_property(key),
+        )
     }
 
-    #[boundary(writes)]
-    fn learn(&self, shape: Gc<Shape<M>>, key: Gc<M::Key>) {
-        self.cache.learn(shape, key, shape.slot_of(key), None);
+    /// Like [`ReadProperty::read`], for a model that inherits by rules of its own. The result comes
+    /// from `own` if a slot has the property, and from `inherited` if the object lacks it, and a route
+    /// says what [`ExtendedModel::inherit`] did. Otherwise `search` must find it without a cache.
+    #[inline(always)]
+    pub fn look_up<R: Lift>(
+        &self,
+        object: &Object<M>,
+        key: Gc<M::Key>,
+        own: impl Fn(M::Value) -> R,
+        inherited: impl Fn(&Route<M>) -> R,
+        search: impl Fn() -> R,
+    ) -> R {
+        if let Some(slot) = self.routes.shortcut(object)
+            && self.name.get() == Gc::address(key)
+        {
+            return own(slot.get());
+        }
+        if let Some(routes) = self.routes.entries() {
+            #[explode]
+            for route in routes.as_slice() {
+                if route.key() == key && route.admits(object) {
+                    match *route.storage() {
+                        // SAFETY: the route admits the object.
+                        Storage::Inline(index) => {
+                            return own(unsafe { object.inline_slot(index) }.get());
+                        }
+                        Storage::Annex(index) => return own(object.annex_slot(index)),
+                        Storage::Nowhere if route.inherited.holds() => return inherited(route),
+                        Storage::Nowhere => {}
+                        _ => return search(),
+                    }
+                }
+            }
+        }
+        if !self.routes.is_generic() {
+            deoptimize();
+            self.learn(object, key);
+            return search();
+        }
+        if let Some(route) = object.shape().shared_route(Access::Read, key) {
+            match *route.storage() {
+                // SAFETY: the route is one of the object's shape.
+                Storage::Inline(index) => return own(unsafe { object.inline_slot(index) }.get()),
+                Storage::Annex(index) => return own(object.annex_slot(index)),
+                Storage::Nowhere if route.inherited.holds() => return inherited(&*route),
+                Storage::Nowhere => {}
+                _ => return search(),
+            }
+        }
+        self.share(object, key);
+        search()
     }
+
+    #[cold]
+    #[inline(never)]
+    #[boundary(writes)]
+    fn learn(&self, object: &Object<M>, key: Gc<M::Key>) {
+        if self.routes.count_miss() {
+            self.name.set(Gc::address(key));
+            self.routes.add(object, route_to_read(object, key));
+        }
+    }
+
+    #[inline(never)]
+    #[boundary(writes)]
+    fn share(&self, object: &Object<M>, key: Gc<M::Key>) {
+        if self.name.get() == Gc::address(key) {
+            let plan = || route_to_read(object, key);
+            object.shape().share(Access::Read, plan);
+        }
+    }
+}
+
+fn route_to_read<M: ExtendedModel>(object: &Object<M>, key: Gc<M::Key>) -> Route<M> {
+    let mut route = Route::new(object.shape(), key);
+    if let Storage::Nowhere = route.storage() {
+        route.inherited = M::inherit(object.shape(), key);
+    }
+    route
 }
 
 /// A field of a node that adds or overwrites properties. Its key may be fixed or computed.
 #[derive(Trace)]
-pub struct WriteProperty<M: ObjectModel> {
-    cache: Cache<M>,
+pub struct WriteProperty<M: ExtendedModel> {
+    routes: Routes<M>,
+    name: NameAddress,
 }
 
 #[lift]
-impl<M: ObjectModel> WriteProperty<M> {
+impl<M: ExtendedModel<Rare = Dictionary<M>>> WriteProperty<M> {
     /// Gives the object this value for the property.
     #[inline]
     pub fn write(&self, object: &Object<M>, key: Gc<M::Key>, value: M::Value) {
-        let shape = object.shape();
-        let mut next = self.cache.first.get();
-        #[explode]
-        while let Some(entry) = next {
-            if Gc::ptr_eq(entry.shape, shape) && Gc::ptr_eq(entry.key, key) {
-                match entry.successor {
-                    Some(successor) => object.extend(successor, entry.place, value),
-                    None => object.store(entry.place, value),
+        if let Some(routes) = self.routes.entries() {
+            #[explode]
+            for route in routes.as_slice() {
+                if route.key() == key && route.admits(object) {
+                    return Self::follow(route, object, value);
                 }
-                return;
             }
-            next = entry.next;
         }
-        if !self.cache.is_generic.get() {
-            deoptimize();
-            self.learn(shape, key);
-        }
-        object.set_property(key, value);
+        self.write_missed(object, key, value);
     }
 
-    #[boundary(writes)]
-    fn learn(&self, shape: Gc<Shape<M>>, key: Gc<M::Key>) {
-        if let Some(slot) = shape.slot_of(key) {
-            self.cache.learn(shape, key, Some(slot), None);
-        } else if let Some(successor) = Shape::successor(shape, key, MOST_KEYS) {
-            self.cache
-                .learn(shape, key, Some(shape.count), Some(successor));
+    #[inline(never)]
+    fn write_missed(&self, object: &Object<M>, key: Gc<M::Key>, value: M::Value) {
+        if !self.routes.is_generic() {
+            deoptimize();
+            self.learn(object, key, value);
+        } else if let Some(route) = object.shape().shared_route(Access::Write, key) {
+            Self::follow(&*route, object, value);
         } else {
-            self.cache.is_generic.set(true);
+            self.share(object, key, value);
         }
+    }
+
+    /// The route admits the object.
+    #[inline(always)]
+    fn follow(route: &Route<M>, object: &Object<M>, value: M::Value) {
+        route.prepare_store(object);
+        match *route.storage() {
+            // SAFETY: the route admits the object.
+            Storage::Inline(index) => unsafe { object.inline_slot(index) }.set(value),
+            Storage::Annex(index) => object.set_annex_slot(index, value),
+            _ => object.set_property(route.key(), value),
+        }
+    }
+
+    #[cold]
+    #[inline(never)]
+    #[boundary(writes)]
+    fn learn(&self, object: &Object<M>, key: Gc<M::Key>, value: M::Value) {
+        if self.routes.count_miss() {
+            self.name.set(Gc::address(key));
+            let route = Route::new(object.shape(), key).adding();
+            self.routes.add(object, route);
+        }
+        object.set_named_property(key, value);
+    }
+
+    #[inline(never)]
+    #[boundary(writes)]
+    fn share(&self, object: &Object<M>, key: Gc<M::Key>, value: M::Value) {
+        if self.name.get() != Gc::address(key) {
+            return object.set_property(key, value);
+        }
+        let shape = object.shape();
+        shape.share(Access::Write, || Route::new(shape, key).adding());
+        object.set_named_property(key, value);
     }
 }
 
 macro_rules! property_cache {
     ($name:ident) => {
-        impl<M: ObjectModel> $name<M> {
+        impl<M: ExtendedModel> $name<M> {
             /// An empty cache.
             pub fn new() -> Self {
-                let cache = Cache {
-                    first: State::new(None),
-                    is_generic: State::new(false),
-                };
-                $name { cache }
+                $name {
+                    routes: Routes::default(),
+                    name: Cell::new(0),
+                }
             }
 
             /// What it has seen.
             pub fn state(&self) -> CacheState {
-                self.cache.state()
+                self.routes.state()
             }
         }
 
-        impl<M: ObjectModel> Default for $name<M> {
+        impl<M: ExtendedModel> Default for $name<M> {
             fn default() -> Self {
                 Self::new()
             }
         }
 
         /// The clone is empty, so that a copy of a tree learns for itself.
-        impl<M: ObjectModel> Clone for $name<M> {
+        impl<M: ExtendedModel> Clone for $name<M> {
             fn clone(&self) -> Self {
                 Self::new()
             }
         }
 
-        impl<M: ObjectModel> fmt::Debug for $name<M> {
+        impl<M: ExtendedModel> Specialization for $name<M> {
+            fn is_generic(&self) -> bool {
+                self.routes.is_generic()
+            }
+        }
+
+        impl<M: ExtendedModel> fmt::Debug for $name<M> {
             fn fmt(&self, formatter: &mut fmt::Formatter<'_>) -> fmt::Result {
-                self.state().fmt(formatter)
+                self.routes.fmt(formatter)
             }
         }
     };

@@ -1,0 +1,174 @@
+//! The inline cache of one site: a few routes, and the rules by which it learns them.
+//!
+//! Invariant: a cache changes at most [`Routes::MOST_MISSES`] times, so the code that folds it settles.
+#![allow(unsafe_code)]
+
+use super::model::ExtendedModel;
+use super::object::Object;
+use super::route::Route;
+use super::shapes::Shape;
+use crate::cell::{self, State, Var};
+use crate::heap::{Array, Gc, Trace};
+use crate::{Specialization, is_constant, lift, report_polymorphism};
+use std::cell::Cell;
+use std::fmt;
+
+/// How many misses a cache answers by learning, beyond twice its limit. Each may discard code.
+const SPARE_MISSES: usize = 18;
+
+/// What an inline cache has seen.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[non_exhaustive]
+pub enum CacheState {
+    /// Nothing yet.
+    Empty,
+    /// One pair of shape and key, or the same field of classes that share a layout.
+    Monomorphic,
+    /// Up to the model's [limit](ExtendedModel::CACHE_LIMIT).
+    Polymorphic,
+    /// More than that: it uses the shared table.
+    Generic,
+}
+
+/// An inline cache. A node tries each of its [`entries`](Routes::entries) in an `#[explode]` loop. If
+/// none serves, it deoptimises and [adds](Routes::add) one, until the cache
+/// [is generic](Routes::is_generic). From then on it asks for a [shared route](Shape::shared_route).
+#[derive(Trace)]
+pub struct Routes<M: ExtendedModel> {
+    entries: cell::CacheState<Array<Route<M>>>,
+    /// The address of the shape of the first route to an inline slot, or zero. It is a number so that
+    /// it keeps nothing alive: if that shape dies, `entries` is emptied.
+    shortcut_shape: Cell<usize>,
+    shortcut_index: Cell<u32>,
+    is_generic: State<bool>,
+    misses: Cell<u8>,
+    /// It has been full once, perhaps with classes that no two objects share.
+    was_full: Cell<bool>,
+}
+
+#[lift]
+impl<M: ExtendedModel> Routes<M> {
+    /// Its routes, if it has any. The first that admits an object is the one for it.
+    #[inline(always)]
+    pub fn entries(&self) -> Option<Gc<Array<Route<M>>>> {
+        self.entries.get()
+    }
+
+    /// Whether it has stopped learning.
+    #[inline(always)]
+    pub fn is_generic(&self) -> bool {
+        self.is_generic.get()
+    }
+
+    /// The slot in most objects of the latest route's key, which the interpreter finds without
+    /// reading any route. Where the routes fold, it is `None`.
+    #[inline(always)]
+    pub fn shortcut<'a>(&self, object: &'a Object<M>) -> Option<&'a Var<M::Value>> {
+        if is_constant(self)
+            || Gc::address(object.shape()) != self.shortcut_shape.get()
+            || self.entries.get().is_none()
+        {
+            return None;
+        }
+        // SAFETY: the index is that of a route which admits the object.
+        Some(unsafe { object.inline_slot(self.shortcut_index.get() as usize) })
+    }
+}
+
+impl<M: ExtendedModel> Routes<M> {
+    const MOST_MISSES: u8 = match 2 * M::CACHE_LIMIT + SPARE_MISSES {
+        misses @ ..=255 => misses as u8,
+        _ => u8::MAX,
+    };
+
+    /// What it has seen.
+    pub fn state(&self) -> CacheState {
+        match self.entries.get().map_or(0, |routes| routes.len()) {
+            _ if self.is_generic() => CacheState::Generic,
+            0 => CacheState::Empty,
+            1 => CacheState::Monomorphic,
+            _ => CacheState::Polymorphic,
+        }
+    }
+
+    /// Counts a miss, and returns whether to learn from it.
+    pub fn count_miss(&self) -> bool {
+        let misses = self.misses.get().saturating_add(1);
+        self.misses.set(misses);
+        if misses >= Self::MOST_MISSES {
+            self.stop_learning();
+        }
+        !self.is_generic() && (misses > 1 || !M::IGNORES_START_UP)
+    }
+
+    /// Makes it generic. It keeps the routes that it has.
+    pub fn stop_learning(&self) {
+        self.is_generic.set(true);
+    }
+
+    /// Whether it has started afresh, having been full.
+    pub fn was_full(&self) -> bool {
+        self.was_full.get()
+    }
+
+    /// A copy of its routes.
+    pub fn to_vec(&self) -> Vec<Route<M>> {
+        (self.entries.get()).map_or_else(Vec::new, |routes| routes.to_vec())
+    }
+
+    /// Adds a route that admits `object`, in place of any to the same key that does.
+    pub fn add(&self, object: &Object<M>, mut route: Route<M>) {
+        let mut routes = self.to_vec();
+        let is_replaced = |known: &Route<M>| known.key() == route.key() && known.admits(object);
+        let is_current = |known: &Route<M>| known.owner().is_some() || !known.vintage.is_outdated();
+        routes.retain(|known| !is_replaced(known) && is_current(known));
+        route.vintage = object.vintage();
+        Shape::pinned(route.shape());
+
+        // A route by layout goes last, so that it hides no route that knows more of one class.
+        routes.retain(|known| !route.absorb(known));
+        if routes.len() >= M::CACHE_LIMIT {
+            if self.was_full.replace(true) || !M::IGNORES_START_UP {
+                // A few of many shapes would seldom hit, and make much code.
+                self.entries.set(None);
+                return self.stop_learning();
+            }
+            routes.clear();
+        } else if !routes.is_empty() {
+            report_polymorphism();
+        }
+        routes.push(route);
+
+        let inline = |it: &Route<M>| Some((Gc::address(it.shape()), it.existing_inline_slot()?));
+        let mut to_same_key = routes.iter().filter(|it| it.key() == route.key());
+        let (shape, index) = to_same_key.find_map(inline).unwrap_or_default();
+        self.shortcut_shape.set(shape);
+        self.shortcut_index.set(index as u32);
+        self.entries.set(Some(Array::of(routes)));
+    }
+}
+
+impl<M: ExtendedModel> Default for Routes<M> {
+    fn default() -> Self {
+        Routes {
+            entries: Default::default(),
+            shortcut_shape: Cell::new(0),
+            shortcut_index: Cell::new(0),
+            is_generic: State::new(false),
+            misses: Cell::new(0),
+            was_full: Cell::new(false),
+        }
+    }
+}
+
+impl<M: ExtendedModel> Specialization for Routes<M> {
+    fn is_generic(&self) -> bool {
+        self.is_generic.get()
+    }
+}
+
+impl<M: ExtendedModel> fmt::Debug for Routes<M> {
+    fn fmt(&self, formatter: &mut fmt::Formatter<'_>) -> fmt::Result {
+        self.state().fmt(formatter)
+    }
+}
