@@ -4,4 +4,6 @@
 //! suit it, and writes its own in place of the others.
 
 pub mod class;
+pub mod list;
+pub mod map;
 pub mod string;

@@ -27,7 +27,7 @@ pub(super) enum Decision {
 /// or callee. Call it from a slow path. The function's callers may then each get a copy of it.
 #[crate::boundary]
 pub fn report_polymorphism() {
-    if context().compiler().is_some() {
+    if crate::engine::compiler().is_some() {
         running_function(|function| function.polymorphic.set(true));
     }
 }

@@ -1,0 +1,104 @@
+//! What a node learns of the types of the lists that it uses.
+#![allow(unsafe_code)]
+
+use super::elements::{Elements, ListValue};
+use perigord::{Specialization, Trace, specialize};
+use std::fmt;
+use std::marker::PhantomData;
+
+/// A `#[state]` field of a node that reads elements.
+#[derive(Trace)]
+pub struct ReadElement<V> {
+    cases: ReadCases,
+    #[trace(skip)]
+    values: PhantomData<V>,
+}
+
+#[specialize(ReadCases)]
+impl<V: ListValue> ReadElement<V> {
+    /// What a place holds. It is `None` beyond the last place, and may be for a hole.
+    #[inline(always)]
+    pub fn read(&self, elements: Elements<V>, index: usize) -> Option<V> {
+        match index {
+            #[case(values)]
+            _ if let Some(value) = elements.value_at(index) => Some(value),
+            #[case(integers)]
+            _ if let Some(integer) = elements.integer_at(index) => Some(V::from_integer(integer)),
+            #[case(floats)]
+            _ if let Some(float) = elements.float_at(index) => Some(V::from_float(float)),
+            #[case(outside)]
+            _ => None,
+        }
+    }
+}
+
+/// A `#[state]` field of a node that writes elements.
+#[derive(Trace)]
+pub struct WriteElement<V> {
+    cases: WriteCases,
+    #[trace(skip)]
+    values: PhantomData<V>,
+}
+
+#[specialize(WriteCases)]
+impl<V: ListValue> WriteElement<V> {
+    /// As [`Elements::set`].
+    #[inline(always)]
+    pub fn write(&self, elements: Elements<V>, index: usize, value: V) -> bool {
+        match value {
+            #[case(values)]
+            _ if index < elements.value_count() => elements.set_value(index, value),
+            #[case(integers)]
+            _ if let Some(integer) = value.as_integer()
+                && elements.takes_integer(index, integer) =>
+            {
+                // SAFETY: it takes an integer there.
+                unsafe { elements.set_bits(index, integer as u64) };
+                true
+            }
+            #[case(floats)]
+            _ if let Some(float) = value.as_float()
+                && elements.takes_float(index, float) =>
+            {
+                // SAFETY: it takes a float there.
+                unsafe { elements.set_bits(index, float.bits()) };
+                true
+            }
+            #[case(holes)]
+            _ if value.tag() == 0 && index < elements.number_count() => {
+                elements.clear_number(index);
+                true
+            }
+            #[case(outside)]
+            _ => false,
+        }
+    }
+}
+
+macro_rules! element_state {
+    ($name:ident) => {
+        impl<V> Default for $name<V> {
+            fn default() -> Self {
+                $name {
+                    cases: Default::default(),
+                    values: PhantomData,
+                }
+            }
+        }
+
+        impl<V> Specialization for $name<V> {
+            fn is_generic(&self) -> bool {
+                self.cases.is_generic()
+            }
+        }
+
+        impl<V> fmt::Debug for $name<V> {
+            fn fmt(&self, formatter: &mut fmt::Formatter<'_>) -> fmt::Result {
+                self.cases.fmt(formatter)
+            }
+        }
+    };
+}
+
+element_state!(ReadElement);
+element_state!(WriteElement);

@@ -1,0 +1,439 @@
+//! The storage of a list.
+//!
+//! It is always a cell of whole values, so that reading one takes a single comparison with its length.
+//! If it holds numbers, that cell has no places, and leads to another cell that has them.
+#![allow(unsafe_code)]
+
+use perigord::heap::{OutOfMemory, Zeroable};
+use perigord::{Float, Gc, GuestValue, Lift, Tailed, Trace, Var, boundary, lift};
+use std::cell::Cell;
+
+/// The fewest places that are stored as numbers. Fewer would not repay the second cell.
+const FEWEST_NUMBERS: usize = 12;
+
+/// The most values that are left as they are when they come all at once.
+const MOST_UNCOMPACTED: usize = 32;
+
+/// A number is stored as its bits xor these, so that zeroed memory is all holes, and the number with
+/// these very bits cannot be stored. As a float they are a NaN that no arithmetic makes, and as an
+/// integer an unlikely one. They fit the 32-bit constant of an instruction.
+const HOLE_BITS: u64 = -0x7A5B_3C1Di64 as u64;
+
+/// A value type that lists can hold. A language without integers, or without floats, leaves that
+/// type's two methods out.
+#[lift]
+pub trait ListValue: GuestValue {
+    /// The integer that it is.
+    #[inline(always)]
+    fn as_integer(self) -> Option<i64> {
+        None
+    }
+
+    /// The value of an integer that [`ListValue::as_integer`] has given.
+    #[inline(always)]
+    fn from_integer(_integer: i64) -> Self {
+        unreachable!("a list holds an integer")
+    }
+
+    /// The float that it is.
+    #[inline(always)]
+    fn as_float(self) -> Option<Float> {
+        None
+    }
+
+    /// The value of a float that [`ListValue::as_float`] has given.
+    #[inline(always)]
+    fn from_float(_float: Float) -> Self {
+        unreachable!("a list holds a float")
+    }
+}
+
+/// Cells of different types never overlap. So with this type and the next, compiled code keeps what
+/// it knows of fields across a store to an element.
+#[derive(Clone, Copy, Lift, Trace)]
+#[repr(transparent)]
+struct Element<V: GuestValue>(V);
+
+/// A number xor [`HOLE_BITS`].
+#[derive(Clone, Copy, Lift, Trace)]
+#[repr(transparent)]
+struct Word(u64);
+
+// SAFETY: it is laid out as a `V`.
+unsafe impl<V: GuestValue> Zeroable for Element<V> {}
+// SAFETY: it is laid out as a `u64`.
+unsafe impl Zeroable for Word {}
+
+/// One count is the length of the cell, and the other is zero. So one comparison checks both the type
+/// and the index.
+#[derive(Clone, Copy, Trace)]
+struct Counts {
+    integers: usize,
+    floats: usize,
+}
+
+type Numbers = Tailed<Counts, Cell<Word>>;
+
+#[derive(Lift, Trace)]
+struct Head {
+    mark: Cell<usize>,
+    numbers: Option<Gc<Numbers>>,
+}
+
+#[derive(Clone, Copy, PartialEq, Eq)]
+enum Kind {
+    Values,
+    Integers,
+    Floats,
+}
+
+impl Kind {
+    /// The narrowest kind that holds a value which is no hole.
+    #[inline]
+    fn of(value: impl ListValue) -> Kind {
+        match (value.as_integer(), value.as_float()) {
+            (Some(integer), _) if integer as u64 != HOLE_BITS => Kind::Integers,
+            (_, Some(float)) if float.bits() != HOLE_BITS => Kind::Floats,
+            _ => Kind::Values,
+        }
+    }
+}
+
+/// A fixed number of places. One that holds the first variant of `V` is a *hole*, and every type of
+/// storage can have those. A method that may change the type gives new storage, which replaces this.
+#[derive(Clone, Copy, Lift, Trace)]
+pub struct Elements<V: GuestValue>(Gc<Tailed<Head, Var<Element<V>>>>);
+
+#[lift]
+impl<V: ListValue> Elements<V> {
+    /// Holes, with room for any values. Their number is also the [mark](Elements::mark).
+    #[inline(always)]
+    pub fn holes(count: usize) -> Self {
+        let head = Head {
+            mark: Cell::new(count),
+            numbers: None,
+        };
+        Elements(Tailed::zeroed(head, count))
+    }
+
+    /// A copy of these values, with room for any others. Their number is the mark.
+    #[inline]
+    pub fn of(values: &[V]) -> Self {
+        let head = Head {
+            mark: Cell::new(values.len()),
+            numbers: None,
+        };
+        Elements(Tailed::from_fn(head, values.len(), |index| {
+            Var::new(Element(values[index]))
+        }))
+    }
+
+    /// Like [`Elements::of`], and many values are [compacted](Elements::compacted).
+    #[inline]
+    pub fn of_any_size(values: &[V]) -> Self {
+        Self::of(values).compacted_if_large()
+    }
+
+    /// Compacts it if it has so many places that the time of that hardly counts. A few are more often
+    /// a tuple or a matrix that is soon gone.
+    #[inline(always)]
+    pub fn compacted_if_large(self) -> Self {
+        if self.value_count() > MOST_UNCOMPACTED {
+            self.compacted()
+        } else {
+            self
+        }
+    }
+
+    /// A number for the owner's use, such as its length. New storage inherits it.
+    #[inline(always)]
+    pub fn mark(self) -> usize {
+        self.0.head.mark.get()
+    }
+
+    /// Sets that number.
+    #[inline(always)]
+    pub fn set_mark(self, mark: usize) {
+        self.0.head.mark.set(mark);
+    }
+
+    /// How many places it has.
+    #[inline(always)]
+    pub fn capacity(self) -> usize {
+        self.value_count() + self.number_count()
+    }
+
+    /// How many places it has for any values: all or none.
+    #[inline(always)]
+    pub fn value_count(self) -> usize {
+        self.0.len()
+    }
+
+    /// How many places it has for numbers alone: all or none.
+    #[inline(always)]
+    pub fn number_count(self) -> usize {
+        match self.0.head.numbers {
+            Some(numbers) => numbers.len(),
+            None => 0,
+        }
+    }
+
+    /// Whether it holds numbers alone.
+    #[inline(always)]
+    pub fn has_numbers(self) -> bool {
+        self.0.head.numbers.is_some()
+    }
+
+    /// What a place below [`Elements::value_count`] holds.
+    #[inline(always)]
+    pub fn value_at(self, index: usize) -> Option<V> {
+        if index < self.0.len() {
+            Some(self.0.as_slice()[index].get().0)
+        } else {
+            None
+        }
+    }
+
+    /// The integer at `index`, if it holds integers alone and that is no hole.
+    #[inline(always)]
+    pub fn integer_at(self, index: usize) -> Option<i64> {
+        let numbers = self.0.head.numbers?;
+        Some(bits_at(numbers, index, numbers.head.integers)? as i64)
+    }
+
+    /// The float at `index`, if it holds floats alone and that is no hole.
+    #[inline(always)]
+    pub fn float_at(self, index: usize) -> Option<Float> {
+        let numbers = self.0.head.numbers?;
+        let bits = bits_at(numbers, index, numbers.head.floats)?;
+        Some(Float::new(f64::from_bits(bits)))
+    }
+
+    /// Whether a place below [`Elements::number_count`] holds a number.
+    #[inline(always)]
+    pub fn has_number_at(self, index: usize) -> bool {
+        match self.0.head.numbers {
+            Some(numbers) => bits_at(numbers, index, numbers.len()).is_some(),
+            None => false,
+        }
+    }
+
+    /// What a place holds, or `None` beyond the last.
+    #[inline(always)]
+    pub fn get(self, index: usize) -> Option<V> {
+        if index < self.value_count() {
+            return self.value_at(index);
+        }
+        let numbers = self.0.head.numbers?;
+        if index >= numbers.len() {
+            return None;
+        }
+        Some(match bits_at(numbers, index, numbers.len()) {
+            None => V::ZERO,
+            Some(bits) if numbers.head.floats == 0 => V::from_integer(bits as i64),
+            Some(bits) => V::from_float(Float::new(f64::from_bits(bits))),
+        })
+    }
+
+    /// Writes a place below [`Elements::value_count`], and returns whether it is one.
+    #[inline(always)]
+    pub fn set_value(self, index: usize, value: V) -> bool {
+        if index >= self.0.len() {
+            return false;
+        }
+        self.0.as_slice()[index].set(Element(value));
+        true
+    }
+
+    /// Whether it holds integers alone, and `index` is a place that can take this one.
+    #[inline(always)]
+    pub fn takes_integer(self, index: usize, integer: i64) -> bool {
+        matches!(self.0.head.numbers, Some(numbers) if index < numbers.head.integers)
+            && integer as u64 != HOLE_BITS
+    }
+
+    /// Whether it holds floats alone, and `index` is a place that can take this one.
+    #[inline(always)]
+    pub fn takes_float(self, index: usize, float: Float) -> bool {
+        matches!(self.0.head.numbers, Some(numbers) if index < numbers.head.floats)
+            && float.bits() != HOLE_BITS
+    }
+
+    /// Writes the bits of a number that it takes there.
+    ///
+    /// # Safety
+    /// `index` is below [`Elements::number_count`].
+    #[inline(always)]
+    pub(super) unsafe fn set_bits(self, index: usize, bits: u64) {
+        if let Some(numbers) = self.0.head.numbers {
+            // SAFETY: the caller's promise.
+            unsafe { numbers.as_slice().get_unchecked(index) }.set(Word(bits ^ HOLE_BITS));
+        }
+    }
+
+    /// Makes a hole of a place below [`Elements::number_count`].
+    #[inline(always)]
+    pub(super) fn clear_number(self, index: usize) {
+        self.0.head.numbers.unwrap().as_slice()[index].set(Word(0));
+    }
+
+    /// Writes a place. Returns false if there is none, or the value is of another type than it holds.
+    #[inline]
+    pub fn set(self, index: usize, value: V) -> bool {
+        if self.set_value(index, value) {
+            return true;
+        }
+        let bits = if let Some(integer) = value.as_integer()
+            && self.takes_integer(index, integer)
+        {
+            integer as u64
+        } else if let Some(float) = value.as_float()
+            && self.takes_float(index, float)
+        {
+            float.bits()
+        } else if value.tag() == 0 && index < self.number_count() {
+            HOLE_BITS
+        } else {
+            return false;
+        };
+        // SAFETY: each branch above has checked the index.
+        unsafe { self.set_bits(index, bits) };
+        true
+    }
+}
+
+/// The bits of the number at `index`, unless that is a hole or not below `count`, which is at most the
+/// length.
+#[lift]
+#[inline(always)]
+fn bits_at(numbers: Gc<Numbers>, index: usize, count: usize) -> Option<u64> {
+    if index >= count {
+        return None;
+    }
+    // SAFETY: each caller passes the length, or one of the counts.
+    let word = unsafe { numbers.as_slice().get_unchecked(index) }.get().0;
+    if word == 0 {
+        None
+    } else {
+        Some(word ^ HOLE_BITS)
+    }
+}
+
+#[boundary(allocates)]
+impl<V: ListValue> Elements<V> {
+    /// The same values in as few bytes as their types allow. That is this storage itself, if there
+    /// is nothing to gain or no room for a copy.
+    pub fn compacted(self) -> Self {
+        match self.iter().find(|value| value.tag() != 0) {
+            Some(first) if self.kind_for(self.capacity(), first) != self.kind() => {
+                self.resized(self.capacity(), first).unwrap_or(self)
+            }
+            _ => self,
+        }
+    }
+}
+
+impl<V: ListValue> Elements<V> {
+    /// What each place holds.
+    pub fn iter(self) -> impl DoubleEndedIterator<Item = V> + ExactSizeIterator {
+        (0..self.capacity()).map(move |index| self.get(index).unwrap_or(V::ZERO))
+    }
+
+    /// How many of these places are no holes.
+    pub fn count_present(self, places: std::ops::Range<usize>) -> usize {
+        match self.0.head.numbers {
+            Some(numbers) => numbers[places].iter().filter(|it| it.get().0 != 0).count(),
+            None => self.0[places]
+                .iter()
+                .filter(|it| it.get().0.tag() != 0)
+                .count(),
+        }
+    }
+
+    fn kind(self) -> Kind {
+        match self.0.head.numbers {
+            None => Kind::Values,
+            Some(numbers) if numbers.head.floats == 0 => Kind::Integers,
+            Some(_) => Kind::Floats,
+        }
+    }
+
+    /// The narrowest kind for `capacity` places that hold its values and then `next`.
+    fn kind_for(self, capacity: usize, next: V) -> Kind {
+        let kind = Kind::of(next);
+        let fits = |value: V| value.tag() == 0 || Kind::of(value) == kind;
+        let is_narrow = match self.kind() {
+            _ if capacity < FEWEST_NUMBERS || kind == Kind::Values => false,
+            Kind::Values => self.0.iter().all(|element| fits(element.get().0)),
+            own => own == kind,
+        };
+        if is_narrow { kind } else { Kind::Values }
+    }
+
+    /// A copy with `capacity` places, of the narrowest type that also holds `next`. Any values beyond
+    /// its last place are left out.
+    pub fn resized(self, capacity: usize, next: V) -> Result<Self, OutOfMemory> {
+        self.converted(self.kind_for(capacity, next), capacity)
+    }
+
+    /// The most places for any values that take no more memory than `capacity` of them.
+    pub fn filling_capacity(capacity: usize) -> usize {
+        Tailed::<Head, Var<Element<V>>>::filling_len(capacity)
+    }
+
+    fn converted(self, kind: Kind, capacity: usize) -> Result<Self, OutOfMemory> {
+        let counts = |integers, floats| Numbers::try_zeroed(Counts { integers, floats }, capacity);
+        let (numbers, value_count) = match kind {
+            Kind::Values => (None, capacity),
+            Kind::Integers => (Some(counts(capacity, 0)?), 0),
+            Kind::Floats => (Some(counts(0, capacity)?), 0),
+        };
+        let mark = Cell::new(self.mark());
+        let copy = Elements(Tailed::try_zeroed(Head { mark, numbers }, value_count)?);
+        let shared = capacity.min(self.capacity());
+        if !copy.copy_from(0, self, 0, shared) {
+            let present = self.iter().take(shared).enumerate();
+            for (index, value) in present.filter(|(_, value)| value.tag() != 0) {
+                assert!(copy.set(index, value), "the kind holds every value");
+            }
+        }
+        Ok(copy)
+    }
+
+    /// Writes a place, in a copy for any values if this storage cannot take the value.
+    ///
+    /// # Panics
+    /// If there is no such place.
+    #[inline]
+    pub fn with(self, index: usize, value: V) -> Result<Self, OutOfMemory> {
+        if self.set(index, value) {
+            return Ok(self);
+        }
+        let general = self.converted(Kind::Values, self.capacity())?;
+        assert!(general.set_value(index, value), "there is no such place");
+        Ok(general)
+    }
+
+    /// Copies `count` places, which may overlap. Does nothing and returns false unless both storages
+    /// hold the same type, and have all those places.
+    #[inline]
+    pub fn copy_from(self, to: usize, source: Self, from: usize, count: usize) -> bool {
+        let fits = |start: usize, of: Self| {
+            start
+                .checked_add(count)
+                .is_some_and(|end| end <= of.capacity())
+        };
+        if self.kind() != source.kind() || !fits(to, self) || !fits(from, source) {
+            return false;
+        }
+        match (self.0.head.numbers, source.0.head.numbers) {
+            (Some(target), Some(source)) => {
+                let (target, source) = (target[to..].as_ptr().cast_mut(), source[from..].as_ptr());
+                // SAFETY: both ranges were checked, and cells may be written through a shared reference.
+                unsafe { target.copy_from(source, count) };
+            }
+            _ => Var::copy_all(&self.0[to..to + count], &source.0[from..from + count]),
+        }
+        true
+    }
+}

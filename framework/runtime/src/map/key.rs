@@ -1,0 +1,48 @@
+//! What a language says about its keys.
+
+use perigord::{GuestValue, lift};
+
+/// A value type whose values can be keys. By default two are equal if they have the same variant and
+/// the same bits.
+#[lift]
+pub trait MapKey: GuestValue {
+    /// The one form that a map stores for all the ways to write this key, such as an integer for a
+    /// float without a fraction.
+    #[inline(always)]
+    fn normalized(self) -> Self {
+        self
+    }
+
+    /// Whether it can be equal to a key with other bits, as a string that is not interned can. Such
+    /// a key is looked up by a native call.
+    #[inline(always)]
+    fn has_contents(self) -> bool {
+        false
+    }
+
+    /// Whether it is equal to `other`. This is asked only of a key that has contents.
+    #[inline(always)]
+    fn same_contents(self, _other: Self) -> bool {
+        false
+    }
+
+    /// The hash of a normalised key. Equal keys have the same.
+    #[inline(always)]
+    fn hash_code(self) -> u32 {
+        scatter(self.payload())
+    }
+
+    /// Whether a weak map lets it be collected. Strings are usually values, which never vanish.
+    #[inline(always)]
+    fn can_vanish(self) -> bool {
+        true
+    }
+}
+
+/// A hash of one word. Words in arithmetic progression, as integers and addresses often are, spread
+/// evenly.
+#[lift]
+#[inline(always)]
+pub fn scatter(bits: u64) -> u32 {
+    (((bits ^ (bits >> 32)) * 0x9E37_79B9_7F4A_7C15) >> 32) as u32
+}
