@@ -45,9 +45,7 @@ pub struct Sl {
     /// The variables of the REPL.
     session: Mutable<Vec<(String, Value)>>,
     pub(crate) shutdown_hooks: Mutable<VecDeque<Gc<Function>>>,
-    /// Those of empty objects with room for 2, 4, 6 and more properties in their own cell.
-    pub(crate) sized_shapes: [Gc<Shape<Sl>>; 8],
-    /// The one of them for objects of unknown size.
+    /// That of new objects, with room for two properties. A `new()` that needs more learns so.
     pub(crate) empty_shape: Gc<Shape<Sl>>,
     /// Not UTF-8, and so no string of a program.
     pub(crate) elements_key: Gc<Text>,
@@ -125,14 +123,12 @@ impl Launch for Sl {
 
 impl Sl {
     fn with_builtins() -> Sl {
-        let sized_shapes = std::array::from_fn(|index| Shape::root((), 2 * (index + 1)));
         let mut sl = Sl {
             functions: Mutable::default(),
             evals: Mutable::default(),
             session: Mutable::default(),
             shutdown_hooks: Mutable::default(),
-            sized_shapes,
-            empty_shape: sized_shapes[1],
+            empty_shape: Shape::root((), 2),
             elements_key: Text::from_slice((), b"\xff"),
             builtin_new: None,
             started: Instant::now(),

@@ -1,12 +1,13 @@
 //! Expressions and conditions.
 
 use super::Builder;
-use crate::nodes::Operand;
 use crate::nodes::{Add, Assign, Call, Divide, Multiply, Read, ReadUnsure, Subtract, Write};
 use crate::nodes::{Compare, Condition, Equal, FromCondition, Logical, Relation, ToBoolean};
+use crate::nodes::{New, Operand};
 use crate::runtime::strings::new_string;
 use crate::runtime::{Value, numbers};
 use crate::syntax::{Expression, Form, Operator};
+use perigord::shape::Origin;
 use perigord::{Array, Gc, Span, coerce};
 
 fn boxed(condition: impl Condition) -> Gc<dyn Condition> {
@@ -39,12 +40,24 @@ impl<'a> Builder<'a> {
             Form::Binary(..) => Operand::node(FromCondition {
                 condition: self.condition(expression, span),
             }),
-            Form::Call(callee, arguments) => Operand::node(Call {
-                callee: self.expression(callee),
-                arguments: Array::of(arguments.iter().map(|argument| self.expression(argument))),
-                dispatch: Default::default(),
-                site: span.to_site(),
-            }),
+            Form::Call(callee, arguments) => {
+                let call = Operand::node(Call {
+                    callee: self.expression(callee),
+                    arguments: Array::of(arguments.iter().map(|it| self.expression(it))),
+                    dispatch: Default::default(),
+                    site: span.to_site(),
+                });
+                let is_new = matches!(*callee.form, Form::Name("new")) && arguments.is_empty();
+                match (is_new, self.scopes.slot("new"), self.sl.builtin_new) {
+                    (true, None, Some(builtin)) => Operand::node(New {
+                        call,
+                        function: self.sl.function("new"),
+                        builtin,
+                        origin: Origin::new(self.sl.empty_shape, &[]),
+                    }),
+                    _ => call,
+                }
+            }
             Form::Read(object, key) => Operand::node(Read {
                 object: self.expression(object),
                 key: self.expression(key),
@@ -54,22 +67,19 @@ impl<'a> Builder<'a> {
                 cache: Default::default(),
                 span,
             }),
-            Form::Write(object, key, value) => {
-                self.expect_property(object, key);
-                Operand::node(Write {
-                    object: self.expression(object),
-                    key: self.expression(key),
-                    value: self.expression(value),
-                    may_index: may_be_index(key),
-                    indexing: Default::default(),
-                    conversion: Default::default(),
-                    cache: Default::default(),
-                    span,
-                })
-            }
+            Form::Write(object, key, value) => Operand::node(Write {
+                object: self.expression(object),
+                key: self.expression(key),
+                value: self.expression(value),
+                may_index: may_be_index(key),
+                indexing: Default::default(),
+                conversion: Default::default(),
+                cache: Default::default(),
+                span,
+            }),
             Form::Assign(name, value) => {
                 let slot = self.scopes.slot(name).expect("its block has hoisted it");
-                let value = self.assigned_value(slot, value);
+                let value = self.expression(value);
                 self.scopes.note_assigned(slot);
                 Operand::node(Assign { value, slot })
             }

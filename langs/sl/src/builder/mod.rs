@@ -1,7 +1,6 @@
 //! From a syntax tree to nodes. Nothing here polls, so nodes may wait in a `Vec`.
 
 mod expressions;
-mod objects;
 mod scopes;
 mod statements;
 
@@ -10,7 +9,6 @@ use crate::nodes::{Body, Expression, KeepLocals, Operand};
 use crate::runtime::Value;
 use crate::syntax::{Definition, Statement};
 use hashbrown::HashMap;
-use objects::Construction;
 use perigord::{CallTarget, FrameDescriptor, FunctionInfo, Gc, Source, Span};
 use scopes::Scopes;
 
@@ -22,7 +20,6 @@ pub struct Builder<'a> {
     strings: HashMap<&'a str, Value>,
     scopes: Scopes<'a>,
     /// By the slot of the local that last got the object.
-    constructions: HashMap<u32, Construction<'a>>,
     result_slot: Option<u32>,
     /// How many loops are open.
     loops: u32,
@@ -35,7 +32,6 @@ impl<'a> Builder<'a> {
             source,
             strings: HashMap::new(),
             scopes: Scopes::default(),
-            constructions: HashMap::new(),
             result_slot: None,
             loops: 0,
         }
@@ -62,7 +58,6 @@ impl<'a> Builder<'a> {
     }
 
     fn begin(&mut self, parameters: &[&'a str], body: &[Statement<'a>]) {
-        self.constructions.clear();
         for parameter in parameters {
             self.scopes.add_parameter(parameter);
         }

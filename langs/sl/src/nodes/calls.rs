@@ -4,9 +4,9 @@ use super::control::RETURN;
 use super::{Expression, Frame, Operand, Outcome};
 use crate::Sl;
 use crate::runtime::errors::undefined_function;
-use crate::runtime::{Function, Object, Value};
-use perigord::shape::Shape;
-use perigord::{Array, CallTarget, Gc, IndirectCall, Node, RootNode, State, Trace, Unwind};
+use crate::runtime::{Function, Value};
+use perigord::shape::Origin;
+use perigord::{Array, CallTarget, Gc, IndirectCall, Node, RootNode, Trace, Unwind};
 use perigord::{deoptimize, lift, with_values};
 
 /// The root of a function. Its parameters take the first slots.
@@ -69,15 +69,15 @@ impl Expression for Call {
     }
 }
 
-/// The `new()` of `local = new()`. While that is the builtin, its object has room for just the
-/// properties that the function goes on to give the local.
+/// `new()`. While that is the builtin, its object has room for as many properties as earlier ones
+/// from here came to have.
 #[derive(Node, Trace)]
 pub struct New {
     #[child]
     pub call: Operand,
     pub function: Gc<Function>,
     pub builtin: Gc<CallTarget<Sl>>,
-    pub empty_shape: Gc<State<Gc<Shape<Sl>>>>,
+    pub origin: Gc<Origin<Sl>>,
 }
 
 #[lift]
@@ -85,7 +85,7 @@ impl Expression for New {
     fn evaluate(&self, frame: &Frame) -> Outcome {
         match self.function.target.get() {
             Some(target) if Gc::ptr_eq(target, self.builtin) => {
-                Ok(Value::Object(Object::new(self.empty_shape.get())))
+                Ok(Value::Object(Origin::create(self.origin, ())))
             }
             _ => self.call.evaluate(frame),
         }

@@ -9,8 +9,8 @@ use crate::runtime::errors::granted;
 use crate::runtime::strings::{Text, to_text};
 use crate::runtime::{Elements, Object, Value};
 use perigord::shape::ReadProperty;
-use perigord::{BranchProfile, Gc, Trace, Var, boundary, language, lift};
-use std::cell::Cell;
+use perigord::{BranchProfile, Gc, Trace, boundary, language, lift};
+use perigord_runtime::list::{ReadElement, WriteElement};
 
 /// An array grows to reach an index while one place in this many would be used.
 const SPARSENESS: usize = 4;
@@ -20,6 +20,8 @@ const FIRST_LENGTH: usize = 8;
 #[derive(Debug, Default, Trace)]
 pub struct Indexing {
     array: ReadProperty<Sl>,
+    reads: ReadElement<Value>,
+    writes: WriteElement<Value>,
     sees_indices: BranchProfile,
     writes_beyond: BranchProfile,
 }
@@ -30,7 +32,7 @@ impl Indexing {
     #[inline(always)]
     pub fn read(&self, object: &Object, key: Value) -> Option<Value> {
         let index = self.index_of(key)?;
-        match self.array_of(object)?.as_slice().get(index)?.get() {
+        match self.reads.read(self.array_of(object)?, index)? {
             Value::Unset => None,
             value => Some(value),
         }
@@ -42,17 +44,17 @@ impl Indexing {
         let Some(index) = self.index_of(key) else {
             return false;
         };
-        if let Some(array) = self.array_of(object)
-            && index < array.len()
-        {
-            if matches!(array[index].get(), Value::Unset) {
-                array.head.set(array.head.get() + 1);
+        if let Some(array) = self.array_of(object) {
+            let is_new = matches!(self.reads.read(array, index), None | Some(Value::Unset));
+            if self.writes.write(array, index, value) {
+                if is_new {
+                    array.set_mark(array.mark() + 1);
+                }
+                return true;
             }
-            array[index].set(value);
-        } else {
-            self.writes_beyond.enter();
-            write_beyond(object, index, value);
         }
+        self.writes_beyond.enter();
+        write_beyond(object, index, value);
         true
     }
 
@@ -71,7 +73,7 @@ impl Indexing {
     }
 
     #[inline(always)]
-    fn array_of(&self, object: &Object) -> Option<Gc<Elements>> {
+    fn array_of(&self, object: &Object) -> Option<Elements> {
         match self.array.read(object, language::<Sl>().elements_key) {
             Some(Value::Elements(array)) => Some(array),
             _ => None,
@@ -87,30 +89,28 @@ fn number_in(text: Gc<Text>) -> i64 {
     digits.and_then(|digits| digits.parse().ok()).unwrap_or(-1)
 }
 
+/// Writes a property that the object's array, if it has one, cannot take as it is.
 #[boundary(writes)]
 fn write_beyond(object: &Object, index: usize, value: Value) {
     let key = language::<Sl>().elements_key;
     let old = match object.get_property(key) {
         Some(Value::Elements(array)) => array,
-        _ => {
-            let empty = Elements::zeroed(Cell::new(0), 0);
-            object.set_property(key, Value::Elements(empty));
-            empty
-        }
+        _ => Elements::holes(0),
     };
-    let count = old.head.get();
-    if index < count * SPARSENESS + FIRST_LENGTH {
-        let length = (old.len() * 2).max(index + 1).max(FIRST_LENGTH);
-        let copy = |at| Var::new(old.get(at).map_or(Value::Unset, Var::get));
-        let Some(array) = granted(Elements::try_from_fn(Cell::new(count + 1), length, copy)) else {
-            return;
-        };
-        array[index].set(value);
-        object.set_property(key, Value::Elements(array));
-    } else {
+    let (count, length) = (old.mark(), old.capacity());
+    if index >= length && index >= count * SPARSENESS + FIRST_LENGTH {
         let name = to_text(Value::Integer(index as i64));
-        let is_new = object.get_property(name).is_none();
-        old.head.set(count + usize::from(is_new));
-        object.set_property(name, value);
+        old.set_mark(count + usize::from(object.get_property(name).is_none()));
+        object.set_named_property(key, Value::Elements(old));
+        return object.set_property(name, value);
+    }
+    let roomy = match index < length {
+        true => Ok(old),
+        false => old.resized((length * 2).max(index + 1).max(FIRST_LENGTH), value),
+    };
+    let is_new = matches!(old.get(index), None | Some(Value::Unset));
+    if let Some(array) = granted(roomy.and_then(|array| array.with(index, value))) {
+        array.set_mark(count + usize::from(is_new));
+        object.set_named_property(key, Value::Elements(array));
     }
 }

@@ -4,8 +4,8 @@ use super::numbers::Big;
 use super::strings::{Rope, Text};
 use crate::Sl;
 use perigord::shape::ObjectModel;
-use perigord::{CallTarget, Gc, Lift, State, Tailed, Trace, Var, lift};
-use std::cell::Cell;
+use perigord::{CallTarget, Gc, Lift, State, Trace, lift};
+use perigord_runtime::list::{self, ListValue};
 use std::fmt;
 
 /// A value of SimpleLanguage.
@@ -27,11 +27,27 @@ pub enum Value {
     Object(Gc<Object>),
     Type(Type),
     /// What an object holds under `Sl::elements_key`. No program sees one.
-    Elements(Gc<Elements>),
+    Elements(Elements),
 }
 
-/// An object's values by index. The head counts its properties whose names are natural numbers.
-pub type Elements = Tailed<Cell<usize>, Var<Value>>;
+/// An object's values by index. The mark counts its properties whose names are natural numbers.
+pub type Elements = list::Elements<Value>;
+
+#[lift]
+impl ListValue for Value {
+    #[inline(always)]
+    fn as_integer(self) -> Option<i64> {
+        match self {
+            Value::Integer(integer) => Some(integer),
+            _ => None,
+        }
+    }
+
+    #[inline(always)]
+    fn from_integer(integer: i64) -> Value {
+        Value::Integer(integer)
+    }
+}
 
 pub type Object = perigord::shape::Object<Sl>;
 
@@ -39,6 +55,9 @@ impl ObjectModel for Sl {
     type Key = Text;
     type Value = Value;
     type Class = ();
+
+    const CACHE_LIMIT: usize = 6;
+    const IGNORES_START_UP: bool = true;
 }
 
 /// The one value for a global name. It keeps its identity when it is redefined.
