@@ -100,7 +100,7 @@ impl<M: ExtendedModel<Rare = Dictionary<M>>> ReadProperty<M> {
 
     #[cold]
     #[inline(never)]
-    #[boundary(writes)]
+    #[boundary]
     fn learn(&self, object: &Object<M>, key: Gc<M::Key>) {
         if self.routes.count_miss() {
             self.name.set(Gc::address(key));
@@ -175,7 +175,7 @@ impl<M: ExtendedModel<Rare = Dictionary<M>>> WriteProperty<M> {
 
     #[cold]
     #[inline(never)]
-    #[boundary(writes)]
+    #[boundary]
     fn learn(&self, object: &Object<M>, key: Gc<M::Key>, value: M::Value) {
         if self.routes.count_miss() {
             self.name.set(Gc::address(key));

@@ -116,7 +116,8 @@ impl<M: ExtendedModel> Routes<M> {
         (self.entries.get()).map_or_else(Vec::new, |routes| routes.to_vec())
     }
 
-    /// Adds a route that admits `object`, in place of any to the same key that does.
+    /// Adds a route that admits `object`, in place of any to the same key that does. It may
+    /// [report polymorphism](report_polymorphism), so call it from a plain `#[boundary]`.
     pub fn add(&self, object: &Object<M>, mut route: Route<M>) {
         let mut routes = self.to_vec();
         let is_replaced = |known: &Route<M>| known.key() == route.key() && known.admits(object);

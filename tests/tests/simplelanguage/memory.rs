@@ -58,7 +58,7 @@ fn short_lived_cycles_take_little_memory() {
 }
 
 #[test]
-fn an_object_has_room_for_the_properties_that_its_function_gives_it() {
+fn an_object_has_room_for_the_properties_that_earlier_ones_came_to_have() {
     let allocated = |writes: &str| {
         let program = format!(
             "function main() {{ i = 0; while (i < 100000) {{ o = new(); {writes} i = i + 1; }} }}"
@@ -68,7 +68,7 @@ fn an_object_has_room_for_the_properties_that_its_function_gives_it() {
         (engine.statistic("allocated_bytes") / 100_000.0 / 32.0).round() * 32.0
     };
     let six = "o.a = 1; o.b = 1; o.c = 1; o.d = 1; o.e = 1; o.f = 1; o.a = 2;";
-    assert_eq!(["o.a = 1;", "", six].map(allocated), [64.0, 96.0, 128.0]);
+    assert_eq!(["o.a = 1;", "", six].map(allocated), [64.0, 64.0, 128.0]);
 }
 
 #[test]
