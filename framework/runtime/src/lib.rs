@@ -3,7 +3,9 @@
 //! Each is ordinary lifted code, of which the compiler knows nothing. So a language takes those that
 //! suit it, and writes its own in place of the others.
 
+pub mod call;
 pub mod class;
 pub mod list;
 pub mod map;
 pub mod string;
+pub mod variable;

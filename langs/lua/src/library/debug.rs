@@ -145,7 +145,7 @@ fn describe(info: Table, option: u8, function: Function, level: Option<&Level>) 
             level.and_then(Level::line).map_or(-1, i64::from),
         ),
         b'u' => {
-            info.set_field("nups", syntax.map_or(0, |it| it.upvalues.len() as i64));
+            info.set_field("nups", syntax.map_or(0, |it| it.upvalue_names.len() as i64));
             info.set_field(
                 "nparams",
                 syntax.map_or(0, |it| i64::from(it.parameter_count)),
@@ -201,8 +201,8 @@ fn find_local(level: &Level, number: i64) -> Option<(Value, u32)> {
     let prototype = level.prototype?;
     let index = usize::try_from(number).ok()?.checked_sub(1)?;
     let position = prototype.site(level.site)?.position;
-    let local = prototype.syntax.live_locals(position).nth(index)?;
-    Some((Value::string(&local.name), local.slot))
+    let (name, slot) = prototype.syntax.live_locals(position).nth(index)?;
+    Some((Value::string(name), slot))
 }
 
 /// The function's `...`, and the index in it that a negative number stands for.
@@ -266,12 +266,7 @@ fn find_upvalue(arguments: Arguments, position: usize) -> Res<Option<(Function, 
     let number = arguments.check_integer(position + 1)?;
     let function = arguments.check_function(position)?;
     let index = (number as usize).wrapping_sub(1);
-    let name = |it: Gc<runtime::Prototype>| {
-        it.syntax
-            .upvalues
-            .get(index)
-            .map(|it| Value::string(&it.name))
-    };
+    let name = |it: Gc<runtime::Prototype>| it.syntax.upvalue_names.get(index).map(Value::string);
     Ok(function
         .prototype()
         .and_then(name)

@@ -44,7 +44,7 @@ impl Target for NewBox {
 impl Target for Captured {
     #[inline(always)]
     fn store(&self, frame: &Frame, _object: Value, _key: Value, value: Value) -> Res<()> {
-        self.assign(frame, value);
+        self.set(frame, value);
         Ok(())
     }
 }

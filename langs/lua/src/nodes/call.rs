@@ -2,14 +2,15 @@
 
 use super::dispatch::Dispatch;
 use super::field::FieldReader;
-use super::list::{ExtraArguments, Spread};
+use super::list::ExtraArguments;
 use super::metatable::ShapeChanges;
 use super::tail_call::TailCall;
-use super::{Expr, Frame, Operand, Operands, Role, Seen, Statement};
+use super::{Expr, Frame, Operand, Operands, Role, Statement};
 use crate::runtime::{call_yieldable, prepend};
 use crate::table::Table;
 use crate::value::{Res, Value};
-use perigord::{Gc, Node, Trace, boundary, lift, with_values};
+use perigord::{BranchProfile, Gc, Node, Trace, boundary, lift, with_values};
+use perigord_runtime::call::Spread;
 
 /// `f(...)` or `object:name(...)`.
 #[derive(Node, Trace)]
@@ -116,10 +117,6 @@ pub fn has_role(value: Value, role: Role) -> bool {
     matches!(value, Value::Function(function) if function.target().root().role == role)
 }
 
-const ORDINARY_CALL: u16 = 1;
-const COUNT: u16 = 2;
-const POSITION: u16 = 4;
-
 /// `select(n, ...)`, which need not copy `...` if `select` is the builtin.
 #[derive(Node, Trace)]
 pub struct Select {
@@ -135,9 +132,15 @@ pub struct Select {
     pub site: u64,
     /// Whether to give all results.
     pub wants_all: bool,
-    /// The cases that it has met.
+    /// Whether it has been given a position.
     #[state]
-    pub seen: Seen,
+    pub selects: BranchProfile,
+    /// Whether it has been given `"#"`.
+    #[state]
+    pub counts: BranchProfile,
+    /// Whether it has made an ordinary call.
+    #[state]
+    pub calls: BranchProfile,
 }
 
 #[lift]
@@ -155,7 +158,7 @@ impl Select {
         if has_role(callee, Role::Select) {
             match selector {
                 Value::Int(position) if position > 0 => {
-                    self.seen.enter(POSITION);
+                    self.selects.enter();
                     let rest = &values[values.len().min(position as usize - 1)..];
                     return Ok(match rest.first() {
                         _ if self.wants_all => Value::many(rest),
@@ -164,13 +167,13 @@ impl Select {
                     });
                 }
                 Value::Str(text) if text.length() == 1 && text.byte(0) == b'#' => {
-                    self.seen.enter(COUNT);
+                    self.counts.enter();
                     return Ok(Value::Int(values.len() as i64));
                 }
                 _ => {}
             }
         }
-        self.seen.enter(ORDINARY_CALL);
+        self.calls.enter();
         frame.set_site(self.site);
         let results = call_with(callee, selector, values)?;
         Ok(if self.wants_all {
@@ -208,9 +211,9 @@ pub struct Inherit {
     /// The shapes that it has given.
     #[state]
     pub changes: ShapeChanges,
-    /// The cases that it has met.
+    /// Whether it has made an ordinary call.
     #[state]
-    pub seen: Seen,
+    pub calls: BranchProfile,
 }
 
 #[lift]
@@ -224,7 +227,7 @@ impl Expr for Inherit {
         {
             return Ok(Value::Table(table));
         }
-        self.seen.enter(ORDINARY_CALL);
+        self.calls.enter();
         frame.set_site(self.site);
         let results = call_with_metatable(callee, object, class)?;
         Ok(if self.wants_all {

@@ -1,66 +1,10 @@
 //! Lists of values: `...`, several results, and the last expression of a list.
 
-use super::{Expr, Frame, Operands, Seen};
+use super::{Expr, Frame, Operands};
 use crate::runtime::{Lua, Prototype};
 use crate::value::{Res, Value};
-use perigord::{Activation, Array, Node, State, Trace, deoptimize, lift, with_values};
-
-/// Puts all results of the last expression of a list in its place.
-#[derive(Default, Trace)]
-pub struct Spread {
-    seen: Seen,
-    /// With `FIXED` alone, the only number of results other than one.
-    count: State<usize>,
-}
-
-const ONE: u16 = 1;
-const FIXED: u16 = 2;
-const VARYING: u16 = 4;
-
-#[lift]
-impl Spread {
-    /// Lends `body` the values, of which the last may stand for any number.
-    #[inline(always)]
-    pub fn with(&self, values: &[Value], body: impl Fn(&[Value]) -> Res) -> Res {
-        let fixed = values.len() - 1;
-        let last = values[fixed];
-        if last.is_single() {
-            self.seen.enter(ONE);
-            return body(values);
-        }
-        with_values(
-            fixed + self.profile(last.count()),
-            |index| {
-                Ok(if index < fixed {
-                    values[index]
-                } else {
-                    last.nth(index - fixed)
-                })
-            },
-            |values| body(values),
-        )
-    }
-
-    #[inline(always)]
-    fn profile(&self, count: usize) -> usize {
-        if !self.seen.has(VARYING) {
-            if self.seen.has(FIXED) && count == self.count.get() {
-                return self.count.get();
-            }
-            deoptimize();
-            self.record(count);
-        }
-        count
-    }
-
-    #[cold]
-    #[boundary(writes)]
-    fn record(&self, count: usize) {
-        self.seen
-            .add(if self.seen.has(FIXED) { VARYING } else { FIXED });
-        self.count.set(count);
-    }
-}
+use perigord::{Activation, Array, Node, Trace, deoptimize, lift, with_values};
+use perigord_runtime::call::Spread;
 
 /// Where the values of a function's `...` are.
 #[derive(Clone, Copy, Trace)]

@@ -21,6 +21,7 @@ pub mod tail_call;
 pub mod usual_type;
 pub mod variable;
 
+pub use perigord_runtime::call::Inline;
 pub use root::{Role, Root};
 
 use crate::runtime::Lua;
@@ -58,18 +59,10 @@ pub trait Statement: Node {
     fn run(&self, frame: &Frame) -> Res<()>;
 }
 
-/// The fast path of a builtin at one call site. It runs without a frame of its own.
-#[lift]
-pub trait Inline: Node {
-    /// `call` is the builtin and then its arguments. `None` declines, before any effect, and the
-    /// builtin is then called.
-    fn call(&self, call: &[Value]) -> Res<Option<Value>>;
-}
-
 /// The function that makes this [`Inline`] node for each call site.
 macro_rules! make_inline {
     ($node:ty) => {
-        || perigord::coerce!(perigord::Gc::new(<$node>::default()) => dyn $crate::nodes::Inline)
+        || perigord::coerce!(perigord::Gc::new(<$node>::default()) => dyn $crate::nodes::Inline<$crate::runtime::Lua>)
     };
 }
 pub(crate) use make_inline as inline;

@@ -3,9 +3,10 @@
 use super::{Expr, Frame, Inline};
 use crate::runtime::{Arguments, Lua, Prototype, is_uncaught_in_coroutine, stop_coroutine};
 use crate::translate::translate;
-use crate::value::{Native, Res, Value};
+use crate::value::{MakeInline, Native, Res, Value};
 use perigord::{BranchProfile, boundary, coerce, deoptimize, lift};
 use perigord::{CallTarget, FrameDescriptor, FunctionInfo, Gc, Lift, Node, RootNode, State, Trace};
+use perigord_runtime::call::HasBuiltins;
 
 /// The builtins that nodes and the stack walker tell apart.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Lift, Trace)]
@@ -34,7 +35,7 @@ pub struct Root {
     /// Which builtin it is.
     pub role: Role,
     /// Makes a builtin's fast path.
-    pub inline: Option<fn() -> Gc<dyn Inline>>,
+    pub inline: Option<MakeInline>,
     parameter_count: u32,
     /// Whether it has a use for the arguments after its parameters.
     reads_more_arguments: bool,
@@ -68,25 +69,17 @@ impl Root {
     }
 
     /// The code of a builtin in plain Rust.
-    pub fn native(run: Native, inline: Option<fn() -> Gc<dyn Inline>>) -> Gc<CallTarget<Lua>> {
+    pub fn native(run: Native, inline: Option<MakeInline>) -> Gc<CallTarget<Lua>> {
         Root::builtin(NativeBody { run }, Role::Other, inline)
     }
 
     /// The code of a builtin that nodes recognise.
-    pub fn with_role(
-        run: Native,
-        role: Role,
-        inline: Option<fn() -> Gc<dyn Inline>>,
-    ) -> Gc<CallTarget<Lua>> {
+    pub fn with_role(run: Native, role: Role, inline: Option<MakeInline>) -> Gc<CallTarget<Lua>> {
         Root::builtin(NativeBody { run }, role, inline)
     }
 
     /// The code of a builtin that is a node.
-    pub fn builtin(
-        body: impl Expr,
-        role: Role,
-        inline: Option<fn() -> Gc<dyn Inline>>,
-    ) -> Gc<CallTarget<Lua>> {
+    pub fn builtin(body: impl Expr, role: Role, inline: Option<MakeInline>) -> Gc<CallTarget<Lua>> {
         let info = FunctionInfo::new("builtin", None, FrameDescriptor::default());
         let root = Root {
             prototype: None,
@@ -98,6 +91,12 @@ impl Root {
             body: State::new(Some(coerce!(Gc::new(body) => dyn Expr))),
         };
         CallTarget::new(info, root)
+    }
+}
+
+impl HasBuiltins for Lua {
+    fn inline(root: &Root) -> Option<Gc<dyn Inline<Lua>>> {
+        root.inline.map(|make| make())
     }
 }
 

@@ -1,12 +1,13 @@
 //! From source text to a function.
 
-use super::{Chunk, Prototype, Variable, make_room, out_of_memory};
+use super::{Chunk, Prototype, make_room, out_of_memory};
 use crate::nodes::Root;
 use crate::syntax;
 use crate::system::{describe_error, os_text};
-use crate::value::{BYTES_PER_POLL, Function, Res, Str, Value};
+use crate::value::{BYTES_PER_POLL, Function, Res, Str, Upvalue, Value};
 use perigord::heap::{ExternalBytes, Heap};
 use perigord::{Array, Gc, Source, flush_output_quietly, read_input};
+use perigord_runtime::variable::Declaration;
 use std::borrow::Cow;
 use std::io::{self, Read};
 use std::rc::Rc;
@@ -150,11 +151,11 @@ pub fn load_pieces<'a>(
         long_literals: Default::default(),
         _charge: input.charge,
     };
-    let variable = Gc::new(Variable::default());
+    let environment = Gc::new(Upvalue::new(environment));
+    let variable = Declaration::of_cell(environment);
     let prototype = Prototype::new(Rc::new(syntax), Rc::new(chunk), Array::of([variable]));
-    let function = Function::with_values(Root::of(prototype, "main chunk".into()), &[environment]);
-    variable.instantiate(function.upvalue(0));
-    Ok(Ok(function))
+    let target = Root::of(prototype, "main chunk".into());
+    Ok(Ok(Function::close_over(target, 1, |_| environment)))
 }
 
 /// Like [`load`], for a file or else the standard input.

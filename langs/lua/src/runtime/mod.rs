@@ -17,7 +17,6 @@ mod prototype;
 mod registry;
 mod stack;
 mod thread;
-mod variable;
 
 pub use arguments::Arguments;
 pub use arithmetic::*;
@@ -33,7 +32,6 @@ pub use prototype::*;
 pub use registry::{RegistryEntry, default_environment, loaded_modules};
 pub use stack::{Level, level, position, traceback};
 pub use thread::{Status, Thread, is_uncaught_in_coroutine, stop_coroutine};
-pub use variable::Variable;
 
 use crate::library::LibraryState;
 use crate::nodes::Root;

@@ -1,11 +1,13 @@
 //! What all closures of one function definition share, and the places in it.
 
-use super::{Event, Lua, Variable};
+use super::{Event, Lua};
 use crate::syntax::{self, Line, Position, Text};
 use crate::table::Table;
 use crate::value::{MAX_SHORT_LENGTH, Value};
-use perigord::heap::{ExternalBytes, Mutable};
+use perigord::heap::ExternalBytes;
 use perigord::{Array, CallTarget, Gc, Location, Root, Source, Trace, Var};
+use perigord_runtime::call::TailCallees;
+use perigord_runtime::variable::Declaration;
 use std::borrow::Cow;
 use std::cell::{OnceCell, Ref, RefCell};
 use std::rc::Rc;
@@ -88,6 +90,10 @@ pub const REPLACED: u64 = 1 << 62;
 /// In a site's code: an error has left the function, whose frame is there only to close variables.
 pub const UNWOUND: u64 = 1 << 61;
 
+/// In the slot for a function's results, until it has any: it has started again. This is all that
+/// tells the stack walker of that tail call.
+pub const RESTARTED: Value = Value::Pointer(usize::MAX);
+
 impl Site {
     /// The line in a site's code, or zero before the first.
     pub fn line_of(code: u64) -> Line {
@@ -116,7 +122,7 @@ pub struct HiddenSlots {
 
 impl HiddenSlots {
     fn of(syntax: &syntax::Function) -> HiddenSlots {
-        let mut end = syntax.slot_count + 1;
+        let mut end = syntax.layout.slot_count + 1;
         let mut take_if = |is_needed: bool| {
             end += u32::from(is_needed);
             is_needed.then_some(end - 1)
@@ -134,7 +140,7 @@ impl HiddenSlots {
 #[derive(Trace)]
 pub struct Prototype {
     /// The declaration behind each upvalue.
-    pub upvalues: Gc<Array<Gc<Variable>>>,
+    pub upvalues: Gc<Array<Gc<Declaration<Value>>>>,
     /// The step of `table.sort` that compares with it.
     pub partition: Var<Option<Gc<CallTarget<Lua>>>>,
     /// See [`HiddenSlots`].
@@ -147,8 +153,8 @@ pub struct Prototype {
     pub chunk: Rc<Chunk>,
     #[trace(skip)]
     sites: RefCell<Vec<Site>>,
-    /// The functions that it tail-calls without leaving the stack. This relation has no cycle.
-    tail_callees: Mutable<Vec<Gc<Prototype>>>,
+    /// The functions that it tail-calls without leaving the stack.
+    pub tail_callees: Gc<TailCallees>,
 }
 
 impl Prototype {
@@ -156,7 +162,7 @@ impl Prototype {
     pub fn new(
         syntax: Rc<syntax::Function>,
         chunk: Rc<Chunk>,
-        upvalues: Gc<Array<Gc<Variable>>>,
+        upvalues: Gc<Array<Gc<Declaration<Value>>>>,
     ) -> Gc<Prototype> {
         Gc::new(Prototype {
             upvalues,
@@ -165,7 +171,7 @@ impl Prototype {
             chunk,
             partition: Var::new(None),
             sites: RefCell::default(),
-            tail_callees: Mutable::default(),
+            tail_callees: Gc::new(TailCallees::default()),
         })
     }
 
@@ -181,27 +187,5 @@ impl Prototype {
         let number = (code & !(TAIL_CALLING | REPLACED | UNWOUND)) >> 32;
         let index = (number as usize).checked_sub(1)?;
         Ref::filter_map(self.sites.borrow(), |sites| sites.get(index)).ok()
-    }
-
-    /// Whether `caller` may tail-call `callee` as an ordinary call, for ever. It may unless such
-    /// calls could then follow one another without end.
-    pub fn admit_tail_call(caller: Gc<Prototype>, callee: Gc<Prototype>) -> bool {
-        /// More functions than this are as good as a cycle.
-        const SEARCH_LIMIT: usize = 200;
-        let mut reached = vec![callee];
-        let mut visited = 0;
-        while let Some(&function) = reached.get(visited) {
-            if function == caller || visited == SEARCH_LIMIT {
-                return false;
-            }
-            for next in function.tail_callees.borrow().iter() {
-                if !reached.contains(next) {
-                    reached.push(*next);
-                }
-            }
-            visited += 1;
-        }
-        caller.tail_callees.borrow_mut().push(callee);
-        true
     }
 }

@@ -4,9 +4,9 @@
 //! Below the main thread's first function lies a level without a frame. It stands for the host, as
 //! a C function does in stock Lua, and programs count on it to tell whether they are the main chunk.
 
+use super::RESTARTED;
 use super::{Lua, Name, Prototype, REPLACED, Site, TAIL_CALLING, Thread, UNWOUND, loaded_modules};
 use crate::nodes::Role;
-use crate::nodes::tail_call::RESTARTED;
 use crate::syntax::Line;
 use crate::value::{Function, Value};
 use perigord::{Activation, Gc, walk_coroutine};
@@ -112,8 +112,9 @@ fn walk<R>(thread: Thread, mut visit: impl FnMut(Level) -> ControlFlow<R>) -> Op
             let finalizer = callee.take().map(|level| Level { called_as, ..level });
             return finalizer.map_or(ControlFlow::Continue(()), &mut visit);
         }
-        let has_restarted =
-            |it: Gc<Prototype>| RESTARTED.is_identical(activation.slot(it.syntax.slot_count));
+        let has_restarted = |it: Gc<Prototype>| {
+            RESTARTED.is_identical(activation.slot(it.syntax.layout.slot_count))
+        };
         if let Some(mut level) = callee.take() {
             let is_gone = site & TAIL_CALLING != 0 && level.prototype.is_some();
             level.is_tail_call |= is_gone || site & REPLACED != 0;

@@ -125,17 +125,16 @@ impl Parser<'_> {
         }
         self.height = 1;
         let chain = run.chain.get_or_insert_with(|| {
-            let slot = self.scope.reserve_slots(1);
+            let slot = self.names.reserve_slots(1);
             let name = Text::from(&b"(temporary)"[..]);
-            let temporary = self.scope.add_local(name, slot, Attribute::Plain);
-            self.scope.function.locals[temporary.0 as usize].reassigned = true;
+            let temporary = self.add_local(name, slot, Attribute::Plain);
             Box::new(Chain {
                 temporary,
                 steps: Vec::new(),
             })
         });
         chain.steps.push(left);
-        Expr::Variable(Variable::Local(chain.temporary))
+        Expr::Variable(Reference::Local(chain.temporary))
     }
 
     fn end_run(&mut self, run: Run, mut result: Expr) -> Expr {
@@ -144,7 +143,7 @@ impl Parser<'_> {
             let operand = left_operand(&mut result);
             chain.steps.push(mem::replace(operand, Expr::Nil));
             *operand = Expr::Chain(chain);
-            self.scope.free_slot -= 1;
+            self.names.release_slots(1);
             self.height = MAX_HEIGHT;
         }
         self.height = self.height.max(run.outer_height);

@@ -7,7 +7,7 @@ use super::error::{Parsed, SyntaxError};
 use super::input::Input;
 use super::lexer::Lexer;
 use super::scanner::Lexeme;
-use super::scope::{self, FunctionScope};
+use super::scope::{FunctionScope, Names, names_of_chunk};
 use super::token::{Symbol, Token};
 use super::tree::{Function, Line};
 
@@ -25,6 +25,7 @@ pub(super) struct Parser<'a> {
     level: u32,
     /// The height of the tallest expression finished inside the one being parsed.
     pub height: u32,
+    pub names: Names,
     pub scope: FunctionScope,
     /// The enclosing functions, outermost first.
     pub outer_scopes: Vec<FunctionScope>,
@@ -45,7 +46,8 @@ pub fn parse_from(input: &mut dyn Input) -> Result<Function, SyntaxError> {
     let environment = lexer.symbols.intern(b"_ENV");
     let mut parser = Parser {
         current: lexer.next()?,
-        scope: FunctionScope::for_chunk(environment, lexer.symbols.text(environment)),
+        names: names_of_chunk(environment),
+        scope: FunctionScope::for_chunk(lexer.symbols.text(environment)),
         lexer,
         lookahead: None,
         last_line: 1,
@@ -63,7 +65,7 @@ pub fn parse_from(input: &mut dyn Input) -> Result<Function, SyntaxError> {
     parser.report_progress()?;
     let mut chunk = parser.scope.function;
     chunk.body = body;
-    scope::share_reassignment(&mut chunk);
+    chunk.layout = parser.names.leave_function();
     Ok(chunk)
 }
 

@@ -7,6 +7,7 @@ use std::mem;
 use std::rc::Rc;
 
 use hashbrown::HashMap;
+use perigord_runtime::variable::{self, Scopes};
 
 use super::error::{Parsed, SyntaxError};
 use super::parser::Parser;
@@ -24,53 +25,57 @@ pub(super) struct FunctionScope {
     pub function: Function,
     /// The position of the latest statement.
     pub position: Position,
-    pub free_slot: u32,
     /// How many loops enclose the current point.
     pub loop_depth: u32,
     /// The line of the first `break` outside any loop.
     pub stray_break: Option<Line>,
-    bindings: Vec<Binding>,
-    /// The name of each upvalue, and whether it is read-only.
-    captures: Vec<(Symbol, bool)>,
     visible_labels: HashMap<Symbol, (LabelId, Line)>,
     label_names: Vec<Symbol>,
     /// The `goto`s that wait for each label, in source order.
     waiting_gotos: HashMap<Symbol, Vec<(GotoId, Line)>>,
 }
 
-/// A local name in scope.
-struct Binding {
-    name: Symbol,
-    meaning: Meaning,
+/// The local names in scope. The chunk is a function inside one that declares `_ENV`.
+pub(super) type Names = Scopes<Symbol, Meaning>;
+
+/// What Lua keeps for a local name.
+pub(super) struct Meaning {
+    attribute: Attribute,
+    /// The value of a compile-time constant, which has no local.
+    constant: Option<Box<Expr>>,
     /// How many `goto`s precede the start of its scope.
     gotos_before: u32,
-}
-
-#[derive(Clone)]
-enum Meaning {
-    Variable(Variable),
-    Constant(Expr),
 }
 
 /// What to restore at the end of a block.
 #[derive(Clone, Copy)]
 pub(super) struct BlockStart {
+    names: variable::Block,
     bindings: usize,
     labels: usize,
     gotos: u32,
-    free_slot: u32,
+}
+
+/// The names at the start of a chunk.
+pub(super) fn names_of_chunk(environment: Symbol) -> Names {
+    let mut names = Names::new();
+    let meaning = Meaning {
+        attribute: Attribute::Plain,
+        constant: None,
+        gotos_before: 0,
+    };
+    let local = names.add_local(0);
+    names.bind(environment, Some(local), meaning);
+    names.enter_function();
+    names.resolve(&environment);
+    names
 }
 
 impl FunctionScope {
-    pub fn for_chunk(environment: Symbol, name: Text) -> Self {
+    pub fn for_chunk(environment: Text) -> Self {
         let mut scope = FunctionScope::default();
         scope.function.is_vararg = true;
-        scope.captures.push((environment, false));
-        scope.function.upvalues.push(Upvalue {
-            name,
-            source: Variable::Upvalue(0),
-            reassigned: false,
-        });
+        scope.function.upvalue_names.push(environment);
         scope
     }
 
@@ -79,89 +84,8 @@ impl FunctionScope {
         self.position
     }
 
-    /// Takes `count` slots until the end of the block, and gives the first.
-    pub fn reserve_slots(&mut self, count: usize) -> u32 {
-        let first = self.free_slot;
-        self.free_slot += count as u32;
-        first
-    }
-
-    /// Adds a local that no name refers to yet.
-    pub fn add_local(&mut self, name: Text, slot: u32, attribute: Attribute) -> LocalId {
-        self.function.slot_count = self.function.slot_count.max(slot + 1);
-        self.function.locals.push(Local {
-            name,
-            slot,
-            captured: false,
-            reassigned: false,
-            attribute,
-            live: 0..0,
-        });
-        LocalId(self.function.locals.len() as u32 - 1)
-    }
-
-    pub fn bind_constant(&mut self, name: Symbol, value: Expr) {
-        self.bind(name, Meaning::Constant(value));
-    }
-
-    fn bind(&mut self, name: Symbol, meaning: Meaning) {
-        self.bindings.push(Binding {
-            name,
-            meaning,
-            gotos_before: self.gotos_so_far(),
-        });
-    }
-
     fn gotos_so_far(&self) -> u32 {
         self.function.gotos.len() as u32
-    }
-
-    pub fn open_block(&self) -> BlockStart {
-        BlockStart {
-            bindings: self.bindings.len(),
-            labels: self.label_names.len(),
-            gotos: self.gotos_so_far(),
-            free_slot: self.free_slot,
-        }
-    }
-
-    /// Ends the scope of all that was declared since `start`, and gives those locals.
-    pub fn close_block(&mut self, start: BlockStart) -> Vec<LocalId> {
-        self.free_slot = start.free_slot;
-        for name in self.label_names.drain(start.labels..) {
-            self.visible_labels.remove(&name);
-        }
-        let mut locals = Vec::new();
-        for binding in self.bindings.drain(start.bindings..) {
-            if let Meaning::Variable(Variable::Local(id)) = binding.meaning {
-                self.function.locals[id.0 as usize].live.end = self.position + 1;
-                locals.push(id);
-            }
-        }
-        locals
-    }
-
-    /// Whether leaving the function from here must close a variable.
-    pub fn has_variable_to_close(&self) -> bool {
-        self.bindings.iter().any(|binding| {
-            matches!(binding.meaning, Meaning::Variable(Variable::Local(id))
-                if self.function.local(id).attribute == Attribute::Close)
-        })
-    }
-
-    fn find(&self, name: Symbol) -> Option<Meaning> {
-        if let Some(binding) = self.bindings.iter().rfind(|binding| binding.name == name) {
-            return Some(binding.meaning.clone());
-        }
-        let index = self.captures.iter().position(|capture| capture.0 == name)?;
-        Some(Meaning::Variable(Variable::Upvalue(index as u32)))
-    }
-
-    pub fn is_read_only(&self, variable: Variable) -> bool {
-        match variable {
-            Variable::Local(id) => self.function.local(id).attribute != Attribute::Plain,
-            Variable::Upvalue(index) => self.captures[index as usize].1,
-        }
     }
 
     pub fn add_goto(&mut self, name: Symbol, line: Line) -> GotoId {
@@ -190,7 +114,7 @@ impl FunctionScope {
 impl Parser<'_> {
     /// Checks that `count` more locals fit in the current function.
     pub fn check_room_for_locals(&self, count: usize) -> Parsed<()> {
-        if self.scope.bindings.len() + count > MAX_LOCALS {
+        if self.names.bindings().len() + count > MAX_LOCALS {
             return Err(self.limit_error(&self.scope, "local variables", MAX_LOCALS));
         }
         Ok(())
@@ -205,31 +129,85 @@ impl Parser<'_> {
         self.error(&format!("too many {what} (limit is {limit}) in {place}"))
     }
 
+    pub fn open_block(&mut self) -> BlockStart {
+        BlockStart {
+            names: self.names.enter_block(),
+            bindings: self.names.bindings().len(),
+            labels: self.scope.label_names.len(),
+            gotos: self.scope.gotos_so_far(),
+        }
+    }
+
+    /// Ends the scope of all that was declared since `start`, and gives those locals.
+    pub fn close_block(&mut self, start: BlockStart) -> Vec<LocalId> {
+        let scope = &mut self.scope;
+        for name in scope.label_names.drain(start.labels..) {
+            scope.visible_labels.remove(&name);
+        }
+        let bindings = &self.names.bindings()[start.bindings..];
+        let locals: Vec<_> = bindings.iter().filter_map(|it| it.local).collect();
+        for id in &locals {
+            scope.function.locals[id.0 as usize].live.end = scope.position + 1;
+        }
+        self.names.leave_block(start.names);
+        locals
+    }
+
+    /// Whether leaving the function from here must close a variable.
+    pub fn has_variable_to_close(&self) -> bool {
+        (self.names.bindings().iter()).any(|it| it.data.attribute == Attribute::Close)
+    }
+
+    /// Adds a local that no name refers to yet.
+    pub fn add_local(&mut self, name: Text, slot: u32, attribute: Attribute) -> LocalId {
+        self.scope.function.locals.push(Local {
+            name,
+            attribute,
+            live: 0..0,
+        });
+        self.names.add_local(slot)
+    }
+
     /// Brings a local into scope from the next statement on.
     pub fn declare(&mut self, name: Symbol, slot: u32, attribute: Attribute) -> LocalId {
-        let id = self
-            .scope
-            .add_local(self.lexer.symbols.text(name), slot, attribute);
+        let id = self.add_local(self.lexer.symbols.text(name), slot, attribute);
         self.scope.function.locals[id.0 as usize].live.start = self.scope.position + 1;
-        self.scope
-            .bind(name, Meaning::Variable(Variable::Local(id)));
+        let meaning = Meaning {
+            attribute,
+            constant: None,
+            gotos_before: self.scope.gotos_so_far(),
+        };
+        self.names.bind(name, Some(id), meaning);
         id
+    }
+
+    pub fn declare_constant(&mut self, name: Symbol, value: Expr) {
+        let meaning = Meaning {
+            attribute: Attribute::Const,
+            constant: Some(Box::new(value)),
+            gotos_before: self.scope.gotos_so_far(),
+        };
+        self.names.bind(name, None, meaning);
     }
 
     /// Declares a local without attribute in the next free slot.
     pub fn declare_plain(&mut self, name: Symbol) -> Parsed<LocalId> {
         self.check_room_for_locals(1)?;
-        let slot = self.scope.reserve_slots(1);
+        let slot = self.names.reserve_slots(1);
         Ok(self.declare(name, slot, Attribute::Plain))
     }
 
     /// The expression that `name` stands for here.
     pub fn resolve(&mut self, name: Symbol) -> Parsed<Expr> {
-        let depth = self.outer_scopes.len();
-        match self.resolve_at(depth, name)? {
-            Some(Meaning::Variable(variable)) => return Ok(Expr::Variable(variable)),
-            Some(Meaning::Constant(value)) => return Ok(value),
-            None => {}
+        if let Some(variable) = self.names.resolve(&name) {
+            if variable == Reference::Capture(self.scope.function.upvalue_names.len() as u32) {
+                self.name_new_upvalues(name)?;
+            }
+            return Ok(Expr::Variable(variable));
+        }
+        let binding = self.names.lookup(&name);
+        if let Some(value) = binding.and_then(|it| it.data.constant.as_deref()) {
+            return Ok(value.clone());
         }
         let (name, line) = (self.lexer.symbols.text(name), self.last_line);
         // The chunk's own upvalue ends this recursion.
@@ -247,54 +225,31 @@ impl Parser<'_> {
         })
     }
 
-    fn scope_at(&mut self, depth: usize) -> &mut FunctionScope {
-        self.outer_scopes.get_mut(depth).unwrap_or(&mut self.scope)
-    }
-
-    /// Resolves `name` for the function at `depth`, capturing it in each function on the way.
-    fn resolve_at(&mut self, depth: usize, name: Symbol) -> Parsed<Option<Meaning>> {
-        let found = self.scope_at(depth).find(name);
-        if found.is_some() || depth == 0 {
-            return Ok(found);
-        }
-        let source = match self.resolve_at(depth - 1, name)? {
-            Some(Meaning::Variable(source)) => source,
-            other => return Ok(other),
-        };
-        let parent = self.scope_at(depth - 1);
-        let is_read_only = parent.is_read_only(source);
-        if let Variable::Local(id) = source {
-            parent.function.locals[id.0 as usize].captured = true;
-        }
+    /// Names the upvalue in each open function that has just captured `name`.
+    fn name_new_upvalues(&mut self, name: Symbol) -> Parsed<()> {
         let text = self.lexer.symbols.text(name);
-        let scope = self.scope_at(depth);
-        let index = scope.captures.len();
-        if index == MAX_UPVALUES {
-            let scope = self.outer_scopes.get(depth).unwrap_or(&self.scope);
-            return Err(self.limit_error(scope, "upvalues", MAX_UPVALUES));
-        }
-        scope.captures.push((name, is_read_only));
-        scope.function.upvalues.push(Upvalue {
-            name: text,
-            source,
-            reassigned: false,
-        });
-        Ok(Some(Meaning::Variable(Variable::Upvalue(index as u32))))
-    }
-
-    /// Notes an assignment where the variable is declared; see [`share_reassignment`].
-    pub fn mark_reassigned(&mut self, mut variable: Variable) {
+        let mut outermost_full = None;
         for depth in (0..=self.outer_scopes.len()).rev() {
-            let function = &mut self.scope_at(depth).function;
-            match variable {
-                Variable::Local(id) => return function.locals[id.0 as usize].reassigned = true,
-                Variable::Upvalue(index) => {
-                    let upvalue = &mut function.upvalues[index as usize];
-                    upvalue.reassigned = true;
-                    variable = upvalue.source;
-                }
+            let scope = self.outer_scopes.get_mut(depth).unwrap_or(&mut self.scope);
+            let count = self.names.layout_at(depth + 1).captures.len();
+            if count == scope.function.upvalue_names.len() {
+                break;
+            }
+            scope.function.upvalue_names.push(text.clone());
+            if count > MAX_UPVALUES {
+                outermost_full = Some(depth);
             }
         }
+        outermost_full.map_or(Ok(()), |depth| {
+            let scope = self.outer_scopes.get(depth).unwrap_or(&self.scope);
+            Err(self.limit_error(scope, "upvalues", MAX_UPVALUES))
+        })
+    }
+
+    /// Notes an assignment to the variable `name`, and returns whether it may be assigned.
+    pub fn assign_variable(&mut self, name: Symbol) -> bool {
+        self.names.assign(&name);
+        (self.names.lookup(&name)).is_some_and(|it| it.data.attribute == Attribute::Plain)
     }
 
     /// Defines a label before statement number `statement` of the block that began at `start`.
@@ -328,7 +283,7 @@ impl Parser<'_> {
         }
         self.scope.function.labels.push(Label {
             statement: statement as u32,
-            first_free_slot: self.scope.free_slot,
+            first_free_slot: self.names.free_slot(),
             reached_forward: !waiting.is_empty(),
             reached_backward: false,
         });
@@ -337,10 +292,10 @@ impl Parser<'_> {
 
     fn check_no_scope_entered(&self, label: Symbol, (goto, line): (GotoId, Line)) -> Parsed<()> {
         let Some(entered) = self
-            .scope
-            .bindings
+            .names
+            .bindings()
             .iter()
-            .find(|binding| binding.gotos_before > goto.0)
+            .find(|binding| binding.data.gotos_before > goto.0)
         else {
             return Ok(());
         };
@@ -370,6 +325,7 @@ impl Parser<'_> {
     pub fn open_function(&mut self, first_line: Line) {
         self.outer_scopes.push(mem::take(&mut self.scope));
         self.scope.function.first_line = first_line;
+        self.names.enter_function();
     }
 
     /// Ends the current function, and gives its index in the enclosing one.
@@ -377,6 +333,7 @@ impl Parser<'_> {
         self.check_jumps_resolved()?;
         let outer = self.outer_scopes.pop().expect("a function is open");
         let mut function = mem::replace(&mut self.scope, outer).function;
+        function.layout = self.names.leave_function();
         function.body = body;
         function.last_line = self.last_line;
         for parameter in &mut function.locals[..function.parameter_count as usize] {
@@ -384,20 +341,5 @@ impl Parser<'_> {
         }
         self.scope.function.functions.push(Rc::new(function));
         Ok(self.scope.function.functions.len() as u32 - 1)
-    }
-}
-
-/// Tells every upvalue under `function` whether its variable is ever assigned. That is known only
-/// once the whole scope has been read.
-pub(super) fn share_reassignment(function: &mut Function) {
-    for inner in &mut function.functions {
-        let inner = Rc::get_mut(inner).expect("the parser has shared no function");
-        for upvalue in &mut inner.upvalues {
-            upvalue.reassigned = match upvalue.source {
-                Variable::Local(id) => function.locals[id.0 as usize].reassigned,
-                Variable::Upvalue(index) => function.upvalues[index as usize].reassigned,
-            };
-        }
-        share_reassignment(inner);
     }
 }

@@ -10,9 +10,9 @@ use super::tree::*;
 
 impl Parser<'_> {
     pub fn block(&mut self) -> Parsed<Block> {
-        let start = self.scope.open_block();
+        let start = self.open_block();
         let mut block = self.statements(start)?;
-        block.locals = self.scope.close_block(start);
+        block.locals = self.close_block(start);
         Ok(block)
     }
 
@@ -133,7 +133,7 @@ impl Parser<'_> {
 
     fn repeat_statement(&mut self, line: Line) -> Parsed<StatementKind> {
         self.advance()?;
-        let start = self.scope.open_block();
+        let start = self.open_block();
         self.scope.loop_depth += 1;
         let mut body = self.statements(start)?;
         self.scope.loop_depth -= 1;
@@ -141,7 +141,7 @@ impl Parser<'_> {
         let condition_position = self.scope.next_position();
         let condition = self.expression()?;
         body.end_line = self.last_line;
-        body.locals = self.scope.close_block(start);
+        body.locals = self.close_block(start);
         Ok(StatementKind::Repeat {
             body,
             condition,
@@ -151,14 +151,14 @@ impl Parser<'_> {
 
     fn for_statement(&mut self, line: Line) -> Parsed<StatementKind> {
         self.advance()?;
-        let start = self.scope.open_block();
+        let start = self.open_block();
         let name = self.name()?;
         let kind = match self.token() {
             Token::Assign => self.numeric_for(name, line),
             Token::Comma | Token::In => self.generic_for(name, line),
             _ => Err(self.error("'=' or 'in' expected")),
         }?;
-        self.scope.close_block(start);
+        self.close_block(start);
         Ok(kind)
     }
 
@@ -177,7 +177,7 @@ impl Parser<'_> {
 
     fn numeric_for(&mut self, name: Symbol, first_line: Line) -> Parsed<StatementKind> {
         self.advance()?;
-        let first_slot = self.scope.reserve_slots(3);
+        let first_slot = self.names.reserve_slots(3);
         let start = self.expression()?;
         self.expect(Token::Comma)?;
         let limit = self.expression()?;
@@ -204,7 +204,7 @@ impl Parser<'_> {
             self.check_room_for_locals(names.len())?;
         }
         self.expect(Token::In)?;
-        let first_slot = self.scope.reserve_slots(4);
+        let first_slot = self.names.reserve_slots(4);
         Ok(StatementKind::GenericFor(Box::new(GenericFor {
             line: self.line(),
             values: self.expression_list()?,
@@ -267,7 +267,7 @@ impl Parser<'_> {
                 _ => return Err(self.error("<name> or '...' expected")),
             }
         }
-        self.scope.function.parameter_count = self.scope.free_slot;
+        self.scope.function.parameter_count = self.names.free_slot();
         self.expect(Token::CloseParen)
     }
 
@@ -285,7 +285,7 @@ impl Parser<'_> {
 
     fn local_variables(&mut self) -> Parsed<Option<StatementKind>> {
         let mut names = self.attributed_names()?;
-        let first_slot = self.scope.reserve_slots(names.len());
+        let first_slot = self.names.reserve_slots(names.len() as u32);
         let mut values = if self.accept(Token::Assign)? {
             self.expression_list()?
         } else {
@@ -301,8 +301,8 @@ impl Parser<'_> {
             .map(|((name, attribute), slot)| self.declare(name, slot, attribute))
             .collect();
         if let Some(((name, _), value)) = constant {
-            self.scope.free_slot -= 1;
-            self.scope.bind_constant(name, value);
+            self.names.release_slots(1);
+            self.declare_constant(name, value);
         }
         Ok((!locals.is_empty()).then_some(StatementKind::Local { locals, values }))
     }
@@ -347,8 +347,7 @@ impl Parser<'_> {
             self.expression_list()?
         };
         self.accept(Token::Semicolon)?;
-        let is_tail_call =
-            matches!(values[..], [Expr::Call(_)]) && !self.scope.has_variable_to_close();
+        let is_tail_call = matches!(values[..], [Expr::Call(_)]) && !self.has_variable_to_close();
         Ok(StatementKind::Return {
             values,
             is_tail_call,
@@ -402,9 +401,7 @@ impl Parser<'_> {
         match (form, &target) {
             (Form::Other, _) => return Err(self.error("syntax error")),
             (Form::Indexed, _) | (_, Expr::Global(_) | Expr::Index(_)) => {}
-            (_, &Expr::Variable(variable)) if !self.scope.is_read_only(variable) => {
-                self.mark_reassigned(variable)
-            }
+            (Form::Name(name), _) if self.assign_variable(name) => {}
             (Form::Name(name), _) => {
                 let name = self.lexer.symbols.display(name);
                 return Err(

@@ -15,9 +15,9 @@ fn returned(function: &Function) -> &Expr {
     }
 }
 
-fn names<'a>(locals: impl Iterator<Item = &'a Local>) -> Vec<String> {
+fn names<'a>(locals: impl Iterator<Item = (&'a Text, u32)>) -> Vec<String> {
     locals
-        .map(|local| format!("{}@{}", local.name.escape_ascii(), local.slot))
+        .map(|(name, slot)| format!("{}@{slot}", name.escape_ascii()))
         .collect()
 }
 
@@ -137,7 +137,7 @@ fn long_runs_stay_shallow() {
     for step in ["+a", ".b", "(a)", ":m()", " or a", "*a+a.b"] {
         let function = chunk(&format!("local a; return a{}", step.repeat(20_000)));
         assert!(height(returned(&function)) < 100, "{step}");
-        assert_eq!(function.slot_count, 2);
+        assert_eq!(function.layout.slot_count, 2);
     }
     let nested = format!(
         "return {}a{}",
@@ -159,30 +159,25 @@ fn slots_are_reused_and_ranges_follow_scopes() {
         [&["a@0"][..], &state, &["i@4"]].concat()
     );
     assert_eq!(names(function.live_locals(9)), ["a@0", "c@1"]);
-    assert_eq!(function.slot_count, 5);
+    assert_eq!(function.layout.slot_count, 5);
 }
 
 #[test]
-fn upvalues_know_of_later_assignments() {
+fn locals_know_of_later_assignments() {
     let function =
         chunk("local a, b, c; local function f() return function() return a, b end end b = 1");
-    let facts: Vec<_> = function
-        .locals
-        .iter()
-        .map(|local| (local.captured, local.reassigned))
+    let facts: Vec<_> = (function.layout.locals.iter())
+        .map(|local| (local.is_captured, local.is_assigned))
         .collect();
     assert_eq!(
         facts,
         [(true, false), (true, true), (false, false), (false, false)]
     );
-    let inner = &function.functions[0].functions[0].upvalues;
+    let inner = &function.functions[0].functions[0];
+    assert_eq!(inner.layout.captures, [0, 1].map(Reference::Capture));
     assert_eq!(
-        (inner[0].source, inner[0].reassigned),
-        (Variable::Upvalue(0), false)
-    );
-    assert_eq!(
-        (inner[1].source, inner[1].reassigned),
-        (Variable::Upvalue(1), true)
+        inner.upvalue_names,
+        [b"a", b"b"].map(|it| Text::from(&it[..]))
     );
 }
 
@@ -193,7 +188,7 @@ fn constants_fold_across_functions() {
         returned(&function.functions[0]),
         Expr::Integer(-12)
     ));
-    assert!(function.functions[0].upvalues.is_empty());
+    assert!(function.functions[0].layout.captures.is_empty());
     assert!(matches!(returned(&chunk("return -2^2")), Expr::Float(-4.0)));
     assert!(matches!(returned(&chunk("return 1 // 0")), Expr::Binary(_)));
 }

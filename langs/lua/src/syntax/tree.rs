@@ -8,6 +8,8 @@
 use std::ops::Range;
 use std::rc::Rc;
 
+pub use perigord_runtime::variable::{Layout, LocalId, Reference};
+
 /// A name or string literal. Equal texts of one chunk share their allocation.
 pub type Text = Rc<[u8]>;
 
@@ -16,10 +18,6 @@ pub type Line = u32;
 
 /// A point in a function. Points grow in source order; see [`Local::live`].
 pub type Position = u32;
-
-/// An index into [`Function::locals`].
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
-pub struct LocalId(pub u32);
 
 /// An index into [`Function::labels`].
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
@@ -39,12 +37,12 @@ pub struct Function {
     pub is_vararg: bool,
     /// Whether the body mentions `...`.
     pub uses_varargs: bool,
-    /// One more than the highest [`Local::slot`].
-    pub slot_count: u32,
-    /// All locals in order of declaration, but for compile-time constants.
+    /// The slots of its locals, and what it captures. A chunk captures `_ENV` alone.
+    pub layout: Layout,
+    /// The rest of what is known of each local of `layout`. Compile-time constants are not among them.
     pub locals: Vec<Local>,
-    /// The captured variables in order of first use. A chunk has `_ENV` alone.
-    pub upvalues: Vec<Upvalue>,
+    /// The name of each capture of `layout`.
+    pub upvalue_names: Vec<Text>,
     /// The functions defined directly inside this one.
     pub functions: Vec<Rc<Function>>,
     /// All labels.
@@ -78,11 +76,11 @@ impl Function {
         self.gotos[goto.0 as usize].label
     }
 
-    /// The locals in scope at `position`, numbered as `debug.getlocal` numbers them.
-    pub fn live_locals(&self, position: Position) -> impl Iterator<Item = &Local> {
-        self.locals
-            .iter()
-            .filter(move |local| local.live.contains(&position))
+    /// The name and the slot of each local in scope at `position`, in the order of `debug.getlocal`.
+    pub fn live_locals(&self, position: Position) -> impl Iterator<Item = (&Text, u32)> {
+        (self.locals.iter().zip(&self.layout.locals))
+            .filter(move |(local, _)| local.live.contains(&position))
+            .map(|(local, storage)| (&local.name, storage.slot))
     }
 }
 
@@ -91,13 +89,6 @@ impl Function {
 pub struct Local {
     /// Its name. Hidden locals are called `(for state)` or `(temporary)`.
     pub name: Text,
-    /// Its frame slot, which no other local uses from the start of the declaring statement to
-    /// the end of the scope.
-    pub slot: u32,
-    /// Whether an inner function refers to it.
-    pub captured: bool,
-    /// Whether it is the target of an assignment, here or in an inner function.
-    pub reassigned: bool,
     /// Its attribute.
     pub attribute: Attribute,
     /// The [`Statement::position`]s at which it is in scope. Empty for a `(temporary)`.
@@ -113,26 +104,6 @@ pub enum Attribute {
     Const,
     /// `<close>`.
     Close,
-}
-
-/// A variable of an enclosing function.
-#[derive(Clone, Debug)]
-pub struct Upvalue {
-    /// Its name.
-    pub name: Text,
-    /// Where the directly enclosing function has it. `Upvalue(0)` for a chunk's `_ENV`.
-    pub source: Variable,
-    /// Whether any function assigns to the variable.
-    pub reassigned: bool,
-}
-
-/// A variable, as one function sees it.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub enum Variable {
-    /// One of its locals.
-    Local(LocalId),
-    /// An index into [`Function::upvalues`].
-    Upvalue(u32),
 }
 
 /// The place that `::name::` marks.
@@ -302,7 +273,7 @@ pub enum Expr {
     /// `...`.
     Varargs,
     /// A local or an upvalue.
-    Variable(Variable),
+    Variable(Reference),
     /// A free name.
     Global(Box<Global>),
     /// `object[key]` or `object.name`.
@@ -336,7 +307,7 @@ impl Expr {
 #[derive(Clone, Debug)]
 pub struct Global {
     /// The `_ENV` in scope.
-    pub environment: Variable,
+    pub environment: Reference,
     /// The field.
     pub name: Text,
     /// The line for errors.

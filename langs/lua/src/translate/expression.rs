@@ -14,7 +14,7 @@ use crate::nodes::tail_call::TailCall;
 use crate::nodes::variable::Closure;
 use crate::nodes::{Operand, Operands, Root, Statement};
 use crate::runtime::{Event, Name, Prototype};
-use crate::syntax::{self, BinaryOperator, Expr, UnaryOperator, Variable};
+use crate::syntax::{self, BinaryOperator, Expr, Reference, UnaryOperator};
 use crate::table::Origin;
 use crate::value::{MAX_SHORT_LENGTH, Str, Value};
 use perigord::{Array, Gc};
@@ -106,7 +106,7 @@ impl Translator<'_> {
         })
     }
 
-    pub(super) fn variable(&self, variable: Variable) -> Operand {
+    pub(super) fn variable(&self, variable: Reference) -> Operand {
         self.resolve(variable)
             .map_or_else(Operand::local, Operand::node)
     }
@@ -123,13 +123,13 @@ impl Translator<'_> {
     /// How messages name the value of an expression.
     pub(super) fn name(&self, expression: &Expr) -> Option<Name> {
         let (kind, text) = match expression {
-            Expr::Variable(Variable::Local(local)) => {
+            Expr::Variable(Reference::Local(local)) => {
                 let local =
                     Some(self.syntax.local(*local)).filter(|it| !it.name.starts_with(b"("))?;
                 ("local", &local.name)
             }
-            Expr::Variable(Variable::Upvalue(index)) => {
-                ("upvalue", &self.syntax.upvalues[*index as usize].name)
+            Expr::Variable(Reference::Capture(index)) => {
+                ("upvalue", &self.syntax.upvalue_names[*index as usize])
             }
             Expr::Global(global) => ("global", &global.name),
             Expr::String(text) => ("constant", text),
@@ -219,9 +219,9 @@ impl Translator<'_> {
 
     pub(super) fn closure(&self, function: u32, name: &str) -> Operand {
         let syntax = self.syntax.functions[function as usize].clone();
-        let capture = |it: &syntax::Upvalue| self.resolve(it.source).expect("it is captured");
-        let captures = Array::of(syntax.upvalues.iter().map(capture));
-        let variables = Array::of(captures.iter().map(|captured| captured.variable));
+        let capture = |it: &Reference| self.resolve(*it).expect("it is captured");
+        let captures = Array::of(syntax.layout.captures.iter().map(capture));
+        let variables = self.variables.declarations(&syntax.layout);
         let prototype = Prototype::new(syntax, self.prototype.chunk.clone(), variables);
         Operand::node(Closure {
             target: Root::of(prototype, name.into()),
@@ -292,7 +292,9 @@ impl Translator<'_> {
                 values: self.extra_arguments(),
                 site: site(self),
                 wants_all,
-                seen: Default::default(),
+                selects: Default::default(),
+                counts: Default::default(),
+                calls: Default::default(),
             })),
             (b"setmetatable", _) => index_only(second).map(|class| {
                 Operand::node(Inherit {
@@ -302,7 +304,7 @@ impl Translator<'_> {
                     site: site(self),
                     wants_all,
                     changes: Default::default(),
-                    seen: Default::default(),
+                    calls: Default::default(),
                 })
             }),
             _ => None,

@@ -5,12 +5,14 @@ mod statement;
 mod tail;
 
 use crate::nodes::control::{CatchReturn, Sequence};
-use crate::nodes::tail_call::{Attempt, Restartable};
 use crate::nodes::variable::{Capture, Captured};
-use crate::nodes::{Expr, Operand, Statement};
-use crate::runtime::{Event, Name, Prototype, Site, Variable};
+use crate::nodes::{Expr, Operand, RESTART, Statement};
+use crate::runtime::{Event, Name, Prototype, Site};
 use crate::syntax::{self, Line, LocalId, Position};
+use crate::value::Value;
 use perigord::{Array, Gc, Loop, LoopBody, coerce};
+use perigord_runtime::call::Restartable;
+use perigord_runtime::variable::{Variable, Variables};
 
 /// Statements, in order. Nothing collects during translation, so they need no root.
 type Code = Vec<Gc<dyn Statement>>;
@@ -18,8 +20,7 @@ type Code = Vec<Gc<dyn Statement>>;
 struct Translator<'a> {
     prototype: Gc<Prototype>,
     syntax: &'a syntax::Function,
-    /// The declaration of each captured local.
-    variables: Vec<Option<Gc<Variable>>>,
+    variables: Variables<Value>,
     /// That of the statement at hand.
     position: Position,
     /// The first slot that no local in scope has.
@@ -33,11 +34,10 @@ struct Translator<'a> {
 /// The body of a function, which gives all its results.
 pub fn translate(prototype: Gc<Prototype>) -> Gc<dyn Expr> {
     let syntax = &*prototype.syntax;
-    let declare = |local: &syntax::Local| local.captured.then(|| Gc::new(Variable::default()));
     let mut translator = Translator {
         prototype,
         syntax,
-        variables: syntax.locals.iter().map(declare).collect(),
+        variables: Variables::without_copies(&syntax.layout, &prototype.upvalues),
         position: 0,
         free_slot: syntax.parameter_count,
         loop_slot: 0,
@@ -46,21 +46,13 @@ pub fn translate(prototype: Gc<Prototype>) -> Gc<dyn Expr> {
     };
     let prologue = translator.capture((0..syntax.parameter_count).map(LocalId));
     let mut body = translator.results_of(prologue, &syntax.body, 0, 0);
-    let slot = syntax.slot_count;
+    let slot = syntax.layout.slot_count;
     if translator.has_unwinding_return {
         body = Operand::node(CatchReturn { body, slot });
     }
     if translator.has_tail_call && !syntax.is_vararg {
-        body = Operand::node(Restartable {
-            attempts: translator.repeat(
-                Attempt {
-                    body,
-                    results: slot,
-                },
-                syntax.first_line,
-            ),
-            restarts: Default::default(),
-        });
+        let location = prototype.chunk.locate(syntax.first_line);
+        body = Operand::node(Restartable::new(body, RESTART, slot, Some(location)));
     }
     body.as_node().unwrap_or_else(|| {
         let statements = Array::of([]);
@@ -93,30 +85,21 @@ impl Translator<'_> {
     }
 
     fn slot(&self, local: LocalId) -> u32 {
-        self.syntax.local(local).slot
+        self.syntax.layout.local(local).slot
     }
 
     /// The variable if it lives in a box, or else its slot.
-    fn resolve(&self, variable: syntax::Variable) -> Result<Captured, u32> {
-        let (variable, is_local, index) = match variable {
-            syntax::Variable::Upvalue(index) => {
-                (self.prototype.upvalues[index as usize], false, index)
-            }
-            syntax::Variable::Local(local) => {
-                let slot = self.slot(local);
-                (self.variables[local.0 as usize].ok_or(slot)?, true, slot)
-            }
-        };
-        Ok(Captured {
-            variable,
-            is_local,
-            index,
-        })
+    fn resolve(&self, variable: syntax::Reference) -> Result<Captured, u32> {
+        match self.variables.variable(variable) {
+            Variable::Slot(slot) => Err(slot),
+            Variable::Cell(captured) => Ok(captured),
+            Variable::Copied(_) => unreachable!("Lua asks for no copies"),
+        }
     }
 
     /// Moves those of these locals that are captured into boxes.
     fn capture(&self, locals: impl IntoIterator<Item = LocalId>) -> Code {
-        let captured = |local| self.resolve(syntax::Variable::Local(local)).ok();
+        let captured = |local| self.resolve(syntax::Reference::Local(local)).ok();
         locals
             .into_iter()
             .filter_map(captured)

@@ -12,7 +12,7 @@ use crate::nodes::loops::{Until, While};
 use crate::nodes::variable::Captured;
 use crate::nodes::{BREAK, GOTO, Operand, Slots, Statement};
 use crate::runtime::{Event, Name};
-use crate::syntax::{self, Attribute, Expr, Line, LocalId, Position, StatementKind, Variable};
+use crate::syntax::{self, Attribute, Expr, Line, LocalId, Position, Reference, StatementKind};
 use crate::value::{Str, Value};
 use perigord::{Array, Gc, coerce};
 
@@ -175,7 +175,7 @@ impl Translator<'_> {
             .collect();
         let labelled = Labelled {
             stretches: Array::of(stretches),
-            slot: self.syntax.slot_count,
+            slot: self.syntax.layout.slot_count,
         };
         vec![boxed(Repeat(self.repeat(labelled, line)))]
     }
@@ -188,7 +188,7 @@ impl Translator<'_> {
     ) -> Gc<dyn Statement> {
         let [opening_site, closing_site] = lines.map(|line| self.site(line, Event::Close, []));
         boxed(Closing {
-            variable: self.variable(Variable::Local(local)),
+            variable: self.variable(Reference::Local(local)),
             name: Str::new(&self.syntax.local(local).name),
             unclosed: (self.prototype.hidden_slots.unclosed).expect("a variable closes"),
             opening_site,
@@ -277,7 +277,7 @@ impl Translator<'_> {
                 let results = self.results(values, *is_tail_call);
                 boxed(Return {
                     results,
-                    slot: self.syntax.slot_count,
+                    slot: self.syntax.layout.slot_count,
                 })
             }
             StatementKind::Break => boxed(Jump {
@@ -298,7 +298,7 @@ impl Translator<'_> {
 
     fn new_local(&mut self, local: LocalId) -> Place {
         self.free_slot = self.free_slot.max(self.slot(local) + 1);
-        self.resolve(Variable::Local(local))
+        self.resolve(Reference::Local(local))
             .map_or_else(Place::Local, Place::NewBox)
     }
 
@@ -343,11 +343,8 @@ impl Translator<'_> {
             function,
             &String::from_utf8_lossy(&self.syntax.local(local).name),
         );
-        let captures_itself = |upvalue: &syntax::Upvalue| upvalue.source == Variable::Local(local);
-        let is_recursive = self.syntax.functions[function as usize]
-            .upvalues
-            .iter()
-            .any(captures_itself);
+        let captures = &self.syntax.functions[function as usize].layout.captures;
+        let is_recursive = captures.contains(&Reference::Local(local));
         match self.new_local(local) {
             Place::NewBox(captured) if is_recursive => {
                 code.push(assign(
@@ -463,11 +460,11 @@ impl Translator<'_> {
         let site = self.site(header.line, Event::Call, []);
         let (first, variable) = (
             self.slot(header.state[0]),
-            self.syntax.local(header.variable),
+            self.syntax.layout.local(header.variable),
         );
         let outer_slot = std::mem::replace(&mut self.free_slot, variable.slot + 1);
         let count = Count {
-            counter: if variable.captured || variable.reassigned {
+            counter: if variable.is_captured || variable.is_assigned {
                 first
             } else {
                 variable.slot

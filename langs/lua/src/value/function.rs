@@ -1,21 +1,24 @@
 //! Functions, and the boxes in which they share variables.
 
 use super::{Res, Value};
-use crate::nodes::{Inline, Root};
+use crate::nodes::Root;
 use crate::runtime::{Arguments, Lua, Prototype, lua};
-use perigord::{CallTarget, Gc, Lift, Stable, State, Tailed, Trace, lift};
+use perigord::{CallTarget, Gc, Lift, Stable, State, Trace, lift};
+use perigord_runtime::call::{Closure, Inline};
 
 /// A builtin.
 pub type Native = fn(Arguments) -> Res;
 
+/// Makes a builtin's fast path for one call site.
+pub type MakeInline = fn() -> Gc<dyn Inline<Lua>>;
+
 /// A box for a captured variable, or for a field that compiled code should fold.
 pub type Upvalue = Stable<Value>;
 
-type Contents = Tailed<Gc<CallTarget<Lua>>, State<Gc<Upvalue>>>;
-
-/// A closure or a builtin: code, and its upvalues. A call passes it as argument 0.
+/// A closure or a builtin: code, and its upvalues. A call passes it as argument 0. Each upvalue is a
+/// `State` because `debug.upvaluejoin` can replace it.
 #[derive(Clone, Copy, Lift, Trace)]
-pub struct Function(Gc<Contents>);
+pub struct Function(Closure<Lua, State<Gc<Upvalue>>>);
 
 #[lift]
 impl Function {
@@ -26,7 +29,7 @@ impl Function {
         count: usize,
         upvalue: impl Fn(usize) -> Gc<Upvalue>,
     ) -> Function {
-        Function(Tailed::from_fn(target, count, |index| {
+        Function(Closure::from_fn(target, count, |index| {
             State::new(upvalue(index))
         }))
     }
@@ -34,19 +37,19 @@ impl Function {
     /// Its code.
     #[inline(always)]
     pub fn target(self) -> Gc<CallTarget<Lua>> {
-        self.0.head
+        self.0.target()
     }
 
     /// The box of the upvalue with this index, counted from 0.
     #[inline(always)]
     pub fn upvalue(self, index: usize) -> Gc<Upvalue> {
-        self.0[index].get()
+        self.0.captures()[index].get()
     }
 
     /// Whether both are the same closure.
     #[inline(always)]
     pub fn is(self, other: Function) -> bool {
-        Gc::ptr_eq(self.0, other.0)
+        self.0.is(other.0)
     }
 }
 
@@ -58,7 +61,7 @@ impl Function {
 
     /// A builtin with a fast path. Each call site gets its own node from `inline`, and calls `run`
     /// only when that declines.
-    pub fn with_inline(run: Native, inline: fn() -> Gc<dyn Inline>) -> Function {
+    pub fn with_inline(run: Native, inline: MakeInline) -> Function {
         Function::with_values(Root::native(run, Some(inline)), &[])
     }
 
@@ -76,15 +79,15 @@ impl Function {
 
     /// How many upvalues it has.
     pub fn upvalue_count(self) -> usize {
-        self.0.len()
+        self.0.captures().len()
     }
 
     /// Makes it use another box.
     pub fn join_upvalue(self, index: usize, upvalue: Gc<Upvalue>) {
         if let Some(prototype) = self.prototype() {
-            prototype.upvalues[index].multiply();
+            prototype.upvalues[index].generalize();
         }
-        self.0[index].set(upvalue);
+        self.0.captures()[index].set(upvalue);
     }
 
     /// Its definition, unless it is a builtin.

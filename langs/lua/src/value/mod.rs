@@ -8,7 +8,7 @@ mod function;
 mod string;
 mod userdata;
 
-pub use function::{Function, Native, Upvalue};
+pub use function::{Function, MakeInline, Native, Upvalue};
 pub use perigord_runtime::string::{MAX_SHORT_LENGTH, same_bytes};
 pub use string::{BYTES_PER_POLL, Str, copy_polling};
 pub use userdata::Userdata;
@@ -16,6 +16,8 @@ pub use userdata::Userdata;
 use crate::runtime::Thread;
 use crate::table::Table;
 use perigord::{Array, Float, Gc, GuestValue, Lift, Trace, Unwind, boundary, lift};
+use perigord_runtime::call::{HasResults, HasTailCalls};
+use perigord_runtime::variable::HasCaptures;
 
 /// What an expression or a builtin gives.
 pub type Res<T = Value> = Result<T, Unwind>;
@@ -174,6 +176,67 @@ impl Value {
             (Value::Str(left), Value::Str(right)) => left.equals(right),
             _ => self.is_identical(other),
         }
+    }
+}
+
+#[lift]
+impl HasResults for Value {
+    #[inline(always)]
+    fn nothing() -> Value {
+        Value::Nothing
+    }
+
+    #[inline(always)]
+    fn from_several(values: Values) -> Value {
+        Value::Many(values)
+    }
+
+    #[inline(always)]
+    fn as_several(self) -> Option<Values> {
+        match self {
+            Value::Many(values) => Some(values),
+            _ => None,
+        }
+    }
+
+    #[inline(always)]
+    fn is_single(self) -> bool {
+        self.tag() < Value::Nothing.tag()
+    }
+}
+
+#[lift]
+impl HasTailCalls for Value {
+    #[inline(always)]
+    fn as_tail_call(self) -> Option<Values> {
+        match self {
+            Value::TailCall(call) => Some(call),
+            _ => None,
+        }
+    }
+}
+
+#[lift]
+impl HasCaptures for Value {
+    #[inline(always)]
+    fn from_cell(cell: Gc<Upvalue>) -> Value {
+        Value::Boxed(cell)
+    }
+
+    #[inline(always)]
+    fn to_cell(self) -> Gc<Upvalue> {
+        let Value::Boxed(cell) = self else {
+            unreachable!()
+        };
+        cell
+    }
+
+    #[inline(always)]
+    fn captured(self, index: usize) -> Value {
+        let Value::Function(running) = self else {
+            unreachable!()
+        };
+        Value::Boxed(running.upvalue(index))
     }
 }
 

@@ -3,7 +3,7 @@
 use crate::nodes::dispatch::Dispatch;
 use crate::nodes::metatable::ShapeChanges;
 use crate::nodes::{Expr, Frame, Inline};
-use crate::runtime::{Arguments, Event, catch_error, close_and_catch, join, lua, shape_of};
+use crate::runtime::{Arguments, Event, Lua, catch_error, close_and_catch, join, lua, shape_of};
 use crate::table::{MetaKind, Table};
 use crate::value::{Res, Value};
 use perigord::{BranchProfile, Node, Trace, Unwind, boundary, lift, with_values};
@@ -15,7 +15,7 @@ macro_rules! fast_paths {
         pub struct $name;
 
         #[lift]
-        impl Inline for $name {
+        impl Inline<Lua> for $name {
             fn call(&self, $call: &[Value]) -> Res<Option<Value>> {
                 Ok($body)
             }
@@ -121,7 +121,7 @@ pub struct SetMetatable {
 }
 
 #[lift]
-impl Inline for SetMetatable {
+impl Inline<Lua> for SetMetatable {
     fn call(&self, call: &[Value]) -> Res<Option<Value>> {
         if let [_, Value::Table(table), Value::Table(metatable)] = *call
             && self.changes.apply(table, metatable, false)

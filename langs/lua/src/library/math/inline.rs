@@ -2,7 +2,7 @@
 //! coercion from a string and cannot fail, and declines the rest.
 
 use crate::nodes::Inline;
-use crate::runtime::{exact_integer, fits_float, float_remainder, lua};
+use crate::runtime::{Lua, exact_integer, fits_float, float_remainder, lua};
 use crate::value::{Res, Value};
 use perigord::{Node, Trace, boundary, lift};
 
@@ -30,7 +30,7 @@ macro_rules! fast_paths {
         pub(super) struct $name;
 
         #[lift]
-        impl Inline for $name {
+        impl Inline<Lua> for $name {
             fn call(&self, $call: &[Value]) -> Res<Option<Value>> {
                 Ok($result)
             }

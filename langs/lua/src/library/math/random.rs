@@ -1,7 +1,7 @@
 //! `math.random` and `math.randomseed`. A seed gives the sequence that it gives in stock Lua.
 
 use crate::nodes::Inline;
-use crate::runtime::{Arguments, error, lua};
+use crate::runtime::{Arguments, Lua, error, lua};
 use crate::value::{Res, Value};
 use perigord::{Node, Trace, boundary, lift};
 use std::cell::Cell;
@@ -70,7 +70,7 @@ pub(super) fn random(arguments: Arguments) -> Res {
 pub(super) struct Random;
 
 #[lift]
-impl Inline for Random {
+impl Inline<Lua> for Random {
     fn call(&self, call: &[Value]) -> Res<Option<Value>> {
         let (low, high) = match call.len() {
             1 => return Ok(Some(Value::float(next_fraction()))),

@@ -2,6 +2,7 @@
 //! coercion and cannot fail, and declines the rest.
 
 use crate::nodes::Inline;
+use crate::runtime::Lua;
 use crate::value::{Res, Str, Value};
 use perigord::{Node, Trace, lift};
 
@@ -54,7 +55,7 @@ pub(in crate::library) fn integer_or(call: &[Value], position: usize, default: i
 pub(super) struct Len;
 
 #[lift]
-impl Inline for Len {
+impl Inline<Lua> for Len {
     fn call(&self, call: &[Value]) -> Res<Option<Value>> {
         if call.len() == 2
             && let Value::Str(text) = call[1]
@@ -69,7 +70,7 @@ impl Inline for Len {
 pub(super) struct Byte;
 
 #[lift]
-impl Inline for Byte {
+impl Inline<Lua> for Byte {
     fn call(&self, call: &[Value]) -> Res<Option<Value>> {
         if call.len() >= 2
             && let Value::Str(text) = call[1]
@@ -95,7 +96,7 @@ impl Inline for Byte {
 pub(super) struct Char;
 
 #[lift]
-impl Inline for Char {
+impl Inline<Lua> for Char {
     fn call(&self, call: &[Value]) -> Res<Option<Value>> {
         if call.len() == 2
             && let Value::Int(code) = call[1]
@@ -111,7 +112,7 @@ impl Inline for Char {
 pub(super) struct Sub;
 
 #[lift]
-impl Inline for Sub {
+impl Inline<Lua> for Sub {
     fn call(&self, call: &[Value]) -> Res<Option<Value>> {
         if call.len() >= 3
             && let Value::Str(text) = call[1]

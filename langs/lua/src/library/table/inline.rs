@@ -2,7 +2,7 @@
 
 use crate::library::string::integer_or;
 use crate::nodes::Inline;
-use crate::runtime::Event;
+use crate::runtime::{Event, Lua};
 use crate::table::{Origin, Table};
 use crate::value::{Res, Str, Value};
 use perigord::{Array, BranchProfile, Gc, Node, Trace, lift};
@@ -28,7 +28,7 @@ pub(super) struct Insert {
 }
 
 #[lift]
-impl Inline for Insert {
+impl Inline<Lua> for Insert {
     fn call(&self, call: &[Value]) -> Res<Option<Value>> {
         if call.len() == 3
             && let Value::Table(table) = call[1]
@@ -48,7 +48,7 @@ pub(super) struct Remove {
 }
 
 #[lift]
-impl Inline for Remove {
+impl Inline<Lua> for Remove {
     fn call(&self, call: &[Value]) -> Res<Option<Value>> {
         if call.len() == 2
             && let Value::Table(table) = call[1]
@@ -80,7 +80,7 @@ impl Default for Pack {
 }
 
 #[lift]
-impl Inline for Pack {
+impl Inline<Lua> for Pack {
     fn call(&self, call: &[Value]) -> Res<Option<Value>> {
         let table = Origin::create(self.origin, Table::array_of(&call[1..]));
         table.inline_slot(0).set(Value::Int(call.len() as i64 - 1));
@@ -92,7 +92,7 @@ impl Inline for Pack {
 pub(super) struct Unpack;
 
 #[lift]
-impl Inline for Unpack {
+impl Inline<Lua> for Unpack {
     fn call(&self, call: &[Value]) -> Res<Option<Value>> {
         if call.len() >= 2
             && let Value::Table(table) = call[1]

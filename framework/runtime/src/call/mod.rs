@@ -1,0 +1,21 @@
+//! What calls need beyond [`IndirectCall`](perigord::IndirectCall). Each can be used without the others.
+//!
+//! | For | Use | The language implements |
+//! |---|---|---|
+//! | Closures | [`Closure`] | |
+//! | Builtins that run at the call site, without a frame | [`CallSite`], [`Inline`] | [`HasBuiltins`] |
+//! | Several results | [`Spread`] | [`HasResults`] |
+//! | Proper tail calls | [`TailCallSite`], [`Trampoline`], [`Restartable`] | [`HasTailCalls`] |
+//! | A node that seldom calls | [`LazySite`] | |
+
+mod closure;
+mod restart;
+mod results;
+mod site;
+mod tail;
+
+pub use closure::Closure;
+pub use restart::{Restartable, RestartableBody};
+pub use results::{HasResults, Spread};
+pub use site::{CallSite, HasBuiltins, Inline, LazySite};
+pub use tail::{HasTailCalls, TailCallSite, TailCallWay, TailCallees, Trampoline};

@@ -1,0 +1,308 @@
+//! Resolving names under lexical scope, in one pass over a program.
+//!
+//! Invariant: `visible` leads to the innermost binding of each name, and each binding to the one that
+//! it hides. A binding also knows its index among the captures of each open function that has
+//! captured it. So every step takes constant time, besides that for the captures which it adds.
+
+use super::layout::{Layout, Local, LocalId, Reference};
+use hashbrown::HashMap;
+use std::hash::Hash;
+
+/// A name in scope.
+#[derive(Debug)]
+#[non_exhaustive]
+pub struct Binding<N, D = ()> {
+    /// The name.
+    pub name: N,
+    /// Its local in the function that declares it, unless it names something that takes no slot.
+    pub local: Option<LocalId>,
+    /// False between [`Scopes::declare_uninitialized`] and [`Scopes::initialize`].
+    pub is_initialized: bool,
+    /// What the language keeps for it.
+    pub data: D,
+    /// The index in `functions` of the one that declares it.
+    function: usize,
+    /// The index in `bindings` of the one that it hides.
+    hidden: Option<usize>,
+    /// Its index among the captures of each function inside that one, for as far as it is captured.
+    capture_indices: Vec<u32>,
+}
+
+/// A function whose end has not been reached.
+#[derive(Default)]
+struct OpenFunction {
+    layout: Layout,
+    /// The index in `bindings` of each of its captures.
+    captured_bindings: Vec<usize>,
+    first_binding: usize,
+    free_slot: u32,
+    /// Where the block around its definition starts in `bindings`.
+    outer_block: usize,
+}
+
+/// An open block. Pass it to [`Scopes::leave_block`].
+#[derive(Clone, Copy, Debug)]
+#[must_use]
+pub struct Block {
+    first_binding: usize,
+    free_slot: u32,
+    outer_block: usize,
+}
+
+/// The names in scope at one point of a program, which a parser or a resolver walks in source order.
+/// `N` is a name, and `D` what the language keeps for each binding.
+///
+/// It starts inside the outermost function. Slots are handed out as a stack, from 0, so parameters
+/// that are declared first get the first slots.
+///
+/// ```
+/// use perigord_runtime::variable::{Reference, Scopes};
+///
+/// // var count = 0; fun next() { count = count + 1; }
+/// let mut scopes: Scopes<&str> = Scopes::new();
+/// let count = scopes.declare("count");
+/// scopes.enter_function();
+/// assert_eq!(scopes.assign(&"count"), Some(Reference::Capture(0)));
+/// assert_eq!(scopes.resolve(&"print"), None);
+/// let next = scopes.leave_function();
+/// assert_eq!(next.captures, [Reference::Local(count)]);
+/// assert!(scopes.finish().local(count).needs_cell());
+/// ```
+pub struct Scopes<N, D = ()> {
+    /// Outermost first, and never empty.
+    functions: Vec<OpenFunction>,
+    /// Those of all open blocks, in order of declaration.
+    bindings: Vec<Binding<N, D>>,
+    visible: HashMap<N, usize>,
+    /// Where the innermost block starts in `bindings`.
+    block: usize,
+}
+
+impl<N: Clone + Eq + Hash, D> Default for Scopes<N, D> {
+    fn default() -> Self {
+        Scopes::new()
+    }
+}
+
+impl<N: Clone + Eq + Hash, D: Default> Scopes<N, D> {
+    /// Brings a new local into scope, in the next free slot. Call it after resolving the initialiser,
+    /// if that cannot see the local.
+    pub fn declare(&mut self, name: N) -> LocalId {
+        let slot = self.reserve_slots(1);
+        let local = self.add_local(slot);
+        self.bind(name, Some(local), D::default());
+        local
+    }
+
+    /// Like [`Scopes::declare`], for a local that its own initialiser can see, as a recursive function
+    /// does. Call [`Scopes::initialize`] after the initialiser, and run the declaration with
+    /// [`Variable::declare_with`](super::Variable::declare_with).
+    pub fn declare_uninitialized(&mut self, name: N) -> LocalId {
+        let local = self.declare(name);
+        if let Some(binding) = self.bindings.last_mut() {
+            binding.is_initialized = false;
+        }
+        local
+    }
+}
+
+impl<N: Clone + Eq + Hash, D> Scopes<N, D> {
+    /// The start of the outermost function.
+    pub fn new() -> Self {
+        Scopes {
+            functions: vec![OpenFunction::default()],
+            bindings: Vec::new(),
+            visible: HashMap::new(),
+            block: 0,
+        }
+    }
+
+    /// The end of the outermost function.
+    ///
+    /// # Panics
+    /// If another is open.
+    pub fn finish(mut self) -> Layout {
+        assert_eq!(self.depth(), 0, "an inner function is still open");
+        std::mem::take(&mut self.current().layout)
+    }
+
+    /// Starts a function inside the current one, and its outermost block.
+    pub fn enter_function(&mut self) {
+        self.functions.push(OpenFunction {
+            first_binding: self.bindings.len(),
+            outer_block: std::mem::replace(&mut self.block, self.bindings.len()),
+            ..OpenFunction::default()
+        });
+    }
+
+    /// Ends the current function, and any of its blocks that are open.
+    ///
+    /// # Panics
+    /// If it is the outermost.
+    pub fn leave_function(&mut self) -> Layout {
+        assert!(self.depth() > 0, "the outermost function ends in `finish`");
+        let function = self.functions.pop().expect("one is open");
+        self.unbind_from(function.first_binding);
+        self.block = function.outer_block;
+        for binding in function.captured_bindings {
+            self.bindings[binding].capture_indices.pop();
+        }
+        function.layout
+    }
+
+    /// Starts a block.
+    pub fn enter_block(&mut self) -> Block {
+        Block {
+            first_binding: self.bindings.len(),
+            free_slot: self.free_slot(),
+            outer_block: std::mem::replace(&mut self.block, self.bindings.len()),
+        }
+    }
+
+    /// Ends a block of the current function, and those inside it. Gives the slots that are free again,
+    /// which should be cleared so that they keep nothing alive.
+    pub fn leave_block(&mut self, block: Block) -> std::ops::Range<u32> {
+        self.unbind_from(block.first_binding);
+        self.block = block.outer_block;
+        block.free_slot..std::mem::replace(&mut self.current().free_slot, block.free_slot)
+    }
+
+    /// The innermost binding of `name` has its first value from here on.
+    pub fn initialize(&mut self, name: &N) {
+        if let Some(&index) = self.visible.get(name) {
+            self.bindings[index].is_initialized = true;
+        }
+    }
+
+    /// The variable that `name` reads here, or `None` if it names no local: it may be a global. Each
+    /// function between its declaration and this point captures it.
+    pub fn resolve(&mut self, name: &N) -> Option<Reference> {
+        self.refer_to(*self.visible.get(name)?)
+    }
+
+    /// Like [`Scopes::resolve`], for the target of an assignment.
+    pub fn assign(&mut self, name: &N) -> Option<Reference> {
+        let index = *self.visible.get(name)?;
+        self.local_of(index)?.is_assigned = true;
+        self.refer_to(index)
+    }
+
+    /// The innermost binding of `name`. This captures nothing.
+    pub fn lookup(&self, name: &N) -> Option<&Binding<N, D>> {
+        Some(&self.bindings[*self.visible.get(name)?])
+    }
+
+    /// Whether the innermost block has declared `name` already.
+    pub fn is_declared_in_block(&self, name: &N) -> bool {
+        (self.visible.get(name)).is_some_and(|&index| index >= self.block)
+    }
+
+    /// Whether `name` is a local of the current function that has no value yet.
+    pub fn is_uninitialized(&self, name: &N) -> bool {
+        (self.lookup(name)).is_some_and(|it| !it.is_initialized && it.function == self.depth())
+    }
+
+    /// The current function's bindings that are in scope or hidden, in order of declaration.
+    pub fn bindings(&self) -> &[Binding<N, D>] {
+        &self.bindings[self.functions[self.depth()].first_binding..]
+    }
+
+    /// How many functions enclose the current one.
+    pub fn depth(&self) -> usize {
+        self.functions.len() - 1
+    }
+
+    /// What is known so far of the open function at `depth`: for a language that limits the number of
+    /// locals or captures.
+    pub fn layout_at(&self, depth: usize) -> &Layout {
+        &self.functions[depth].layout
+    }
+
+    /// The first slot that is not in use.
+    pub fn free_slot(&self) -> u32 {
+        self.functions[self.depth()].free_slot
+    }
+
+    /// Takes `count` slots until the end of the block, and gives the first. With [`Scopes::add_local`]
+    /// and [`Scopes::bind`], this is [`Scopes::declare`] in steps.
+    pub fn reserve_slots(&mut self, count: u32) -> u32 {
+        let function = self.current();
+        function.free_slot += count;
+        function.free_slot - count
+    }
+
+    /// Gives back the last `count` slots that were reserved, before the end of the block.
+    pub fn release_slots(&mut self, count: u32) {
+        self.current().free_slot -= count;
+    }
+
+    /// Adds a local in `slot` that has no name yet. A temporary never gets one.
+    pub fn add_local(&mut self, slot: u32) -> LocalId {
+        let layout = &mut self.current().layout;
+        layout.slot_count = layout.slot_count.max(slot + 1);
+        layout.locals.push(Local {
+            slot,
+            is_captured: false,
+            is_assigned: false,
+            is_captured_early: false,
+        });
+        LocalId(layout.locals.len() as u32 - 1)
+    }
+
+    /// Brings `name` into scope until the end of the block: for a local of the current function, or
+    /// for something that only `data` describes, such as a constant.
+    pub fn bind(&mut self, name: N, local: Option<LocalId>, data: D) {
+        let hidden = self.visible.insert(name.clone(), self.bindings.len());
+        self.bindings.push(Binding {
+            name,
+            local,
+            is_initialized: true,
+            data,
+            function: self.depth(),
+            hidden,
+            capture_indices: Vec::new(),
+        });
+    }
+
+    fn current(&mut self) -> &mut OpenFunction {
+        self.functions.last_mut().expect("one is always open")
+    }
+
+    fn local_of(&mut self, index: usize) -> Option<&mut Local> {
+        let binding = &self.bindings[index];
+        let locals = &mut self.functions[binding.function].layout.locals;
+        Some(&mut locals[binding.local?.0 as usize])
+    }
+
+    fn refer_to(&mut self, index: usize) -> Option<Reference> {
+        let binding = &mut self.bindings[index];
+        let id = binding.local?;
+        let (outer, inner) = self.functions.split_at_mut(binding.function + 1);
+        if !inner.is_empty() {
+            let local = &mut outer[binding.function].layout.locals[id.0 as usize];
+            local.is_captured = true;
+            local.is_captured_early |= !binding.is_initialized;
+        }
+        let mut reference = match binding.capture_indices.last() {
+            Some(&capture) => Reference::Capture(capture),
+            None => Reference::Local(id),
+        };
+        for function in &mut inner[binding.capture_indices.len()..] {
+            let capture = function.layout.captures.len() as u32;
+            function.layout.captures.push(reference);
+            function.captured_bindings.push(index);
+            binding.capture_indices.push(capture);
+            reference = Reference::Capture(capture);
+        }
+        Some(reference)
+    }
+
+    fn unbind_from(&mut self, first: usize) {
+        for binding in self.bindings.drain(first..).rev() {
+            match binding.hidden {
+                Some(hidden) => self.visible.insert(binding.name, hidden),
+                None => self.visible.remove(&binding.name),
+            };
+        }
+    }
+}
