@@ -3,7 +3,6 @@
 use crate::builder::{Builder, builtin};
 use crate::nodes::{BUILTINS, Body, Frame, Outcome, print_line};
 use crate::runtime::errors::{fail, syntax_error, undefined_function};
-use crate::runtime::strings::Text;
 use crate::runtime::{Function, Value};
 use crate::syntax::{self, Definition, Form, Statement, SyntaxError};
 use hashbrown::HashMap;
@@ -11,6 +10,7 @@ use perigord::heap::{ExternalBytes, Mutable};
 use perigord::shape::Shape;
 use perigord::{CallTarget, Gc, GuestError, Language, Launch, Source, Span, State, Trace, Unwind};
 use perigord::{lift, poll, print_tree};
+use perigord_runtime::string::{Strings, Text};
 use std::cell::Cell;
 use std::collections::VecDeque;
 use std::ffi::OsString;
@@ -47,6 +47,7 @@ pub struct Sl {
     pub(crate) shutdown_hooks: Mutable<VecDeque<Gc<Function>>>,
     /// That of new objects, with room for two properties. A `new()` that needs more learns so.
     pub(crate) empty_shape: Gc<Shape<Sl>>,
+    pub(crate) strings: Strings,
     /// Not UTF-8, and so no string of a program.
     pub(crate) elements_key: Gc<Text>,
     pub(crate) builtin_new: Option<Target>,
@@ -123,13 +124,15 @@ impl Launch for Sl {
 
 impl Sl {
     fn with_builtins() -> Sl {
+        let strings = Strings::new();
         let mut sl = Sl {
             functions: Mutable::default(),
             evals: Mutable::default(),
             session: Mutable::default(),
             shutdown_hooks: Mutable::default(),
             empty_shape: Shape::root((), 2),
-            elements_key: Text::from_slice((), b"\xff"),
+            elements_key: strings.get(b"\xff").text(),
+            strings,
             builtin_new: None,
             started: Instant::now(),
         };

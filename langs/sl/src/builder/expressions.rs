@@ -4,7 +4,6 @@ use super::Builder;
 use crate::nodes::{Add, Assign, Call, Divide, Multiply, Read, ReadUnsure, Subtract, Write};
 use crate::nodes::{Compare, Condition, Equal, FromCondition, Logical, Relation, ToBoolean};
 use crate::nodes::{New, Operand};
-use crate::runtime::strings::new_string;
 use crate::runtime::{Value, numbers};
 use crate::syntax::{Expression, Form, Operator};
 use perigord::shape::Origin;
@@ -24,7 +23,7 @@ impl<'a> Builder<'a> {
         match &*expression.form {
             Form::Number(digits) => Operand::Constant(numbers::parse(digits)),
             Form::String(text) => {
-                Operand::Constant(*self.strings.entry(text).or_insert_with(|| new_string(text)))
+                Operand::Constant(Value::String(self.sl.strings.intern(text).into()))
             }
             Form::Name(name) => self.name(name),
             Form::Binary(Operator::Add, left, right) => self.binary(Add::new, left, right, span),
@@ -86,7 +85,7 @@ impl<'a> Builder<'a> {
         }
     }
 
-    fn name(&mut self, name: &str) -> Operand {
+    fn name(&mut self, name: &'a str) -> Operand {
         match self.scopes.slot(name) {
             Some(slot) if self.scopes.is_assigned(slot) => Operand::Local(slot),
             Some(slot) => Operand::node(ReadUnsure { slot }),

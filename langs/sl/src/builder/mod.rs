@@ -5,8 +5,7 @@ mod scopes;
 mod statements;
 
 use crate::Sl;
-use crate::nodes::{Body, Expression, KeepLocals, Operand};
-use crate::runtime::Value;
+use crate::nodes::{Body, Builtin, KeepLocals, Operand};
 use crate::syntax::{Definition, Statement};
 use hashbrown::HashMap;
 use perigord::{CallTarget, FrameDescriptor, FunctionInfo, Gc, Source, Span};
@@ -16,8 +15,6 @@ use scopes::Scopes;
 pub struct Builder<'a> {
     sl: &'a Sl,
     source: &'a Source,
-    /// One value for each distinct literal, because property caches compare addresses.
-    strings: HashMap<&'a str, Value>,
     scopes: Scopes<'a>,
     /// By the slot of the local that last got the object.
     result_slot: Option<u32>,
@@ -30,7 +27,6 @@ impl<'a> Builder<'a> {
         Builder {
             sl,
             source,
-            strings: HashMap::new(),
             scopes: Scopes::default(),
             result_slot: None,
             loops: 0,
@@ -80,18 +76,20 @@ impl<'a> Builder<'a> {
             body,
             parameters: parameters.len() as u32,
             result_slot: self.result_slot.take().unwrap_or(0),
+            inline: None,
         };
         CallTarget::new(info, root)
     }
 }
 
 /// A function around the node of a builtin, which finds its arguments in two slots.
-pub fn builtin(name: &str, parameters: u32, node: impl Expression) -> Gc<CallTarget<Sl>> {
+pub fn builtin(name: &str, parameters: u32, node: Builtin) -> Gc<CallTarget<Sl>> {
     let info = FunctionInfo::new(name, None, FrameDescriptor::with_slots(2));
     let root = Body {
         body: Operand::node(node),
         parameters,
         result_slot: 0,
+        inline: node.is_simple().then_some(node),
     };
     CallTarget::new(info, root)
 }

@@ -1,16 +1,16 @@
 //! Which names are locals, and in which slots.
 
 use crate::syntax::{Expression, Form, Statement};
-use hashbrown::{HashMap, HashSet};
+use hashbrown::HashSet;
 use perigord::FrameDescriptor;
+use perigord_runtime::variable::{self, Block};
 
 /// The locals of one function, as of the place that is being built.
 #[derive(Default)]
 pub struct Scopes<'a> {
     pub frame: FrameDescriptor,
-    /// No local shadows another, so one map serves all open blocks.
-    slots: HashMap<&'a str, u32>,
-    declared: Vec<&'a str>,
+    /// Each local has a slot to itself, because `stacktrace` shows those of blocks that have ended.
+    names: variable::Scopes<&'a str>,
     /// The slots that are assigned on every path to here, and the order in which they came to be.
     assigned: HashSet<u32>,
     assignments: Vec<u32>,
@@ -18,18 +18,28 @@ pub struct Scopes<'a> {
 
 /// The state to go back to at the end of a block, or of code that may be skipped.
 #[derive(Clone, Copy)]
-pub struct Mark(usize, usize);
+pub struct Mark {
+    block: Block,
+    assignments: usize,
+}
 
 impl<'a> Scopes<'a> {
     /// Of two parameters with one name, the later hides the earlier.
     pub fn add_parameter(&mut self, name: &'a str) {
-        let slot = self.frame.add_named(name);
-        self.slots.insert(name, slot);
+        let slot = self.declare(name);
         self.note_assigned(slot);
     }
 
-    pub fn slot(&self, name: &str) -> Option<u32> {
-        self.slots.get(name).copied()
+    fn declare(&mut self, name: &'a str) -> u32 {
+        let slot = self.frame.add_named(name);
+        let local = self.names.add_local(slot);
+        self.names.bind(name, Some(local), ());
+        slot
+    }
+
+    pub fn slot(&self, name: &'a str) -> Option<u32> {
+        let local = self.names.lookup(&name)?.local?;
+        Some(self.names.layout_at(0).local(local).slot)
     }
 
     pub fn is_assigned(&self, slot: u32) -> bool {
@@ -42,14 +52,15 @@ impl<'a> Scopes<'a> {
         }
     }
 
-    pub fn mark(&self) -> Mark {
-        Mark(self.declared.len(), self.assignments.len())
+    pub fn mark(&mut self) -> Mark {
+        Mark {
+            block: self.names.enter_block(),
+            assignments: self.assignments.len(),
+        }
     }
 
-    pub fn restore(&mut self, Mark(declared, assignments): Mark) {
-        for name in self.declared.drain(declared..) {
-            self.slots.remove(name);
-        }
+    pub fn restore(&mut self, Mark { block, assignments }: Mark) {
+        self.names.leave_block(block);
         for slot in self.assignments.drain(assignments..) {
             self.assigned.remove(&slot);
         }
@@ -72,8 +83,7 @@ impl<'a> Scopes<'a> {
         if let Form::Assign(name, _) = *expression.form
             && self.slot(name).is_none()
         {
-            self.slots.insert(name, self.frame.add_named(name));
-            self.declared.push(name);
+            self.declare(name);
         }
         for operand in expression.form.operands() {
             self.hoist_from(operand);

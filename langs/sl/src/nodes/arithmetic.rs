@@ -61,12 +61,10 @@ impl Add {
                 exactly(Operation::Add, left, right, &self.span)
             }
             #[case(strings)]
-            (Value::String(_) | Value::Rope(_), _) | (_, Value::String(_) | Value::Rope(_)) => {
-                join(left, right).ok_or_else(|| {
-                    deoptimize();
-                    string_too_long(&self.span)
-                })
-            }
+            (Value::String(_), _) | (_, Value::String(_)) => join(left, right).ok_or_else(|| {
+                deoptimize();
+                string_too_long(&self.span)
+            }),
             _ => Err(type_error(&self.span, '+', left, right)),
         }
     }

@@ -1,13 +1,15 @@
-//! The builtins. Each is an ordinary function whose body is one node, so calls of it inline.
+//! The builtins. Each is an ordinary function whose body is one node. The simple ones also run
+//! at the call site, without a frame.
 
-use super::{Expression, Frame, Outcome};
+use super::{Body, Expression, Frame, Outcome};
 use crate::Sl;
 use crate::runtime::errors::{argument_error, fail, granted, undefined_function};
 use crate::runtime::strings::{new_string, to_text};
 use crate::runtime::{Object, Value};
 use perigord::heap::Heap;
+use perigord::{Gc, coerce, read_input, terminate, walk_stack, write_output};
 use perigord::{Lift, Node, Source, Termination, Trace, Unwind, deoptimize, language, lift};
-use perigord::{read_input, terminate, walk_stack, write_output};
+use perigord_runtime::call::{HasBuiltins, Inline};
 use std::io::{BufRead, Read};
 use std::ops::ControlFlow;
 
@@ -64,7 +66,34 @@ pub const BUILTINS: [(&str, u32, Builtin); 21] = [
 impl Expression for Builtin {
     fn evaluate(&self, frame: &Frame) -> Outcome {
         let (first, second) = (frame.get(0), frame.get(1));
-        Ok(match (*self, first) {
+        match self.simple_result(first, second) {
+            Some(result) => Ok(result),
+            None => self.call_native(first, second),
+        }
+    }
+}
+
+#[lift]
+impl Inline<Sl> for Builtin {
+    fn call(&self, arguments: &[Value]) -> Outcome<Option<Value>> {
+        let first = arguments.first().copied().unwrap_or(Value::Null);
+        let second = arguments.get(1).copied().unwrap_or(Value::Null);
+        Ok(self.simple_result(first, second))
+    }
+}
+
+impl HasBuiltins for Sl {
+    fn inline(root: &Body) -> Option<Gc<dyn Inline<Sl>>> {
+        Some(coerce!(Gc::new(root.inline?) => dyn Inline<Sl>))
+    }
+}
+
+#[lift]
+impl Builtin {
+    /// The result of a builtin that [is simple](Builtin::is_simple), unless it fails.
+    #[inline(always)]
+    fn simple_result(&self, first: Value, second: Value) -> Option<Value> {
+        Some(match (*self, first) {
             (Builtin::New, Value::Null) => Value::Object(Object::new(language::<Sl>().empty_shape)),
             (Builtin::TypeOf, _) => first.type_of().map_or(Value::Null, |of| Value::Type(of)),
             (Builtin::IsInstance, Value::Type(wanted)) => {
@@ -75,19 +104,16 @@ impl Expression for Builtin {
             (Builtin::HasSize | Builtin::InNativeImage, _) => Value::False,
             (Builtin::New | Builtin::IsInstance, _) => {
                 deoptimize();
-                self.call_native(first, second)?
+                return None;
             }
-            _ => self.call_native(first, second)?,
+            _ => return None,
         })
     }
-}
 
-#[lift]
-impl Builtin {
     #[boundary]
     fn call_native(&self, first: Value, second: Value) -> Outcome {
         let sl = language::<Sl>();
-        let is_string = |value| matches!(value, Value::String(_) | Value::Rope(_));
+        let is_string = |value| matches!(value, Value::String(_));
         match (*self, first) {
             (Builtin::Println, _) => print_line(first).map(|()| first),
             (Builtin::Readln, _) => read_line(),
@@ -119,6 +145,15 @@ impl Builtin {
 }
 
 impl Builtin {
+    /// Whether it only looks at its arguments or makes an object, and so can run at the call site.
+    pub fn is_simple(self) -> bool {
+        use Builtin::{HasSize, InNativeImage, IsExecutable, IsInstance, IsNull, New, TypeOf};
+        matches!(
+            self,
+            New | TypeOf | IsInstance | IsNull | IsExecutable | HasSize | InNativeImage
+        )
+    }
+
     fn refuse(self, arguments: [Value; 2]) -> Unwind {
         let running = walk_stack::<Sl, _>(|call| ControlFlow::Break(call.target()));
         let running = running.expect("this builtin is running");
@@ -138,11 +173,13 @@ pub fn print_line(value: Value) -> Outcome<()> {
             perigord::check_limits()?;
             write_output(&digits)?;
         }
-        Value::Rope(rope) => {
-            // The poll fails if there was no room for the text.
-            rope.text();
-            perigord::poll()?;
-            write_output(&rope.text())?;
+        Value::String(rope) => {
+            let text = rope.flat();
+            if text.len() < rope.length() {
+                // There was no room for the text, which the poll reports.
+                perigord::poll()?;
+            }
+            write_output(&text)?;
         }
         _ => write_output(&to_text(value))?,
     }

@@ -1,13 +1,14 @@
 //! Functions and calls.
 
 use super::control::RETURN;
-use super::{Expression, Frame, Operand, Outcome};
+use super::{Builtin, Expression, Frame, Operand, Outcome};
 use crate::Sl;
 use crate::runtime::errors::undefined_function;
 use crate::runtime::{Function, Value};
 use perigord::shape::Origin;
-use perigord::{Array, CallTarget, Gc, IndirectCall, Node, RootNode, Trace, Unwind};
+use perigord::{Array, CallTarget, Gc, Node, RootNode, Trace, Unwind};
 use perigord::{deoptimize, lift, with_values};
+use perigord_runtime::call::CallSite;
 
 /// The root of a function. Its parameters take the first slots.
 #[derive(Node, Trace)]
@@ -17,6 +18,8 @@ pub struct Body {
     pub parameters: u32,
     /// Where a `return` that unwinds leaves its value.
     pub result_slot: u32,
+    /// The builtin that it is, if that can run at a call site.
+    pub inline: Option<Builtin>,
 }
 
 #[lift]
@@ -44,7 +47,7 @@ pub struct Call {
     #[child]
     pub arguments: Gc<Array<Operand>>,
     #[child]
-    pub dispatch: IndirectCall<Sl>,
+    pub dispatch: CallSite<Sl>,
     pub site: u64,
 }
 

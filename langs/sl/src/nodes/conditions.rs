@@ -4,7 +4,6 @@ use super::{Condition, Expression, Frame, Operand, Outcome};
 use crate::runtime::Value;
 use crate::runtime::errors::{comparison_error, not_boolean};
 use crate::runtime::numbers::compare_numbers;
-use crate::runtime::strings::{same_text, to_text};
 use perigord::{ConditionProfile, Gc, Lift, Node, Span, Trace};
 use perigord::{deoptimize, lift, specialize};
 
@@ -92,11 +91,7 @@ impl Equal {
             #[case(functions)]
             (Value::Function(a), Value::Function(b)) => a == b,
             #[case(strings)]
-            (Value::String(a), Value::String(b)) => a.len() == b.len() && same_text(a, b),
-            #[case(ropes)]
-            (Value::String(_) | Value::Rope(_), Value::String(_) | Value::Rope(_)) => {
-                same_text(to_text(left), to_text(right))
-            }
+            (Value::String(a), Value::String(b)) => a.equals(b),
             #[case(big)]
             (Value::Big(_), Value::Big(_)) => compare_numbers(left, right) == 0,
             // This includes a type value and itself.

@@ -6,11 +6,12 @@
 
 use crate::Sl;
 use crate::runtime::errors::granted;
-use crate::runtime::strings::{Text, to_text};
+use crate::runtime::strings::to_text;
 use crate::runtime::{Elements, Object, Value};
 use perigord::shape::ReadProperty;
 use perigord::{BranchProfile, Gc, Trace, boundary, language, lift};
 use perigord_runtime::list::{ReadElement, WriteElement};
+use perigord_runtime::string::Str;
 
 /// An array grows to reach an index while one place in this many would be used.
 const SPARSENESS: usize = 4;
@@ -62,7 +63,11 @@ impl Indexing {
     fn index_of(&self, key: Value) -> Option<usize> {
         let number = match key {
             Value::Integer(number) => number,
-            Value::String(text) if matches!(text.as_slice(), [b'0'..=b'9', ..]) => number_in(text),
+            Value::String(text)
+                if text.length() > 0 && matches!(text.flat().byte(0), b'0'..=b'9') =>
+            {
+                number_in(text.flat())
+            }
             _ => -1,
         };
         if number < 0 {
@@ -83,7 +88,7 @@ impl Indexing {
 
 /// The natural number that prints as `text`, or -1.
 #[boundary(pure)]
-fn number_in(text: Gc<Text>) -> i64 {
+fn number_in(text: Str) -> i64 {
     let digits = str::from_utf8(&text).ok();
     let digits = digits.filter(|digits| *digits == "0" || !digits.starts_with('0'));
     digits.and_then(|digits| digits.parse().ok()).unwrap_or(-1)
@@ -99,7 +104,7 @@ fn write_beyond(object: &Object, index: usize, value: Value) {
     };
     let (count, length) = (old.mark(), old.capacity());
     if index >= length && index >= count * SPARSENESS + FIRST_LENGTH {
-        let name = to_text(Value::Integer(index as i64));
+        let name = to_text(Value::Integer(index as i64)).text();
         old.set_mark(count + usize::from(object.get_property(name).is_none()));
         object.set_named_property(key, Value::Elements(old));
         return object.set_property(name, value);

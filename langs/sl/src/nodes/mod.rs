@@ -10,7 +10,7 @@ mod locals;
 mod properties;
 
 pub use arithmetic::{Add, Divide, Multiply, Subtract};
-pub use builtins::{BUILTINS, print_line};
+pub use builtins::{BUILTINS, Builtin, print_line};
 pub use calls::{Body, Call, New};
 pub use conditions::{Compare, Equal, FromCondition, Logical, Relation, ToBoolean};
 pub use control::{BREAK, Block, CONTINUE, If, Jump, Return, While};

@@ -5,9 +5,10 @@ use super::{Expression, Frame, Operand, Outcome};
 use crate::Sl;
 use crate::runtime::Value;
 use crate::runtime::errors::undefined_property;
-use crate::runtime::strings::{Text, to_text};
+use crate::runtime::strings::to_text;
 use perigord::shape::{ReadProperty, WriteProperty};
 use perigord::{Gc, Node, Span, Trace, deoptimize, lift, specialize};
+use perigord_runtime::string::Text;
 
 /// Turns a value into a property's name.
 #[derive(Default, Trace)]
@@ -21,12 +22,12 @@ impl KeyConversion {
     fn apply(&self, key: Value) -> Gc<Text> {
         match key {
             #[case(string)]
-            Value::String(text) => text,
-            // The same number must give the same address, for the property cache to know it.
-            #[case(index, limit = 2, cache(known: i64 = number, text: Gc<Text> = to_text(key)))]
+            Value::String(text) => text.flat().text(),
+            // The name of a constant number is a constant too.
+            #[case(index, limit = 2, cache(known: i64 = number, text: Gc<Text> = to_text(key).text()))]
             Value::Integer(number) if number == known => text,
             #[case(converted, replaces(index))]
-            _ => to_text(key),
+            _ => to_text(key).text(),
         }
     }
 }
@@ -97,7 +98,7 @@ impl Expression for Write {
         let value = self.value.evaluate(frame)?;
         let Value::Object(object) = receiver else {
             deoptimize();
-            return Err(undefined_property(&self.span, to_text(key)));
+            return Err(undefined_property(&self.span, to_text(key).text()));
         };
         if self.may_index && self.indexing.write(&*object, key, value) {
             return Ok(value);

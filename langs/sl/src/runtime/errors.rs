@@ -2,11 +2,12 @@
 
 use super::Value;
 use super::numbers::MAX_BITS;
-use super::strings::{MAX_BYTES, Text};
+use super::strings::MAX_BYTES;
 use crate::Sl;
 use crate::syntax::SyntaxError;
 use perigord::heap::{Heap, OutOfMemory};
 use perigord::{Gc, GuestError, Location, Source, Span, Unwind, boundary, throw};
+use perigord_runtime::string::Text;
 use std::path::Path;
 
 /// Throws an error at `span` of the running function, or else at the last call written in SL.
@@ -41,7 +42,7 @@ pub fn syntax_error(source: &Source, error: SyntaxError) -> Unwind {
 
 fn not_defined(operation: &str, operands: &[Value]) -> String {
     let described = operands.iter().map(|value| match (value, value.type_of()) {
-        (Value::String(_) | Value::Rope(_), _) => format!("String \"{value}\""),
+        (Value::String(_), _) => format!("String \"{value}\""),
         (Value::Null, _) | (_, None) => value.to_string(),
         (_, Some(of)) => format!("{} {value}", of.name()),
     });
@@ -112,6 +113,6 @@ pub fn undefined_function(callee: Value) -> Unwind {
 #[cold]
 #[boundary]
 pub fn undefined_property(span: &Span, key: Gc<Text>) -> Unwind {
-    let message = format!("Undefined property: {}", Value::String(key));
+    let message = format!("Undefined property: {}", String::from_utf8_lossy(&key));
     fail_with(Some(span), |_| message)
 }

@@ -1,11 +1,11 @@
 //! Guest values.
 
 use super::numbers::Big;
-use super::strings::{Rope, Text};
 use crate::Sl;
 use perigord::shape::ObjectModel;
 use perigord::{CallTarget, Gc, Lift, State, Trace, lift};
 use perigord_runtime::list::{self, ListValue};
+use perigord_runtime::string::{Rope, Text};
 use std::fmt;
 
 /// A value of SimpleLanguage.
@@ -20,9 +20,7 @@ pub enum Value {
     Integer(i64),
     /// A number that does not fit `Integer`.
     Big(Gc<Big>),
-    String(Gc<Text>),
-    /// A long string that has been joined and not yet copied.
-    Rope(Gc<Rope>),
+    String(Rope),
     Function(Gc<Function>),
     Object(Gc<Object>),
     Type(Type),
@@ -95,7 +93,7 @@ impl Value {
             Value::Unset | Value::Null => 0,
             Value::False | Value::True => 1,
             Value::Integer(_) | Value::Big(_) => 2,
-            Value::String(_) | Value::Rope(_) => 3,
+            Value::String(_) => 3,
             Value::Function(_) => 4,
             Value::Object(_) => 5,
             Value::Type(_) | Value::Elements(_) => return None,
@@ -113,8 +111,7 @@ impl fmt::Display for Value {
             Value::True => formatter.write_str("true"),
             Value::Integer(number) => number.fmt(formatter),
             Value::Big(big) => big.fmt(formatter),
-            Value::String(text) => String::from_utf8_lossy(text).fmt(formatter),
-            Value::Rope(rope) => Value::String(rope.text()).fmt(formatter),
+            Value::String(text) => text.fmt(formatter),
             Value::Function(function) => formatter.write_str(&function.name),
             Value::Object(_) | Value::Elements(_) => formatter.write_str("Object"),
             Value::Type(of) => formatter.write_str(of.name()),
