@@ -7,7 +7,6 @@ mod statements;
 use crate::Sl;
 use crate::nodes::{Body, Builtin, KeepLocals, Operand};
 use crate::syntax::{Definition, Statement};
-use hashbrown::HashMap;
 use perigord::{CallTarget, FrameDescriptor, FunctionInfo, Gc, Source, Span};
 use scopes::Scopes;
 

@@ -9,7 +9,7 @@ use crate::runtime::errors::granted;
 use crate::runtime::strings::to_text;
 use crate::runtime::{Elements, Object, Value};
 use perigord::shape::ReadProperty;
-use perigord::{BranchProfile, Gc, Trace, boundary, language, lift};
+use perigord::{BranchProfile, Trace, boundary, language, lift};
 use perigord_runtime::list::{ReadElement, WriteElement};
 use perigord_runtime::string::Str;
 
