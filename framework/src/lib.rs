@@ -93,6 +93,22 @@ pub use perigord_macros::lift;
 /// # Example
 ///
 /// ```
+/// use perigord::{ConditionProfile, New, Node, Trace};
+///
+/// #[derive(New, Node, Trace)]
+/// struct IsAbove {
+///     #[state]
+///     outcomes: ConditionProfile,
+///     limit: i64,
+/// }
+///
+/// assert_eq!(IsAbove::new(7).limit, 7);
+/// ```
+pub use perigord_macros::New;
+
+/// # Example
+///
+/// ```
 /// use perigord::{boundary, lift};
 ///
 /// #[boundary(pure)]

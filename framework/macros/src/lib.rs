@@ -65,6 +65,16 @@ pub fn derive_node(input: proc_macro::TokenStream) -> proc_macro::TokenStream {
         .into()
 }
 
+/// Gives a node a constructor `new`, which takes its fields in order, but for those marked `#[state]`.
+/// Those start as their default.
+#[proc_macro_derive(New, attributes(child, state, site))]
+pub fn derive_new(input: proc_macro::TokenStream) -> proc_macro::TokenStream {
+    let expanded = syn::parse(input).and_then(|input| node::derive_new(&input));
+    expanded
+        .unwrap_or_else(syn::Error::into_compile_error)
+        .into()
+}
+
 /// Derives `Children`, for a type that holds nodes without being one.
 #[proc_macro_derive(Children, attributes(child, state, site))]
 pub fn derive_children(input: proc_macro::TokenStream) -> proc_macro::TokenStream {

@@ -1,4 +1,4 @@
-//! `#[derive(Node)]` and `#[derive(Children)]`.
+//! `#[derive(Node)]`, `#[derive(Children)]` and `#[derive(New)]`.
 
 use proc_macro2::{Span, TokenStream};
 use quote::{format_ident, quote, quote_spanned};
@@ -205,6 +205,43 @@ pub fn derive_children(input: &DeriveInput) -> Result<TokenStream> {
         #states
     };
     Ok(children_impl(input, &shapes, items))
+}
+
+/// Expands `#[derive(New)]`.
+pub fn derive_new(input: &DeriveInput) -> Result<TokenStream> {
+    let Data::Struct(data) = &input.data else {
+        let message =
+            "`derive(New)` is for a struct; write the constructor of any other type by hand";
+        return Err(Error::new_spanned(&input.ident, message));
+    };
+    let shape = Shape::parse(quote!(Self), &data.fields)?;
+    let (mut given, mut values) = (Vec::new(), Vec::new());
+    for (field, written) in shape.fields.iter().zip(&data.fields) {
+        let (name, ty) = (
+            written.ident.as_ref().unwrap_or(&field.binding),
+            &written.ty,
+        );
+        let value = match field.role {
+            Role::State => quote_spanned!(field.span=> ::core::default::Default::default()),
+            Role::Plain | Role::Child => {
+                given.push(quote!(#name: #ty));
+                quote!(#name)
+            }
+        };
+        let member = &field.member;
+        values.push(quote!(#member: #value));
+    }
+    let (name, visibility) = (&input.ident, &input.vis);
+    let (parameters, arguments, bounds) = input.generics.split_for_impl();
+    Ok(quote! {
+        impl #parameters #name #arguments #bounds {
+            /// A node that has not run yet.
+            #[allow(clippy::too_many_arguments, clippy::new_without_default)]
+            #visibility fn new(#(#given),*) -> Self {
+                Self { #(#values),* }
+            }
+        }
+    })
 }
 
 /// The methods, by these names, that visit the states and that tell whether one is generic.

@@ -7,5 +7,6 @@ pub mod call;
 pub mod class;
 pub mod list;
 pub mod map;
+pub mod number;
 pub mod string;
 pub mod variable;

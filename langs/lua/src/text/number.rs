@@ -1,6 +1,8 @@
 //! Numbers to text and back, as `tostring`, `tonumber` and the lexer do it.
 
-use super::{float, is_space};
+use super::is_space;
+pub use perigord_runtime::number::{digits, write_integer};
+use perigord_runtime::number::{scale, write_significant};
 
 /// A Lua number.
 #[derive(Clone, Copy, Debug, PartialEq)]
@@ -21,28 +23,6 @@ pub fn float_to_integer(value: f64) -> Option<i64> {
     (integer as f64 == value && integer != i64::MAX).then_some(integer)
 }
 
-/// The digits of `value` in `base`, in lower case, at the end of `buffer`.
-#[inline]
-pub fn digits(buffer: &mut [u8; 24], mut value: u64, base: u64) -> &mut [u8] {
-    let mut start = buffer.len();
-    loop {
-        start -= 1;
-        buffer[start] = b"0123456789abcdef"[(value % base) as usize];
-        value /= base;
-        if value == 0 {
-            return &mut buffer[start..];
-        }
-    }
-}
-
-/// Appends an integer in decimal.
-pub fn write_integer(output: &mut Vec<u8>, value: i64) {
-    if value < 0 {
-        output.push(b'-');
-    }
-    output.extend_from_slice(digits(&mut [0; 24], value.unsigned_abs(), 10));
-}
-
 /// Appends a float with 14 significant digits, and `.0` if it would read back as an integer.
 pub fn write_float(output: &mut Vec<u8>, value: f64) {
     let start = output.len();
@@ -57,15 +37,7 @@ pub fn write_float(output: &mut Vec<u8>, value: f64) {
 
 /// Appends a float as `%.14g` does.
 pub fn write_bare_float(output: &mut Vec<u8>, value: f64) {
-    if value.is_sign_negative() {
-        output.push(b'-');
-    }
-    let magnitude = value.abs();
-    match (float::special_name(value), float_to_integer(magnitude)) {
-        (Some(name), _) => output.extend_from_slice(name),
-        (_, Some(whole)) if magnitude < 1e14 => write_integer(output, whole),
-        _ => float::write_general(output, magnitude, 14, false),
-    }
+    write_significant(output, value, 14);
 }
 
 fn trim(mut text: &[u8]) -> &[u8] {
@@ -167,7 +139,7 @@ fn hexadecimal_float(text: &[u8]) -> Option<f64> {
             exponent += 4;
         }
     }
-    Some(float::scale(mantissa, exponent))
+    Some(scale(mantissa, exponent))
 }
 
 fn saturating_exponent(text: &[u8]) -> Option<i64> {

@@ -1,14 +1,64 @@
-//! The notations of C's `%f`, `%e`, `%g` and `%a`, for finite floats without their sign.
+//! Numbers as text, in the notations of C's `printf`.
+//!
+//! [`write_significant`] takes any float. The writers of `%f`, `%e`, `%g` and `%a` take a finite one
+//! without its sign, so that a language's `format` can put flags and padding around them.
 //!
 //! Invariant: digits are those of the exact binary value, rounded half to even. Everyday
 //! magnitudes take a short cut in 128-bit integers, and the tests compare it with `std`.
 
 use std::io::Write;
 
-use super::number::{digits, write_integer};
-
 const FRACTION_BITS: u32 = 52;
 const LEAST_EXPONENT: i64 = -1074;
+
+/// The digits of `value` in `base`, in lower case, at the end of `buffer`. The base is from 8 to 16.
+#[inline]
+pub fn digits(buffer: &mut [u8; 24], mut value: u64, base: u64) -> &mut [u8] {
+    let mut start = buffer.len();
+    loop {
+        start -= 1;
+        buffer[start] = b"0123456789abcdef"[(value % base) as usize];
+        value /= base;
+        if value == 0 {
+            return &mut buffer[start..];
+        }
+    }
+}
+
+/// Appends an integer in decimal.
+#[inline]
+pub fn write_integer(output: &mut Vec<u8>, value: i64) {
+    if value < 0 {
+        output.push(b'-');
+    }
+    output.extend_from_slice(digits(&mut [0; 24], value.unsigned_abs(), 10));
+}
+
+/// Appends a float with at most `precision` significant digits, as `%.*g` does.
+///
+/// ```
+/// let mut text = Vec::new();
+/// for number in [-0.0, 2.5, 999999.0, 1234567.0, f64::INFINITY] {
+///     perigord_runtime::number::write_significant(&mut text, number, 6);
+///     text.push(b' ');
+/// }
+/// assert_eq!(text, b"-0 2.5 999999 1.23457e+06 inf ");
+/// ```
+#[inline]
+pub fn write_significant(output: &mut Vec<u8>, value: f64, precision: usize) {
+    if value.is_sign_negative() {
+        output.push(b'-');
+    }
+    let (magnitude, whole) = (value.abs(), value.abs() as i64);
+    let is_short = |limit| whole < limit && whole as f64 == magnitude;
+    match special_name(value) {
+        Some(name) => output.extend_from_slice(name),
+        None if (10_i64.checked_pow(precision as u32)).is_some_and(is_short) => {
+            write_integer(output, whole)
+        }
+        None => write_general(output, magnitude, precision, false),
+    }
+}
 
 /// `inf` or `nan`, unless `value` is finite.
 pub fn special_name(value: f64) -> Option<&'static [u8]> {
@@ -104,8 +154,11 @@ pub fn write_fixed(output: &mut Vec<u8>, value: f64, decimals: usize, keep_point
 /// Appends the part of `%e` before the `e`, and gives the exponent.
 fn write_significand(output: &mut Vec<u8>, value: f64, decimals: usize, keep_point: bool) -> i64 {
     write!(output, "{value:.decimals$e}").expect("a vector takes any bytes");
-    let mark = memchr::memrchr(b'e', output).expect("an exponent was written");
-    let exponent = super::number::parse_in_base(&output[mark + 1..], 10);
+    let mark = output.iter().rposition(|byte| *byte == b'e');
+    let mark = mark.expect("an exponent was written");
+    let exponent = str::from_utf8(&output[mark + 1..])
+        .ok()
+        .and_then(|it| it.parse().ok());
     output.truncate(mark);
     if keep_point && decimals == 0 {
         output.push(b'.');
