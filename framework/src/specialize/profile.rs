@@ -77,6 +77,16 @@ impl BranchProfile {
         }
     }
 
+    /// Like [`BranchProfile::enter`], but the first tier leaves the path out too, and discards its code
+    /// if it is taken after all: for a long path in a common node, which few such nodes ever take.
+    #[inline(always)]
+    pub fn exclude_until_entered(&self) {
+        if !self.entered.get() {
+            deoptimize();
+            self.record();
+        }
+    }
+
     /// The first tier keeps every path, so that taking a new one does not discard its code.
     #[inline(always)]
     #[allow(unsafe_code)]

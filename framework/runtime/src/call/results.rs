@@ -117,7 +117,7 @@ impl Spread {
         let fixed = values.len() - 1;
         let last = values[fixed];
         if last.is_single() {
-            self.sees_one.enter();
+            self.sees_one.exclude_until_entered();
             return body(values);
         }
         with_values(

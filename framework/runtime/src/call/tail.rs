@@ -132,7 +132,7 @@ impl<L: Language> TailCallSite<L> {
             return self.learn(target, is_itself, callees());
         }
         if callees().is_none() {
-            self.calls_builtins.enter();
+            self.calls_builtins.exclude_until_entered();
             return TailCallWay::Call;
         }
         TailCallWay::Return

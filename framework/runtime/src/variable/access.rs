@@ -229,6 +229,7 @@ impl<V: GuestValue> Variables<V> {
     }
 
     /// The variable that a reference of this function stands for.
+    #[inline]
     pub fn variable(&self, reference: Reference) -> Variable<V> {
         match reference {
             Reference::Local(local) => self.local(local),

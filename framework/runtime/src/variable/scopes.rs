@@ -1,12 +1,13 @@
 //! Resolving names under lexical scope, in one pass over a program.
 //!
-//! Invariant: `visible` leads to the innermost binding of each name, and each binding to the one that
-//! it hides. A binding also knows its index among the captures of each open function that has
-//! captured it. So every step takes constant time, besides that for the captures which it adds.
+//! Invariant: `innermost` leads to the innermost binding of each name, and each binding to the one that
+//! it hides. A binding also knows how the innermost open function that has it refers to it. So every
+//! step takes constant time, besides that for the captures which it adds.
 
 use super::layout::{Layout, Local, LocalId, Reference};
 use hashbrown::HashMap;
 use std::hash::Hash;
+use std::iter::zip;
 
 /// A name in scope.
 #[derive(Debug)]
@@ -20,12 +21,16 @@ pub struct Binding<N, D = ()> {
     pub is_initialized: bool,
     /// What the language keeps for it.
     pub data: D,
-    /// The index in `functions` of the one that declares it.
-    function: usize,
+    /// The depth of the function that declares it.
+    depth: usize,
+    /// Its name's index in `innermost`.
+    name_index: usize,
     /// The index in `bindings` of the one that it hides.
     hidden: Option<usize>,
-    /// Its index among the captures of each function inside that one, for as far as it is captured.
-    capture_indices: Vec<u32>,
+    /// The depth of the innermost open function that has declared or captured it.
+    reach: usize,
+    /// How that function refers to it.
+    reference: Option<Reference>,
 }
 
 /// A function whose end has not been reached.
@@ -73,7 +78,9 @@ pub struct Scopes<N, D = ()> {
     functions: Vec<OpenFunction>,
     /// Those of all open blocks, in order of declaration.
     bindings: Vec<Binding<N, D>>,
-    visible: HashMap<N, usize>,
+    name_indices: HashMap<N, usize>,
+    /// For each name that has ever been bound, the index in `bindings` of its innermost binding.
+    innermost: Vec<Option<usize>>,
     /// Where the innermost block starts in `bindings`.
     block: usize,
 }
@@ -112,7 +119,8 @@ impl<N: Clone + Eq + Hash, D> Scopes<N, D> {
         Scopes {
             functions: vec![OpenFunction::default()],
             bindings: Vec::new(),
-            visible: HashMap::new(),
+            name_indices: HashMap::new(),
+            innermost: Vec::new(),
             block: 0,
         }
     }
@@ -144,8 +152,10 @@ impl<N: Clone + Eq + Hash, D> Scopes<N, D> {
         let function = self.functions.pop().expect("one is open");
         self.unbind_from(function.first_binding);
         self.block = function.outer_block;
-        for binding in function.captured_bindings {
-            self.bindings[binding].capture_indices.pop();
+        for (index, source) in zip(function.captured_bindings, &function.layout.captures) {
+            let binding = &mut self.bindings[index];
+            binding.reach -= 1;
+            binding.reference = Some(*source);
         }
         function.layout
     }
@@ -169,37 +179,39 @@ impl<N: Clone + Eq + Hash, D> Scopes<N, D> {
 
     /// The innermost binding of `name` has its first value from here on.
     pub fn initialize(&mut self, name: &N) {
-        if let Some(&index) = self.visible.get(name) {
+        if let Some(index) = self.find(name) {
             self.bindings[index].is_initialized = true;
         }
     }
 
     /// The variable that `name` reads here, or `None` if it names no local: it may be a global. Each
     /// function between its declaration and this point captures it.
+    #[inline]
     pub fn resolve(&mut self, name: &N) -> Option<Reference> {
-        self.refer_to(*self.visible.get(name)?)
+        self.refer_to(self.find(name)?)
     }
 
     /// Like [`Scopes::resolve`], for the target of an assignment.
     pub fn assign(&mut self, name: &N) -> Option<Reference> {
-        let index = *self.visible.get(name)?;
+        let index = self.find(name)?;
         self.local_of(index)?.is_assigned = true;
         self.refer_to(index)
     }
 
     /// The innermost binding of `name`. This captures nothing.
+    #[inline]
     pub fn lookup(&self, name: &N) -> Option<&Binding<N, D>> {
-        Some(&self.bindings[*self.visible.get(name)?])
+        Some(&self.bindings[self.find(name)?])
     }
 
     /// Whether the innermost block has declared `name` already.
     pub fn is_declared_in_block(&self, name: &N) -> bool {
-        (self.visible.get(name)).is_some_and(|&index| index >= self.block)
+        self.find(name).is_some_and(|index| index >= self.block)
     }
 
     /// Whether `name` is a local of the current function that has no value yet.
     pub fn is_uninitialized(&self, name: &N) -> bool {
-        (self.lookup(name)).is_some_and(|it| !it.is_initialized && it.function == self.depth())
+        (self.lookup(name)).is_some_and(|it| !it.is_initialized && it.depth == self.depth())
     }
 
     /// The current function's bindings that are in scope or hidden, in order of declaration.
@@ -252,15 +264,22 @@ impl<N: Clone + Eq + Hash, D> Scopes<N, D> {
     /// Brings `name` into scope until the end of the block: for a local of the current function, or
     /// for something that only `data` describes, such as a constant.
     pub fn bind(&mut self, name: N, local: Option<LocalId>, data: D) {
-        let hidden = self.visible.insert(name.clone(), self.bindings.len());
+        let unused = self.innermost.len();
+        let name_index = *self.name_indices.entry(name.clone()).or_insert(unused);
+        if name_index == unused {
+            self.innermost.push(None);
+        }
+        let hidden = self.innermost[name_index].replace(self.bindings.len());
         self.bindings.push(Binding {
             name,
             local,
             is_initialized: true,
             data,
-            function: self.depth(),
+            depth: self.depth(),
+            name_index,
             hidden,
-            capture_indices: Vec::new(),
+            reach: self.depth(),
+            reference: local.map(Reference::Local),
         });
     }
 
@@ -270,39 +289,44 @@ impl<N: Clone + Eq + Hash, D> Scopes<N, D> {
 
     fn local_of(&mut self, index: usize) -> Option<&mut Local> {
         let binding = &self.bindings[index];
-        let locals = &mut self.functions[binding.function].layout.locals;
+        let locals = &mut self.functions[binding.depth].layout.locals;
         Some(&mut locals[binding.local?.0 as usize])
     }
 
+    #[inline]
+    fn find(&self, name: &N) -> Option<usize> {
+        self.innermost[*self.name_indices.get(name)?]
+    }
+
+    #[inline]
     fn refer_to(&mut self, index: usize) -> Option<Reference> {
+        if self.bindings[index].reach < self.depth() {
+            self.capture(index)?;
+        }
+        self.bindings[index].reference
+    }
+
+    /// Has every open function inside a binding's own capture it.
+    fn capture(&mut self, index: usize) -> Option<()> {
+        let is_early = !self.bindings[index].is_initialized;
+        let local = self.local_of(index)?;
+        local.is_captured = true;
+        local.is_captured_early |= is_early;
         let binding = &mut self.bindings[index];
-        let id = binding.local?;
-        let (outer, inner) = self.functions.split_at_mut(binding.function + 1);
-        if !inner.is_empty() {
-            let local = &mut outer[binding.function].layout.locals[id.0 as usize];
-            local.is_captured = true;
-            local.is_captured_early |= !binding.is_initialized;
-        }
-        let mut reference = match binding.capture_indices.last() {
-            Some(&capture) => Reference::Capture(capture),
-            None => Reference::Local(id),
-        };
-        for function in &mut inner[binding.capture_indices.len()..] {
-            let capture = function.layout.captures.len() as u32;
-            function.layout.captures.push(reference);
+        for function in &mut self.functions[binding.reach + 1..] {
+            let capture = Reference::Capture(function.layout.captures.len() as u32);
+            let source = binding.reference.replace(capture)?;
+            function.layout.captures.push(source);
             function.captured_bindings.push(index);
-            binding.capture_indices.push(capture);
-            reference = Reference::Capture(capture);
+            binding.reach += 1;
         }
-        Some(reference)
+        Some(())
     }
 
     fn unbind_from(&mut self, first: usize) {
-        for binding in self.bindings.drain(first..).rev() {
-            match binding.hidden {
-                Some(hidden) => self.visible.insert(binding.name, hidden),
-                None => self.visible.remove(&binding.name),
-            };
+        for binding in self.bindings.iter().skip(first).rev() {
+            self.innermost[binding.name_index] = binding.hidden;
         }
+        self.bindings.truncate(first);
     }
 }

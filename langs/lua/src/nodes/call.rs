@@ -158,7 +158,7 @@ impl Select {
         if has_role(callee, Role::Select) {
             match selector {
                 Value::Int(position) if position > 0 => {
-                    self.selects.enter();
+                    self.selects.exclude_until_entered();
                     let rest = &values[values.len().min(position as usize - 1)..];
                     return Ok(match rest.first() {
                         _ if self.wants_all => Value::many(rest),
@@ -167,13 +167,13 @@ impl Select {
                     });
                 }
                 Value::Str(text) if text.length() == 1 && text.byte(0) == b'#' => {
-                    self.counts.enter();
+                    self.counts.exclude_until_entered();
                     return Ok(Value::Int(values.len() as i64));
                 }
                 _ => {}
             }
         }
-        self.calls.enter();
+        self.calls.exclude_until_entered();
         frame.set_site(self.site);
         let results = call_with(callee, selector, values)?;
         Ok(if self.wants_all {
@@ -227,7 +227,7 @@ impl Expr for Inherit {
         {
             return Ok(Value::Table(table));
         }
-        self.calls.enter();
+        self.calls.exclude_until_entered();
         frame.set_site(self.site);
         let results = call_with_metatable(callee, object, class)?;
         Ok(if self.wants_all {

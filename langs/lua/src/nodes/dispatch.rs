@@ -57,15 +57,15 @@ impl Dispatch {
         if results.is_single() {
             return Ok(results);
         }
-        self.adjusts_results.enter();
+        self.adjusts_results.exclude_until_entered();
         Ok(self.finish(frame, results)?.first())
     }
 
     #[inline(never)]
     fn start_object(&self, call: &[Value]) -> Res {
-        self.calls_object.enter();
+        self.calls_object.exclude_until_entered();
         let Value::Function(handler) = metamethod(call[0], Event::Call) else {
-            self.calls_chain.enter();
+            self.calls_chain.exclude_until_entered();
             return start_chain(call);
         };
         with_values(

@@ -41,7 +41,7 @@ impl TailCall {
     #[inline(always)]
     pub fn divert(&self, frame: &Frame, call: &[Value]) -> Res<Option<Value>> {
         let Value::Function(function) = call[0] else {
-            self.calls_object.enter();
+            self.calls_object.exclude_until_entered();
             return Ok(Some(Value::TailCall(resolve_callable(call)?)));
         };
         if self.site.has_admitted(function.target()) {

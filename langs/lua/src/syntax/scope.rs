@@ -138,19 +138,21 @@ impl Parser<'_> {
         }
     }
 
-    /// Ends the scope of all that was declared since `start`, and gives those locals.
-    pub fn close_block(&mut self, start: BlockStart) -> Vec<LocalId> {
+    /// Ends the scope of all that was declared since `start`. Returns whether any must be closed.
+    pub fn close_block(&mut self, start: BlockStart) -> bool {
         let scope = &mut self.scope;
         for name in scope.label_names.drain(start.labels..) {
             scope.visible_labels.remove(&name);
         }
-        let bindings = &self.names.bindings()[start.bindings..];
-        let locals: Vec<_> = bindings.iter().filter_map(|it| it.local).collect();
-        for id in &locals {
-            scope.function.locals[id.0 as usize].live.end = scope.position + 1;
+        let mut must_close = false;
+        for binding in &self.names.bindings()[start.bindings..] {
+            must_close |= binding.data.attribute == Attribute::Close;
+            if let Some(id) = binding.local {
+                scope.function.locals[id.0 as usize].live.end = scope.position + 1;
+            }
         }
         self.names.leave_block(start.names);
-        locals
+        must_close
     }
 
     /// Whether leaving the function from here must close a variable.

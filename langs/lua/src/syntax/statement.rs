@@ -12,7 +12,7 @@ impl Parser<'_> {
     pub fn block(&mut self) -> Parsed<Block> {
         let start = self.open_block();
         let mut block = self.statements(start)?;
-        block.locals = self.close_block(start);
+        block.has_variable_to_close = self.close_block(start);
         Ok(block)
     }
 
@@ -141,7 +141,7 @@ impl Parser<'_> {
         let condition_position = self.scope.next_position();
         let condition = self.expression()?;
         body.end_line = self.last_line;
-        body.locals = self.close_block(start);
+        body.has_variable_to_close = self.close_block(start);
         Ok(StatementKind::Repeat {
             body,
             condition,

@@ -134,8 +134,8 @@ pub struct Goto {
 pub struct Block {
     /// The statements, without labels and empty ones.
     pub statements: Vec<Statement>,
-    /// The locals that `statements` declare directly: no parameters or loop variables.
-    pub locals: Vec<LocalId>,
+    /// Whether one of `statements` declares a `<close>` variable.
+    pub has_variable_to_close: bool,
     /// The labels directly in this block, in source order.
     pub labels: Vec<LabelId>,
     /// The line of the block's last token, where its variables are closed.

@@ -99,10 +99,12 @@ impl Translator<'_> {
     ) -> Code {
         let count = block.statements.len() + usize::from(ending.is_some());
         let mut code = Code::new();
-        // Where in `code` each statement at this level starts.
+        // Where in `code` each statement at this level starts, if a label may need that.
         let mut offsets = Vec::new();
         for index in start..count {
-            offsets.push(code.len());
+            if !block.labels.is_empty() {
+                offsets.push(code.len());
+            }
             let Some(statement) = block.statements.get(index) else {
                 code.extend(ending.map(|ending| self.until(ending)));
                 break;
@@ -318,6 +320,11 @@ impl Translator<'_> {
                 self.new_local(local),
                 value.unwrap_or(Operand::constant(Value::Nil)),
             ));
+        }
+        if let ([local], Some([value])) = (&locals[single..], values.get(single..))
+            && !matches!(value, Expr::Function(_))
+        {
+            return assign(self.new_local(*local), self.expression(value));
         }
         let places = locals[single..]
             .iter()

@@ -4,7 +4,7 @@ use super::{Code, Translator};
 use crate::nodes::Operand;
 use crate::nodes::control::{Arm, Conditional, Sequence};
 use crate::nodes::list::Results;
-use crate::syntax::{Attribute, Block, Expr, StatementKind};
+use crate::syntax::{Block, Expr, StatementKind};
 use crate::value::Value;
 use perigord::Array;
 
@@ -43,9 +43,8 @@ impl Translator<'_> {
         depth: u32,
     ) -> Operand {
         let outer_slot = self.free_slot;
-        let closes = |local| self.syntax.local(local).attribute == Attribute::Close;
         let mut last = None;
-        if start == 0 && (!block.labels.is_empty() || block.locals.iter().copied().any(closes)) {
+        if start == 0 && (!block.labels.is_empty() || block.has_variable_to_close) {
             code.extend(self.statements(block, 0, None));
         } else {
             for index in start..block.statements.len() {
