@@ -5,6 +5,7 @@
 
 pub mod call;
 pub mod class;
+pub mod error;
 pub mod list;
 pub mod map;
 pub mod number;

@@ -166,6 +166,16 @@ pub enum TracebackEntry {
     Omitted(usize),
 }
 
+impl TracebackEntry {
+    /// The function's name and how far it had come, if this is a call of one that has a source.
+    pub fn located(&self) -> Option<(&str, &Location)> {
+        match self {
+            TracebackEntry::Call { function, location } => Some((function, location.as_ref()?)),
+            TracebackEntry::Omitted(_) => None,
+        }
+    }
+}
+
 impl std::fmt::Display for TracebackEntry {
     fn fmt(&self, formatter: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
         match self {

@@ -102,6 +102,8 @@ impl Function {
             clippy::needless_range_loop,
             clippy::redundant_closure
         )]));
+        // A closure with nothing to keep alive is passed along with `()`.
+        (self.attributes).push(parse_quote!(#[allow(clippy::unit_arg)]));
         Ok(())
     }
 

@@ -8,6 +8,7 @@ use super::layout::{Layout, Local, LocalId, Reference};
 use perigord::{Array, Frame, Gc, GuestValue, Language, Lift, Node, Stable, Trace, Unwind, lift};
 
 /// A value type that has closures, and a variant for a cell, which no guest program sees.
+/// [`has_captures!`](crate::has_captures) writes the usual implementation.
 #[lift]
 pub trait HasCaptures: GuestValue {
     /// The variant for a cell.
@@ -19,6 +20,37 @@ pub trait HasCaptures: GuestValue {
     /// What this closure has captured at `index`: see [`Variable::capture`]. `self` is argument 0 of
     /// a function that has captures.
     fn captured(self, index: usize) -> Self;
+}
+
+/// Implements [`HasCaptures`] for a value type, given its variant for a cell and the one that holds a
+/// [`Closure`](crate::call::Closure): `has_captures!(Value, Cell, Function);`.
+#[macro_export]
+macro_rules! has_captures {
+    ($value:ident, $cell:ident, $closure:ident) => {
+        #[::perigord::lift]
+        impl $crate::variable::HasCaptures for $value {
+            #[inline(always)]
+            fn from_cell(cell: ::perigord::Gc<::perigord::Stable<$value>>) -> $value {
+                $value::$cell(cell)
+            }
+
+            #[inline(always)]
+            fn to_cell(self) -> ::perigord::Gc<::perigord::Stable<$value>> {
+                match self {
+                    $value::$cell(cell) => cell,
+                    _ => unreachable!("a shared variable is in a cell"),
+                }
+            }
+
+            #[inline(always)]
+            fn captured(self, index: usize) -> $value {
+                match self {
+                    $value::$closure(closure) => closure.captures()[index],
+                    _ => unreachable!("a call passes its closure as argument 0"),
+                }
+            }
+        }
+    };
 }
 
 /// A variable that lives in a cell.

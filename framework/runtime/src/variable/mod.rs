@@ -18,12 +18,14 @@
 
 mod access;
 mod declaration;
+mod frames;
 mod global;
 mod layout;
 mod scopes;
 
 pub use access::{CellVariable, CopiedVariable, HasCaptures, Variable, Variables};
 pub use declaration::Declaration;
+pub use frames::{clear_slots, declare_parameters};
 pub use global::{Global, Globals};
 pub use layout::{Layout, Local, LocalId, Reference};
 pub use scopes::{Binding, Block, Scopes};

@@ -19,7 +19,7 @@ use perigord::{Array, Gc, GuestError, Language, Launch, Lift, Source, Stable, Tr
 use perigord::{Unwind, boundary, lift, throw};
 use perigord_runtime::call::{Closure, HasResults, HasTailCalls};
 use perigord_runtime::string::{Rope, Strings};
-use perigord_runtime::variable::{Globals, HasCaptures};
+use perigord_runtime::variable::Globals;
 use std::ffi::OsString;
 
 #[derive(Clone, Copy, Lift, Trace)]
@@ -35,26 +35,7 @@ pub enum Value {
     TailCall(Gc<Array<Value>>),
 }
 
-#[lift]
-impl HasCaptures for Value {
-    fn from_cell(cell: Gc<Stable<Value>>) -> Value {
-        Value::Cell(cell)
-    }
-
-    fn to_cell(self) -> Gc<Stable<Value>> {
-        let Value::Cell(cell) = self else {
-            unreachable!()
-        };
-        cell
-    }
-
-    fn captured(self, index: usize) -> Value {
-        let Value::Function(closure) = self else {
-            unreachable!()
-        };
-        closure.captures()[index]
-    }
-}
+perigord_runtime::has_captures!(Value, Cell, Function);
 
 #[lift]
 impl HasResults for Value {
