@@ -25,7 +25,11 @@ impl Folder {
     }
 
     pub fn command(&self, line: &str) -> Command {
-        let mut command = Command::new(env!("CARGO_BIN_EXE_perigord"));
+        self.command_of(env!("CARGO_BIN_EXE_perigord"), line)
+    }
+
+    pub fn command_of(&self, program: &str, line: &str) -> Command {
+        let mut command = Command::new(program);
         command
             .args(line.split_whitespace())
             .current_dir(self.path());
@@ -37,13 +41,7 @@ impl Folder {
     }
 
     pub fn run_on(&self, line: &str, input: &str) -> Outcome {
-        let mut command = assert_cmd::Command::from_std(self.command(line));
-        let finished = command.write_stdin(input).output().unwrap();
-        Outcome {
-            status: finished.status.code().expect("no signal ends the command"),
-            output: String::from_utf8(finished.stdout).unwrap(),
-            errors: String::from_utf8(finished.stderr).unwrap(),
-        }
+        Outcome::of(self.command(line), input)
     }
 
     pub fn json(&self, name: &str) -> serde_json::Value {
@@ -52,6 +50,16 @@ impl Folder {
 }
 
 impl Outcome {
+    pub fn of(command: Command, input: &str) -> Outcome {
+        let mut command = assert_cmd::Command::from_std(command);
+        let finished = command.write_stdin(input).output().unwrap();
+        Outcome {
+            status: finished.status.code().expect("no signal ends the command"),
+            output: String::from_utf8(finished.stdout).unwrap(),
+            errors: String::from_utf8(finished.stderr).unwrap(),
+        }
+    }
+
     /// An empty `message` stands for no message at all.
     #[track_caller]
     pub fn is(&self, status: i32, output: &str, message: &str) -> &Outcome {

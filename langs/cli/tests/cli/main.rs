@@ -4,6 +4,7 @@ mod answers;
 mod child;
 mod folder;
 mod input;
+mod lox;
 mod lua;
 mod memory;
 mod out_of_memory;

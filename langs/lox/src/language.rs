@@ -1,0 +1,83 @@
+//! What Perigord needs to know of Lox, and how its programs start and fail.
+
+use crate::nodes::calls::Body;
+use crate::syntax::{self, Input, tree::SCRIPT};
+use crate::{builder, value::Value};
+use perigord::{ExitStatuses, GuestError, Language, Launch, Source, Trace, Unwind};
+use perigord::{shape::ObjectModel, throw};
+use perigord_runtime::string::{Str, Strings, Text};
+use perigord_runtime::{class::Classes, variable::Globals};
+
+/// The language. Each engine has one, which [`Launch::create`] makes.
+#[derive(Default, Trace)]
+pub struct Lox {
+    pub(crate) strings: Strings,
+    pub(crate) globals: Globals<Value>,
+    pub(crate) classes: Classes<Lox>,
+}
+
+// SAFETY: only the builder keeps references in a `Vec`, and it never polls. The API hands out none.
+#[allow(unsafe_code)]
+unsafe impl Language for Lox {
+    type Value = Value;
+    type Error = GuestError;
+    type Root = Body;
+
+    fn report(&self, error: GuestError) -> GuestError {
+        error
+    }
+
+    fn stack_overflow(&self, _in_handler: bool) -> Unwind {
+        throw::<Lox>(GuestError::traced_from_caller::<Lox>("Stack overflow."))
+    }
+
+    fn out_of_memory(&self) -> Unwind {
+        throw::<Lox>(GuestError::traced::<Lox>("Out of memory.", None))
+    }
+}
+
+impl ObjectModel for Lox {
+    type Key = Text;
+    type Value = Value;
+    /// The name of the class.
+    type Class = Str;
+}
+
+impl Launch for Lox {
+    const NAME: &'static str = "lox";
+    const EXTENSIONS: &'static [&'static str] = &["lox"];
+    const EXIT_STATUSES: ExitStatuses = ExitStatuses::SYSEXITS;
+    const TAKES_ARGUMENTS: bool = false;
+
+    fn create() -> Lox {
+        let lox = Lox::default();
+        (lox.globals.global(lox.strings.intern("clock"))).define(builder::clock());
+        lox
+    }
+
+    fn run_program(&self, source: &Source, _: &[std::ffi::OsString]) -> Result<(), Unwind> {
+        run(&source.without_bom(), Input::Program)
+    }
+
+    fn is_incomplete(input: &str) -> bool {
+        syntax::is_incomplete(input)
+    }
+
+    fn run_interactive(&self, source: &Source) -> Result<(), Unwind> {
+        run(&source.without_bom(), Input::Entry)
+    }
+
+    fn format_error(error: &GuestError) -> Option<String> {
+        let calls = error.traceback.iter().map(|entry| match entry.located() {
+            Some((SCRIPT, at)) => format!("[line {}] in script\n", at.end_line()),
+            Some((function, at)) => format!("[line {}] in {function}()\n", at.end_line()),
+            None => format!("{entry}\n"),
+        });
+        Some(format!("{}\n{}", error.message, String::from_iter(calls)))
+    }
+}
+
+fn run(source: &Source, input: Input) -> Result<(), Unwind> {
+    let script = builder::script(source, syntax::parse(source, input).map_err(throw::<Lox>)?);
+    script.call(&[Value::Nil, Value::Nil]).map(drop)
+}
