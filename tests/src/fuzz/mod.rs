@@ -26,6 +26,8 @@ pub enum Language {
     Sl,
     /// Lua
     Lua,
+    /// Lox
+    Lox,
 }
 
 impl Language {
@@ -34,6 +36,7 @@ impl Language {
         match self {
             Language::Sl => "sl",
             Language::Lua => "lua",
+            Language::Lox => "lox",
         }
     }
 
@@ -41,6 +44,7 @@ impl Language {
     pub fn grammar(self) -> Grammar {
         Grammar::parse(match self {
             Language::Sl => include_str!("../../grammars/sl.grammar"),
+            Language::Lox => include_str!("../../grammars/lox.grammar"),
             Language::Lua => concat!(
                 include_str!("../../grammars/lua.grammar"),
                 include_str!("../../grammars/lua_memory.grammar")

@@ -2,6 +2,7 @@
 
 use super::Language;
 use perigord::{CapturedOutput, Engine, Error, Launch, Source};
+use perigord_lox::Lox;
 use perigord_lua::LuaLanguage;
 use perigord_osr::{EventKind, IrOnly, Jit};
 use perigord_sl::Sl;
@@ -73,6 +74,7 @@ impl Mode {
         match language {
             Language::Sl => self.run_in::<Sl>(text, seed, jit),
             Language::Lua => self.run_in::<LuaLanguage>(text, seed, jit),
+            Language::Lox => self.run_in::<Lox>(text, seed, jit),
         }
     }
 
@@ -129,7 +131,13 @@ impl Mode {
         let outcome = engine.enter(|language| language.run_program(&source, &[]));
         let mut transcript = output.take_text();
         if let Err(error) = &outcome {
-            transcript += &format!("{ERROR_MARK}{error}");
+            // A language's own format may show the traceback, which must not differ either.
+            let formatted = match error {
+                Error::Guest(error) => L::format_error(error),
+                Error::Terminated(_) => None,
+            };
+            transcript += ERROR_MARK;
+            transcript += &formatted.unwrap_or_else(|| error.to_string());
         }
         let count = |key| engine.statistic(key) as u64;
         Run {

@@ -59,6 +59,11 @@ fn generated_lua_agrees_in_every_mode() {
 }
 
 #[test]
+fn generated_lox_agrees_in_every_mode() {
+    modes_agree(Language::Lox, 110);
+}
+
+#[test]
 fn a_difference_is_found_and_shrunk() {
     use perigord_tests::fuzz::{Grammar, Sort};
     let grammar = Grammar::parse(
