@@ -36,7 +36,7 @@ pub(crate) fn live_in<C: Content>(
     }
     let (content, word) = (read(register)?, |other| read(other)?.as_word());
     Some(match method.role_of(register) {
-        Some(Role::Payload { reference_tags }) => match word(register - 1) {
+        Some(Role::Payload { reference_tags, .. }) => match word(register - 1) {
             Some(tag) if reference_tags >> (tag & 63) & 1 == 0 => return None,
             _ => Live::Word(content),
         },

@@ -1,9 +1,12 @@
 //! `derive(Lift)`: a type's description, and its conversions to and from registers.
 
+use crate::derived_equality::derives_equality;
 use proc_macro2::TokenStream;
-use quote::{format_ident, quote};
+use quote::{format_ident, quote, quote_spanned};
 use syn::ext::IdentExt;
-use syn::{Data, DataEnum, DeriveInput, Error, Fields, Ident, Member, Result, parse_quote};
+use syn::{
+    Data, DataEnum, DeriveInput, Error, Fields, Ident, Member, Result, Variant, parse_quote,
+};
 
 pub fn derive(input: TokenStream) -> TokenStream {
     syn::parse2(input)
@@ -45,9 +48,9 @@ fn expand(mut input: DeriveInput) -> Result<TokenStream> {
     let (items, extras) = match &input.data {
         Data::Enum(data) => (
             enumeration(data, representation.as_ref())?,
-            enum_extras(&input, data, representation.as_ref()),
+            guest_value(&input, data, representation.as_ref()),
         ),
-        Data::Struct(data) => (structure(&data.fields), structure_extras(&input)),
+        Data::Struct(data) => (structure(&data.fields), TokenStream::new()),
         Data::Union(_) => unreachable!("refused above"),
     };
     let Items {
@@ -56,13 +59,14 @@ fn expand(mut input: DeriveInput) -> Result<TokenStream> {
         flatten,
         unflatten,
     } = items;
+    let equality = derives_equality(&input).then(|| quote!(.compared_by_parts()));
     let name = &input.ident;
     let (generics, arguments, bounds) = input.generics.split_for_impl();
     Ok(quote! {
         #[automatically_derived]
         #[allow(unused, clippy::all)]
         unsafe impl #generics ::perigord::Lift for #name #arguments #bounds {
-            const TYPE: &'static ::perigord::lifted::Type = &::perigord::lifted::Type::of::<Self>(#shape);
+            const TYPE: &'static ::perigord::lifted::Type = &::perigord::lifted::Type::of::<Self>(#shape) #equality;
             const WORDS: usize = #words;
 
             #[inline]
@@ -136,15 +140,6 @@ fn structure(fields: &Fields) -> Items {
     }
 }
 
-fn structure_extras(input: &DeriveInput) -> TokenStream {
-    let name = &input.ident;
-    let (generics, arguments, bounds) = input.generics.split_for_impl();
-    quote! {
-        #[automatically_derived]
-        impl #generics ::perigord::lifted::shadow::Structure for #name #arguments #bounds {}
-    }
-}
-
 fn is_fieldless(data: &DataEnum) -> bool {
     data.variants
         .iter()
@@ -213,39 +208,41 @@ fn enumeration(data: &DataEnum, representation: Option<&Ident>) -> Result<Items>
     })
 }
 
-/// `==` for a field-less enum, and `GuestValue` for one that has the form of a guest value.
-fn enum_extras(
+/// `GuestValue`, for an enum that has the form of one. A field that does not fit is an error there.
+fn guest_value(
     input: &DeriveInput,
     data: &DataEnum,
     representation: Option<&Ident>,
 ) -> TokenStream {
     let name = &input.ident;
-    let (generics, arguments, bounds) = input.generics.split_for_impl();
     if is_fieldless(data) {
-        return quote! {
-            #[automatically_derived]
-            impl #generics ::perigord::lifted::operators::Equal for #name #arguments #bounds {
-                #[inline(always)]
-                fn eq(self, other: Self) -> bool {
-                    self as i64 == other as i64
-                }
-            }
-        };
+        return TokenStream::new();
     }
     let first = &data.variants[0];
     let is_guest_value = representation.is_some_and(|integer| integer == "u64")
         && input.generics.params.is_empty()
-        && matches!(first.fields, Fields::Unit)
-        && data
-            .variants
-            .iter()
-            .all(|variant| variant.fields.len() <= 1);
+        && matches!(first.fields, Fields::Unit);
     if !is_guest_value {
         return TokenStream::new();
     }
-    let zero = &first.ident;
-    // The unused lifetime keeps rustc from insisting on the bound: other enums may have this form.
+    let (zero, lifted) = (&first.ident, quote!(::perigord::lifted));
+    // The unused lifetimes keep rustc from insisting on the bounds: other enums may have this form.
+    let crowded = data.variants.iter().filter(|it| it.fields.len() > 1);
+    let single_fields: Vec<_> = crowded
+        .map(|variant| {
+            let types = variant.fields.iter().map(|field| &field.ty);
+            quote_spanned!(variant.ident.span()=> for<'any> (#(#types),*): ::perigord::lifted::SingleField)
+        })
+        .collect();
+    let checks = single_fields.is_empty().then(|| {
+        let is_other = quote!(!#lifted::Candidate::<#name>::IS_GUEST_VALUE);
+        let variants = data.variants.iter().enumerate();
+        let checks = variants.filter_map(|(index, it)| payload_check(index, it, &is_other));
+        quote!(const _: () = { #[allow(unused_imports)] use #lifted::OtherEnum as _; #(#checks)* };)
+    });
     quote! {
+        #checks
+
         #[automatically_derived]
         unsafe impl ::perigord::heap::Zeroable for #name {}
 
@@ -253,8 +250,32 @@ fn enum_extras(
         unsafe impl ::perigord::GuestValue for #name
         where
             for<'any> #name: ::core::marker::Copy + ::perigord::Trace,
+            #(#single_fields,)*
         {
             const ZERO: Self = Self::#zero;
         }
     }
+}
+
+/// A constant that fails to evaluate, at the variant, if that does not fit in a guest value.
+fn payload_check(index: usize, variant: &Variant, is_other: &TokenStream) -> Option<TokenStream> {
+    const MOST_VARIANTS: usize = 63;
+    let name = &variant.ident;
+    let (fits, problem) = match variant.fields.iter().next() {
+        _ if index == MOST_VARIANTS => (
+            quote!(false),
+            format!("a guest value has at most {MOST_VARIANTS} variants"),
+        ),
+        Some(syn::Field { ty, .. }) => (
+            quote!(::perigord::lifted::is_word(<#ty as ::perigord::Lift>::TYPE)),
+            format!(
+                "the field of `{name}` does not fit in a guest value, which holds one 64-bit integer, `Float` or \
+                 thin pointer: write `Float` for `f64`, two variants for a `bool`, and a `Gc` for anything larger"
+            ),
+        ),
+        None => return None,
+    };
+    let message = format!("{problem}. If this enum is no guest value, give it `#[repr(u8)]`");
+    let failure = quote_spanned!(name.span()=> ::core::panic!(#message));
+    Some(quote!(const _: () = if !(#is_other || #fits) { #failure };))
 }

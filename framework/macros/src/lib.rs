@@ -1,6 +1,7 @@
 //! The attribute and derive macros of Perigord.
 
 mod derive_lift;
+mod derived_equality;
 mod lift;
 mod node;
 mod specialize;
@@ -14,9 +15,9 @@ pub fn derive_trace(input: proc_macro::TokenStream) -> proc_macro::TokenStream {
 
 /// Compiles a function, `impl` or trait both to native code and to IR for the partial evaluator.
 ///
-/// The bodies must be in a subset of Rust: `Copy` values and shared references, no `&mut` and no
-/// iterators, and calls only of lifted and `#[boundary]` functions and of the usual methods of
-/// numbers, options and slices. `+`, `-` and `*` wrap. `#[explode]` on a loop unrolls it for as long
+/// The bodies must be in a subset of Rust: `Copy` values and shared references, no `&mut`, and
+/// calls only of lifted and `#[boundary]` functions and of the usual methods of numbers, options,
+/// slices and iterators. `+`, `-` and `*` wrap. `#[explode]` on a loop unrolls it for as long
 /// as its test is constant. Every `impl` of a lifted trait needs the attribute too.
 ///
 /// An error about a method `f__lift_or_boundary`, or that a function `f` is not a crate or module,

@@ -11,7 +11,7 @@ pub use builder::{EngineBuilder, IntoCompiler};
 pub use context::{compiler, language, seed};
 pub use interrupt::InterruptHandle;
 pub use polling::{check_limits, poll, poll_for_collection};
-pub use unwind::{catch, is_terminating, terminate, throw};
+pub use unwind::{catch, catch_and_drop, is_terminating, terminate, throw};
 
 pub(crate) use context::{Context, context};
 pub(crate) use polling::{overflow_stack, poll_at_entry, poll_in_loop};

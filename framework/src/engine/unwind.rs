@@ -5,9 +5,13 @@ use crate::guest::error::Termination;
 use crate::guest::language::Language;
 use crate::guest::value::Unwind;
 use crate::heap::{Gc, HeapState};
+use crate::lifted::Lift;
+use perigord_macros::boundary;
 
 /// Starts to unwind with a guest error: return the result as an `Err`. Every caller passes it on
 /// until one calls [`catch`]. Code that cleans up on the way catches first, and throws again.
+///
+/// Lifted code may call this if the error derives `Lift`.
 ///
 /// ```
 /// # mod calc { include!(concat!(env!("CARGO_MANIFEST_DIR"), "/doc/calc.rs")); }
@@ -27,6 +31,9 @@ pub fn throw<L: Language>(error: L::Error) -> Unwind {
 
 /// Takes the error that a call has just failed with. A termination cannot be caught: the result is
 /// then an `Err`, to be passed on.
+///
+/// Lifted code may call this if the error derives `Lift`, or if it is dropped on the spot: by
+/// `catch::<L>()?;`, `is_ok` or `is_err`.
 pub fn catch<L: Language>() -> Result<L::Error, Unwind> {
     HeapState::open();
     let pending = context().instance().error.get().take();
@@ -35,6 +42,34 @@ pub fn catch<L: Language>() -> Result<L::Error, Unwind> {
         Some(error) if !is_terminating() => Ok((*error).clone()),
         _ => Err(Unwind),
     }
+}
+
+// Lifted code finds a function through the type of its name. These two cannot simply be marked,
+// because plain Rust calls them for any type of error.
+#[doc(hidden)]
+#[allow(non_camel_case_types)]
+pub type throw = throw_lifted;
+
+#[doc(hidden)]
+#[allow(non_camel_case_types)]
+pub type catch = catch_lifted;
+
+#[doc(hidden)]
+#[boundary(writes)]
+pub fn throw_lifted<L: Language<Error: Lift>>(error: L::Error) -> Unwind {
+    throw::<L>(error)
+}
+
+#[doc(hidden)]
+#[boundary(writes)]
+pub fn catch_lifted<L: Language<Error: Lift>>() -> Result<L::Error, Unwind> {
+    catch::<L>()
+}
+
+/// What `#[lift]` makes of a [`catch`] whose error is not looked at.
+#[boundary(writes)]
+pub fn catch_and_drop<L: Language>() -> Result<(), Unwind> {
+    catch::<L>().map(drop)
 }
 
 /// Starts to end the run: return the result as an `Err`. No guest code runs from here on, since
@@ -48,6 +83,7 @@ pub fn terminate(reason: Termination) -> Unwind {
 }
 
 /// Whether the run is being terminated.
+#[boundary(allocates)]
 #[inline]
 pub fn is_terminating() -> bool {
     context().termination.get().is_some()

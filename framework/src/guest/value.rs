@@ -17,6 +17,8 @@ pub struct Float(u64);
 
 #[lift]
 impl Float {
+    pub(crate) const ZERO: Float = Float(0);
+
     /// Wraps a number.
     #[inline(always)]
     pub fn new(number: f64) -> Float {
@@ -40,6 +42,13 @@ impl From<f64> for Float {
     #[inline(always)]
     fn from(number: f64) -> Float {
         Float::new(number)
+    }
+}
+
+impl From<Float> for f64 {
+    #[inline(always)]
+    fn from(number: Float) -> f64 {
+        number.get()
     }
 }
 
@@ -67,10 +76,15 @@ pub struct Unwind;
 /// `Copy`, whose first variant has no fields, and whose others have at most one.
 ///
 /// Each field must be one word: an `i64`, a `u64`, a `usize`, a [`Float`], a `Gc` or a `&'static` of
-/// a sized type, or a struct around one of these. There may be up to 63 variants.
+/// a sized type, or a struct around one of these. There may be up to 63 variants. The derive checks
+/// that, so an enum of this form that is no guest value needs another `repr`.
 ///
 /// # Safety
 /// The type must be such an enum.
+#[diagnostic::on_unimplemented(
+    message = "`{Self}` cannot be the value type of a language",
+    note = "that is a `#[repr(u64)]` enum that derives `Clone`, `Copy`, `Lift` and `Trace`, whose first variant has no fields"
+)]
 pub unsafe trait GuestValue: Lift + Copy + Trace + Zeroable + 'static {
     /// The first variant, which fresh frames and zeroed arrays hold.
     const ZERO: Self;
@@ -183,7 +197,8 @@ pub(crate) const fn reference_tags_of(of: &'static Type) -> Option<u64> {
     }
 }
 
-const fn is_word(of: &Type) -> bool {
+/// Whether a field of this type fits in a guest value.
+pub const fn is_word(of: &Type) -> bool {
     match of.shape {
         Shape::Integer { .. } | Shape::Pointer { .. } => of.size == 8,
         Shape::Record([only]) => is_word(only.of),
@@ -191,15 +206,35 @@ const fn is_word(of: &Type) -> bool {
     }
 }
 
-/// Whether a payload is a `Gc`. Refuses one that is not a single integer or pointer word.
+/// Whether a payload is a `Gc`.
 const fn is_reference(of: &Type) -> bool {
+    assert!(is_word(of), "a guest value's payload is one word");
     match of.shape {
-        Shape::Integer { .. } if of.size == 8 => false,
-        Shape::Pointer { sort, .. } if of.size == 8 => matches!(sort, PointerSort::Gc),
+        Shape::Pointer { sort, .. } => matches!(sort, PointerSort::Gc),
         Shape::Record([only]) => is_reference(only.of),
-        _ => panic!(
-            "a guest value's payload is one integer or pointer word: write `Float` for `f64`, and \
-             two variants for a `bool`"
-        ),
+        _ => false,
     }
 }
+
+/// Tells the derive whether `T` is `Copy` and traced, as a guest value is.
+pub struct Candidate<T>(std::marker::PhantomData<T>);
+
+impl<T: Copy + Trace> Candidate<T> {
+    /// It is.
+    pub const IS_GUEST_VALUE: bool = true;
+}
+
+/// What [`Candidate::IS_GUEST_VALUE`] falls back on.
+pub trait OtherEnum {
+    /// It is not.
+    const IS_GUEST_VALUE: bool = false;
+}
+
+impl<T> OtherEnum for Candidate<T> {}
+
+/// Never implemented. An enum with a variant that has several fields needs it to be a guest value.
+#[diagnostic::on_unimplemented(
+    message = "a variant of a guest value has at most one field, and not `{Self}`",
+    note = "put the fields in a struct, and that in a `Gc`"
+)]
+pub trait SingleField {}

@@ -6,7 +6,7 @@
 
 use super::route::{Dereference, EndsAt, Exactly, Reaches, Route, Step};
 use super::target::conjure;
-use super::{Lift, Target, Type};
+use super::{EnumLayout, Lift, Shape, Target, Type};
 use crate::boundary;
 use std::marker::PhantomData;
 use std::mem::MaybeUninit;
@@ -87,6 +87,35 @@ pub struct Unaligned<T>(pub T);
 #[boundary(pure)]
 fn content<T>(option: &Option<T>) -> Option<&T> {
     option.as_ref()
+}
+
+/// `==` for types that the builder cannot compare by itself.
+#[boundary(writes)]
+fn equal<A: Lift + PartialEq<B>, B: Lift>(left: A, right: B) -> bool {
+    left == right
+}
+
+#[boundary(writes)]
+fn unequal<A: Lift + PartialEq<B>, B: Lift>(left: A, right: B) -> bool {
+    left != right
+}
+
+/// What a twin holds while it loops over a sequence.
+pub trait View {
+    /// What the sequence is made of.
+    type Element;
+    /// What the loop gets of each element.
+    type Item;
+}
+
+impl<'a, T> View for &'a [T] {
+    type Element = T;
+    type Item = &'a T;
+}
+
+impl<T> View for (&[T],) {
+    type Element = T;
+    type Item = T;
 }
 
 impl Facts {
@@ -200,6 +229,56 @@ impl Facts {
     {
         self.push_route(F::ROUTE);
         self.size(size_of::<T>());
+    }
+
+    /// Adds the stride of a sequence, and the type of its items.
+    pub fn item<V: View<Item: Lift>>(&mut self, _: Slot<V>) {
+        self.size(size_of::<V::Element>());
+        self.push_type(V::Item::TYPE);
+    }
+
+    /// Adds the function that compares an `A` with a `B`, and the type that both refer to or `()`.
+    pub fn equality<A: Lift + PartialEq<B>, B: Lift, Behind: Lift>(
+        &mut self,
+        _: Slot<(A, B, Behind)>,
+    ) {
+        self.push_target(equal::target::<A, B>);
+        self.push_type(Behind::TYPE);
+    }
+
+    /// As [`Facts::equality`], for `!=`.
+    pub fn inequality<A: Lift + PartialEq<B>, B: Lift, Behind: Lift>(
+        &mut self,
+        _: Slot<(A, B, Behind)>,
+    ) {
+        self.push_target(unequal::target::<A, B>);
+        self.push_type(Behind::TYPE);
+    }
+
+    /// Adds the name of the variant whose pattern `P` tests for. For a struct, the name is empty.
+    pub fn variant<T: Lift, P: Copy + Fn(*const T) -> bool>(&mut self, _: Slot<(T, P)>) {
+        let mut room = MaybeUninit::<T>::zeroed();
+        self.push_variant(T::TYPE, room.as_mut_ptr().cast(), &|value| {
+            conjure::<P>()(value.cast())
+        });
+    }
+
+    /// Writes each tag to `room`, which suits the type, until the test holds. That reads only the tag.
+    #[inline(never)]
+    fn push_variant(&mut self, of: &Type, room: *mut u8, is_meant: &dyn Fn(*const u8) -> bool) {
+        let Shape::Enum {
+            variants,
+            layout: EnumLayout::Tagged(bytes),
+        } = of.shape
+        else {
+            return self.text("");
+        };
+        let found = variants.iter().find(|variant| {
+            // SAFETY: such an enum starts with a tag of this many bytes.
+            unsafe { room.copy_from(variant.tag.to_le_bytes().as_ptr(), bytes) };
+            is_meant(room)
+        });
+        self.text(found.map_or("", |variant| variant.name));
     }
 
     /// Adds the route to a struct, and the offset of the field that `P` projects.

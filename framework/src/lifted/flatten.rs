@@ -8,6 +8,7 @@ use super::Width;
 use super::types::*;
 use crate::Gc;
 use std::cell::Cell;
+use std::cmp::Ordering;
 use std::mem::offset_of;
 
 macro_rules! scalar {
@@ -101,7 +102,7 @@ macro_rules! tuples {
                 name: stringify!($index),
                 offset: offset_of!(Self, $index),
                 of: $name::TYPE,
-            }),*] }));
+            }),*] })).compared_by_parts();
             const WORDS: usize = 0 $(+ $name::WORDS)*;
 
             #[inline(always)]
@@ -222,7 +223,8 @@ unsafe impl<T: Lift> Lift for Option<T> {
         },
         // SAFETY: the builder passes room for an `Option<T>`.
         layout: EnumLayout::Optional(|place| unsafe { place.cast::<Self>().write(None) }),
-    });
+    })
+    .compared_by_parts();
     const WORDS: usize = 1 + T::WORDS;
 
     #[inline(always)]
@@ -267,7 +269,8 @@ unsafe impl<T: Lift, E: Lift> Lift for Result<T, E> {
             ]
         },
         layout: EnumLayout::Private,
-    });
+    })
+    .compared_by_parts();
     const WORDS: usize = 1 + larger(T::WORDS, E::WORDS);
 
     #[inline(always)]
@@ -319,16 +322,62 @@ unsafe impl<T: Lift> Lift for Cell<T> {
     }
 }
 
-// SAFETY: it has no bytes and no registers.
-unsafe impl<T: ?Sized> Lift for std::marker::PhantomData<T> {
-    const TYPE: &'static Type = &Type::of::<Self>(Shape::Record(&[]));
-    const WORDS: usize = 0;
+macro_rules! without_registers {
+    ($([$($generics:tt)*] $type:ty = $value:expr;)*) => {$(
+        // SAFETY: it has no registers, because all its values are alike.
+        unsafe impl<$($generics)*> Lift for $type {
+            const TYPE: &'static Type = &Type::of::<Self>(Shape::Record(&[])).compared_by_parts();
+            const WORDS: usize = 0;
+
+            #[inline(always)]
+            unsafe fn flatten(self, _: *mut u64) {}
+
+            #[inline(always)]
+            unsafe fn unflatten(_: *const u64) -> Self {
+                $value
+            }
+        }
+    )*};
+}
+
+without_registers! {
+    [T: ?Sized] std::marker::PhantomData<T> = Self;
+    [] std::num::TryFromIntError = u8::try_from(u16::MAX).unwrap_err();
+    [] std::char::CharTryFromError = char::try_from(u32::MAX).unwrap_err();
+    [] std::char::TryFromCharError = u8::try_from(char::MAX).unwrap_err();
+    [] std::convert::Infallible = unreachable!("there is no such value");
+}
+
+const fn ordering(name: &'static str, value: Ordering) -> Variant {
+    Variant {
+        name,
+        tag: value as i64,
+        members: &[],
+    }
+}
+
+// SAFETY: it is its discriminant, in a byte.
+unsafe impl Lift for Ordering {
+    const TYPE: &'static Type = &Type::of::<Self>(Shape::Enum {
+        variants: &[
+            ordering("Less", Ordering::Less),
+            ordering("Equal", Ordering::Equal),
+            ordering("Greater", Ordering::Greater),
+        ],
+        layout: EnumLayout::Discriminant,
+    })
+    .compared_by_parts();
+    const WORDS: usize = 1;
 
     #[inline(always)]
-    unsafe fn flatten(self, _: *mut u64) {}
+    unsafe fn flatten(self, words: *mut u64) {
+        // SAFETY: the caller's promise.
+        unsafe { *words = self as i64 as u64 }
+    }
 
     #[inline(always)]
-    unsafe fn unflatten(_: *const u64) -> Self {
-        Self
+    unsafe fn unflatten(words: *const u64) -> Self {
+        // SAFETY: the caller's promise.
+        (unsafe { *words } as i64).cmp(&0)
     }
 }

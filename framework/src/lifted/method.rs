@@ -340,6 +340,8 @@ pub enum Role {
     Payload {
         /// A bit for each tag whose payload is a reference.
         reference_tags: u64,
+        /// A bit for each tag whose payload is a `&'static` or a raw pointer.
+        address_tags: u64,
     },
     /// A raw pointer of this type, or a slice whose length is in the register after.
     Pointer(&'static Type),

@@ -1,89 +1,152 @@
-//! The operators of lifted code, as both halves call them.
+//! The operators of lifted code that Rust's own would not do for, as both halves call them.
 //!
 //! Invariant: they mean the same in every build profile. Arithmetic wraps and shift counts are
 //! masked. They exist only for types whose operators the builder knows, never a user's overloads.
+#![allow(missing_docs)]
 
-use crate::Gc;
+/// A number, a `bool` or a `char`.
+pub trait Primitive: Copy {}
 
-/// An operand of `+`, `-`, `*`, `/`, `%` and the comparisons.
+/// A primitive `T`, or a reference to one.
 #[diagnostic::on_unimplemented(
-    message = "lifted code has no arithmetic on `{Self}`",
-    note = "operators work on integers and `f64`: dereference with `*`, or call a method"
+    message = "lifted code has no such operator on `{Self}`",
+    note = "operators work on primitives and references to them: call a method instead"
 )]
-#[allow(missing_docs)]
-pub trait Arithmetic: Copy {
-    fn add(self, other: Self) -> Self;
-    fn sub(self, other: Self) -> Self;
-    fn mul(self, other: Self) -> Self;
-    fn neg(self) -> Self;
+pub trait Operand<T> {
+    fn value(self) -> T;
 }
 
-/// An operand of `<<` and `>>`.
+#[diagnostic::do_not_recommend]
+impl<T: Primitive> Operand<T> for T {
+    #[inline(always)]
+    fn value(self) -> T {
+        self
+    }
+}
+
+#[diagnostic::do_not_recommend]
+impl<T: Primitive> Operand<T> for &T {
+    #[inline(always)]
+    fn value(self) -> T {
+        *self
+    }
+}
+
+/// Two operands of one primitive type `T`. A wrong pair is one error, and not one for each side.
+#[diagnostic::on_unimplemented(
+    message = "lifted code has no such operator on the operands `{Self}`",
+    note = "operators work on two primitives of one type, and references to them: convert with `as`, or call a method"
+)]
+pub trait Operands<T> {
+    fn values(self) -> (T, T);
+}
+
+#[diagnostic::do_not_recommend]
+impl<T, L: Operand<T>, R: Operand<T>> Operands<T> for (L, R) {
+    #[inline(always)]
+    fn values(self) -> (T, T) {
+        (self.0.value(), self.1.value())
+    }
+}
+
+#[diagnostic::on_unimplemented(
+    message = "lifted code has no arithmetic on `{Self}`",
+    note = "it works on integers and `f64`: convert with `as`"
+)]
+pub trait Arithmetic: Primitive {
+    fn plus(self, other: Self) -> Self;
+    fn minus(self, other: Self) -> Self;
+    fn times(self, other: Self) -> Self;
+    fn negated(self) -> Self;
+}
+
 #[diagnostic::on_unimplemented(
     message = "lifted code needs an integer here, and `{Self}` is none",
     note = "shifts and ranges work on integers: convert with `as`"
 )]
-#[allow(missing_docs)]
-pub trait Shift: Copy {
-    fn count(self) -> u32;
-    fn shl(self, count: impl Shift) -> Self;
-    fn shr(self, count: impl Shift) -> Self;
+pub trait Bits: Arithmetic {
+    /// Extended as its type says.
+    fn to_word(self) -> u64;
+    fn from_word(word: u64) -> Self;
+    fn shifted_left(self, count: u32) -> Self;
+    fn shifted_right(self, count: u32) -> Self;
 }
 
-/// An operand of `==` and `!=`.
-#[diagnostic::on_unimplemented(
-    message = "lifted code cannot compare `{Self}` with `==`",
-    note = "`==` works on primitives, `Gc`, raw pointers, field-less enums that derive `Lift`, and \
-            options of these: dereference with `*`, or use `matches!`"
-)]
-#[allow(missing_docs)]
-pub trait Equal: Sized {
-    fn eq(self, other: Self) -> bool;
+macro_rules! arithmetic {
+    ($($name:ident: $method:ident),*) => {$(
+        #[inline(always)]
+        pub fn $name<T: Arithmetic, L, R>(left: L, right: R) -> T
+        where
+            (L, R): Operands<T>,
+        {
+            let (left, right) = (left, right).values();
+            left.$method(right)
+        }
+    )*};
+}
 
-    #[inline(always)]
-    fn ne(self, other: Self) -> bool {
-        !self.eq(other)
-    }
+arithmetic!(add: plus, sub: minus, mul: times);
+
+#[inline(always)]
+pub fn neg<T: Arithmetic>(operand: impl Operand<T>) -> T {
+    operand.value().negated()
+}
+
+#[inline(always)]
+pub fn shl<T: Bits, C: Bits>(operand: impl Operand<T>, count: impl Operand<C>) -> T {
+    operand.value().shifted_left(count.value().to_word() as u32)
+}
+
+#[inline(always)]
+pub fn shr<T: Bits, C: Bits>(operand: impl Operand<T>, count: impl Operand<C>) -> T {
+    (operand.value()).shifted_right(count.value().to_word() as u32)
 }
 
 macro_rules! integers {
     ($($type:ty),*) => {$(
+        impl Primitive for $type {}
+
         impl Arithmetic for $type {
             #[inline(always)]
-            fn add(self, other: Self) -> Self {
+            fn plus(self, other: Self) -> Self {
                 self.wrapping_add(other)
             }
 
             #[inline(always)]
-            fn sub(self, other: Self) -> Self {
+            fn minus(self, other: Self) -> Self {
                 self.wrapping_sub(other)
             }
 
             #[inline(always)]
-            fn mul(self, other: Self) -> Self {
+            fn times(self, other: Self) -> Self {
                 self.wrapping_mul(other)
             }
 
             #[inline(always)]
-            fn neg(self) -> Self {
+            fn negated(self) -> Self {
                 self.wrapping_neg()
             }
         }
 
-        impl Shift for $type {
+        impl Bits for $type {
             #[inline(always)]
-            fn count(self) -> u32 {
-                self as u32
+            fn to_word(self) -> u64 {
+                self as u64
             }
 
             #[inline(always)]
-            fn shl(self, count: impl Shift) -> Self {
-                self.wrapping_shl(count.count())
+            fn from_word(word: u64) -> Self {
+                word as Self
             }
 
             #[inline(always)]
-            fn shr(self, count: impl Shift) -> Self {
-                self.wrapping_shr(count.count())
+            fn shifted_left(self, count: u32) -> Self {
+                self.wrapping_shl(count)
+            }
+
+            #[inline(always)]
+            fn shifted_right(self, count: u32) -> Self {
+                self.wrapping_shr(count)
             }
         }
     )*};
@@ -91,49 +154,28 @@ macro_rules! integers {
 
 integers!(u8, u16, u32, u64, usize, i8, i16, i32, i64, isize);
 
+impl Primitive for f64 {}
+impl Primitive for bool {}
+impl Primitive for char {}
+
 impl Arithmetic for f64 {
     #[inline(always)]
-    fn add(self, other: Self) -> Self {
+    fn plus(self, other: Self) -> Self {
         self + other
     }
 
     #[inline(always)]
-    fn sub(self, other: Self) -> Self {
+    fn minus(self, other: Self) -> Self {
         self - other
     }
 
     #[inline(always)]
-    fn mul(self, other: Self) -> Self {
+    fn times(self, other: Self) -> Self {
         self * other
     }
 
     #[inline(always)]
-    fn neg(self) -> Self {
+    fn negated(self) -> Self {
         -self
-    }
-}
-
-macro_rules! equal {
-    ($([$($generics:tt)*] $type:ty),*) => {$(
-        impl<$($generics)*> Equal for $type {
-            #[inline(always)]
-            fn eq(self, other: Self) -> bool {
-                self == other
-            }
-        }
-    )*};
-}
-
-equal!([] u8, [] u16, [] u32, [] u64, [] usize, [] i8, [] i16, [] i32, [] i64, [] isize);
-equal!([] f64, [] bool, [] char, [T] *const T, [T] *mut T, [T: ?Sized] Gc<T>);
-
-impl<T: Equal> Equal for Option<T> {
-    #[inline(always)]
-    fn eq(self, other: Self) -> bool {
-        match (self, other) {
-            (Some(first), Some(second)) => first.eq(second),
-            (None, None) => true,
-            _ => false,
-        }
     }
 }

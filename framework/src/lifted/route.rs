@@ -3,15 +3,19 @@
 //! Invariant: the steps here are the only ones that lifted code takes, so a `Deref` that the builder
 //! does not know is a compile error. Routes are found by type inference and exist only as constants.
 
-use super::{Identity, Lift, Type};
+use super::{Identity, Lift, Target, Type};
 use crate::{Gc, Tailed};
+use perigord_macros::boundary;
 use std::marker::PhantomData;
+use std::ops::Deref;
 
 /// One dereference or unsizing.
 #[derive(Clone, Copy)]
 pub enum Step {
     /// Follows a pointer that has the layout of this type.
     Pointer(&'static Type),
+    /// Passes a borrow to this pure function, and follows the reference that it returns.
+    Call(fn() -> Target),
     /// Views an array of this length as a slice.
     Array(usize),
     /// Views a `Tailed` as a slice.
@@ -91,6 +95,25 @@ impl<H, T> Dereference for Tailed<H, T> {
 
 impl<H, T> Transparent for Tailed<H, T> {}
 
+/// Where a `Vec` or a `String` keeps its elements is private to `std`. On a constant, this folds.
+#[boundary(pure)]
+fn contents<T: Deref>(owner: &T) -> &T::Target {
+    owner
+}
+
+macro_rules! owners {
+    ($([$($generics:tt)*] $type:ty),*) => {$(
+        impl<$($generics)*> Dereference for $type {
+            type Target = <Self as Deref>::Target;
+            const STEP: Step = Step::Call(contents::target::<Self>);
+        }
+
+        impl<$($generics)*> Transparent for $type {}
+    )*};
+}
+
+owners!([T] Vec<T>, [] String);
+
 /// The depth of a goal that the type itself meets.
 pub struct Here;
 
@@ -108,7 +131,7 @@ impl<T: ?Sized> EndsAt<T> for Exactly<T> {}
 /// Finds the route to a goal. Inference supplies `Depth`.
 #[diagnostic::on_unimplemented(
     message = "lifted code cannot reach this through a `{Self}`",
-    note = "it looks through only `&`, `Gc`, `Box` and arrays: call a `#[lift]` method instead"
+    note = "it looks through only `&`, `Gc`, `Box`, `Vec` and arrays: call a `#[lift]` method instead"
 )]
 #[allow(missing_docs)]
 pub trait Reaches<Goal, Depth> {

@@ -7,9 +7,10 @@
 #![allow(missing_docs, clippy::type_complexity)]
 
 pub use super::facts::{Dynamic, Facts, Item, Slot, Static};
-pub use super::operators::{Arithmetic, Equal, Shift};
 
-use super::facts::{Dynamically, Path, Statically, Unaligned};
+use super::facts::{Dynamically, Path, Statically, Unaligned, View};
+use super::iteration::Iterable;
+use super::operators::{Operand, Operands};
 use super::route::{Dereference, Exactly, Pointer, Reaches, Transparent};
 use super::{Lift, Target};
 use std::marker::PhantomData;
@@ -45,7 +46,7 @@ pub fn used<T: Coerces<U>, U>(_: Slot<T>, _: U) -> U {
 /// A type whose borrow the builder can turn into a `P`.
 #[diagnostic::on_unimplemented(
     message = "lifted code cannot coerce a `&{Self}` to a `{P}`",
-    note = "it looks through only `&`, `Gc`, `Box` and arrays; a `&dyn` comes from a constant or a field"
+    note = "it looks through only `&`, `Gc`, `Box`, `Vec` and arrays; a `&dyn` comes from a constant or a field"
 )]
 pub trait Lends<P, Depth> {}
 
@@ -68,42 +69,70 @@ pub fn index(_: usize) -> usize {
     never()
 }
 
-pub fn copied<T: Copy>(_: &T) -> T {
+pub fn combine<T, L, R>(_: L, _: R) -> T
+where
+    (L, R): Operands<T>,
+{
     never()
 }
 
-#[diagnostic::on_unimplemented(
-    message = "lifted code has no such operator on `{Self}`",
-    note = "operators work on primitives: dereference with `*`, or call a method"
-)]
-pub trait Primitive {}
-
-macro_rules! primitives {
-    ($($type:ty),*) => {$(impl Primitive for $type {})*};
-}
-
-primitives!(
-    u8, u16, u32, u64, usize, i8, i16, i32, i64, isize, f64, bool, char
-);
-
-pub fn combine<T: Primitive>(_: T, _: T) -> T {
+pub fn invert<T>(_: impl Operand<T>) -> T {
     never()
 }
 
-pub fn invert<T: Primitive>(_: T) -> T {
+pub fn compare<T, L, R>(_: L, _: R) -> bool
+where
+    (L, R): Operands<T>,
+{
     never()
 }
 
-pub fn compare<T: Primitive>(_: T, _: T) -> bool {
+/// The operands of `==`.
+pub struct Equality<A, B>(PhantomData<(A, B)>);
+
+pub fn equality<A: PartialEq<B>, B>(_: A, _: B) -> Equality<A, B> {
     never()
 }
 
-/// The item of a range, which must be an integer.
-pub fn between<T: Shift>(_: T, _: T) -> T {
+impl<'a, 'b, T: Lift> Equality<&'a T, &'b T> {
+    pub fn inspect(self, _: Slot<(&'a T, &'b T, T)>) -> bool {
+        never()
+    }
+}
+
+/// What [`Equality::inspect`] falls back on, unless both operands refer to a type that has a description.
+pub trait Uninspected<A, B> {
+    fn inspect(self, _: Slot<(A, B, ())>) -> bool;
+}
+
+impl<A, B> Uninspected<A, B> for Equality<A, B> {
+    fn inspect(self, _: Slot<(A, B, ())>) -> bool {
+        never()
+    }
+}
+
+/// Compiles only for one function, named twice. This one is evaluated, as a constant.
+pub const fn same<F: Copy>(_: F, _: F) {}
+
+/// Names `T`, but only once `Self` is known. Where rustc has reported an error about `Self`, it then
+/// reports none about `T`.
+pub trait Before<T> {
+    type Then;
+}
+
+impl<S: ?Sized, T> Before<T> for S {
+    type Then = T;
+}
+
+pub fn after<S: ?Sized + Before<T>, T>(_: &S, _: T) -> S::Then {
     never()
 }
 
-pub fn item<I: IntoIterator>(_: &I) -> I::Item {
+pub fn view<'a, S: Iterable + 'a>(_: S) -> S::View<'a> {
+    never()
+}
+
+pub fn item<V: View>(_: Slot<V>, _: V, _: usize) -> V::Item {
     never()
 }
 
@@ -120,14 +149,7 @@ pub fn question<R, T: Question<R, Output>, Output>(_: Slot<R>, _: T) -> Output {
     never()
 }
 
-/// A type that a path without an enum's name may construct or match.
-#[diagnostic::on_unimplemented(
-    message = "lifted code cannot tell which variant of `{Self}` this is",
-    note = "write `Enum::Variant`; a struct must derive `Lift`"
-)]
-pub trait Structure {}
-
-pub fn structure<T: Structure>(_: &T) {}
+pub fn variant<T, P: Fn(*const T) -> bool>(_: Slot<(T, P)>, _: &T, _: P) {}
 
 /// A walk from `F` that has come to `T`. A step that does not apply falls back on [`Rest`].
 pub struct Walk<F: ?Sized, T: ?Sized>(PhantomData<F>, PhantomData<T>);
@@ -206,8 +228,8 @@ pub fn arrive<'a, F: ?Sized, T: ?Sized, D>(
 }
 
 #[diagnostic::on_unimplemented(
-    message = "lifted code cannot index or iterate over a `{Self}`",
-    note = "use a slice, an array, an `Array` or a range written in place"
+    message = "lifted code cannot index a `{Self}`",
+    note = "use a slice, an array, an `Array` or a `Vec`, or call a method"
 )]
 pub trait Sequence {
     type Element;
@@ -233,6 +255,22 @@ pub fn field<'a, F: ?Sized, T, D, P: Fn(*const Unaligned<T>) -> *const U, U>(
 }
 
 pub fn own_field<'a, T, U>(_: &T, _: impl Fn(*const Unaligned<T>) -> *const U) -> &'a mut U {
+    never()
+}
+
+#[diagnostic::on_unimplemented(
+    message = "lifted code cannot assign to an element of a `{Self}`",
+    note = "only an array that a local holds by value can change: use a cell's `set`"
+)]
+pub trait OwnArray {
+    type Element;
+}
+
+impl<T, const N: usize> OwnArray for [T; N] {
+    type Element = T;
+}
+
+pub fn own_element<'a, A: OwnArray>(_: &A, _: usize) -> &'a mut A::Element {
     never()
 }
 

@@ -75,6 +75,8 @@ pub enum Intrinsic {
     CallGuest,
     /// `fn(..) -> T`: the first registers of the arguments, as those of a `T`.
     Reinterpret,
+    /// `fn(T) -> U`: `as` between primitives, or the change between `f64` and `Float`.
+    Convert,
     /// `fn(*const T, index, stride: constant) -> *const U`
     Index,
     /// `fn(*const T, offset: constant) -> *const U`

@@ -85,6 +85,8 @@ pub struct Type {
     pub words: usize,
     /// What it is made of.
     pub shape: Shape,
+    /// For a record or an enum: whether its `==` is known to compare the variants, and then each field.
+    pub is_compared_by_parts: bool,
 }
 
 impl std::fmt::Debug for Type {
@@ -106,6 +108,15 @@ impl Type {
             align: align_of::<T>(),
             words: T::WORDS,
             shape,
+            is_compared_by_parts: false,
+        }
+    }
+
+    /// The same description, of a type whose `PartialEq` is derived or does the same.
+    pub const fn compared_by_parts(self) -> Type {
+        Type {
+            is_compared_by_parts: true,
+            ..self
         }
     }
 

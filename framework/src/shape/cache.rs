@@ -67,8 +67,8 @@ impl<M: ExtendedModel<Rare = Dictionary<M>>> ReadProperty<M> {
             for route in routes.as_slice() {
                 if route.key() == key && route.admits(object) {
                     match *route.storage() {
-                        // SAFETY: the route admits the object.
                         Storage::Inline(index) => {
+                            // SAFETY: the route admits the object.
                             return own(unsafe { object.inline_slot(index) }.get());
                         }
                         Storage::Annex(index) => return own(object.annex_slot(index)),

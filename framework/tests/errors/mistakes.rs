@@ -32,7 +32,8 @@ mod apart {
 
 #[lift]
 fn calls_a_method_outside_the_library(number: i64) -> i64 {
-    number.pow(2)
+    number.to_string();
+    number
 }
 
 #[lift]
@@ -66,22 +67,8 @@ fn takes_a_string(_text: String) -> bool {
 }
 
 #[lift]
-fn compares_an_enum_with_fields(value: Value) -> bool {
-    value == Value::Nil
-}
-
-#[lift]
-fn adds_a_reference(node: &Node) -> i64 {
-    let mut sum = 0;
-    for child in node.children.iter() {
-        sum += child;
-    }
-    sum
-}
-
-#[lift]
 fn uses_an_iterator(node: &Node) -> i64 {
-    node.children.iter().map(|child| *child * 2).sum()
+    node.children.iter().flat_map(|child| 0..*child).sum()
 }
 
 #[lift]

@@ -92,16 +92,6 @@ mod writes {
     use super::*;
 
     #[lift]
-    fn destructuring(mut a: i64, mut b: i64) {
-        (a, b) = (b, a);
-    }
-
-    #[lift]
-    fn element(mut array: [i64; 2]) {
-        array[0] = 1;
-    }
-
-    #[lift]
     fn mutable_borrow(mut a: i64) {
         let _ = &mut a;
     }
@@ -240,19 +230,6 @@ mod desugaring {
     #[lift]
     fn string_pattern(text: &str) -> bool {
         matches!(text, "text")
-    }
-
-    #[derive(Lift)]
-    #[repr(u8)]
-    enum Step {
-        Up(i64),
-        Down(i64),
-    }
-
-    #[lift]
-    fn renamed_variant(count: i64) -> Step {
-        use Step::Down as Up;
-        Up(count)
     }
 
     #[derive(Lift)]

@@ -24,7 +24,28 @@ macro_rules! case {
             impl crate::harness::Case for This {
                 fn run(&self) $body
             }
-            crate::harness::check(&This, None $(.or(Some($expected)))?);
+            crate::harness::check(&This, None $(.or(Some($expected)))?, None);
+        }
+    };
+}
+
+/// As `case!`, for what `#[lift]` rewrites in both halves. The body must also show the same as it
+/// does without the attribute, so it must not overflow.
+macro_rules! rust_case {
+    ($name:ident, $body:block) => {
+        #[test]
+        fn $name() {
+            struct Lifted;
+            #[perigord::lift]
+            impl crate::harness::Case for Lifted {
+                fn run(&self) $body
+            }
+            struct Plain;
+            #[perigord::boundary]
+            impl crate::harness::Case for Plain {
+                fn run(&self) $body
+            }
+            crate::harness::check(&Lifted, None, Some(&Plain));
         }
     };
 }
@@ -134,17 +155,18 @@ pub struct Host {
     pub state: State<i64>,
     pub stable: Stable<i64>,
     pub plain: Cell<i64>,
+    pub library: crate::folding::Library,
 }
 
 #[allow(unsafe_code)]
 // SAFETY: cases keep references on the engine's stack, and none leaves its engine.
 unsafe impl Language for Host {
     type Value = Value;
-    type Error = ();
+    type Error = Value;
     type Root = Body;
 
-    fn report(&self, _: ()) -> GuestError {
-        unreachable!("no case throws")
+    fn report(&self, _: Value) -> GuestError {
+        unreachable!("a case catches what it throws")
     }
 
     fn stack_overflow(&self, _: bool) -> Unwind {
@@ -220,17 +242,18 @@ fn words() -> impl Strategy<Value = Vec<u64>> {
 }
 
 /// Panics unless the twin of `case` is accepted, and all ways to run it agree.
-pub fn check(case: &'static dyn Case, expected: Option<&str>) {
-    compare(case, expected);
+pub fn check(case: &'static dyn Case, expected: Option<&str>, plain: Option<&'static dyn Case>) {
+    compare(case, expected, plain);
     let refusals = perigord::lifted::refusals();
     let unexpected = |refusal: &&String| !refusal.contains("refusals.rs");
     assert_eq!(refusals.iter().find(unexpected), None);
 }
 
-fn compare(case: &'static dyn Case, expected: Option<&str>) {
+fn compare(case: &'static dyn Case, expected: Option<&str>, plain: Option<&'static dyn Case>) {
     let eager = || Jit::new().synchronous(true).threshold(1);
     let first = || eager().optimizing_tier(false);
     let native = Runner::new(Engine::builder(), case);
+    let plain = plain.map(|plain| Runner::new(Engine::builder(), plain));
     let others = [
         Engine::builder().compiler(IrOnly::default()),
         Engine::builder().compiler(eager()),
@@ -246,6 +269,9 @@ fn compare(case: &'static dyn Case, expected: Option<&str>) {
     }
     let agree = |inputs: Vec<u64>| {
         let shown = native.run(&inputs);
+        if let Some(plain) = &plain {
+            prop_assert_eq!(&shown, &plain.run(&inputs), "plain Rust");
+        }
         let names = [
             "as IR",
             "compiled",

@@ -111,6 +111,84 @@ case!(results, {
     see(x.and_then(|a| if a < 0 { Err(0.5) } else { Ok((a, a)) }));
 });
 
+rust_case!(more_of_options, {
+    let (x, y) = (
+        input::<bool>().then_some(input::<i64>()),
+        input::<i8>().checked_add(100),
+    );
+    see((
+        x.and(y),
+        x.zip(y),
+        x.xor(y.map(i64::from)),
+        x.unwrap_or_default(),
+    ));
+    see((
+        x.inspect(|a| see(*a)),
+        Some(x).flatten(),
+        x.as_ref().cloned(),
+    ));
+    see((
+        x.map(|a| y.ok_or(a)).transpose(),
+        y.ok_or(1.5).map(|_| x).transpose(),
+    ));
+    see(Some(x).unwrap_or_default());
+});
+
+rust_case!(more_of_results, {
+    let x: Result<i64, u8> = if input() { Ok(input()) } else { Err(input()) };
+    let y: Result<i64, bool> = if input() { Ok(7) } else { Err(true) };
+    see((
+        x.err(),
+        x.is_ok_and(|a| a > 0),
+        x.is_err_and(|e| e > 3),
+        x.unwrap_or_default(),
+    ));
+    see([
+        x.unwrap_or_else(|e| e as i64),
+        x.map_or(1, |a| a / 2),
+        x.map_or_else(|e| e as i64, step),
+    ]);
+    see((
+        x.or(y),
+        y.and(y.map(Some)),
+        x.or_else(|e| if e > 3 { Ok(0) } else { Err(0.5) }),
+    ));
+    see((x.inspect(|a| see(*a)), x.inspect_err(|e| see(*e))));
+    match below(4) {
+        0 => see(x.unwrap()),
+        1 => see(x.expect("a number")),
+        2 => see(x.unwrap_err()),
+        _ => see(x.expect_err("an error")),
+    }
+});
+
+rust_case!(searches_in_slices, {
+    let array = [below(3), below(3), below(3), below(3)];
+    let (slice, other) = (&array[..below(5)], &array[below(5)..]);
+    see([
+        slice.contains(&1),
+        slice.starts_with(other),
+        slice.ends_with(other),
+    ]);
+    let (from, to) = (below(6), input::<usize>());
+    see([
+        slice.get(from..),
+        slice.get(..to),
+        slice.get(from..to),
+        slice.get(from..=to),
+        slice.get(..),
+    ]);
+    see(slice.split_at_checked(from));
+    let text = opaque("héllo");
+    see((text.len(), text.is_empty(), text.as_bytes()[from]));
+});
+
+rust_case!(cells_that_are_taken_and_updated, {
+    let cells = opaque(Gc::new((Cell::new(input::<u8>()), Cell::new(Some(1.5)))));
+    cells.0.update(|old| old / 2);
+    see((cells.0.take(), cells.0.get(), cells.1.take(), cells.1.get()));
+});
+
 case!(
     #[allow(unsafe_code)]
     slices,

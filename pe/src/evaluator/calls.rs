@@ -6,7 +6,7 @@ use crate::cache::{CachedGraph, Segment, Slot, writes};
 use crate::graph::{Cause, Inst, Op, REGISTER_ARGUMENTS, Snapshot, Value, Values};
 use crate::stamp::Stamp;
 use perigord::hook::{UNWINDING, Unit};
-use perigord::lifted::{self, Binary, Callee, Effects, Function, Kind, Method};
+use perigord::lifted::{self, Binary, Callee, Effects, Function, Kind, Method, Role};
 use smallvec::{SmallVec, smallvec};
 use std::mem::offset_of;
 
@@ -198,7 +198,15 @@ impl Evaluator<'_> {
         args: &[Word],
         results: &[Stamp],
     ) -> Option<Words> {
-        let (method, lifted::Inst::Call { arguments, .. }) = site.lifted() else {
+        let (
+            method,
+            lifted::Inst::Call {
+                arguments,
+                results: registers,
+                ..
+            },
+        ) = site.lifted()
+        else {
             return None;
         };
         let types = arguments.iter().map(|&it| method.registers[it as usize]);
@@ -206,7 +214,17 @@ impl Evaluator<'_> {
         if types.len() > args.len() {
             types.remove(1);
         }
-        self.fold_pure_call(function, args, &types, results)
+        let mut words = self.fold_pure_call(function, args, &types, results)?;
+        // Only its tag shows that a payload is an address outside the heap.
+        for (at, &register) in registers.iter().enumerate() {
+            if let Some(Role::Payload { address_tags, .. }) = method.role_of(register)
+                && let [.., Word::Constant(tag, _), Word::Constant(_, kind)] = &mut words[..=at]
+                && address_tags.unbounded_shr(*tag as u32) & 1 != 0
+            {
+                *kind = Kind::Ptr;
+            }
+        }
+        Some(words)
     }
 
     /// Guards that a call has not `failed`, unless it has too often. If it does, the interpreter

@@ -86,20 +86,22 @@ impl Function {
         let Some(body) = &mut self.body else {
             return Ok(());
         };
-        let twin = normalize::normalize(body)
-            .and_then(|()| twin::generate(&self.parameters, &result, body));
+        // If the body is refused it stays as written, so that rustc finds no other fault in it.
+        let mut normalized = body.clone();
         native::strip(body);
-        let twin = twin?;
+        normalize::normalize(&self.parameters, &mut normalized)?;
+        let twin = twin::generate(&self.parameters, &result, &normalized)?;
         if let Some(keyword) = self.signature.constness {
             return refuse(keyword, "a lifted function cannot be `const`");
         }
+        *body = normalized;
+        native::strip(body);
         native::rewrite(&mut self.signature, &self.parameters, body);
         self.twin = Some(twin);
         // What these lints suggest is outside the subset.
         self.attributes.push(parse_quote!(#[allow(
             clippy::explicit_auto_deref,
             clippy::manual_range_contains,
-            clippy::needless_range_loop,
             clippy::redundant_closure
         )]));
         // A closure with nothing to keep alive is passed along with `()`.

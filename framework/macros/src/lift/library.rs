@@ -4,7 +4,11 @@
 //! uses, and which is expanded in each caller. A `#[boundary]` has no body.
 //!
 //! A real method cannot pass a closure the list of what is held. So the model of one that takes a
-//! closure runs natively too, unless `#[native(function)]` names a function for that.
+//! closure runs natively too, unless `#[native(function)]` names a function for that. A bare
+//! `#[native]` asks for the model to run natively in any case.
+//!
+//! `#[demands(T: Trait)]` is a bound that the model needs and the real method does not. Only the twin
+//! has it, so a call that does not meet it is one error and not one in each half.
 
 use super::function::Function;
 use super::items::type_name;
@@ -12,7 +16,7 @@ use super::mode::Mode;
 use super::refuse;
 use proc_macro2::TokenStream;
 use quote::{ToTokens, quote};
-use syn::{Attribute, FnArg, Ident, ImplItem, Item, Result, Signature, TraitItemFn, Type};
+use syn::{Attribute, FnArg, Ident, ImplItem, Item, Meta, Result, Signature, TraitItemFn, Type};
 
 pub fn expand(name: &Ident, item: Item) -> Result<TokenStream> {
     let Item::Impl(block) = item else {
@@ -28,14 +32,15 @@ pub fn expand(name: &Ident, item: Item) -> Result<TokenStream> {
         };
         let function = Function::new(&Mode::Lift, method.attrs, method.sig, method.default)?;
         let (declaration, definition) = companions(
-            &function,
+            function,
             &quote!(<Self as #name #arguments>),
             &type_name(of),
         );
         declarations.push(declaration);
         definitions.push(definition);
     }
-    let sized = (!matches!(**of, Type::Slice(_))).then(|| quote!(: Sized));
+    let sized =
+        (!matches!(**of, Type::Slice(_)) && type_name(of) != "str").then(|| quote!(: Sized));
     let hidden = super::syntax::hidden();
     Ok(quote! {
         #(#attributes)* #hidden
@@ -46,24 +51,24 @@ pub fn expand(name: &Ident, item: Item) -> Result<TokenStream> {
 }
 
 fn companions(
-    function: &Function,
+    mut function: Function,
     prefix: &TokenStream,
     owner: &str,
 ) -> (TokenStream, TokenStream) {
     let [forwarder, probe, target] = function.companion_names();
-    let (name, errors) = (function.name(), &function.errors);
+    let (name, errors) = (function.name().clone(), function.errors.clone());
     let (native, target_path) = (quote!(#prefix::#forwarder), quote!(#prefix::#target));
     let signature = function.forwarder_signature(forwarder.clone());
     let is_native = |attribute: &&Attribute| attribute.path().is_ident("native");
-    let forwarder = if let Some(attribute) = function.attributes.iter().find(is_native) {
-        let stand_in = attribute.meta.require_list().map(|list| &list.tokens);
-        let stand_in = stand_in.expect("the attribute names a function");
+    let native_attribute = function.attributes.iter().find(is_native);
+    let forwarder = if let Some(Meta::List(list)) = native_attribute.map(|it| &it.meta) {
+        let stand_in = &list.tokens;
         let arguments = signature.inputs.iter().map(|input| match input {
             FnArg::Receiver(_) => quote!(self),
             FnArg::Typed(typed) => typed.pat.to_token_stream(),
         });
         function.with_call(&signature, quote!(#stand_in(#(#arguments),*)))
-    } else if function.takes_closure() {
+    } else if function.takes_closure() || native_attribute.is_some() {
         let (body, signature) = (&function.body, function.signature.clone());
         let (signature, _) = function.extended(Signature {
             ident: forwarder,
@@ -74,6 +79,11 @@ fn companions(
         let (_, arguments) = function.plain_signature(forwarder);
         function.with_call(&signature, quote!(Self::#name(#(#arguments),*)))
     };
+    let demands = function.attributes.iter();
+    for demand in demands.filter(|it| it.path().is_ident("demands")) {
+        let bounds = &mut function.signature.generics.make_where_clause().predicates;
+        bounds.push(demand.parse_args().expect("the attribute holds a bound"));
+    }
     let (probe, probe_body) = function.item_probe(probe, &quote!(Self), &target_path);
     let target_signature = function.target_signature(&target, false);
     let target = function.target(owner, function.target_body(&native, &target_path, true));

@@ -1,11 +1,11 @@
-//! What both halves must decide alike from syntax alone: hidden names, constants and `for` sources.
+//! What both halves must decide alike from syntax alone: hidden names, constants and primitives.
 //!
 //! Invariant: where Rust's naming conventions are relied on, a wrong guess is a compile error.
 
 use proc_macro2::{Span, TokenStream};
 use quote::{ToTokens, format_ident};
 use syn::visit_mut::VisitMut;
-use syn::{Expr, ExprPath, Ident, Lifetime, Path, PathArguments, Type, UnOp};
+use syn::{Attribute, Expr, ExprPath, Ident, Lifetime, Path, PathArguments, Type, UnOp};
 
 const PRIMITIVES: [&str; 14] = [
     "u8", "u16", "u32", "u64", "usize", "i8", "i16", "i32", "i64", "isize", "f64", "bool", "char",
@@ -118,10 +118,50 @@ pub fn is_constant(expression: &Expr) -> bool {
     }
 }
 
-/// Whether a call is one of the iterator methods that may end the source of a `for`.
-pub fn is_adaptor(call: &syn::ExprMethodCall) -> bool {
-    let names = ["iter", "rev", "copied", "cloned", "enumerate"];
-    call.args.is_empty() && names.iter().any(|name| call.method == name)
+pub fn is_explode(attribute: &Attribute) -> bool {
+    attribute.path().is_ident("explode")
+}
+
+/// A function of `perigord::lifted::iteration`, with which loops are written. Each half treats these
+/// as syntax: they need no companions, and cannot collect.
+#[derive(Clone, Copy)]
+pub enum Primitive {
+    Elements,
+    Sequence,
+    Length,
+    Item,
+    Bound,
+    Like,
+}
+
+impl Primitive {
+    pub fn called_by(call: &syn::ExprCall) -> Option<Primitive> {
+        let Expr::Path(ExprPath { path, .. }) = &*call.func else {
+            return None;
+        };
+        if path.segments.len() != 4 || path.leading_colon.is_none() {
+            return None;
+        }
+        let mut modules = path
+            .segments
+            .iter()
+            .zip(["perigord", "lifted", "iteration"]);
+        (modules.all(|(segment, name)| segment.ident == name)).then_some(())?;
+        Some(match last_name(path).to_string().as_str() {
+            "elements" => Primitive::Elements,
+            "sequence" => Primitive::Sequence,
+            "length" => Primitive::Length,
+            "item" => Primitive::Item,
+            "bound" => Primitive::Bound,
+            "like" => Primitive::Like,
+            _ => return None,
+        })
+    }
+}
+
+/// What [`Primitive::Elements`] stands for: a method, so that rustc looks through pointers for it.
+pub fn elements_call(call: &syn::ExprCall, receiver: &impl ToTokens) -> TokenStream {
+    quote::quote_spanned!(start(&call.func)=> (#receiver).elements_to_iterate())
 }
 
 /// Leaves a type's named lifetimes to inference, for use where their implied bounds do not hold.

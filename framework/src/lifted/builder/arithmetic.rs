@@ -62,7 +62,11 @@ impl Builder {
         let operation = match operator {
             ">" => return self.binary("<", right, left),
             ">=" => return self.binary("<=", right, left),
-            "==" | "!=" => return Ok(self.equality(left, right, operator == "==")),
+            "==" => {
+                return Ok(self
+                    .compare_word(left, right, true)
+                    .expect("it is a primitive"));
+            }
             "<<" | ">>" => return Ok(self.shift(operator, left, right.first)),
             "%" if is_float => {
                 return self.call_function(&float_remainder::target(), &[left, right]);
@@ -138,35 +142,6 @@ impl Builder {
         self.extended(value.of, word)
     }
 
-    fn equality(&mut self, left: Value, right: Value, when_equal: bool) -> Value {
-        let operation = match (left.of.shape, when_equal) {
-            (Shape::Float, true) => Binary::FEq,
-            (Shape::Float, false) => Binary::FNe,
-            (_, true) => Binary::Eq,
-            (_, false) => Binary::Ne,
-        };
-        let first = self
-            .code
-            .binary(BOOLEAN, operation, left.first, right.first);
-        let result = self.gather(bool::TYPE, [first]);
-        if let Shape::Enum {
-            variants: [_, some],
-            ..
-        } = left.of.shape
-            && let [content] = some.members
-        {
-            let done = self.code.label();
-            self.code.require(left.first, done);
-            self.code.require(right.first, done);
-            let [left, right] =
-                [left, right].map(|option| self.duplicate(option.part(1, content.of)));
-            let contents = self.equality(left, right, when_equal);
-            self.assign(result, contents);
-            self.code.bind(done);
-        }
-        result
-    }
-
     pub(super) fn cast(&mut self, value: Value, to: &'static Type) -> Flow<Value> {
         Ok(match (value.of.shape, to.shape) {
             (Shape::Float, Shape::Integer { width, signed }) => {
@@ -178,6 +153,10 @@ impl Builder {
                     true => self.unsigned_to_float(value.first),
                     false => self.code.unary(FLOAT, Unary::IntToFloat, value.first),
                 };
+                self.gather(to, [float])
+            }
+            (Shape::Bool, Shape::Float) => {
+                let float = self.code.unary(FLOAT, Unary::IntToFloat, value.first);
                 self.gather(to, [float])
             }
             (_, Shape::Integer { .. }) => self.extended(to, value.first),

@@ -1,4 +1,4 @@
-//! Blocks, conditions, `match`, `?` and the jumps out of them.
+//! Blocks, conditions, loops, `match`, `?` and the jumps out of them.
 //!
 //! Invariant: a value in tail position goes straight to its exit, so the paths of a function return
 //! separately, and `Ok` and `Err` merge no earlier than they must.
@@ -6,7 +6,7 @@
 use super::emitter::{BOOLEAN, Label};
 use super::pattern::{Matching, alternatives};
 use super::script::ABSENT;
-use super::script::Node::{self, Number, Word};
+use super::script::Node::{self, List, Number, Word};
 use super::value::Value;
 use super::{Builder, Closure, Flow, Local, Stop, settle};
 use crate::lifted::{Binary, Inst, Lift, Shape, Type};
@@ -79,7 +79,9 @@ impl Builder {
                 self.conditional(condition, [then, otherwise], exit)
             }
             [Word("match"), scrutinee, ref arms @ ..] => self.arms(scrutinee, arms, exit),
-            [Word("loop" | "for"), ..] => self.repetition(node, exit),
+            [Word("loop"), Number(label), List(flags), body] => {
+                self.repetition(label, flags.contains(&Word("explode")), body, exit)
+            }
             _ => match self.exits[exit.0].result {
                 Some(result) => self.operand(node, result.of),
                 None => self.value(node),
@@ -90,7 +92,7 @@ impl Builder {
 
     pub(super) fn control(&mut self, node: Node, of: Option<&'static Type>) -> Flow<Value> {
         match *node.list() {
-            [Word("block" | "if" | "match" | "loop" | "for"), ..] => {
+            [Word("block" | "if" | "match" | "loop"), ..] => {
                 return self.merge(of, |builder, exit| builder.tail(node, exit));
             }
             [Word("and" | "or"), ..] => return self.truth(node),
@@ -113,6 +115,16 @@ impl Builder {
             .iter()
             .try_for_each(|statement| self.statement(*statement))?;
         self.tail(last, exit)
+    }
+
+    /// The macro writes `while`, `for` and iterators as a `loop` too.
+    fn repetition(&mut self, label: usize, explode: bool, body: Node, exit: Exit) -> Flow<()> {
+        let head = self.code.label();
+        self.code.bind(head);
+        self.code.emit(Inst::LoopHead { explode });
+        self.scope_mut().breaks.insert(label, exit);
+        self.scope_mut().continues.insert(label, head);
+        self.value(body).map(|_| self.code.jump(head))
     }
 
     fn statement(&mut self, statement: Node) -> Flow<()> {
@@ -180,7 +192,7 @@ impl Builder {
                 Ok(())
             }),
             _ => self
-                .value(node)
+                .primitive_value(node)
                 .map(|value| self.code.branch(value.first, if_true, if_false)),
         })
     }

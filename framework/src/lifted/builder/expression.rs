@@ -2,10 +2,10 @@
 //!
 //! Invariant: operands are evaluated once, in Rust's order, into registers that nothing assigns to.
 
-use super::place::Place;
+use super::place::{Place, pointee};
 use super::script::ABSENT;
 use super::script::Node::{self, Number, Word};
-use super::value::{Value, member_index, positions, variant_named};
+use super::value::{Value, member_index, positions, primitive_behind};
 use super::{Builder, Flow, Stop, cannot_coerce, refuse};
 use crate::lifted::{Inst, PointerSort, Shape, Type};
 
@@ -42,20 +42,22 @@ impl Builder {
                 to => self.value(operand).and_then(|value| self.cast(value, to)),
             },
             [Word("unary"), Word(operator), operand] => {
-                let operand = self.value(operand)?;
+                let operand = self.primitive_value(operand)?;
                 Ok(self.unary(operator, operand))
             }
             [Word("binary"), Word(operator), left, right] => {
-                let (left, right) = (self.value(left)?, self.value(right)?);
+                let (left, right) = (self.primitive_value(left)?, self.primitive_value(right)?);
                 self.binary(operator, left, right)
             }
-            [Word("assign"), place, operand] => self.assignment(place, operand),
-            [Word("update"), Word(operator), place, operand] => {
-                let (operand, variable) = (self.value(operand)?, self.variable_at(place)?);
-                let result = self.binary(operator, variable, operand)?;
-                self.assign(variable, result);
-                Ok(Value::UNIT)
+            [Word("equal"), Word(operator), Number(fact), left, right] => {
+                let operands = [self.value(left)?, self.value(right)?];
+                self.equality(fact, operands, operator == "==")
             }
+            [Word("assign"), target, operand] => self.assignment(target, operand),
+            [Word("update"), Word(operator), target, operand] => {
+                self.update(operator, target, operand)
+            }
+            [Word("elements" | "length" | "item"), ..] => self.iteration(node),
             [Word("make"), Number(fact), variant, rest, ref fields @ ..] => {
                 self.make(self.type_fact(fact), variant, fields, rest)
             }
@@ -100,18 +102,17 @@ impl Builder {
         }
     }
 
-    fn variable_at(&mut self, place: Node) -> Flow<Value> {
-        match self.place(place)? {
-            Place::Registers(variable) => Ok(variable),
-            Place::Memory(..) => refuse("only locals can be assigned to: use a cell".into()),
-        }
+    /// The operand of an operator, which may be a reference to a primitive.
+    pub(super) fn primitive_value(&mut self, node: Node) -> Flow<Value> {
+        self.value(node).and_then(|value| self.primitive(value))
     }
 
-    fn assignment(&mut self, place: Node, operand: Node) -> Flow<Value> {
-        let variable = self.variable_at(place)?;
-        let value = self.operand(operand, variable.of)?;
-        self.assign(variable, value);
-        Ok(Value::UNIT)
+    /// What a reference to a primitive refers to. Any other value is returned as it is.
+    pub(super) fn primitive(&mut self, value: Value) -> Flow<Value> {
+        match primitive_behind(value.of) {
+            Some(of) => self.read(pointee(value), of),
+            None => Ok(value),
+        }
     }
 
     /// A tuple, a struct or a variant.
@@ -124,7 +125,9 @@ impl Builder {
     ) -> Flow<Value> {
         let (members, tag) = match of.shape {
             Shape::Record(members) => (members, None),
-            _ => variant_named(of, variant).map(|variant| (variant.members, Some(variant.tag)))?,
+            _ => self
+                .variant(of, variant)
+                .map(|variant| (variant.members, Some(variant.tag)))?,
         };
         let mut values = vec![None; members.len()];
         for field in fields {

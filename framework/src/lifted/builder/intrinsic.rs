@@ -70,6 +70,7 @@ impl Builder {
             (Intrinsic::Reinterpret, _) if words.len() >= result.of.words => {
                 return Ok(self.gather(result.of, words));
             }
+            (Intrinsic::Convert, [_]) => return self.cast(values[0], result.of),
             (Intrinsic::Index, &[base, index, stride]) => Inst::Index {
                 dst,
                 base,
@@ -125,7 +126,7 @@ impl Builder {
         constant.map_or_else(|| refuse("an intrinsic needs a constant here".into()), Ok)
     }
 
-    fn are_constant(&mut self, words: &[Reg]) -> Reg {
+    pub(super) fn are_constant(&mut self, words: &[Reg]) -> Reg {
         let [first, rest @ ..] = words else {
             // A value without words is as constant as a literal.
             let literal = self.code.integer(0);

@@ -7,7 +7,7 @@
 
 use super::value::scalars;
 use super::{Flow, refuse};
-use crate::lifted::{EnumLayout, Kind, PointerSort, Shape, Type, Variant, Width};
+use crate::lifted::{EnumLayout, Kind, Member, PointerSort, Shape, Type, Variant, Width};
 
 #[derive(Clone, Copy, PartialEq)]
 pub enum OptionLayout {
@@ -89,15 +89,20 @@ pub(super) fn is_words(of: &Type) -> bool {
 
 /// A bit for each variant that holds a heap reference.
 pub(super) fn reference_tags(variants: &[Variant]) -> u64 {
-    let refers = |variant: &&Variant| {
-        variant
-            .members
-            .iter()
-            .any(|member| scalars(member.of)[0].kind == Kind::Ref)
-    };
+    tags_holding(variants, Kind::Ref)
+}
+
+/// A bit for each variant that holds a borrow or a raw pointer.
+pub(super) fn address_tags(variants: &[Variant]) -> u64 {
+    tags_holding(variants, Kind::Ptr)
+}
+
+fn tags_holding(variants: &[Variant], kind: Kind) -> u64 {
+    let holds =
+        |variant: &&Variant| (variant.members.iter()).any(|it| scalars(it.of)[0].kind == kind);
     variants
         .iter()
-        .filter(refers)
+        .filter(holds)
         .map(|variant| 1 << variant.tag)
         .sum()
 }
@@ -212,10 +217,25 @@ pub(super) fn member_offsets(of: &Type, variant: &Variant) -> Flow<Vec<usize>> {
         (_, Some(_)) => 0,
         (_, None) => return private(of),
     };
-    let place = |member: &crate::lifted::Member| {
+    let place = |member: &Member| {
         let offset = end.next_multiple_of(member.of.align);
         end = offset + member.of.size;
         offset
     };
     Ok(variant.members.iter().map(place).collect())
+}
+
+/// Whether a value of this type can be read from memory.
+pub(super) fn has_known_layout(of: &Type) -> bool {
+    let all = |members: &[Member]| members.iter().all(|member| has_known_layout(member.of));
+    match of.shape {
+        Shape::Record(members) => all(members),
+        Shape::Array { element: part, .. } | Shape::Cell { content: part, .. } => {
+            has_known_layout(part)
+        }
+        Shape::Enum { variants, .. } => {
+            (variants.iter()).all(|it| member_offsets(of, it).is_ok() && all(it.members))
+        }
+        _ => true,
+    }
 }

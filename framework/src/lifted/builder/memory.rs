@@ -3,10 +3,10 @@
 //! Invariant: memory is immutable except inside a cell, where each word has the alias class of that
 //! sort of cell, its content's type and its offset. The base of a cell's access is the cell's address.
 
-use super::emitter::{BOOLEAN, INTEGER};
+use super::emitter::{ADDRESS, BOOLEAN, INTEGER};
 use super::layout::{
-    OptionLayout, is_words, member_offsets, option_layout, reference_tags, tag_offset, tag_width,
-    width_of,
+    OptionLayout, address_tags, is_words, member_offsets, option_layout, reference_tags,
+    tag_offset, tag_width, width_of,
 };
 use super::value::{Value, positions, scalars, tags_of};
 use super::{Builder, Flow, refuse};
@@ -95,11 +95,7 @@ impl Builder {
             (base, 0) => base,
             (base, offset) => self
                 .code
-                .define(super::emitter::ADDRESS, |dst| Inst::Offset {
-                    dst,
-                    base,
-                    offset,
-                }),
+                .define(ADDRESS, |dst| Inst::Offset { dst, base, offset }),
         }
     }
 
@@ -206,6 +202,9 @@ impl Builder {
             EnumLayout::Tagged(8) if is_words(value.of) => {
                 let tagged = Some((tag, reference_tags(variants)));
                 self.transfer_words(way, value.registers(), at, tagged);
+                if way == Transfer::Load {
+                    self.reload_constant_address(value, at, address_tags(variants));
+                }
                 return Ok(());
             }
             // The second word of a wide `None` holds anything, so it is read only after a test.
@@ -223,6 +222,26 @@ impl Builder {
             _ => {}
         }
         self.transfer_each_variant(way, value, at, variants)
+    }
+
+    /// The compiler reads through a constant only if it is known to be an address. A payload that is
+    /// a `Gc` shows that by lying in the heap. One that is a borrow is loaded again, as an address,
+    /// if the load has folded and the tag is one of `tags`.
+    fn reload_constant_address(&mut self, value: Value, at: Address, tags: u64) {
+        if tags == 0 {
+            return;
+        }
+        let (tag, done) = (value.first, self.code.label());
+        let has_folded = self.are_constant(&[at.base, tag]);
+        self.code.require(has_folded, done);
+        let tags = self.code.integer(tags as i64);
+        let shifted = self.code.binary(INTEGER, Binary::Shr, tags, tag);
+        let is_address = self.code.with_integer(BOOLEAN, Binary::And, shifted, 1);
+        self.code.require(is_address, done);
+        let address = self.code.register(ADDRESS);
+        self.transfer_word(Transfer::Load, address, at.plus(8), Width::Word);
+        self.code.copy(tag + 1, address);
+        self.code.bind(done);
     }
 
     fn transfer_each_variant(

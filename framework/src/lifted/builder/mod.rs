@@ -4,13 +4,14 @@
 //! find to be outside the subset are reported, and the method then just calls the native half.
 
 mod arithmetic;
+mod assignment;
 mod call;
 mod control;
 mod emitter;
+mod equality;
 mod expression;
 mod intrinsic;
 mod layout;
-mod loops;
 mod memory;
 mod pattern;
 mod place;

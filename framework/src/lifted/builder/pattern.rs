@@ -8,7 +8,7 @@ use super::layout::{member_offsets, option_layout};
 use super::place::{Place, pointee};
 use super::script::ABSENT;
 use super::script::Node::{self, List, Number, Word};
-use super::value::{member_index, positions, variant_named, variant_tagged};
+use super::value::{member_index, positions, variant_tagged};
 use super::{Builder, Flow, refuse};
 use crate::lifted::route::Step;
 use crate::lifted::{Binary, Member, Reg, Shape, Type, Variant};
@@ -120,6 +120,23 @@ impl Builder {
             [Word("slice"), Number(fact), List(before), rest, List(after)] => {
                 self.slice_pattern(fact, place, [before, after], rest, matching)
             }
+            [Word("members"), ref members @ ..] => members.iter().try_for_each(|member| {
+                let [Word("member"), Number(fact), name, inner] = *member.list() else {
+                    unreachable!("malformed member {member:?}")
+                };
+                let route = self.route(fact);
+                let by_reference = matching.by_reference || route.next.is_some();
+                let owner = self.follow(place, route, None)?;
+                let field = self.field(owner, name, Number(fact + 1))?;
+                self.pattern(
+                    inner,
+                    field,
+                    Matching {
+                        by_reference,
+                        ..matching
+                    },
+                )
+            }),
             [Word("option"), Number(fact), ref details @ ..] => {
                 self.option_pattern(fact, details, place, matching)
             }
@@ -173,7 +190,7 @@ impl Builder {
                 let (members, places) = match of.shape {
                     Shape::Record(members) => (members, record_places(place, members)),
                     _ => {
-                        let variant = variant_named(of, variant)?;
+                        let variant = self.variant(of, variant)?;
                         (
                             variant.members,
                             self.variant_places(place, of, variant, matching)?,
@@ -215,7 +232,7 @@ impl Builder {
         let content = self.target(fact + 2);
         let option = self.borrow(place, content.parameters[0].expect("it takes a reference"))?;
         let found = self.call_function(&content, &[option])?;
-        let variant = variant_named(found.of, details[0])?;
+        let variant = self.variant(found.of, details[0])?;
         match (
             &self.variant_places(Place::Registers(found), found.of, variant, matching)?[..],
             details,

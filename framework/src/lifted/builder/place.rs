@@ -7,7 +7,7 @@ use super::emitter::{ADDRESS, BOOLEAN, LENGTH};
 use super::memory::{Address, Transfer};
 use super::script::ABSENT;
 use super::script::Node::{self, Number, Word};
-use super::value::{Value, member_index, positions};
+use super::value::Value;
 use super::{Builder, Flow, Local, refuse};
 use crate::lifted::route::{Route, Step};
 use crate::lifted::{Access, Binary, Field, Identity, Inst, Lift, Reg, Shape, Type, Width};
@@ -107,23 +107,13 @@ impl Builder {
         }
     }
 
-    fn field(&mut self, owner: Place, name: Node, offset: Node) -> Flow<Place> {
+    pub(super) fn field(&mut self, owner: Place, name: Node, offset: Node) -> Flow<Place> {
         match (owner, offset) {
             (Place::Memory(address, _), Number(fact)) => {
                 Ok(Place::Memory(address.plus(self.size(fact)), None))
             }
             (Place::Memory(..), _) => unreachable!("only locals are assigned to"),
-            (Place::Registers(value), _) => {
-                let Shape::Record(members) = value.of.shape else {
-                    return refuse(format!(
-                        "the fields of `{}` are hidden",
-                        value.of.identity.name()
-                    ));
-                };
-                let found = positions(members).nth(member_index(members, name)?);
-                let (skip, member) = found.expect("the index is that of a member");
-                Ok(Place::Registers(value.part(skip, member.of)))
-            }
+            (Place::Registers(value), _) => Self::member(value, name).map(Place::Registers),
         }
     }
 
@@ -150,6 +140,36 @@ impl Builder {
         self.code
             .trap_unless(is_ordered, "range starts after its end");
         Ok(self.between(elements, start, end))
+    }
+
+    /// The primitives of `perigord::lifted::iteration`. A source is a slice, which is wrapped in a
+    /// tuple if its items are the elements themselves and not borrows of them.
+    pub(super) fn iteration(&mut self, node: Node) -> Flow<Value> {
+        match *node.list() {
+            [Word("elements"), Number(fact), Number(of), sequence] => {
+                let sequence = self.place(sequence)?;
+                let Elements { first, length, .. } = self.elements(sequence, fact)?;
+                self.borrow(Place::Memory(first, Some(length)), self.type_fact(of))
+            }
+            [Word("length"), source] => {
+                let length = self.value(source)?.first + 1;
+                Ok(self.gather(usize::TYPE, [length]))
+            }
+            [Word("item"), Number(fact), source, index] => {
+                let (source, index) = (self.value(source)?, self.value(index)?);
+                let elements = Elements {
+                    first: Address::new(source.first),
+                    length: source.first + 1,
+                    stride: self.size(fact) as u32,
+                };
+                let element = Place::Memory(self.element(elements, index.first), None);
+                match source.of.shape {
+                    Shape::Record(_) => self.read(element, self.type_fact(fact + 1)),
+                    _ => self.borrow(element, self.type_fact(fact + 1)),
+                }
+            }
+            _ => unreachable!("malformed primitive {node:?}"),
+        }
     }
 
     /// Follows the route in this fact to a slice, whose stride is the next fact.
@@ -198,6 +218,11 @@ impl Builder {
     pub(super) fn step(&mut self, place: Place, step: Step) -> Flow<Place> {
         Ok(match step {
             Step::Pointer(of) => pointee(self.read(place, of)?),
+            Step::Call(target) => {
+                let target = target();
+                let owner = self.borrow(place, target.parameters[0].expect("it is no closure"))?;
+                pointee(self.call_function(&target, &[owner])?)
+            }
             Step::Array(length) => {
                 let first = self.address(place)?;
                 Place::Memory(first, Some(self.code.integer(length as i64)))

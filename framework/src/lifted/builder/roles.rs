@@ -1,5 +1,6 @@
 //! What the collector needs to know of a method's registers besides their kinds.
 
+use super::layout::address_tags;
 use super::value::positions;
 use crate::guest::value::reference_tags_of;
 use crate::lifted::{PointerSort, Reg, Role, Shape, Type};
@@ -7,7 +8,21 @@ use crate::lifted::{PointerSort, Reg, Role, Shape, Type};
 /// Adds the roles of the registers that hold a value of this type from `first` on.
 pub(super) fn add_roles(of: &'static Type, first: Reg, roles: &mut Vec<(Reg, Role)>) {
     if let Some(reference_tags) = reference_tags_of(of) {
-        return roles.push((first + 1, Role::Payload { reference_tags }));
+        let mut inner = of;
+        while let Shape::Record([only]) = inner.shape {
+            inner = only.of;
+        }
+        let Shape::Enum { variants, .. } = inner.shape else {
+            unreachable!("a guest value is an enum");
+        };
+        let address_tags = address_tags(variants);
+        return roles.push((
+            first + 1,
+            Role::Payload {
+                reference_tags,
+                address_tags,
+            },
+        ));
     }
     let (members, first) = match of.shape {
         Shape::Pointer { sort, target, .. } => {

@@ -171,7 +171,34 @@ pub(super) fn member_index(members: &[Member], name: Node) -> Flow<usize> {
     found.map_or_else(|| refuse(format!("there is no field {name:?}")), Ok)
 }
 
-pub(super) fn variant_named(of: &Type, name: Node) -> Flow<&'static Variant> {
+/// The primitive that a reference of this type refers to, if it does.
+pub(super) fn primitive_behind(of: &Type) -> Option<&'static Type> {
+    const PRIMITIVES: [&Type; 13] = [
+        i64::TYPE,
+        u8::TYPE,
+        f64::TYPE,
+        usize::TYPE,
+        u64::TYPE,
+        u32::TYPE,
+        i32::TYPE,
+        u16::TYPE,
+        i16::TYPE,
+        i8::TYPE,
+        isize::TYPE,
+        bool::TYPE,
+        char::TYPE,
+    ];
+    match of.shape {
+        Shape::Pointer {
+            sort: PointerSort::Reference,
+            target,
+            ..
+        } => PRIMITIVES.into_iter().find(|it| it.identity == target),
+        _ => None,
+    }
+}
+
+fn variant_named(of: &Type, name: Node) -> Flow<&'static Variant> {
     if let Shape::Enum { variants, .. } = of.shape
         && let Some(variant) = variants
             .iter()
@@ -215,6 +242,24 @@ fn constant_kinds(of: &'static Type, words: &[u64], kinds: &mut [Kind]) {
 }
 
 impl Builder {
+    /// The variant that a script names, by a word or by a fact.
+    pub(super) fn variant(&self, of: &Type, name: Node) -> Flow<&'static Variant> {
+        match name {
+            Node::Number(fact) => variant_named(of, Node::Word(self.text(fact))),
+            _ => variant_named(of, name),
+        }
+    }
+
+    /// The registers of a field of a struct or a tuple.
+    pub(super) fn member(owner: Value, name: Node) -> Flow<Value> {
+        let Shape::Record(members) = owner.of.shape else {
+            return refuse(format!("the fields of `{:?}` are hidden", owner.of));
+        };
+        let found = positions(members).nth(member_index(members, name)?);
+        let (skip, member) = found.expect("the index is that of a member");
+        Ok(owner.part(skip, member.of))
+    }
+
     /// New registers for a value.
     pub(super) fn fresh(&mut self, of: &'static Type) -> Value {
         let first = self.code.registers.len() as Reg;

@@ -4,6 +4,7 @@
 //! gives each word its access.
 
 use super::instructions::{reinterpret, select, store};
+use super::values::KnownDefault;
 use crate::cell::invalidate;
 use crate::lifted::Stability;
 use crate::{GuestValue, Lift, Stable, State, Stored, Var, boundary, deoptimize, lift};
@@ -27,6 +28,18 @@ impl<T: Stored> Cell<T> {
         let old = self.get();
         self.set(value);
         old
+    }
+
+    #[demands(T: KnownDefault)]
+    fn take(&self) -> T
+    where
+        T: Default,
+    {
+        self.replace(T::DEFAULT)
+    }
+
+    fn update(&self, change: impl FnOnce(T) -> T) {
+        self.set(change(self.get()));
     }
 }
 

@@ -15,6 +15,7 @@ macro_rules! instructions {
 
 instructions! {
     reinterpret[A: Lift, B: Lift](A) -> B = Reinterpret;
+    convert[A: Lift, B: Lift](A) -> B = Convert;
     index[T](*const T, usize, usize) -> *const T = Index;
     offset[T, U](*const T, usize) -> *const U = Offset;
     allocate[T](usize, usize) -> Gc<T> = Allocate;

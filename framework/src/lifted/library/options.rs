@@ -1,6 +1,20 @@
-//! `Option` and `Result`.
+//! `Option`, `Result`, and the methods of `bool` that make an option.
 
-use crate::{Lift, lift};
+use super::values::KnownDefault;
+use crate::lifted::Lift;
+use perigord_macros::lift;
+use std::fmt::Debug;
+
+#[lift(library = BoolTwins)]
+impl bool {
+    fn then<T: Lift>(self, make: impl FnOnce() -> T) -> Option<T> {
+        if self { Some(make()) } else { None }
+    }
+
+    fn then_some<T: Lift>(self, value: T) -> Option<T> {
+        if self { Some(value) } else { None }
+    }
+}
 
 #[lift(library = AnyOptionTwins)]
 impl<T> Option<T> {
@@ -104,6 +118,41 @@ impl<T: Lift> Option<T> {
         if let Some(_) = self { self } else { other() }
     }
 
+    #[demands(T: KnownDefault)]
+    fn unwrap_or_default(self) -> T
+    where
+        T: Default,
+    {
+        self.unwrap_or(T::DEFAULT)
+    }
+
+    unsafe fn unwrap_unchecked(self) -> T {
+        self.unwrap()
+    }
+
+    fn and<U: Lift>(self, other: Option<U>) -> Option<U> {
+        self?;
+        other
+    }
+
+    fn xor(self, other: Option<T>) -> Option<T> {
+        match (self.is_some(), other) {
+            (true, None) => self,
+            (false, other) => other,
+            _ => None,
+        }
+    }
+
+    fn zip<U: Lift>(self, other: Option<U>) -> Option<(T, U)> {
+        Some((self?, other?))
+    }
+
+    fn inspect(self, look: impl FnOnce(&T)) -> Option<T> {
+        let content = self?;
+        look(&content);
+        Some(content)
+    }
+
     fn ok_or<E: Lift>(self, error: E) -> Result<T, E> {
         if let Some(content) = self {
             Ok(content)
@@ -125,6 +174,37 @@ impl<T: Lift> Option<T> {
 impl<'a, T: Lift + Copy + 'a> Option<&'a T> {
     fn copied(self) -> Option<T> {
         Some(*self?)
+    }
+
+    fn cloned(self) -> Option<T> {
+        Some(*self?)
+    }
+}
+
+#[lift(library = NestedOptionTwins)]
+impl<T: Lift> Option<Option<T>> {
+    fn flatten(self) -> Option<T> {
+        self?
+    }
+}
+
+#[lift(library = OptionOfResultTwins)]
+impl<T: Lift, E: Lift> Option<Result<T, E>> {
+    fn transpose(self) -> Result<Option<T>, E> {
+        match self {
+            Some(result) => Ok(Some(result?)),
+            None => Ok(None),
+        }
+    }
+}
+
+#[lift(library = ResultOfOptionTwins)]
+impl<T: Lift, E: Lift> Result<Option<T>, E> {
+    fn transpose(self) -> Option<Result<T, E>> {
+        match self {
+            Ok(option) => Some(Ok(option?)),
+            Err(error) => Some(Err(error)),
+        }
     }
 }
 
@@ -167,5 +247,123 @@ impl<T: Lift, E: Lift> Result<T, E> {
 
     fn and_then<U: Lift>(self, next: impl FnOnce(T) -> Result<U, E>) -> Result<U, E> {
         next(self?)
+    }
+
+    fn err(self) -> Option<E> {
+        match self {
+            Ok(_) => None,
+            Err(error) => Some(error),
+        }
+    }
+
+    fn is_ok_and(self, test: impl FnOnce(T) -> bool) -> bool {
+        match self {
+            Ok(content) => test(content),
+            Err(_) => false,
+        }
+    }
+
+    fn is_err_and(self, test: impl FnOnce(E) -> bool) -> bool {
+        match self {
+            Ok(_) => false,
+            Err(error) => test(error),
+        }
+    }
+
+    fn unwrap(self) -> T
+    where
+        E: Debug,
+    {
+        match self {
+            Ok(content) => content,
+            Err(_) => panic!("called `Result::unwrap()` on an `Err` value"),
+        }
+    }
+
+    fn unwrap_err(self) -> E
+    where
+        T: Debug,
+    {
+        match self {
+            Ok(_) => panic!("called `Result::unwrap_err()` on an `Ok` value"),
+            Err(error) => error,
+        }
+    }
+
+    fn expect(self, _message: &str) -> T
+    where
+        E: Debug,
+    {
+        self.unwrap()
+    }
+
+    fn expect_err(self, _message: &str) -> E
+    where
+        T: Debug,
+    {
+        self.unwrap_err()
+    }
+
+    #[demands(T: KnownDefault)]
+    fn unwrap_or_default(self) -> T
+    where
+        T: Default,
+    {
+        self.unwrap_or(T::DEFAULT)
+    }
+
+    fn unwrap_or_else(self, default: impl FnOnce(E) -> T) -> T {
+        match self {
+            Ok(content) => content,
+            Err(error) => default(error),
+        }
+    }
+
+    fn map_or<U: Lift>(self, default: U, convert: impl FnOnce(T) -> U) -> U {
+        match self {
+            Ok(content) => convert(content),
+            Err(_) => default,
+        }
+    }
+
+    fn map_or_else<U: Lift>(self, default: impl FnOnce(E) -> U, convert: impl FnOnce(T) -> U) -> U {
+        match self {
+            Ok(content) => convert(content),
+            Err(error) => default(error),
+        }
+    }
+
+    fn and<U: Lift>(self, other: Result<U, E>) -> Result<U, E> {
+        match self {
+            Ok(_) => other,
+            Err(error) => Err(error),
+        }
+    }
+
+    fn or<F: Lift>(self, other: Result<T, F>) -> Result<T, F> {
+        match self {
+            Ok(content) => Ok(content),
+            Err(_) => other,
+        }
+    }
+
+    fn or_else<F: Lift>(self, other: impl FnOnce(E) -> Result<T, F>) -> Result<T, F> {
+        match self {
+            Ok(content) => Ok(content),
+            Err(error) => other(error),
+        }
+    }
+
+    fn inspect(self, look: impl FnOnce(&T)) -> Result<T, E> {
+        let content = self?;
+        look(&content);
+        Ok(content)
+    }
+
+    fn inspect_err(self, look: impl FnOnce(&E)) -> Result<T, E> {
+        self.map_err(|error| {
+            look(&error);
+            error
+        })
     }
 }

@@ -1,21 +1,8 @@
-//! Slices and raw pointers.
+//! Slices and strings.
 
-use super::instructions::{index, reinterpret};
-use crate::lift;
-
-/// The forwarder of `iter`, which only the source of a `for` may call.
-pub trait Iterate<T> {
-    /// Calls `iter`.
-    #[allow(non_snake_case)]
-    fn iter__lift_or_boundary(&self) -> std::slice::Iter<'_, T>;
-}
-
-impl<T> Iterate<T> for [T] {
-    #[inline(always)]
-    fn iter__lift_or_boundary(&self) -> std::slice::Iter<'_, T> {
-        self.iter()
-    }
-}
+use super::instructions::reinterpret;
+use crate::lifted::Lift;
+use perigord_macros::lift;
 
 #[lift(library = SliceTwins)]
 impl<T> [T] {
@@ -78,34 +65,69 @@ impl<T> [T] {
     fn split_at(&self, middle: usize) -> (&[T], &[T]) {
         (&self[..middle], &self[middle..])
     }
+
+    fn split_at_checked(&self, middle: usize) -> Option<(&[T], &[T])> {
+        if middle <= self.len() {
+            Some(self.split_at(middle))
+        } else {
+            None
+        }
+    }
+
+    /// What the macro makes of `get` with a range.
+    #[native]
+    fn get_range(&self, start: usize, end: Option<usize>, is_inclusive: bool) -> Option<&[T]> {
+        let end = end
+            .unwrap_or(self.len())
+            .checked_add(is_inclusive as usize)?;
+        if start <= end && end <= self.len() {
+            Some(&self[start..end])
+        } else {
+            None
+        }
+    }
 }
 
-#[lift(library = ConstPointerTwins)]
-impl<T> *const T {
-    fn is_null(self) -> bool {
-        self as usize == 0
+#[lift(library = ComparedSliceTwins)]
+impl<T: Lift + PartialEq> [T] {
+    fn contains(&self, wanted: &T) -> bool {
+        self.iter().any(|element| element == wanted)
     }
 
-    fn cast<U>(self) -> *const U {
-        self as *const U
+    fn starts_with(&self, start: &[T]) -> bool {
+        start.len() <= self.len() && self.iter().zip(start).all(|(left, right)| left == right)
     }
 
-    unsafe fn add(self, count: usize) -> *const T {
-        index(self, count, const { size_of::<T>() })
-    }
-
-    unsafe fn byte_add(self, count: usize) -> *const T {
-        index(self, count, 1)
+    fn ends_with(&self, end: &[T]) -> bool {
+        end.len() <= self.len() && self[self.len() - end.len()..].starts_with(end)
     }
 }
 
-#[lift(library = MutPointerTwins)]
-impl<T> *mut T {
-    fn is_null(self) -> bool {
-        self as usize == 0
+#[lift(library = StrTwins)]
+impl str {
+    fn as_bytes(&self) -> &[u8] {
+        reinterpret(self)
     }
 
-    fn cast<U>(self) -> *mut U {
-        self as *mut U
+    fn len(&self) -> usize {
+        self.as_bytes().len()
+    }
+
+    fn is_empty(&self) -> bool {
+        self.len() == 0
+    }
+}
+
+#[lift(library = VecTwins)]
+impl<T> Vec<T> {
+    fn as_slice(&self) -> &[T] {
+        &*self
+    }
+}
+
+#[lift(library = StringTwins)]
+impl String {
+    fn as_str(&self) -> &str {
+        &*self
     }
 }

@@ -2,12 +2,14 @@
 
 use super::variables::{Class, Sort, VariableId, nested, parts};
 use super::{Walker, support};
-use crate::lift::syntax::{bare, companion, forwarder, is_constructor};
+use crate::lift::syntax::{Primitive, bare, companion, elements_call, forwarder, is_constructor};
 use proc_macro2::TokenStream;
 use quote::quote;
 use std::collections::BTreeSet;
 use syn::punctuated::Punctuated;
 use syn::{Expr, ExprClosure, Token, parse_quote};
+
+type Arguments = Punctuated<Expr, Token![,]>;
 
 /// A closure whose body is being walked.
 pub struct OpenClosure {
@@ -36,6 +38,13 @@ impl Walker<'_> {
         let arguments = match expression {
             Expr::Call(call) if is_constructor(&call.func) => {
                 return self.aggregate(&mut call.args).max(Class::Anchored);
+            }
+            Expr::Call(call) if let Some(primitive) = Primitive::called_by(call) => {
+                let class = self.primitive(primitive, &mut call.args);
+                if let Primitive::Elements = primitive {
+                    *expression = Expr::Verbatim(elements_call(call, &call.args[0]));
+                }
+                return class;
             }
             Expr::Call(call) => {
                 let Expr::Path(path) = bare(&call.func) else {
@@ -84,9 +93,25 @@ impl Walker<'_> {
         }
     }
 
+    fn primitive(&mut self, primitive: Primitive, arguments: &mut Arguments) -> Class {
+        match primitive {
+            Primitive::Elements => self.read_place(&mut arguments[0]).of_part(),
+            // The parts of a slice of guest values are not lent by the caller.
+            Primitive::Sequence => match self.value(&mut arguments[0]) {
+                Class::Parameter => Class::Unknown,
+                class => class,
+            },
+            Primitive::Item => {
+                self.value(&mut arguments[1]);
+                self.read_place(lent_place(&mut arguments[0]))
+            }
+            Primitive::Length | Primitive::Bound | Primitive::Like => self.scalars(arguments),
+        }
+    }
+
     /// Evaluates a place that is about to be borrowed or moved, which the syntax does not tell.
     /// Returns the slot that keeps it alive, and any assignment to that which must come first.
-    pub(super) fn receiver(
+    fn receiver(
         &mut self,
         expression: &mut Expr,
     ) -> (Class, Option<VariableId>, Option<TokenStream>) {
@@ -107,7 +132,7 @@ impl Walker<'_> {
         }
     }
 
-    fn arguments(&mut self, arguments: &mut Punctuated<Expr, Token![,]>, operands: &mut Operands) {
+    fn arguments(&mut self, arguments: &mut Arguments, operands: &mut Operands) {
         for mut argument in std::mem::take(arguments) {
             if let Some(captured) = self.callable(&mut argument) {
                 arguments.push(Expr::Verbatim(self.all_kept(&captured)));
@@ -194,9 +219,16 @@ impl Walker<'_> {
 }
 
 /// Has an assignment made just before an expression is evaluated.
-pub fn precede(expression: &mut Expr, assignment: Option<TokenStream>) {
+fn precede(expression: &mut Expr, assignment: Option<TokenStream>) {
     if let Some(assignment) = assignment {
         let (support, value) = (support(), bare(expression));
         *expression = Expr::Verbatim(quote!(#support::then(#assignment, #value)));
+    }
+}
+
+fn lent_place(argument: &mut Expr) -> &mut Expr {
+    match argument {
+        Expr::Reference(reference) => &mut reference.expr,
+        _ => unreachable!("a loop lends its source"),
     }
 }

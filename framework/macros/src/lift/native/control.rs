@@ -1,11 +1,9 @@
 //! Blocks, branches and loops.
 
 use super::Walker;
-use super::calls::precede;
 use super::flow::Point;
-use super::variables::{Class, Sort, VariableId};
-use crate::lift::syntax::{bare, forwarder, is_adaptor};
-use proc_macro2::TokenStream;
+use super::variables::{Class, Sort};
+use crate::lift::syntax::bare;
 use quote::format_ident;
 use syn::{BinOp, Block, Expr, Ident, Lifetime, Local, Pat, Stmt, parse_quote};
 
@@ -34,16 +32,6 @@ impl Walker<'_> {
                 walker.condition(&mut repetition.cond, end);
                 walker.block(&mut repetition.body);
             }),
-            Expr::ForLoop(repetition) => {
-                let (class, source, assignment) = self.source(&mut repetition.expr);
-                precede(&mut repetition.expr, assignment);
-                self.repeat(&repetition.label, |walker, end| {
-                    source.inspect(|&source| walker.read(source));
-                    walker.flow.branch(end);
-                    walker.bind(&mut repetition.pat, class, true);
-                    walker.block(&mut repetition.body);
-                })
-            }
             Expr::Break(jump) => {
                 jump.expr.as_deref_mut().map(|value| self.value(value));
                 self.leave(Some(self.label(&jump.label).end))
@@ -98,29 +86,6 @@ impl Walker<'_> {
         let head = self.flow.point();
         self.flow.arrive(head);
         self.labelled(label, Some(head), round)
-    }
-
-    /// The source of a `for`. Returns the class of its items, and what [`Walker::receiver`] does.
-    fn source(&mut self, source: &mut Expr) -> (Class, Option<VariableId>, Option<TokenStream>) {
-        let (class, slot, assignment) = match source {
-            Expr::Paren(inner) => return self.source(&mut inner.expr),
-            Expr::Group(inner) => return self.source(&mut inner.expr),
-            Expr::MethodCall(call) if is_adaptor(call) && call.method == "iter" => {
-                // A type's own `iter` must not stand in for that of its elements.
-                call.method = forwarder(&call.method);
-                let (class, slot, assignment) = self.receiver(&mut call.receiver);
-                (class.of_part(), slot, assignment)
-            }
-            Expr::MethodCall(call) if is_adaptor(call) => return self.source(&mut call.receiver),
-            _ => {
-                let (class, slot) = self.operand(source, false);
-                (class, slot, None)
-            }
-        };
-        match class {
-            Class::Parameter => (Class::Unknown, slot, assignment),
-            _ => (class, slot, assignment),
-        }
     }
 
     pub(super) fn block(&mut self, block: &mut Block) -> Class {

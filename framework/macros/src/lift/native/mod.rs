@@ -18,6 +18,7 @@ pub use operators::{is_assignment, operator_function};
 pub use variables::{Class, captures_of, nested};
 
 use super::function::Parameter;
+use super::syntax::is_explode;
 use flow::{Findings, Flow};
 use proc_macro2::TokenStream;
 use quote::quote;
@@ -69,7 +70,7 @@ pub fn strip(body: &mut Block) {
     struct Strip;
     impl VisitMut for Strip {
         fn visit_attributes_mut(&mut self, attributes: &mut Vec<Attribute>) {
-            attributes.retain(|attribute| !attribute.path().is_ident("explode"));
+            attributes.retain(|attribute| !is_explode(attribute));
         }
     }
     Strip.visit_block_mut(body);

@@ -6,17 +6,15 @@ use quote::{quote, quote_spanned};
 use syn::spanned::Spanned;
 use syn::{BinOp, Expr, UnOp};
 
-/// The function that stands for an operator whose own meaning depends on the profile or the type.
+/// The function that stands for an operator whose own meaning depends on the profile.
 pub fn operator_function(operator: &BinOp) -> Option<TokenStream> {
     let span = generated(operator.span());
     Some(match operator {
-        BinOp::Add(_) | BinOp::AddAssign(_) => quote_spanned!(span=> Arithmetic::add),
-        BinOp::Sub(_) | BinOp::SubAssign(_) => quote_spanned!(span=> Arithmetic::sub),
-        BinOp::Mul(_) | BinOp::MulAssign(_) => quote_spanned!(span=> Arithmetic::mul),
-        BinOp::Shl(_) | BinOp::ShlAssign(_) => quote_spanned!(span=> Shift::shl),
-        BinOp::Shr(_) | BinOp::ShrAssign(_) => quote_spanned!(span=> Shift::shr),
-        BinOp::Eq(_) => quote_spanned!(span=> Equal::eq),
-        BinOp::Ne(_) => quote_spanned!(span=> Equal::ne),
+        BinOp::Add(_) | BinOp::AddAssign(_) => quote_spanned!(span=> add),
+        BinOp::Sub(_) | BinOp::SubAssign(_) => quote_spanned!(span=> sub),
+        BinOp::Mul(_) | BinOp::MulAssign(_) => quote_spanned!(span=> mul),
+        BinOp::Shl(_) | BinOp::ShlAssign(_) => quote_spanned!(span=> shl),
+        BinOp::Shr(_) | BinOp::ShrAssign(_) => quote_spanned!(span=> shr),
         _ => return None,
     })
 }
@@ -47,11 +45,7 @@ pub fn rewrite(expression: &mut Expr) {
     match expression {
         Expr::Unary(unary) if let UnOp::Neg(minus) = unary.op => {
             let operand = bare(&unary.expr);
-            *expression = Expr::Verbatim(operation(
-                minus.span,
-                &quote!(Arithmetic::neg),
-                quote!(#operand),
-            ));
+            *expression = Expr::Verbatim(operation(minus.span, &quote!(neg), quote!(#operand)));
         }
         Expr::Binary(binary) if let Some(function) = operator_function(&binary.op) => {
             let (span, left, right) = (binary.op.span(), bare(&binary.left), bare(&binary.right));
@@ -67,6 +61,11 @@ pub fn rewrite(expression: &mut Expr) {
                     operation(span, &function, quote!(#left, #right))
                 },
             );
+        }
+        // The twin takes the result for a temporary, so rustc must not promote it to a constant.
+        Expr::Binary(binary) if matches!(binary.op, BinOp::Eq(_) | BinOp::Ne(_)) => {
+            let span = generated(binary.op.span());
+            *expression = Expr::Verbatim(quote_spanned!(span=> ::core::convert::identity(#binary)));
         }
         _ => {}
     }

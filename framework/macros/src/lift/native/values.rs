@@ -83,7 +83,10 @@ impl Walker<'_> {
         class
     }
 
-    fn scalars<'e>(&mut self, operands: impl IntoIterator<Item = &'e mut Expr>) -> Class {
+    pub(super) fn scalars<'e>(
+        &mut self,
+        operands: impl IntoIterator<Item = &'e mut Expr>,
+    ) -> Class {
         for operand in operands {
             self.value(operand);
         }

@@ -1,9 +1,10 @@
 //! Calls and closures.
 
-use super::expression::{structure_check, variant_name};
 use super::{Generator, Piece, unzip};
 use crate::lift::refuse;
-use crate::lift::syntax::{bare, companion, is_constructor, last_name, line, probe, start};
+use crate::lift::syntax::{
+    Primitive, bare, companion, is_constructor, last_name, line, probe, start,
+};
 use proc_macro2::TokenStream;
 use quote::{quote, quote_spanned};
 use syn::{Expr, ExprCall, ExprClosure, ExprMethodCall, Pat, Result};
@@ -19,16 +20,12 @@ impl Generator {
         let span = last_name(&callee.path).span();
         if is_constructor(&call.func) {
             let (fields, script) = self.positional(&call.args)?;
-            let (shadow, fact) = self.typed(span, quote!(#callee(#(#fields),*)));
-            let check = structure_check(&callee.path, &quote!(&__made));
-            // The pattern proves that this is a constructor, and no function with a capital.
-            let checked =
-                quote!(({ let __made = #shadow; let #callee(..) = __made; #check __made }));
-            let script = format!("( make {fact} {} _ {script} )", variant_name(&callee.path));
-            return Ok(Piece::new(
-                if check.is_empty() { shadow } else { checked },
-                script,
-            ));
+            let parts = Piece::new(quote!(#callee(#(#fields),*)), format!("_ {script}"));
+            // The pattern also proves that this is a constructor, and no function with a capital.
+            return Ok(self.made(&callee.path, quote!((..)), parts));
+        }
+        if let Some(primitive) = Primitive::called_by(call) {
+            return self.primitive(primitive, call);
         }
         if let Some(name) = callee.path.get_ident()
             && let Some(local) = self.local(name)
@@ -65,12 +62,6 @@ impl Generator {
     }
 
     pub(super) fn method_call(&mut self, call: &ExprMethodCall) -> Result<Piece> {
-        if call.method == "iter" || call.method == "into_iter" {
-            return refuse(
-                &call.method,
-                "lifted code has no iterators: write a `for` loop over the slice",
-            );
-        }
         let Piece {
             shadow: receiver,
             script: receiver_script,

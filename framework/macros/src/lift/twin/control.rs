@@ -1,19 +1,15 @@
 //! Statements, branches and loops.
 
 use super::pattern::Pattern;
-use super::place::limit_name;
 use super::{Generator, Label, Piece, unzip};
 use crate::lift::refuse;
-use crate::lift::syntax::{bare, is_adaptor, start};
+use crate::lift::syntax::{is_explode, start};
 use proc_macro2::TokenStream;
 use quote::{quote, quote_spanned};
 use syn::{Attribute, BinOp, Block, Expr, Lifetime, Pat, Result, Stmt};
 
 fn explode_flag(attributes: &[Attribute]) -> &'static str {
-    if attributes
-        .iter()
-        .any(|attribute| attribute.path().is_ident("explode"))
-    {
+    if attributes.iter().any(is_explode) {
         "explode"
     } else {
         ""
@@ -60,7 +56,6 @@ impl Generator {
                     ))
                 })?
             }
-            Expr::ForLoop(repetition) => self.iteration(repetition)?,
             Expr::Break(jump) => {
                 let (label, number) = (&jump.label, self.label(&jump.label, expression)?);
                 let Piece { shadow, script } = jump
@@ -223,7 +218,7 @@ impl Generator {
             probes,
             witnesses,
             script,
-        } = self.pattern(pattern, &quote!((*#whole)))?;
+        } = self.pattern(pattern, &quote!((*#whole)), init.diverge.is_none())?;
         let diverge = init.diverge.as_ref().map(|_| &otherwise.shadow).into_iter();
         let shadow = quote!(let #whole = &#value; let (#tokens) = *#whole #(else { #diverge })*; #probes #(#witnesses;)*);
         Ok(Piece::new(
@@ -256,7 +251,7 @@ impl Generator {
                     probes,
                     witnesses,
                     script,
-                } = self.pattern(&test.pat, &quote!((*#whole)))?;
+                } = self.pattern(&test.pat, &quote!((*#whole)), false)?;
                 let shadow =
                     quote!(let #whole = &#shadow && let #tokens = *#whole && ({ #probes true }));
                 Ok(Piece::new(
@@ -326,7 +321,7 @@ impl Generator {
             probes,
             witnesses,
             script,
-        } = self.pattern(pattern, at)?;
+        } = self.pattern(pattern, at, false)?;
         let test = guard.map_or(Ok(Piece::absent()), |guard| self.condition(guard))?;
         let body = self.value(&arm.body)?;
         let script = format!("( {script} {} {} )", test.script, body.script);
@@ -340,92 +335,5 @@ impl Generator {
             quote!(#tokens => { #probes #(#witnesses;)* #body }),
             script,
         ))
-    }
-
-    fn iteration(&mut self, repetition: &syn::ExprForLoop) -> Result<Piece> {
-        let mut flags = vec![explode_flag(&repetition.attrs)];
-        let Piece {
-            shadow: item,
-            script: source,
-        } = self.source(&repetition.expr, &mut flags)?;
-        let (item, fact) = self.typed(repetition.in_token.span, item);
-        let first = self.temporary();
-        let Piece { shadow, script } =
-            self.labelled(&repetition.label, true, |generator, number| {
-                let (pattern, body) = (
-                    generator.irrefutable(&repetition.pat, quote!(#first))?,
-                    generator.block(&repetition.body)?,
-                );
-                let script = format!(
-                    "( for {number} ( {} ) {fact} {source} {} {} )",
-                    flags.join(" "),
-                    pattern.script,
-                    body.script
-                );
-                let (pattern, body) = (pattern.shadow, body.shadow);
-                Ok(Piece::new(quote!(while true { #pattern #body }), script))
-            })?;
-        Ok(Piece::new(quote!({ let #first = #item; #shadow }), script))
-    }
-
-    /// The source of a `for`. Its shadow is one item.
-    fn source(&mut self, source: &Expr, flags: &mut Vec<&'static str>) -> Result<Piece> {
-        match bare(source) {
-            Expr::Range(
-                range @ syn::ExprRange {
-                    start: Some(low),
-                    end: Some(high),
-                    ..
-                },
-            ) => {
-                let (low, high) = (self.value(low)?, self.value(high)?);
-                let script = format!(
-                    "( range {} {} {} )",
-                    low.script,
-                    high.script,
-                    limit_name(&range.limits)
-                );
-                let (low, high) = (low.shadow, high.shadow);
-                Ok(Piece::new(
-                    quote_spanned!(start(&range.limits)=> __shadow::between(#low, #high)),
-                    script,
-                ))
-            }
-            Expr::MethodCall(call) if is_adaptor(call) && call.method == "iter" => {
-                let Piece { shadow, script } = self.lasting_place(&call.receiver)?;
-                let (elements, fact) = self.elements(call.method.span(), &quote!(&#shadow));
-                Ok(Piece::new(
-                    quote!(&#elements[0]),
-                    format!("( iter {fact} {script} )"),
-                ))
-            }
-            Expr::MethodCall(call) if is_adaptor(call) => {
-                let flag = ["rev", "enumerate"]
-                    .into_iter()
-                    .find(|flag| call.method == flag)
-                    .unwrap_or("copied");
-                if flags.contains(&flag) || flag == "enumerate" && flags.len() > 1 {
-                    return refuse(
-                        &call.method,
-                        "lifted code uses each adaptor once, and `enumerate` last: loop over indices",
-                    );
-                }
-                flags.push(flag);
-                let Piece { shadow, script } = self.source(&call.receiver, flags)?;
-                let item = match flag {
-                    "enumerate" => quote!((0_usize, #shadow)),
-                    "copied" => quote!(__shadow::copied(#shadow)),
-                    _ => shadow,
-                };
-                Ok(Piece::new(item, script))
-            }
-            other => {
-                let Piece { shadow, script } = self.place(other)?;
-                let (elements, fact) = self.elements(start(other), &quote!(__source));
-                let item =
-                    quote!(({ let __source = &#shadow; #elements; __shadow::item(__source) }));
-                Ok(Piece::new(item, format!("( into {fact} {script} )")))
-            }
-        }
     }
 }

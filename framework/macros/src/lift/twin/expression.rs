@@ -11,24 +11,14 @@ use syn::parse::ParseStream;
 use syn::spanned::Spanned;
 use syn::{BinOp, Expr, ExprBinary, Macro, Path, Result, Token, UnOp};
 
-/// The variant that a path names, or `_` for a struct. An imported name could be an alias of any.
-pub fn variant_name(path: &Path) -> String {
+/// The variant that a path names, or `_` for `Self`. `None` if only rustc can tell: a name by itself
+/// may be a struct, or any variant under an alias.
+fn variant_name(path: &Path) -> Option<String> {
     let name = last_name(path);
-    match is_associated(path)
-        || ["Some", "None", "Ok", "Err"]
-            .iter()
-            .any(|known| name == known)
-    {
-        true => syn::ext::IdentExt::unraw(name).to_string(),
-        false => "_".into(),
-    }
-}
-
-/// Demands that `reference` is to a struct, if `path` names no variant.
-pub fn structure_check(path: &Path, reference: &TokenStream) -> TokenStream {
-    match variant_name(path).as_str() {
-        "_" => quote_spanned!(start(path)=> __shadow::structure(#reference);),
-        _ => TokenStream::new(),
+    let is_known = ["Some", "None", "Ok", "Err"].iter().any(|it| name == it);
+    match is_associated(path) || is_known {
+        true => Some(syn::ext::IdentExt::unraw(name).to_string()),
+        false => path.is_ident("Self").then(|| "_".into()),
     }
 }
 
@@ -63,6 +53,40 @@ fn rename_self(tokens: TokenStream) -> TokenStream {
 }
 
 impl Generator {
+    /// Which variant `path` names, of the type that `reference` points at. The shadow is a statement.
+    /// `fields` follows the path in a pattern that matches all of that variant.
+    pub(super) fn variant(
+        &mut self,
+        path: &Path,
+        fields: TokenStream,
+        reference: &TokenStream,
+    ) -> Piece {
+        if let Some(name) = variant_name(path) {
+            return Piece::new(TokenStream::new(), name);
+        }
+        let (slot, fact) = self.slot(start(path), "variant", 1, TokenStream::new());
+        let shadow = quote_spanned!(slot.span()=> __shadow::variant(#slot, #reference, |__value| unsafe {
+            match *__value { #path #fields => true, _ => false }
+        }););
+        Piece::new(shadow, fact.to_string())
+    }
+
+    /// A struct or a variant that `shadow` builds. `script` has its base and its fields.
+    pub(super) fn made(
+        &mut self,
+        path: &Path,
+        any_fields: TokenStream,
+        Piece { shadow, script }: Piece,
+    ) -> Piece {
+        let (shadow, fact) = self.typed(start(path), shadow);
+        let variant = self.variant(path, any_fields, &quote!(&__made));
+        let script = format!("( make {fact} {} {script} )", variant.script);
+        match variant.shadow {
+            check if check.is_empty() => Piece::new(shadow, script),
+            check => Piece::new(quote!(({ let __made = #shadow; #check __made })), script),
+        }
+    }
+
     pub(super) fn value(&mut self, expression: &Expr) -> Result<Piece> {
         let expression = bare(expression);
         if is_constant(expression) {
@@ -94,7 +118,7 @@ impl Generator {
                 let (operator, Piece { shadow, script }) = (&unary.op, self.operand(&unary.expr)?);
                 let shadow = match operator {
                     UnOp::Neg(_) => {
-                        quote_spanned!(start(operator)=> __shadow::Arithmetic::neg(#shadow))
+                        quote_spanned!(start(operator)=> ::perigord::lifted::operators::neg(#shadow))
                     }
                     _ => quote_spanned!(start(operator)=> __shadow::invert(#shadow)),
                 };
@@ -146,7 +170,7 @@ impl Generator {
             ),
             Expr::Range(_) => refuse(
                 expression,
-                "a range here must be the source of a `for`, or an index: compare with `<` instead",
+                "lifted code cannot hold a range: use it on the spot, as an iterator or an index",
             ),
             _ => self.control(expression),
         }
@@ -207,7 +231,19 @@ impl Generator {
         let symbol = operator.to_token_stream().to_string();
         let mut form = format!("binary {symbol}");
         let mut shadow = match (operator, operator_function(operator)) {
-            (_, Some(function)) => quote_spanned!(span=> __shadow::#function(#left, #right)),
+            (_, Some(function)) => {
+                quote_spanned!(span=> ::perigord::lifted::operators::#function(#left, #right))
+            }
+            (BinOp::Eq(_) | BinOp::Ne(_), _) => {
+                let method = if symbol == "==" {
+                    "equality"
+                } else {
+                    "inequality"
+                };
+                let (slot, fact) = self.slot(span, method, 2, TokenStream::new());
+                form = format!("equal {symbol} {fact}");
+                quote_spanned!(span=> __shadow::equality(#left, #right).inspect(#slot))
+            }
             (BinOp::And(_) | BinOp::Or(_), _) => {
                 form = if symbol == "&&" { "and" } else { "or" }.into();
                 quote!((#left #operator #right))
@@ -266,21 +302,9 @@ impl Generator {
             &literal.dot2_token,
             &rest.shadow,
         );
-        let (shadow, fact) = self.typed(start(path), quote!(#path { #(#fields,)* #dots #base }));
-        let check = structure_check(path, &quote!(&__made));
-        let shadow = if check.is_empty() {
-            shadow
-        } else {
-            quote!(({ let __made = #shadow; #check __made }))
-        };
-        Ok(Piece::new(
-            shadow,
-            format!(
-                "( make {fact} {} {} {script} )",
-                variant_name(path),
-                rest.script
-            ),
-        ))
+        let shadow = quote!(#path { #(#fields,)* #dots #base });
+        let parts = Piece::new(shadow, format!("{} {script}", rest.script));
+        Ok(self.made(path, quote!({ .. }), parts))
     }
 
     /// A macro that panics, or one that only the native half runs.

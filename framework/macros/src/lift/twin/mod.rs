@@ -8,6 +8,7 @@
 mod call;
 mod control;
 mod expression;
+mod iteration;
 mod pattern;
 mod place;
 
@@ -106,7 +107,7 @@ pub fn generate(parameters: &[Parameter], result: &Type, body: &Block) -> Result
         script: #script,
         facts: |__facts| {
             use ::perigord::lifted::library::*;
-            use ::perigord::lifted::shadow::{self as __shadow, Rest as _, Undescribed as _, Virtual as _};
+            use ::perigord::lifted::shadow::{self as __shadow, Rest as _, Uninspected as _, Undescribed as _, Virtual as _};
             #(#items)*
             #(let #slots = ::core::marker::PhantomData;)*
             if false {

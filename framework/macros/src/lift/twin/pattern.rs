@@ -3,17 +3,16 @@
 //! The shadow matches the real pattern, for its bindings. It then takes the value apart once more, a
 //! level at a time, to learn the type that each part of the pattern is matched against.
 
-use super::expression::{structure_check, variant_name};
-use super::place::{limit_name, walk};
+use super::place::{limit_name, projection, walk};
 use super::{Generator, Piece};
 use crate::derive_lift::member_name;
 use crate::lift::refuse;
-use crate::lift::syntax::{is_capitalized, start};
+use crate::lift::syntax::{is_associated, is_capitalized, start};
 use proc_macro2::TokenStream;
 use quote::{ToTokens, quote};
 use syn::visit::{self, Visit};
 use syn::visit_mut::{self, VisitMut};
-use syn::{Expr, Lit, Pat, PatIdent, Path, Result, parse_quote};
+use syn::{Expr, Lit, Member, Pat, PatIdent, Path, Result, parse_quote};
 
 pub struct Pattern {
     /// The pattern, as the shadow matches it.
@@ -32,6 +31,8 @@ struct Gathered {
     bindings: Vec<(String, usize, usize)>,
     after: TokenStream,
     witnesses: Vec<TokenStream>,
+    /// Whether the part at hand cannot fail, so that a name in it is that of a struct.
+    is_irrefutable: bool,
 }
 
 /// Makes a binding an error if a constant has its name.
@@ -91,8 +92,16 @@ impl Generator {
     }
 
     /// Matches the place `at`, and brings the pattern's names into scope.
-    pub(super) fn pattern(&mut self, pattern: &Pat, at: &TokenStream) -> Result<Pattern> {
-        let mut gathered = Gathered::default();
+    pub(super) fn pattern(
+        &mut self,
+        pattern: &Pat,
+        at: &TokenStream,
+        is_irrefutable: bool,
+    ) -> Result<Pattern> {
+        let mut gathered = Gathered {
+            is_irrefutable,
+            ..Gathered::default()
+        };
         let Piece { shadow, script } = self.part(pattern, at, &mut gathered)?;
         let (mut real, after) = (pattern.clone(), gathered.after);
         Bindings.visit_pat_mut(&mut real);
@@ -112,7 +121,7 @@ impl Generator {
             probes,
             witnesses,
             script,
-        } = self.pattern(pattern, &quote!(#whole))?;
+        } = self.pattern(pattern, &quote!(#whole), true)?;
         Ok(Piece::new(
             quote!(let #whole = #value; let (#tokens) = #whole; #probes #(#witnesses;)*),
             script,
@@ -170,6 +179,7 @@ impl Generator {
                 Ok(Piece::new(quote!([*#matched #(, #bounds)*];), script))
             }
             Pat::Or(choices) => {
+                gathered.is_irrefutable = false;
                 let choices = choices
                     .cases
                     .iter()
@@ -266,6 +276,18 @@ impl Generator {
         at: &TokenStream,
         gathered: &mut Gathered,
     ) -> Result<Piece> {
+        let is_struct = |path: &Path| {
+            let may_be_variant = is_associated(path) || path.is_ident("Ok") || path.is_ident("Err");
+            path.is_ident("Self") || gathered.is_irrefutable && !may_be_variant
+        };
+        let members = fields
+            .iter()
+            .map(|(position, field)| Some((member_named(position, field)?, *field)));
+        if path.is_some_and(is_struct)
+            && let Some(members) = members.collect()
+        {
+            return self.members(members, at, gathered);
+        }
         let is_option = path.is_some_and(|path| path.is_ident("Some") || path.is_ident("None"));
         let (form, (matched, fact)) = match is_option {
             true => ("option", self.optional(pattern, at)),
@@ -280,15 +302,44 @@ impl Generator {
             names.push(name);
         }
         let (probes, script) = super::unzip(parts);
-        let check = path.map(|path| structure_check(path, &quote!(#whole)));
+        let Piece {
+            shadow: check,
+            script: variant,
+        } = path.map_or(Piece::absent(), |path| {
+            self.variant(path, quote!({ .. }), &quote!(#whole))
+        });
         let level = (!probes.iter().all(TokenStream::is_empty)).then(|| {
             let level = one_level(pattern, &names);
             quote!(if let #level = *#whole { #(#probes)* })
         });
-        let variant = path.map_or("_".into(), variant_name);
         Ok(Piece::new(
             quote!(let #whole = #matched; #check #level),
             format!("( {form} {fact} {variant} {script} )"),
+        ))
+    }
+
+    /// The fields of a struct, which need not be a type that lifted code can hold.
+    fn members(
+        &mut self,
+        members: Vec<(Member, &Pat)>,
+        at: &TokenStream,
+        gathered: &mut Gathered,
+    ) -> Result<Piece> {
+        let mut parts = Vec::new();
+        for (member, pattern) in members {
+            let (slot, fact) = self.slot(start(pattern), "field", 2, TokenStream::new());
+            let owner = walk(slot.span(), &quote!(&#at), "past_reference", 2);
+            let (field, projection) = (self.temporary(), projection(&member));
+            let Piece { shadow, script } = self.part(pattern, &quote!((*#field)), gathered)?;
+            parts.push(Piece::new(
+                quote!(let #field = __shadow::field(#slot, #owner, #projection); #shadow),
+                format!("( member {fact} {} {script} )", member_name(&member)),
+            ));
+        }
+        let (shadows, script) = super::unzip(parts);
+        Ok(Piece::new(
+            quote!(#(#shadows)*),
+            format!("( members {script} )"),
         ))
     }
 
@@ -340,6 +391,16 @@ fn positions<'a>(fields: impl IntoIterator<Item = &'a Pat>) -> Vec<(String, &'a 
         .filter(|index| *index != rest)
         .map(|index| (position(index), fields[index]))
         .collect()
+}
+
+/// The member at a position that [`positions`] or a struct pattern gives, unless it follows `..`.
+fn member_named(position: &str, field: &Pat) -> Option<Member> {
+    let span = start(field);
+    match position.parse() {
+        Ok(index) => Some(Member::Unnamed(syn::Index { index, span })),
+        Err(_) if position.starts_with('(') => None,
+        Err(_) => Some(Member::Named(syn::Ident::new_raw(position, span))),
+    }
 }
 
 /// The pattern with a name in place of each of its fields.

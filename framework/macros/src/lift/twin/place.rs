@@ -4,7 +4,7 @@ use super::{Generator, Piece};
 use crate::derive_lift::member_name;
 use crate::lift::native::operator_function;
 use crate::lift::refuse;
-use crate::lift::syntax::{bare, is_associated, is_constant, is_constructor, start};
+use crate::lift::syntax::{bare, generated, is_associated, is_constant, is_constructor, start};
 use proc_macro2::{Ident, Span, TokenStream};
 use quote::{ToTokens, quote, quote_spanned};
 use syn::visit::{self, Visit};
@@ -49,7 +49,8 @@ fn is_promotable(expression: &Expr) -> bool {
             Expr::Unary(unary) => matches!(unary.op, UnOp::Not(_)) && is_part(&unary.expr),
             Expr::Binary(binary) => {
                 let branches = matches!(binary.op, BinOp::And(_) | BinOp::Or(_));
-                let is_call = operator_function(&binary.op).is_some();
+                let is_call = operator_function(&binary.op).is_some()
+                    || matches!(binary.op, BinOp::Eq(_) | BinOp::Ne(_));
                 !branches && !is_call && is_part(&binary.left) && is_part(&binary.right)
             }
             Expr::Cast(cast) => is_part(&cast.expr),
@@ -86,7 +87,7 @@ fn first_assignment(index: &Expr) -> Option<&Expr> {
 }
 
 /// A closure that finds a struct's own field, and cannot go through its `Deref`.
-fn projection(member: &Member) -> TokenStream {
+pub fn projection(member: &Member) -> TokenStream {
     quote_spanned!(start(member)=> |__owner| unsafe { &raw const ((*__owner).0).#member })
 }
 
@@ -152,7 +153,7 @@ impl Generator {
         ))
     }
 
-    /// What an assignment may change: a local, or a field of one.
+    /// What an assignment may change: a local, or a field or an element of one.
     pub(super) fn variable(&mut self, expression: &Expr) -> Result<Piece> {
         match bare(expression) {
             Expr::Path(_) if !is_constant(expression) => self.place(expression),
@@ -164,9 +165,17 @@ impl Generator {
                 let shadow = quote!((*__shadow::own_field(&#shadow, #projection)));
                 Ok(Piece::new(shadow, script))
             }
+            Expr::Index(element) => {
+                let (array, index) = (self.variable(&element.expr)?, self.value(&element.index)?);
+                let script = format!("( element {} {} )", array.script, index.script);
+                let (array, index) = (array.shadow, index.shadow);
+                let span = generated(element.bracket_token.span.open());
+                let shadow = quote_spanned!(span=> (*__shadow::own_element(&#array, #index)));
+                Ok(Piece::new(shadow, script))
+            }
             other => refuse(
                 other,
-                "lifted code assigns only to one local, or a field of it: use `let`, or a cell's `set`",
+                "lifted code assigns only to a local or a part of one: use a cell's `set`",
             ),
         }
     }

@@ -1,0 +1,243 @@
+//! Functions that stand where a closure is expected, and the free functions of `std`.
+
+use super::Normalizer;
+use crate::lift::function::Parameter;
+use crate::lift::syntax::{bare, generated, is_capitalized, last_name};
+use proc_macro2::{Span, TokenStream};
+use quote::{format_ident, quote, quote_spanned};
+use std::collections::HashMap;
+use syn::visit::{self, Visit};
+use syn::{Block, Expr, ExprCall, ExprMethodCall, ExprPath, Ident, Local, Pat, RangeLimits};
+use syn::{parse_quote, parse_quote_spanned};
+
+/// The methods of the library that take closures, with the arity of each closure. `None` is a value.
+const TAKE_CLOSURES: [(&str, &[Option<usize>]); 12] = [
+    ("map", &[Some(1)]),
+    ("map_err", &[Some(1)]),
+    ("map_or", &[None, Some(1)]),
+    ("map_or_else", &[Some(0), Some(1)]),
+    ("and_then", &[Some(1)]),
+    ("is_some_and", &[Some(1)]),
+    ("is_none_or", &[Some(1)]),
+    ("is_ok_and", &[Some(1)]),
+    ("is_err_and", &[Some(1)]),
+    ("filter", &[Some(1)]),
+    ("ok_or_else", &[Some(0)]),
+    ("then", &[Some(0)]),
+];
+
+/// What a body does with each name, whatever its scope.
+#[derive(Default)]
+pub struct Names {
+    /// How many patterns bind it.
+    bindings: HashMap<String, usize>,
+    /// With how many arguments it is called.
+    calls: HashMap<String, usize>,
+}
+
+impl Names {
+    pub fn of(parameters: &[Parameter], body: &Block) -> Names {
+        let mut names = Names::default();
+        for pattern in parameters.iter().filter_map(|it| it.pattern.as_ref()) {
+            names.visit_pat(pattern);
+        }
+        names.visit_block(body);
+        names
+    }
+
+    /// Adds those of what a macro has expanded to.
+    pub fn add(&mut self, expansion: &Expr) {
+        self.visit_expr(expansion);
+    }
+
+    /// Whether a path is surely no local.
+    fn is_item(&self, path: &ExprPath) -> bool {
+        let is_local = |name: &Ident| {
+            let name = name.to_string();
+            name == "self" || name.starts_with("__") || self.bindings.contains_key(&name)
+        };
+        !path.path.get_ident().is_some_and(is_local)
+    }
+}
+
+impl Visit<'_> for Names {
+    fn visit_pat_ident(&mut self, binding: &syn::PatIdent) {
+        *self.bindings.entry(binding.ident.to_string()).or_default() += 1;
+        visit::visit_pat_ident(self, binding);
+    }
+
+    fn visit_expr_call(&mut self, call: &ExprCall) {
+        if let Expr::Path(callee) = bare(&call.func)
+            && let Some(name) = callee.path.get_ident()
+        {
+            self.calls.insert(name.to_string(), call.args.len());
+        }
+        visit::visit_expr_call(self, call);
+    }
+}
+
+impl Normalizer {
+    /// `let name = function;`, where `name` is called later.
+    pub(super) fn declaration(&mut self, local: &mut Local) {
+        if let (Pat::Ident(binding), Some(initializer)) = (&local.pat, &mut local.init)
+            && let name = binding.ident.to_string()
+            && self.names.bindings.get(&name) == Some(&1)
+            && let Some(&arity) = self.names.calls.get(&name)
+        {
+            self.make_closure(&mut initializer.expr, arity);
+        }
+    }
+
+    /// Replaces a function or a constructor by a closure that calls it.
+    fn make_closure(&mut self, argument: &mut Expr, arity: usize) {
+        if let Expr::Path(path) = bare(argument)
+            && self.names.is_item(path)
+        {
+            let span = generated(last_name(&path.path).span());
+            let inputs: Vec<_> = (0..arity).map(|_| self.temporary("input", span)).collect();
+            *argument = parse_quote_spanned!(span=> |#(#inputs),*| #path(#(#inputs),*));
+        }
+    }
+
+    pub(super) fn method_call(&mut self, call: &mut ExprMethodCall) -> Option<TokenStream> {
+        let method = call.method.to_string();
+        let arities = match method.as_str() {
+            "is_ok" | "is_err" => {
+                drop_caught(&mut call.receiver);
+                return None;
+            }
+            "get" if call.args.len() == 1 => return subslice(call),
+            // An `Option` passes these no argument, and a `Result` its error, which only a constructor
+            // is sure to take.
+            "unwrap_or_else" | "or_else" => match call.args.first().map(bare) {
+                Some(Expr::Path(path)) if is_capitalized(last_name(&path.path)) => &[Some(1)],
+                _ => &[Some(0)][..],
+            },
+            _ => TAKE_CLOSURES.iter().find(|(name, _)| method == *name)?.1,
+        };
+        (arities.len() == call.args.len()).then_some(())?;
+        for (argument, &arity) in call.args.iter_mut().zip(arities) {
+            // A method of the language's own may have such a name, and take a constant.
+            let may_be_constant =
+                matches!(bare(argument), Expr::Path(it) if is_capitalized(last_name(&it.path)));
+            if let Some(arity) = arity
+                && !(may_be_constant && (arity == 0 || method == "filter"))
+            {
+                self.make_closure(argument, arity);
+            }
+        }
+        None
+    }
+
+    pub(super) fn call(&mut self, call: &mut ExprCall) -> Option<TokenStream> {
+        let Expr::Path(callee) = bare(&call.func) else {
+            return None;
+        };
+        let segments = callee.path.segments.iter();
+        let words: Vec<_> = segments.map(|it| it.ident.to_string()).collect();
+        let words: Vec<_> = words.iter().map(String::as_str).collect();
+        let span = generated(last_name(&callee.path).span());
+        let arguments: Vec<_> = call.args.iter().collect();
+        let has_turbofish = !callee.path.segments.last()?.arguments.is_none();
+        let meaning = match (&words[..], &arguments[..]) {
+            _ if callee.qself.is_some() => return None,
+            ([.., "size_of" | "align_of"], []) if has_turbofish => {
+                return Some(quote_spanned!(span=> const { #callee() }));
+            }
+            (["From" | "Into", "from" | "into"], [value]) => {
+                return Some(quote_spanned!(span=> (#value).into()));
+            }
+            (["TryFrom" | "TryInto", "try_from" | "try_into"], [value]) => {
+                return Some(quote_spanned!(span=> (#value).try_into()));
+            }
+            (["Array" | "Tailed", "from_fn"], [_, _, _]) => {
+                self.make_closure(&mut call.args[2], 1);
+                return None;
+            }
+            (["std" | "core", module, name] | [module, name], _) => {
+                let meaning = self.standard(module, name, &arguments, span)?;
+                let (module, name) = (format_ident!("{module}"), format_ident!("{name}"));
+                let mut written = callee.clone();
+                written.path.segments.last_mut()?.arguments = syn::PathArguments::None;
+                let instance = match name == "addr_eq" {
+                    true => quote!(::<u8, u8>),
+                    false => quote!(::<u8>),
+                };
+                let check = same_function(
+                    quote!(::core::#module::#name #instance),
+                    quote!(#written #instance),
+                );
+                quote!(#check #meaning)
+            }
+            _ => return None,
+        };
+        Some(quote_spanned!(span=> ({ #meaning })))
+    }
+
+    /// Statements that do what a function of `std` does.
+    fn standard(
+        &mut self,
+        module: &str,
+        name: &str,
+        arguments: &[&Expr],
+        span: Span,
+    ) -> Option<TokenStream> {
+        let function = Ident::new(name, span);
+        Some(match (module, name, arguments) {
+            ("ptr", "eq" | "addr_eq" | "null" | "from_ref", _) => quote_spanned!(span=>
+                ::perigord::lifted::Pointers::#function(#(#arguments),*)
+            ),
+            ("cmp", "min" | "max", [left, right]) => {
+                quote_spanned!(span=> (#left).#function(#right))
+            }
+            ("mem", "swap", [left, right]) => {
+                let (first, left) = self.settle(borrowed_mutably(left)?, span);
+                let (second, right) = self.settle(borrowed_mutably(right)?, span);
+                quote_spanned!(span=> #first #second (#left, #right) = (#right, #left);)
+            }
+            ("mem", "replace", [place, value]) => {
+                let (indices, place) = self.settle(borrowed_mutably(place)?, span);
+                let [new, old] = ["new", "old"].map(|role| self.temporary(role, span));
+                quote_spanned!(span=> #indices let #new = #value; let #old = #place; #place = #new; #old)
+            }
+            _ => return None,
+        })
+    }
+}
+
+fn borrowed_mutably(argument: &Expr) -> Option<&Expr> {
+    match bare(argument) {
+        Expr::Reference(reference) if reference.mutability.is_some() => Some(&reference.expr),
+        _ => None,
+    }
+}
+
+/// A statement that compiles only if the path that was written means the expected function.
+fn same_function(expected: TokenStream, written: TokenStream) -> TokenStream {
+    quote!(const { ::perigord::lifted::shadow::same(#expected, #written) };)
+}
+
+/// `slice.get(range)`.
+fn subslice(call: &ExprMethodCall) -> Option<TokenStream> {
+    let Expr::Range(range) = bare(&call.args[0]) else {
+        return None;
+    };
+    let (span, receiver) = (generated(call.method.span()), &call.receiver);
+    let start = (range.start.as_ref()).map_or(quote!(0), |start| quote!(#start));
+    let end = (range.end.as_ref()).map_or(quote!(None), |end| quote!(Some(#end)));
+    let is_inclusive = matches!(range.limits, RangeLimits::Closed(_));
+    Some(quote_spanned!(span=> #receiver.get_range(#start, #end, #is_inclusive)))
+}
+
+/// For a `catch::<L>()` whose error is not looked at, which lifted code then need not be able to hold.
+pub fn drop_caught(result: &mut Expr) {
+    if let Expr::Call(call) = bare(result)
+        && let (Expr::Path(callee), true) = (bare(&call.func), call.args.is_empty())
+        && let Some(last) = callee.path.segments.last()
+        && let (true, false) = (last.ident == "catch", last.arguments.is_none())
+    {
+        let language = &last.arguments;
+        let check = same_function(quote!(::perigord::catch #language), quote!(#callee));
+        *result = parse_quote!(({ #check ::perigord::lifted::catch_and_drop #language() }));
+    }
+}
