@@ -111,8 +111,9 @@ impl Heap {
         HeapState::current().fail_at_next_poll()
     }
 
-    /// Whether the heap has outgrown its limit since this was last called.
-    #[doc(hidden)]
+    /// Whether the heap has outgrown [`max_heap`](crate::EngineBuilder::max_heap) since this was last
+    /// called. A language that throws its own error for a refused allocation asks this first, and ends
+    /// the run with [`Termination::HeapLimit`](crate::Termination::HeapLimit) if so.
     #[inline]
     pub fn take_limit_exceeded(&self) -> bool {
         HeapState::current().take_limit_exceeded()

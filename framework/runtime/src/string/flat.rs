@@ -1,14 +1,15 @@
 //! Strings whose bytes lie in one cell.
 //!
-//! Invariant: a cell's head is its hash if it is interned. The head of a long string also says what
-//! kind of string it is, so that no string needs a byte for that:
+//! Invariant: a cell's head is its hash if it is interned. The head also says what kind of string it
+//! is, so that no string needs a byte for that:
 //!
-//! | Head of a long string | Meaning |
-//! |---|---|
-//! | Odd | Interned |
-//! | [`UNHASHED`] | Not interned, and nothing has asked for its hash |
-//! | [`JOINED`] | A join of two ropes, and never a `Str` |
-//! | Any other | Not interned. The hash is this with the lowest bit set |
+//! | Length | Head | Meaning |
+//! |---|---|---|
+//! | Any | [`JOINED`] | A rope that is no `Str` |
+//! | Short | Any other | Interned |
+//! | Long | Odd | Interned |
+//! | Long | [`UNHASHED`] | Not interned, and nothing has asked for its hash |
+//! | Long | Any other | Not interned. The hash is this with the lowest bit set |
 #![allow(unsafe_code)]
 
 use hashbrown::DefaultHashBuilder;
@@ -86,21 +87,34 @@ impl Text {
     }
 }
 
-/// Whether this is the head of a long string that is interned.
+/// Whether a cell with this length and head is interned. That can change only from false to true, so
+/// an old answer is safe.
 #[lift]
 #[inline(always)]
-pub(super) fn says_interned(head: &Cell<u32>) -> bool {
-    if is_constant(head) {
-        constant_says_interned(head)
+pub(super) fn is_interned(length: usize, head: &Cell<u32>) -> bool {
+    let head = read_head(head);
+    if length <= MAX_SHORT_LENGTH {
+        head != JOINED
     } else {
-        head.get() & INTERNED_BIT != 0
+        head & INTERNED_BIT != 0
     }
 }
 
-/// That bit never changes. A load from a `Cell` would not fold, and this call does.
+/// Reads a head. Compiled code takes that of a constant string as it was when it was compiled.
+#[lift]
+#[inline(always)]
+pub(super) fn read_head(head: &Cell<u32>) -> u32 {
+    if is_constant(head) {
+        constant_head(head)
+    } else {
+        head.get()
+    }
+}
+
+/// A load from a `Cell` would not fold, and this call does.
 #[perigord::boundary(pure)]
-fn constant_says_interned(head: &Cell<u32>) -> bool {
-    head.get() & INTERNED_BIT != 0
+fn constant_head(head: &Cell<u32>) -> u32 {
+    head.get()
 }
 
 #[lift]
@@ -138,7 +152,7 @@ impl Str {
     /// Whether it is interned.
     #[inline(always)]
     pub fn is_interned(self) -> bool {
-        self.is_short() || says_interned(&self.0.0.head)
+        self.is_short() || is_interned(self.0.0.len(), &self.0.0.head)
     }
 
     /// A hash of its bytes. It is computed once.

@@ -8,13 +8,13 @@
 //! | [`Text`] | The cell behind a `Str`, for use as the key of a shape |
 //!
 //! No two *interned* strings have the same bytes, so comparing two of them compares their addresses.
-//! Every string of at most [`MAX_SHORT_LENGTH`] bytes is interned, and so is whatever
-//! [`Strings::intern`] gives.
+//! Every `Str` of at most [`MAX_SHORT_LENGTH`] bytes is interned, and so is whatever
+//! [`Strings::intern`] gives. A rope is interned only when it becomes a `Str`.
 
 mod flat;
 mod rope;
 mod table;
 
 pub use flat::{MAX_SHORT_LENGTH, Str, Text, same_bytes};
-pub use rope::Rope;
+pub use rope::{Rope, RopeBytes};
 pub use table::Strings;

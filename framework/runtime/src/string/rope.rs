@@ -1,14 +1,17 @@
 //! Strings that are cheap to join. A short join copies its parts. A long one refers to them, and is
 //! copied once, when its bytes are first needed. So building a string piece by piece takes linear time.
+//! No join hashes anything.
 //!
-//! Invariant: a rope's cell is a [`Join`] if it is long and its head is `JOINED`, and otherwise a
-//! [`Text`](super::Text). Neither part of a join is empty.
+//! Invariant: a rope's cell is a `Str` unless its head is `JOINED`. It is then either short and holds
+//! its bytes, or a [`Join`] that is longer than `LONGEST_COPY` and has no empty part.
 #![allow(unsafe_code)]
 
-use super::flat::{Contents, JOINED, MAX_SHORT_LENGTH, Str, UNHASHED, says_interned};
-use super::table::{Strings, build_long};
+use super::flat::{Contents, JOINED, MAX_SHORT_LENGTH, Str, UNHASHED};
+use super::flat::{is_interned, read_head, same_bytes};
+use super::table::Strings;
 use perigord::heap::{Heap, Mutable, OutOfMemory};
-use perigord::{Gc, Lift, Tailed, Termination, Trace, Unwind, deoptimize, lift, poll, terminate};
+use perigord::{Gc, Lift, Tailed, Termination, Trace, Unwind, deoptimize};
+use perigord::{lift, poll, terminate};
 use std::cell::Cell;
 use std::fmt;
 
@@ -31,7 +34,7 @@ struct JoinHead {
 #[derive(Clone, Copy, Trace)]
 enum Parts {
     Two(Rope, Rope),
-    Copied(Str),
+    Copied(RopeBytes),
 }
 
 /// An immutable string that may be a join of two others. It is one word, so a value type needs only
@@ -54,72 +57,94 @@ impl Rope {
         self.0.len()
     }
 
+    /// Whether both have the same bytes. It reads them only if the two are of one length, and not
+    /// both interned.
     #[inline(always)]
-    fn is_join(self) -> bool {
-        self.0.len() > MAX_SHORT_LENGTH && self.0.head.get() == JOINED
-    }
-
-    /// The same string with its bytes together. If there is no room to copy them, the result is
-    /// empty and the next poll fails.
-    #[inline(always)]
-    pub fn flat(self) -> Str {
-        if self.is_join() {
-            return self.copy_join();
-        }
-        // SAFETY: the module's invariant.
-        Str::from_text(unsafe { Gc::from_raw(Gc::as_ptr(self.0).cast()) })
+    pub fn equals(self, other: Rope) -> bool {
+        let length = other.length();
+        Gc::ptr_eq(self.0, other.0)
+            || (self.length() == length
+                && !(is_interned(length, &other.0.head) && is_interned(length, &self.0.head))
+                && self.has_bytes_of(other))
     }
 
     /// Lifted code never reads the parts of a join, so to the compiler this only allocates.
     #[boundary(allocates)]
-    #[inline(never)]
-    fn copy_join(self) -> Str {
-        if let Parts::Copied(string) = self.parts() {
-            return string;
-        }
-        let Ok(string) = build_long(self.length(), |bytes| self.copy_into(bytes)) else {
-            Heap::current().fail_at_next_poll();
-            return Str::from_contents(Contents::from_slice(Cell::new(UNHASHED), b""));
-        };
-        if let Some(join) = self.as_join() {
-            *join.head.parts.borrow_mut() = Parts::Copied(string);
-        }
-        string
-    }
-
-    /// Whether both have the same bytes. It reads them only if the two are long, of one length, and
-    /// not both interned. It is fastest with a constant on the right.
-    #[inline(always)]
-    pub fn equals(self, other: Rope) -> bool {
-        if other.length() <= MAX_SHORT_LENGTH {
-            return Gc::ptr_eq(self.0, other.0);
-        }
-        Gc::ptr_eq(self.0, other.0)
-            || (self.length() == other.length()
-                && !(says_interned(&other.0.head) && says_interned(&self.0.head))
-                && self.has_bytes_of(other))
-    }
-
-    #[boundary(allocates)]
     fn has_bytes_of(self, other: Rope) -> bool {
-        self.flat() == other.flat()
+        same_bytes(&self.flat(), &other.flat())
+    }
+}
+
+/// The bytes of a [`Rope`], to which it dereferences.
+#[derive(Clone, Copy, Trace)]
+pub struct RopeBytes(Gc<Contents>);
+
+impl std::ops::Deref for RopeBytes {
+    type Target = [u8];
+
+    #[inline(always)]
+    fn deref(&self) -> &[u8] {
+        self.0.as_slice()
     }
 }
 
 impl Rope {
+    /// Its bytes, in one piece. If there is no room to copy them, the result is empty and the next
+    /// poll fails.
+    #[inline(always)]
+    pub fn flat(self) -> RopeBytes {
+        match self.parts() {
+            Parts::Copied(bytes) => bytes,
+            Parts::Two(..) => self.copy_join(),
+        }
+    }
+
+    #[inline(never)]
+    fn copy_join(self) -> RopeBytes {
+        let head = Cell::new(UNHASHED);
+        let Ok(copy) = Contents::try_build(head, self.length(), |_, it| self.copy_into(it)) else {
+            Heap::current().fail_at_next_poll();
+            return RopeBytes(Contents::from_slice(Cell::new(JOINED), b""));
+        };
+        if let Some(join) = self.as_join() {
+            *join.head.parts.borrow_mut() = Parts::Copied(RopeBytes(copy));
+        }
+        RopeBytes(copy)
+    }
+
     #[inline(always)]
     fn as_join(self) -> Option<Gc<Join>> {
-        let address = Gc::address(self.0);
+        let is_join = self.0.len() > LONGEST_COPY && self.0.head.get() == JOINED;
         // SAFETY: the module's invariant.
-        self.is_join().then(|| unsafe { Gc::from_address(address) })
+        is_join.then(|| unsafe { Gc::from_address(Gc::address(self.0)) })
     }
 
     #[inline(always)]
     fn parts(self) -> Parts {
         match self.as_join() {
             Some(join) => *join.head.parts.borrow(),
-            None => Parts::Copied(self.flat()),
+            // SAFETY: the module's invariant.
+            None => Parts::Copied(RopeBytes(unsafe { Gc::from_address(Gc::address(self.0)) })),
         }
+    }
+
+    /// A copy of `left` followed by `right`: for a short join of which one side is no string yet, such
+    /// as the digits of a number.
+    #[inline(always)]
+    pub fn concatenate(left: &[u8], right: &[u8]) -> Result<Rope, OutOfMemory> {
+        let length = left.len() + right.len();
+        let head = if length <= MAX_SHORT_LENGTH {
+            JOINED
+        } else {
+            UNHASHED
+        };
+        let cell = Contents::try_build(Cell::new(head), length, |_, bytes| {
+            let (front, back) = bytes.split_at_mut(left.len());
+            copy_bytes(front, left);
+            copy_bytes(back, right);
+        })?;
+        // SAFETY: the cell is live, and `Tailed` is `repr(C)`, so it starts with a `Prefix`.
+        Ok(Rope(unsafe { Gc::from_address(Gc::address(cell)) }))
     }
 
     /// Fills `bytes` from the end, so that a rope built by appending needs no long worklist.
@@ -140,6 +165,28 @@ impl Rope {
 
 #[lift]
 impl Strings {
+    /// The same string as a [`Str`]: for indexing it, or for a key. It is empty after a failure like
+    /// that of [`Rope::flat`].
+    #[inline(always)]
+    pub fn to_str(&self, rope: Rope) -> Str {
+        // A cell that has become a `Str` stays one, so an old head is safe.
+        if read_head(&rope.0.head) == JOINED {
+            return self.joined_to_str(rope);
+        }
+        // SAFETY: the module's invariant.
+        Str::from_text(unsafe { Gc::from_raw(Gc::as_ptr(rope.0).cast()) })
+    }
+
+    #[inline(never)]
+    #[boundary(allocates)]
+    fn joined_to_str(&self, rope: Rope) -> Str {
+        let RopeBytes(cell) = rope.flat();
+        match cell.head.get() {
+            JOINED => self.intern_joined(cell),
+            _ => Str::from_contents(cell),
+        }
+    }
+
     /// `left` followed by `right`. It fails as a poll would if the heap cannot hold the result, even
     /// after a collection.
     #[inline(always)]
@@ -154,15 +201,22 @@ impl Strings {
     }
 
     /// `left` followed by `right`, or `None` if the heap has no room for all its bytes.
+    #[inline]
     #[boundary(allocates)]
     pub fn try_join(&self, left: Rope, right: Rope) -> Option<Rope> {
-        let length = left.length().checked_add(right.length())?;
+        if left.length() <= LONGEST_COPY && right.length() <= LONGEST_COPY - left.length() {
+            return Rope::concatenate(&left.flat(), &right.flat()).ok();
+        }
+        self.join_long(left, right)
+    }
+
+    #[inline(never)]
+    #[boundary(allocates)]
+    fn join_long(&self, left: Rope, right: Rope) -> Option<Rope> {
         if left.length() == 0 || right.length() == 0 {
             return Some(if left.length() == 0 { right } else { left });
         }
-        if length <= LONGEST_COPY {
-            return self.concatenate(&left.flat(), &right.flat()).ok();
-        }
+        let length = left.length().checked_add(right.length())?;
         Heap::current().check_room(length).ok()?;
         let head = JoinHead {
             marker: Cell::new(JOINED),
@@ -187,17 +241,21 @@ impl Strings {
     }
 }
 
-impl Strings {
-    /// A copy of `left` followed by `right`: for joining what is not yet a string, such as digits,
-    /// where both are short.
-    #[inline]
-    pub fn concatenate(&self, left: &[u8], right: &[u8]) -> Result<Rope, OutOfMemory> {
-        let joined = self.build(left.len() + right.len(), |bytes| {
-            let (front, back) = bytes.split_at_mut(left.len());
-            front.copy_from_slice(left);
-            back.copy_from_slice(right);
-        });
-        joined.map(Rope::new)
+/// Copies a few bytes as two words that overlap, which costs less than a call of `memcpy`.
+#[inline(always)]
+fn copy_bytes(target: &mut [u8], source: &[u8]) {
+    #[inline(always)]
+    fn ends<const N: usize>(target: &mut [u8], source: &[u8]) {
+        let last = source.len() - N;
+        target[..N].copy_from_slice(&source[..N]);
+        target[last..][..N].copy_from_slice(&source[last..]);
+    }
+    match source.len() {
+        1 => target[0] = source[0],
+        2..4 => ends::<2>(target, source),
+        4..8 => ends::<4>(target, source),
+        8..=16 => ends::<8>(target, source),
+        _ => target.copy_from_slice(source),
     }
 }
 
@@ -209,12 +267,12 @@ impl From<Str> for Rope {
 
 impl fmt::Display for Rope {
     fn fmt(&self, formatter: &mut fmt::Formatter<'_>) -> fmt::Result {
-        fmt::Display::fmt(&self.flat(), formatter)
+        formatter.pad(&String::from_utf8_lossy(&self.flat()))
     }
 }
 
 impl fmt::Debug for Rope {
     fn fmt(&self, formatter: &mut fmt::Formatter<'_>) -> fmt::Result {
-        fmt::Debug::fmt(&self.flat(), formatter)
+        fmt::Debug::fmt(&String::from_utf8_lossy(&self.flat()), formatter)
     }
 }

@@ -1,9 +1,11 @@
 //! Making strings.
 //!
-//! Invariant: every live short string is in `single_bytes` or in `interned`, and no two members of
+//! Invariant: every live short `Str` is in `single_bytes` or in `interned`, and no two members of
 //! those have the same bytes.
 
-use super::flat::{HASHER, MAX_SHORT_LENGTH, Str, Text, UNHASHED, long_hash, same_bytes};
+use super::flat::{
+    Contents, HASHER, JOINED, MAX_SHORT_LENGTH, Str, Text, UNHASHED, long_hash, same_bytes,
+};
 use hashbrown::DefaultHashBuilder;
 use perigord::heap::{OutOfMemory, WeakSet};
 use perigord::{Array, Gc, Tailed, Trace, lift};
@@ -29,6 +31,11 @@ fn widen(hash: u32) -> u64 {
     u64::from(hash) << 32 | u64::from(hash)
 }
 
+#[inline(always)]
+fn short_hash(hasher: &DefaultHashBuilder, bytes: &[u8]) -> u32 {
+    (hasher.hash_one(bytes) as u32).max(JOINED + 1)
+}
+
 impl Default for Strings {
     fn default() -> Strings {
         Strings::new()
@@ -39,7 +46,7 @@ impl Strings {
     /// A table that holds just the strings of one byte.
     pub fn new() -> Strings {
         let hasher = HASHER.clone();
-        let hash = |byte| Cell::new(hasher.hash_one([byte]) as u32);
+        let hash = |byte| Cell::new(short_hash(&hasher, &[byte]));
         let single = |byte| Str::from_contents(Tailed::from_slice(hash(byte), &[byte]));
         Strings {
             interned: WeakSet::new(|text| widen(text.0.head.get())),
@@ -79,7 +86,8 @@ impl Strings {
     #[inline]
     pub fn build(&self, length: usize, fill: impl FnOnce(&mut [u8])) -> Result<Str, OutOfMemory> {
         if length > MAX_SHORT_LENGTH {
-            return build_long(length, fill);
+            let built = Tailed::try_build(Cell::new(UNHASHED), length, |_, bytes| fill(bytes));
+            return built.map(Str::from_contents);
         }
         let mut bytes = [0; MAX_SHORT_LENGTH];
         fill(&mut bytes[..length]);
@@ -87,24 +95,39 @@ impl Strings {
     }
 
     fn intern_short(&self, bytes: &[u8]) -> Str {
-        self.find_or_insert(self.hasher.hash_one(bytes) as u32, bytes)
+        self.find_or_insert(short_hash(&self.hasher, bytes), bytes)
+    }
+
+    /// Interns the short result of a join. If its bytes are new, this very cell becomes the `Str`.
+    pub(super) fn intern_joined(&self, cell: Gc<Contents>) -> Str {
+        if let [byte] = cell[..] {
+            return self.of_byte(byte);
+        }
+        let hash = short_hash(&self.hasher, &cell);
+        self.find(hash, &cell).unwrap_or_else(|| {
+            cell.head.set(hash);
+            self.insert(cell)
+        })
     }
 
     #[inline(always)]
     fn find_or_insert(&self, hash: u32, bytes: &[u8]) -> Str {
-        if let Some(text) = self.interned.find(widen(hash), |it| same_bytes(it, bytes)) {
-            return Str::from_text(text);
-        }
-        let string = Str::from_contents(Tailed::from_slice(Cell::new(hash), bytes));
+        self.find(hash, bytes)
+            .unwrap_or_else(|| self.insert(Tailed::from_slice(Cell::new(hash), bytes)))
+    }
+
+    #[inline(always)]
+    fn find(&self, hash: u32, bytes: &[u8]) -> Option<Str> {
+        let found = self.interned.find(widen(hash), |it| same_bytes(it, bytes));
+        found.map(Str::from_text)
+    }
+
+    #[inline(always)]
+    fn insert(&self, cell: Gc<Contents>) -> Str {
+        let string = Str::from_contents(cell);
         self.interned.insert(string.text());
         string
     }
-}
-
-/// `length` must be more than `MAX_SHORT_LENGTH`.
-#[inline]
-pub(super) fn build_long(length: usize, fill: impl FnOnce(&mut [u8])) -> Result<Str, OutOfMemory> {
-    Tailed::try_build(Cell::new(UNHASHED), length, |_, bytes| fill(bytes)).map(Str::from_contents)
 }
 
 #[lift]

@@ -67,6 +67,19 @@ fn text_is_given_only_for_utf8() {
 }
 
 #[test]
+fn a_short_join_is_interned_when_it_becomes_a_str() {
+    with_strings(|strings| {
+        let joined = || Rope::concatenate(b"new ", b"name").unwrap();
+        let (first, second) = (joined(), joined());
+        let name = strings.to_str(first);
+        assert!(name.is(strings.to_str(second)) && name.is(strings.get("new name")));
+        assert!(first.equals(second) && second.equals(name.into()));
+        let single = Rope::concatenate(b"", b"x").unwrap();
+        assert!(strings.to_str(single).is(strings.of_byte(b'x')));
+    });
+}
+
+#[test]
 fn deep_ropes_are_traced_and_copied_without_recursion() {
     let engine = Engine::builder().stack_size(1 << 20).build(Lisp::create);
     let outcome = engine.enter(|lisp| {
@@ -144,7 +157,9 @@ proptest! {
                 let (left, right) = (&made[left % made.len()], &made[right % made.len()]);
                 let joined = strings.try_join(left.0, right.0).unwrap();
                 if copies {
-                    joined.flat();
+                    let text = left.1.clone() + &right.1;
+                    assert_eq!(strings.to_str(joined), strings.get(&text));
+                    assert_eq!(strings.to_str(joined).hash(), strings.get(&text).hash());
                 }
                 made.push((joined, left.1.clone() + &right.1));
             }

@@ -63,10 +63,14 @@ impl Indexing {
     fn index_of(&self, key: Value) -> Option<usize> {
         let number = match key {
             Value::Integer(number) => number,
-            Value::String(text)
-                if text.length() > 0 && matches!(text.flat().byte(0), b'0'..=b'9') =>
-            {
-                number_in(text.flat())
+            Value::String(text) => {
+                let text = language::<Sl>().strings.to_str(text);
+                let starts_with_digit = text.length() > 0 && matches!(text.byte(0), b'0'..=b'9');
+                if starts_with_digit {
+                    number_in(text)
+                } else {
+                    -1
+                }
             }
             _ => -1,
         };

@@ -7,7 +7,7 @@ use crate::runtime::Value;
 use crate::runtime::errors::undefined_property;
 use crate::runtime::strings::to_text;
 use perigord::shape::{ReadProperty, WriteProperty};
-use perigord::{Gc, Node, Span, Trace, deoptimize, lift, specialize};
+use perigord::{Gc, Node, Span, Trace, deoptimize, language, lift, specialize};
 use perigord_runtime::string::Text;
 
 /// Turns a value into a property's name.
@@ -22,7 +22,7 @@ impl KeyConversion {
     fn apply(&self, key: Value) -> Gc<Text> {
         match key {
             #[case(string)]
-            Value::String(text) => text.flat().text(),
+            Value::String(text) => language::<Sl>().strings.to_str(text).text(),
             // The name of a constant number is a constant too.
             #[case(index, limit = 2, cache(known: i64 = number, text: Gc<Text> = to_text(key).text()))]
             Value::Integer(number) if number == known => text,

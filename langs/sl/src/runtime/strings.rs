@@ -39,7 +39,7 @@ fn decimal(number: i64, digits: &mut Digits) -> &[u8] {
 pub fn to_text(value: Value) -> Str {
     let strings = &language::<Sl>().strings;
     match value {
-        Value::String(rope) => rope.flat(),
+        Value::String(rope) => strings.to_str(rope),
         Value::Integer(number) => strings.get(decimal(number, &mut Digits::default())),
         Value::Object(_) | Value::Type(_) => strings.get("[foreign object]"),
         other => strings.get(other.to_string()),
@@ -50,11 +50,18 @@ pub fn to_text(value: Value) -> Str {
 /// out, or the run is terminated meanwhile.
 #[boundary(allocates)]
 pub fn join(left: Value, right: Value) -> Option<Value> {
-    let strings = &language::<Sl>().strings;
     let joined = match (left, right) {
+        (Value::String(first), Value::String(second))
+            if first.length() + second.length() <= MAX_SHORT_LENGTH =>
+        {
+            granted(Rope::concatenate(&first.flat(), &second.flat()))
+        }
         // The digits need no string of their own.
         (Value::String(text), Value::Integer(number)) if text.length() <= MAX_SHORT_LENGTH => {
-            granted(strings.concatenate(&text.flat(), decimal(number, &mut Digits::default())))
+            granted(Rope::concatenate(
+                &text.flat(),
+                decimal(number, &mut Digits::default()),
+            ))
         }
         _ => {
             let [left, right] = [left, right].map(|part| match part {
@@ -65,7 +72,12 @@ pub fn join(left: Value, right: Value) -> Option<Value> {
             if is_terminating() || left.length() + right.length() > MAX_BYTES {
                 return None;
             }
-            granted(strings.try_join(left, right).ok_or(OutOfMemory))
+            granted(
+                language::<Sl>()
+                    .strings
+                    .try_join(left, right)
+                    .ok_or(OutOfMemory),
+            )
         }
     };
     joined.map(Value::String)
