@@ -62,6 +62,14 @@ pub fn translate(
     )
 }
 
+/// Whether the call at `position` comes straight after a `deoptimize()`. Compiled code seldom gets
+/// there, so it is not worth building the callee to see whether it is small.
+fn follows_deoptimize(method: &Method, position: Position) -> bool {
+    let mut earlier = method.code[..position as usize].iter().rev();
+    let last = earlier.find(|inst| !matches!(inst, Inst::Move { .. } | Inst::Const { .. }));
+    matches!(last, Some(Inst::Deoptimize { .. }))
+}
+
 struct Translator<'a> {
     builder: Builder,
     /// The tier that the graph is for.
@@ -279,7 +287,8 @@ impl Translator<'_> {
         let results = writes(inst);
         let live = scope.liveness.before(position + 1).iter().copied();
         let state = self.state(scope, position, live.filter(|r| !results.contains(r)));
-        let values = if let Some(method) = callee.and_then(|callee| self.small_method(callee)) {
+        let candidate = callee.filter(|_| !follows_deoptimize(scope.method, position));
+        let values = if let Some(method) = candidate.and_then(|callee| self.small_method(callee)) {
             let inner = self.scope(method, &scope.values(&reads(inst)), Some(state));
             let mut returns = self.run(inner);
             if returns.is_empty() {
