@@ -69,7 +69,10 @@ pub use heap::{Array, Gc, Root, RootedMap, RootedVec, Tailed, Trace};
 pub use lifted::Lift;
 pub use node::{Children, Node, NodeClass, Specialization};
 pub use node::{class_of, print_tree, tree_size, walk_tree};
-pub use specialize::profile::{Assumption, BranchProfile, ConditionProfile, ValueProfile};
+pub use specialize::profile::{
+    Assumption, BranchProfile, ConditionProfile, TagProfile, ValueProfile,
+};
+pub use specialize::table::CacheKey;
 pub use stdio::{CapturedOutput, OutputBuffer, flush_output, flush_output_quietly};
 pub use stdio::{StandardInput, read_buffered_input, read_input, seek_input, set_input_read_ahead};
 pub use stdio::{with_output, write_output};

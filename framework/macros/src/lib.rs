@@ -90,16 +90,22 @@ pub fn derive_children(input: proc_macro::TokenStream) -> proc_macro::TokenStrea
 ///
 /// The argument names the type to generate for the state, which the node holds in a `#[state]` field
 /// called `cases`. `#[specialize(pub AddCases in other)]` chooses a visibility and another field.
+/// A second case makes the function a candidate for splitting, unless `no_splitting` follows a comma.
 ///
 /// | On an arm | Meaning |
 /// |---|---|
 /// | `#[case(name)]` | A case. A last arm without it is called `fallback`. |
+/// | `inline` | It stays in the method, and the cases without this go to a method of their own. |
+/// | `always` | It is active from the start, and costs no test of the state. |
+/// | `independent` | Its body is right whenever it matches, so earlier inactive cases are not tried. |
 /// | `replaces(a, b)` | Once active, it turns these earlier cases off for good. |
 /// | `cache(name: Type = value)` | Computed once for each entry; a constant in the guard and the body. |
 /// | `assume(assumption)` | The entry lasts as long as this `Assumption`. |
 /// | `limit = 3` | How many entries the case may have, before operands pass to later arms. |
+/// | `shared` | Past the limit, entries go in a hash table, by the operands that the guard compares with `==`. |
 ///
-/// Guards may run more than once, so they must have no effects.
+/// A guard may run more than once, so it must have no effect when it fails. In a method with a cached
+/// case it must have none at all.
 #[proc_macro_attribute]
 pub fn specialize(
     arguments: proc_macro::TokenStream,

@@ -15,9 +15,6 @@ use perigord_macros::lift;
 use std::cell::Cell;
 use std::fmt;
 
-/// How many different targets an [`IndirectCall`] remembers.
-const CACHED_TARGETS: usize = 3;
-
 /// One target, as called from one place.
 #[derive(Trace)]
 struct Edge<L: Language> {
@@ -167,19 +164,36 @@ impl<L: Language> DirectCall<L> {
     }
 }
 
-/// Calls whatever target it is given, through an inline cache: the first few targets become
-/// constants behind a comparison, so that the compiler can inline them.
+/// Calls whatever target it is given, through an inline cache: the first `LIMIT` targets become
+/// constants behind a comparison, so that the compiler can inline them. Compiled code calls any
+/// further target through its entry cell, as it does a known one that is not inlined.
 ///
 /// The cache is keyed on the target, so all closures of one function share an entry.
 #[derive(Node, Trace)]
 #[perigord_call_node]
-pub struct IndirectCall<L: Language> {
+pub struct IndirectCall<L: Language, const LIMIT: usize = 3> {
     #[state]
-    targets: [Edge<L>; CACHED_TARGETS],
+    targets: Edges<L, LIMIT>,
     #[state]
     generic: Overflow,
     #[state]
     uncached: Uncached,
+}
+
+/// The entries of an [`IndirectCall`], which are filled in order.
+#[derive(Trace)]
+struct Edges<L: Language, const LIMIT: usize>([Edge<L>; LIMIT]);
+
+impl<L: Language, const LIMIT: usize> Default for Edges<L, LIMIT> {
+    fn default() -> Self {
+        Edges(std::array::from_fn(|_| Edge::default()))
+    }
+}
+
+impl<L: Language, const LIMIT: usize> fmt::Debug for Edges<L, LIMIT> {
+    fn fmt(&self, formatter: &mut fmt::Formatter<'_>) -> fmt::Result {
+        self.0.fmt(formatter)
+    }
 }
 
 /// Whether more targets have come than the cache holds.
@@ -205,16 +219,16 @@ struct Uncached {
     calls: Cell<u32>,
 }
 
-impl<L: Language> IndirectCall<L> {
+impl<L: Language, const LIMIT: usize> IndirectCall<L, LIMIT> {
     fn edges(&self) -> &[Edge<L>] {
-        &self.targets
+        &self.targets.0
     }
 }
 
-impl<L: Language> Default for IndirectCall<L> {
+impl<L: Language, const LIMIT: usize> Default for IndirectCall<L, LIMIT> {
     fn default() -> Self {
         IndirectCall {
-            targets: Default::default(),
+            targets: Edges::default(),
             generic: Overflow::default(),
             uncached: Uncached::default(),
         }
@@ -222,7 +236,7 @@ impl<L: Language> Default for IndirectCall<L> {
 }
 
 #[lift]
-impl<L: Language> IndirectCall<L> {
+impl<L: Language, const LIMIT: usize> IndirectCall<L, LIMIT> {
     /// Calls `target`.
     #[inline(always)]
     pub fn call(
@@ -230,11 +244,11 @@ impl<L: Language> IndirectCall<L> {
         target: Gc<CallTarget<L>>,
         arguments: &[L::Value],
     ) -> Result<L::Value, Unwind> {
-        let first = &self.targets[0];
-        if let Some(key) = first.key.get()
+        if LIMIT > 0
+            && let Some(key) = self.targets.0[0].key.get()
             && Gc::ptr_eq(key, target)
         {
-            return first.call(key, arguments);
+            return self.targets.0[0].call(key, arguments);
         }
         self.call_other(target, arguments)
     }
@@ -246,8 +260,8 @@ impl<L: Language> IndirectCall<L> {
         arguments: &[L::Value],
     ) -> Result<L::Value, Unwind> {
         #[explode]
-        for index in 0..CACHED_TARGETS {
-            let edge = &self.targets[index];
+        for index in 0..LIMIT {
+            let edge = &self.targets.0[index];
             match edge.key.get() {
                 // The first has been compared already.
                 Some(key) if index > 0 && Gc::ptr_eq(key, target) => {
@@ -271,7 +285,7 @@ impl<L: Language> IndirectCall<L> {
     #[cold]
     #[boundary]
     fn extend(&self, edge: &Edge<L>, target: Gc<CallTarget<L>>) {
-        if self.targets[0].key.get().is_some() {
+        if self.targets.0[0].key.get().is_some() {
             super::report_polymorphism();
         }
         edge.connect(target);

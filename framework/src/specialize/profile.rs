@@ -6,6 +6,7 @@
 use crate::cell::{State, WeakState};
 use crate::compilation::intrinsics::deoptimize;
 use crate::compilation::primitives::{count_branch, in_first_tier, rarely, when_compiled};
+use crate::guest::value::GuestValue;
 use crate::heap::{Gc, Trace};
 use crate::lifted::Lift;
 use crate::lifted::raw::cast;
@@ -210,5 +211,67 @@ impl<T: Trace> fmt::Debug for ValueProfile<T> {
             (false, true) => "constant",
             (false, false) => "unseen",
         })
+    }
+}
+
+/// Makes the variant of a guest value known to compiled code, for as long as it has always been the
+/// same one. Whatever uses the value then tests nothing, and storing a number takes no write barrier.
+#[derive(Trace)]
+pub struct TagProfile {
+    /// A tag, or one of the two constants, which no value type has.
+    only: State<u8>,
+}
+
+#[lift]
+impl TagProfile {
+    const UNSEEN: u8 = u8::MAX;
+    const VARIES: u8 = u8::MAX - 1;
+
+    /// Returns the [tag](GuestValue::tag) of `value`.
+    #[inline(always)]
+    pub fn profile<V: GuestValue>(&self, value: V) -> u64 {
+        let only = self.only.get();
+        if only != Self::VARIES {
+            if value.tag() == only as u64 {
+                return only as u64;
+            }
+            deoptimize();
+            self.record(value.tag());
+        }
+        value.tag()
+    }
+
+    /// Whether [`TagProfile::profile`] would have nothing to learn from `value`. This is for a
+    /// shortcut that leaves all else to the full path.
+    #[inline(always)]
+    pub fn covers<V: GuestValue>(&self, value: V) -> bool {
+        let only = self.only.get();
+        only == Self::VARIES || value.tag() == only as u64
+    }
+
+    #[cold]
+    #[inline(never)]
+    #[boundary(writes)]
+    fn record(&self, tag: u64) {
+        let is_first = self.only.get() == Self::UNSEEN;
+        (self.only).set(if is_first { tag as u8 } else { Self::VARIES });
+    }
+}
+
+impl Default for TagProfile {
+    fn default() -> Self {
+        TagProfile {
+            only: State::new(TagProfile::UNSEEN),
+        }
+    }
+}
+
+impl fmt::Debug for TagProfile {
+    fn fmt(&self, formatter: &mut fmt::Formatter<'_>) -> fmt::Result {
+        match self.only.get() {
+            TagProfile::UNSEEN => formatter.write_str("unseen"),
+            TagProfile::VARIES => formatter.write_str("varies"),
+            tag => write!(formatter, "tag {tag}"),
+        }
     }
 }

@@ -3,6 +3,7 @@
 use crate::toy::{Value, run};
 use perigord::{Assumption, Gc, State, Trace, specialize};
 use proptest::prelude::*;
+use std::cell::Cell;
 
 #[derive(Default, Trace)]
 struct Overlapping {
@@ -27,14 +28,37 @@ impl Overlapping {
     }
 }
 
+/// The same arms, of which the first two stay in the method.
+#[derive(Default, Trace)]
+struct PartlyInline {
+    cases: PartlyInlineCases,
+}
+
+#[specialize(PartlyInlineCases)]
+impl PartlyInline {
+    fn apply(&self, left: Value, right: Value) -> i64 {
+        match (left, right) {
+            #[case(zero, inline)]
+            (Value::Int(0), _) => 0,
+            #[case(quotient, inline)]
+            (Value::Int(a), Value::Int(b)) if let Some(quotient) = a.checked_div(b) => quotient,
+            #[case(right)]
+            (_, Value::Int(right)) if !matches!(right, 0..=1) => 100 + right,
+            #[case(nil, always)]
+            (Value::Nil, _) | (_, Value::Nil) => 200,
+            _ => 300,
+        }
+    }
+}
+
 proptest! {
-    #![proptest_config(ProptestConfig::with_cases(64))]
+    #![proptest_config(ProptestConfig::with_cases(256))]
 
     #[test]
     fn the_active_cases_never_change_a_result(
         operands in prop::collection::vec([prop::option::of(-1..3i64), prop::option::of(-1..3i64)], 1..12),
     ) {
-        let used = Overlapping::default();
+        let (plain, partly_inline) = (Overlapping::default(), PartlyInline::default());
         for pair in operands {
             let [left, right] = pair.map(|operand| operand.map_or(Value::Nil, Value::Int));
             let expected = match pair {
@@ -44,12 +68,12 @@ proptest! {
                 [None, _] | [_, None] => 200,
                 _ => 300,
             };
-            let mut result = 0;
+            let mut results = [0; 2];
             run(|| {
-                result = used.apply(left, right);
+                results = [plain.apply(left, right), partly_inline.apply(left, right)];
                 Ok(())
             });
-            prop_assert_eq!(result, expected);
+            prop_assert_eq!(results, [expected; 2]);
         }
     }
 }
@@ -63,6 +87,61 @@ fn only_the_cases_that_were_needed_are_active() {
         assert_eq!(format!("{:?}", node.cases), "[fallback]");
         node.apply(Value::Int(6), Value::Int(2));
         assert_eq!(format!("{:?}", node.cases), "[quotient, fallback]");
+        Ok(())
+    });
+}
+
+#[test]
+fn the_state_of_a_few_cases_is_one_byte() {
+    assert_eq!(size_of::<OverlappingCases>(), 1);
+}
+
+#[derive(Default, Trace)]
+struct Store {
+    cases: StoreCases,
+    stores: Cell<i64>,
+}
+
+#[specialize(StoreCases, no_splitting)]
+impl Store {
+    fn apply(&self, left: Value, right: Value, limit: i64) -> i64 {
+        match (left, right) {
+            #[case(stored, inline)]
+            (Value::Int(n), _) | (_, Value::Int(n)) if self.try_store(n, limit) => n,
+            #[case(refused, independent)]
+            (Value::Int(n), Value::Nil) if n >= limit => -1,
+            _ => -2,
+        }
+    }
+
+    fn try_store(&self, number: i64, limit: i64) -> bool {
+        if number < limit {
+            self.stores.set(self.stores.get() + 1);
+        }
+        number < limit
+    }
+}
+
+#[test]
+fn a_guard_is_tried_for_each_alternative_and_holds_only_once() {
+    let (small, large) = (Value::Int(1), Value::Int(50));
+    run(|| {
+        for (first, result, state) in [
+            ((small, small), 1, "[stored]"),
+            ((large, Value::Nil), -1, "[stored, refused]"),
+            ((large, large), -2, "[stored, fallback]"),
+        ] {
+            let node = Store::default();
+            assert_eq!(node.apply(first.0, first.1, 10), result);
+            node.stores.set(0);
+            for stores in 1..=2 {
+                assert_eq!(
+                    (node.apply(large, small, 10), node.stores.get()),
+                    (1, stores)
+                );
+            }
+            assert_eq!(format!("{:?}", node.cases), state);
+        }
         Ok(())
     });
 }
@@ -102,6 +181,17 @@ fn a_cache_grows_to_its_limit_and_is_then_replaced() {
             assert_eq!(node.apply(Value::Boxed(cell)), *cell * *cell);
             assert_eq!(format!("{:?}", node.squaring), state);
         }
+        Ok(())
+    });
+}
+
+#[test]
+fn an_active_fallback_does_not_keep_operands_from_a_cache() {
+    run(|| {
+        let node = Square::default();
+        assert_eq!(node.apply(Value::Nil), 0);
+        assert_eq!(node.apply(Value::Boxed(Gc::new(3))), 9);
+        assert_eq!(format!("{:?}", node.squaring), "[cached(1), fallback]");
         Ok(())
     });
 }

@@ -6,6 +6,7 @@ mod engine;
 mod errors;
 mod loops;
 mod out_of_turn;
+mod shared_cache;
 mod toy;
 mod trees;
 mod walker;

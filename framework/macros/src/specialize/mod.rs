@@ -1,20 +1,36 @@
 //! `#[specialize]`: turns a `match` into a self-specialising dispatch.
 //!
 //! Invariant: the generated method gives what the `match` would, whichever cases are active. An
-//! active case steps aside for any earlier, inactive one that also matches, unless that one is
-//! cached or has been replaced; those are optimisations of a later case.
+//! active case steps aside for any earlier, inactive one that also matches. The exceptions are those
+//! that the author declares: the earlier case is an optimisation, because it is cached or has been
+//! replaced, or the later one is `independent`.
 
-mod expand;
+mod cached;
+mod dispatch;
 mod overlap;
 mod parse;
+mod precedence;
+mod state;
+mod tokens;
 
 use proc_macro2::TokenStream;
+use quote::quote;
 use syn::Error;
 
 /// Expands the attribute.
 pub fn expand(arguments: TokenStream, item: TokenStream) -> TokenStream {
-    match parse::parse(arguments, item) {
-        Ok(dispatch) => expand::expand(&dispatch),
-        Err(error) => Error::into_compile_error(error),
+    let dispatch = match parse::parse(arguments, item) {
+        Ok(dispatch) => dispatch,
+        Err(error) => return Error::into_compile_error(error),
+    };
+    let types = dispatch.state_types();
+    let mut block = dispatch.block.clone();
+    for method in dispatch.methods() {
+        block.items.push(syn::parse_quote!(#method));
+    }
+    quote! {
+        #types
+        #[::perigord::lift]
+        #block
     }
 }

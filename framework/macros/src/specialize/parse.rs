@@ -1,7 +1,8 @@
 //! Reads a `#[specialize]` block, and refuses what cannot be expanded faithfully.
 
 use super::overlap::is_binding;
-use proc_macro2::{TokenStream, TokenTree};
+use super::tokens::mentions;
+use proc_macro2::TokenStream;
 use quote::ToTokens;
 use syn::parse::{Parse, ParseStream};
 use syn::punctuated::Punctuated;
@@ -9,7 +10,7 @@ use syn::visit::Visit;
 use syn::{Arm, BinOp, Error, Expr, FnArg, Ident, ImplItem, ImplItemFn, ItemImpl, LitInt, Pat};
 use syn::{Result, Stmt, Token, Type, Visibility, parenthesized};
 
-/// The state is one `u32`, with a bit for each case.
+/// The state is at most a `u32`, with a bit for each case.
 const MAX_CASES: usize = 32;
 
 const DEFAULT_LIMIT: usize = 3;
@@ -17,7 +18,7 @@ const DEFAULT_LIMIT: usize = 3;
 /// An `impl` block with one specialised method.
 pub struct Dispatch {
     /// The type that holds the state.
-    pub state: StateName,
+    pub state: StateOptions,
     /// The block, without that method.
     pub block: ItemImpl,
     pub method: ImplItemFn,
@@ -26,11 +27,13 @@ pub struct Dispatch {
     pub cases: Vec<Case>,
 }
 
-/// `pub AddCases in field`, where all but the type's name is optional.
-pub struct StateName {
+/// `pub AddCases in field, no_splitting`, where all but the type's name is optional.
+pub struct StateOptions {
     pub visibility: Visibility,
     pub name: Ident,
     pub field: Ident,
+    /// Whether a second case or entry reports polymorphism.
+    pub splits: bool,
 }
 
 /// One arm.
@@ -38,6 +41,8 @@ pub struct Case {
     pub name: Ident,
     pub bit: u32,
     pub pattern: Pat,
+    /// Whether the pattern has variables inside a `|`.
+    pub binds_in_alternatives: bool,
     /// The conditions of its guard before the first that mentions a cached value.
     pub guards: Vec<Expr>,
     /// The other conditions.
@@ -46,6 +51,12 @@ pub struct Case {
     pub cached: Vec<Cached>,
     pub assumptions: Vec<Expr>,
     pub limit: usize,
+    /// For a `shared` case, the operands that its guard compares with cached values.
+    pub keys: Vec<Expr>,
+    pub is_inline: bool,
+    pub is_independent: bool,
+    /// Whether it is `always` active.
+    pub is_permanent: bool,
     /// The bits of the cases that this one replaces, directly or not.
     pub replaces: u32,
 }
@@ -61,9 +72,22 @@ impl Case {
     pub fn has_entries(&self) -> bool {
         !self.cached.is_empty() || !self.assumptions.is_empty()
     }
+
+    pub fn is_shared(&self) -> bool {
+        !self.keys.is_empty()
+    }
+
+    /// Whether it may leave its operands to later arms, as a cache does once it is full.
+    pub fn is_optional(&self) -> bool {
+        self.has_entries() && !self.is_shared()
+    }
+
+    fn mentions_cached(&self, expression: &Expr) -> bool {
+        (self.cached.iter()).any(|cached| mentions(expression.to_token_stream(), &cached.name))
+    }
 }
 
-impl Parse for StateName {
+impl Parse for StateOptions {
     fn parse(input: ParseStream) -> Result<Self> {
         let visibility = input.parse()?;
         let name: Ident = input.parse().map_err(|error| {
@@ -74,7 +98,16 @@ impl Parse for StateName {
             Some(_) => input.parse()?,
             None => Ident::new("cases", name.span()),
         };
-        Ok(StateName {
+        let mut splits = true;
+        if input.parse::<Option<Token![,]>>()?.is_some() && !input.is_empty() {
+            let option: Ident = input.parse()?;
+            if option != "no_splitting" {
+                return Err(Error::new(option.span(), "expected `no_splitting`"));
+            }
+            splits = false;
+        }
+        Ok(StateOptions {
+            splits,
             visibility,
             name,
             field,
@@ -173,48 +206,77 @@ fn parse_case(arm: &Arm, earlier: &[Case], is_last: bool) -> Result<Case> {
         name: Ident::new("fallback", arm.fat_arrow_token.spans[0]),
         bit: 1 << earlier.len(),
         pattern: pattern.clone(),
+        binds_in_alternatives: variable_in_alternatives(pattern).is_some(),
         guards: Vec::new(),
         cached_guards: Vec::new(),
         body: (*arm.body).clone(),
         cached: Vec::new(),
         assumptions: Vec::new(),
         limit: DEFAULT_LIMIT,
+        keys: Vec::new(),
+        is_inline: false,
+        is_independent: false,
+        is_permanent: false,
         replaces: 0,
     };
-    match &arm.attrs[..] {
+    let shared = match &arm.attrs[..] {
         [only] if only.path().is_ident("case") => {
-            only.parse_args_with(|input: ParseStream| parse_options(input, &mut case, earlier))?;
+            only.parse_args_with(|input: ParseStream| parse_options(input, &mut case, earlier))?
         }
-        [] if is_last => {}
+        [] if is_last => None,
         _ => {
             let message =
                 "each arm takes one `#[case(name)]`; only the last, the fallback, needs none";
             return Err(Error::new_spanned(pattern, message));
         }
-    }
+    };
     if earlier.iter().any(|other| other.name == case.name) {
         return Err(Error::new(case.name.span(), "two cases have this name"));
     }
     if let Some(guard) = guard {
-        refuse_bound_alternatives(pattern)?;
         add_guard(&mut case, guard);
+    }
+    // A `match` retries a guard for each alternative, which the search of a cache would not.
+    if !case.cached_guards.is_empty()
+        && let Some(name) = variable_in_alternatives(pattern)
+    {
+        let message = "a case that tests cached values cannot bind inside `|`; \
+                       write a case for each alternative";
+        return Err(Error::new(name.span(), message));
+    }
+    if let Some(option) = shared {
+        case.keys = keys(&case);
+        if case.keys.is_empty() {
+            let message = "a `shared` case finds its entries by what its guard compares: \
+                           write `operand == cached` there";
+            return Err(Error::new(option.span(), message));
+        }
     }
     Ok(case)
 }
 
-fn parse_options(input: ParseStream, case: &mut Case, earlier: &[Case]) -> Result<()> {
+/// Returns the word `shared` if it is among them.
+fn parse_options(input: ParseStream, case: &mut Case, earlier: &[Case]) -> Result<Option<Ident>> {
     fn list<T: Parse>(input: ParseStream) -> Result<Punctuated<T, Token![,]>> {
         let contents;
         parenthesized!(contents in input);
         Punctuated::parse_terminated(&contents)
     }
     case.name = input.parse()?;
-    let mut limit = None;
+    let (mut limit, mut shared) = (None, None);
     while input.parse::<Option<Token![,]>>()?.is_some() && !input.is_empty() {
         let option: Ident = input.parse()?;
         match option.to_string().as_str() {
             "cache" => case.cached.extend(list::<Cached>(input)?),
             "assume" => case.assumptions.extend(list::<Expr>(input)?),
+            "shared" => shared = Some(option),
+            "always" => case.is_permanent = true,
+            "independent" => case.is_independent = true,
+            "inline" if earlier.iter().all(|other| other.is_inline) => case.is_inline = true,
+            "inline" => {
+                let message = "cases are tried in order, so the `inline` ones must come first";
+                return Err(Error::new(option.span(), message));
+            }
             "limit" => {
                 input.parse::<Token![=]>()?;
                 limit = Some(input.parse::<LitInt>()?);
@@ -224,14 +286,25 @@ fn parse_options(input: ParseStream, case: &mut Case, earlier: &[Case]) -> Resul
                     let replaced = earlier.iter().find(|other| other.name == name);
                     let unknown = || Error::new(name.span(), "no earlier case has this name");
                     let replaced = replaced.ok_or_else(unknown)?;
+                    if replaced.is_permanent {
+                        return Err(Error::new(
+                            name.span(),
+                            "an `always` case cannot be replaced",
+                        ));
+                    }
                     case.replaces |= replaced.bit | replaced.replaces;
                 }
             }
             _ => {
-                let message = "expected `cache(..)`, `assume(..)`, `limit = ..` or `replaces(..)`";
+                let message = "expected `inline`, `always`, `independent`, `replaces(..)`, \
+                               `cache(..)`, `assume(..)`, `limit = ..` or `shared`";
                 return Err(Error::new(option.span(), message));
             }
         }
+    }
+    if case.is_permanent && (case.has_entries() || case.replaces != 0) {
+        let message = "an `always` case is never activated, so it cannot cache or replace";
+        return Err(Error::new(case.name.span(), message));
     }
     if let Some(limit) = limit {
         case.limit = limit.base10_parse()?;
@@ -240,7 +313,7 @@ fn parse_options(input: ParseStream, case: &mut Case, earlier: &[Case]) -> Resul
             return Err(Error::new(limit.span(), message));
         }
     }
-    Ok(())
+    Ok(shared)
 }
 
 fn add_guard(case: &mut Case, guard: &Expr) {
@@ -250,30 +323,44 @@ fn add_guard(case: &mut Case, guard: &Expr) {
         add_guard(case, &both.left);
         return add_guard(case, &both.right);
     }
-    let uses = |cached: &Cached| mentions(guard.to_token_stream(), &cached.name);
-    match case.cached_guards.is_empty() && !case.cached.iter().any(uses) {
+    match case.cached_guards.is_empty() && !case.mentions_cached(guard) {
         true => case.guards.push(guard.clone()),
         false => case.cached_guards.push(guard.clone()),
     }
 }
 
-/// Whether `tokens` use the variable `name`, as opposed to a field or method of that name.
-fn mentions(tokens: TokenStream, name: &Ident) -> bool {
-    let mut dots = 0;
-    tokens.into_iter().any(|token| {
-        let found = match &token {
-            TokenTree::Ident(ident) => ident == name && dots != 1,
-            TokenTree::Group(group) => mentions(group.stream(), name),
-            _ => false,
-        };
-        let is_dot = matches!(&token, TokenTree::Punct(punct) if punct.as_char() == '.');
-        dots = if is_dot { dots + 1 } else { 0 };
-        found
-    })
+/// The operands that the guard compares with cached values, by `==` or `ptr_eq`. They must be known
+/// before there is an entry, so the search ends at a `let`, whose variables may depend on one.
+fn keys(case: &Case) -> Vec<Expr> {
+    let conditions = (case.cached_guards.iter()).take_while(|it| !matches!(it, Expr::Let(_)));
+    let keys = conditions.filter_map(compared).filter_map(|(left, right)| {
+        match (case.mentions_cached(left), case.mentions_cached(right)) {
+            (false, true) => Some(left.clone()),
+            (true, false) => Some(right.clone()),
+            _ => None,
+        }
+    });
+    keys.collect()
 }
 
-/// A `match` retries a guard for each alternative, which the `if let` of a case would not.
-fn refuse_bound_alternatives(pattern: &Pat) -> Result<()> {
+/// The two sides of a test for equality.
+fn compared(condition: &Expr) -> Option<(&Expr, &Expr)> {
+    match condition {
+        Expr::Paren(inner) => compared(&inner.expr),
+        Expr::Binary(test) if matches!(test.op, BinOp::Eq(_)) => Some((&test.left, &test.right)),
+        Expr::Call(call) if call.args.len() == 2 => {
+            let Expr::Path(function) = &*call.func else {
+                return None;
+            };
+            (function.path.segments.last()?.ident == "ptr_eq")
+                .then(|| (&call.args[0], &call.args[1]))
+        }
+        _ => None,
+    }
+}
+
+/// The first variable that `pattern` binds inside a `|`.
+fn variable_in_alternatives(pattern: &Pat) -> Option<&Ident> {
     #[derive(Default)]
     struct Search<'a> {
         depth: u32,
@@ -295,8 +382,7 @@ fn refuse_bound_alternatives(pattern: &Pat) -> Result<()> {
     }
     let mut search = Search::default();
     search.visit_pat(pattern);
-    let message = "a case with a guard cannot bind inside `|`; write a case for each alternative";
-    (search.found).map_or(Ok(()), |name| Err(Error::new(name.span(), message)))
+    search.found
 }
 
 #[cfg(test)]
@@ -313,6 +399,14 @@ mod tests {
     #[test]
     fn each_mistake_has_its_own_message() {
         let mistakes = [
+            (
+                "#[case(a, always)] Nil => 0, #[case(b, replaces(a))] _ => 1",
+                "cannot be replaced",
+            ),
+            (
+                "#[case(a, always, assume(x))] _ => 0",
+                "cannot cache or replace",
+            ),
             ("_ => 0", "`#[case(name)]` arms"),
             ("Nil => 0, #[case(a)] _ => 1", "only the last"),
             ("#[case(a)] Nil => 0, #[case(a)] _ => 1", "two cases"),
@@ -321,9 +415,17 @@ mod tests {
                 "no earlier case",
             ),
             ("#[case(a, limit = 2)] _ => 0", "needs `cache(..)`"),
-            ("#[case(a, guard(x))] _ => 0", "expected `cache(..)`"),
+            ("#[case(a, guard(x))] _ => 0", "expected `inline`"),
             (
-                "#[case(a)] Int(n) | Big(n) if n > 0 => 0, _ => 1",
+                "#[case(a)] Nil => 0, #[case(b, inline)] _ => 1",
+                "must come first",
+            ),
+            (
+                "#[case(a, shared, cache(k: i64 = n))] Int(n) if n < k => 0, _ => 1",
+                "`operand == cached`",
+            ),
+            (
+                "#[case(a, cache(k: i64 = n))] Int(n) | Big(n) if n == k => 0, _ => 1",
                 "cannot bind inside `|`",
             ),
         ];
@@ -331,7 +433,7 @@ mod tests {
             assert!(refusal(arms).contains(message), "{arms}: {}", refusal(arms));
         }
         assert_eq!(
-            refusal("#[case(a)] Int(_) | Nil if ready() => 0, _ => 1"),
+            refusal("#[case(a)] Int(n) | Big(n) if n > 0 => 0, _ => 1"),
             ""
         );
     }

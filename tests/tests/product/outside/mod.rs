@@ -1,5 +1,6 @@
 //! A language from outside Perigord gets native code, and survives its own misbehaviour.
 
+mod caches;
 mod language;
 mod pure_calls;
 
