@@ -1,11 +1,11 @@
 //! The `coroutine` library.
 
 use super::table_of;
-use crate::nodes::{Expr, Frame, Role, Root, Seen};
+use crate::nodes::{Expr, Frame, Role, Root};
 use crate::runtime::{Arguments, Status, Thread, error, position, throw};
 use crate::table::Table;
 use crate::value::{Function, Res, Value};
-use perigord::{BranchProfile, Node, Trace, Unwind, boundary, lift};
+use perigord::{BranchProfile, Node, Trace, Unwind, boundary, lift, specialize};
 
 /// A new table of its functions.
 pub fn open() -> Table {
@@ -27,17 +27,12 @@ pub fn open() -> Table {
     library
 }
 
-const NO_RESULT: u16 = 1;
-const ONE_RESULT: u16 = 2;
-const MANY_RESULTS: u16 = 4;
-const FAILURE: u16 = 8;
-
 /// `coroutine.resume`. The builtins that switch are nodes, so that compiled code passes their values
 /// without making lists of them. None holds on to what it passes to the other side.
 #[derive(Default, Node, Trace)]
 struct Resume {
     #[state]
-    seen: Seen,
+    cases: ResumeCases,
 }
 
 #[lift]
@@ -48,20 +43,25 @@ impl Expr for Resume {
         };
         send_arguments(frame, 2);
         let has_results = thread.resume()?;
-        let received = Thread::receive();
-        Ok(if !has_results {
-            self.seen.enter(FAILURE);
-            Value::pair(Value::False, received)
-        } else if received.is_single() {
-            self.seen.enter(ONE_RESULT);
-            Value::pair(Value::True, received)
-        } else if matches!(received, Value::Nothing) {
-            self.seen.enter(NO_RESULT);
-            Value::True
-        } else {
-            self.seen.enter(MANY_RESULTS);
-            received.preceded_by(Value::True)
-        })
+        Ok(self.results(has_results, Thread::receive()))
+    }
+}
+
+#[specialize(ResumeCases, no_splitting)]
+impl Resume {
+    /// Puts the status before what the coroutine has sent.
+    #[inline(always)]
+    fn results(&self, has_results: bool, received: Value) -> Value {
+        match (has_results, received) {
+            #[case(failure)]
+            (false, _) => Value::pair(Value::False, received),
+            #[case(one_result)]
+            (true, _) if received.is_single() => Value::pair(Value::True, received),
+            #[case(no_result, independent)]
+            (true, Value::Nothing) => Value::True,
+            #[case(many_results)]
+            (true, _) => received.preceded_by(Value::True),
+        }
     }
 }
 

@@ -1,169 +1,126 @@
 //! Comparisons and the logical operators. As conditions they make no value.
 
-use super::operator::{Binary, FLOAT_INTEGER, FLOATS, GENERAL, INTEGER_FLOAT, INTEGERS};
-use super::operator::{OBJECTS, STRINGS};
+use super::operator::{Binary, find_handler};
 use super::{Expr, Frame, Operand};
-use crate::runtime::{Event, binary_metamethod, equals, fits_float, order};
+use crate::runtime::{Event, equals, fits_float, order};
+use crate::table::Table;
 use crate::value::{Res, Value};
-use perigord::{ConditionProfile, Node, Trace, deoptimize, lift};
+use perigord::{ConditionProfile, Node, Trace, lift, specialize};
 
-/// Values of different types, other than two numbers.
-const UNLIKE: u16 = 128;
-/// Values of one type that are equal only if they are identical.
-const BY_IDENTITY: u16 = 256;
-const HANDLER: u16 = 512;
-
-#[lift]
-impl Binary {
+#[specialize(pub OrderCases, no_splitting)]
+impl Binary<OrderCases> {
     /// `left < right` or `left <= right`, with the operands swapped once they are evaluated.
     #[inline(always)]
-    fn compare(&self, frame: &Frame, operator: Event, is_swapped: bool) -> Res<bool> {
+    fn test(&self, frame: &Frame, operator: Event, is_swapped: bool) -> Res<bool> {
         let (first, second) = (self.left.get(frame)?, self.right.get(frame)?);
         let (left, right) = if is_swapped {
             (second, first)
         } else {
             (first, second)
         };
-        let is_strict = operator == Event::Less;
-        if self.seen.has(INTEGERS)
-            && let (Value::Int(a), Value::Int(b)) = (left, right)
-        {
-            return Ok(if is_strict { a < b } else { a <= b });
-        }
-        if self.seen.has(FLOATS)
-            && let (Value::Float(a), Value::Float(b)) = (left, right)
-        {
-            return Ok(precedes(a.get(), b.get(), is_strict));
-        }
-        self.compare_otherwise(frame, operator, left, right)
-    }
-
-    #[inline(never)]
-    fn compare_otherwise(
-        &self,
-        frame: &Frame,
-        operator: Event,
-        left: Value,
-        right: Value,
-    ) -> Res<bool> {
-        let is_strict = operator == Event::Less;
-        if self.seen.has(FLOAT_INTEGER)
-            && let (Value::Float(a), Value::Int(b)) = (left, right)
-            && fits_float(b)
-        {
-            return Ok(precedes(a.get(), b as f64, is_strict));
-        }
-        if self.seen.has(INTEGER_FLOAT)
-            && let (Value::Int(a), Value::Float(b)) = (left, right)
-            && fits_float(a)
-        {
-            return Ok(precedes(a as f64, b.get(), is_strict));
-        }
-        if self.seen.has(STRINGS)
-            && let (Value::Str(a), Value::Str(b)) = (left, right)
-        {
-            return Ok(a.compare(b) < if is_strict { 0 } else { 1 });
-        }
-        frame.set_site(self.site);
-        match self.metamethod(operator, left, right) {
-            Value::Nil => order(operator, left, right),
-            handler => Ok(self
-                .handler
-                .call(frame, &[handler, left, right])?
-                .is_truthy()),
-        }
+        self.compare(frame, operator, left, right)
     }
 
     #[inline(always)]
-    fn are_equal(&self, frame: &Frame) -> Res<bool> {
-        let (left, right) = (self.left.get(frame)?, self.right.get(frame)?);
-        if self.seen.has(INTEGERS)
-            && let (Value::Int(a), Value::Int(b)) = (left, right)
-        {
-            return Ok(a == b);
-        }
-        if self.seen.has(OBJECTS)
-            && let (Value::Table(a), Value::Table(b)) = (left, right)
-        {
-            if a.is(b) {
-                return Ok(true);
-            } else if a.shape().lacks(Event::Equal) && b.shape().lacks(Event::Equal) {
-                return Ok(false);
+    fn compare(&self, frame: &Frame, operator: Event, left: Value, right: Value) -> Res<bool> {
+        match (left, right) {
+            #[case(integers, inline)]
+            (Value::Int(a), Value::Int(b)) => Ok(if operator == Event::Less {
+                a < b
+            } else {
+                a <= b
+            }),
+            #[case(floats, inline)]
+            (Value::Float(a), Value::Float(b)) => Ok(precedes(operator, a.get(), b.get())),
+            #[case(float_integer)]
+            (Value::Float(a), Value::Int(b)) if fits_float(b) => {
+                Ok(precedes(operator, a.get(), b as f64))
             }
-            self.seen.enter(HANDLER);
-            return self.ask_handler(frame, left, right);
+            #[case(integer_float)]
+            (Value::Int(a), Value::Float(b)) if fits_float(a) => {
+                Ok(precedes(operator, a as f64, b.get()))
+            }
+            #[case(strings)]
+            (Value::Str(a), Value::Str(b)) => {
+                Ok(a.compare(b) < if operator == Event::Less { 0 } else { 1 })
+            }
+            #[case(metamethod)]
+            (Value::Table(_), _) | (_, Value::Table(_))
+                if let Some(handler) = find_handler(operator, left, right) =>
+            {
+                Ok(self.ask(frame, handler, left, right)?.is_truthy())
+            }
+            #[case(general)]
+            _ => {
+                frame.set_site(self.site);
+                order(operator, left, right)
+            }
         }
-        if self.seen.has(UNLIKE) && are_unlike(left, right) {
-            return Ok(false);
-        }
-        if self.seen.has(STRINGS)
-            && let (Value::Str(a), Value::Str(b)) = (left, right)
-        {
-            return Ok(a.equals(b));
-        }
-        self.are_equal_otherwise(frame, left, right)
     }
+}
 
-    #[inline(never)]
-    fn ask_handler(&self, frame: &Frame, left: Value, right: Value) -> Res<bool> {
-        let handler = binary_metamethod(Event::Equal, left, right);
-        frame.set_site(self.site);
-        Ok(!handler.is_nil()
-            && self
-                .handler
-                .call(frame, &[handler, left, right])?
-                .is_truthy())
+// The pattern of `unlike` matches anything. The cases that its guard excludes are `independent`, so
+// that a site which has met just one of them does not test for it first.
+#[specialize(pub EqualityCases, no_splitting)]
+impl Binary<EqualityCases> {
+    #[inline(always)]
+    fn are_equal(&self, frame: &Frame, left: Value, right: Value) -> Res<bool> {
+        match (left, right) {
+            #[case(integers, inline)]
+            (Value::Int(a), Value::Int(b)) => Ok(a == b),
+            #[case(tables, inline)]
+            (Value::Table(a), Value::Table(b)) if let Some(are_equal) = without_handler(a, b) => {
+                Ok(are_equal)
+            }
+            #[case(strings, inline)]
+            (Value::Str(a), Value::Str(b)) => Ok(a.equals(b)),
+            #[case(unlike, inline, independent)]
+            _ if are_unlike(left, right) => Ok(false),
+            #[case(identities, independent)]
+            _ if left.tag() == right.tag() && goes_by_identity(left) => {
+                Ok(left.payload() == right.payload())
+            }
+            #[case(floats, independent)]
+            (Value::Float(a), Value::Float(b)) => Ok(a.get() == b.get()),
+            #[case(float_and_integer, independent)]
+            (Value::Float(a), Value::Int(b)) | (Value::Int(b), Value::Float(a))
+                if fits_float(b) =>
+            {
+                Ok(a.get() == b as f64)
+            }
+            #[case(metamethod, independent)]
+            (Value::Table(a), Value::Table(b)) if !a.is(b) => {
+                match find_handler(Event::Equal, left, right) {
+                    Some(handler) => Ok(self.ask(frame, handler, left, right)?.is_truthy()),
+                    None => Ok(false),
+                }
+            }
+            #[case(general)]
+            _ => {
+                frame.set_site(self.site);
+                equals(left, right)
+            }
+        }
     }
+}
 
-    #[inline(never)]
-    fn are_equal_otherwise(&self, frame: &Frame, left: Value, right: Value) -> Res<bool> {
-        if self.seen.has(BY_IDENTITY) && left.tag() == right.tag() && goes_by_identity(left) {
-            return Ok(left.payload() == right.payload());
-        }
-        if self.seen.has(FLOATS)
-            && let (Value::Float(a), Value::Float(b)) = (left, right)
-        {
-            return Ok(a.get() == b.get());
-        }
-        if self.seen.has(FLOAT_INTEGER)
-            && let (Value::Float(a), Value::Int(b)) | (Value::Int(b), Value::Float(a)) =
-                (left, right)
-            && fits_float(b)
-        {
-            return Ok(a.get() == b as f64);
-        }
-        if !self.seen.has(GENERAL) {
-            deoptimize();
-            self.learn_equality(left, right);
-        }
-        frame.set_site(self.site);
-        equals(left, right)
-    }
-
-    #[cold]
-    #[boundary(writes)]
-    fn learn_equality(&self, left: Value, right: Value) {
-        let case = match (left, right) {
-            _ if are_unlike(left, right) => UNLIKE,
-            (Value::Int(_), Value::Int(_)) => INTEGERS,
-            (Value::Float(_), Value::Float(_)) => FLOATS,
-            (Value::Int(_) | Value::Float(_), _) => FLOAT_INTEGER,
-            (Value::Str(_), _) => STRINGS,
-            (Value::Table(_), _) => OBJECTS,
-            _ => BY_IDENTITY,
-        };
-        self.seen.add(if self.seen.has(case) {
-            GENERAL | INTEGERS | UNLIKE
-        } else {
-            case
-        });
+/// Whether two tables are equal, unless an `__eq` may have to decide.
+#[lift]
+#[inline(always)]
+fn without_handler(left: Table, right: Table) -> Option<bool> {
+    if left.is(right) {
+        Some(true)
+    } else if left.shape().lacks(Event::Equal) && right.shape().lacks(Event::Equal) {
+        Some(false)
+    } else {
+        None
     }
 }
 
 #[lift]
 #[inline(always)]
-fn precedes(left: f64, right: f64, is_strict: bool) -> bool {
-    if is_strict {
+fn precedes(operator: Event, left: f64, right: f64) -> bool {
+    if operator == Event::Less {
         left < right
     } else {
         left <= right
@@ -190,7 +147,7 @@ macro_rules! comparisons {
     ($($(#[$doc:meta])* $name:ident: $operator:ident, $is_swapped:literal;)*) => {$(
         $(#[$doc])*
         #[derive(Node, Trace)]
-        pub struct $name(#[child] pub Binary);
+        pub struct $name(#[child] pub Binary<OrderCases>);
 
         #[lift]
         impl Expr for $name {
@@ -199,7 +156,7 @@ macro_rules! comparisons {
             }
 
             fn test(&self, frame: &Frame) -> Res<bool> {
-                self.0.compare(frame, Event::$operator, $is_swapped)
+                self.0.test(frame, Event::$operator, $is_swapped)
             }
         }
     )*};
@@ -221,7 +178,7 @@ comparisons! {
 pub struct Equal {
     /// The operands.
     #[child]
-    pub operands: Binary,
+    pub operands: Binary<EqualityCases>,
     /// The value for equal operands.
     pub if_equal: bool,
 }
@@ -233,7 +190,9 @@ impl Expr for Equal {
     }
 
     fn test(&self, frame: &Frame) -> Res<bool> {
-        Ok(self.operands.are_equal(frame)? == self.if_equal)
+        let operands = &self.operands;
+        let (left, right) = (operands.left.get(frame)?, operands.right.get(frame)?);
+        Ok(operands.are_equal(frame, left, right)? == self.if_equal)
     }
 }
 

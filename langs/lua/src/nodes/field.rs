@@ -5,12 +5,11 @@ use super::assign::Target;
 use super::dispatch::LazyDispatch;
 use super::index::store_handler;
 use super::route::{Fallback, Place, Route, Routes};
-use super::usual_type::UsualType;
 use super::{Expr, Frame, Operand, Seen};
 use crate::runtime::{Event, index, look_up, set_named, shape_of};
 use crate::table::{Table, is_mode_name};
 use crate::value::{Res, Str, Value};
-use perigord::{CacheState, Gc, Node, Trace, deoptimize, lift};
+use perigord::{CacheState, Gc, Node, TagProfile, Trace, deoptimize, lift};
 
 const CALLS_OR_FAILS: u16 = 1;
 const INSERTS: u16 = 2;
@@ -44,7 +43,7 @@ pub struct FieldReader {
     #[state]
     foreign: CacheState<Route>,
     #[state]
-    usual: UsualType,
+    usual: TagProfile,
     #[state]
     handler: LazyDispatch,
     #[state]
@@ -58,7 +57,7 @@ impl FieldReader {
             field,
             routes: Routes::default(),
             foreign: CacheState::default(),
-            usual: UsualType::default(),
+            usual: TagProfile::default(),
             handler: LazyDispatch::default(),
             seen: Seen::default(),
         }
@@ -72,7 +71,8 @@ impl FieldReader {
     pub fn read(&self, frame: &Frame, object: Value) -> Res {
         if let Value::Table(table) = object
             && let Some(slot) = self.routes.shortcut(&table)
-            && self.usual.is_usual(slot.get())
+            && self.usual.covers(slot.get())
+            && !slot.get().is_nil()
         {
             return Ok(slot.get());
         }
@@ -96,7 +96,7 @@ impl FieldReader {
                     };
                     // Compiled code need not test for `nil` if that is the fallback.
                     if route.fallback == Fallback::Nil && route.holds()
-                        || self.usual.is_present(own)
+                        || self.usual.profile(own) != Value::Nil.tag()
                     {
                         return Ok(own);
                     }

@@ -2,12 +2,11 @@
 
 use super::assign::Target;
 use super::dispatch::LazyDispatch;
-use super::usual_type::UsualType;
 use super::{Expr, Frame, Operand, Seen};
 use crate::runtime::{Event, exact_integer, index, length, set_index};
 use crate::table::Table;
 use crate::value::{Res, Value};
-use perigord::{Node, Trace, lift};
+use perigord::{Node, TagProfile, Trace, lift};
 
 const INTEGER_KEY: u16 = 1;
 const OTHER_KEY: u16 = 2;
@@ -65,7 +64,7 @@ pub struct GetIndex {
     pub seen: Seen,
     /// What it has read.
     #[state]
-    pub usual: UsualType,
+    pub usual: TagProfile,
     /// Calls `__index`.
     #[state]
     pub handler: LazyDispatch,
@@ -90,7 +89,7 @@ impl Expr for GetIndex {
         } else {
             self.read_other(table, key)
         };
-        if self.usual.is_present(value) {
+        if self.usual.profile(value) != Value::Nil.tag() {
             return Ok(value);
         }
         self.seen.enter(ABSENT);

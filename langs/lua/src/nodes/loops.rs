@@ -3,13 +3,13 @@
 use super::call::has_role;
 use super::control::Block;
 use super::dispatch::Dispatch;
-use super::{BREAK, Frame, Operand, Role, Seen, Slots, Statement};
+use super::{BREAK, Frame, Operand, Role, Slots, Statement};
 use crate::runtime::{Lua, exact_integer, from_builtin, operation_error, type_name_of};
 use crate::table::Table;
 use crate::text::number::Number;
 use crate::value::{Res, Value};
 use perigord::{Array, Children, ConditionProfile, Gc, Loop, LoopBody, Node, Trace, Unwind};
-use perigord::{boundary, lift};
+use perigord::{BranchProfile, boundary, lift, specialize};
 
 /// Runs a loop's body, and returns whether it came to its end without `break`.
 #[lift]
@@ -165,11 +165,6 @@ impl Labelled {
     }
 }
 
-const INTEGERS: u16 = 1;
-const FLOATS: u16 = 2;
-const FLOAT_LIMIT: u16 = 4;
-const OTHER_LIMIT: u16 = 8;
-
 /// An iteration of a numeric `for`. An integer loop knows its very last value, so it cannot overflow.
 #[derive(Node, Trace)]
 pub struct Count {
@@ -186,7 +181,7 @@ pub struct Count {
     pub profile: ConditionProfile,
     /// The kinds of loop that it has run.
     #[state]
-    pub seen: Seen,
+    pub cases: CountCases,
     /// The body.
     #[child]
     pub body: Block,
@@ -208,36 +203,40 @@ impl LoopBody for Count {
             0 => frame.get(self.last + 1),
             fixed => Value::Int(fixed),
         };
-        if let (Value::Int(current), Value::Int(last), Value::Int(step)) =
-            (frame.get(self.counter), frame.get(self.last), step)
-        {
-            if self.profile.count(current == last) {
-                return Ok(false);
-            }
-            frame.set(self.counter, Value::Int(current + step));
-            return Ok(true);
-        }
-        self.seen.enter(FLOATS);
-        Ok(self.advance_float(frame))
+        Ok(self.advance(frame, frame.get(self.counter), frame.get(self.last), step))
     }
 }
 
-#[lift]
+#[specialize(pub CountCases, no_splitting)]
 impl Count {
-    fn advance_float(&self, frame: &Frame) -> bool {
-        let (Value::Float(current), Value::Float(limit), Value::Float(step)) = (
-            frame.get(self.counter),
-            frame.get(self.last),
-            frame.get(self.last + 1),
-        ) else {
-            return false;
-        };
-        let (next, limit) = (current.get() + step.get(), limit.get());
-        frame.set(self.counter, Value::float(next));
-        if step.get() > 0.0 {
-            next <= limit
-        } else {
-            next >= limit
+    /// Steps the counter, and returns whether the loop goes on.
+    #[inline(always)]
+    fn advance(&self, frame: &Frame, current: Value, last: Value, step: Value) -> bool {
+        match (current, last, step) {
+            // A loop may be compiled before its first iteration has ended.
+            #[case(integers, inline, always)]
+            (Value::Int(current), Value::Int(last), Value::Int(step)) => {
+                if self.profile.count(current == last) {
+                    return false;
+                }
+                frame.set(self.counter, Value::Int(current + step));
+                true
+            }
+            // The slot holds the step as a float, even if `fixed_step` is an integer.
+            #[case(floats)]
+            (Value::Float(current), Value::Float(limit), _)
+                if let Value::Float(step) = frame.get(self.last + 1) =>
+            {
+                let (next, limit) = (current.get() + step.get(), limit.get());
+                frame.set(self.counter, Value::float(next));
+                if step.get() > 0.0 {
+                    next <= limit
+                } else {
+                    next >= limit
+                }
+            }
+            // Only `debug.setlocal` can mix the types.
+            _ => false,
         }
     }
 }
@@ -261,6 +260,9 @@ pub struct NumericFor {
     /// How often it runs at all.
     #[state]
     pub profile: ConditionProfile,
+    /// The kinds of bounds that it has met.
+    #[state]
+    pub cases: BoundsCases,
     /// The loop.
     #[child]
     pub iterations: Loop<Count>,
@@ -271,70 +273,91 @@ impl Statement for NumericFor {
     fn run(&self, frame: &Frame) -> Res<()> {
         let (start, limit) = (self.start.get(frame)?, self.limit.get(frame)?);
         let step = self.step.get(frame)?;
-        let count = self.iterations.body();
-        let (first, last, step) = if let (Value::Int(start), Value::Int(step)) = (start, step)
-            && step != 0
-            && let Some(limit) = self.integer_limit(limit, step)
-        {
-            count.seen.enter(INTEGERS);
-            if !self.profile.profile(if step > 0 {
-                start <= limit
-            } else {
-                start >= limit
-            }) {
-                return Ok(());
-            }
-            (
-                Value::Int(start),
-                Value::Int(last_value(start, limit, step)),
-                Value::Int(step),
-            )
-        } else {
-            count.seen.enter(FLOATS);
-            frame.set_site(self.site);
-            let Some((start, limit, step)) = prepare_floats(start, limit, step)? else {
-                return Ok(());
-            };
-            (Value::float(start), Value::float(limit), Value::float(step))
-        };
-        frame.set(count.counter, first);
-        frame.set(count.last, last);
-        frame.set(count.last + 1, step);
-        self.iterations.execute(frame)?;
-        self.locals.clear(frame);
+        if self.prepare(frame, start, limit, step)? {
+            self.iterations.execute(frame)?;
+            self.locals.clear(frame);
+        }
         Ok(())
     }
 }
 
-#[lift]
+#[specialize(pub BoundsCases, no_splitting)]
 impl NumericFor {
-    /// `None` for a limit that is no number, or that no integer reaches.
+    /// Returns whether the loop runs at all, and if so fills the slots of its state.
     #[inline(always)]
-    fn integer_limit(&self, limit: Value, step: i64) -> Option<i64> {
-        if let Value::Int(limit) = limit {
-            return Some(limit);
+    fn prepare(&self, frame: &Frame, start: Value, limit: Value, step: Value) -> Res<bool> {
+        match (start, limit, step) {
+            #[case(integers, inline)]
+            (Value::Int(start), Value::Int(limit), Value::Int(step)) if step != 0 => {
+                Ok(self.prepare_integers(frame, start, limit, step))
+            }
+            #[case(float_limit)]
+            (Value::Int(start), Value::Float(limit), Value::Int(step))
+                if step != 0
+                    && let Some(limit) = round_limit(limit.get(), step) =>
+            {
+                Ok(self.prepare_integers(frame, start, limit, step))
+            }
+            #[case(other_limit)]
+            (Value::Int(start), _, Value::Int(step))
+                if step != 0
+                    && let Some(limit) = clip_limit(limit, step) =>
+            {
+                Ok(self.prepare_integers(frame, start, limit, step))
+            }
+            #[case(floats)]
+            _ => {
+                frame.set_site(self.site);
+                let Some((start, limit, step)) = prepare_floats(start, limit, step)? else {
+                    return Ok(false);
+                };
+                self.set_state(
+                    frame,
+                    Value::float(start),
+                    Value::float(limit),
+                    Value::float(step),
+                );
+                Ok(true)
+            }
         }
-        self.convert_limit(limit, step)
     }
 
-    #[inline(never)]
-    fn convert_limit(&self, limit: Value, step: i64) -> Option<i64> {
-        let seen = &self.iterations.body().seen;
-        seen.enter(FLOAT_LIMIT);
-        if let Value::Float(float) = limit
-            && let Some(limit) = exact_integer(if step > 0 {
-                float.get().floor()
-            } else {
-                float.get().ceil()
-            })
-        {
-            return Some(limit);
+    #[inline(always)]
+    fn prepare_integers(&self, frame: &Frame, start: i64, limit: i64, step: i64) -> bool {
+        let runs = if step > 0 {
+            start <= limit
+        } else {
+            start >= limit
+        };
+        if !self.profile.profile(runs) {
+            return false;
         }
-        seen.enter(OTHER_LIMIT);
-        clip_limit(limit, step)
+        let last = last_value(start, limit, step);
+        self.set_state(frame, Value::Int(start), Value::Int(last), Value::Int(step));
+        true
+    }
+
+    #[inline(always)]
+    fn set_state(&self, frame: &Frame, first: Value, last: Value, step: Value) {
+        let count = self.iterations.body();
+        frame.set(count.counter, first);
+        frame.set(count.last, last);
+        frame.set(count.last + 1, step);
     }
 }
 
+/// The last integer that is within a float limit, unless that is out of range.
+#[lift]
+#[inline(always)]
+fn round_limit(limit: f64, step: i64) -> Option<i64> {
+    exact_integer(if step > 0 {
+        limit.floor()
+    } else {
+        limit.ceil()
+    })
+}
+
+/// Any limit, as an integer. `None` if it is no number, or if no integer is within it.
 #[boundary(pure)]
 fn clip_limit(limit: Value, step: i64) -> Option<i64> {
     let (limit, end) = match limit.to_number()? {
@@ -388,13 +411,6 @@ fn prepare_floats(start: Value, limit: Value, step: Value) -> Res<Option<(f64, f
     Ok((!has_integers && !is_past).then_some((start, limit, step)))
 }
 
-const BY_NEXT: u16 = 1;
-const BY_INDEX: u16 = 2;
-const BY_CALL: u16 = 4;
-const IN_ARRAY: u16 = 8;
-const BEYOND_ARRAY: u16 = 16;
-const INHERITS: u16 = 32;
-
 /// An iteration of a generic `for`.
 ///
 /// If its iterator is `next` or that of `ipairs`, it is never called. Its slot then holds `Nothing`,
@@ -412,7 +428,16 @@ pub struct Iterate {
     pub profile: ConditionProfile,
     /// The cases that it has met.
     #[state]
-    pub seen: Seen,
+    pub cases: IterateCases,
+    /// Whether `next` has found an entry in the array part.
+    #[state]
+    pub in_array: BranchProfile,
+    /// Whether it has had to look beyond the array part.
+    #[state]
+    pub beyond_array: BranchProfile,
+    /// Whether `ipairs` has had to ask a metatable.
+    #[state]
+    pub inherits: BranchProfile,
     /// Calls the iterator.
     #[child]
     pub dispatch: Dispatch,
@@ -427,12 +452,31 @@ impl LoopBody for Iterate {
 
     #[inline(always)]
     fn step(&self, frame: &Frame) -> Res<bool> {
-        Ok(self.advance(frame)? && completes(&self.body, frame)?)
+        let (iterator, state) = (frame.get(self.iterator), frame.get(self.iterator + 1));
+        let control = frame.get(self.iterator + 2);
+        Ok(self.advance(frame, iterator, state, control)? && completes(&self.body, frame)?)
     }
 }
 
-#[lift]
+#[specialize(pub IterateCases, no_splitting)]
 impl Iterate {
+    /// Sets the variables, and returns whether the loop goes on.
+    #[inline(always)]
+    fn advance(&self, frame: &Frame, iterator: Value, state: Value, control: Value) -> Res<bool> {
+        match (iterator, state, control) {
+            #[case(ipairs)]
+            (Value::Nothing, Value::Table(table), Value::Int(latest)) => {
+                self.advance_index(frame, table, latest)
+            }
+            #[case(next)]
+            (Value::Nothing, Value::Table(table), Value::Pointer(cursor)) => {
+                Ok(self.advance_cursor(frame, table, cursor))
+            }
+            #[case(call)]
+            _ => self.call(frame, iterator, state, control),
+        }
+    }
+
     /// Like [`Table::get_int`], without a search in the code of a loop that has never needed one.
     #[inline(always)]
     fn element(&self, table: Table, key: i64) -> Value {
@@ -442,49 +486,40 @@ impl Iterate {
         } else if table.is_unhashed() {
             Value::Nil
         } else {
-            self.seen.enter(BEYOND_ARRAY);
+            self.beyond_array.exclude_until_entered();
             table.get_hashed_int(key)
         }
     }
 
-    /// Sets the variables, and returns whether the loop goes on.
+    /// A step of `ipairs`.
     #[inline(always)]
-    fn advance(&self, frame: &Frame) -> Res<bool> {
-        let (iterator, state) = (frame.get(self.iterator), frame.get(self.iterator + 1));
-        let control = frame.get(self.iterator + 2);
-        if self.seen.has(BY_INDEX)
-            && let (Value::Nothing, Value::Table(table), Value::Int(latest)) =
-                (iterator, state, control)
-        {
-            let key = Value::Int(latest + 1);
-            let mut value = self.element(table, latest + 1);
-            if value.is_nil() && !table.is_plain() {
-                self.seen.enter(INHERITS);
-                frame.set_site(self.site);
-                self.clear_variables(frame);
-                value = from_builtin::index(state, key)?;
-            }
-            return Ok(!self.profile.count(value.is_nil()) && self.enter(frame, key, key, value));
+    fn advance_index(&self, frame: &Frame, table: Table, latest: i64) -> Res<bool> {
+        let key = Value::Int(latest + 1);
+        let mut value = self.element(table, latest + 1);
+        if value.is_nil() && !table.is_plain() {
+            self.inherits.exclude_until_entered();
+            frame.set_site(self.site);
+            self.clear_variables(frame);
+            value = from_builtin::index(Value::Table(table), key)?;
         }
-        if self.seen.has(BY_NEXT)
-            && let (Value::Nothing, Value::Table(table), Value::Pointer(cursor)) =
-                (iterator, state, control)
-        {
-            let array = table.array();
-            if cursor < array.len() && !array[cursor].get().is_nil() {
-                self.seen.enter(IN_ARRAY);
-                let (key, value) = (Value::Int(cursor as i64 + 1), array[cursor].get());
-                return Ok(self.enter(frame, Value::Pointer(cursor + 1), key, value));
-            }
-            let (cursor, key, value) = table.entry_from(cursor);
-            if self.profile.count(key.is_nil()) {
-                return Ok(false);
-            }
-            self.seen.enter(BEYOND_ARRAY);
-            return Ok(self.enter(frame, Value::Pointer(cursor), key, value));
+        Ok(!self.profile.count(value.is_nil()) && self.enter(frame, key, key, value))
+    }
+
+    /// A step of `next`.
+    #[inline(always)]
+    fn advance_cursor(&self, frame: &Frame, table: Table, cursor: usize) -> bool {
+        let array = table.array();
+        if cursor < array.len() && !array[cursor].get().is_nil() {
+            self.in_array.exclude_until_entered();
+            let (key, value) = (Value::Int(cursor as i64 + 1), array[cursor].get());
+            return self.enter(frame, Value::Pointer(cursor + 1), key, value);
         }
-        self.seen.enter(BY_CALL);
-        self.call(frame, iterator, state, control)
+        let (cursor, key, value) = table.entry_from(cursor);
+        if self.profile.count(key.is_nil()) {
+            return false;
+        }
+        self.beyond_array.exclude_until_entered();
+        self.enter(frame, Value::Pointer(cursor), key, value)
     }
 
     /// They are out of scope while Lua code finds their next values, and must keep nothing alive.
@@ -533,27 +568,41 @@ impl Iterate {
 
 /// `for ... in`, once its four values are in their slots.
 #[derive(Node, Trace)]
-pub struct GenericFor(#[child] pub Loop<Iterate>);
+pub struct GenericFor {
+    /// The iterators that it has met.
+    #[state]
+    pub cases: IteratorCases,
+    /// The loop.
+    #[child]
+    pub iterations: Loop<Iterate>,
+}
 
 #[lift]
 impl Statement for GenericFor {
     fn run(&self, frame: &Frame) -> Res<()> {
-        let body = self.0.body();
-        let (iterator, control) = (frame.get(body.iterator), frame.get(body.iterator + 2));
-        let has_table = matches!(frame.get(body.iterator + 1), Value::Table(_));
-        if has_table && control.is_nil() && has_role(iterator, Role::Next) {
-            body.seen.enter(BY_NEXT);
-            frame.set(body.iterator, Value::Nothing);
-            frame.set(body.iterator + 2, Value::Pointer(0));
-        } else if has_table
-            && matches!(control, Value::Int(_))
-            && has_role(iterator, Role::NextIndex)
-        {
-            body.seen.enter(BY_INDEX);
-            frame.set(body.iterator, Value::Nothing);
-        } else {
-            body.seen.enter(BY_CALL);
+        let slot = self.iterations.body().iterator;
+        self.prepare(frame, slot, frame.get(slot + 1), frame.get(slot + 2));
+        self.iterations.execute(frame)
+    }
+}
+
+#[specialize(pub IteratorCases, no_splitting)]
+impl GenericFor {
+    /// Marks the iterator in `slot` if [`Iterate`] can do its work without calling it.
+    #[inline(always)]
+    fn prepare(&self, frame: &Frame, slot: u32, state: Value, control: Value) {
+        match (state, control) {
+            #[case(next)]
+            (Value::Table(_), Value::Nil) if has_role(frame.get(slot), Role::Next) => {
+                frame.set(slot, Value::Nothing);
+                frame.set(slot + 2, Value::Pointer(0));
+            }
+            #[case(ipairs)]
+            (Value::Table(_), Value::Int(_)) if has_role(frame.get(slot), Role::NextIndex) => {
+                frame.set(slot, Value::Nothing);
+            }
+            #[case(call)]
+            _ => {}
         }
-        self.0.execute(frame)
     }
 }

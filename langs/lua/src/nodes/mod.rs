@@ -18,7 +18,6 @@ pub mod operator;
 mod root;
 mod route;
 pub mod tail_call;
-pub mod usual_type;
 pub mod variable;
 
 pub use perigord_runtime::call::Inline;

@@ -1,53 +1,68 @@
 //! Arithmetic, bitwise operators and concatenation.
 
 use super::dispatch::LazyDispatch;
-use super::{Expr, Frame, Operand, Operands, Seen};
+use super::{Expr, Frame, Operand, Operands};
 use crate::runtime::{Event, apply_arithmetic, binary_metamethod, concatenate, exact_integer};
 use crate::runtime::{is_bitwise, join, on_floats, on_integers};
 use crate::value::{Res, Value};
-use perigord::{Children, Node, Trace, deoptimize, lift, with_values};
+use perigord::{Children, Node, Specialization, Trace, lift, specialize, with_values};
+use std::fmt::Debug;
 
-pub(super) const INTEGERS: u16 = 1;
-pub(super) const FLOATS: u16 = 2;
-pub(super) const INTEGER_FLOAT: u16 = 4;
-pub(super) const FLOAT_INTEGER: u16 = 8;
-pub(super) const STRINGS: u16 = 16;
-/// Operands of other types.
-pub(super) const OBJECTS: u16 = 32;
-/// What no fast path serves.
-pub(super) const GENERAL: u16 = 64;
-
-/// The operands of a binary operator, and what it has seen of them.
+/// The operands of a binary operator, and the cases `C` that it has met.
 #[derive(Children, Trace)]
-pub struct Binary {
+pub struct Binary<C: Specialization + Debug + Default> {
     #[child]
     pub(super) left: Operand,
     #[child]
     pub(super) right: Operand,
     pub(super) site: u64,
     #[state]
-    pub(super) seen: Seen,
+    pub(super) cases: C,
     #[state]
-    pub(super) handler: LazyDispatch,
+    handler: LazyDispatch,
 }
 
-impl Binary {
+impl<C: Specialization + Debug + Default> Binary<C> {
     /// An operator that has seen nothing. A unary one has any constant on its right.
-    pub fn new(left: Operand, right: Operand, site: u64) -> Binary {
+    pub fn new(left: Operand, right: Operand, site: u64) -> Self {
         Binary {
             left,
             right,
             site,
-            seen: Seen::default(),
+            cases: C::default(),
             handler: LazyDispatch::default(),
         }
     }
 }
 
 #[lift]
-impl Binary {
+impl<C: Specialization + Debug + Default> Binary<C> {
+    /// Calls a metamethod, and gives its first result.
     #[inline(always)]
-    fn calculate(&self, frame: &Frame, operator: Event) -> Res {
+    pub(super) fn ask(&self, frame: &Frame, handler: Value, left: Value, right: Value) -> Res {
+        frame.set_site(self.site);
+        self.handler.call(frame, &[handler, left, right])
+    }
+}
+
+/// The metamethod of either operand, if there is one.
+#[lift]
+#[inline(always)]
+pub(super) fn find_handler(event: Event, left: Value, right: Value) -> Option<Value> {
+    let handler = binary_metamethod(event, left, right);
+    if handler.is_nil() {
+        None
+    } else {
+        Some(handler)
+    }
+}
+
+// Most functions mix integers and floats somewhere, so that is no reason to copy them.
+#[specialize(pub ArithmeticCases, no_splitting)]
+impl Binary<ArithmeticCases> {
+    /// A unary operator takes its operand twice, as its metamethod does.
+    #[inline(always)]
+    fn evaluate(&self, frame: &Frame, operator: Event) -> Res {
         let left = self.left.get(frame)?;
         let is_unary = operator == Event::Negate || operator == Event::BitNot;
         let right = if is_unary {
@@ -55,125 +70,86 @@ impl Binary {
         } else {
             self.right.get(frame)?
         };
-        if self.seen.has(INTEGERS)
-            && let (Value::Int(a), Value::Int(b)) = (left, right)
-            && let Some(result) = on_integers(operator, a, b)
-        {
-            return Ok(result);
-        }
-        if self.seen.has(FLOATS)
-            && let (Value::Float(a), Value::Float(b)) = (left, right)
-            && let Some(result) = on_floats(operator, a.get(), b.get())
-        {
-            return Ok(result);
-        }
-        if self.seen.has(FLOAT_INTEGER)
-            && let (Value::Float(a), Value::Int(b)) = (left, right)
-            && let Some(result) = on_mixed(operator, a.get(), b, false)
-        {
-            return Ok(result);
-        }
-        if self.seen.has(INTEGER_FLOAT)
-            && let (Value::Int(a), Value::Float(b)) = (left, right)
-            && let Some(result) = on_mixed(operator, b.get(), a, true)
-        {
-            return Ok(result);
-        }
-        self.calculate_otherwise(frame, operator, left, right)
+        self.calculate(frame, operator, left, right)
     }
 
-    #[inline(never)]
-    fn calculate_otherwise(
-        &self,
-        frame: &Frame,
-        operator: Event,
-        left: Value,
-        right: Value,
-    ) -> Res {
-        frame.set_site(self.site);
-        match self.metamethod(operator, left, right) {
-            Value::Nil => apply_arithmetic(operator, left, right),
-            handler => self.handler.call(frame, &[handler, left, right]),
-        }
-    }
-
-    /// Off the fast paths: gives the metamethod to call, or `nil` to take the general way.
     #[inline(always)]
-    pub(super) fn metamethod(&self, event: Event, left: Value, right: Value) -> Value {
-        if self.seen.has(OBJECTS)
-            && (matches!(left, Value::Table(_)) || matches!(right, Value::Table(_)))
-        {
-            let handler = binary_metamethod(event, left, right);
-            if !handler.is_nil() {
-                return handler;
+    fn calculate(&self, frame: &Frame, operator: Event, left: Value, right: Value) -> Res {
+        match (left, right) {
+            #[case(integers, inline)]
+            (Value::Int(a), Value::Int(b)) if let Some(result) = on_integers(operator, a, b) => {
+                Ok(result)
+            }
+            #[case(floats, inline)]
+            (Value::Float(a), Value::Float(b))
+                if let Some(result) = on_floats(operator, a.get(), b.get()) =>
+            {
+                Ok(result)
+            }
+            #[case(float_integer, inline)]
+            (Value::Float(a), Value::Int(b))
+                if let Some(result) = on_float_and_integer(operator, a.get(), b) =>
+            {
+                Ok(result)
+            }
+            #[case(integer_float, inline)]
+            (Value::Int(a), Value::Float(b))
+                if let Some(result) = on_integer_and_float(operator, a, b.get()) =>
+            {
+                Ok(result)
+            }
+            #[case(metamethod)]
+            (Value::Table(_), _) | (_, Value::Table(_))
+                if let Some(handler) = find_handler(operator, left, right) =>
+            {
+                self.ask(frame, handler, left, right)
+            }
+            #[case(general)]
+            _ => {
+                frame.set_site(self.site);
+                apply_arithmetic(operator, left, right)
             }
         }
-        if !self.seen.has(GENERAL) {
-            deoptimize();
-            self.learn(left, right);
-        }
-        Value::Nil
-    }
-
-    /// A case that is met again off its fast path needs the general way. That serves all numbers,
-    /// so the usual ones get their fast paths first.
-    #[cold]
-    #[inline(never)]
-    #[boundary(writes)]
-    fn learn(&self, left: Value, right: Value) {
-        let case = match (left, right) {
-            (Value::Int(_), Value::Int(_)) => INTEGERS,
-            (Value::Float(_), Value::Float(_)) => FLOATS,
-            (Value::Int(_), Value::Float(_)) => INTEGER_FLOAT,
-            (Value::Float(_), Value::Int(_)) => FLOAT_INTEGER,
-            (Value::Str(_), Value::Str(_)) => STRINGS,
-            _ => OBJECTS,
-        };
-        self.seen.add(if self.seen.has(case) {
-            GENERAL | INTEGERS | FLOATS
-        } else {
-            case
-        });
     }
 }
 
 #[lift]
 #[inline(always)]
-fn on_mixed(operator: Event, float: f64, int: i64, is_float_right: bool) -> Option<Value> {
+fn on_float_and_integer(operator: Event, left: f64, right: i64) -> Option<Value> {
     if is_bitwise(operator) {
-        let exact = exact_integer(float)?;
-        let (left, right) = if is_float_right {
-            (int, exact)
-        } else {
-            (exact, int)
-        };
-        return on_integers(operator, left, right);
-    }
-    let (left, right) = if is_float_right {
-        (int as f64, float)
+        on_integers(operator, exact_integer(left)?, right)
     } else {
-        (float, int as f64)
-    };
-    on_floats(operator, left, right)
+        on_floats(operator, left, right as f64)
+    }
+}
+
+#[lift]
+#[inline(always)]
+fn on_integer_and_float(operator: Event, left: i64, right: f64) -> Option<Value> {
+    if is_bitwise(operator) {
+        on_integers(operator, left, exact_integer(right)?)
+    } else {
+        on_floats(operator, left as f64, right)
+    }
 }
 
 macro_rules! operators {
     ($($name:ident)*) => {
         $(
             #[derive(Node, Trace)]
-            struct $name(#[child] Binary);
+            struct $name(#[child] Binary<ArithmeticCases>);
 
             #[lift]
             impl Expr for $name {
                 fn execute(&self, frame: &Frame) -> Res {
-                    self.0.calculate(frame, Event::$name)
+                    self.0.evaluate(frame, Event::$name)
                 }
             }
         )*
 
         /// The node for an arithmetic or bitwise operator. Each has its own type, so that the
         /// interpreter does not choose among them as it runs.
-        pub fn calculation(operator: Event, operands: Binary) -> Operand {
+        pub fn calculation(operator: Event, operands: Binary<ArithmeticCases>) -> Operand {
             match operator {
                 $(Event::$name => Operand::node($name(operands)),)*
                 _ => unreachable!("{operator:?} is no arithmetic"),
@@ -197,7 +173,7 @@ pub struct Concat {
     pub site: u64,
     /// The cases that it has met.
     #[state]
-    pub seen: Seen,
+    pub cases: ConcatCases,
 }
 
 #[lift]
@@ -206,14 +182,23 @@ impl Expr for Concat {
         with_values(
             self.operands.len(),
             |index| self.operands[index].get(frame),
-            |values| {
-                if let Value::Str(joined) = join(values) {
-                    return Ok(Value::Str(joined));
-                }
-                self.seen.enter(GENERAL);
+            |values| self.concatenate(frame, values),
+        )
+    }
+}
+
+#[specialize(pub ConcatCases, no_splitting)]
+impl Concat {
+    #[inline(always)]
+    fn concatenate(&self, frame: &Frame, values: &[Value]) -> Res {
+        match join(values) {
+            #[case(strings, always)]
+            Value::Str(joined) => Ok(Value::Str(joined)),
+            #[case(general)]
+            _ => {
                 frame.set_site(self.site);
                 concatenate(values)
-            },
-        )
+            }
+        }
     }
 }

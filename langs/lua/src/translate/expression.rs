@@ -68,7 +68,7 @@ impl Translator<'_> {
                     Event::Concat,
                     concat.operands.iter().map(|it| self.name(it)),
                 ),
-                seen: Default::default(),
+                cases: Default::default(),
             }),
             Expr::Chain(chain) => {
                 let slot = self.slot(chain.temporary);
@@ -397,10 +397,11 @@ impl Translator<'_> {
             self.expression(&binary.left),
             self.expression(&binary.right),
         );
-        let operands = |event| {
+        let site = |event| {
             let names = [&binary.left, &binary.right].map(|operand| self.name(operand));
-            Binary::new(left, right, self.site(binary.line, event, names))
+            self.site(binary.line, event, names)
         };
+        let ordered = |event| Binary::new(left, right, site(event));
         let event = match binary.operator {
             Op::And | Op::Or => {
                 let (decisive, profile) = (binary.operator == Op::Or, Default::default());
@@ -417,15 +418,15 @@ impl Translator<'_> {
                     .or_else(|| identity_test(right, left, if_equal))
                     .unwrap_or_else(|| {
                         Operand::node(Equal {
-                            operands: operands(Event::Equal),
+                            operands: Binary::new(left, right, site(Event::Equal)),
                             if_equal,
                         })
                     });
             }
-            Op::Less => return Operand::node(Less(operands(Event::Less))),
-            Op::LessEqual => return Operand::node(LessEqual(operands(Event::LessEqual))),
-            Op::Greater => return Operand::node(Greater(operands(Event::Less))),
-            Op::GreaterEqual => return Operand::node(GreaterEqual(operands(Event::LessEqual))),
+            Op::Less => return Operand::node(Less(ordered(Event::Less))),
+            Op::LessEqual => return Operand::node(LessEqual(ordered(Event::LessEqual))),
+            Op::Greater => return Operand::node(Greater(ordered(Event::Less))),
+            Op::GreaterEqual => return Operand::node(GreaterEqual(ordered(Event::LessEqual))),
             Op::Add => Event::Add,
             Op::Subtract => Event::Subtract,
             Op::Multiply => Event::Multiply,
@@ -439,7 +440,7 @@ impl Translator<'_> {
             Op::ShiftLeft => Event::ShiftLeft,
             Op::ShiftRight => Event::ShiftRight,
         };
-        calculation(event, operands(event))
+        calculation(event, Binary::new(left, right, site(event)))
     }
 }
 

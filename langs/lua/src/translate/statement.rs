@@ -484,7 +484,7 @@ impl Translator<'_> {
                 0
             },
             profile: Default::default(),
-            seen: Default::default(),
+            cases: Default::default(),
             body: self.loop_body(self.capture([header.variable]), &header.body, None),
         };
         let locals = self.slots_from(first);
@@ -497,6 +497,7 @@ impl Translator<'_> {
             site,
             locals,
             profile,
+            cases: Default::default(),
             iterations,
         })
     }
@@ -522,11 +523,15 @@ impl Translator<'_> {
                     variables,
                     site,
                     profile: Default::default(),
-                    seen: Default::default(),
+                    cases: Default::default(),
+                    in_array: Default::default(),
+                    beyond_array: Default::default(),
+                    inherits: Default::default(),
                     dispatch: Default::default(),
                     body: this.loop_body(prologue, &header.body, None),
                 };
-                vec![boxed(GenericFor(this.repeat(iterate, header.line)))]
+                let (cases, iterations) = (Default::default(), this.repeat(iterate, header.line));
+                vec![boxed(GenericFor { cases, iterations })]
             },
         );
         let locals = self.slots_from(outer_slot);

@@ -1,11 +1,12 @@
 //! One step of `table.sort`, as a function of its own, so that the comparison compiles into it.
 
 use crate::nodes::dispatch::Dispatch;
-use crate::nodes::usual_type::UsualType;
 use crate::nodes::{Expr, Frame, Role, Root};
 use crate::runtime::{Event, Lua, error, index, lua, order, set_index};
 use crate::value::{Function, Res, Value};
-use perigord::{BranchProfile, CallTarget, Gc, Node, Trace, Unwind, boundary, lift, poll};
+use perigord::{
+    BranchProfile, CallTarget, Gc, Node, TagProfile, Trace, Unwind, boundary, lift, poll,
+};
 
 /// Splits ranges of one list by one comparison.
 #[derive(Clone, Copy)]
@@ -50,7 +51,7 @@ struct Partition {
     #[child]
     dispatch: Dispatch,
     #[state]
-    usual: UsualType,
+    usual: TagProfile,
     #[state]
     uses_operator: BranchProfile,
     #[state]
@@ -143,7 +144,7 @@ impl Partition {
     fn get(&self, frame: &Frame, key: i64) -> Res {
         if let Value::Table(table) = frame.argument(1) {
             let (array, offset) = (table.array(), key as usize - 1);
-            if offset < array.len() && self.usual.is_present(array[offset].get()) {
+            if offset < array.len() && self.usual.profile(array[offset].get()) != Value::Nil.tag() {
                 return Ok(array[offset].get());
             }
         }
