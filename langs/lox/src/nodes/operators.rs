@@ -3,7 +3,7 @@
 use super::{Child, Evaluate, Frame, Outcome};
 use crate::syntax::tree::Operator;
 use crate::{language::Lox, value::Value};
-use perigord::{Float, GuestValue, New, Node, Span, Trace, language, lift, specialize};
+use perigord::{Float, New, Node, Span, Trace, language, lift, specialize};
 use perigord_runtime::error::fail;
 
 const BAD_SUM: &str = "Operands must be two numbers or two strings.";
