@@ -164,11 +164,14 @@ impl<M: ExtendedModel<Rare = Dictionary<M>>> WriteProperty<M> {
     /// The route admits the object.
     #[inline(always)]
     fn follow(route: &Route<M>, object: &Object<M>, value: M::Value) {
-        route.prepare_store(object);
         match *route.storage() {
             // SAFETY: the route admits the object.
-            Storage::Inline(index) => unsafe { object.inline_slot(index) }.set(value),
-            Storage::Annex(index) => object.set_annex_slot(index, value),
+            Storage::Inline(index) => unsafe {
+                object.inline_slot(index).set(value);
+                route.finish_inline_store(object);
+            },
+            // SAFETY: as above.
+            Storage::Annex(index) => unsafe { route.store_in_annex(object, index, value) },
             _ => object.set_property(route.key(), value),
         }
     }

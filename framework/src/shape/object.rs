@@ -114,7 +114,7 @@ impl<M: ExtendedModel> Tailed<Properties<M>, Var<M::Value>> {
 
     /// Makes sure of the next slot of its annex, which has this index.
     #[inline]
-    pub fn make_room_in_annex(&self, index: usize) {
+    pub(super) fn make_room_in_annex(&self, index: usize) {
         let old = self.head.annex.get();
         if let Some(origin) = old.head.origin {
             origin.expect_slots(self.shape().inline_slots() + index + 1);

@@ -2,6 +2,7 @@
 //!
 //! Invariant: where a route says that a property lies is right for ever, because shapes and layouts
 //! never change. Only what is inherited has conditions.
+#![allow(unsafe_code)]
 
 use super::inherited::{Condition, Fallback, Inherited};
 use super::layout::Openness;
@@ -107,21 +108,34 @@ impl<M: ExtendedModel> Route<M> {
         &self.storage
     }
 
-    /// If its store adds the property, gives an object that it admits the room and the shape for that.
-    #[inline(always)]
-    pub fn prepare_store(&self, object: &Object<M>) {
-        if let Some(extended) = self.extended {
-            if let Storage::Annex(index) = self.storage {
-                object.make_room_in_annex(index);
-            }
-            object.set_shape(extended);
-        }
-    }
-
     /// Whether its store adds the property.
     #[inline(always)]
     pub fn adds(&self) -> bool {
         self.extended.is_some()
+    }
+
+    /// Follows a store to its inline slot, and gives the object the shape that has the property.
+    ///
+    /// # Safety
+    /// It admits the object.
+    #[inline(always)]
+    pub unsafe fn finish_inline_store(&self, object: &Object<M>) {
+        if let Some(extended) = self.extended {
+            object.set_shape(extended);
+        }
+    }
+
+    /// Stores to its slot in the annex, which has this index, and adds the property if it must.
+    ///
+    /// # Safety
+    /// It admits the object.
+    #[inline(always)]
+    pub unsafe fn store_in_annex(&self, object: &Object<M>, index: usize, value: M::Value) {
+        if let Some(extended) = self.extended {
+            object.make_room_in_annex(index);
+            object.set_shape(extended);
+        }
+        object.set_annex_slot(index, value);
     }
 }
 

@@ -2,7 +2,7 @@
 #![allow(unsafe_code)]
 
 use super::elements::{Elements, ListValue};
-use perigord::{Specialization, Trace, specialize};
+use perigord::{BranchProfile, Specialization, Trace, lift, specialize};
 use std::fmt;
 use std::marker::PhantomData;
 
@@ -14,21 +14,51 @@ pub struct ReadElement<V> {
     values: PhantomData<V>,
 }
 
-#[specialize(ReadCases)]
+#[specialize(ReadCases, no_splitting)]
 impl<V: ListValue> ReadElement<V> {
     /// What a place holds. It is `None` beyond the last place, and may be for a hole.
     #[inline(always)]
     pub fn read(&self, elements: Elements<V>, index: usize) -> Option<V> {
         match index {
-            #[case(values)]
+            #[case(values, inline)]
             _ if let Some(value) = elements.value_at(index) => Some(value),
-            #[case(integers)]
+            #[case(integers, inline, independent)]
             _ if let Some(integer) = elements.integer_at(index) => Some(V::from_integer(integer)),
-            #[case(floats)]
+            #[case(floats, inline, independent)]
             _ if let Some(float) = elements.float_at(index) => Some(V::from_float(float)),
-            #[case(outside)]
+            #[case(beyond_values, independent)]
+            _ if index >= elements.value_count() && !elements.has_numbers() => None,
+            #[case(no_number)]
             _ => None,
         }
+    }
+}
+
+/// Like [`ReadElement`], for a loop that reads on until there is no element. That end is no surprise
+/// to its compiled code, which may be made before the loop has ever ended.
+#[derive(Debug, Default, Trace)]
+pub struct ScanElements {
+    numbers: BranchProfile,
+    integers: BranchProfile,
+    floats: BranchProfile,
+}
+
+#[lift]
+impl ScanElements {
+    /// As [`ReadElement::read`].
+    #[inline(always)]
+    pub fn read<V: ListValue>(&self, elements: Elements<V>, index: usize) -> Option<V> {
+        if index < elements.value_count() || !elements.has_numbers() {
+            return elements.value_at(index);
+        }
+        self.numbers.exclude_until_entered();
+        if let Some(integer) = elements.integer_at(index) {
+            self.integers.exclude_until_entered();
+            return Some(V::from_integer(integer));
+        }
+        let float = elements.float_at(index)?;
+        self.floats.exclude_until_entered();
+        Some(V::from_float(float))
     }
 }
 
@@ -40,15 +70,15 @@ pub struct WriteElement<V> {
     values: PhantomData<V>,
 }
 
-#[specialize(WriteCases)]
+#[specialize(WriteCases, no_splitting)]
 impl<V: ListValue> WriteElement<V> {
     /// As [`Elements::set`].
     #[inline(always)]
     pub fn write(&self, elements: Elements<V>, index: usize, value: V) -> bool {
         match value {
-            #[case(values)]
+            #[case(values, inline)]
             _ if index < elements.value_count() => elements.set_value(index, value),
-            #[case(integers)]
+            #[case(integers, independent)]
             _ if let Some(integer) = value.as_integer()
                 && elements.takes_integer(index, integer) =>
             {
@@ -56,7 +86,7 @@ impl<V: ListValue> WriteElement<V> {
                 unsafe { elements.set_bits(index, integer as u64) };
                 true
             }
-            #[case(floats)]
+            #[case(floats, independent)]
             _ if let Some(float) = value.as_float()
                 && elements.takes_float(index, float) =>
             {
@@ -64,12 +94,14 @@ impl<V: ListValue> WriteElement<V> {
                 unsafe { elements.set_bits(index, float.bits()) };
                 true
             }
-            #[case(holes)]
+            #[case(holes, independent)]
             _ if value.tag() == 0 && index < elements.number_count() => {
                 elements.clear_number(index);
                 true
             }
-            #[case(outside)]
+            #[case(beyond_values, independent)]
+            _ if index >= elements.value_count() && !elements.has_numbers() => false,
+            #[case(refused_by_numbers)]
             _ => false,
         }
     }

@@ -131,18 +131,19 @@ impl<V: ListValue> Elements<V> {
     /// Like [`Elements::of`], and many values are [compacted](Elements::compacted).
     #[inline]
     pub fn of_any_size(values: &[V]) -> Self {
-        Self::of(values).compacted_if_large()
+        let elements = Self::of(values);
+        if elements.is_worth_compacting() {
+            elements.compacted()
+        } else {
+            elements
+        }
     }
 
-    /// Compacts it if it has so many places that the time of that hardly counts. A few are more often
-    /// a tuple or a matrix that is soon gone.
+    /// Whether it has so many places that the time to [compact](Elements::compacted) it hardly counts.
+    /// A few are more often a tuple or a matrix that is soon gone.
     #[inline(always)]
-    pub fn compacted_if_large(self) -> Self {
-        if self.value_count() > MOST_UNCOMPACTED {
-            self.compacted()
-        } else {
-            self
-        }
+    pub fn is_worth_compacting(self) -> bool {
+        self.value_count() > MOST_UNCOMPACTED
     }
 
     /// A number for the owner's use, such as its length. New storage inherits it.

@@ -8,6 +8,6 @@ mod access;
 mod elements;
 mod growing;
 
-pub use access::{ReadElement, WriteElement};
+pub use access::{ReadElement, ScanElements, WriteElement};
 pub use elements::{Elements, ListValue};
 pub use growing::List;

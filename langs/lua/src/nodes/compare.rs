@@ -110,7 +110,7 @@ impl Binary<EqualityCases> {
 fn without_handler(left: Table, right: Table) -> Option<bool> {
     if left.is(right) {
         Some(true)
-    } else if left.shape().lacks(Event::Equal) && right.shape().lacks(Event::Equal) {
+    } else if left.lacks(Event::Equal) && right.lacks(Event::Equal) {
         Some(false)
     } else {
         None

@@ -1,14 +1,10 @@
 //! Table constructors.
 
-use super::{Expr, Frame, Operand, Seen};
+use super::{Expr, Frame, Operand};
 use crate::runtime::lua;
-use crate::table::{Origin, Table};
+use crate::table::{Elements, Origin, Table};
 use crate::value::{Res, Value};
-use perigord::{Array, Children, Gc, Lift, Node, Tailed, Trace, boundary, lift};
-use std::cell::Cell;
-
-const ONE_RESULT: u16 = 1;
-const OTHER_RESULTS: u16 = 2;
+use perigord::{Array, BranchProfile, Children, Gc, Lift, Node, Trace, boundary, lift};
 
 /// Where the value of an [`Item`] goes.
 #[derive(Clone, Copy, PartialEq, Eq, Lift, Trace)]
@@ -48,9 +44,12 @@ pub struct Constructor {
     /// The fields, in order.
     #[child]
     pub items: Gc<Array<Item>>,
-    /// The cases that it has met.
+    /// Whether its last item has given exactly one result.
     #[state]
-    pub seen: Seen,
+    pub spreads_one: BranchProfile,
+    /// Whether that has given any other number.
+    #[state]
+    pub spreads_others: BranchProfile,
 }
 
 #[lift]
@@ -60,9 +59,9 @@ impl Expr for Constructor {
         let array = if count == 0 {
             lua().tables.empty_array
         } else {
-            Tailed::zeroed(Cell::new(count), count)
+            Elements::holes(count)
         };
-        let table = Origin::create(self.origin, array);
+        let table = Table::construct(self.origin, array);
         #[explode]
         for item in self.items.as_slice() {
             if item.destination == Destination::Slot {
@@ -79,6 +78,9 @@ impl Expr for Constructor {
                 self.insert(table, key, value)?;
             }
         }
+        if array.is_worth_compacting() {
+            table.compact();
+        }
         Ok(Value::Table(table))
     }
 }
@@ -88,13 +90,13 @@ impl Constructor {
     #[inline(never)]
     fn spread(&self, table: Table, first_key: usize, results: Value) {
         if results.is_single() {
-            self.seen.enter(ONE_RESULT);
+            self.spreads_one.exclude_until_entered();
             return table.set_int(first_key as i64, results);
         }
-        self.seen.enter(OTHER_RESULTS);
+        self.spreads_others.exclude_until_entered();
         if let Value::Many(values) = results {
             if self.items.len() == 1 {
-                table.replace_array(Table::array_of(values.as_slice()));
+                table.replace_array(Elements::of_any_size(values.as_slice()));
             } else {
                 append(table, first_key, values.as_slice());
             }
@@ -119,9 +121,12 @@ impl Constructor {
 fn append(table: Table, first_key: usize, values: &[Value]) {
     let last_key = first_key - 1 + values.len();
     table.reserve_array(last_key);
-    let array = table.array();
-    for (element, value) in array[first_key - 1..].iter().zip(values) {
-        element.set(*value);
+    for (key, value) in (first_key as i64..).zip(values) {
+        table.set_int(key, *value);
     }
-    array.head.set(last_key);
+    let array = table.array();
+    array.set_mark(last_key.min(array.capacity()));
+    if array.is_worth_compacting() {
+        table.compact();
+    }
 }

@@ -10,6 +10,7 @@ use crate::text::number::Number;
 use crate::value::{Res, Value};
 use perigord::{Array, Children, ConditionProfile, Gc, Loop, LoopBody, Node, Trace, Unwind};
 use perigord::{BranchProfile, boundary, lift, specialize};
+use perigord_runtime::list::ScanElements;
 
 /// Runs a loop's body, and returns whether it came to its end without `break`.
 #[lift]
@@ -429,6 +430,9 @@ pub struct Iterate {
     /// The cases that it has met.
     #[state]
     pub cases: IterateCases,
+    /// The types of the arrays that it has met.
+    #[state]
+    pub elements: ScanElements,
     /// Whether `next` has found an entry in the array part.
     #[state]
     pub in_array: BranchProfile,
@@ -480,9 +484,8 @@ impl Iterate {
     /// Like [`Table::get_int`], without a search in the code of a loop that has never needed one.
     #[inline(always)]
     fn element(&self, table: Table, key: i64) -> Value {
-        let (array, index) = (table.array(), key as usize - 1);
-        if index < array.len() {
-            array[index].get()
+        if let Some(element) = self.elements.read(table.array(), key as usize - 1) {
+            element
         } else if table.is_unhashed() {
             Value::Nil
         } else {
@@ -508,10 +511,11 @@ impl Iterate {
     /// A step of `next`.
     #[inline(always)]
     fn advance_cursor(&self, frame: &Frame, table: Table, cursor: usize) -> bool {
-        let array = table.array();
-        if cursor < array.len() && !array[cursor].get().is_nil() {
+        if let Some(value) = self.elements.read(table.array(), cursor)
+            && !value.is_nil()
+        {
             self.in_array.exclude_until_entered();
-            let (key, value) = (Value::Int(cursor as i64 + 1), array[cursor].get());
+            let key = Value::Int(cursor as i64 + 1);
             return self.enter(frame, Value::Pointer(cursor + 1), key, value);
         }
         let (cursor, key, value) = table.entry_from(cursor);

@@ -16,7 +16,6 @@ pub mod loops;
 pub mod metatable;
 pub mod operator;
 mod root;
-mod route;
 pub mod tail_call;
 pub mod variable;
 
@@ -25,7 +24,7 @@ pub use root::{Role, Root};
 
 use crate::runtime::Lua;
 use crate::value::{Res, Value};
-use perigord::{Array, Children, Gc, Node, State, Trace, deoptimize, lift};
+use perigord::{Array, Children, Gc, Node, Trace, lift};
 
 /// The frame of a Lua function: its locals, and then one slot for its results.
 pub type Frame = perigord::Frame<Lua>;
@@ -145,42 +144,6 @@ impl Operand {
             None if self.slot != Operand::NO_SLOT => Ok(frame.get(self.slot).is_truthy()),
             None => Ok(self.constant.is_truthy()),
         }
-    }
-}
-
-/// The cases that a node has met, one bit each. Compiled code has just those.
-#[derive(Default, Trace)]
-pub struct Seen(State<u16>);
-
-#[lift]
-impl Seen {
-    /// Whether it has met any of these cases.
-    #[inline(always)]
-    pub fn has(&self, cases: u16) -> bool {
-        self.0.get() & cases != 0
-    }
-
-    /// Call this at the start of a case.
-    #[inline(always)]
-    pub fn enter(&self, case: u16) {
-        if !self.has(case) {
-            deoptimize();
-            self.add(case);
-        }
-    }
-
-    /// Records a case.
-    #[cold]
-    #[inline(never)]
-    #[boundary(writes)]
-    pub fn add(&self, case: u16) {
-        self.0.set(self.0.get() | case);
-    }
-}
-
-impl std::fmt::Debug for Seen {
-    fn fmt(&self, formatter: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
-        write!(formatter, "{:#b}", self.0.get())
     }
 }
 

@@ -111,7 +111,7 @@ impl Lua {
             event_names: intern(&EVENT_NAMES),
             type_names: intern(&TYPE_NAMES),
             type_shapes: Array::of(TYPE_NAMES.map(|_| Stable::new(tables.empty_shape))),
-            index_origin: Origin::new(intern(&["__index"])),
+            index_origin: tables.origin(&intern(&["__index"])),
             message_handler: Var::new(Value::Nil),
             nesting: Nesting::default(),
             unclosed: Var::new(Value::Nil),

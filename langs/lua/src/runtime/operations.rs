@@ -3,7 +3,7 @@
 use super::error::type_error;
 use super::operation_error;
 use super::{Event, binary_metamethod, call, call_yieldable, error, lua};
-use crate::table::{MetaKind, Shape, Table};
+use crate::table::{MetaKind, Shape, Table, shape_for_metatable};
 use crate::text::number;
 use crate::value::{BYTES_PER_POLL, MAX_SHORT_LENGTH, Res, Str, Value, copy_polling};
 use perigord::{Array, Gc, boundary, lift};
@@ -29,7 +29,7 @@ pub fn shape_of(value: Value) -> Gc<Shape> {
 pub fn metamethod(value: Value, event: Event) -> Value {
     match value {
         Value::Table(table) => table.metamethod(event),
-        _ => shape_of(value).event(event),
+        _ => shape_of(value).class().event(event),
     }
 }
 
@@ -37,7 +37,7 @@ pub fn metamethod(value: Value, event: Event) -> Value {
 pub fn metatable_of(value: Value) -> Option<Table> {
     match value {
         Value::Table(table) => table.metatable(),
-        _ => shape_of(value).meta.table,
+        _ => shape_of(value).class().table,
     }
 }
 
@@ -47,12 +47,12 @@ pub fn set_metatable_of(value: Value, metatable: Option<Table>) {
         Value::Table(table) => table.set_metatable(metatable),
         Value::Userdata(userdata) => userdata.set_metatable(metatable),
         _ => {
-            let (lua, shape) = (lua(), Shape::without_fields(metatable));
+            let (lua, shape) = (lua(), shape_for_metatable(metatable));
             let place = &lua.type_shapes[value.type_index()];
             // Sandboxes take a metatable away and give it back, again and again.
             match place.get() {
                 old if old == shape => {}
-                old if old.kind == MetaKind::Absent => place.initialize(shape),
+                old if old.class().kind == MetaKind::Absent => place.initialize(shape),
                 _ => place.set(shape),
             }
         }
@@ -61,7 +61,7 @@ pub fn set_metatable_of(value: Value, metatable: Option<Table>) {
 
 /// Like [`metamethod`], for a field that is no [`Event`].
 pub fn metafield(value: Value, name: &str) -> Value {
-    match shape_of(value).kind {
+    match shape_of(value).class().kind {
         MetaKind::Absent | MetaKind::Implied => Value::Nil,
         _ => metatable_of(value).map_or(Value::Nil, |metatable| metatable.field(name)),
     }

@@ -6,22 +6,23 @@
 //! Invariant: a key keeps its box until the table becomes weak. Where the table has an entry for
 //! the key, the entry holds the box, so nothing moves when a field gets one.
 
-use super::hash::{self, Hash};
-use super::{Meta, Shape, Sort, Table};
+use super::Table;
+use super::model::{Hash, Shape};
 use crate::runtime::lua;
 use crate::value::{Str, Upvalue, Value};
+use perigord::shape::Openness;
 use perigord::{Gc, Trace, Var};
 
 /// What a table with boxed fields has besides them.
 #[derive(Trace)]
 pub(super) struct Boxes {
-    by_name: Var<Gc<Hash>>,
+    by_name: Var<Hash>,
     /// Holds an integer that changes with the table's metatable, and when its boxes are released.
     version: Gc<Upvalue>,
-    /// For the shapes of tables whose metatable it is.
-    pub as_metatable: Var<Option<Gc<Meta>>>,
-    /// For the shapes of tables whose implied metatable has it as `__index`.
-    pub as_index: Var<Option<Gc<Meta>>>,
+    /// The shape without fields of the tables whose metatable it is.
+    pub as_metatable: Var<Option<Gc<Shape>>>,
+    /// The same for the tables whose implied metatable has it as `__index`.
+    pub as_index: Var<Option<Gc<Shape>>>,
 }
 
 impl Boxes {
@@ -33,17 +34,21 @@ impl Boxes {
 }
 
 impl Table {
+    pub(super) fn existing_boxes(self) -> Option<Gc<Boxes>> {
+        self.0.rare()?.boxes.get()
+    }
+
     /// Lets its fields have boxes.
     pub(super) fn boxes(self) -> Gc<Boxes> {
-        self.extras().head.boxes.get().unwrap_or_else(|| {
+        self.existing_boxes().unwrap_or_else(|| {
             let boxes = Gc::new(Boxes {
-                by_name: Var::new(hash::with_room(4)),
+                by_name: Var::new(Hash::with_room(4)),
                 version: Gc::new(Upvalue::new(Value::Int(0))),
                 as_metatable: Var::new(None),
                 as_index: Var::new(None),
             });
-            self.private_extras().head.boxes.set(Some(boxes));
-            self.reshape(Shape::loosen(self.shape(), Sort::Boxed));
+            self.0.make_rare().boxes.set(Some(boxes));
+            self.0.reshape(Shape::opened(self.shape(), Openness::Bound));
             boxes
         })
     }
@@ -56,34 +61,34 @@ impl Table {
     /// Takes the values in `entries` out of their boxes, which would keep them alive. A node that
     /// still has such a box finds `nil` there, and a new version, and so looks again. The boxes of
     /// metamethods stay if shapes have them.
-    pub(super) fn release_boxes(self, entries: [Gc<Hash>; 2]) {
-        let Some(boxes) = self.extras().head.boxes.get() else {
+    pub(super) fn release_boxes(self, entries: [Hash; 2]) {
+        let Some(boxes) = self.existing_boxes() else {
             return;
         };
         let events = lua().event_names;
         let is_event = |key: Value| events.iter().any(|name| key.is_identical((*name).into()));
         let is_released = |key| boxes.as_metatable.get().is_none() || !is_event(key);
         for entry in entries.iter().flat_map(|it| it.iter()) {
-            if let Value::Boxed(boxed) = entry.value.get()
-                && is_released(entry.key())
+            if let Some((key, Value::Boxed(boxed))) = entry.pair()
+                && is_released(key)
             {
-                entry.value.set(boxed.get());
+                entry.overwrite(boxed.get());
             }
         }
         for entry in boxes.by_name.get().iter() {
-            if let Value::Boxed(boxed) = entry.value.get()
-                && is_released(entry.key())
+            if let Some((key, Value::Boxed(boxed))) = entry.pair()
+                && is_released(key)
             {
                 boxed.set(Value::Nil);
-                entry.value.set(Value::Nil);
+                entry.overwrite(Value::Nil);
             }
         }
         boxes.advance_version();
     }
 
     pub(super) fn existing_box(self, name: Str) -> Option<Gc<Upvalue>> {
-        let boxes = self.extras().head.boxes.get()?;
-        match hash::get(boxes.by_name.get(), Value::Str(name)) {
+        let by_name = self.existing_boxes()?.by_name.get();
+        match by_name.value_of(Value::Str(name)) {
             Value::Boxed(boxed) => Some(boxed),
             _ => None,
         }
@@ -96,17 +101,17 @@ impl Table {
         }
         let (key, boxes) = (Value::Str(name), self.boxes());
         let boxed = Gc::new(Upvalue::new(self.get_name(name)));
-        if let Some(slot) = self.shape().slot_of(name) {
+        if let Some(slot) = self.shape().slot_of(name.text()) {
             self.set_slot(slot, Value::Boxed(boxed));
         } else if !boxed.get().is_nil() {
             self.set_hashed(key, Value::Boxed(boxed));
         }
         let old = boxes.by_name.get();
-        if !hash::add(&old, key, Value::Boxed(boxed)) {
+        if !old.add(key, Value::Boxed(boxed)) {
             // A table with more than a few boxes is mostly a metatable, which has one for each event.
-            let larger = hash::with_room((old.len() * 3 / 2).max(lua().event_names.len()));
-            for (key, value) in hash::live(&old).chain([(key, Value::Boxed(boxed))]) {
-                hash::add(&larger, key, value);
+            let larger = Hash::with_room((old.len() * 3 / 2).max(lua().event_names.len()));
+            for (key, value) in old.pairs().chain([(key, Value::Boxed(boxed))]) {
+                larger.add(key, value);
             }
             boxes.by_name.set(larger);
         }

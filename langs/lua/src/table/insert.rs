@@ -1,44 +1,62 @@
 //! Storing under any key, and making room for new ones.
 
-use super::rehash::{SPARSENESS, abandon_store, filling_size};
-use super::{Element, Elements, Extras, Shape, Sort, Table, hash, normalize};
+use super::model::{Elements, Hash, Shape};
+use super::rehash::{SPARSENESS, abandon_store};
+use super::{Table, normalize};
 use crate::runtime::operation_error;
 use crate::value::{Res, Str, Value};
-use perigord::{Tailed, Var, lift};
-use std::cell::Cell;
+use perigord::heap::OutOfMemory;
+use perigord::lift;
+use perigord::shape::Openness;
 
 /// The size of the smallest array that growth makes.
 const FIRST_ARRAY: usize = 4;
 
 #[lift]
 impl Table {
-    /// Sets the value of an integer key that lies outside the array.
+    /// Sets the value of an integer key.
+    #[inline(always)]
+    pub fn set_int(self, key: i64, value: Value) {
+        if !self
+            .array()
+            .set_value((key as usize).wrapping_sub(1), value)
+        {
+            self.set_int_otherwise(key, value);
+        }
+    }
+
+    /// The same, where the array has no place for the key that takes any value.
     #[inline]
-    pub fn set_beyond_array(self, key: i64, value: Value) {
-        if key == 1 && self.is_unhashed() {
-            let array = Tailed::zeroed(Cell::new(0), FIRST_ARRAY);
+    pub fn set_int_otherwise(self, key: i64, value: Value) {
+        if key == 1 && !self.array().has_numbers() && self.is_unhashed() {
+            let array = Elements::holes(FIRST_ARRAY);
+            array.set_mark(0);
             self.replace_array(array);
-            array[0].set(value);
+            array.set_value(0, value);
         } else {
-            self.grow_or_hash(key, value);
+            self.convert_grow_or_hash(key, value);
         }
     }
 
     #[boundary(writes)]
-    fn grow_or_hash(self, key: i64, value: Value) {
-        let size = self.array().len();
+    fn convert_grow_or_hash(self, key: i64, value: Value) {
+        let (index, size) = ((key as usize).wrapping_sub(1), self.array().capacity());
         let larger = (size * 2).max(FIRST_ARRAY);
-        if (1..=larger as i64).contains(&key) && !value.is_nil() && self.should_grow(key) {
-            match Tailed::try_zeroed(Cell::new(0), filling_size(larger)) {
-                Ok(array) => {
-                    self.move_to_larger(array);
-                    array[key as usize - 1].set(value);
-                }
-                Err(failure) => abandon_store(failure),
-            }
+        let array = if index < size {
+            Ok(self.array())
+        } else if index < larger && !value.is_nil() && self.should_grow(key) {
+            self.grow(Elements::filling_capacity(larger), value)
         } else {
-            self.set_hashed(Value::Int(key), value);
-        }
+            return self.set_hashed(Value::Int(key), value);
+        };
+        let stored = array.and_then(|array| array.with(index, value));
+        stored.map_or_else(abandon_store, |array| self.replace_array(array));
+    }
+
+    /// Stores its array in as few bytes as the types of its elements allow.
+    #[boundary(writes)]
+    pub fn compact(self) {
+        self.replace_array(self.array().compacted());
     }
 
     /// Sets the value of any key but `nil` and NaN.
@@ -48,7 +66,7 @@ impl Table {
             Value::Int(key) => self.set_int(key, value),
             Value::Str(name) if name.is_short() => {
                 self.note_store(name);
-                match self.shape().slot_of(name) {
+                match self.shape().slot_of(name.text()) {
                     Some(slot) => self.set_slot(slot, value),
                     None => self.set_hashed(key, value),
                 }
@@ -62,28 +80,23 @@ impl Table {
     pub fn set_name(self, name: Str, value: Value) {
         self.note_store(name);
         let shape = self.shape();
-        if let Some(slot) = shape.slot_of(name) {
+        if let Some(slot) = shape.slot_of(name.text()) {
             self.set_slot(slot, value);
-        } else if let Some(extended) = shape.with_field(name) {
-            let slot = shape.names.len();
-            if slot >= shape.capacity {
-                self.make_room_in_annex(slot);
-            }
-            self.reshape(extended);
-            self.set_slot(slot, value);
+        } else if let Some(extended) = Shape::with_key(shape, name.text()) {
+            self.0.extend(extended, value);
         } else {
             self.set_hashed(Value::Str(name), value);
         }
     }
 }
 
-/// Writes through a box if there is one.
-#[inline]
-fn store(place: &Var<Value>, value: Value) {
-    match place.get() {
+/// Replaces `old` by calling `set`, unless it is a box, which is written through.
+#[inline(always)]
+fn store(old: Value, value: Value, set: impl FnOnce()) {
+    match old {
         Value::Boxed(boxed) if boxed.get().is_identical(value) => {}
         Value::Boxed(boxed) => boxed.define(value),
-        _ => place.set(value),
+        _ => set(),
     }
 }
 
@@ -108,90 +121,64 @@ impl Table {
         self.put(Value::string(name), value.into());
     }
 
-    /// Makes the array cover the keys up to `size`, unless it is weak.
+    /// Makes the array cover the keys up to `size`, unless it is weak or the heap has no room.
     pub fn reserve_array(self, size: usize) {
-        if size > self.array().len() && !self.is_weak() {
-            self.move_to_larger(Tailed::zeroed(Cell::new(0), size));
+        if size > self.array().capacity() && !self.is_weak() {
+            _ = self.grow(size, Value::Nil);
         }
     }
 
     /// Makes room for `count` keys in a table that has no hash part yet, and is not weak.
     pub fn reserve_hash(self, count: usize) {
         if self.hash_part().is_none() && !self.is_weak() {
-            self.0.head.hash.set(Some(hash::with_room(count)));
+            self.set_own_hash(Some(Hash::with_room(count)));
         }
     }
 
-    /// Takes an empty, larger array, and moves there the values of all keys that it covers.
-    fn move_to_larger(self, array: Elements) {
-        let (old, size) = (self.array(), array.len());
-        array.head.set(old.head.get());
-        Element::copy_all(&array[..old.len()], &old);
-        self.replace_array(array);
-        let Some(hash) = self.hash_part() else {
-            return;
-        };
-        for entry in hash.iter() {
-            if let Value::Int(key) = entry.key()
-                && (old.len() as i64 + 1..=size as i64).contains(&key)
-                && entry.is_live()
-            {
-                array[key as usize - 1].set(entry.value.replace(Value::Nil));
+    /// Takes a larger array, of a type that also holds `next`, and moves there the values of all keys
+    /// that it covers. If that fails, the table is unchanged.
+    fn grow(self, size: usize, next: Value) -> Result<Elements, OutOfMemory> {
+        let mut array = self.array().resized(size, next)?;
+        if let Some(hash) = self.hash_part() {
+            let covered = || {
+                hash.iter().filter_map(|entry| match entry.pair()? {
+                    (Value::Int(key @ 1..), value) if key as usize <= size => {
+                        Some((entry, key, value))
+                    }
+                    _ => None,
+                })
+            };
+            for (_, key, value) in covered() {
+                array = array.with(key as usize - 1, value)?;
             }
+            covered().for_each(|(entry, ..)| _ = entry.overwrite(Value::Nil));
         }
+        self.replace_array(array);
+        Ok(array)
     }
 
     /// Whether a key just beyond the array is reason to double it. Counting the elements is paid
     /// for by the doubling, or happens for one key alone.
     fn should_grow(self, key: i64) -> bool {
-        let array = self.array();
-        let is_used = |element: &&Element| !element.get().is_nil();
-        let enough = array.len() * 2 / SPARSENESS;
-        let is_dense = || array.iter().rev().filter(is_used).nth(enough).is_some();
-        let is_next = key as usize == array.len() + 1 && array.last().is_none_or(|it| is_used(&it));
+        let (array, size) = (self.array(), self.array().capacity());
+        let is_used = |element: &Value| !element.is_nil();
+        let is_dense = || {
+            array
+                .iter()
+                .rev()
+                .filter(is_used)
+                .nth(size * 2 / SPARSENESS)
+                .is_some()
+        };
+        let is_next =
+            key as usize == size + 1 && array.iter().next_back().is_none_or(|it| is_used(&it));
         let is_new = || self.search(Value::Int(key)).is_nil();
-        !self.is_weak() && (array.is_empty() || is_next && is_new() && is_dense()) && is_new()
+        !self.is_weak() && (size == 0 || is_next && is_new() && is_dense()) && is_new()
     }
 
     #[inline]
     pub(super) fn set_slot(self, slot: usize, value: Value) {
-        match slot.checked_sub(self.0.len()) {
-            None => store(&self.0[slot], value),
-            Some(index) => store(&self.extras()[index], value),
-        }
-    }
-
-    fn make_room_in_annex(self, slot: usize) {
-        let annex = self.extras();
-        if let Some(origin) = annex.head.origin {
-            origin.expect_fields(slot + 1);
-        }
-        if slot - self.0.len() >= annex.len() {
-            self.resize_annex((annex.len() * 2).max(2));
-        }
-    }
-
-    /// Its annex, which it may write to.
-    pub(super) fn private_extras(self) -> super::Annex {
-        if !self.extras().head.is_private {
-            self.resize_annex(0);
-        }
-        self.extras()
-    }
-
-    pub(super) fn resize_annex(self, size: usize) {
-        let old = self.extras();
-        let extras = Extras {
-            origin: old.head.origin,
-            is_private: true,
-            awaits_finalizer: old.head.awaits_finalizer.clone(),
-            metatable: Var::new(old.head.metatable.get()),
-            boxes: Var::new(old.head.boxes.get()),
-            weak: Var::new(old.head.weak.get()),
-        };
-        let value_at = |index| old.get(index).map_or(Value::Nil, Var::get);
-        let annex = Tailed::from_fn(extras, size, |index| Var::new(value_at(index)));
-        self.0.head.annex.set(annex);
+        store(self.0.slot(slot), value, || self.0.set_slot(slot, value));
     }
 
     /// Stores under a normalised key that belongs to neither the array nor the shape.
@@ -199,12 +186,14 @@ impl Table {
     pub(super) fn set_hashed(self, key: Value, value: Value) {
         let found = self.find_entry(key);
         match found.as_ref().map(|(entries, index)| &entries[*index]) {
-            Some(entry) if entry.is_live() => store(&entry.value, value),
+            Some(entry) if entry.is_live() => {
+                store(entry.value(), value, || _ = entry.overwrite(value))
+            }
             _ if value.is_nil() => {}
             Some(entry) => entry.fill(key, self.admit(key, value)),
             None => {
                 let stored = self.admit(key, value);
-                if !(self.hash_part()).is_some_and(|hash| hash::add(&hash, key, stored)) {
+                if !self.hash_part().is_some_and(|hash| hash.add(key, stored)) {
                     self.rehash(key, stored).unwrap_or_else(abandon_store);
                 }
             }
@@ -217,10 +206,10 @@ impl Table {
         if let Value::Str(name) = key
             && name.is_short()
         {
-            match self.shape().sort {
-                Sort::Closed => self.reshape(Shape::loosen(self.shape(), Sort::Open)),
-                Sort::Open => {}
-                Sort::Boxed => {
+            match self.shape().openness() {
+                Openness::Closed => self.0.reshape(Shape::opened(self.shape(), Openness::Open)),
+                Openness::Open => {}
+                Openness::Bound => {
                     if let Some(boxed) = self.existing_box(name) {
                         boxed.define(value);
                         return Value::Boxed(boxed);

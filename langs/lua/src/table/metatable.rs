@@ -3,38 +3,36 @@
 //! Making a metatable known to shapes takes boxes and new shapes, which would be wasted on one that
 //! a single object has. So that happens only when it is set a second time, or when a node asks.
 
-use super::{Meta, MetaKind, Shape, Table};
+use super::Table;
+use super::meta::{Meta, MetaKind};
+use super::model::Shape;
 use crate::runtime::{Event, finalize, lua};
 use crate::value::{Upvalue, Value};
 use perigord::heap::Heap;
 use perigord::{Gc, lift};
 
-impl Shape {
-    /// Stands for the metatable of a value that is no table.
-    pub fn without_fields(metatable: Option<Table>) -> Gc<Shape> {
-        match metatable {
-            None => lua().tables.empty_shape,
-            Some(metatable) => Meta::root(metatable.as_metatable(), 0),
-        }
-    }
+/// The shape that stands for the metatable of a value that is no table.
+pub fn shape_for_metatable(metatable: Option<Table>) -> Gc<Shape> {
+    metatable.map_or(lua().tables.empty_shape, Table::as_metatable)
 }
 
 impl Table {
-    /// Makes it known to shapes as a metatable.
-    pub fn as_metatable(self) -> Gc<Meta> {
+    /// Makes it known to shapes as a metatable, and gives the one without fields.
+    pub fn as_metatable(self) -> Gc<Shape> {
         let boxes = self.boxes();
         boxes.as_metatable.get().unwrap_or_else(|| {
             let names = lua().event_names;
             let meta = Meta::new(MetaKind::Known, Some(self), |event| {
                 self.box_of(names[event])
             });
-            boxes.as_metatable.set(Some(meta));
-            meta
+            let shape = lua().tables.empty_shape.with_new_class(meta);
+            boxes.as_metatable.set(Some(shape));
+            shape
         })
     }
 
     /// Makes it known to shapes as the `__index` of an implied metatable.
-    pub fn as_index(self) -> Gc<Meta> {
+    pub fn as_index(self) -> Gc<Shape> {
         let boxes = self.boxes();
         boxes.as_index.get().unwrap_or_else(|| {
             let meta = Meta::new(MetaKind::Implied, Some(self), |event| {
@@ -43,8 +41,9 @@ impl Table {
                     false => lua().tables.nil_box,
                 }
             });
-            boxes.as_index.set(Some(meta));
-            meta
+            let shape = lua().tables.empty_shape.with_new_class(meta);
+            boxes.as_index.set(Some(shape));
+            shape
         })
     }
 
@@ -53,17 +52,17 @@ impl Table {
         let recent = &lua().tables.recent_metatables;
         let address = Gc::address(self.0);
         let is_repeated = || recent[address / 16 % recent.len()].replace(address) == address;
-        self.extras().head.boxes.get().is_some() || !self.is_weak() && is_repeated()
+        self.existing_boxes().is_some() || !self.is_weak() && is_repeated()
     }
 
     /// Its metatable.
     pub fn metatable(self) -> Option<Table> {
         let shape = self.shape();
-        match shape.kind {
-            MetaKind::Absent | MetaKind::Known => shape.meta.table,
-            MetaKind::Unknown => self.extras().head.metatable.get().map(Table),
+        match shape.class().kind {
+            MetaKind::Absent | MetaKind::Known => shape.class().table,
+            MetaKind::Unknown => self.unknown_metatable(),
             MetaKind::Implied => {
-                let metatable = Table::with_index(shape.event(Event::Index));
+                let metatable = Table::with_index(shape.class().event(Event::Index));
                 self.set_unknown_metatable(metatable);
                 Some(metatable)
             }
@@ -72,7 +71,7 @@ impl Table {
 
     /// The table `{__index = index}`.
     pub fn with_index(index: Value) -> Table {
-        let table = super::Origin::create(lua().index_origin, lua().tables.empty_array);
+        let table = Table::construct(lua().index_origin, lua().tables.empty_array);
         table.inline_slot(0).set(index);
         table
     }
@@ -80,16 +79,16 @@ impl Table {
     /// Replaces its metatable, and acts on a `__mode` or `__gc` in there.
     pub fn set_metatable(self, metatable: Option<Table>) {
         match metatable {
-            None => self.set_meta(lua().tables.empty_shape.meta),
+            None => self.set_meta(lua().tables.empty_shape),
             Some(known) if known.is_worth_knowing() => self.set_meta(known.as_metatable()),
             Some(unknown) => self.set_unknown_metatable(unknown),
         }
         self.apply_mode();
         if !self.metamethod(Event::Gc).is_nil()
-            && !self.private_extras().head.awaits_finalizer.replace(true)
+            && !self.0.make_rare().awaits_finalizer.replace(true)
         {
             Heap::current().add_finalizer(self.0, |contents| {
-                Table(contents).extras().head.awaits_finalizer.set(false);
+                contents.make_rare().awaits_finalizer.set(false);
                 finalize(Value::Table(Table(contents)));
             });
         }
@@ -103,7 +102,7 @@ impl Table {
 
     /// Puts its metatable in its shape, if it is not there. Returns whether that changed anything.
     pub fn learn_metatable(self) -> bool {
-        let unknown = self.extras().head.metatable.get().map(Table);
+        let unknown = self.unknown_metatable();
         let Some(metatable) = unknown.filter(|metatable| !metatable.is_weak()) else {
             return false;
         };
@@ -111,22 +110,25 @@ impl Table {
         true
     }
 
-    fn set_unknown_metatable(self, metatable: Table) {
-        self.set_meta(lua().tables.unknown_meta);
-        self.private_extras().head.metatable.set(Some(metatable.0));
+    fn unknown_metatable(self) -> Option<Table> {
+        self.0.rare()?.metatable.get()
     }
 
-    fn set_meta(self, meta: Gc<Meta>) {
-        let (shape, extras) = (self.shape(), self.extras());
-        if shape.meta == meta {
+    fn set_unknown_metatable(self, metatable: Table) {
+        self.set_meta(lua().tables.unknown_meta);
+        self.0.make_rare().metatable.set(Some(metatable));
+    }
+
+    /// Gives it the metatable that `other` has.
+    fn set_meta(self, other: Gc<Shape>) {
+        let shape = self.shape();
+        if shape.has_class_of(&other) {
             return;
         }
-        if shape.kind == MetaKind::Unknown {
-            extras.head.metatable.set(None);
-        }
-        self.reshape(Shape::with_meta(shape, meta));
-        if let Some(boxes) = extras.head.boxes.get() {
-            boxes.advance_version();
+        self.0.reshape(shape.with_class_of(&other));
+        if let Some(extras) = self.0.rare() {
+            extras.metatable.set(None);
+            extras.boxes.get().inspect(|boxes| boxes.advance_version());
         }
     }
 }
@@ -136,7 +138,7 @@ impl Table {
     /// A field of its metatable, or `nil`.
     #[inline]
     pub fn metamethod(self, event: Event) -> Value {
-        match self.shape().event(event) {
+        match self.0.shape().class().event(event) {
             Value::Nothing => self.search_metatable(event),
             handler => handler,
         }
@@ -144,7 +146,7 @@ impl Table {
 
     #[boundary(allocates)]
     fn search_metatable(self, event: Event) -> Value {
-        let metatable = self.extras().head.metatable.get();
-        metatable.map_or(Value::Nil, |it| Table(it).get_name(event.name()))
+        let metatable = self.unknown_metatable();
+        metatable.map_or(Value::Nil, |it| it.get_name(event.name()))
     }
 }

@@ -1,6 +1,7 @@
 //! Tables.
 //!
-//! A table keeps each key in one of three places:
+//! A table is one of the framework's objects, with a list and a map beside its slots. It keeps each
+//! key in one of three places:
 //!
 //! - the integers `1..=n` in its array, where `nil` marks a hole;
 //! - the short strings that its [`Shape`] lists in numbered slots, the first of which lie in the
@@ -9,67 +10,58 @@
 //!
 //! Invariant: no entry moves, and so `next` keeps its order, until a new key is inserted.
 
+mod border;
 mod boxes;
-mod element;
-mod hash;
+mod inherit;
 mod insert;
+mod meta;
 mod metatable;
 mod mode;
-mod origin;
+mod model;
 mod probe;
 mod rehash;
-mod shape;
 mod traverse;
 mod weak;
 
-pub use element::Element;
+pub use border::RawLength;
+pub use inherit::find_inherited;
+pub use meta::{Meta, MetaKind};
+pub use metatable::shape_for_metatable;
 pub use mode::{apply_late_modes, is_mode_name};
-pub use origin::{Origin, Vintage};
-pub use shape::{Meta, MetaKind, Shape, Sort};
+pub use model::{Elements, MAX_FIELDS, Origin, Shape};
 
-use crate::runtime::lua;
+use crate::runtime::{Event, lua};
 use crate::text::number::float_to_integer;
 use crate::value::{Str, Upvalue, Value};
 use boxes::Boxes;
-use hash::Hash;
-use perigord::{Gc, Lift, Tailed, Trace, Var, lift};
+use model::Hash;
+use perigord::shape::{Object, Openness};
+use perigord::{Gc, Lift, Trace, Var, lift};
+use smallvec::SmallVec;
 use std::cell::Cell;
 use weak::WeakPart;
 
-/// A table's array. The head is where `#` last found a border.
-pub type Elements = Gc<Tailed<Cell<usize>, Element>>;
-
-/// The slots that do not fit in a table's own cell. Until it needs one of its own, a table shares
-/// an empty one with the others of its [`Origin`].
-type Annex = Gc<Tailed<Extras, Var<Value>>>;
+/// What every table has besides its slots.
+#[derive(Lift, Trace)]
+pub struct Parts {
+    array: Var<Elements>,
+    hash: Var<Option<Hash>>,
+}
 
 /// What few tables need.
 #[derive(Default, Trace)]
 pub struct Extras {
-    origin: Option<Gc<Origin>>,
-    /// Whether just one table has this annex, and so may write to it.
-    is_private: bool,
     awaits_finalizer: Cell<bool>,
     /// The metatable, if the shape does not say which it is.
-    metatable: Var<Option<Gc<Contents>>>,
+    metatable: Var<Option<Table>>,
     boxes: Var<Option<Gc<Boxes>>>,
     /// Holds all the entries of a weak table.
     weak: Var<Option<Gc<WeakPart>>>,
 }
 
-#[derive(Lift, Trace)]
-struct Head {
-    shape: Var<Gc<Shape>>,
-    array: Var<Elements>,
-    annex: Var<Annex>,
-    hash: Var<Option<Gc<Hash>>>,
-}
-
-type Contents = Tailed<Head, Var<Value>>;
-
 /// A table. Its methods are raw: none of them calls a metamethod.
 #[derive(Clone, Copy, Lift, Trace)]
-pub struct Table(Gc<Contents>);
+pub struct Table(pub Gc<Object<Tables>>);
 
 /// What an engine's tables share.
 #[derive(Trace)]
@@ -79,10 +71,9 @@ pub struct Tables {
     /// An array without elements.
     pub empty_array: Elements,
     /// Holds `nil` for ever.
-    pub nil_box: Gc<Upvalue>,
-    empty_annex: Annex,
-    /// For the tables whose metatable is in their annex.
-    unknown_meta: Gc<Meta>,
+    nil_box: Gc<Upvalue>,
+    /// Has the class of the tables whose metatable is in their [`Extras`].
+    unknown_meta: Gc<Shape>,
     /// The addresses of some metatables that have been set once.
     #[trace(skip)]
     recent_metatables: [Cell<usize>; 32],
@@ -95,12 +86,13 @@ impl Tables {
     pub fn new() -> Tables {
         let nil_box = Gc::new(Upvalue::new(Value::Nil));
         let ask_the_table = Gc::new(Upvalue::new(Value::Nothing));
+        let empty_shape = Shape::root(Meta::new(MetaKind::Absent, None, |_| nil_box), 0);
+        let unknown_meta = Meta::new(MetaKind::Unknown, None, |_| ask_the_table);
         Tables {
-            empty_shape: Meta::root(Meta::new(MetaKind::Absent, None, |_| nil_box), 0),
-            empty_array: Tailed::zeroed(Cell::new(0), 0),
+            empty_shape,
+            empty_array: Elements::holes(0),
             nil_box,
-            empty_annex: Tailed::zeroed(Extras::default(), 0),
-            unknown_meta: Meta::new(MetaKind::Unknown, None, |_| ask_the_table),
+            unknown_meta: empty_shape.with_new_class(unknown_meta),
             recent_metatables: Default::default(),
             has_late_modes: Cell::new(false),
         }
@@ -108,7 +100,27 @@ impl Tables {
 
     /// An empty table.
     pub fn create(&self) -> Table {
-        Table::allocate(self.empty_shape, self.empty_array, self.empty_annex)
+        Table(Object::with_head(
+            self.empty_shape,
+            Parts::new(self.empty_array),
+        ))
+    }
+
+    /// A constructor that gives its tables these different short strings as their first slots.
+    pub fn origin(&self, names: &[Str]) -> Gc<Origin> {
+        let keys: SmallVec<[_; 8]> = names.iter().map(|name| name.text()).collect();
+        Origin::new(self.empty_shape, &keys)
+    }
+}
+
+#[lift]
+impl Parts {
+    #[inline(always)]
+    fn new(array: Elements) -> Parts {
+        Parts {
+            array: Var::new(array),
+            hash: Var::new(None),
+        }
     }
 }
 
@@ -121,7 +133,7 @@ impl Table {
     /// A sequence.
     pub fn from_values(values: &[Value]) -> Table {
         let table = Table::new();
-        table.replace_array(Table::array_of(values));
+        table.replace_array(Elements::of_any_size(values));
         table
     }
 
@@ -130,25 +142,30 @@ impl Table {
         self.get(Value::string(name))
     }
 
-    fn extras(&self) -> Annex {
-        self.0.head.annex.get()
+    #[inline(always)]
+    fn weak_part(self) -> Option<Gc<WeakPart>> {
+        self.0.rare()?.weak.get()
     }
 
     #[inline(always)]
-    fn hash_part(self) -> Option<Gc<Hash>> {
-        match self.0.head.hash.get() {
-            None => Some(self.extras().head.weak.get()?.hash()),
+    fn hash_part(self) -> Option<Hash> {
+        match self.own_hash() {
+            None => Some(self.weak_part()?.hash()),
             own => own,
         }
+    }
+
+    fn set_own_hash(self, hash: Option<Hash>) {
+        self.0.head.own.hash.set(hash);
     }
 
     /// The value of a short string.
     #[inline(always)]
     pub fn get_name(self, name: Str) -> Value {
         let shape = self.shape();
-        match shape.slot_of(name) {
-            Some(slot) => unbox(self.slot(slot)),
-            None if shape.sort == Sort::Closed => Value::Nil,
+        match shape.slot_of(name.text()) {
+            Some(slot) => unbox(self.0.slot(slot)),
+            None if shape.openness() == Openness::Closed => Value::Nil,
             None => self.search(Value::Str(name)),
         }
     }
@@ -156,61 +173,25 @@ impl Table {
     #[inline(always)]
     fn search(self, key: Value) -> Value {
         match self.find_entry(key) {
-            Some((entries, index)) => unbox(entries[index].value.get()),
+            Some((entries, index)) => unbox(entries[index].value()),
             None => Value::Nil,
         }
     }
 
     /// Where the entry is for a normalised key that belongs to neither the array nor the shape.
     #[inline(always)]
-    fn find_entry(self, key: Value) -> Option<(Gc<Hash>, usize)> {
-        let hash = match self.0.head.hash.get() {
+    fn find_entry(self, key: Value) -> Option<(Hash, usize)> {
+        let hash = match self.own_hash() {
             Some(own) => own,
             None => {
-                let weak = self.extras().head.weak.get()?;
+                let weak = self.weak_part()?;
                 if let Some(index) = weak.find_displaced(key) {
                     return Some((weak.displaced, index));
                 }
                 weak.hash()
             }
         };
-        Some((hash, hash::find(hash, key)?))
-    }
-
-    /// What a slot holds, which may be a box.
-    #[inline]
-    fn slot(self, slot: usize) -> Value {
-        match slot.checked_sub(self.0.len()) {
-            None => self.0[slot].get(),
-            Some(index) => self.extras()[index].get(),
-        }
-    }
-
-    /// Finds a border by bisection, when the last one is no longer near.
-    fn search_border(self) -> i64 {
-        let array = self.array();
-        let is_nil = |key| self.get_int(key).is_nil();
-        let size = array.len() as i64;
-        let (mut present, mut absent) = (0, size);
-        if size == 0 || !is_nil(size) {
-            (present, absent) = (size, size + 1);
-            while !is_nil(absent) {
-                if absent == i64::MAX {
-                    return absent;
-                }
-                (present, absent) = (absent, absent.saturating_mul(2));
-            }
-        }
-        while absent - present > 1 {
-            let middle = present + (absent - present) / 2;
-            *(if is_nil(middle) {
-                &mut absent
-            } else {
-                &mut present
-            }) = middle;
-        }
-        array.head.set(present.min(size) as usize);
-        present
+        Some((hash, hash.find(key)?))
     }
 }
 
@@ -233,23 +214,10 @@ fn normalize(key: Value) -> Value {
 
 #[lift]
 impl Table {
-    /// A table whose slots are all `nil`. The annex must have room for the shape.
+    /// A table with this array, whose named fields are `nil` and lie in its own cell.
     #[inline(always)]
-    fn allocate(shape: Gc<Shape>, array: Elements, annex: Annex) -> Table {
-        let head = Head {
-            shape: Var::new(shape),
-            array: Var::new(array),
-            annex: Var::new(annex),
-            hash: Var::new(None),
-        };
-        Table(Tailed::zeroed(head, shape.capacity))
-    }
-
-    /// An array of these values.
-    #[inline]
-    pub fn array_of(values: &[Value]) -> Elements {
-        let count = values.len();
-        Tailed::from_fn(Cell::new(count), count, |index| Element::new(values[index]))
+    pub fn construct(origin: Gc<Origin>, array: Elements) -> Table {
+        Table(Origin::create(origin, Parts::new(array)))
     }
 
     /// Whether both are the same table.
@@ -261,31 +229,36 @@ impl Table {
     /// Its fields and its metatable.
     #[inline(always)]
     pub fn shape(self) -> Gc<Shape> {
-        self.0.head.shape.get()
-    }
-
-    /// Gives it a shape that has the same fields, and perhaps more for which it has room.
-    #[inline(always)]
-    pub fn reshape(self, shape: Gc<Shape>) {
-        self.0.head.shape.set(shape);
+        self.0.shape()
     }
 
     /// Whether it has no metatable.
     #[inline(always)]
     pub fn is_plain(self) -> bool {
-        self.shape().kind == MetaKind::Absent
+        self.0.shape().class().kind == MetaKind::Absent
     }
 
-    /// Its array, which is replaced when it grows.
+    /// Whether it is sure to have no such metamethod. Not for `__index`.
+    #[inline(always)]
+    pub fn lacks(self, event: Event) -> bool {
+        self.0.shape().class().lacks(event)
+    }
+
+    /// Its array, which is replaced when it grows or comes to hold another type.
     #[inline(always)]
     pub fn array(self) -> Elements {
-        self.0.head.array.get()
+        self.0.head.own.array.get()
     }
 
     /// Replaces the array of a table that has no other integer keys.
     #[inline(always)]
     pub fn replace_array(self, array: Elements) {
-        self.0.head.array.set(array);
+        self.0.head.own.array.set(array);
+    }
+
+    #[inline(always)]
+    fn own_hash(self) -> Option<Hash> {
+        self.0.head.own.hash.get()
     }
 
     /// A slot in its own cell.
@@ -294,43 +267,22 @@ impl Table {
         &self.0[index]
     }
 
-    /// The slots in its own cell, of which its shape gives the number.
-    #[inline(always)]
-    pub fn inline_slots(&self) -> &[Var<Value>] {
-        self.0.as_slice()
-    }
-
-    /// Reads a slot in its annex.
-    #[inline(always)]
-    pub fn annex_slot(self, index: usize) -> Value {
-        self.0.head.annex.get()[index].get()
-    }
-
-    /// Writes a slot in its annex.
-    #[inline(always)]
-    pub fn set_annex_slot(self, index: usize, value: Value) {
-        self.0.head.annex.get()[index].set(value);
-    }
-
     /// Whether it is known to have no keys beyond its array and its slots.
     #[inline(always)]
     pub fn is_unhashed(self) -> bool {
-        self.0.head.hash.get().is_none() && self.shape().sort == Sort::Closed
+        self.own_hash().is_none() && !self.0.shape().is_dictionary()
     }
 
     /// The value of an integer key.
     #[inline(always)]
     pub fn get_int(self, key: i64) -> Value {
-        let array = self.array();
-        let index = (key as usize).wrapping_sub(1);
-        if index < array.len() {
-            array[index].get()
-        } else {
-            self.get_hashed_int(key)
+        match self.array().get((key as usize).wrapping_sub(1)) {
+            Some(element) => element,
+            None => self.get_hashed_int(key),
         }
     }
 
-    /// The value of an integer key that lies outside the array.
+    /// The value of an integer key that its array has no value for.
     #[inline]
     pub fn get_hashed_int(self, key: i64) -> Value {
         if self.is_unhashed() {
@@ -354,57 +306,5 @@ impl Table {
             Value::Nil => Value::Nil,
             key => self.search(key),
         }
-    }
-
-    /// Sets the value of an integer key.
-    #[inline(always)]
-    pub fn set_int(self, key: i64, value: Value) {
-        let array = self.array();
-        let index = (key as usize).wrapping_sub(1);
-        if index < array.len() {
-            array[index].set(value);
-        } else {
-            self.set_beyond_array(key, value);
-        }
-    }
-
-    /// A border, as `#` gives it.
-    #[inline]
-    pub fn length(self) -> i64 {
-        match self.near_border() {
-            Some(border) => border,
-            None => self.distant_border(),
-        }
-    }
-
-    /// A border within one of the last, where appending and popping keep it.
-    #[inline]
-    pub fn near_border(self) -> Option<i64> {
-        let array = self.array();
-        let mut border = array.head.get();
-        if border < array.len() && !array[border].get().is_nil() {
-            border += 1;
-        } else if border > 0 && array[border - 1].get().is_nil() {
-            border -= 1;
-            if border > 0 && array[border - 1].get().is_nil() {
-                return None;
-            }
-        }
-        let is_last = if border < array.len() {
-            array[border].get().is_nil()
-        } else {
-            self.is_unhashed()
-        };
-        if !is_last {
-            return None;
-        }
-        array.head.set(border);
-        Some(border as i64)
-    }
-
-    /// Any value of the hint is right, so compiled code need not know that this changes it.
-    #[boundary(allocates)]
-    pub fn distant_border(self) -> i64 {
-        self.search_border()
     }
 }

@@ -7,12 +7,14 @@
 //!
 //! Invariant: every store that may give an existing table a `__mode` calls [`Table::note_store`].
 
+use super::model::Shape;
 use super::weak::WeakPart;
-use super::{Contents, Shape, Sort, Table, hash};
+use super::{Table, Tables};
 use crate::runtime::{Event, lua};
 use crate::value::{Str, Value};
 use perigord::Gc;
 use perigord::heap::Heap;
+use perigord::shape::{Object, Openness};
 
 /// Whether `name` is `__mode`.
 #[inline(always)]
@@ -24,7 +26,7 @@ pub fn is_mode_name(name: Str) -> bool {
 /// the program has asked for. It may collect.
 pub fn apply_late_modes() {
     if lua().tables.has_late_modes.take() {
-        Heap::current().for_each::<Contents>(|contents| {
+        Heap::current().for_each::<Object<Tables>>(|contents| {
             if !Table(contents).metamethod(Event::Mode).is_nil() {
                 Table(contents).apply_mode();
             }
@@ -52,12 +54,12 @@ impl Table {
     /// Whether its entries are kept as those of a weak table, which it has been at some time.
     #[inline]
     pub fn is_weak(self) -> bool {
-        self.extras().head.weak.get().is_some()
+        self.weak_part().is_some()
     }
 
     /// Acts on the `__mode` that its metatable has now.
     pub(super) fn apply_mode(self) {
-        let weak = self.extras().head.weak.get();
+        let weak = self.weak_part();
         if !self.metamethod(Event::Mode).is_nil() {
             Heap::current().expect_weak_references();
             let weak = weak.unwrap_or_else(|| self.make_weak());
@@ -66,34 +68,30 @@ impl Table {
             weak.metatable.set(None);
             // Displaced entries stay where they are, for any traversal that is in progress.
             if weak.displaced.is_empty() {
-                hash::set_weak(&weak.hash(), false);
-                self.0.head.hash.set(Some(weak.hash()));
-                self.extras().head.weak.set(None);
+                weak.hash().set_weak(false);
+                self.set_own_hash(Some(weak.hash()));
+                self.0.make_rare().weak.set(None);
             }
         }
     }
 
     fn make_weak(self) -> Gc<WeakPart> {
-        let shape = self.shape();
-        let elements = self.array();
-        let elements = (elements.iter().zip(1..)).map(|(it, key)| (Value::Int(key), it.get()));
-        let fields = shape.names.iter().enumerate();
-        let fields = fields.map(|(slot, name)| (Value::Str(*name), self.slot(slot)));
-        let displaced = elements.chain(fields);
+        let (shape, array) = (self.shape(), self.array());
+        let elements = (1..).map(Value::Int).zip(array.iter());
+        let field = |slot| (Str::from_text(shape.key(slot)).into(), self.0.slot(slot));
+        let displaced = elements.chain((0..shape.key_count()).map(field));
         let weak = WeakPart::new(
-            self.0.head.hash.get(),
+            self.own_hash(),
             displaced,
-            self.array().len(),
-            shape.names.len(),
+            array.capacity(),
+            shape.key_count(),
         );
 
         self.replace_array(lua().tables.empty_array);
-        self.resize_annex(0);
-        self.0.iter().for_each(|slot| slot.set(Value::Nil));
-        self.0.head.hash.set(None);
-        self.extras().head.weak.set(Some(weak));
-        let without_fields = Shape::loosen(Shape::of(shape.meta, shape.capacity, &[]), Sort::Open);
-        self.reshape(Shape::loosen(without_fields, shape.sort));
+        self.set_own_hash(None);
+        self.0.clear_slots();
+        self.0.reshape(Shape::opened(self.shape(), Openness::Open));
+        self.0.make_rare().weak.set(Some(weak));
         self.release_boxes(weak.entries());
         weak
     }

@@ -3,9 +3,9 @@
 //! Each takes an integer outside the array, a short string or a table, and may decline.
 
 use super::Table;
-use super::hash::{position, scatter};
 use crate::value::Value;
 use perigord::lift;
+use perigord_runtime::map::scatter;
 
 #[lift]
 #[inline(always)]
@@ -21,23 +21,22 @@ impl Table {
     /// Whether it has a hash part that is not weak.
     #[inline(always)]
     pub fn is_hashed(self) -> bool {
-        self.0.head.hash.get().is_some()
+        self.own_hash().is_some()
     }
 
     /// The value of a key, if its hash part tells.
     #[inline(always)]
     pub fn probe(self, key: Value) -> Option<Value> {
-        let hash = self.0.head.hash.get()?;
-        let index = position(hash, key, code_of(key));
-        if index < hash.len() {
-            match (key, hash[index].value.get()) {
+        let hash = self.own_hash()?;
+        if let Some(entry) = hash.probe(key, code_of(key)) {
+            match (key, entry.value()) {
                 (Value::Str(_), Value::Boxed(_)) => return None,
                 (Value::Str(_), Value::Nil) => {}
                 (_, value) => return Some(value),
             }
         }
         match key {
-            Value::Str(name) if self.shape().may_list(name) => None,
+            Value::Str(name) if self.0.shape().may_list(name.short_hash()) => None,
             _ => Some(Value::Nil),
         }
     }
@@ -45,14 +44,12 @@ impl Table {
     /// Replaces a value in its hash part that is not `nil`. Returns whether it did.
     #[inline(always)]
     pub fn overwrite(self, key: Value, value: Value) -> bool {
-        let Some(hash) = self.0.head.hash.get() else {
+        let Some(hash) = self.own_hash() else {
             return false;
         };
-        let index = position(hash, key, code_of(key));
-        if index >= hash.len() || matches!(hash[index].value.get(), Value::Nil | Value::Boxed(_)) {
-            return false;
+        match hash.probe(key, code_of(key)) {
+            Some(entry) => !matches!(entry.value(), Value::Boxed(_)) && entry.overwrite(value),
+            None => false,
         }
-        hash[index].value.set(value);
-        true
     }
 }

@@ -1,11 +1,9 @@
 //! Sharing out a table's keys between its array and a new hash part, when the old one is full.
 
-use super::hash::{self, Entry};
-use super::{Element, Elements, Table, unbox};
+use super::model::{Elements, Entry, Hash};
+use super::{Table, unbox};
 use crate::value::Value;
-use perigord::Tailed;
 use perigord::heap::{Heap, OutOfMemory};
-use std::cell::Cell;
 
 /// An array is worth its size while one element in this many is used: the hash part takes about
 /// that much more for each key.
@@ -24,21 +22,12 @@ pub(super) fn abandon_store(_: OutOfMemory) {
     Heap::current().fail_at_next_poll();
 }
 
-/// The size of the largest array that takes no more memory than one of `size`.
-pub(super) fn filling_size(size: usize) -> usize {
-    Tailed::<Cell<usize>, Element>::filling_len(size)
-}
-
 #[inline(always)]
 fn index_of(key: Value, size: usize) -> Option<usize> {
     match key {
         Value::Int(key) => Some((key as usize).wrapping_sub(1)).filter(|index| *index < size),
         _ => None,
     }
-}
-
-fn count_used(elements: &[Element]) -> usize {
-    elements.iter().filter(|it| !it.get().is_nil()).count()
 }
 
 /// How many keys lie between each two powers of two.
@@ -49,14 +38,14 @@ struct Census {
 }
 
 impl Census {
-    fn of(array: &[Element]) -> Census {
+    fn of(array: Elements) -> Census {
         let mut by_magnitude = [0; _];
         let mut start = 0;
         for (magnitude, count) in by_magnitude.iter_mut().enumerate() {
-            let end = array.len().min(1 << magnitude);
-            *count = count_used(&array[start..end]);
+            let end = array.capacity().min(1 << magnitude);
+            *count = array.count_present(start..end);
             start = end;
-            if end == array.len() {
+            if end == array.capacity() {
                 break;
             }
         }
@@ -85,7 +74,7 @@ impl Census {
         match best {
             0 => 0,
             _ if needed <= current && current < 2 * best => current,
-            _ => filling_size(best),
+            _ => Elements::filling_capacity(best),
         }
     }
 }
@@ -96,67 +85,63 @@ impl Table {
     #[inline(never)]
     pub(super) fn rehash(self, key: Value, value: Value) -> Result<(), OutOfMemory> {
         let (old_hash, old_array) = (self.hash_part(), self.array());
-        let entries: &[Entry] = old_hash.as_ref().map_or(&[], |hash| hash.as_slice());
-        let is_kept = |entry: &&Entry| !unbox(entry.value.get()).is_nil();
-        let kept = || entries.iter().filter(is_kept);
+        let entries: &[Entry] = old_hash.as_deref().unwrap_or_default();
+        let is_kept = |(_, value): &(Value, Value)| !unbox(*value).is_nil();
+        let kept = || entries.iter().filter_map(Entry::pair).filter(is_kept);
         let is_index = |key| matches!(key, Value::Int(1..));
         let (mut count, mut has_index) = (1, is_index(key));
-        for entry in kept() {
+        for (key, _) in kept() {
             count += 1;
-            has_index |= is_index(entry.key());
+            has_index |= is_index(key);
         }
         // Slack keeps a table that gains and loses keys from rehashing at each step. It also pays
         // for the pass over the array.
-        let (mut size, mut slack) = (old_array.len(), 0);
+        let old_size = old_array.capacity();
+        let (mut size, mut slack) = (old_size, 0);
         if has_index && !self.is_weak() {
-            let mut census = Census::of(&old_array);
+            let mut census = Census::of(old_array);
             census.count(key);
-            kept().for_each(|entry| census.count(entry.key()));
+            kept().for_each(|(key, _)| census.count(key));
             size = census.array_size(size);
             slack = size / 64;
             if size > 0 {
                 count -= usize::from(index_of(key, size).is_some());
-                count -= kept().filter_map(|it| index_of(it.key(), size)).count();
+                count -= kept().filter_map(|(key, _)| index_of(key, size)).count();
             }
-            count += count_used(old_array.get(size..).unwrap_or_default());
+            count += old_array.count_present(size.min(old_size)..old_size);
         }
         let least = if key.is_number() { 1 } else { FIRST_ROOM };
-        let (room, is_resized) = (
-            (count + count / 4 + slack).max(least),
-            size != old_array.len(),
-        );
-        let hash = hash::try_with_room(room)?;
-        let array = if is_resized {
-            resized(old_array, size)?
-        } else {
-            old_array
+        let hash = Hash::try_with_room((count + count / 4 + slack).max(least))?;
+        let mut array = old_array;
+        if size != old_size {
+            // The array takes its type from an element, which the new value may not be.
+            let is_element = |(key, _): &(Value, Value)| index_of(*key, size).is_some();
+            let moved = kept().chain([(key, value)]).find(is_element).map(|it| it.1);
+            let sample = moved.or_else(|| old_array.iter().find(|it| !it.is_nil()));
+            array = old_array.resized(size, sample.unwrap_or_default())?;
+            array.set_mark(0);
+        }
+        let mut place = |key, value| {
+            match index_of(key, size) {
+                Some(index) => array = array.with(index, value)?,
+                None => assert!(hash.add(key, value), "the keys were counted"),
+            }
+            Ok(())
         };
-        let place = |key, value| match index_of(key, size) {
-            Some(index) => array[index].set(value),
-            None => assert!(hash::add(&hash, key, value), "the keys were counted"),
-        };
-        for index in size..old_array.len() {
-            if !old_array[index].get().is_nil() {
-                place(Value::Int(index as i64 + 1), old_array[index].get());
+        for index in size..old_size {
+            if let Some(element) = old_array.get(index).filter(|it| !it.is_nil()) {
+                place(Value::Int(index as i64 + 1), element)?;
             }
         }
-        for entry in kept() {
-            place(entry.key(), entry.value.get());
+        for (key, value) in kept() {
+            place(key, value)?;
         }
-        place(key, value);
+        place(key, value)?;
         self.replace_array(array);
-        match self.extras().head.weak.get() {
+        match self.weak_part() {
             Some(weak) => weak.replace_hash(hash),
-            None => self.0.head.hash.set((count > 0).then_some(hash)),
+            None => self.set_own_hash((count > 0).then_some(hash)),
         }
         Ok(())
     }
-}
-
-/// A copy of as many of its elements as fit in `size`.
-fn resized(array: Elements, size: usize) -> Result<Elements, OutOfMemory> {
-    let copy: Elements = Tailed::try_zeroed(Cell::new(0), size)?;
-    let shared = size.min(array.len());
-    Element::copy_all(&copy[..shared], &array[..shared]);
-    Ok(copy)
 }

@@ -3,11 +3,11 @@
 //! A cursor counts entries from the start of its part, and says which part in its high bits. Any
 //! cursor is safe to use, however the table has changed since.
 
-use super::hash::{self, Entry, Hash};
+use super::model::{Entry, Hash};
 use super::{Table, normalize, unbox};
 use crate::runtime::operation_error;
-use crate::value::{Res, Value};
-use perigord::{Gc, lift};
+use crate::value::{Res, Str, Value};
+use perigord::lift;
 
 const SLOTS: usize = 1 << 48;
 const HASH: usize = 2 << 48;
@@ -16,8 +16,9 @@ const HASH: usize = 2 << 48;
 #[inline(always)]
 fn first_live(entries: &[Entry], start: usize, cursor: usize) -> Option<(usize, Value, Value)> {
     (cursor.saturating_sub(start)..entries.len()).find_map(|index| {
-        let value = unbox(entries[index].value.get());
-        (!value.is_nil()).then(|| (start + index + 1, entries[index].key(), value))
+        let (key, stored) = entries[index].pair()?;
+        let value = unbox(stored);
+        (!value.is_nil()).then_some((start + index + 1, key, value))
     })
 }
 
@@ -28,21 +29,24 @@ impl Table {
     #[boundary(allocates)]
     pub fn entry_from(self, cursor: usize) -> (usize, Value, Value) {
         let array = self.array();
-        for index in cursor..array.len() {
-            let value = array[index].get();
-            if !value.is_nil() {
+        for index in cursor..array.capacity() {
+            if let Some(value) = array.get(index).filter(|it| !it.is_nil()) {
                 return (index + 1, Value::Int(index as i64 + 1), value);
             }
         }
-        let names = self.shape().names;
-        for slot in cursor.saturating_sub(SLOTS)..names.len() {
-            let value = unbox(self.slot(slot));
+        let shape = self.shape();
+        for slot in cursor.saturating_sub(SLOTS)..shape.key_count() {
+            let value = unbox(self.0.slot(slot));
             if !value.is_nil() {
-                return (SLOTS + slot + 1, Value::Str(names[slot]), value);
+                return (
+                    SLOTS + slot + 1,
+                    Str::from_text(shape.key(slot)).into(),
+                    value,
+                );
             }
         }
-        let hashed = |hash: Gc<Hash>| first_live(&hash, HASH, cursor);
-        let found = match (self.0.head.hash.get(), self.extras().head.weak.get()) {
+        let hashed = |hash: Hash| first_live(&hash, HASH, cursor);
+        let found = match (self.own_hash(), self.weak_part()) {
             (Some(own), _) => hashed(own),
             (None, None) => None,
             (None, Some(weak)) => {
@@ -61,23 +65,23 @@ impl Table {
         let key = normalize(key);
         match key {
             Value::Nil => return Some(0),
-            Value::Int(key @ 1..) if key as usize <= self.array().len() => {
+            Value::Int(key @ 1..) if key as usize <= self.array().capacity() => {
                 return Some(key as usize);
             }
             Value::Str(name) if name.is_short() => {
-                if let Some(slot) = self.shape().slot_of(name) {
+                if let Some(slot) = self.shape().slot_of(name.text()) {
                     return Some(SLOTS + slot + 1);
                 }
             }
             _ => {}
         }
-        if let Some(weak) = self.extras().head.weak.get()
+        if let Some(weak) = self.weak_part()
             && let Some(index) = weak.find_displaced(key)
         {
             let slot = index.checked_sub(weak.elements_and_slots().0.len());
             return Some(slot.map_or(index, |slot| SLOTS + slot) + 1);
         }
-        let index = hash::find(self.hash_part()?, key)?;
+        let index = self.hash_part()?.find(key)?;
         Some(HASH + index + 1)
     }
 }

@@ -13,9 +13,10 @@ use crate::nodes::operator::{Binary, Concat, calculation};
 use crate::nodes::tail_call::TailCall;
 use crate::nodes::variable::Closure;
 use crate::nodes::{Operand, Operands, Root, Statement};
+use crate::runtime::lua;
 use crate::runtime::{Event, Name, Prototype};
 use crate::syntax::{self, BinaryOperator, Expr, Reference, UnaryOperator};
-use crate::table::Origin;
+use crate::table::MAX_FIELDS;
 use crate::value::{MAX_SHORT_LENGTH, Str, Value};
 use perigord::{Array, Gc};
 
@@ -203,17 +204,7 @@ impl Translator<'_> {
                 object,
                 reader: FieldReader::new(field),
             }),
-            (object, Err(key), site) => {
-                let (seen, handler) = Default::default();
-                Operand::node(GetIndex {
-                    object,
-                    key,
-                    site,
-                    seen,
-                    usual: Default::default(),
-                    handler,
-                })
-            }
+            (object, Err(key), site) => Operand::node(GetIndex::new(object, key, site)),
         }
     }
 
@@ -361,10 +352,11 @@ impl Translator<'_> {
             }
         });
         Operand::node(Constructor {
-            origin: Origin::new(Array::of(names)),
+            origin: lua().tables.origin(&names),
             element_count: element_count as usize,
             items,
-            seen: Default::default(),
+            spreads_one: Default::default(),
+            spreads_others: Default::default(),
         })
     }
 
@@ -378,12 +370,7 @@ impl Translator<'_> {
         };
         let site = self.site(unary.line, event, [name]);
         match event {
-            Event::Length => Operand::node(Length {
-                operand,
-                site,
-                seen: Default::default(),
-                handler: Default::default(),
-            }),
+            Event::Length => Operand::node(Length::new(operand, site)),
             _ => calculation(
                 event,
                 Binary::new(operand, Operand::constant(Value::Nil), site),
@@ -447,7 +434,7 @@ impl Translator<'_> {
 /// The slot of a constructor's field, unless there are too many.
 fn slot_for(name: Str, names: &mut Vec<Str>) -> Option<usize> {
     names.iter().position(|known| known.is(name)).or_else(|| {
-        (names.len() < Origin::MAX_NAMES)
+        (names.len() < MAX_FIELDS)
             .then(|| names.push(name))
             .map(|()| names.len() - 1)
     })

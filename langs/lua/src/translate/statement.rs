@@ -373,15 +373,7 @@ impl Translator<'_> {
         let (object, key, site) = self.access(target, Event::NewIndex);
         match key {
             Ok(field) => Place::Field(object, FieldWriter::new(field)),
-            Err(key) => Place::Index(
-                object,
-                key,
-                IndexWriter {
-                    site,
-                    seen: Default::default(),
-                    handler: Default::default(),
-                },
-            ),
+            Err(key) => Place::Index(object, key, IndexWriter::new(site)),
         }
     }
 
@@ -524,6 +516,7 @@ impl Translator<'_> {
                     site,
                     profile: Default::default(),
                     cases: Default::default(),
+                    elements: Default::default(),
                     in_array: Default::default(),
                     beyond_array: Default::default(),
                     inherits: Default::default(),

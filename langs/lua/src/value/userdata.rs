@@ -2,7 +2,7 @@
 
 use super::Value;
 use crate::runtime::{Event, finalize};
-use crate::table::{Shape, Table};
+use crate::table::{Shape, Table, shape_for_metatable};
 use perigord::heap::Heap;
 use perigord::{Gc, Lift, Trace, Var, lift};
 use std::any::Any;
@@ -33,7 +33,7 @@ impl Userdata {
     /// Like [`Userdata::new`], for data whose destructor does all that its `__gc` would.
     pub fn without_finalizer(data: impl Any, metatable: Option<Table>) -> Userdata {
         Userdata(Gc::new(Contents {
-            shape: Var::new(Shape::without_fields(metatable)),
+            shape: Var::new(shape_for_metatable(metatable)),
             user_value: Var::new(Value::Nil),
             awaits_finalizer: Cell::new(false),
             data: Box::new(data),
@@ -47,8 +47,8 @@ impl Userdata {
 
     /// Replaces its metatable, and arranges for a `__gc` in there to be called.
     pub fn set_metatable(self, metatable: Option<Table>) {
-        self.0.shape.set(Shape::without_fields(metatable));
-        let finalizer = self.shape().event(Event::Gc);
+        self.0.shape.set(shape_for_metatable(metatable));
+        let finalizer = self.shape().class().event(Event::Gc);
         if !finalizer.is_nil() && !self.0.awaits_finalizer.replace(true) {
             Heap::current().add_finalizer(self.0, |contents| {
                 contents.awaits_finalizer.set(false);

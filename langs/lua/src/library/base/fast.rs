@@ -57,7 +57,7 @@ fast_paths! {
         _ => None,
     };
     Pairs |call| match *call {
-        [Value::Function(pairs), Value::Table(table), ..] if table.shape().lacks(Event::Pairs) => {
+        [Value::Function(pairs), Value::Table(table), ..] if table.lacks(Event::Pairs) => {
             Some(Value::many(&[pairs.upvalue(0).get(), Value::Table(table), Value::Nil]))
         }
         _ => None,
@@ -72,10 +72,10 @@ fast_paths! {
         _ => None,
     };
     ToString |call| match *call {
-        [_, value] if value.is_number() && shape_of(value).kind == MetaKind::Absent => {
+        [_, value] if value.is_number() && shape_of(value).class().kind == MetaKind::Absent => {
             Some(join(&call[1..]))
         }
-        [_, Value::Str(_)] if shape_of(call[1]).lacks(Event::ToString) => Some(call[1]),
+        [_, Value::Str(_)] if shape_of(call[1]).class().lacks(Event::ToString) => Some(call[1]),
         _ => None,
     };
     Next |call| match *call {
@@ -100,9 +100,11 @@ fn entry(table: Table, cursor: usize) -> Value {
 #[inline]
 fn known_metatable(object: Value) -> Option<Value> {
     let shape = shape_of(object);
-    match shape.meta.table {
-        None if shape.kind == MetaKind::Absent => Some(Value::Nil),
-        Some(table) if shape.kind == MetaKind::Known && shape.lacks(Event::Metatable) => {
+    match shape.class().table {
+        None if shape.class().kind == MetaKind::Absent => Some(Value::Nil),
+        Some(table)
+            if shape.class().kind == MetaKind::Known && shape.class().lacks(Event::Metatable) =>
+        {
             Some(Value::Table(table))
         }
         _ => None,

@@ -2,10 +2,11 @@
 
 use crate::library::string::integer_or;
 use crate::nodes::Inline;
-use crate::runtime::{Event, Lua};
-use crate::table::{Origin, Table};
+use crate::runtime::{Event, Lua, lua};
+use crate::table::{Elements, Origin, RawLength, Table};
 use crate::value::{Res, Str, Value};
 use perigord::{Array, BranchProfile, Gc, Node, Trace, lift};
+use perigord_runtime::list::{ReadElement, WriteElement};
 
 /// The most results that are made without asking the heap for room.
 const MAX_UNCHECKED_RESULTS: u64 = 256;
@@ -18,11 +19,15 @@ fn is_raw(table: Table, has_metatable: &BranchProfile) -> bool {
         return true;
     }
     has_metatable.enter();
-    table.shape().lacks(Event::Length) && table.shape().lacks(Event::NewIndex)
+    table.lacks(Event::Length) && table.lacks(Event::NewIndex)
 }
 
 #[derive(Default, Node, Trace)]
 pub(super) struct Insert {
+    #[state]
+    length: RawLength,
+    #[state]
+    writes: WriteElement<Value>,
     #[state]
     has_metatable: BranchProfile,
 }
@@ -34,7 +39,10 @@ impl Inline<Lua> for Insert {
             && let Value::Table(table) = call[1]
             && is_raw(table, &self.has_metatable)
         {
-            table.set_int(table.length() + 1, call[2]);
+            let length = self.length.of(table);
+            if !self.writes.write(table.array(), length as usize, call[2]) {
+                table.set_int_otherwise(length + 1, call[2]);
+            }
             return Ok(Some(Value::Nothing));
         }
         Ok(None)
@@ -43,6 +51,12 @@ impl Inline<Lua> for Insert {
 
 #[derive(Default, Node, Trace)]
 pub(super) struct Remove {
+    #[state]
+    length: RawLength,
+    #[state]
+    reads: ReadElement<Value>,
+    #[state]
+    writes: WriteElement<Value>,
     #[state]
     has_metatable: BranchProfile,
 }
@@ -54,10 +68,9 @@ impl Inline<Lua> for Remove {
             && let Value::Table(table) = call[1]
             && is_raw(table, &self.has_metatable)
         {
-            let (index, array) = (table.length() as usize - 1, table.array());
-            if index < array.len() {
-                let removed = array[index].get();
-                array[index].set(Value::Nil);
+            let (index, array) = (self.length.of(table) as usize - 1, table.array());
+            if let Some(removed) = self.reads.read(array, index) {
+                self.writes.write(array, index, Value::Nil);
                 return Ok(Some(removed));
             } else if table.is_plain() && table.is_unhashed() {
                 return Ok(Some(Value::Nil));
@@ -74,7 +87,7 @@ pub(super) struct Pack {
 
 impl Default for Pack {
     fn default() -> Pack {
-        let origin = Origin::new(Array::of([Str::new("n")]));
+        let origin = lua().tables.origin(&[Str::new("n")]);
         Pack { origin }
     }
 }
@@ -82,14 +95,17 @@ impl Default for Pack {
 #[lift]
 impl Inline<Lua> for Pack {
     fn call(&self, call: &[Value]) -> Res<Option<Value>> {
-        let table = Origin::create(self.origin, Table::array_of(&call[1..]));
+        let table = Table::construct(self.origin, Elements::of(&call[1..]));
         table.inline_slot(0).set(Value::Int(call.len() as i64 - 1));
         Ok(Some(Value::Table(table)))
     }
 }
 
 #[derive(Default, Node, Trace)]
-pub(super) struct Unpack;
+pub(super) struct Unpack {
+    #[state]
+    length: RawLength,
+}
 
 #[lift]
 impl Inline<Lua> for Unpack {
@@ -101,7 +117,7 @@ impl Inline<Lua> for Unpack {
             && let Some(last) = if call.len() > 3 {
                 integer_or(call, 3, 0)
             } else {
-                Some(table.length())
+                Some(self.length.of(table))
             }
         {
             if first > last {

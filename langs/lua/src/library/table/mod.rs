@@ -8,7 +8,7 @@ use super::buffer::Buffer;
 use super::{pace, results_from, table_of};
 use crate::nodes::inline;
 use crate::runtime::{Arguments, error, from_builtin, metafield};
-use crate::table::{Element, Table};
+use crate::table::Table;
 use crate::value::{Function, Res, Value};
 use std::ops::Range;
 
@@ -124,18 +124,9 @@ impl List {
             return false;
         };
         let count = steps.end.wrapping_sub(steps.start);
-        let part = |base: i64| {
-            let start = base.wrapping_add(steps.start).wrapping_sub(1) as usize;
-            start..start.wrapping_add(count as usize)
-        };
-        let (source, target) = (source.array(), target.array());
-        match (target.get(part(to)), source.get(part(from))) {
-            (Some(target), Some(source)) if count <= MOVED_AT_ONCE => {
-                Element::copy_all(target, source)
-            }
-            _ => return false,
-        }
-        true
+        let index = |base: i64| base.wrapping_add(steps.start).wrapping_sub(1) as usize;
+        count <= MOVED_AT_ONCE
+            && (target.array()).copy_from(index(to), source.array(), index(from), count as usize)
     }
 }
 

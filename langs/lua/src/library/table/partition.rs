@@ -7,6 +7,7 @@ use crate::value::{Function, Res, Value};
 use perigord::{
     BranchProfile, CallTarget, Gc, Node, TagProfile, Trace, Unwind, boundary, lift, poll,
 };
+use perigord_runtime::list::{ReadElement, WriteElement};
 
 /// Splits ranges of one list by one comparison.
 #[derive(Clone, Copy)]
@@ -50,6 +51,10 @@ impl Splitter {
 struct Partition {
     #[child]
     dispatch: Dispatch,
+    #[state]
+    reads: ReadElement<Value>,
+    #[state]
+    writes: WriteElement<Value>,
     #[state]
     usual: TagProfile,
     #[state]
@@ -143,9 +148,10 @@ impl Partition {
     #[inline]
     fn get(&self, frame: &Frame, key: i64) -> Res {
         if let Value::Table(table) = frame.argument(1) {
-            let (array, offset) = (table.array(), key as usize - 1);
-            if offset < array.len() && self.usual.profile(array[offset].get()) != Value::Nil.tag() {
-                return Ok(array[offset].get());
+            if let Some(element) = self.reads.read(table.array(), key as usize - 1)
+                && self.usual.profile(element) != Value::Nil.tag()
+            {
+                return Ok(element);
             }
         }
         self.leaves_array.enter();
@@ -156,8 +162,8 @@ impl Partition {
     fn set(&self, frame: &Frame, key: i64, value: Value) -> Res<()> {
         if let Value::Table(table) = frame.argument(1) {
             let (array, offset) = (table.array(), key as usize - 1);
-            if offset < array.len() && !array[offset].get().is_nil() {
-                array[offset].set(value);
+            let is_present = matches!(self.reads.read(array, offset), Some(old) if !old.is_nil());
+            if is_present && self.writes.write(array, offset, value) {
                 return Ok(());
             }
         }

@@ -95,7 +95,7 @@ fn sort_copy<Key>(
     compare: impl Fn(&Key, &Key) -> Ordering + Copy,
     to_value: impl Fn(Key) -> Value,
 ) -> Res<bool> {
-    let mut keys = Vec::with_capacity(table.array().len().min(length as usize));
+    let mut keys = Vec::with_capacity(table.array().capacity().min(length as usize));
     for index in 1..=length {
         let Some(key) = to_key(table.get_int(index)) else {
             return Ok(false);

@@ -1,0 +1,258 @@
+//! Reading a field.
+#![allow(unsafe_code)]
+
+use super::{Field, Route, Routes};
+use crate::nodes::dispatch::LazyDispatch;
+use crate::nodes::{Expr, Frame, Operand};
+use crate::runtime::{Event, index, look_up, shape_of};
+use crate::table::{Table, find_inherited};
+use crate::value::{Res, Value};
+use perigord::shape::{Access, Fallback, Inherited, Storage};
+use perigord::{BranchProfile, CacheState, Gc, Node, TagProfile, Trace, deoptimize, lift};
+
+/// Reads a field through an inline cache.
+#[derive(Node, Trace)]
+pub struct FieldReader {
+    #[site]
+    field: Field,
+    #[state]
+    routes: Routes,
+    /// For objects that are no tables, such as strings.
+    #[state]
+    foreign: CacheState<Route>,
+    #[state]
+    handler: LazyDispatch,
+    #[state]
+    types: TagProfile,
+    #[state]
+    searches_hash: BranchProfile,
+    #[state]
+    calls_or_fails: BranchProfile,
+}
+
+impl FieldReader {
+    /// A reader that has seen nothing.
+    pub fn new(field: Field) -> FieldReader {
+        FieldReader {
+            field,
+            routes: Routes::default(),
+            foreign: CacheState::default(),
+            handler: LazyDispatch::default(),
+            types: TagProfile::default(),
+            searches_hash: BranchProfile::default(),
+            calls_or_fails: BranchProfile::default(),
+        }
+    }
+}
+
+#[lift]
+impl FieldReader {
+    /// `object.name`.
+    #[inline(always)]
+    pub fn read(&self, frame: &Frame, object: Value) -> Res {
+        if let Value::Table(table) = object
+            && let Some(slot) = self.routes.shortcut(&*table.0)
+            && self.types.covers(slot.get())
+            && !slot.get().is_nil()
+        {
+            return Ok(slot.get());
+        }
+        if let Some(routes) = self.routes.entries()
+            && let Value::Table(table) = object
+        {
+            #[explode]
+            for route in routes.as_slice() {
+                if route.admits(&*table.0) {
+                    let own = if let Storage::Inline(index) = *route.storage() {
+                        // SAFETY: the route admits the table.
+                        unsafe { table.0.inline_slot(index) }.get()
+                    } else if let Storage::Nowhere = *route.storage() {
+                        Value::Nil
+                    } else if let Storage::Bound(boxed) = *route.storage() {
+                        boxed.get()
+                    } else if let Storage::Annex(index) = *route.storage() {
+                        table.0.annex_slot(index)
+                    } else {
+                        self.read_hashed(table)
+                    };
+                    // Compiled code need not test for `nil` if that is the fallback.
+                    if matches!(route.inherited.fallback, Fallback::Absent)
+                        && route.inherited.holds()
+                        || self.types.profile(own) != Value::Nil.tag()
+                    {
+                        return Ok(own);
+                    }
+                    return self.fall_back(frame, &route.inherited, object);
+                }
+            }
+        }
+        self.read_unrouted(frame, object)
+    }
+
+    #[inline(never)]
+    fn read_hashed(&self, table: Table) -> Value {
+        let key = Value::Str(self.field.name);
+        if let Some(value) = table.probe(key) {
+            return value;
+        }
+        self.searches_hash.exclude_until_entered();
+        table.get(key)
+    }
+
+    #[inline(always)]
+    fn fall_back(&self, frame: &Frame, inherited: &Inherited<Value>, object: Value) -> Res {
+        if let Fallback::Binding(boxed) = inherited.fallback
+            && inherited.holds()
+            && !boxed.get().is_nil()
+        {
+            return Ok(boxed.get());
+        }
+        self.fall_back_further(frame, inherited, object)
+    }
+
+    #[inline(never)]
+    fn fall_back_further(&self, frame: &Frame, inherited: &Inherited<Value>, object: Value) -> Res {
+        if let Fallback::Handler(boxed, holder) = inherited.fallback
+            && inherited.holds()
+            && let Value::Function(handler) = boxed.get()
+        {
+            let holder = if holder.is_nil() { object } else { holder };
+            frame.set_site(self.field.site);
+            let call = [
+                Value::Function(handler),
+                holder,
+                Value::Str(self.field.name),
+            ];
+            return self.handler.call(frame, &call);
+        }
+        if !matches!(inherited.fallback, Fallback::Unknown) && !self.routes.is_generic() {
+            deoptimize();
+            self.learn(object);
+        }
+        self.search(frame, object)
+    }
+
+    #[inline(never)]
+    fn read_unrouted(&self, frame: &Frame, object: Value) -> Res {
+        if let Some(route) = self.foreign.get()
+            && !matches!(object, Value::Table(_))
+            && shape_of(object) == route.shape()
+        {
+            return self.fall_back(frame, &route.inherited, object);
+        }
+        if !self.routes.is_generic() {
+            deoptimize();
+            self.learn(object);
+        } else if let Value::Table(table) = object
+            && let Some(value) = self.read_shared(table)
+        {
+            return Ok(value);
+        }
+        self.search(frame, object)
+    }
+
+    /// The field's value, if the route that generic sites share tells it.
+    #[inline(always)]
+    fn read_shared(&self, table: Table) -> Option<Value> {
+        if let Some(route) = table
+            .shape()
+            .shared_route(Access::Read, self.field.name.text())
+        {
+            let own = match *route.storage() {
+                // SAFETY: the route is one of the table's shape.
+                Storage::Inline(index) => unsafe { table.0.inline_slot(index) }.get(),
+                Storage::Annex(index) => table.0.annex_slot(index),
+                Storage::Nowhere => Value::Nil,
+                _ => return None,
+            };
+            if !own.is_nil() {
+                return Some(own);
+            }
+            if route.inherited.holds() {
+                match route.inherited.fallback {
+                    Fallback::Binding(boxed) if !boxed.get().is_nil() => return Some(boxed.get()),
+                    Fallback::Absent => return Some(Value::Nil),
+                    Fallback::Binding(_) | Fallback::Unseen => {}
+                    _ => return None,
+                }
+            }
+        }
+        self.share(table);
+        None
+    }
+
+    #[inline]
+    fn search(&self, frame: &Frame, object: Value) -> Res {
+        let key = Value::Str(self.field.name);
+        let found = look_up(object, key);
+        if found.is_single() {
+            return Ok(found);
+        }
+        self.calls_or_fails.exclude_until_entered();
+        frame.set_site(self.field.site);
+        index(object, key)
+    }
+
+    #[cold]
+    #[inline(never)]
+    #[boundary]
+    fn learn(&self, object: Value) {
+        let name = self.field.name;
+        if !name.is_short() {
+            return self.routes.stop_learning();
+        } else if !self.routes.count_miss() {
+            return;
+        }
+        if let Value::Table(table) = object {
+            let route = self.field.plan(&self.routes, table);
+            self.routes.add(&table.0, self.with_fallback(route, table));
+        } else if !shape_of(object).class().event(Event::Index).is_nil() {
+            let mut route = Route::new(shape_of(object), name.text());
+            route.inherited = find_inherited(route.shape(), None, name);
+            if let Fallback::Absent = route.inherited.fallback {
+                route.inherited.fallback = Fallback::Unknown;
+            }
+            self.foreign.set(Some(Gc::new(route)));
+        }
+    }
+
+    #[inline(never)]
+    #[boundary(writes)]
+    fn share(&self, table: Table) {
+        let (shape, name) = (table.shape(), self.field.name);
+        if name.is_short() {
+            let plan = || self.with_fallback(Route::new(shape, name.text()), table);
+            shape.share(Access::Read, plan);
+        }
+    }
+}
+
+impl FieldReader {
+    /// Follows `__index` for a route to `table`, if that is what reading would do now.
+    fn with_fallback(&self, mut route: Route, table: Table) -> Route {
+        if table.get_name(self.field.name).is_nil() {
+            let owner = route.owner().map(Table);
+            route.inherited = find_inherited(route.shape(), owner, self.field.name);
+        }
+        route
+    }
+}
+
+/// `object.name`, and a global.
+#[derive(Node, Trace)]
+pub struct GetField {
+    /// The object.
+    #[child]
+    pub object: Operand,
+    /// The field.
+    #[child]
+    pub reader: FieldReader,
+}
+
+#[lift]
+impl Expr for GetField {
+    fn execute(&self, frame: &Frame) -> Res {
+        let object = self.object.get(frame)?;
+        self.reader.read(frame, object)
+    }
+}

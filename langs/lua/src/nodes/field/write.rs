@@ -1,0 +1,213 @@
+//! Writing a field.
+#![allow(unsafe_code)]
+
+use super::{Field, Route, Routes};
+use crate::nodes::Frame;
+use crate::nodes::assign::Target;
+use crate::nodes::dispatch::LazyDispatch;
+use crate::nodes::index::store_handler;
+use crate::runtime::{Event, set_named};
+use crate::table::{Table, is_mode_name};
+use crate::value::{Res, Value};
+use perigord::shape::{Access, Storage};
+use perigord::{BranchProfile, Node, Trace, deoptimize, is_constant, lift};
+
+/// Writes a field through an inline cache.
+#[derive(Node, Trace)]
+pub struct FieldWriter {
+    field: Field,
+    /// Programs often store a metamethod again, as in `self.__index = self`.
+    is_often_unchanged: bool,
+    #[state]
+    routes: Routes,
+    #[state]
+    handler: LazyDispatch,
+    #[state]
+    fills_box: BranchProfile,
+    #[state]
+    calls_or_fails: BranchProfile,
+}
+
+impl FieldWriter {
+    /// A writer that has seen nothing.
+    pub fn new(field: Field) -> FieldWriter {
+        FieldWriter {
+            field,
+            is_often_unchanged: field.name.starts_with(b"__"),
+            routes: Routes::default(),
+            handler: LazyDispatch::default(),
+            fills_box: BranchProfile::default(),
+            calls_or_fails: BranchProfile::default(),
+        }
+    }
+}
+
+#[lift]
+impl Target for FieldWriter {
+    #[inline(always)]
+    fn store(&self, frame: &Frame, object: Value, _key: Value, value: Value) -> Res<()> {
+        if let Value::Table(table) = object
+            && let Some(slot) = self.routes.shortcut(&*table.0)
+            && !slot.get().is_nil()
+        {
+            slot.set(value);
+            return Ok(());
+        }
+        if let Some(routes) = self.routes.entries()
+            && let Value::Table(table) = object
+        {
+            #[explode]
+            for route in routes.as_slice() {
+                if route.admits(&*table.0) {
+                    if self.follow(route, table, value) {
+                        return Ok(());
+                    }
+                    return self.miss(frame, object, value);
+                }
+            }
+        }
+        self.miss(frame, object, value)
+    }
+}
+
+/// Whether a `__newindex` may take a store by `route`, given whether the field is `nil`. Where the
+/// route tells that there is no such metamethod, compiled code does not read the field.
+#[lift]
+#[inline(always)]
+fn may_be_diverted(route: &Route, table: Table, is_nil: impl Fn() -> bool) -> bool {
+    let shape = route.shape_of(&*table.0);
+    if is_constant(shape) {
+        !shape.class().lacks(Event::NewIndex) && is_nil()
+    } else {
+        is_nil() && !shape.class().lacks(Event::NewIndex)
+    }
+}
+
+#[lift]
+impl FieldWriter {
+    /// Returns whether the route, which admits `table`, serves for this store.
+    #[inline(always)]
+    fn follow(&self, route: &Route, table: Table, value: Value) -> bool {
+        if let Storage::Inline(index) = *route.storage() {
+            // SAFETY: the route admits the table.
+            let slot = unsafe { table.0.inline_slot(index) };
+            if may_be_diverted(route, table, || slot.get().is_nil()) {
+                return false;
+            }
+            slot.set(value);
+            // SAFETY: as above.
+            unsafe { route.finish_inline_store(&*table.0) };
+            return true;
+        } else if let Storage::Bound(boxed) = *route.storage() {
+            let old = boxed.get();
+            if old.is_nil() {
+                self.fills_box.exclude_until_entered();
+                return self.insert(table, value);
+            } else if !self.is_often_unchanged || !old.is_identical(value) {
+                boxed.set(value);
+            }
+            return true;
+        }
+        self.follow_further(route, table, value)
+    }
+
+    #[inline(never)]
+    fn follow_further(&self, route: &Route, table: Table, value: Value) -> bool {
+        if let Storage::Annex(index) = *route.storage() {
+            if may_be_diverted(route, table, || {
+                route.adds() || table.0.annex_slot(index).is_nil()
+            }) {
+                return false;
+            }
+            // SAFETY: the route admits the table.
+            unsafe { route.store_in_annex(&*table.0, index, value) };
+            return true;
+        }
+        matches!(*route.storage(), Storage::Unlisted)
+            && table.overwrite(Value::Str(self.field.name), value)
+            || self.insert(table, value)
+    }
+
+    #[inline]
+    fn insert(&self, table: Table, value: Value) -> bool {
+        let is_raw = table.metamethod(Event::NewIndex).is_nil();
+        if is_raw {
+            table.set_name(self.field.name, value);
+        }
+        is_raw
+    }
+
+    /// Returns whether the route that generic sites share serves for this store.
+    #[inline(always)]
+    fn follow_shared(&self, table: Table, value: Value) -> bool {
+        let Some(route) = table
+            .shape()
+            .shared_route(Access::Write, self.field.name.text())
+        else {
+            self.share(table);
+            return false;
+        };
+        let Storage::Inline(index) = *route.storage() else {
+            return false;
+        };
+        // SAFETY: the route is one of the table's shape.
+        let slot = unsafe { table.0.inline_slot(index) };
+        if slot.get().is_nil() && !table.lacks(Event::NewIndex) {
+            return false;
+        }
+        slot.set(value);
+        // SAFETY: as above.
+        unsafe { route.finish_inline_store(&*table.0) };
+        true
+    }
+
+    #[inline(never)]
+    fn miss(&self, frame: &Frame, object: Value, value: Value) -> Res<()> {
+        if !self.routes.is_generic() {
+            deoptimize();
+            self.learn(object);
+        } else if let Value::Table(table) = object
+            && self.follow_shared(table, value)
+        {
+            return Ok(());
+        }
+        if let Value::Table(table) = object
+            && self.insert(table, value)
+        {
+            return Ok(());
+        }
+        self.calls_or_fails.exclude_until_entered();
+        frame.set_site(self.field.site);
+        let key = Value::Str(self.field.name);
+        if let Some(handler) = store_handler(object, key) {
+            self.handler.call(frame, &[handler, object, key, value])?;
+            return Ok(());
+        }
+        set_named(object, self.field.name, value)
+    }
+
+    #[cold]
+    #[inline(never)]
+    #[boundary]
+    fn learn(&self, object: Value) {
+        let (true, Value::Table(table)) = (self.routes.count_miss(), object) else {
+            return;
+        };
+        let has_route = self.routes.to_vec().iter().any(|it| it.admits(&table.0));
+        // A route would store a `__mode` without the table's noticing.
+        if has_route || is_mode_name(self.field.name) {
+            return self.routes.stop_learning();
+        }
+        let route = self.field.plan(&self.routes, table).adding();
+        self.routes.add(&table.0, route);
+    }
+
+    #[inline(never)]
+    #[boundary(writes)]
+    fn share(&self, table: Table) {
+        let (shape, name) = (table.shape(), self.field.name);
+        if !is_mode_name(name) {
+            shape.share(Access::Write, || Route::new(shape, name.text()).adding());
+        }
+    }
+}
