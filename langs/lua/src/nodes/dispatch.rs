@@ -16,6 +16,8 @@ pub struct Dispatch {
     #[state]
     adjusts_results: BranchProfile,
     #[state]
+    makes_tail_calls: BranchProfile,
+    #[state]
     trampoline: Trampoline<CallSite<Lua>>,
     #[child]
     functions: CallSite<Lua>,
@@ -42,6 +44,16 @@ impl Dispatch {
     /// Makes the tail call that `results` may be, and gives all results.
     #[inline(always)]
     pub fn finish(&self, frame: &Frame, results: Value) -> Res {
+        if let Value::TailCall(_) = results {
+            self.makes_tail_calls.exclude_until_entered();
+            return self.make_tail_calls(frame, results);
+        }
+        Ok(results)
+    }
+
+    /// It stands apart so that the compiler need not read it for a program without such calls.
+    #[inline(never)]
+    fn make_tail_calls(&self, frame: &Frame, results: Value) -> Res {
         self.trampoline.finish(results, |site, call| {
             let Value::Function(function) = call[0] else {
                 unreachable!("a tail call is resolved before it is returned")
