@@ -2,10 +2,12 @@
 
 use crate::library::{self, StdLib, flush_files};
 use crate::runtime::from_builtin::index;
-use crate::runtime::{Loaded, Lua, Thrown, call, close_state, for_host, load};
+use crate::runtime::{call, close_state, for_host};
+use crate::state::{Lua, Thrown};
 use crate::syntax;
 use crate::table::Table;
-use crate::value::{Res, Value};
+use crate::translate::{Loaded, load};
+use crate::value::{HasResults, Res, Value};
 use perigord::stack::{scanned, unscanned};
 use perigord::{Launch, Source};
 use std::ffi::OsString;

@@ -2,7 +2,7 @@
 
 use super::{Lua, StdLib};
 use crate::library;
-use crate::runtime::{self, lua};
+use crate::state::{Lua as LuaLanguage, lua};
 use perigord::{BuildError, EngineBuilder, IntoCompiler};
 use std::io::{BufRead, Write};
 use std::time::Duration;
@@ -11,7 +11,7 @@ use std::time::Duration;
 /// standard input and output of the process.
 #[must_use]
 pub struct LuaBuilder {
-    engine: EngineBuilder<runtime::Lua>,
+    engine: EngineBuilder<LuaLanguage>,
     libraries: StdLib,
     reads_environment: bool,
     has_catchable_interrupts: bool,
@@ -25,8 +25,8 @@ impl Default for LuaBuilder {
 }
 
 /// Starts from an engine's options, for those that [`LuaBuilder`] does not repeat.
-impl From<EngineBuilder<runtime::Lua>> for LuaBuilder {
-    fn from(engine: EngineBuilder<runtime::Lua>) -> Self {
+impl From<EngineBuilder<LuaLanguage>> for LuaBuilder {
+    fn from(engine: EngineBuilder<LuaLanguage>) -> Self {
         LuaBuilder {
             engine,
             libraries: StdLib::ALL,
@@ -40,7 +40,7 @@ impl From<EngineBuilder<runtime::Lua>> for LuaBuilder {
 impl LuaBuilder {
     fn with_engine(
         self,
-        change: impl FnOnce(EngineBuilder<runtime::Lua>) -> EngineBuilder<runtime::Lua>,
+        change: impl FnOnce(EngineBuilder<LuaLanguage>) -> EngineBuilder<LuaLanguage>,
     ) -> Self {
         LuaBuilder {
             engine: change(self.engine),
@@ -119,7 +119,7 @@ impl LuaBuilder {
 
     /// Makes the state, or fails if the system has no room for another.
     pub fn try_build(self) -> Result<Lua, BuildError> {
-        let state = Lua::owning(self.engine.try_build(runtime::Lua::default)?);
+        let state = Lua::owning(self.engine.try_build(LuaLanguage::default)?);
         state.inside(|| {
             if !self.reads_environment {
                 lua().registry.set_field(library::IGNORE_ENVIRONMENT, true);

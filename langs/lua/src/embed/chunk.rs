@@ -2,7 +2,8 @@
 
 use super::state::Handle;
 use super::{Error, FromLuaMulti, Function, IntoLuaMulti, Lua, Result, Table};
-use crate::runtime::{Loaded, load, load_file, lua};
+use crate::state::lua;
+use crate::translate::{Loaded, load, load_file};
 use crate::value::{Res, Value as Raw};
 use std::path::Path;
 

@@ -3,7 +3,7 @@
 use super::state::{Handle, plain_message};
 use super::{FromLuaMulti, IntoLuaMulti, Lua, Result, Value, Variadic};
 use crate::library::coroutine;
-use crate::runtime::lua;
+use crate::state::lua;
 use crate::value::Value as Raw;
 
 /// The registry's own copy of the `coroutine` library, which scripts cannot have changed.

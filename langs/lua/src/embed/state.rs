@@ -6,9 +6,10 @@ use super::{
 };
 use crate::library::base::collect_garbage;
 use crate::library::flush_files;
-use crate::runtime::{self, Arguments, lua, metafield, protected_call, to_string, traceback};
+use crate::runtime::{self, Arguments, Native, metafield, protected_call, to_string, traceback};
 use crate::runtime::{close_state, for_host, use_output_unchecked};
-use crate::value::{Function as RawFunction, Native, Res, Value as Raw};
+use crate::state::{Lua as LuaLanguage, lua};
+use crate::value::{Function as RawFunction, HasResults, Res, Value as Raw};
 use hashbrown::HashMap;
 use perigord::heap::Heap;
 use perigord::stack::unscanned;
@@ -27,7 +28,7 @@ pub struct Lua {
 }
 
 pub(super) struct Shared {
-    engine: Engine<runtime::Lua>,
+    engine: Engine<LuaLanguage>,
     pub metatables: RefCell<HashMap<TypeId, Table>>,
     pub crossing: RefCell<Option<Crossing>>,
     pub retired: Retired,
@@ -159,7 +160,7 @@ impl Lua {
         })
     }
 
-    pub(super) fn owning(engine: Engine<runtime::Lua>) -> Lua {
+    pub(super) fn owning(engine: Engine<LuaLanguage>) -> Lua {
         let shared = Rc::new(Shared {
             engine,
             metatables: RefCell::default(),

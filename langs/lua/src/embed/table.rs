@@ -2,9 +2,9 @@
 
 use super::state::Handle;
 use super::{Error, FromLua, FromLuaMulti, Function, IntoLua, IntoLuaMulti, Lua, Result, Value};
-use crate::runtime::{Arguments, index, length, set_index};
+use crate::runtime::{Arguments, Native, index, length, next_entry, set_entry, set_index};
 use crate::table::Table as RawTable;
-use crate::value::{Native, Res, Value as Raw};
+use crate::value::{HasResults, Res, Value as Raw};
 
 /// A handle to a Lua table. Methods use its metamethods, unless their names start with `raw_`.
 #[derive(Clone, Debug, PartialEq)]
@@ -38,10 +38,12 @@ impl Lua {
 }
 
 fn raw_set(arguments: Arguments) -> Res {
-    arguments
-        .check_table(1)?
-        .set(arguments.get(2), arguments.get(3))
-        .map(|()| Raw::Nothing)
+    set_entry(
+        arguments.check_table(1)?,
+        arguments.get(2),
+        arguments.get(3),
+    )
+    .map(|()| Raw::Nothing)
 }
 
 impl Table {
@@ -142,7 +144,7 @@ impl Table {
     ) -> impl Iterator<Item = Result<(K, V)>> + use<K, V> {
         let (table, mut previous) = (self.clone(), Some(Value::Nil));
         let next = |arguments: Arguments| {
-            let entry = arguments.check_table(1)?.next(arguments.get(2))?;
+            let entry = next_entry(arguments.check_table(1)?, arguments.get(2))?;
             Ok(entry.map_or(Raw::Nil, |(key, value)| Raw::pair(key, value)))
         };
         let mut step = move || -> Result<Option<(K, V)>, Error> {

@@ -3,8 +3,8 @@
 use super::callback::hosted_in;
 use super::state::Handle;
 use super::{Error, FromLua, FromLuaMulti, IntoLua, IntoLuaMulti, Lua, Result, Table, Value};
-use crate::runtime::{Arguments, call, error};
-use crate::value::{Function as RawFunction, Native, Res, Userdata, Value as Raw};
+use crate::runtime::{Arguments, Native, call, error};
+use crate::value::{Function as RawFunction, Res, Userdata, Value as Raw};
 use std::any::{Any, TypeId, type_name};
 use std::cell::{Ref, RefCell, RefMut};
 use std::marker::PhantomData;

@@ -1,7 +1,8 @@
 //! A growing byte string that respects the heap limit, and reports a lack of memory as a Lua error.
 //! Growing it may collect, and appending more than [`SMALL_BYTES`] at once polls.
 
-use crate::runtime::{lua, make_room, out_of_memory};
+use super::library_state;
+use crate::state::{make_room, out_of_memory};
 use crate::text::number;
 use crate::value::{BYTES_PER_POLL, Res, Str, Value, copy_polling};
 use perigord::heap::ExternalBytes;
@@ -22,7 +23,7 @@ impl Buffer {
     #[inline]
     pub fn new() -> Buffer {
         Buffer {
-            bytes: lua().library.spare_buffer.take(),
+            bytes: library_state().spare_buffer.take(),
             charge: None,
         }
     }
@@ -115,8 +116,7 @@ impl Drop for Buffer {
         // A dead coroutine drops its buffers out of turn. That is harmless: any spare one will do.
         if self.bytes.capacity() <= SMALL_BYTES {
             self.bytes.clear();
-            lua()
-                .library
+            library_state()
                 .spare_buffer
                 .set(std::mem::take(&mut self.bytes));
         }

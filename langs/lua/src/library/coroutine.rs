@@ -1,10 +1,11 @@
 //! The `coroutine` library.
 
 use super::table_of;
-use crate::nodes::{Expr, Frame, Role, Root};
-use crate::runtime::{Arguments, Status, Thread, error, position, throw};
+use crate::nodes::{Expr, Frame};
+use crate::runtime::{Arguments, Status, error, position, throw};
+use crate::state::{Role, Root};
 use crate::table::Table;
-use crate::value::{Function, Res, Value};
+use crate::value::{Function, HasResults, Res, Thread, Value};
 use perigord::{BranchProfile, Node, Trace, Unwind, boundary, lift, specialize};
 
 /// A new table of its functions.

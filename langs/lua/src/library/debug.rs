@@ -3,11 +3,13 @@
 use super::base::check_metatable;
 use super::table_of;
 use crate::nodes::list::ExtraArguments;
-use crate::runtime::{self, Arguments, Level, Thread, error, lua, metatable_of, set_metatable_of};
+use crate::runtime::{self, Arguments, Level, error, metatable_of, set_metatable_of};
 use crate::runtime::{MAX_DEPTH, default_environment, protected_call, to_string, write_error};
+use crate::state::{Prototype, lua};
 use crate::syntax::{self, Block, StatementKind};
 use crate::table::Table;
-use crate::value::{Function, Res, Value};
+use crate::translate;
+use crate::value::{Function, HasResults, Res, Thread, Value};
 use perigord::{Gc, read_input};
 
 const VARARG_NAME: &str = "(vararg)";
@@ -59,11 +61,11 @@ fn debug(_: Arguments) -> Res {
         if count.unwrap_or(0) == 0 || matches!(&line[..], b"cont\n" | b"cont\r\n") {
             return Ok(Value::Nothing);
         }
-        let outcome = match runtime::load(&line, b"=(debug command)", b"bt", default_environment())?
-        {
-            Ok(chunk) => protected_call(chunk.into(), &[], None)?,
-            Err(message) => Err(Value::string(message)),
-        };
+        let outcome =
+            match translate::load(&line, b"=(debug command)", b"bt", default_environment())? {
+                Ok(chunk) => protected_call(chunk.into(), &[], None)?,
+                Err(message) => Err(Value::string(message)),
+            };
         if let Err(failure) = outcome {
             _ = write_error(&[&to_string(failure)?[..], b"\n"].concat())?;
         }
@@ -221,7 +223,7 @@ fn getlocal(arguments: Arguments) -> Res {
     let number = arguments.check_integer(position + 1)?;
     if let Value::Function(function) = arguments.get(position) {
         let is_parameter =
-            |it: &Gc<runtime::Prototype>| (1..=it.syntax.parameter_count.into()).contains(&number);
+            |it: &Gc<Prototype>| (1..=it.syntax.parameter_count.into()).contains(&number);
         let prototype = function.prototype().filter(is_parameter);
         return Ok(prototype
             .map(|it| Value::string(&it.syntax.locals[number as usize - 1].name))
@@ -266,7 +268,7 @@ fn find_upvalue(arguments: Arguments, position: usize) -> Res<Option<(Function, 
     let number = arguments.check_integer(position + 1)?;
     let function = arguments.check_function(position)?;
     let index = (number as usize).wrapping_sub(1);
-    let name = |it: Gc<runtime::Prototype>| it.syntax.upvalue_names.get(index).map(Value::string);
+    let name = |it: Gc<Prototype>| it.syntax.upvalue_names.get(index).map(Value::string);
     Ok(function
         .prototype()
         .and_then(name)

@@ -18,11 +18,12 @@ mod utf8;
 
 pub use io::flush_files;
 
-use crate::runtime::{Lua, RegistryEntry, error, loaded_modules, lua};
+use crate::runtime::{Native, RegistryEntry, error, loaded_modules};
+use crate::state::{Lua, lua, out_of_memory};
 use crate::system::file::Buffering;
 use crate::table::Table;
-use crate::value::{Function, Native, Res, Value};
-use perigord::{Array, CallTarget, Gc, State, Trace, Var};
+use crate::value::{Function, Res, Value};
+use perigord::{Array, CallTarget, Gc, State, Trace, Var, boundary, lift};
 use std::cell::Cell;
 use std::ops::{BitOr, Sub};
 
@@ -126,6 +127,19 @@ impl Default for LibraryState {
     }
 }
 
+/// That of the running engine. It is a constant in compiled code.
+#[lift]
+#[inline(always)]
+fn library_state() -> Gc<LibraryState> {
+    as_library_state(lua().library)
+}
+
+#[inline(always)]
+#[boundary(pure)]
+fn as_library_state(cell: Gc<()>) -> Gc<LibraryState> {
+    Gc::downcast(cell).expect("every Lua state is given one")
+}
+
 /// Opens the chosen libraries in the running engine.
 pub fn open(chosen: StdLib) {
     lua().fill_registry();
@@ -197,9 +211,7 @@ fn results_from(count: u64, too_many: &str, mut result: impl FnMut(usize) -> Res
                 value.unwrap_or_default()
             });
             outcome?;
-            values
-                .map(Value::Many)
-                .map_err(|_| crate::runtime::out_of_memory())
+            values.map(Value::Many).map_err(|_| out_of_memory())
         }
     }
 }

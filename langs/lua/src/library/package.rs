@@ -4,10 +4,12 @@
 use super::buffer::Buffer;
 use super::{pace, table_of};
 use crate::runtime::from_builtin::{index, set_index};
-use crate::runtime::{Arguments, call, default_environment, error, load_file, loaded_modules, lua};
+use crate::runtime::{Arguments, Native, call, default_environment, error, loaded_modules};
+use crate::state::lua;
 use crate::system::{environment_variable, os_text};
 use crate::table::Table;
-use crate::value::{Function, Native, Res, Str, Value};
+use crate::translate::load_file;
+use crate::value::{Function, HasResults, Res, Str, Value};
 use perigord::Unwind;
 
 const DEFAULT_PATH: &str = "/usr/local/share/lua/5.4/?.lua;/usr/local/share/lua/5.4/?/init.lua;\

@@ -5,7 +5,7 @@ use super::{Results, pace, table_of};
 use crate::runtime::{Arguments, error};
 use crate::table::Table;
 use crate::text::utf8::{MAX_CODE, decode, encode, is_continuation};
-use crate::value::{Function, Res, Value};
+use crate::value::{Function, HasResults, Res, Value};
 
 const INVALID: &str = "invalid UTF-8 code";
 

@@ -4,7 +4,7 @@ use super::field::FieldWriter;
 use super::index::IndexWriter;
 use super::variable::Captured;
 use super::{Frame, Operand, Operands, Statement};
-use crate::value::{Res, Value};
+use crate::value::{HasResults, Res, Value};
 use perigord::{Array, Children, Gc, Node, Trace, lift, with_values};
 
 /// What can be assigned to.

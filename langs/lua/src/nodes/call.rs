@@ -5,10 +5,11 @@ use super::field::FieldReader;
 use super::list::ExtraArguments;
 use super::metatable::ShapeChanges;
 use super::tail_call::TailCall;
-use super::{Expr, Frame, Operand, Operands, Role, Statement};
+use super::{Expr, Frame, Operand, Operands, Statement};
 use crate::runtime::{call_yieldable, prepend};
+use crate::state::Role;
 use crate::table::Table;
-use crate::value::{Res, Value};
+use crate::value::{HasResults, Res, Value};
 use perigord::{BranchProfile, Gc, Node, Trace, boundary, lift, with_values};
 use perigord_runtime::call::Spread;
 

@@ -2,7 +2,8 @@
 
 use super::operator::{Binary, find_handler};
 use super::{Expr, Frame, Operand};
-use crate::runtime::{Event, equals, fits_float, order};
+use crate::runtime::{equals, fits_float, order};
+use crate::state::Event;
 use crate::table::Table;
 use crate::value::{Res, Value};
 use perigord::{ConditionProfile, Node, Trace, lift, specialize};

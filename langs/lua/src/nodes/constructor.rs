@@ -1,9 +1,10 @@
 //! Table constructors.
 
 use super::{Expr, Frame, Operand};
-use crate::runtime::lua;
+use crate::runtime::set_entry;
+use crate::state::lua;
 use crate::table::{Elements, Origin, Table};
-use crate::value::{Res, Value};
+use crate::value::{HasResults, Res, Value};
 use perigord::{Array, BranchProfile, Children, Gc, Lift, Node, Trace, boundary, lift};
 
 /// Where the value of an [`Item`] goes.
@@ -112,7 +113,7 @@ impl Constructor {
             {
                 Ok(())
             }
-            _ => table.set(key, value),
+            _ => set_entry(table, key, value),
         }
     }
 }

@@ -5,9 +5,10 @@
 
 use super::dispatch::LazyDispatch;
 use super::{Expr, Frame, Operand, RETURN, Slots, Statement, Statements};
-use crate::runtime::{Event, UNWOUND, close_on_error, metamethod, operation_error};
+use crate::runtime::{close_on_error, metamethod, operation_error};
 use crate::runtime::{is_uncaught_in_coroutine, stop_coroutine};
-use crate::value::{Res, Str, Value};
+use crate::state::{Event, UNWOUND};
+use crate::value::{HasResults, Res, Str, Value};
 use perigord::{Array, BranchProfile, Children, ConditionProfile, Gc, Node, Trace};
 use perigord::{Unwind, boundary, deoptimize, lift};
 

@@ -1,8 +1,9 @@
 //! Calling a value: the part that calls, metamethods and iterators share.
 
 use super::Frame;
-use crate::runtime::{Event, Lua, REPLACED, call_yieldable, metamethod, resolve_callable};
-use crate::value::{Res, Value};
+use crate::runtime::{call_yieldable, metamethod, resolve_callable};
+use crate::state::{Event, Lua, REPLACED};
+use crate::value::{HasResults, Res, Value};
 use perigord::{BranchProfile, Children, Gc, Trace, boundary, lift, with_values};
 use perigord_runtime::call::{CallSite, LazySite, Trampoline};
 

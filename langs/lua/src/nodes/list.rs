@@ -1,8 +1,8 @@
 //! Lists of values: `...`, several results, and the last expression of a list.
 
 use super::{Expr, Frame, Operands};
-use crate::runtime::{Lua, Prototype};
-use crate::value::{Res, Value};
+use crate::state::{Lua, Prototype};
+use crate::value::{HasResults, Res, Value};
 use perigord::{Activation, Array, Node, Trace, deoptimize, lift, with_values};
 use perigord_runtime::call::Spread;
 

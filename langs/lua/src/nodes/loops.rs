@@ -3,11 +3,12 @@
 use super::call::has_role;
 use super::control::Block;
 use super::dispatch::Dispatch;
-use super::{BREAK, Frame, Operand, Role, Slots, Statement};
-use crate::runtime::{Lua, exact_integer, from_builtin, operation_error, type_name_of};
+use super::{BREAK, Frame, Operand, Slots, Statement};
+use crate::runtime::{exact_integer, from_builtin, operation_error, type_name_of};
+use crate::state::{Lua, Role};
 use crate::table::Table;
 use crate::text::number::Number;
-use crate::value::{Res, Value};
+use crate::value::{HasResults, Res, Value};
 use perigord::{Array, Children, ConditionProfile, Gc, Loop, LoopBody, Node, Trace, Unwind};
 use perigord::{BranchProfile, boundary, lift, specialize};
 use perigord_runtime::list::ScanElements;

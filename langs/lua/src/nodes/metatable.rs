@@ -1,6 +1,6 @@
 //! `setmetatable` at one site.
 
-use crate::runtime::Event;
+use crate::state::Event;
 use crate::table::{MetaKind, Shape, Table, Tables};
 use crate::value::Value;
 use perigord::shape::ChangeClass;

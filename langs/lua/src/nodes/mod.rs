@@ -19,15 +19,11 @@ mod root;
 pub mod tail_call;
 pub mod variable;
 
+pub use crate::state::{Expr, Frame};
 pub use perigord_runtime::call::Inline;
-pub use root::{Role, Root};
 
-use crate::runtime::Lua;
 use crate::value::{Res, Value};
 use perigord::{Array, Children, Gc, Node, Trace, lift};
-
-/// The frame of a Lua function: its locals, and then one slot for its results.
-pub type Frame = perigord::Frame<Lua>;
 
 /// The signal of `return`. The results are in their slot.
 pub const RETURN: u64 = 1;
@@ -37,18 +33,6 @@ pub const BREAK: u64 = 2;
 pub const RESTART: u64 = 3;
 /// The signal of a `goto` to a function's first label. Those of the others follow.
 pub const GOTO: u64 = 4;
-
-/// An expression.
-#[lift]
-pub trait Expr: Node {
-    /// Gives one value, unless the node was built to give all its results.
-    fn execute(&self, frame: &Frame) -> Res;
-
-    /// Whether its value is true.
-    fn test(&self, frame: &Frame) -> Res<bool> {
-        Ok(self.execute(frame)?.is_truthy())
-    }
-}
 
 /// A statement.
 #[lift]
@@ -60,7 +44,7 @@ pub trait Statement: Node {
 /// The function that makes this [`Inline`] node for each call site.
 macro_rules! make_inline {
     ($node:ty) => {
-        || perigord::coerce!(perigord::Gc::new(<$node>::default()) => dyn $crate::nodes::Inline<$crate::runtime::Lua>)
+        || perigord::coerce!(perigord::Gc::new(<$node>::default()) => dyn $crate::nodes::Inline<$crate::state::Lua>)
     };
 }
 pub(crate) use make_inline as inline;

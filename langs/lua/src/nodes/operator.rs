@@ -2,8 +2,9 @@
 
 use super::dispatch::LazyDispatch;
 use super::{Expr, Frame, Operand, Operands};
-use crate::runtime::{Event, apply_arithmetic, binary_metamethod, concatenate, exact_integer};
+use crate::runtime::{apply_arithmetic, binary_metamethod, concatenate, exact_integer};
 use crate::runtime::{is_bitwise, join, on_floats, on_integers};
+use crate::state::Event;
 use crate::value::{Res, Value};
 use perigord::{Children, Node, Specialization, Trace, lift, specialize, with_values};
 use std::fmt::Debug;

@@ -2,7 +2,8 @@
 //! function whose tail call was made as an ordinary call.
 
 use super::{Expr, Frame, Operand, RESTART, Slots};
-use crate::runtime::{Lua, Prototype, RESTARTED, TAIL_CALLING, resolve_callable};
+use crate::runtime::resolve_callable;
+use crate::state::{Lua, Prototype, RESTARTED, TAIL_CALLING};
 use crate::value::{Function, Res, Value};
 use perigord::{Array, BranchProfile, Gc, Node, Trace, lift};
 use perigord_runtime::call::{Restartable, RestartableBody, TailCallSite, TailCallWay};

@@ -3,7 +3,7 @@
 //! Every captured variable lives in a box, because the `debug` library can assign to any of them.
 
 use super::{Expr, Frame, Statement};
-use crate::runtime::Lua;
+use crate::state::Lua;
 use crate::value::{Function, Res, Value};
 use perigord::{Array, CallTarget, Gc, Node, Trace, lift};
 use perigord_runtime::variable::CellVariable;

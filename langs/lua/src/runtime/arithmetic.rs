@@ -2,8 +2,9 @@
 //! general case alike. A unary operator takes its operand twice.
 
 use super::error::{operand_note, type_error};
-use super::{Event, call_yieldable, metamethod, operation_error, type_name_of};
-use crate::value::{Res, Value};
+use super::{call_yieldable, metamethod, operation_error, type_name_of};
+use crate::state::Event;
+use crate::value::{HasResults, Res, Value};
 use perigord::{Unwind, boundary, lift};
 
 /// 2^63, the first float above every integer.

@@ -2,7 +2,8 @@
 
 use super::closing::close_carried;
 use super::error::note;
-use super::{Event, Lua, level, lua, metamethod, nested, operation_error, type_name_of};
+use super::{level, metamethod, nested, operation_error, type_name_of};
+use crate::state::{Event, Lua, lua};
 use crate::value::{Res, Value, Values};
 use perigord::{Array, Unwind, boundary, catch};
 

@@ -1,8 +1,8 @@
 //! Clean-up: `<close>` variables that an error or `os.exit` leaves, and finalisers.
 
-use super::{Event, Lua, Thread, Thrown, call_yieldable, lua, metamethod, protected_call, warn};
-use crate::nodes::{Role, Root};
-use crate::value::{Function, Res, Value};
+use super::{call_yieldable, metamethod, protected_call, warn};
+use crate::state::{Event, Lua, Role, Root, Thrown, lua};
+use crate::value::{Function, HasResults, Res, Thread, Value};
 use perigord::heap::Heap;
 use perigord::{Unwind, boundary, catch, walk_coroutine};
 use std::ops::ControlFlow;

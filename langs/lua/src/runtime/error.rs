@@ -1,48 +1,10 @@
 //! Throwing errors, in stock Lua's words.
 
 use super::stack::{level, position};
-use super::{Lua, Name, call, lua, metafield, protected_call};
-use crate::value::{Str, Value};
-use perigord::heap::Heap;
-use perigord::{GuestErrorKind, Termination, Trace, Unwind, terminate};
-
-/// An error on its way out.
-#[derive(Clone, Trace)]
-pub struct Thrown {
-    /// The error object. `Nothing` if a coroutine is being closed and has no error.
-    pub value: Value,
-    /// Whether a coroutine is being closed, which no `pcall` in it can stop.
-    pub(crate) is_closing: bool,
-    /// The values of the `<close>` variables that it has left inside a builtin's callback, which are
-    /// still to be closed. It is a list of pairs, outermost first, that ends in `Nil`.
-    pub(crate) unclosed: Value,
-    /// What a host is told if nothing catches it.
-    pub(crate) kind: GuestErrorKind,
-}
-
-impl Thrown {
-    pub(super) fn new(value: Value) -> Thrown {
-        Thrown {
-            value,
-            is_closing: false,
-            unclosed: Value::Nil,
-            kind: GuestErrorKind::Runtime,
-        }
-    }
-
-    /// The error for a program that does not load.
-    pub(crate) fn syntax(message: impl AsRef<[u8]>) -> Thrown {
-        Thrown {
-            kind: GuestErrorKind::Syntax,
-            ..Thrown::new(Value::string(message))
-        }
-    }
-
-    /// Goes on unwinding, without asking a message handler.
-    pub(crate) fn resume(self) -> Unwind {
-        perigord::throw::<Lua>(self)
-    }
-}
+use super::{call, metafield, protected_call};
+use crate::state::{Name, Thrown, lua};
+use crate::value::{HasResults, Str, Value};
+use perigord::Unwind;
 
 fn unwind_with(value: Value) -> Unwind {
     Thrown::new(value).resume()
@@ -72,24 +34,9 @@ pub fn operation_error(message: impl AsRef<[u8]>) -> Unwind {
     throw(Value::string([&position(0), message.as_ref()].concat()))
 }
 
-/// Throws "not enough memory", which no message handler sees, or ends the run at the heap limit.
+/// Throws the error for a message handler that has itself overflowed.
 #[cold]
-pub fn out_of_memory() -> Unwind {
-    if Heap::current().take_limit_exceeded() {
-        return terminate(Termination::HeapLimit);
-    }
-    unwind_with("not enough memory".into())
-}
-
-/// Throws unless so many more bytes fit under the heap limit. It may collect.
-#[inline]
-pub fn make_room(bytes: usize) -> Result<(), Unwind> {
-    let room = Heap::current().make_room(bytes);
-    room.map_err(|_| out_of_memory())
-}
-
-#[cold]
-pub(super) fn error_in_handler() -> Unwind {
+pub fn error_in_handler() -> Unwind {
     unwind_with("error in error handling".into())
 }
 

@@ -1,67 +1,20 @@
 //! How deeply builtins, protected calls and coroutines are nested, and where Lua may yield.
 //!
-//! Invariant: [`Nesting`] describes the running thread. Only ordinary returns and switches of
+//! Invariant: [`Nesting`](crate::state::Nesting) describes the running thread. Only ordinary returns and switches of
 //! thread change it. A destructor must not: a dead coroutine is unwound in the middle of some other
 //! thread. [`for_host`] is the exception, because nothing can be suspended inside it.
 
 use super::error::error_in_handler;
-use super::{Lua, lua, operation_error};
+use super::operation_error;
+use crate::state::{Lua, ThreadState, lua};
 use crate::value::{Res, Value};
-use perigord::{Gc, Trace, Var};
-use std::cell::Cell;
+use perigord::{Gc, Var};
 
 /// How many builtins and resumes may wait for guest code at once.
 pub const MAX_DEPTH: u32 = 200;
 
 /// A resume is refused a little earlier, as in stock Lua.
 const MAX_RESUME_DEPTH: u32 = 195;
-
-#[derive(Default, Trace)]
-pub struct Nesting {
-    /// How many builtins of the running thread wait for guest code. It may yield only at zero.
-    builtins: Cell<u32>,
-    /// How many builtins and resumes wait in the threads below the running one.
-    below: Cell<u32>,
-    /// How many calls of `pcall` and `xpcall` are in progress in the running thread.
-    pub protected: Cell<u32>,
-}
-
-/// What belongs to one thread. A coroutine keeps its own here while it is suspended, and its
-/// resumer's while it runs.
-#[derive(Trace)]
-pub(super) struct ThreadState {
-    builtins: Cell<u32>,
-    protected: Cell<u32>,
-    message_handler: Var<Value>,
-}
-
-impl ThreadState {
-    /// That of a thread that is about to start.
-    pub fn fresh(message_handler: Value) -> ThreadState {
-        ThreadState {
-            builtins: Cell::new(0),
-            protected: Cell::new(0),
-            message_handler: Var::new(message_handler),
-        }
-    }
-
-    /// Swaps it with that of the running thread.
-    #[inline(always)]
-    fn exchange(&self, lua: &Lua) {
-        self.builtins.swap(&lua.nesting.builtins);
-        self.protected.swap(&lua.nesting.protected);
-        let handler = lua.message_handler.replace(self.message_handler.get());
-        self.message_handler.set(handler);
-    }
-}
-
-impl Nesting {
-    /// Whether a builtin of the running thread waits for guest code.
-    #[inline(always)]
-    pub(super) fn is_in_builtin(&self) -> bool {
-        self.builtins.get() > 0
-    }
-}
 
 /// Runs guest code for a builtin, within the limit on that. The code cannot yield.
 #[inline]

@@ -2,10 +2,11 @@
 
 use super::error::type_error;
 use super::operation_error;
-use super::{Event, binary_metamethod, call, call_yieldable, error, lua};
+use super::{binary_metamethod, call, call_yieldable, error};
+use crate::state::{Event, lua};
 use crate::table::{MetaKind, Shape, Table, shape_for_metatable};
 use crate::text::number;
-use crate::value::{BYTES_PER_POLL, MAX_SHORT_LENGTH, Res, Str, Value, copy_polling};
+use crate::value::{BYTES_PER_POLL, HasResults, MAX_SHORT_LENGTH, Res, Str, Value, copy_polling};
 use perigord::{Array, Gc, boundary, lift};
 use smallvec::SmallVec;
 
@@ -106,7 +107,7 @@ pub fn index(object: Value, key: Value) -> Res {
 #[boundary]
 pub fn set_index(object: Value, key: Value, value: Value) -> Res<()> {
     match table_to_assign(object, key, value)? {
-        Some(table) => table.set(key, value),
+        Some(table) => set_entry(table, key, value),
         None => Ok(()),
     }
 }
@@ -138,6 +139,26 @@ fn table_to_assign(mut object: Value, key: Value, value: Value) -> Res<Option<Ta
     Err(operation_error(
         "'__newindex' chain too long; possible loop",
     ))
+}
+
+/// Sets the value of any key, without metamethods. Throws for `nil` and NaN.
+#[inline]
+pub fn set_entry(table: Table, key: Value, value: Value) -> Res<()> {
+    match key {
+        Value::Nil => Err(operation_error("table index is nil")),
+        Value::Float(float) if float.get().is_nan() => Err(operation_error("table index is NaN")),
+        _ => {
+            table.put(key, value);
+            Ok(())
+        }
+    }
+}
+
+/// The key and value that follow `key` in a traversal, or come first for `nil`.
+pub fn next_entry(table: Table, key: Value) -> Res<Option<(Value, Value)>> {
+    let invalid = || operation_error("invalid key to 'next'");
+    let (_, key, value) = table.entry_from(table.cursor_after(key).ok_or_else(invalid)?);
+    Ok((!key.is_nil()).then_some((key, value)))
 }
 
 /// `#value`.

@@ -3,7 +3,7 @@
 //! A failure to write is the program's to see, with one exception: when the reader has gone away
 //! the run ends, as `SIGPIPE` would end stock Lua.
 
-use super::lua;
+use crate::state::lua;
 use crate::value::Res;
 use perigord::{OutputBuffer, Termination, flush_output_quietly, terminate, with_output};
 use std::io::{self, ErrorKind, Write};

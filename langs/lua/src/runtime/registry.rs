@@ -1,6 +1,6 @@
 //! The entries that stock Lua keeps in the registry. A program may replace them.
 
-use super::{Lua, lua};
+use crate::state::{Lua, lua};
 use crate::table::Table;
 use crate::value::Value;
 use perigord::{Trace, Var};

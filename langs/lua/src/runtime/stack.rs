@@ -4,11 +4,10 @@
 //! Below the main thread's first function lies a level without a frame. It stands for the host, as
 //! a C function does in stock Lua, and programs count on it to tell whether they are the main chunk.
 
-use super::RESTARTED;
-use super::{Lua, Name, Prototype, REPLACED, Site, TAIL_CALLING, Thread, UNWOUND, loaded_modules};
-use crate::nodes::Role;
+use super::loaded_modules;
+use crate::state::{Lua, Name, Prototype, REPLACED, RESTARTED, Role, Site, TAIL_CALLING, UNWOUND};
 use crate::syntax::Line;
-use crate::value::{Function, Value};
+use crate::value::{Function, Thread, Value};
 use perigord::{Activation, Gc, walk_coroutine};
 use std::io::Write;
 use std::ops::ControlFlow;

@@ -4,15 +4,12 @@
 //! read, and its `<close>` variables are closed only when it is.
 #![allow(unsafe_code)]
 
-use super::nesting::{ThreadState, around_resume};
-use super::{Lua, Thrown, call_yieldable, lua, operation_error, prepend, throw};
-use crate::value::{Res, Value};
+use super::nesting::around_resume;
+use super::{call_yieldable, operation_error, prepend, throw};
+use crate::state::{Lua, Thrown, lua};
+use crate::value::{HasResults, Res, STOP_COROUTINE, Thread, ThreadContents, Value};
 use perigord::stack::{Coroutine, CoroutineStatus, ResumeError, unscanned};
-use perigord::{Gc, Lift, Trace, Unwind, Var, boundary, catch, is_terminating, lift};
-use std::cell::Cell;
-
-/// As the message handler: nothing in this coroutine catches errors, so it stops where it fails.
-const STOP_COROUTINE: Value = Value::Nothing;
+use perigord::{Gc, Unwind, Var, boundary, catch, is_terminating, lift};
 
 /// What `coroutine.status` says.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -26,39 +23,6 @@ pub enum Status {
     /// It has returned, failed or been closed.
     Dead,
 }
-
-#[derive(Trace)]
-struct Contents {
-    state: ThreadState,
-    /// `None` for the main thread.
-    coroutine: Var<Option<Gc<Coroutine>>>,
-    /// Its function, until it starts.
-    function: Var<Value>,
-    /// Its error, from when it fails until it is closed.
-    error: Var<Value>,
-    has_failed: Cell<bool>,
-    is_closing: Cell<bool>,
-    /// Whether it has resumed another thread from inside a builtin's callback.
-    waits_in_builtin: Cell<bool>,
-}
-
-impl Contents {
-    fn new(function: Value) -> Gc<Contents> {
-        Gc::new(Contents {
-            state: ThreadState::fresh(STOP_COROUTINE),
-            coroutine: Var::default(),
-            function: Var::new(function),
-            error: Var::default(),
-            has_failed: Cell::default(),
-            is_closing: Cell::default(),
-            waits_in_builtin: Cell::default(),
-        })
-    }
-}
-
-/// A coroutine, or the main thread.
-#[derive(Clone, Copy, Lift, Trace)]
-pub struct Thread(Gc<Contents>);
 
 #[lift]
 #[inline(always)]
@@ -169,13 +133,9 @@ fn refuse_yield(message: &str) -> Unwind {
 }
 
 impl Thread {
-    pub(super) fn main() -> Thread {
-        Thread(Contents::new(Value::Nil))
-    }
-
     /// A coroutine that will call `function`.
     pub fn new(function: Value) -> Thread {
-        let contents = Contents::new(function);
+        let contents = ThreadContents::new(function);
         // SAFETY: after its call, `run` uses only the thread, which lives while it runs.
         let coroutine = Coroutine::new(contents, |it| unsafe { unscanned(|| Thread(it).run()) });
         // SAFETY: only nodes and `call_yieldable`'s callers, which hold nothing but values, can be

@@ -8,7 +8,7 @@
 
 use super::Table;
 use super::model::{Hash, Shape};
-use crate::runtime::lua;
+use crate::state::lua;
 use crate::value::{Str, Upvalue, Value};
 use perigord::shape::Openness;
 use perigord::{Gc, Trace, Var};

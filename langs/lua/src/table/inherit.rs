@@ -3,7 +3,7 @@
 use super::Table;
 use super::meta::MetaKind;
 use super::model::Shape;
-use crate::runtime::Event;
+use crate::state::Event;
 use crate::value::{Str, Value};
 use perigord::Gc;
 use perigord::shape::{Condition, Fallback, Inherited};

@@ -3,8 +3,7 @@
 use super::model::{Elements, Hash, Shape};
 use super::rehash::{SPARSENESS, abandon_store};
 use super::{Table, normalize};
-use crate::runtime::operation_error;
-use crate::value::{Res, Str, Value};
+use crate::value::{Str, Value};
 use perigord::heap::OutOfMemory;
 use perigord::lift;
 use perigord::shape::Openness;
@@ -101,21 +100,6 @@ fn store(old: Value, value: Value, set: impl FnOnce()) {
 }
 
 impl Table {
-    /// Sets the value of any key. Throws for `nil` and NaN.
-    #[inline]
-    pub fn set(self, key: Value, value: Value) -> Res<()> {
-        match key {
-            Value::Nil => Err(operation_error("table index is nil")),
-            Value::Float(float) if float.get().is_nan() => {
-                Err(operation_error("table index is NaN"))
-            }
-            _ => {
-                self.put(key, value);
-                Ok(())
-            }
-        }
-    }
-
     /// Sets the value of a string key.
     pub fn set_field(self, name: &str, value: impl Into<Value>) {
         self.put(Value::string(name), value.into());

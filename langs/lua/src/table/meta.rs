@@ -1,7 +1,7 @@
 //! What a shape knows of the metatable of its tables. To the framework, that is their class.
 
 use super::Table;
-use crate::runtime::{EVENT_COUNT, Event};
+use crate::state::{EVENT_COUNT, Event};
 use crate::value::{Upvalue, Value};
 use perigord::{Array, Gc, Lift, Trace, lift};
 

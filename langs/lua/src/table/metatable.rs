@@ -6,7 +6,7 @@
 use super::Table;
 use super::meta::{Meta, MetaKind};
 use super::model::Shape;
-use crate::runtime::{Event, finalize, lua};
+use crate::state::{Event, lua};
 use crate::value::{Upvalue, Value};
 use perigord::heap::Heap;
 use perigord::{Gc, lift};
@@ -89,7 +89,7 @@ impl Table {
         {
             Heap::current().add_finalizer(self.0, |contents| {
                 contents.make_rare().awaits_finalizer.set(false);
-                finalize(Value::Table(Table(contents)));
+                (lua().finalize)(Value::Table(Table(contents)));
             });
         }
     }

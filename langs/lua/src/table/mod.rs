@@ -30,7 +30,7 @@ pub use metatable::shape_for_metatable;
 pub use mode::{apply_late_modes, is_mode_name};
 pub use model::{Elements, MAX_FIELDS, Origin, Shape};
 
-use crate::runtime::{Event, lua};
+use crate::state::{Event, lua};
 use crate::text::number::float_to_integer;
 use crate::value::{Str, Upvalue, Value};
 use boxes::Boxes;

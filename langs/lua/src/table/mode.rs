@@ -10,7 +10,7 @@
 use super::model::Shape;
 use super::weak::WeakPart;
 use super::{Table, Tables};
-use crate::runtime::{Event, lua};
+use crate::state::{Event, lua};
 use crate::value::{Str, Value};
 use perigord::Gc;
 use perigord::heap::Heap;

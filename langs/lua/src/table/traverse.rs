@@ -5,8 +5,7 @@
 
 use super::model::{Entry, Hash};
 use super::{Table, normalize, unbox};
-use crate::runtime::operation_error;
-use crate::value::{Res, Str, Value};
+use crate::value::{Str, Value};
 use perigord::lift;
 
 const SLOTS: usize = 1 << 48;
@@ -87,13 +86,6 @@ impl Table {
 }
 
 impl Table {
-    /// The key and value that follow `key`, or come first for `nil`.
-    pub fn next(self, key: Value) -> Res<Option<(Value, Value)>> {
-        let invalid = || operation_error("invalid key to 'next'");
-        let (_, key, value) = self.entry_from(self.cursor_after(key).ok_or_else(invalid)?);
-        Ok((!key.is_nil()).then_some((key, value)))
-    }
-
     /// Its keys and values.
     pub fn entries(self) -> impl Iterator<Item = (Value, Value)> {
         let mut cursor = 0;

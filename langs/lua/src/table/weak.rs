@@ -6,7 +6,7 @@
 
 use super::Table;
 use super::model::{Entry, Hash};
-use crate::runtime::Event;
+use crate::state::Event;
 use crate::value::{Str, Value};
 use perigord::heap::{Tracer, WeakContainer};
 use perigord::{Gc, Trace, Var};

@@ -1,13 +1,17 @@
-//! From a function's syntax tree to its nodes. A function is translated when it is first called.
+//! From source text to functions, and from a function's syntax tree to its nodes.
+//! A function is translated when it is first called.
 
 mod expression;
+mod load;
 mod statement;
 mod tail;
+
+pub use load::{Loaded, load, load_file, load_pieces};
 
 use crate::nodes::control::{CatchReturn, Sequence};
 use crate::nodes::variable::{Capture, Captured};
 use crate::nodes::{Expr, Operand, RESTART, Statement};
-use crate::runtime::{Event, Name, Prototype, Site};
+use crate::state::{Event, Name, Prototype, Site};
 use crate::syntax::{self, Line, LocalId, Position};
 use crate::value::Value;
 use perigord::{Array, Gc, Loop, LoopBody, coerce};
@@ -32,7 +36,7 @@ struct Translator<'a> {
 }
 
 /// The body of a function, which gives all its results.
-pub fn translate(prototype: Gc<Prototype>) -> Gc<dyn Expr> {
+fn translate(prototype: Gc<Prototype>) -> Gc<dyn Expr> {
     let syntax = &*prototype.syntax;
     let mut translator = Translator {
         prototype,

@@ -11,7 +11,7 @@ use crate::nodes::loops::{Count, GenericFor, Iterate, Labelled, NumericFor, Repe
 use crate::nodes::loops::{Until, While};
 use crate::nodes::variable::Captured;
 use crate::nodes::{BREAK, GOTO, Operand, Slots, Statement};
-use crate::runtime::{Event, Name};
+use crate::state::{Event, Name};
 use crate::syntax::{self, Attribute, Expr, Line, LocalId, Position, Reference, StatementKind};
 use crate::value::{Str, Value};
 use perigord::{Array, Gc, coerce};

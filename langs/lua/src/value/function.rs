@@ -1,16 +1,9 @@
 //! Functions, and the boxes in which they share variables.
 
-use super::{Res, Value};
-use crate::nodes::Root;
-use crate::runtime::{Arguments, Lua, Prototype, lua};
+use super::Value;
+use crate::state::{Lua, Prototype};
 use perigord::{CallTarget, Gc, Lift, Stable, State, Trace, lift};
-use perigord_runtime::call::{Closure, Inline};
-
-/// A builtin.
-pub type Native = fn(Arguments) -> Res;
-
-/// Makes a builtin's fast path for one call site.
-pub type MakeInline = fn() -> Gc<dyn Inline<Lua>>;
+use perigord_runtime::call::Closure;
 
 /// A box for a captured variable, or for a field that compiled code should fold.
 pub type Upvalue = Stable<Value>;
@@ -54,22 +47,6 @@ impl Function {
 }
 
 impl Function {
-    /// A builtin.
-    pub fn native(run: Native) -> Function {
-        Function::with_values(Root::native(run, None), &[])
-    }
-
-    /// A builtin with a fast path. Each call site gets its own node from `inline`, and calls `run`
-    /// only when that declines.
-    pub fn with_inline(run: Native, inline: MakeInline) -> Function {
-        Function::with_values(Root::native(run, Some(inline)), &[])
-    }
-
-    /// A builtin with state, which it reaches through [`Arguments::upvalue`].
-    pub fn closure(run: Native, upvalues: &[Value]) -> Function {
-        Function::with_values(lua().shared_target(run), upvalues)
-    }
-
     /// A closure of `target` over new boxes.
     pub fn with_values(target: Gc<CallTarget<Lua>>, upvalues: &[Value]) -> Function {
         Function::close_over(target, upvalues.len(), |index| {

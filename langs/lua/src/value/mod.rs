@@ -6,17 +6,19 @@
 mod convert;
 mod function;
 mod string;
+mod thread;
 mod userdata;
 
-pub use function::{Function, MakeInline, Native, Upvalue};
+pub use function::{Function, Upvalue};
+pub use perigord_runtime::call::HasResults;
 pub use perigord_runtime::string::{MAX_SHORT_LENGTH, same_bytes};
 pub use string::{BYTES_PER_POLL, Str, copy_polling};
+pub use thread::{STOP_COROUTINE, Thread, ThreadContents};
 pub use userdata::Userdata;
 
-use crate::runtime::Thread;
 use crate::table::Table;
 use perigord::{Array, Float, Gc, GuestValue, Lift, Trace, Unwind, boundary, lift};
-use perigord_runtime::call::{HasResults, HasTailCalls};
+use perigord_runtime::call::HasTailCalls;
 use perigord_runtime::variable::HasCaptures;
 
 /// What an expression or a builtin gives.
@@ -92,72 +94,6 @@ impl Value {
     #[inline(always)]
     pub fn is_number(self) -> bool {
         self.tag() - Value::Int(0).tag() < 2
-    }
-
-    /// Whether it is one value, and no other number of results.
-    #[inline(always)]
-    pub fn is_single(self) -> bool {
-        self.tag() < Value::Nothing.tag()
-    }
-
-    /// The first of these results, or `nil`.
-    #[inline(always)]
-    pub fn first(self) -> Value {
-        match self {
-            Value::Nothing => Value::Nil,
-            Value::Many(values) => values[0],
-            _ => self,
-        }
-    }
-
-    /// The result with this index, counted from 0, or `nil`.
-    #[inline(always)]
-    pub fn nth(self, index: usize) -> Value {
-        match self {
-            Value::Many(values) if index < values.len() => values[index],
-            _ if index == 0 && self.is_single() => self,
-            _ => Value::Nil,
-        }
-    }
-
-    /// How many results it stands for.
-    #[inline(always)]
-    pub fn count(self) -> usize {
-        match self {
-            Value::Nothing => 0,
-            Value::Many(values) => values.len(),
-            _ => 1,
-        }
-    }
-
-    /// Two results.
-    #[inline]
-    pub fn pair(first: Value, second: Value) -> Value {
-        Value::Many(Array::from_fn((), 2, |index| {
-            if index == 0 { first } else { second }
-        }))
-    }
-
-    /// Any number of results.
-    #[inline(always)]
-    pub fn many(values: &[Value]) -> Value {
-        match values.len() {
-            0 => Value::Nothing,
-            1 => values[0],
-            count => Value::Many(Array::from_fn((), count, |index| values[index])),
-        }
-    }
-
-    /// `head`, and then these results.
-    #[inline]
-    pub fn preceded_by(self, head: Value) -> Value {
-        match self {
-            Value::Nothing => head,
-            Value::Many(rest) => Value::Many(Array::from_fn((), rest.len() + 1, |index| {
-                if index == 0 { head } else { rest[index - 1] }
-            })),
-            _ => Value::pair(head, self),
-        }
     }
 
     /// Whether both have the same type and the same bits.

@@ -1,7 +1,7 @@
 //! Byte strings: the runtime's, made through the running state's table.
 
 use super::Res;
-use crate::runtime::{lua, make_room, out_of_memory};
+use crate::state::{lua, make_room, out_of_memory};
 use perigord::{Gc, Lift, Trace, lift};
 use perigord_runtime::string::{self, MAX_SHORT_LENGTH, Text};
 

@@ -1,7 +1,7 @@
 //! Full userdata: a Rust value with a metatable.
 
-use super::Value;
-use crate::runtime::{Event, finalize};
+use super::{HasResults, Value};
+use crate::state::{Event, lua};
 use crate::table::{Shape, Table, shape_for_metatable};
 use perigord::heap::Heap;
 use perigord::{Gc, Lift, Trace, Var, lift};
@@ -52,7 +52,7 @@ impl Userdata {
         if !finalizer.is_nil() && !self.0.awaits_finalizer.replace(true) {
             Heap::current().add_finalizer(self.0, |contents| {
                 contents.awaits_finalizer.set(false);
-                finalize(Value::Userdata(Userdata(contents)));
+                (lua().finalize)(Value::Userdata(Userdata(contents)));
             });
         }
     }

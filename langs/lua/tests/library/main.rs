@@ -1,6 +1,7 @@
 //! Tests of the standard library and of the embedding API, in every mode of the engine.
 
 mod embedding;
+mod layers;
 mod limits;
 mod output;
 

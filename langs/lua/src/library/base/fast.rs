@@ -3,9 +3,10 @@
 use crate::nodes::dispatch::Dispatch;
 use crate::nodes::metatable::ShapeChanges;
 use crate::nodes::{Expr, Frame, Inline};
-use crate::runtime::{Arguments, Event, Lua, catch_error, close_and_catch, join, lua, shape_of};
+use crate::runtime::{Arguments, catch_error, close_and_catch, join, shape_of};
+use crate::state::{Event, Lua, lua};
 use crate::table::{MetaKind, Table};
-use crate::value::{Res, Value};
+use crate::value::{HasResults, Res, Value};
 use perigord::{BranchProfile, Node, Trace, Unwind, boundary, lift, with_values};
 
 /// Defines nodes without state, each by what it gives for a call.

@@ -1,8 +1,9 @@
 //! `load`, `loadfile` and `dofile`.
 
-use crate::runtime::{self, Arguments, Loaded, call, call_yieldable, default_environment};
+use crate::runtime::{Arguments, call, call_yieldable, default_environment};
 use crate::runtime::{error, protect, throw};
-use crate::value::{Function, Res, Str, Value};
+use crate::translate::{self, Loaded};
+use crate::value::{Function, HasResults, Res, Str, Value};
 
 fn results(loaded: Loaded) -> Value {
     loaded.map_or_else(
@@ -23,7 +24,7 @@ pub fn load(arguments: Arguments) -> Res {
     let name = arguments.optional_string(2)?;
     let (mode, environment) = mode_and_environment(arguments, 3)?;
     if let Some(source) = arguments.get(1).to_str() {
-        return Ok(results(runtime::load(
+        return Ok(results(translate::load(
             &source,
             &name.unwrap_or(source),
             &mode,
@@ -33,7 +34,7 @@ pub fn load(arguments: Arguments) -> Res {
     let reader = arguments.check_function(1)?;
     let name = name.as_deref().unwrap_or(b"=(load)");
     let load = || {
-        runtime::load_pieces(
+        translate::load_pieces(
             b"",
             Some(&mut || read_piece(reader)),
             name,
@@ -55,7 +56,7 @@ fn read_piece(reader: Function) -> Res<Option<Str>> {
 pub fn loadfile(arguments: Arguments) -> Res {
     let path = arguments.optional_string(1)?;
     let (mode, environment) = mode_and_environment(arguments, 2)?;
-    Ok(results(runtime::load_file(
+    Ok(results(translate::load_file(
         path.as_deref(),
         &mode,
         environment,
@@ -64,7 +65,7 @@ pub fn loadfile(arguments: Arguments) -> Res {
 
 pub fn dofile(arguments: Arguments) -> Res {
     let path = arguments.optional_string(1)?;
-    let chunk = runtime::load_file(path.as_deref(), b"bt", default_environment())?;
+    let chunk = translate::load_file(path.as_deref(), b"bt", default_environment())?;
     call_yieldable(&[chunk
         .map_err(|message| throw(Value::string(message)))?
         .into()])

@@ -8,13 +8,14 @@ mod print;
 pub use memory::collect_garbage;
 
 use super::register;
-use crate::nodes::{Role, Root, inline};
+use crate::nodes::inline;
 use crate::runtime::from_builtin::index;
-use crate::runtime::{Arguments, Event, call_yieldable, error, lua, metamethod};
+use crate::runtime::{Arguments, call_yieldable, error, metamethod, next_entry, set_entry};
 use crate::runtime::{metatable_of, position, throw, to_string};
+use crate::state::{Event, Role, Root, lua};
 use crate::table::Table;
 use crate::text::number;
-use crate::value::{Function, Res, Value};
+use crate::value::{Function, HasResults, Res, Value};
 use fast::ProtectedCall;
 
 /// Fills the globals, and returns them.
@@ -172,7 +173,7 @@ fn next_index(arguments: Arguments) -> Res {
 }
 
 fn next(arguments: Arguments) -> Res {
-    let entry = arguments.check_table(1)?.next(arguments.get(2))?;
+    let entry = next_entry(arguments.check_table(1)?, arguments.get(2))?;
     Ok(entry.map_or(Value::Nil, |(key, value)| Value::pair(key, value)))
 }
 
@@ -208,7 +209,7 @@ fn rawlen(arguments: Arguments) -> Res {
 
 fn rawset(arguments: Arguments) -> Res {
     let table = arguments.check_table(1)?;
-    table.set(arguments.check_any(2)?, arguments.check_any(3)?)?;
+    set_entry(table, arguments.check_any(2)?, arguments.check_any(3)?)?;
     Ok(table.into())
 }
 

@@ -1,7 +1,9 @@
 //! `print`, which flushes each line as stock Lua's does.
 
+use crate::library::library_state;
 use crate::runtime::use_output_unchecked;
-use crate::runtime::{Arguments, Event, lua, metamethod, plain_string, to_string};
+use crate::runtime::{Arguments, metamethod, plain_string, to_string};
+use crate::state::Event;
 use crate::system::file::Buffering;
 use crate::text::number::{LONGEST_TEXT, write_float};
 use crate::value::{Res, Value};
@@ -29,7 +31,7 @@ fn write_up_to_object(values: &[Value], first: usize, object: Value) -> Res<()> 
 /// Writes values without asking for a `__tostring`. `first` is how many precede them on the line.
 #[inline(always)]
 fn write(values: &[Value], first: usize, ends_line: bool) -> Res<()> {
-    let flushes = ends_line || lua().library.output_buffering.get() != Buffering::Full;
+    let flushes = ends_line || library_state().output_buffering.get() != Buffering::Full;
     use_output_unchecked(|output| {
         for (&value, index) in values.iter().zip(first..) {
             if index > 0 {

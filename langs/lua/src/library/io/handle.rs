@@ -10,10 +10,12 @@
 //! before each.
 
 use super::{exit_results, reported};
-use crate::runtime::{Arguments, error, lua, unless_closed, use_output, write_error};
+use crate::library::library_state;
+use crate::runtime::{Arguments, error, unless_closed, use_output, write_error};
+use crate::state::lua;
 use crate::system::file::{Buffering, Mode, Stream};
 use crate::system::{is_out_of_descriptors, seek_standard_error, wrong_direction};
-use crate::value::{Res, Userdata, Value};
+use crate::value::{HasResults, Res, Userdata, Value};
 use perigord::heap::{ExternalBytes, Heap};
 use perigord::{flush_output_quietly, read_input, seek_input, set_input_read_ahead};
 use std::cell::RefCell;
@@ -57,8 +59,7 @@ impl OpenFiles {
 /// Passes on what has been written to any file, as before a process starts or ends.
 pub fn flush_files() {
     flush_output_quietly();
-    for device in lua()
-        .library
+    for device in library_state()
         .open_files
         .0
         .borrow()
@@ -90,7 +91,7 @@ impl File {
         };
         let device = Shared::new(RefCell::new(device));
         // A stream closes when it is dropped, which costs far less than the usual `__gc` would.
-        let usual = lua().library.file_finalizer.get();
+        let usual = library_state().file_finalizer.get();
         let userdata = match metatable {
             Some(it) if !it.field("__gc").is_identical(usual) => Userdata::new(device, metatable),
             _ => Userdata::without_finalizer(device, metatable),
@@ -100,7 +101,7 @@ impl File {
 
     pub fn of_stream(stream: Stream) -> File {
         let file = File::new(Device::Stream(stream, ExternalBytes::new(STREAM_BYTES)));
-        lua().library.open_files.add(file.device());
+        library_state().open_files.add(file.device());
         file
     }
 
@@ -167,7 +168,7 @@ impl File {
         match &mut *self.device().borrow_mut() {
             Device::Output => use_output(|output| {
                 output.write_all(bytes)?;
-                match lua().library.output_buffering.get().flushes_after(bytes) {
+                match library_state().output_buffering.get().flushes_after(bytes) {
                     true => output.flush(),
                     false => Ok(()),
                 }
@@ -213,7 +214,7 @@ impl File {
     pub fn set_buffering(self, wanted: Buffering) {
         match &mut *self.device().borrow_mut() {
             Device::Input => set_input_read_ahead(wanted != Buffering::None),
-            Device::Output => lua().library.output_buffering.set(wanted),
+            Device::Output => library_state().output_buffering.set(wanted),
             Device::Stream(stream, _) => stream.buffering = wanted,
             Device::Error | Device::Closed => {}
         }

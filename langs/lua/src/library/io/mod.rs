@@ -8,13 +8,15 @@ pub use handle::flush_files;
 
 use super::buffer::Buffer;
 use super::table_of;
-use crate::runtime::{Arguments, RegistryEntry, error, lua};
+use crate::library::library_state;
+use crate::runtime::{Arguments, RegistryEntry, error};
+use crate::state::lua;
 use crate::system::describe_error;
 use crate::system::file::{Buffering, Mode, Stream};
 use crate::system::process::describe_exit;
 use crate::table::Table;
 use crate::text::number;
-use crate::value::{Function, Res, Str, Value};
+use crate::value::{Function, HasResults, Res, Str, Value};
 use handle::{Device, File};
 use std::io::{self, SeekFrom};
 use std::process::ExitStatus;
@@ -50,7 +52,7 @@ pub(super) fn open() -> Table {
         ("__gc", close_quietly),
         ("__tostring", describe),
     ]);
-    lua().library.file_finalizer.set(metatable.field("__gc"));
+    library_state().file_finalizer.set(metatable.field("__gc"));
     metatable.set_field("__index", methods);
     metatable.set_field("__name", handle::TYPE_NAME);
     lua().registry.set_field(handle::TYPE_NAME, metatable);
@@ -58,12 +60,12 @@ pub(super) fn open() -> Table {
         ("close", close),
         ("flush", |_| flush(default_output()?)),
         ("input", |arguments| {
-            redirect(arguments, &lua().library.default_input, Mode::READ)
+            redirect(arguments, &library_state().default_input, Mode::READ)
         }),
         ("lines", lines),
         ("open", open_file),
         ("output", |arguments| {
-            redirect(arguments, &lua().library.default_output, Mode::WRITE)
+            redirect(arguments, &library_state().default_output, Mode::WRITE)
         }),
         ("popen", popen),
         ("read", |arguments| {
@@ -78,12 +80,10 @@ pub(super) fn open() -> Table {
     library.set_field("stdin", File::new(Device::Input));
     library.set_field("stdout", File::new(Device::Output));
     library.set_field("stderr", File::new(Device::Error));
-    lua()
-        .library
+    library_state()
         .default_input
         .create("_IO_input", library.field("stdin"));
-    lua()
-        .library
+    library_state()
         .default_output
         .create("_IO_output", library.field("stdout"));
     library
@@ -116,11 +116,11 @@ fn default_file(file: Value, direction: &str) -> Res<File> {
 }
 
 fn default_input() -> Res<File> {
-    default_file(lua().library.default_input.get(), "input")
+    default_file(library_state().default_input.get(), "input")
 }
 
 fn default_output() -> Res<File> {
-    default_file(lua().library.default_output.get(), "output")
+    default_file(library_state().default_output.get(), "output")
 }
 
 fn open_file(arguments: Arguments) -> Res {
@@ -176,7 +176,7 @@ fn close(arguments: Arguments) -> Res {
     if arguments.count() > 0 {
         return File::from_argument(arguments, 1)?.close();
     }
-    let default = [Value::Nil, lua().library.default_output.get()];
+    let default = [Value::Nil, library_state().default_output.get()];
     File::from_argument(Arguments::new(&default), 1)?.close()
 }
 
@@ -274,7 +274,7 @@ fn setvbuf(arguments: Arguments) -> Res {
 
 fn lines(arguments: Arguments) -> Res {
     let Some(path) = arguments.optional_string(1)? else {
-        let default = [Value::Nil, lua().library.default_input.get()];
+        let default = [Value::Nil, library_state().default_input.get()];
         let file = File::from_argument(Arguments::new(&default), 1)?;
         return line_iterator(file, arguments, false);
     };

@@ -1,8 +1,10 @@
 //! The math functions that compile into their callers. Each takes the calls that need no
 //! coercion from a string and cannot fail, and declines the rest.
 
+use crate::library::library_state;
 use crate::nodes::Inline;
-use crate::runtime::{Lua, exact_integer, fits_float, float_remainder, lua};
+use crate::runtime::{exact_integer, fits_float, float_remainder};
+use crate::state::Lua;
 use crate::value::{Res, Value};
 use perigord::{Node, Trace, boundary, lift};
 
@@ -163,8 +165,8 @@ fn extreme(call: &[Value], wants_greatest: bool) -> Option<Value> {
 #[inline]
 pub(super) fn kind_of(value: Value) -> Value {
     match value {
-        Value::Int(_) => lua().library.integer_name.get(),
-        Value::Float(_) => lua().library.float_name.get(),
+        Value::Int(_) => library_state().integer_name.get(),
+        Value::Float(_) => library_state().float_name.get(),
         _ => Value::Nil,
     }
 }

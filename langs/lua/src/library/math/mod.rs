@@ -6,12 +6,13 @@ mod random;
 pub(super) use random::Generator;
 
 use super::{register, table_of};
+use crate::library::library_state;
 use crate::nodes::inline;
 use crate::runtime::from_builtin::less_than;
-use crate::runtime::{Arguments, exact_integer, float_remainder, lua};
+use crate::runtime::{Arguments, Native, exact_integer, float_remainder};
 use crate::table::Table;
 use crate::text::float;
-use crate::value::{Function, Native, Res, Value};
+use crate::value::{Function, HasResults, Res, Value};
 use std::f64::consts::PI;
 
 pub(super) fn open() -> Table {
@@ -93,8 +94,8 @@ pub(super) fn open() -> Table {
     library.set_field("maxinteger", i64::MAX);
     library.set_field("mininteger", i64::MIN);
     library.set_field("pi", PI);
-    lua().library.integer_name.set("integer".into());
-    lua().library.float_name.set("float".into());
+    library_state().integer_name.set("integer".into());
+    library_state().float_name.set("float".into());
     random::seed_unpredictably();
     library
 }

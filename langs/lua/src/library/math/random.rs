@@ -1,8 +1,10 @@
 //! `math.random` and `math.randomseed`. A seed gives the sequence that it gives in stock Lua.
 
+use crate::library::library_state;
 use crate::nodes::Inline;
-use crate::runtime::{Arguments, Lua, error, lua};
-use crate::value::{Res, Value};
+use crate::runtime::{Arguments, error};
+use crate::state::Lua;
+use crate::value::{HasResults, Res, Value};
 use perigord::{Node, Trace, boundary, lift};
 use std::cell::Cell;
 use std::hash::{BuildHasher, RandomState};
@@ -36,7 +38,7 @@ impl Generator {
 /// Uniform in `[0, 1)`.
 #[boundary(writes)]
 fn next_fraction() -> f64 {
-    (lua().library.generator.next() >> 11) as f64 / (1_u64 << 53) as f64
+    (library_state().generator.next() >> 11) as f64 / (1_u64 << 53) as f64
 }
 
 /// Uniform in `low..=high`, which is not empty.
@@ -45,7 +47,7 @@ fn next_between(low: i64, high: i64) -> i64 {
     let span = high.abs_diff(low);
     let mask = u64::MAX.unbounded_shr(span.leading_zeros());
     loop {
-        let offset = lua().library.generator.next() & mask;
+        let offset = library_state().generator.next() & mask;
         if offset <= span {
             return low.wrapping_add_unsigned(offset);
         }
@@ -56,7 +58,7 @@ pub(super) fn random(arguments: Arguments) -> Res {
     let (low, high) = match arguments.count() {
         0 => return Ok(next_fraction().into()),
         1 => match arguments.check_integer(1)? {
-            0 => return Ok(Value::Int(lua().library.generator.next() as i64)),
+            0 => return Ok(Value::Int(library_state().generator.next() as i64)),
             high => (1, high),
         },
         2 => (arguments.check_integer(1)?, arguments.check_integer(2)?),
@@ -94,7 +96,7 @@ pub(super) fn seed_unpredictably() -> Value {
 }
 
 fn seed(first: i64, second: i64) -> Value {
-    lua().library.generator.seed(first, second);
+    library_state().generator.seed(first, second);
     Value::pair(first.into(), second.into())
 }
 

@@ -2,7 +2,7 @@
 //! coercion and cannot fail, and declines the rest.
 
 use crate::nodes::Inline;
-use crate::runtime::Lua;
+use crate::state::Lua;
 use crate::value::{Res, Str, Value};
 use perigord::{Node, Trace, lift};
 

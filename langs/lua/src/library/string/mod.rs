@@ -11,11 +11,10 @@ pub(super) use search::PatternCache;
 
 use super::{results_from, table_of};
 use crate::nodes::inline;
-use crate::runtime::{
-    Arguments, Event, apply_arithmetic, call, error, metamethod, set_metatable_of,
-};
+use crate::runtime::{Arguments, apply_arithmetic, call, error, metamethod, set_metatable_of};
+use crate::state::Event;
 use crate::table::Table;
-use crate::value::{BYTES_PER_POLL, Function, Res, Str, Value, copy_polling};
+use crate::value::{BYTES_PER_POLL, Function, HasResults, Res, Str, Value, copy_polling};
 use inline::{end_offset, start_offset};
 
 /// The longest result of `string.rep`, as in stock Lua.

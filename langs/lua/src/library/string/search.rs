@@ -2,10 +2,10 @@
 
 use super::inline::start_offset;
 use super::substring;
-use crate::library::results_from;
-use crate::runtime::{Arguments, error, lua};
+use crate::library::{library_state, results_from};
+use crate::runtime::{Arguments, error};
 use crate::text::pattern::{Capture, Matcher, Pattern, PatternError};
-use crate::value::{Function, Res, Str, Value, same_bytes};
+use crate::value::{Function, HasResults, Res, Str, Value, same_bytes};
 use perigord::Unwind;
 use std::cell::RefCell;
 use std::ops::Range;
@@ -32,8 +32,8 @@ pub(super) fn compiled(text: Str, may_anchor: bool) -> Res<Rc<Pattern>> {
     if text.len() > MAX_CACHED_BYTES || !may_anchor && text.starts_with(b"^") {
         return compile(&text, may_anchor);
     }
-    let state = lua();
-    let mut sets = state.library.patterns.0.borrow_mut();
+    let state = library_state();
+    let mut sets = state.patterns.0.borrow_mut();
     if sets.is_empty() {
         sets.resize_with(CACHE_SETS, Default::default);
     }

@@ -6,7 +6,7 @@ use crate::library::buffer::Buffer;
 use crate::runtime::from_builtin::index;
 use crate::runtime::{Arguments, call, error};
 use crate::text::pattern::{Capture, Matcher};
-use crate::value::{Res, Str, Value};
+use crate::value::{HasResults, Res, Str, Value};
 use perigord::Unwind;
 use std::ops::Range;
 

@@ -2,7 +2,7 @@
 
 use crate::library::string::integer_or;
 use crate::nodes::Inline;
-use crate::runtime::{Event, Lua, lua};
+use crate::state::{Event, Lua, lua};
 use crate::table::{Elements, Origin, RawLength, Table};
 use crate::value::{Res, Str, Value};
 use perigord::{Array, BranchProfile, Gc, Node, Trace, lift};

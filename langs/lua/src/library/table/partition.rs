@@ -1,8 +1,10 @@
 //! One step of `table.sort`, as a function of its own, so that the comparison compiles into it.
 
+use crate::library::library_state;
 use crate::nodes::dispatch::Dispatch;
-use crate::nodes::{Expr, Frame, Role, Root};
-use crate::runtime::{Event, Lua, error, index, lua, order, set_index};
+use crate::nodes::{Expr, Frame};
+use crate::runtime::{error, index, order, set_index};
+use crate::state::{Event, Lua, Role, Root};
 use crate::value::{Function, Res, Value};
 use perigord::{
     BranchProfile, CallTarget, Gc, Node, TagProfile, Trace, Unwind, boundary, lift, poll,
@@ -20,8 +22,8 @@ pub(super) struct Splitter {
 impl Splitter {
     /// Each function definition has its own copy of the step. `None` compares with `<`.
     pub fn new(list: Value, comparison: Option<Function>) -> Splitter {
-        let (state, prototype) = (lua(), comparison.and_then(Function::prototype));
-        let shared = &state.library.partition;
+        let (state, prototype) = (library_state(), comparison.and_then(Function::prototype));
+        let shared = &state.partition;
         let place = prototype.as_ref().map_or(shared, |it| &it.partition);
         let new = || Root::builtin(Partition::default(), Role::Step, None);
         let target = place.get().unwrap_or_else(new);
@@ -147,12 +149,11 @@ impl Partition {
 
     #[inline]
     fn get(&self, frame: &Frame, key: i64) -> Res {
-        if let Value::Table(table) = frame.argument(1) {
-            if let Some(element) = self.reads.read(table.array(), key as usize - 1)
-                && self.usual.profile(element) != Value::Nil.tag()
-            {
-                return Ok(element);
-            }
+        if let Value::Table(table) = frame.argument(1)
+            && let Some(element) = self.reads.read(table.array(), key as usize - 1)
+            && self.usual.profile(element) != Value::Nil.tag()
+        {
+            return Ok(element);
         }
         self.leaves_array.enter();
         index(frame.argument(1), Value::Int(key))

@@ -8,7 +8,7 @@ use super::partition::Splitter;
 use super::{CHANGE, List};
 use crate::runtime::{Arguments, call_yieldable, less_than, nested};
 use crate::table::Table;
-use crate::value::{Function, Res, Value};
+use crate::value::{Function, HasResults, Res, Value};
 use std::cmp::Ordering;
 
 /// The most keys that are sorted between two polls.

@@ -4,9 +4,10 @@
 use super::{Field, Route, Routes};
 use crate::nodes::dispatch::LazyDispatch;
 use crate::nodes::{Expr, Frame, Operand};
-use crate::runtime::{Event, index, look_up, shape_of};
+use crate::runtime::{index, look_up, shape_of};
+use crate::state::Event;
 use crate::table::{Table, find_inherited};
-use crate::value::{Res, Value};
+use crate::value::{HasResults, Res, Value};
 use perigord::shape::{Access, Fallback, Inherited, Storage};
 use perigord::{BranchProfile, CacheState, Gc, Node, TagProfile, Trace, deoptimize, lift};
 

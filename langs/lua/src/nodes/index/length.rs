@@ -3,7 +3,8 @@
 use super::metamethod_of;
 use crate::nodes::dispatch::LazyDispatch;
 use crate::nodes::{Expr, Frame, Operand};
-use crate::runtime::{Event, length};
+use crate::runtime::length;
+use crate::state::Event;
 use crate::table::{RawLength, Table};
 use crate::value::{Res, Value};
 use perigord::{BranchProfile, Node, Trace, lift, specialize};

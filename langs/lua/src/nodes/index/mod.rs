@@ -9,7 +9,7 @@ pub use read::GetIndex;
 pub use write::IndexWriter;
 pub(super) use write::store_handler;
 
-use crate::runtime::Event;
+use crate::state::Event;
 use crate::table::Table;
 use crate::value::Value;
 use perigord::{BranchProfile, lift};

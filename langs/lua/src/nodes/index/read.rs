@@ -3,7 +3,8 @@
 use super::metamethod_of;
 use crate::nodes::dispatch::LazyDispatch;
 use crate::nodes::{Expr, Frame, Operand};
-use crate::runtime::{Event, exact_integer, index};
+use crate::runtime::{exact_integer, index};
+use crate::state::Event;
 use crate::table::Table;
 use crate::value::{Res, Value};
 use perigord::{BranchProfile, Node, TagProfile, Trace, lift, specialize};

@@ -1,7 +1,7 @@
 //! From source text to a function.
 
-use super::{Chunk, Prototype, make_room, out_of_memory};
-use crate::nodes::Root;
+use super::translate;
+use crate::state::{Chunk, Prototype, Root, make_room, out_of_memory};
 use crate::syntax;
 use crate::system::{describe_error, os_text};
 use crate::value::{BYTES_PER_POLL, Function, Res, Str, Upvalue, Value};
@@ -148,6 +148,7 @@ pub fn load_pieces<'a>(
         source: Source::new(String::from_utf8_lossy(&id), input.text),
         name: name.to_vec(),
         id,
+        translate,
         long_literals: Default::default(),
         _charge: input.charge,
     };

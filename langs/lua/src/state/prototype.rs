@@ -1,6 +1,6 @@
 //! What all closures of one function definition share, and the places in it.
 
-use super::{Event, Lua};
+use super::{Event, Expr, Lua};
 use crate::syntax::{self, Line, Position, Text};
 use crate::table::Table;
 use crate::value::{MAX_SHORT_LENGTH, Value};
@@ -20,6 +20,8 @@ pub struct Chunk {
     pub name: Vec<u8>,
     /// How messages name it.
     pub id: Vec<u8>,
+    /// Builds the body of one of its functions, at the first call.
+    pub translate: fn(Gc<Prototype>) -> Gc<dyn Expr>,
     /// The long literals made so far, by the address of their text.
     pub long_literals: OnceCell<Root<Table>>,
     /// Stands for its text and its syntax tree.
