@@ -78,6 +78,6 @@ impl Launch for Lox {
 }
 
 fn run(source: &Source, input: Input) -> Result<(), Unwind> {
-    let script = builder::script(source, syntax::parse(source, input).map_err(throw::<Lox>)?);
+    let script = builder::script(source, syntax::parse(source, input)?.map_err(throw::<Lox>)?);
     script.call(&[Value::Nil, Value::Nil]).map(drop)
 }

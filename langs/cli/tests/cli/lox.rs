@@ -102,4 +102,6 @@ fn memory_that_runs_out_is_a_runtime_error_and_a_limit_is_not() {
     lox(&doubling, "a.lox").is(70, "", "Out of memory.\n[line 1] in script\n");
     let hoard = "class A {} var a; while (true) { var b = A(); b.next = a; a = b; }";
     lox(&Folder::with("a.lox", hoard), "--max-heap=4M a.lox").is(3, "", "--max-heap");
+    let huge = Folder::with("a.lox", &"print 1;".repeat(100_000));
+    lox(&huge, "--max-heap=4M a.lox").is(3, "", "--max-heap");
 }

@@ -28,7 +28,7 @@ fn binary_operator(token: Token) -> Option<(Operator, u8)> {
     })
 }
 
-impl<'a> Parser<'a> {
+impl<'a> Parser<'a, '_> {
     pub(super) fn expression(&mut self) -> Expression<'a> {
         self.operand(ASSIGNMENT)
     }

@@ -1,5 +1,5 @@
 //! From source text to a syntax tree, with every error that the book finds before a program runs.
-//! As in clox, the parser resolves each name where it meets it. Nothing here needs an engine.
+//! As in clox, the parser resolves each name where it meets it.
 
 mod expressions;
 mod parser;
@@ -8,8 +8,12 @@ mod token;
 pub mod tree;
 
 use parser::{Parser, UNTERMINATED_STRING};
-use perigord::{GuestError, Location, Source};
+use perigord::{GuestError, Location, Source, Unwind, heap::ExternalBytes, poll};
+use std::cell::Cell;
 use tree::Function;
+
+/// About the most that a token takes: in the tree and then as nodes, or as an error.
+const TOKEN_BYTES: usize = 256;
 
 /// What a text is.
 #[derive(Clone, Copy, PartialEq, Eq)]
@@ -19,15 +23,25 @@ pub enum Input {
     Entry,
 }
 
-/// Parses a text as a function called [`tree::SCRIPT`]. The error stands for [all](GuestError::all)
-/// that were found.
-pub fn parse(source: &Source, input: Input) -> Result<Function<'_>, GuestError> {
-    Parser::new(source, input == Input::Entry).program()
+/// A program's tree, or an error that stands for [all](GuestError::all) that were found.
+type Parsed<'a> = Result<Function<'a>, GuestError>;
+
+/// Parses a text as a function called [`tree::SCRIPT`]. It polls, so the running engine's limits on
+/// time and memory hold for a huge program too.
+pub fn parse(source: &Source, input: Input) -> Result<Parsed<'_>, Unwind> {
+    let (used, polled) = (ExternalBytes::new(0), Cell::new(Ok(())));
+    let may_go_on = |tokens| {
+        used.set(tokens * TOKEN_BYTES);
+        polled.set(poll());
+        polled.get().is_ok()
+    };
+    let parsed = Parser::new(source, input == Input::Entry, &may_go_on).program();
+    polled.get().map(|()| parsed)
 }
 
 /// Whether the first error in an entry of the REPL is that it ends too soon.
 pub fn is_incomplete(entry: &str) -> bool {
-    let error = parse(&Source::new("", entry), Input::Entry).err();
+    let error = (Parser::new(&Source::new("", entry), true, &|_| true).program()).err();
     error.is_some_and(|error| {
         let is_at_end = |location: Location| location.span.range().start == entry.len();
         error.message.ends_with(UNTERMINATED_STRING) || error.location.is_some_and(is_at_end)

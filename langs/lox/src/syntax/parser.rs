@@ -19,6 +19,9 @@ pub const MAX_DEPTH: u32 = 1000;
 /// Spans count bytes in 32 bits.
 const MAX_SOURCE_BYTES: usize = 1 << 30;
 
+/// Often enough that a limit is passed by little, and seldom enough that asking costs nothing.
+const TOKENS_PER_CHECK: usize = 4096;
+
 pub const UNTERMINATED_STRING: &str = "Unterminated string.";
 
 /// A token, and where it stands.
@@ -42,7 +45,7 @@ pub struct OpenClass<'a> {
     pub fields: Vec<&'a str>,
 }
 
-pub struct Parser<'a> {
+pub struct Parser<'a, 'b> {
     source: &'a Source,
     lexer: Lexer<'a, Token>,
     pub current: Lexeme,
@@ -61,10 +64,13 @@ pub struct Parser<'a> {
     is_panicking: bool,
     /// Whether a limit has been passed. The parser then acts as if the text had ended.
     has_given_up: bool,
+    tokens: usize,
+    /// Is told now and then how many tokens have been read.
+    may_go_on: &'b dyn Fn(usize) -> bool,
 }
 
-impl<'a> Parser<'a> {
-    pub fn new(source: &'a Source, is_entry: bool) -> Parser<'a> {
+impl<'a, 'b> Parser<'a, 'b> {
+    pub fn new(source: &'a Source, is_entry: bool, may_go_on: &'b dyn Fn(usize) -> bool) -> Self {
         let start = Lexeme {
             token: Token::End,
             span: Span::default(),
@@ -83,6 +89,8 @@ impl<'a> Parser<'a> {
             errors: Vec::new(),
             is_panicking: false,
             has_given_up: false,
+            tokens: 0,
+            may_go_on,
         }
     }
 
@@ -110,6 +118,10 @@ impl<'a> Parser<'a> {
     pub fn advance(&mut self) {
         self.previous = self.current;
         while !self.has_given_up {
+            self.tokens += 1;
+            if self.tokens.is_multiple_of(TOKENS_PER_CHECK) && !(self.may_go_on)(self.tokens) {
+                return self.give_up("Parsing was stopped.");
+            }
             let next = self.lexer.next().unwrap_or(Ok(Token::End));
             let span = self.lexer.span().into();
             match next {

@@ -8,7 +8,7 @@ use std::mem::replace;
 
 const MAX_PARAMETERS: usize = 255;
 
-impl<'a> Parser<'a> {
+impl<'a> Parser<'a, '_> {
     pub(super) fn declaration(&mut self) -> Statement<'a> {
         let declaration = if self.accept(Token::Class) {
             self.declare("Expect class name.", Parser::class)
