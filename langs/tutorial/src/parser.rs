@@ -9,7 +9,7 @@ use perigord::{Array, CallTarget, FrameDescriptor, FunctionInfo, Gc, GuestError,
 type Parsed<T = Child> = Result<T, GuestError>;
 
 /// Nodes run by recursion, so the depth of a tree must be bounded.
-const MAX_DEPTH: usize = 200;
+const MAX_DEPTH: usize = 1000;
 
 const OPERATORS: [(&str, u8, Operator); 7] = [
     ("==", 1, Operator::Equal),

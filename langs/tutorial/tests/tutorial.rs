@@ -69,6 +69,20 @@ fn each_step_takes_something_out_of_the_benchmark() {
 }
 
 #[test]
+fn a_long_sum_and_a_long_chain_of_conditions_are_optimised() {
+    let sum = vec!["x"; 300].join(" + ");
+    let chain: String = (0..300)
+        .map(|it| format!("if x == {it} {{ {it} }} else {{ "))
+        .collect();
+    for (body, result) in [(sum, "90000\n"), (chain + "7" + &"}".repeat(300), "7\n")] {
+        let run = Run::compiled::<Tiny>(&format!(
+            "fn f(x) {{ {body} }} i = 0; while i < 30 {{ y = f(300); i = i + 1 }} print(y)"
+        ));
+        assert_eq!(run.output, result);
+    }
+}
+
+#[test]
 fn integers_give_way_to_floats_in_mid_loop() {
     let run =
         compare_modes::<Tiny>("x = 1; i = 0; while i < 200 { x = x * 2; i = i + 1 } print(x)");

@@ -220,6 +220,7 @@ impl Runtime {
         loop {
             let options = evaluator::Options {
                 inlining_budget: budget.get(),
+                stack_bytes: affordable_stack_bytes(STACK_BYTES) / 2,
                 stress: self.stress.as_ref().map(|stress| stress.next_compilation()),
                 ..evaluator::Options::default()
             };

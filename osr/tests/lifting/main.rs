@@ -14,6 +14,7 @@ mod folding;
 mod idioms;
 mod iterators;
 mod library;
+mod long;
 mod numbers;
 mod pitfalls;
 mod refusals;

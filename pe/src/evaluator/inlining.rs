@@ -20,7 +20,8 @@ const COLD: f32 = 0.01;
 /// Polymorphic nodes leave much code each, so the budget also runs out at this many instructions a node.
 const INSTRUCTIONS_PER_NODE: u32 = 2;
 const MAX_GUEST_DEPTH: usize = 10;
-/// Leaves room for the callee's own tree below the evaluator's depth limit.
+/// A call below this many lifted methods stays a call: inlined, each of the callee's deoptimisation
+/// points would have to list them all.
 const MAX_LIFTED_DEPTH: usize = 170;
 /// How many nodes of one function may be nested inside each other.
 const RECURSION_SIZE: u32 = 100;

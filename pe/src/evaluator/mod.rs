@@ -57,6 +57,7 @@ pub fn evaluate(
         cache,
         options,
         stack: Vec::new(),
+        stack_start: stack_position(),
         pinned: Vec::new(),
         spare_envs: Vec::new(),
         parent_frame: None,
@@ -78,6 +79,12 @@ pub fn evaluate(
     Ok(evaluator.finish(root, root_size))
 }
 
+/// Roughly where the machine stack ends.
+fn stack_position() -> usize {
+    let local = 0_u8;
+    std::ptr::from_ref(std::hint::black_box(&local)).addr()
+}
+
 type Result<T, E = Bailout> = std::result::Result<T, E>;
 type ObjectList = SmallVec<[Object; 8]>;
 
@@ -87,6 +94,8 @@ struct Evaluator<'a> {
     cache: &'a mut GraphCache,
     options: &'a Options,
     stack: Vec<Activation>,
+    /// Where the machine stack was when evaluation began. Each activation takes a few KiB of it.
+    stack_start: usize,
     /// The objects that callers still refer to. These keep their identity at merges.
     pinned: Vec<Object>,
     /// Kept for their memory.

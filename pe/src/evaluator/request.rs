@@ -45,6 +45,8 @@ pub struct Options {
     pub inlining_budget: u32,
     /// How many instructions may be evaluated.
     pub work_budget: u32,
+    /// How much of the machine stack the evaluator may use before it inlines another method.
+    pub stack_bytes: usize,
     /// Plants guards that fail at points drawn from this seed.
     pub stress: Option<Stress>,
 }
@@ -64,6 +66,7 @@ impl Default for Options {
         Options {
             inlining_budget: 1500,
             work_budget: 1_000_000,
+            stack_bytes: 1 << 20,
             stress: None,
         }
     }

@@ -2,15 +2,17 @@
 
 use super::objects::Objects;
 use super::words::{Env, Word, Words, constant_at};
-use super::{Activation, Bailout, Evaluator, Path, RETURNED, Result, mix};
+use super::{Activation, Bailout, Evaluator, Path, RETURNED, Result, mix, stack_position};
 use crate::cache::{CachedGraph, End, Home, Rank, Slot};
 use crate::graph::{Cause, Op, OriginData, Reason, Snapshot, Terminator, Value};
 use crate::stamp::Stamp;
 use perigord::lifted::{Inst, Kind, Method};
 use std::ops::RangeInclusive;
 
-/// How many lifted methods may be inlined into one another.
-const MAX_DEPTH: usize = 250;
+/// How many lifted methods may be inlined into one another. A tree 1,000 nodes high fits, at a few
+/// methods a node. Each deoptimisation point lists all the methods around it, so this also bounds
+/// the work that a pass does for one of those.
+const MAX_DEPTH: usize = 4096;
 
 impl Evaluator<'_> {
     /// Evaluates a call of `method` from the current block. Adds the paths on which it returns to
@@ -23,7 +25,8 @@ impl Evaluator<'_> {
         call_name: u64,
         paths: &mut Vec<Path>,
     ) -> Result<()> {
-        if self.stack.len() >= MAX_DEPTH {
+        let stack_used = self.stack_start.abs_diff(stack_position());
+        if self.stack.len() >= MAX_DEPTH || stack_used > self.options.stack_bytes {
             return Err(self.too_large());
         }
         let builder = &self.builder;

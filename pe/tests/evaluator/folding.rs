@@ -107,3 +107,16 @@ fn the_work_budget_ends_an_evaluation() {
         ));
     });
 }
+
+#[test]
+fn the_stack_that_is_allowed_ends_an_evaluation() {
+    in_engine(|| {
+        let mut compiler = Compiler::default();
+        assert!(compiler.function(function(&[literal(1)])).is_ok());
+        compiler.options.stack_bytes = 0;
+        assert!(matches!(
+            compiler.function(function(&[literal(1)])),
+            Err(Bailout::TooLarge { has_inlined: false })
+        ));
+    });
+}

@@ -6,6 +6,7 @@ mod deoptimization;
 mod evaluation;
 mod first_tier;
 mod fuzz;
+mod height;
 mod invalidation;
 mod lua_loops;
 mod lua_programs;
