@@ -79,6 +79,11 @@ fn expand(mut input: DeriveInput) -> Result<TokenStream> {
                 unsafe { #unflatten }
             }
         }
+
+        #[automatically_derived]
+        impl #generics ::perigord::lifted::unmarked::Receiver<::perigord::lifted::unmarked::Lifted>
+            for #name #arguments #bounds {}
+
         #extras
     })
 }

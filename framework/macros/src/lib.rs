@@ -20,8 +20,7 @@ pub fn derive_trace(input: proc_macro::TokenStream) -> proc_macro::TokenStream {
 /// slices and iterators. `+`, `-` and `*` wrap. `#[explode]` on a loop unrolls it for as long
 /// as its test is constant. Every `impl` of a lifted trait needs the attribute too.
 ///
-/// An error about a method `f__lift_or_boundary`, or that a function `f` is not a crate or module,
-/// means that `f` is not marked. The manual's page on lifting lists the whole subset.
+/// The manual's page on lifting lists the whole subset.
 #[proc_macro_attribute]
 pub fn lift(
     arguments: proc_macro::TokenStream,

@@ -40,7 +40,12 @@ fn expand(input: DeriveInput) -> Result<TokenStream> {
         }
     }
     let (impl_generics, type_generics, where_clause) = generics.split_for_impl();
+    let (own_generics, _, own_bounds) = input.generics.split_for_impl();
     Ok(quote! {
+        #[automatically_derived]
+        impl #own_generics ::perigord::lifted::unmarked::Receiver<::perigord::lifted::unmarked::Traced>
+            for #name #type_generics #own_bounds {}
+
         #[automatically_derived]
         unsafe impl #impl_generics ::perigord::heap::Trace for #name #type_generics #where_clause {
             #[inline]

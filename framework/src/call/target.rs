@@ -151,7 +151,7 @@ impl<L: Language> CallTarget<L> {
         }
         unit.runs.set(unit.runs.get().saturating_add(1));
         // SAFETY: it is this target's unit.
-        unsafe { run_function::lift_or_boundary::<L>(unit, arguments, held) }
+        unsafe { run_function::from_lifted_code::<L>(unit, arguments, held) }
     }
 
     /// Records the arity, and runs compiled code if there is any.

@@ -100,6 +100,16 @@ fn unequal<A: Lift + PartialEq<B>, B: Lift>(left: A, right: B) -> bool {
     left != right
 }
 
+/// A type of constant that is the same each time it is named.
+#[diagnostic::on_unimplemented(
+    message = "lifted code cannot borrow a constant of type `{Self}`, which is not `Copy`",
+    note = "each use of such a constant may be a new cell: make it a `static`, or bind it with `let`"
+)]
+pub trait WithoutCells {}
+
+#[diagnostic::do_not_recommend]
+impl<T: Copy> WithoutCells for T {}
+
 /// What a twin holds while it loops over a sequence.
 pub trait View {
     /// What the sequence is made of.
@@ -182,7 +192,7 @@ impl Facts {
     }
 
     /// As [`Facts::promoted`], for a type that holds no cell.
-    pub fn promoted_copy<'a, T: Copy + 'a>(&mut self, slot: Slot<&'a T>, value: T) {
+    pub fn promoted_copy<'a, T: WithoutCells + 'a>(&mut self, slot: Slot<&'a T>, value: T) {
         self.promoted(slot, value);
     }
 

@@ -17,7 +17,10 @@ use perigord_macros::lift;
 )]
 pub trait Elements {
     type Element;
+    /// This type itself, for [`Iterable::Checked`].
+    type Checked: ?Sized;
 
+    fn checked(&self) -> &Self::Checked;
     fn slice(&self) -> &[Self::Element];
 }
 
@@ -26,6 +29,12 @@ macro_rules! elements {
         #[diagnostic::do_not_recommend]
         impl<$($generics)*> Elements for $type {
             type Element = $element;
+            type Checked = Self;
+
+            #[inline(always)]
+            fn checked(&self) -> &Self {
+                self
+            }
 
             #[inline(always)]
             fn slice(&self) -> &[$element] {
@@ -48,7 +57,7 @@ elements! {
 
 /// What `iter` becomes. As a method, it borrows from the same place as `iter` would.
 pub trait Iterate<T> {
-    fn elements_to_iterate(&self) -> &[T];
+    fn iter_in_lifted_code(&self) -> &[T];
 }
 
 /// Only a slice has the method, so that rustc follows every pointer to it.
@@ -57,14 +66,21 @@ pub trait Iterate<T> {
     label = "this is no slice",
     note = "it iterates over slices, arrays, `Array`s, `Vec`s and ranges that are written in place"
 )]
-pub trait Slice: Elements {}
+pub trait Slice<T> {
+    fn itself(&self) -> &[T];
+}
 
-impl<T> Slice for [T] {}
-
-impl<S: ?Sized + Slice> Iterate<S::Element> for S {
+impl<T> Slice<T> for [T] {
     #[inline(always)]
-    fn elements_to_iterate(&self) -> &[S::Element] {
-        self.slice()
+    fn itself(&self) -> &[T] {
+        self
+    }
+}
+
+impl<T, S: ?Sized + Slice<T>> Iterate<T> for S {
+    #[inline(always)]
+    fn iter_in_lifted_code(&self) -> &[T] {
+        self.itself()
     }
 }
 
@@ -93,15 +109,15 @@ pub trait Iterable {
 #[diagnostic::do_not_recommend]
 impl<'a, S: ?Sized + Elements> Iterable for &'a S {
     type Item = &'a S::Element;
-    type Checked = Self;
+    type Checked = &'a S::Checked;
     type View<'v>
         = &'a [S::Element]
     where
         Self: 'v;
 
     #[inline(always)]
-    fn checked(self) -> Self {
-        self
+    fn checked(self) -> Self::Checked {
+        S::checked(self)
     }
 
     #[inline(always)]
@@ -160,9 +176,9 @@ pub unsafe fn item<S: Iterable>(source: &S, index: usize) -> S::Item {
     unsafe { source.item(index) }
 }
 
-/// The start of a range, which must be an integer.
+/// The start of a range. This tells the native half that it holds no reference.
 #[inline(always)]
-pub fn bound<T: Bits>(start: T) -> T {
+pub fn bound<T>(start: T) -> T {
     start
 }
 

@@ -18,6 +18,7 @@ mod route;
 pub mod shadow;
 mod target;
 mod types;
+pub mod unmarked;
 
 pub use crate::engine::catch_and_drop;
 pub use crate::guest::value::{Candidate, OtherEnum, SingleField, is_word};

@@ -37,17 +37,10 @@ impl<T: Primitive> Operand<T> for &T {
     message = "lifted code has no such operator on the operands `{Self}`",
     note = "operators work on two primitives of one type, and references to them: convert with `as`, or call a method"
 )]
-pub trait Operands<T> {
-    fn values(self) -> (T, T);
-}
+pub trait Operands<T> {}
 
 #[diagnostic::do_not_recommend]
-impl<T, L: Operand<T>, R: Operand<T>> Operands<T> for (L, R) {
-    #[inline(always)]
-    fn values(self) -> (T, T) {
-        (self.0.value(), self.1.value())
-    }
-}
+impl<T, L: Operand<T>, R: Operand<T>> Operands<T> for (L, R) {}
 
 #[diagnostic::on_unimplemented(
     message = "lifted code has no arithmetic on `{Self}`",
@@ -62,7 +55,7 @@ pub trait Arithmetic: Primitive {
 
 #[diagnostic::on_unimplemented(
     message = "lifted code needs an integer here, and `{Self}` is none",
-    note = "shifts and ranges work on integers: convert with `as`"
+    note = "shifts work on integers: convert with `as`"
 )]
 pub trait Bits: Arithmetic {
     /// Extended as its type says.
@@ -72,17 +65,35 @@ pub trait Bits: Arithmetic {
     fn shifted_right(self, count: u32) -> Self;
 }
 
+/// The operands of `+`, `-` or `*`, which give a `T`.
+#[diagnostic::on_unimplemented(
+    message = "lifted code has no arithmetic on the operands `{Self}`",
+    note = "it works on two numbers of one type, and references to them: convert with `as`, or call a method"
+)]
+pub trait Terms<T> {
+    fn add(self) -> T;
+    fn sub(self) -> T;
+    fn mul(self) -> T;
+}
+
 macro_rules! arithmetic {
-    ($($name:ident: $method:ident),*) => {$(
-        #[inline(always)]
-        pub fn $name<T: Arithmetic, L, R>(left: L, right: R) -> T
+    ($($name:ident: $method:ident),*) => {
+        #[diagnostic::do_not_recommend]
+        impl<T: Arithmetic, L: Operand<T>, R: Operand<T>> Terms<T> for (L, R) {$(
+            #[inline(always)]
+            fn $name(self) -> T {
+                self.0.value().$method(self.1.value())
+            }
+        )*}
+
+        $(#[inline(always)]
+        pub fn $name<T, L, R>(left: L, right: R) -> T
         where
-            (L, R): Operands<T>,
+            (L, R): Terms<T>,
         {
-            let (left, right) = (left, right).values();
-            left.$method(right)
-        }
-    )*};
+            (left, right).$name()
+        })*
+    };
 }
 
 arithmetic!(add: plus, sub: minus, mul: times);

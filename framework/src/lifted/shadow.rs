@@ -3,7 +3,7 @@
 //! The shadow is a copy of a function's body that rustc type-checks and then drops as unreachable.
 //! Each function here ties a [`Slot`] to a type in it, or demands that a type is in the subset.
 //!
-//! Invariant: none of this ever runs.
+//! Invariant: none of this ever runs, but for the wrapping and unwrapping of what a probe returns.
 #![allow(missing_docs, clippy::type_complexity)]
 
 pub use super::facts::{Dynamic, Facts, Item, Slot, Static};
@@ -14,6 +14,9 @@ use super::operators::{Operand, Operands};
 use super::route::{Dereference, Exactly, Pointer, Reaches, Transparent};
 use super::{Lift, Target};
 use std::marker::PhantomData;
+
+/// The last argument of every call.
+pub const HELD: crate::stack::Held = crate::stack::Held::NOTHING;
 
 pub fn never() -> ! {
     unreachable!("a twin's shadow ran")
@@ -231,16 +234,20 @@ pub fn arrive<'a, F: ?Sized, T: ?Sized, D>(
     message = "lifted code cannot index a `{Self}`",
     note = "use a slice, an array, an `Array` or a `Vec`, or call a method"
 )]
-pub trait Sequence {
+pub trait Sequence<F: ?Sized> {
     type Element;
+    /// `F`. Where the trait is not implemented, rustc then reports no error about a route from `F`.
+    type Start: ?Sized;
 }
 
-impl<T> Sequence for [T] {
+#[diagnostic::do_not_recommend]
+impl<F: ?Sized, T> Sequence<F> for [T] {
     type Element = T;
+    type Start = F;
 }
 
-pub fn elements<'a, F: ?Sized, T: ?Sized + Sequence, D>(
-    _: Slot<Path<F, Exactly<[T::Element]>, D>>,
+pub fn elements<'a, F: ?Sized, T: ?Sized + Sequence<F>, D>(
+    _: Slot<Path<T::Start, Exactly<[T::Element]>, D>>,
     _: Walk<F, T>,
 ) -> &'a [T::Element] {
     never()
@@ -275,13 +282,27 @@ pub fn own_element<'a, A: OwnArray>(_: &A, _: usize) -> &'a mut A::Element {
 }
 
 /// What a probe returns: the result of a call to the function that `M` names.
-pub struct Called<R, M>(PhantomData<(R, M)>);
+pub struct Called<R, M>(R, PhantomData<M>);
 
-/// As [`Called`], for a function that has no receiver and belongs to `S`.
-pub struct CalledOn<R, S: ?Sized, M>(PhantomData<(R, M)>, PhantomData<S>);
+/// Names the function `M` of a trait, which has no receiver, as `S` implements it.
+pub struct On<S: ?Sized, M>(PhantomData<M>, PhantomData<S>);
 
-pub fn called<R, S: ?Sized, F: Copy + Fn() -> Target>(_: F) -> Called<R, Item<S, F>> {
-    never()
+#[inline(always)]
+pub fn called<R, S: ?Sized, F: Copy + Fn() -> Target>(_: F, result: R) -> Called<R, Item<S, F>> {
+    Called(result, PhantomData)
+}
+
+#[inline(always)]
+pub fn called_on<R, S: ?Sized, M>(result: R) -> Called<R, On<S, M>> {
+    Called(result, PhantomData)
+}
+
+impl<R, M> Called<R, M> {
+    /// What the native half makes of a probe's result. As a method, it leaves rustc to coerce that.
+    #[inline(always)]
+    pub fn returned(self) -> R {
+        self.0
+    }
 }
 
 #[diagnostic::on_unimplemented(
@@ -298,7 +319,7 @@ impl<R, S: ?Sized, F> ByPath for Called<R, Item<S, F>> {
     type Callee = (*const S, Item<S, F>);
 }
 
-impl<R, S: ?Sized, M> ByPath for CalledOn<R, S, M> {
+impl<R, S: ?Sized, M> ByPath for Called<R, On<S, M>> {
     type Result = R;
     type Callee = (*const S, M);
 }

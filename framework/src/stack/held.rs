@@ -92,10 +92,13 @@ impl Held {
     }
 }
 
-impl<K: Keep> Record<K> {
+impl<K> Record<K> {
     /// The list that starts with this record.
     #[inline(always)]
-    pub fn list(&self) -> Held {
+    pub fn list(&self) -> Held
+    where
+        K: Keep,
+    {
         match K::IS_NEEDED {
             true => Held(std::ptr::from_ref(self).cast()),
             false => self.header.older,

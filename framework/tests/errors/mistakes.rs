@@ -1,4 +1,4 @@
-//! The ten likeliest mistakes under `#[lift]`.
+//! The likeliest mistakes under `#[lift]`, apart from the calls in `callees.rs`.
 
 use perigord::{Gc, Lift, Var, lift};
 
@@ -16,24 +16,6 @@ struct Node {
     count: Var<i64>,
     position: Position,
     children: Gc<perigord::Array<i64>>,
-}
-
-// rustc hides unresolved names in a module where a macro has failed.
-mod apart {
-    fn helper(number: i64) -> i64 {
-        number
-    }
-
-    #[perigord::lift]
-    fn calls_an_unmarked_function(number: i64) -> i64 {
-        helper(number)
-    }
-}
-
-#[lift]
-fn calls_a_method_outside_the_library(number: i64) -> i64 {
-    number.to_string();
-    number
 }
 
 #[lift]
@@ -62,13 +44,33 @@ fn holds_a_type_without_the_derive(node: &Node) -> u32 {
 }
 
 #[lift]
-fn takes_a_string(_text: String) -> bool {
-    true
+fn uses_an_iterator(node: &Node) -> i64 {
+    node.children.iter().flat_map(|child| 0..*child).sum()
 }
 
 #[lift]
-fn uses_an_iterator(node: &Node) -> i64 {
-    node.children.iter().flat_map(|child| 0..*child).sum()
+fn keeps_an_iterator(node: &Node) {
+    let _children = node.children.iter().rev();
+}
+
+#[lift]
+fn widens(left: i64, right: i64) -> i64 {
+    ((left as i128 * right as i128) >> 64) as i64
+}
+
+#[lift]
+fn mixes_numbers(left: i64, right: u8) -> i64 {
+    left + right
+}
+
+#[lift]
+fn calls_a_pointer(callback: &(fn(i64) -> i64,)) -> i64 {
+    (callback.0)(1)
+}
+
+#[lift]
+fn uses_a_string(text: String) -> usize {
+    text.len()
 }
 
 #[lift]

@@ -80,7 +80,7 @@ mod callees {
     }
 
     #[lift]
-    fn function_value(function: &i64) -> i64 {
+    fn function_value(function: &fn(i64) -> i64) -> i64 {
         function(1)
     }
 

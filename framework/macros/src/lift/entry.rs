@@ -33,11 +33,16 @@ impl VisitMut for CallBounds {
         &mut self,
         arguments: &mut ParenthesizedGenericArguments,
     ) {
-        let support = support();
-        let extended: ParenthesizedGenericArguments = parse_quote!((#support::Held));
         self.arity = arguments.inputs.len();
-        arguments.inputs.extend(extended.inputs);
+        add_held(arguments);
     }
+}
+
+/// Adds the list to the parameters of a closure.
+pub fn add_held(arguments: &mut ParenthesizedGenericArguments) {
+    let support = support();
+    let held: ParenthesizedGenericArguments = parse_quote!((#support::Held));
+    arguments.inputs.extend(held.inputs);
 }
 
 /// The name of a type parameter, or of one behind references.
@@ -91,6 +96,14 @@ impl Function {
         };
         (signature.inputs).push(parse_quote!(#[allow(unused)] #held: #support::Held));
         (signature, arities)
+    }
+
+    /// Its generic parameters, with the bounds that they have in the forwarder.
+    pub fn generics_with_held(&self) -> syn::Generics {
+        match self.takes_closure() {
+            true => self.extended(self.signature.clone()).0.generics,
+            false => self.signature.generics.clone(),
+        }
     }
 
     /// The forwarder's signature, with plain parameters.

@@ -1,14 +1,16 @@
 //! One marked function: its checks, and the pieces of its companions.
 
+use super::entry::add_held;
 use super::mode::Mode;
+use super::stand_ins::Callees;
 use super::syntax::{self, elided, generated, hidden, line};
 use super::{native, normalize, refuse, twin};
 use proc_macro2::TokenStream;
-use quote::{format_ident, quote, quote_spanned};
+use quote::{ToTokens, format_ident, quote, quote_spanned};
 use syn::spanned::Spanned;
 use syn::{
-    Attribute, Block, Error, FnArg, GenericParam, Ident, Pat, PathArguments, ReceiverKind, Result,
-    ReturnType, Safety, Signature, Type, TypeParamBound, WherePredicate, parse_quote,
+    Attribute, Block, Error, FnArg, GenericParam, Ident, Item, Pat, PathArguments, ReceiverKind,
+    Result, ReturnType, Safety, Signature, Stmt, Type, TypeParamBound, WherePredicate, parse_quote,
 };
 
 /// A parameter. The receiver is the first.
@@ -29,6 +31,7 @@ pub struct Function {
     pub body: Option<Block>,
     /// A `Twin`, if it has a body in the subset.
     pub twin: Option<TokenStream>,
+    pub callees: Callees,
     /// What is wrong with the body. The function is still defined, so that its callers compile.
     pub errors: TokenStream,
 }
@@ -68,6 +71,7 @@ impl Function {
             parameters,
             body,
             twin: None,
+            callees: Callees::default(),
             errors: TokenStream::new(),
         };
         if matches!(function.mode, Mode::Lift) {
@@ -96,7 +100,7 @@ impl Function {
         }
         *body = normalized;
         native::strip(body);
-        native::rewrite(&mut self.signature, &self.parameters, body);
+        self.callees = native::rewrite(&mut self.signature, &self.parameters, body);
         self.twin = Some(twin);
         // What these lints suggest is outside the subset.
         self.attributes.push(parse_quote!(#[allow(
@@ -107,6 +111,16 @@ impl Function {
         // A closure with nothing to keep alive is passed along with `()`.
         (self.attributes).push(parse_quote!(#[allow(clippy::unit_arg)]));
         Ok(())
+    }
+
+    /// Declares the stand-ins for its callees in each half, where no scope can be put around both.
+    pub fn with_stand_ins_inside(mut self) -> Function {
+        let stand_ins = std::mem::take(&mut self.callees).stand_ins();
+        if let (Some(body), Some(twin)) = (&mut self.body, &mut self.twin) {
+            *twin = quote!({ #stand_ins #twin });
+            body.stmts.insert(0, Stmt::Item(Item::Verbatim(stand_ins)));
+        }
+        self
     }
 
     pub fn name(&self) -> &Ident {
@@ -213,33 +227,38 @@ impl Function {
     }
 
     pub fn probe_signature(&self, name: Ident, returns: TokenStream) -> Signature {
-        let signature = self.plain_signature(name).0;
         Signature {
-            safety: Safety::Default,
             output: parse_quote!(-> #returns),
-            ..signature
+            ..self.forwarder_signature(name)
         }
     }
 
-    /// The signature and the body of a probe whose result type holds the target's function item.
+    /// A probe's call of the forwarder, which is at this path.
+    pub fn forward(&self, probe: &Signature, forwarder: &TokenStream) -> TokenStream {
+        let (turbofish, arguments) = (self.turbofish(), arguments_of(probe));
+        quote!(#forwarder #turbofish(#(#arguments),*))
+    }
+
+    /// The signature and the definition of a probe whose result type holds the target's function item.
     pub fn item_probe(
         &self,
         name: Ident,
-        owner: &TokenStream,
+        forwarder: &TokenStream,
         target: &TokenStream,
     ) -> (Signature, TokenStream) {
-        let (result, turbofish, shadow) = (
-            self.result(),
-            self.turbofish(),
-            quote!(::perigord::lifted::shadow),
-        );
-        let item = quote!(#shadow::Item<#owner, impl ::core::marker::Copy + ::core::ops::Fn() -> ::perigord::lifted::Target>);
+        let (result, shadow) = (self.result(), quote!(::perigord::lifted::shadow));
+        let item = quote!(#shadow::Item<Self, impl ::core::marker::Copy + ::core::ops::Fn() -> ::perigord::lifted::Target>);
         let signature = self.probe_signature(name, quote!(#shadow::Called<#result, #item>));
-        (signature, quote!({ #shadow::called(#target #turbofish) }))
+        let (turbofish, call) = (self.turbofish(), self.forward(&signature, forwarder));
+        let definition = self.with_call(
+            &signature,
+            quote!(#shadow::called(#target #turbofish, #call)),
+        );
+        (signature, definition)
     }
 
     pub fn target_signature(&self, name: &Ident, needs_sized: bool) -> TokenStream {
-        let mut generics = self.signature.generics.clone();
+        let mut generics = self.generics_with_held();
         if needs_sized {
             generics
                 .make_where_clause()
@@ -341,6 +360,15 @@ impl Function {
     }
 }
 
+/// The parameters of a signature whose patterns are plain names, as arguments.
+pub fn arguments_of(signature: &Signature) -> Vec<TokenStream> {
+    let argument = |input: &FnArg| match input {
+        FnArg::Receiver(receiver) => receiver.self_token.to_token_stream(),
+        FnArg::Typed(typed) => typed.pat.to_token_stream(),
+    };
+    signature.inputs.iter().map(argument).collect()
+}
+
 /// Its description, as `Lift` gives it.
 fn describe(of: &Type) -> TokenStream {
     quote_spanned!(generated(of.span())=> <#of as ::perigord::Lift>::TYPE)
@@ -396,7 +424,9 @@ fn check_type(of: &Type) -> Result<()> {
             of,
             "lifted code cannot hold a `&mut`: change things through a `Var` or a `State`",
         ),
+        Type::Reference(reference) if matches!(*reference.elem, Type::Path(_)) => Ok(()),
         Type::Reference(reference) => check_type(&reference.elem),
+        Type::Path(_) => syntax::check_held_type(of),
         Type::ImplTrait(_) => refuse(
             of,
             "only a closure parameter can be `impl Trait` here: name the type",
@@ -409,7 +439,11 @@ fn check_type(of: &Type) -> Result<()> {
 fn closure_type(of: &Type, signature: &Signature) -> Option<Type> {
     let call_signature = |bound: &TypeParamBound| match bound {
         TypeParamBound::Trait(bound) => match &bound.path.segments.last()?.arguments {
-            PathArguments::Parenthesized(arguments) => Some(parse_quote!(fn #arguments)),
+            PathArguments::Parenthesized(arguments) => {
+                let mut arguments = arguments.clone();
+                add_held(&mut arguments);
+                Some(parse_quote!(fn #arguments))
+            }
             _ => None,
         },
         _ => None,

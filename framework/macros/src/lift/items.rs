@@ -4,6 +4,7 @@ use super::entry::Names;
 use super::function::Function;
 use super::mode::{Mode, is_marker};
 use super::refuse;
+use super::stand_ins::Callees;
 use super::syntax::last_name;
 use proc_macro2::TokenStream;
 use quote::{ToTokens, format_ident, quote};
@@ -27,12 +28,12 @@ pub fn free_function(mode: &Mode, item: ItemFn) -> Result<TokenStream> {
         }
     };
     if function.signature.receiver().is_some() {
-        return Ok(method(&function, &item.vis, ""));
+        return Ok(method(&function.with_stand_ins_inside(), &item.vis, ""));
     }
     let (name, visibility) = (function.name(), &item.vis);
     let (conditions, hidden) = (function.conditions(), function.hidden());
     let [forwarder, probe, target] =
-        ["lift_or_boundary", "twin", "target"].map(|name| format_ident!("{name}"));
+        ["from_lifted_code", "in_lifted_code", "target"].map(|name| format_ident!("{name}"));
     let names = Names {
         plain: quote!(#name),
         forwarder: quote!(#name::#forwarder),
@@ -40,27 +41,26 @@ pub fn free_function(mode: &Mode, item: ItemFn) -> Result<TokenStream> {
     };
     let [plain, forwarder] = function.entries(visibility, "", &names);
     let descriptions = descriptions(&function, visibility, "", &names, [probe, target]);
-    Ok(quote! {
-        #plain
-        #hidden #visibility enum #name {}
-        #conditions #[doc(hidden)] impl #name { #forwarder #descriptions }
-    })
+    let companions = quote!(#conditions #[doc(hidden)] impl #name { #forwarder #descriptions });
+    let companions = function.callees.around(companions);
+    Ok(quote!(#plain #hidden #visibility enum #name {} #companions))
 }
 
 pub fn inherent(mode: &Mode, mut block: ItemImpl) -> Result<TokenStream> {
     let owner = type_name(&block.self_ty);
-    for_each_function(mode, &mut block, |function, visibility| {
+    let callees = for_each_function(mode, &mut block, |function, visibility| {
         Ok(method(function, visibility, &owner))
     })?;
-    Ok(block.into_token_stream())
+    Ok(callees.around(block.into_token_stream()))
 }
 
-/// Replaces each function of an `impl` by what `expand` makes of it.
+/// Replaces each function of an `impl` by what `expand` makes of it. Returns what they call.
 pub fn for_each_function(
     mode: &Mode,
     block: &mut ItemImpl,
     mut expand: impl FnMut(&Function, &Visibility) -> Result<TokenStream>,
-) -> Result<()> {
+) -> Result<Callees> {
+    let mut callees = Callees::default();
     for item in &mut block.items {
         match std::mem::replace(item, ImplItem::Verbatim(TokenStream::new())) {
             ImplItem::Fn(method) => {
@@ -68,7 +68,10 @@ pub fn for_each_function(
                 let function =
                     Function::new(mode, attributes, signature, Some(method.block.clone()));
                 *item = ImplItem::Verbatim(match function {
-                    Ok(function) => expand(&function, &method.vis)?,
+                    Ok(function) => {
+                        callees.add_all(&function.callees);
+                        expand(&function, &method.vis)?
+                    }
                     Err(error) => {
                         unmarked(method.attrs, &method.vis, &method.sig, method.block, error)
                     }
@@ -83,7 +86,7 @@ pub fn for_each_function(
             }
         }
     }
-    Ok(())
+    Ok(callees)
 }
 
 /// A function whose signature is refused. It is still defined, so that other code compiles.
@@ -129,12 +132,12 @@ fn descriptions(
     [probe, target]: [Ident; 2],
 ) -> TokenStream {
     let (hidden, target_path) = (function.hidden(), quote!(Self::#target));
-    let (probe, probe_body) = function.item_probe(probe, &quote!(Self), &target_path);
+    let (_, probe) = function.item_probe(probe, &names.forwarder, &target_path);
     let target_signature = function.target_signature(&target, false);
     let body = function.target_body(&names.forwarder, &target_path, false);
     let target = function.target(owner, body);
     quote! {
-        #hidden #[inline] #visibility #probe #probe_body
+        #hidden #[inline(always)] #visibility #probe
         #hidden #[cold] #visibility #target_signature { #target }
     }
 }

@@ -10,13 +10,13 @@
 //! `#[demands(T: Trait)]` is a bound that the model needs and the real method does not. Only the twin
 //! has it, so a call that does not meet it is one error and not one in each half.
 
-use super::function::Function;
+use super::function::{Function, arguments_of};
 use super::items::type_name;
 use super::mode::Mode;
 use super::refuse;
 use proc_macro2::TokenStream;
 use quote::{ToTokens, quote};
-use syn::{Attribute, FnArg, Ident, ImplItem, Item, Meta, Result, Signature, TraitItemFn, Type};
+use syn::{Attribute, Ident, ImplItem, Item, Meta, Result, Signature, TraitItemFn, Type};
 
 pub fn expand(name: &Ident, item: Item) -> Result<TokenStream> {
     let Item::Impl(block) = item else {
@@ -62,12 +62,9 @@ fn companions(
     let is_native = |attribute: &&Attribute| attribute.path().is_ident("native");
     let native_attribute = function.attributes.iter().find(is_native);
     let forwarder = if let Some(Meta::List(list)) = native_attribute.map(|it| &it.meta) {
-        let stand_in = &list.tokens;
-        let arguments = signature.inputs.iter().map(|input| match input {
-            FnArg::Receiver(_) => quote!(self),
-            FnArg::Typed(typed) => typed.pat.to_token_stream(),
-        });
-        function.with_call(&signature, quote!(#stand_in(#(#arguments),*)))
+        let function_name = &list.tokens;
+        let arguments = arguments_of(&signature);
+        function.with_call(&signature, quote!(#function_name(#(#arguments),*)))
     } else if function.takes_closure() || native_attribute.is_some() {
         let (body, signature) = (&function.body, function.signature.clone());
         let (signature, _) = function.extended(Signature {
@@ -84,14 +81,17 @@ fn companions(
         let bounds = &mut function.signature.generics.make_where_clause().predicates;
         bounds.push(demand.parse_args().expect("the attribute holds a bound"));
     }
-    let (probe, probe_body) = function.item_probe(probe, &quote!(Self), &target_path);
+    let (probe_signature, probe) = function.item_probe(probe, &native, &target_path);
     let target_signature = function.target_signature(&target, false);
     let target = function.target(owner, function.target_body(&native, &target_path, true));
     let definitions = quote! {
         #errors
         #[inline(always)] #forwarder
-        #[inline] #probe #probe_body
+        #[inline(always)] #probe
         #[inline] #target_signature { #target }
     };
-    (quote!(#signature; #probe; #target_signature;), definitions)
+    (
+        quote!(#signature; #probe_signature; #target_signature;),
+        definitions,
+    )
 }

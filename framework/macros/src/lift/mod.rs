@@ -1,9 +1,14 @@
 //! `#[lift]` and `#[boundary]`.
 //!
 //! Each function gains three hidden companions, which rustc resolves alike because they share its
-//! receiver and its container. Native lifted code calls the *forwarder*; a twin's shadow calls the
-//! *probe*, whose type names the *target*, which describes the function to the builder. An unmarked
-//! function has none of them, so calling one is a compile error.
+//! receiver and its container:
+//!
+//! - The *forwarder* is its native code, which a method call in lifted code goes to.
+//! - The *probe* calls the forwarder, and its result's type names the target. A twin's shadow calls
+//!   it, and so does native code that calls by a path.
+//! - The *target* describes the function to the builder.
+//!
+//! An unmarked function has none of them, so calling one is a compile error.
 
 mod entry;
 mod function;
@@ -12,6 +17,7 @@ mod library;
 mod mode;
 mod native;
 mod normalize;
+mod stand_ins;
 mod syntax;
 mod traits;
 mod twin;

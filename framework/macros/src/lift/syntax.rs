@@ -5,25 +5,20 @@
 use proc_macro2::{Span, TokenStream};
 use quote::{ToTokens, format_ident};
 use syn::visit_mut::VisitMut;
-use syn::{Attribute, Expr, ExprPath, Ident, Lifetime, Path, PathArguments, Type, UnOp};
+use syn::{Attribute, Expr, ExprPath, Ident, Lifetime, Path, Type, UnOp};
 
 const PRIMITIVES: [&str; 14] = [
     "u8", "u16", "u32", "u64", "usize", "i8", "i16", "i32", "i64", "isize", "f64", "bool", "char",
     "str",
 ];
 
-/// The name is also the error message for a callee that lacks it.
+/// rustc quotes these two names in some of its notes, so they are plain words.
 pub fn forwarder(name: &Ident) -> Ident {
-    format_ident!("{}__lift_or_boundary", name, span = name.span())
+    format_ident!("{}_from_lifted_code", name, span = generated(name.span()))
 }
 
-/// So is this one.
 pub fn probe(name: &Ident) -> Ident {
-    format_ident!(
-        "{}__needs_lift_or_boundary",
-        name,
-        span = generated(name.span())
-    )
+    format_ident!("{}_in_lifted_code", name, span = generated(name.span()))
 }
 
 pub fn target(name: &Ident) -> Ident {
@@ -70,21 +65,26 @@ pub fn is_scalar(of: &Type) -> bool {
     matches!(of, Type::Path(path) if PRIMITIVES.iter().any(|name| path.path.is_ident(name)))
 }
 
-/// The path of a function's companion: `Type::renamed`, or `function::of_free`.
-pub fn companion(function: &ExprPath, rename: fn(&Ident) -> Ident, of_free: &str) -> ExprPath {
-    let mut path = function.clone();
-    let is_free = function.qself.is_none() && !is_associated(&function.path);
-    let last = path.path.segments.last_mut().expect("a path has a segment");
-    if is_free {
-        let arguments = std::mem::replace(&mut last.arguments, PathArguments::None);
-        let ident = Ident::new(of_free, last.ident.span());
-        path.path
-            .segments
-            .push(syn::PathSegment { ident, arguments });
-    } else {
-        last.ident = rename(&last.ident);
+/// Refuses the types of `std` that lifted code lacks by their names. rustc would report each use of one.
+pub fn check_type_name(name: &str, at: impl ToTokens) -> syn::Result<()> {
+    let advice = match name {
+        "i128" | "u128" | "f32" => "use it only inside a `#[boundary]` function",
+        "String" | "Vec" | "Box" | "Rc" | "Arc" | "HashMap" => "borrow it, or put it in a `Gc`",
+        _ => return Ok(()),
+    };
+    super::refuse(
+        at,
+        &format!("lifted code cannot hold a value of type `{name}`: {advice}"),
+    )
+}
+
+pub fn check_held_type(of: &Type) -> syn::Result<()> {
+    match of {
+        Type::Path(path) if path.qself.is_none() && path.path.segments.len() == 1 => {
+            check_type_name(&last_name(&path.path).to_string(), of)
+        }
+        _ => Ok(()),
     }
-    path
 }
 
 pub fn bare(expression: &Expr) -> &Expr {
@@ -159,9 +159,19 @@ impl Primitive {
     }
 }
 
-/// What [`Primitive::Elements`] stands for: a method, so that rustc looks through pointers for it.
-pub fn elements_call(call: &syn::ExprCall, receiver: &impl ToTokens) -> TokenStream {
-    quote::quote_spanned!(start(&call.func)=> (#receiver).elements_to_iterate())
+/// The call of [`Primitive::Elements`] or [`Primitive::Sequence`] as both halves write it. Every token
+/// that an error may point at has one span, so that they report a wrong type alike.
+pub fn source_call(
+    primitive: Primitive,
+    call: &syn::ExprCall,
+    source: impl ToTokens,
+) -> TokenStream {
+    let (function, span) = (&call.func, start(&call.func));
+    match primitive {
+        // As a method, rustc looks through pointers for it.
+        Primitive::Elements => quote::quote_spanned!(span=> (#source).iter_in_lifted_code()),
+        _ => quote::quote_spanned!(span=> #function(::core::convert::identity(#source))),
+    }
 }
 
 /// Leaves a type's named lifetimes to inference, for use where their implied bounds do not hold.

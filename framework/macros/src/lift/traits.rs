@@ -21,17 +21,17 @@ pub fn implementation(mode: &Mode, mut block: ItemImpl) -> Result<TokenStream> {
     }
     let path = &block.trait_.as_ref().expect("this implements a trait").0;
     let (prefix, owner, hidden) = (quote!(<Self as #path>), type_name(&block.self_ty), hidden());
-    for_each_function(mode, &mut block, |function, _| {
+    let callees = for_each_function(mode, &mut block, |function, _| {
         Ok(provided(function, &prefix, &owner))
     })?;
     block.items.push(syn::ImplItem::Verbatim(quote! {
         #hidden #[cold]
-        fn __impl_needs_the_lift_attribute(&self, method: usize) -> ::perigord::lifted::Target {
+        fn this_impl_needs_the_lift_attribute(&self, method: usize) -> ::perigord::lifted::Target {
             #prefix::__targets(method)
         }
     }));
     let listing = listing(&block);
-    Ok(quote!(#block #listing))
+    Ok(callees.around(quote!(#block #listing)))
 }
 
 /// In a debug build, lists an `impl` that has no parameters for `perigord::lifted::refusals`.
@@ -65,6 +65,8 @@ fn provided(function: &Function, prefix: &TokenStream, owner: &str) -> TokenStre
     quote!(#plain #forwarder #hidden #[cold] #target_signature { #target })
 }
 
+/// A method without a body. Its companions have defaults that never run, so that the only hidden item
+/// which rustc misses in an unmarked `impl` is the one whose name says what to do.
 fn required(function: &Function) -> TokenStream {
     let [forwarder, _, target] = function.companion_names();
     let Function {
@@ -76,8 +78,8 @@ fn required(function: &Function) -> TokenStream {
     let target = function.target_signature(&target, true);
     quote! {
         #(#attributes)* #[allow(dead_code)] #signature;
-        #hidden #forwarder;
-        #hidden #target;
+        #hidden #forwarder { ::perigord::lifted::shadow::never() }
+        #hidden #target { ::perigord::lifted::shadow::never() }
     }
 }
 
@@ -113,7 +115,8 @@ pub fn definition(mode: &Mode, mut item: ItemTrait) -> Result<TokenStream> {
                 );
             }
         };
-        let function = Function::new(mode, method.attrs, method.sig, method.default)?;
+        let function =
+            Function::new(mode, method.attrs, method.sig, method.default)?.with_stand_ins_inside();
         let declared = match function.body {
             Some(_) => provided(&function, &prefix, &about.name.to_string()),
             None => required(&function),
@@ -130,7 +133,7 @@ pub fn definition(mode: &Mode, mut item: ItemTrait) -> Result<TokenStream> {
     }
     item.items.push(TraitItem::Verbatim(quote! {
         #hidden
-        fn __impl_needs_the_lift_attribute(&self, method: usize) -> ::perigord::lifted::Target;
+        fn this_impl_needs_the_lift_attribute(&self, method: usize) -> ::perigord::lifted::Target;
 
         #hidden
         fn __targets(method: usize) -> ::perigord::lifted::Target where Self: ::core::marker::Sized {
@@ -179,9 +182,9 @@ impl Trait {
         );
         let returns = match function.signature.receiver() {
             Some(_) => quote!(#shadow::Called<#result, #marker>),
-            None => quote!(#shadow::CalledOn<#result, Self, #marker>),
+            None => quote!(#shadow::Called<#result, #shadow::On<Self, #marker>>),
         };
-        let [_, probe, _] = function.companion_names();
+        let [forwarder, probe, _] = function.companion_names();
         let (hidden, mut signature) = (function.hidden(), function.probe_signature(probe, returns));
         if signature
             .receiver()
@@ -193,7 +196,14 @@ impl Trait {
                 .predicates
                 .push(parse_quote!(Self: ::core::marker::Sized));
         }
-        Ok(quote!(#hidden #signature { #shadow::never() }))
+        // A method cannot be called by its path, so only a shadow calls its probe.
+        if signature.receiver().is_some() {
+            return Ok(quote!(#hidden #signature { #shadow::never() }));
+        }
+        let path = &self.path;
+        let call = function.forward(&signature, &quote!(<Self as #path>::#forwarder));
+        let probe = function.with_call(&signature, quote!(#shadow::called_on(#call)));
+        Ok(quote!(#hidden #[inline(always)] #probe))
     }
 
     /// Implements `Static` or `Dynamic` for a method's marker, with `Self_` for `Self`.
@@ -205,7 +215,7 @@ impl Trait {
         sized: TokenStream,
         target: TokenStream,
     ) -> Result<TokenStream> {
-        let (own, path) = (&function.signature.generics, &self.path);
+        let (own, path) = (&function.generics_with_held(), &self.path);
         let mut generics = self.generics.clone();
         generics.params.extend(own.params.iter().cloned());
         generics.params.push(parse_quote!(Self_: #path + #sized));
@@ -242,7 +252,7 @@ impl Trait {
         let thunk = function.thunk(&quote!(<Self as #path>::#forwarder));
         let resolve = quote!(|address, vtable| {
             let receiver = unsafe { <&Self as ::perigord::Lift>::unflatten([address, vtable].as_ptr()) };
-            <Self as #path>::__impl_needs_the_lift_attribute(receiver, #index).function()
+            <Self as #path>::this_impl_needs_the_lift_attribute(receiver, #index).function()
         });
         let target = function.target(&self.name.to_string(), quote!(Dynamic(#thunk, #resolve)));
         self.implement(

@@ -2,9 +2,10 @@
 
 use super::variables::{Class, Sort, VariableId, nested, parts};
 use super::{Walker, support};
-use crate::lift::syntax::{Primitive, bare, companion, elements_call, forwarder, is_constructor};
+use crate::lift::stand_ins::{method_call, probe_of};
+use crate::lift::syntax::{Primitive, bare, forwarder, generated, is_constructor, source_call};
 use proc_macro2::TokenStream;
-use quote::quote;
+use quote::{quote, quote_spanned};
 use std::collections::BTreeSet;
 use syn::punctuated::Punctuated;
 use syn::{Expr, ExprClosure, Token, parse_quote};
@@ -34,15 +35,15 @@ impl Walker<'_> {
             waiting: Vec::new(),
             lent: Vec::new(),
         };
-        let mut first = None;
+        let (mut first, mut is_probe) = (None, false);
         let arguments = match expression {
             Expr::Call(call) if is_constructor(&call.func) => {
                 return self.aggregate(&mut call.args).max(Class::Anchored);
             }
             Expr::Call(call) if let Some(primitive) = Primitive::called_by(call) => {
                 let class = self.primitive(primitive, &mut call.args);
-                if let Primitive::Elements = primitive {
-                    *expression = Expr::Verbatim(elements_call(call, &call.args[0]));
+                if let Primitive::Elements | Primitive::Sequence = primitive {
+                    *expression = Expr::Verbatim(source_call(primitive, call, &call.args[0]));
                 }
                 return class;
             }
@@ -58,7 +59,9 @@ impl Walker<'_> {
                     operands.waiting.extend(self.place(&mut call.func).root);
                     operands.class = Class::Unknown;
                 } else {
-                    *call.func = Expr::Path(companion(path, forwarder, "lift_or_boundary"));
+                    self.callees.add_function(path);
+                    *call.func = Expr::Verbatim(probe_of(path));
+                    is_probe = true;
                 }
                 &mut call.args
             }
@@ -68,7 +71,6 @@ impl Walker<'_> {
                 operands.waiting.extend(slot);
                 operands.lent.extend(slot.map(|slot| self.kept(slot)));
                 first = assignment;
-                call.method = forwarder(&call.method);
                 &mut call.args
             }
             _ => unreachable!("this is no call"),
@@ -82,10 +84,30 @@ impl Walker<'_> {
         let live = self.findings.live_after_calls.get(number).into_iter();
         let mut kept: Vec<_> = live.flatten().map(|&id| self.kept(id)).collect();
         kept.append(&mut operands.lent);
-        arguments.push(Expr::Verbatim(match nested(kept.iter().cloned()) {
+        let held = match nested(kept.iter().cloned()) {
             _ if kept.is_empty() => quote!(__held),
             kept => quote!(__held.and(#kept).list()),
-        }));
+        };
+        let arguments = arguments.iter();
+        let arguments = quote!(#(#arguments,)*);
+        *expression = Expr::Verbatim(match &*expression {
+            Expr::MethodCall(call) => {
+                self.callees.add_method(call);
+                let (receiver, name) = (bare(&call.receiver), forwarder(&call.method));
+                method_call(quote!(#receiver), name, call, arguments, held)
+            }
+            Expr::Call(call) => {
+                let (function, span) = (&call.func, call.paren_token.span.join());
+                let called = quote_spanned!(span=> (#arguments #held));
+                match is_probe {
+                    true => {
+                        quote_spanned!(generated(span)=> #function #called.returned())
+                    }
+                    false => quote!(#function #called),
+                }
+            }
+            _ => unreachable!("this is no call"),
+        });
         precede(expression, first);
         match operands.class {
             Class::Scalar | Class::Anchored => Class::Derived,

@@ -18,6 +18,7 @@ pub use operators::{is_assignment, operator_function};
 pub use variables::{Class, captures_of, nested};
 
 use super::function::Parameter;
+use super::stand_ins::Callees;
 use super::syntax::is_explode;
 use flow::{Findings, Flow};
 use proc_macro2::TokenStream;
@@ -35,6 +36,7 @@ struct Walker<'a> {
     /// What the first walk has found. Empty during that walk.
     findings: &'a Findings,
     flow: Flow,
+    callees: Callees,
     variables: Vec<Variable>,
     /// The variables that have names here, innermost last.
     scope: Vec<VariableId>,
@@ -49,13 +51,14 @@ struct Walker<'a> {
     hidden_at_calls: Vec<Vec<(VariableId, VariableId)>>,
 }
 
-/// Rewrites a lifted body, whose signature gains the hidden parameters elsewhere.
-pub fn rewrite(signature: &mut Signature, parameters: &[Parameter], body: &mut Block) {
+/// Rewrites a lifted body, whose signature gains the hidden parameters elsewhere. Returns what it calls.
+pub fn rewrite(signature: &mut Signature, parameters: &[Parameter], body: &mut Block) -> Callees {
     let nothing = Findings::default();
     let mut first = Walker::new(&nothing);
     first.function(&mut signature.clone(), parameters, &mut body.clone());
     let findings = first.conclude();
-    Walker::new(&findings).function(signature, parameters, body);
+    let mut second = Walker::new(&findings);
+    second.function(signature, parameters, body);
     body.stmts.insert(
         0,
         parse_quote!(
@@ -63,6 +66,7 @@ pub fn rewrite(signature: &mut Signature, parameters: &[Parameter], body: &mut B
             use ::perigord::lifted::library::*;
         ),
     );
+    second.callees
 }
 
 /// Removes the attributes that only `#[lift]` knows, from a body that is otherwise left alone.
@@ -81,6 +85,7 @@ impl<'a> Walker<'a> {
         Walker {
             findings,
             flow: Flow::new(),
+            callees: Callees::default(),
             variables: Vec::new(),
             scope: Vec::new(),
             labels: Vec::new(),

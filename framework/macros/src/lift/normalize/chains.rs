@@ -8,7 +8,7 @@ use crate::lift::refuse;
 use crate::lift::syntax::{bare, generated, start};
 use proc_macro2::{Span, TokenStream};
 use quote::{ToTokens, quote, quote_spanned};
-use syn::{Expr, ExprMethodCall, ExprRange, Ident, Lifetime, RangeLimits, Result};
+use syn::{Expr, ExprMethodCall, ExprRange, Ident, Lifetime, Lit, RangeLimits, Result};
 
 /// Each adaptor, with the number of its arguments.
 const ADAPTORS: [(&str, usize); 17] = [
@@ -240,6 +240,14 @@ impl<'a> Chain<'a> {
         let Some(first) = &range.start else {
             return refuse(range, "a range to loop over needs a start");
         };
+        if let Expr::Lit(literal) = bare(first)
+            && matches!(literal.lit, Lit::Char(_))
+        {
+            return refuse(
+                first,
+                "lifted code loops only over ranges of integers: write `b'a'`, or convert with `as`",
+            );
+        }
         self.span = start(&range.limits);
         let (span, support) = (self.span, iteration(self.span));
         let low = self.variable("low", quote_spanned!(span=> #support::bound(#first)));

@@ -9,7 +9,7 @@ mod functions;
 mod macros;
 
 use super::function::Parameter;
-use super::syntax::{generated, is_explode};
+use super::syntax::{check_held_type, check_type_name, generated, is_explode};
 use functions::Names;
 use proc_macro2::{Span, TokenStream};
 use quote::format_ident;
@@ -55,6 +55,10 @@ impl Normalizer {
                 consumed => consumed,
             },
             Expr::Call(call) => self.call(call),
+            Expr::Lit(syn::ExprLit { lit, .. }) => {
+                return check_type_name(lit.suffix(), &*lit).map(|()| None);
+            }
+            Expr::Cast(cast) => return check_held_type(&cast.ty).map(|()| None),
             Expr::Assign(assignment) => self.assignment(assignment),
             Expr::Binary(binary) => self.update(binary),
             _ => None,

@@ -2,9 +2,8 @@
 
 use super::{Generator, Piece, unzip};
 use crate::lift::refuse;
-use crate::lift::syntax::{
-    Primitive, bare, companion, is_constructor, last_name, line, probe, start,
-};
+use crate::lift::stand_ins::{method_call, probe_of};
+use crate::lift::syntax::{Primitive, bare, is_constructor, last_name, line, probe, start};
 use proc_macro2::TokenStream;
 use quote::{quote, quote_spanned};
 use syn::{Expr, ExprCall, ExprClosure, ExprMethodCall, Pat, Result};
@@ -44,17 +43,16 @@ impl Generator {
                     .collect::<Result<_>>()?,
             );
             return Ok(Piece::new(
-                quote!(#shadow(#(#arguments),*)),
+                quote!(#shadow(#(#arguments,)* __shadow::HELD)),
                 format!("( apply {script} {argument_script} )"),
             ));
         }
         let (arguments, script) = self.arguments(&call.args)?;
         let ((slot, fact), probe) = (
             self.slot(span, "function", 1, TokenStream::new()),
-            companion(callee, probe, "twin"),
+            probe_of(callee),
         );
-        let shadow =
-            quote_spanned!(slot.span()=> __shadow::function(#slot, #probe(#(#arguments),*)));
+        let shadow = quote_spanned!(slot.span()=> __shadow::function(#slot, #probe(#(#arguments,)* __shadow::HELD)));
         Ok(Piece::new(
             shadow,
             format!("( call {fact} {} {script} )", line(span)),
@@ -68,10 +66,17 @@ impl Generator {
         } = self.lasting_place(&call.receiver)?;
         let (arguments, script) = self.arguments(&call.args)?;
         let (slot, fact) = self.slot(call.method.span(), "method", 2, TokenStream::new());
-        let (probe, turbofish) = (probe(&call.method), &call.turbofish);
+        let (arguments, held) = (quote!(#(#arguments,)*), quote!(__shadow::HELD));
+        let probed = method_call(
+            quote!(*__receiver),
+            probe(&call.method),
+            call,
+            arguments,
+            held,
+        );
         let shadow = quote_spanned!(slot.span()=> ({
             let __receiver = &#receiver;
-            __shadow::method(__receiver, (*__receiver).#probe #turbofish(#(#arguments),*)).dispatch(#slot)
+            __shadow::method(__receiver, #probed).dispatch(#slot)
         }));
         Ok(Piece::new(
             shadow,
@@ -86,9 +91,10 @@ impl Generator {
         &mut self,
         arguments: impl IntoIterator<Item = &'a Expr>,
     ) -> Result<(Vec<TokenStream>, String)> {
-        let argument = |argument| {
-            self.callable(argument)
-                .unwrap_or_else(|| self.value(argument))
+        // A closure follows the hidden argument for what it captures.
+        let argument = |argument| match self.callable(argument).transpose()? {
+            Some(Piece { shadow, script }) => Ok(Piece::new(quote!((), #shadow), script)),
+            None => self.value(argument),
         };
         Ok(unzip(
             arguments.into_iter().map(argument).collect::<Result<_>>()?,
@@ -150,7 +156,7 @@ impl Generator {
         self.results.pop();
         self.labels = outer_labels;
         let ((parameters, parameter_script), output) = (unzip(parameters), &closure.output);
-        let shadow = quote!(|#(#inputs),*| #output { __shadow::never(); #(#parameters)* __shadow::tie(#result, #body) });
+        let shadow = quote!(|#(#inputs,)* _: ::perigord::stack::held::Held| #output { __shadow::never(); #(#parameters)* __shadow::tie(#result, #body) });
         Ok(Piece::new(
             shadow,
             format!("( closure {fact} ( {parameter_script} ) {script} )"),

@@ -1,7 +1,7 @@
 //! The primitives with which loops are written.
 
 use super::{Generator, Piece};
-use crate::lift::syntax::{Primitive, elements_call, start};
+use crate::lift::syntax::{Primitive, source_call, start};
 use proc_macro2::TokenStream;
 use quote::{quote, quote_spanned};
 use syn::{Expr, ExprCall, Result};
@@ -15,12 +15,11 @@ impl Generator {
                     Primitive::Elements => self.lasting_place(&call.args[0])?,
                     _ => self.place(&call.args[0])?,
                 };
-                // This is what the native half calls, so both report a wrong type in the same words.
-                let checked = match primitive {
-                    Primitive::Elements => elements_call(call, &quote!(*__source)),
-                    _ => quote_spanned!(span=> #function(*__source)),
+                let checked = source_call(primitive, call, quote!(*__source));
+                let source = match primitive {
+                    Primitive::Elements => quote!(__shadow::after(&__checked, __source)),
+                    _ => quote!(&__checked),
                 };
-                let source = quote!(__shadow::after(&__checked, __source));
                 let (elements, fact) = self.elements(span, &source);
                 let (view, of) = self.typed(span, quote!(__shadow::view(__checked)));
                 Ok(Piece::new(

@@ -103,18 +103,21 @@ pub fn generate(parameters: &[Parameter], result: &Type, body: &Block) -> Result
     let Piece { shadow, script } = generator.statements(&statements, "_")?;
     let script = format!("( {parameter_script} ) {script}");
     let Generator { slots, facts, .. } = generator;
+    // rustc reports a bound that fails once for each span, so a slot has that of what it stands for.
+    let slots = (slots.iter())
+        .map(|slot| quote_spanned!(slot.span()=> let #slot = ::core::marker::PhantomData;));
     Ok(quote!(::perigord::lifted::Twin {
         script: #script,
         facts: |__facts| {
             use ::perigord::lifted::library::*;
             use ::perigord::lifted::shadow::{self as __shadow, Rest as _, Uninspected as _, Undescribed as _, Virtual as _};
             #(#items)*
-            #(let #slots = ::core::marker::PhantomData;)*
+            #(#slots)*
             if false {
                 __shadow::never();
                 let __result = ::core::marker::PhantomData::<#result>;
                 #(#parameters)*
-                __shadow::tie(__result, #shadow);
+                unsafe { __shadow::tie(__result, #shadow) };
             }
             #(#facts;)*
         },
@@ -271,7 +274,7 @@ impl Generator {
 /// A name with the same hygiene as `name`. It is also the error message where two get confused.
 fn witness(name: &Ident) -> Ident {
     format_ident!(
-        "{}__needs_a_name_of_its_own_in_this_macro",
+        "{}_needs_a_name_of_its_own_in_this_macro",
         name,
         span = name.span()
     )
