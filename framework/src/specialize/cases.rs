@@ -2,8 +2,23 @@
 //! that has enough.
 
 use crate::cell::{State, Stored};
+use perigord_macros::lift;
 use std::fmt;
 use std::ops::{BitAnd, BitOr, Not};
+
+/// Returns `is_active`, and keeps the native compiler from merging that test with the ones after it.
+/// It would otherwise compute the pattern and the guard of every inactive case to save a branch.
+#[lift(intrinsic = Reinterpret)]
+#[inline(always)]
+#[allow(unsafe_code)]
+pub fn test_first(is_active: bool) -> bool {
+    if is_active {
+        // SAFETY: there is no instruction.
+        unsafe { std::arch::asm!("", options(nomem, nostack, preserves_flags)) };
+        return true;
+    }
+    false
+}
 
 /// Turns on the case `bit`, and off the cases that it replaces. Returns whether the method had
 /// already needed another case.

@@ -7,7 +7,7 @@ pub(crate) mod profile;
 mod shared_cache;
 pub(crate) mod table;
 
-pub use cases::{activate, describe};
+pub use cases::{activate, describe, test_first};
 pub use inline_cache::{CaseEntry, InlineCache};
 pub use shared_cache::SharedCache;
 pub use table::hash_key;

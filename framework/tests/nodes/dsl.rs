@@ -147,6 +147,36 @@ fn a_guard_is_tried_for_each_alternative_and_holds_only_once() {
 }
 
 #[derive(Default, Trace)]
+struct Digits {
+    cases: DigitsCases,
+}
+
+#[specialize(DigitsCases)]
+impl Digits {
+    #[boundary]
+    fn count<const EXTRA: usize>(&self, value: Value) -> usize {
+        match value {
+            #[case(number, inline)]
+            Value::Int(number) => number.to_string().len() + EXTRA,
+            _ => format!("{value:?}").len() + EXTRA,
+        }
+    }
+}
+
+#[test]
+fn a_specialised_method_may_be_generic_and_a_boundary() {
+    run(|| {
+        let node = Digits::default();
+        assert_eq!(
+            [Value::Int(1000), Value::Nil].map(|it| node.count::<1>(it)),
+            [5, 4]
+        );
+        assert_eq!(format!("{:?}", node.cases), "[number, fallback]");
+        Ok(())
+    });
+}
+
+#[derive(Default, Trace)]
 struct Square {
     squaring: SquareCases,
 }

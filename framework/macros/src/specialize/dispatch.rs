@@ -36,11 +36,15 @@ impl Dispatch {
         format_ident!("{}_{suffix}", self.method.sig.ident)
     }
 
-    fn helper_signature(&self, suffix: &str) -> Signature {
-        Signature {
+    /// The head of a method that holds copies of the arms. If the author's method is a boundary, they
+    /// may be any Rust, so this is one too.
+    fn helper_signature(&self, suffix: &str) -> TokenStream {
+        let boundary = (self.method.attrs.iter()).find(|it| it.path().is_ident("boundary"));
+        let signature = Signature {
             ident: self.helper_name(suffix),
             ..self.method.sig.clone()
-        }
+        };
+        quote!(#boundary #signature)
     }
 
     /// The attributes that every generated method has.
@@ -53,7 +57,6 @@ impl Dispatch {
             #[allow(unused_variables, unused_parens, irrefutable_let_patterns, unreachable_code)]
             #[allow(clippy::collapsible_if, clippy::collapsible_match, clippy::single_match)]
             #[allow(clippy::redundant_pattern_matching, clippy::unit_arg, clippy::unused_unit)]
-            #[allow(clippy::unnecessary_cast)]
             #[allow(unused_braces)]
         }
     }
@@ -92,7 +95,7 @@ impl Dispatch {
             let copy = self.unshadowed(parameter);
             (copy != *parameter).then(|| quote!(let #copy = #parameter;))
         });
-        quote!(#(#copies)* let #active = self.#field.active_cases.get() as u32;)
+        quote!(#(#copies)* let #active = self.#field.active_cases.get();)
     }
 
     /// A statement that evaluates the operands, and an expression for them. Plain variables need no
@@ -170,7 +173,7 @@ impl Dispatch {
             return self.if_it_matches(case, quote!(true), self.run(case));
         }
         let (bit, wanted) = (mask(case.bit), mask(case.bit | contenders));
-        let mut condition = quote!(#active & #wanted != 0);
+        let mut condition = quote!(::perigord::specialize::test_first(#active & #wanted != 0));
         let mut action = self.run(case);
         if contenders != 0 {
             condition.extend(self.is_not_replaced(case).map(|test| quote!(&& #test)));
@@ -190,7 +193,7 @@ impl Dispatch {
             mask(contenders),
             mask(case.bit | replacers(&self.cases, case)),
         );
-        let condition = quote!(#active & #contenders != 0 && #active & #settled == 0);
+        let condition = quote!(::perigord::specialize::test_first(#active & #contenders != 0) && #active & #settled == 0);
         let (activation, run) = (self.activate_in_passing(index), self.run(case));
         self.if_it_matches(case, condition, quote!(#activation #run))
     }

@@ -248,7 +248,7 @@ fn parse_case(arm: &Arm, earlier: &[Case], is_last: bool) -> Result<Case> {
         case.keys = keys(&case);
         if case.keys.is_empty() {
             let message = "a `shared` case finds its entries by what its guard compares: \
-                           write `operand == cached` there";
+                           write `operand == cached` before any other test of a cached value";
             return Err(Error::new(option.span(), message));
         }
     }
@@ -329,11 +329,12 @@ fn add_guard(case: &mut Case, guard: &Expr) {
     }
 }
 
-/// The operands that the guard compares with cached values, by `==` or `ptr_eq`. They must be known
-/// before there is an entry, so the search ends at a `let`, whose variables may depend on one.
+/// The operands that the guard compares with cached values, by `==` or `ptr_eq`. They are computed
+/// before any entry is tried, so the search ends at the first other condition: what follows that may
+/// rely on it, as an index does on a bounds check.
 fn keys(case: &Case) -> Vec<Expr> {
-    let conditions = (case.cached_guards.iter()).take_while(|it| !matches!(it, Expr::Let(_)));
-    let keys = conditions.filter_map(compared).filter_map(|(left, right)| {
+    let comparisons = case.cached_guards.iter().map_while(compared);
+    let keys = comparisons.map_while(|(left, right)| {
         match (case.mentions_cached(left), case.mentions_cached(right)) {
             (false, true) => Some(left.clone()),
             (true, false) => Some(right.clone()),
@@ -394,6 +395,18 @@ mod tests {
         parsed
             .err()
             .map_or_else(String::new, |error| error.to_string())
+    }
+
+    #[test]
+    fn a_key_never_depends_on_an_earlier_test_of_the_entry() {
+        let item = "impl N { fn f(&self, x: X) -> i64 { match x {
+            #[case(a, shared, cache(c: C = x.c, n: usize = x.n, k: i64 = 0))]
+            _ if x.ready && Gc::ptr_eq(c, x.c) && x.n == n && n > 0 && x.all[0] == k => 0,
+            _ => 1,
+        } } }";
+        let parsed = super::parse("Cases".parse().unwrap(), item.parse().unwrap()).unwrap();
+        let keys = &parsed.cases[0].keys;
+        assert_eq!(quote::quote!(#(#keys),*).to_string(), "x . c , x . n");
     }
 
     #[test]
