@@ -25,8 +25,8 @@ struct Field {
     span: Span,
 }
 
-/// A struct, or one variant of an enum.
-struct Shape {
+/// The fields of a struct, or of one variant of an enum.
+struct FieldSet {
     path: TokenStream,
     fields: Vec<Field>,
 }
@@ -49,8 +49,8 @@ impl Field {
     }
 }
 
-impl Shape {
-    fn parse(path: TokenStream, fields: &Fields) -> Result<Shape> {
+impl FieldSet {
+    fn parse(path: TokenStream, fields: &Fields) -> Result<FieldSet> {
         let fields = fields.iter().zip(fields.members()).enumerate();
         let fields = fields.map(|(index, (field, member))| {
             let has = |name| field.attrs.iter().any(|found| found.path().is_ident(name));
@@ -73,7 +73,7 @@ impl Shape {
             })
         });
         let fields = fields.collect::<Result<_>>()?;
-        Ok(Shape { path, fields })
+        Ok(FieldSet { path, fields })
     }
 
     fn with_role(&self, role: Role) -> impl Iterator<Item = &Field> {
@@ -151,15 +151,15 @@ impl Shape {
     }
 }
 
-fn shapes(input: &DeriveInput) -> Result<Vec<Shape>> {
+fn field_sets(input: &DeriveInput) -> Result<Vec<FieldSet>> {
     match &input.data {
-        Data::Struct(data) => Ok(vec![Shape::parse(quote!(Self), &data.fields)?]),
+        Data::Struct(data) => Ok(vec![FieldSet::parse(quote!(Self), &data.fields)?]),
         Data::Enum(data) => {
-            let shapes = data.variants.iter().map(|variant| {
+            let field_sets = data.variants.iter().map(|variant| {
                 let name = &variant.ident;
-                Shape::parse(quote!(Self::#name), &variant.fields)
+                FieldSet::parse(quote!(Self::#name), &variant.fields)
             });
-            shapes.collect()
+            field_sets.collect()
         }
         Data::Union(data) => Err(Error::new_spanned(
             data.union_token,
@@ -169,11 +169,11 @@ fn shapes(input: &DeriveInput) -> Result<Vec<Shape>> {
 }
 
 /// `items` are the methods in which a node differs from other children.
-fn children_impl(input: &DeriveInput, shapes: &[Shape], items: TokenStream) -> TokenStream {
+fn children_impl(input: &DeriveInput, field_sets: &[FieldSet], items: TokenStream) -> TokenStream {
     let name = &input.ident;
     let (parameters, arguments, bounds) = input.generics.split_for_impl();
-    let copies = shapes.iter().map(Shape::fresh_copy);
-    let places = shapes.iter().map(Shape::place);
+    let copies = field_sets.iter().map(FieldSet::fresh_copy);
+    let places = field_sets.iter().map(FieldSet::place);
     quote! {
         #[automatically_derived]
         impl #parameters ::perigord::Children for #name #arguments #bounds {
@@ -194,9 +194,9 @@ fn children_impl(input: &DeriveInput, shapes: &[Shape], items: TokenStream) -> T
 
 /// Expands `#[derive(Children)]`.
 pub fn derive_children(input: &DeriveInput) -> Result<TokenStream> {
-    let shapes = shapes(input)?;
-    let visits = shapes.iter().map(|shape| shape.visit(false));
-    let states = state_methods(&shapes, "visit_held_states", "holds_generic_state");
+    let field_sets = field_sets(input)?;
+    let visits = field_sets.iter().map(|set| set.visit(false));
+    let states = state_methods(&field_sets, "visit_held_states", "holds_generic_state");
     let items = quote! {
         fn for_each_node(&self, visit: &mut dyn FnMut(&dyn ::perigord::Node)) {
             match self { #(#visits)* }
@@ -204,7 +204,7 @@ pub fn derive_children(input: &DeriveInput) -> Result<TokenStream> {
 
         #states
     };
-    Ok(children_impl(input, &shapes, items))
+    Ok(children_impl(input, &field_sets, items))
 }
 
 /// Expands `#[derive(New)]`.
@@ -214,9 +214,9 @@ pub fn derive_new(input: &DeriveInput) -> Result<TokenStream> {
             "`derive(New)` is for a struct; write the constructor of any other type by hand";
         return Err(Error::new_spanned(&input.ident, message));
     };
-    let shape = Shape::parse(quote!(Self), &data.fields)?;
+    let set = FieldSet::parse(quote!(Self), &data.fields)?;
     let (mut given, mut values) = (Vec::new(), Vec::new());
-    for (field, written) in shape.fields.iter().zip(&data.fields) {
+    for (field, written) in set.fields.iter().zip(&data.fields) {
         let (name, ty) = (
             written.ident.as_ref().unwrap_or(&field.binding),
             &written.ty,
@@ -245,13 +245,13 @@ pub fn derive_new(input: &DeriveInput) -> Result<TokenStream> {
 }
 
 /// The methods, by these names, that visit the states and that tell whether one is generic.
-fn state_methods(shapes: &[Shape], visit_states: &str, is_generic: &str) -> TokenStream {
+fn state_methods(field_sets: &[FieldSet], visit_states: &str, is_generic: &str) -> TokenStream {
     let (visit_states, is_generic) = (
         format_ident!("{visit_states}"),
         format_ident!("{is_generic}"),
     );
-    let descriptions = shapes.iter().map(Shape::describe);
-    let generics = shapes.iter().map(Shape::is_generic);
+    let descriptions = field_sets.iter().map(FieldSet::describe);
+    let generics = field_sets.iter().map(FieldSet::is_generic);
     quote! {
         fn #visit_states(
             &self,
@@ -272,23 +272,23 @@ fn state_methods(shapes: &[Shape], visit_states: &str, is_generic: &str) -> Toke
 
 /// Expands `#[derive(Node)]`.
 pub fn derive_node(input: &DeriveInput) -> Result<TokenStream> {
-    let shapes = shapes(input)?;
+    let field_sets = field_sets(input)?;
     let name = &input.ident;
     let text = name.to_string();
     let (parameters, arguments, bounds) = input.generics.split_for_impl();
     let names = |role| -> Vec<String> {
-        let fields = shapes.iter().flat_map(|shape| shape.with_role(role));
+        let fields = field_sets.iter().flat_map(|set| set.with_role(role));
         fields.map(Field::name).collect()
     };
     let (children, states) = (names(Role::Child), names(Role::State));
-    let visits = shapes.iter().map(|shape| shape.visit(true));
-    let state_methods = state_methods(&shapes, "visit_states", "has_gone_generic");
+    let visits = field_sets.iter().map(|set| set.visit(true));
+    let state_methods = state_methods(&field_sets, "visit_states", "has_gone_generic");
     let visit_itself = quote! {
         fn for_each_node(&self, visit: &mut dyn FnMut(&dyn ::perigord::Node)) {
             visit(self)
         }
     };
-    let as_child = children_impl(input, &shapes, visit_itself);
+    let as_child = children_impl(input, &field_sets, visit_itself);
     // Only the framework's own call nodes have this attribute.
     let is_call_node = (input.attrs.iter()).any(|it| it.path().is_ident("perigord_call_node"));
     let visit_calls = is_call_node.then(|| {

@@ -8,10 +8,10 @@ use crate::compilation::hook::{Compiler, Link, Machine};
 use crate::guest::error::Termination;
 use crate::guest::language::Language;
 use crate::guest::value::Unwind;
+use crate::heap::alarm::Alarm;
 use crate::heap::{Gc, HeapState, Root};
 use crate::lifted::raw::machine;
 use crate::stdio::{Input, Output};
-use crate::system::alarm::Alarm;
 use perigord_macros::{boundary, lift};
 use std::any::TypeId;
 use std::cell::{Cell, OnceCell};
@@ -138,7 +138,7 @@ impl Drop for Run<'_> {
         context.heap.take_limit_exceeded();
         context.heap.take_shortage();
         if std::thread::panicking() {
-            // The panic is what the host will hear of.
+            // A failure to write is ignored, because the host gets the panic instead.
             let _ = context.finish_output();
         }
     }

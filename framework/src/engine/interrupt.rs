@@ -38,7 +38,7 @@ impl InterruptHandle {
     }
 }
 
-/// The engine's end.
+/// The engine's side of its [`InterruptHandle`]s.
 #[derive(Default)]
 pub(super) struct Interrupts(Arc<Shared>);
 

@@ -5,7 +5,7 @@ use super::terminate;
 use crate::guest::error::Termination;
 use crate::guest::value::Unwind;
 use crate::heap::Shortage;
-use crate::system::alarm::Alarm;
+use crate::heap::alarm::Alarm;
 
 impl Context {
     /// Whether [`check_limits`](crate::check_limits) has anything to answer.

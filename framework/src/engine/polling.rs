@@ -1,6 +1,6 @@
 //! Polls: the only places where the heap is collected and where a run is stopped from outside.
 //!
-//! Invariant: whatever a slow path leaves undone, it leaves a poll requested for.
+//! Invariant: if a poll's slow path returns with work left to do, another poll has been requested.
 #![allow(unsafe_code)]
 
 use super::context::{Context, context};

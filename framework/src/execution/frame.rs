@@ -44,7 +44,7 @@ impl<L: Language> Frame<L> {
     /// If the function's [`FrameDescriptor`](crate::FrameDescriptor) has no such slot.
     #[inline(always)]
     pub fn get(&self, slot: u32) -> L::Value {
-        self.place(slot).get()
+        self.slot_cell(slot).get()
     }
 
     /// Writes a slot.
@@ -53,7 +53,7 @@ impl<L: Language> Frame<L> {
     /// If the function's [`FrameDescriptor`](crate::FrameDescriptor) has no such slot.
     #[inline(always)]
     pub fn set(&self, slot: u32, value: L::Value) {
-        self.place(slot).set(value);
+        self.slot_cell(slot).set(value);
     }
 
     /// The values that the caller passed.
@@ -178,7 +178,7 @@ impl<L: Language> Frame<L> {
     }
 
     #[inline(always)]
-    fn place(&self, slot: u32) -> &Cell<L::Value> {
+    fn slot_cell(&self, slot: u32) -> &Cell<L::Value> {
         assert!((slot as usize) < self.header.slot_count, "no such slot");
         // SAFETY: the module's invariant, and the check above.
         unsafe {

@@ -236,7 +236,7 @@ fn iterate_compiled<B: LoopBody>(unit: &Unit, frame: &Frame<B::Language>) -> Loo
         // SAFETY: the module's invariant.
         match unsafe { cast::<Unit, Loop<B>>(unit) }.body.step(frame) {
             Ok(true) if in_first_tier() => {}
-            // So the site is no variable of the loop.
+            // Restoring the site makes it the same in every iteration, so it needs no phi.
             Ok(true) => frame.set_site(site),
             Ok(false) => return LoopOutcome::Finished,
             Err(_) => return LoopOutcome::Unwinding,

@@ -20,25 +20,26 @@ use std::ops::ControlFlow;
 /// How many of the innermost and of the outermost calls a traceback shows.
 const TRACEBACK_ENDS: usize = 10;
 
+/// An [`Activation`] without the types of its language.
 #[derive(Clone, Copy)]
-enum Place<'a> {
-    /// The frame is where its stack's view places it.
+enum ErasedActivation<'a> {
+    /// The frame is at the address that its stack's view translates it to.
     Interpreted(&'a FrameHeader, View),
     Compiled(&'a dyn CompiledActivation),
 }
 
-impl Place<'_> {
+impl ErasedActivation<'_> {
     fn unit(self) -> *const Unit {
         match self {
-            Place::Interpreted(frame, _) => frame.link.unit,
-            Place::Compiled(activation) => activation.unit(),
+            ErasedActivation::Interpreted(frame, _) => frame.link.unit,
+            ErasedActivation::Compiled(activation) => activation.unit(),
         }
     }
 }
 
 /// A guest call in progress. It may be interpreted, compiled, or inlined into another.
 pub struct Activation<'a, L: Language> {
-    place: Place<'a>,
+    erased: ErasedActivation<'a>,
     stack: Option<Gc<Coroutine>>,
     language: PhantomData<L>,
 }
@@ -47,19 +48,19 @@ impl<L: Language> Activation<'_, L> {
     /// The function that it runs.
     pub fn target(&self) -> Gc<CallTarget<L>> {
         // SAFETY: the module's invariant; a function's unit is the start of its target's cell.
-        unsafe { Gc::from_address(self.place.unit() as usize) }
+        unsafe { Gc::from_address(self.erased.unit() as usize) }
     }
 
     /// Whether it is running in compiled code.
     pub fn is_compiled(&self) -> bool {
-        matches!(self.place, Place::Compiled(_))
+        matches!(self.erased, ErasedActivation::Compiled(_))
     }
 
     /// What [`Frame::set_site`] last recorded.
     pub fn site(&self) -> u64 {
-        match self.place {
-            Place::Interpreted(frame, _) => frame.site.get(),
-            Place::Compiled(activation) => activation.site(),
+        match self.erased {
+            ErasedActivation::Interpreted(frame, _) => frame.site.get(),
+            ErasedActivation::Compiled(activation) => activation.site(),
         }
     }
 
@@ -70,23 +71,23 @@ impl<L: Language> Activation<'_, L> {
 
     /// How many arguments it was given.
     pub fn argument_count(&self) -> usize {
-        match self.place {
-            Place::Interpreted(frame, _) => frame.argument_count,
-            Place::Compiled(activation) => activation.argument_count(),
+        match self.erased {
+            ErasedActivation::Interpreted(frame, _) => frame.argument_count,
+            ErasedActivation::Compiled(activation) => activation.argument_count(),
         }
     }
 
     /// Like [`Frame::argument`].
     pub fn argument(&self, index: usize) -> L::Value {
-        match self.place {
-            Place::Interpreted(frame, view)
+        match self.erased {
+            ErasedActivation::Interpreted(frame, view)
                 if index < frame.argument_count
                     && !FrameHeader::is_taken(frame.taken.get(), index) =>
             {
                 // SAFETY: the frame has this argument, and keeps it alive.
-                unsafe { *view.place(frame.arguments.add(index)).cast() }
+                unsafe { *view.translate(frame.arguments.add(index)).cast() }
             }
-            Place::Compiled(activation) if index < activation.argument_count() => {
+            ErasedActivation::Compiled(activation) if index < activation.argument_count() => {
                 // SAFETY: the compiler gives back the words of a value.
                 unsafe { L::Value::from_words(activation.argument(index)) }
             }
@@ -96,10 +97,10 @@ impl<L: Language> Activation<'_, L> {
 
     /// Like [`Frame::get`].
     pub fn slot(&self, slot: u32) -> L::Value {
-        match self.place {
-            Place::Interpreted(frame, _) => Self::frame(frame).get(slot),
+        match self.erased {
+            ErasedActivation::Interpreted(frame, _) => Self::frame(frame).get(slot),
             // SAFETY: the compiler gives back the words of a value.
-            Place::Compiled(activation) => unsafe {
+            ErasedActivation::Compiled(activation) => unsafe {
                 L::Value::from_words(activation.slot(self.checked(slot)))
             },
         }
@@ -107,9 +108,9 @@ impl<L: Language> Activation<'_, L> {
 
     /// Like [`Frame::set`]. A compiled activation goes on in the interpreter.
     pub fn set_slot(&self, slot: u32, value: L::Value) {
-        match self.place {
-            Place::Interpreted(frame, _) => Self::frame(frame).set(slot, value),
-            Place::Compiled(activation) => {
+        match self.erased {
+            ErasedActivation::Interpreted(frame, _) => Self::frame(frame).set(slot, value),
+            ErasedActivation::Compiled(activation) => {
                 activation.set_slot(self.checked(slot), value.to_words())
             }
         }
@@ -147,9 +148,9 @@ pub fn walk_coroutine<L: Language, R>(
     let right_language = context().runs_language::<L>();
     assert!(right_language, "the running engine has another language");
     let mut result = None;
-    walk(stack, &mut |place| {
+    walk(stack, &mut |erased| {
         let activation = Activation {
-            place,
+            erased,
             stack,
             language: PhantomData,
         };
@@ -183,8 +184,8 @@ pub fn traceback<L: Language>() -> Vec<TracebackEntry> {
 /// Calls `visit` with the innermost function on the running stack, if there is one.
 pub(crate) fn running_function<R>(visit: impl FnOnce(&TargetHeader) -> R) -> Option<R> {
     let mut unit = None;
-    walk(Coroutine::current(), &mut |place| {
-        unit = Some(place.unit());
+    walk(Coroutine::current(), &mut |erased| {
+        unit = Some(erased.unit());
         false
     });
     // SAFETY: the module's invariant.
@@ -194,12 +195,12 @@ pub(crate) fn running_function<R>(visit: impl FnOnce(&TargetHeader) -> R) -> Opt
 /// Visits the function and the site of each call on the running stack, innermost first, and whether
 /// it is compiled, for as long as `visit` returns true.
 pub fn walk_units(visit: &mut dyn FnMut(&Unit, u64, bool) -> bool) {
-    walk(Coroutine::current(), &mut |place| {
+    walk(Coroutine::current(), &mut |erased| {
         // SAFETY: the module's invariant.
-        let unit = unsafe { &*place.unit() };
-        match place {
-            Place::Interpreted(frame, _) => visit(unit, frame.site.get(), false),
-            Place::Compiled(activation) => visit(unit, activation.site(), true),
+        let unit = unsafe { &*erased.unit() };
+        match erased {
+            ErasedActivation::Interpreted(frame, _) => visit(unit, frame.site.get(), false),
+            ErasedActivation::Compiled(activation) => visit(unit, activation.site(), true),
         }
     });
 }
@@ -215,12 +216,12 @@ pub(crate) fn is_deeper_than(most: usize) -> bool {
 }
 
 /// Goes on for as long as `visit` returns true.
-fn walk(stack: Option<Gc<Coroutine>>, visit: &mut dyn FnMut(Place) -> bool) {
+fn walk(stack: Option<Gc<Coroutine>>, visit: &mut dyn FnMut(ErasedActivation) -> bool) {
     crate::compilation::declared::note_guest_code();
     let (mut link, mut exit_sp, view) = Coroutine::activations(stack);
     let mut replaced = None;
     // SAFETY: the module's invariant.
-    while let Some(entry) = unsafe { view.place(link).as_ref() } {
+    while let Some(entry) = unsafe { view.translate(link).as_ref() } {
         let go_on = if entry.unit.is_null() {
             let compiler = context()
                 .compiler()
@@ -229,16 +230,16 @@ fn walk(stack: Option<Gc<Coroutine>>, visit: &mut dyn FnMut(Place) -> bool) {
                 let frame = activation.replaces();
                 let is_repeat = frame.is_some() && frame == replaced;
                 replaced = frame;
-                is_repeat || visit(Place::Compiled(activation))
+                is_repeat || visit(ErasedActivation::Compiled(activation))
             });
             // SAFETY: a link without a unit starts a segment.
-            exit_sp = unsafe { (*view.place(link.cast::<Segment>())).older_exit_sp };
+            exit_sp = unsafe { (*view.translate(link.cast::<Segment>())).older_exit_sp };
             go_on
         } else {
             let frame = link.cast::<FrameHeader>();
             // SAFETY: a link with a unit starts a frame.
-            let header = unsafe { &*view.place(frame) };
-            replaced.take() == Some(frame) || visit(Place::Interpreted(header, view))
+            let header = unsafe { &*view.translate(frame) };
+            replaced.take() == Some(frame) || visit(ErasedActivation::Interpreted(header, view))
         };
         if !go_on {
             return;

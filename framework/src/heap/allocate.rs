@@ -46,8 +46,9 @@ pub(super) struct Cursor {
     pub limit: Cell<usize>,
 }
 
-/// Plain Rust may leave a cursor's limit in a frame that is scanned. The end of a run would keep
-/// alive whichever value comes to lie last in it, but an address inside a header keeps nothing.
+/// A cursor's limit is stored this far beyond the end of its run, because plain Rust may leave it in
+/// a frame that is scanned. The exact end would count as a reference to the run's last value, whereas
+/// an address inside a header refers to nothing.
 const LIMIT_OFFSET: usize = HEADER_BYTES / 2;
 
 impl Cursor {

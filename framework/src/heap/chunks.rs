@@ -40,7 +40,8 @@ thread_local! {
 pub(super) fn reserve_mapping(bytes: usize) -> std::io::Result<Region> {
     let reserve = || Region::reserve_aligned(bytes, CHUNK_BYTES);
     let mut region = reserve()?;
-    // These stay mapped meanwhile, so that the system offers another place. Two can touch one line.
+    // Refused regions stay mapped during the search, so that the system offers other addresses. Two
+    // regions can touch the same multiple of 4 GiB, so one retry is not enough.
     let mut refused = Vec::new();
     while refused.len() < 4 && touches_line(region.range()) && bytes < 1 << 30 {
         let Ok(other) = reserve() else { break };

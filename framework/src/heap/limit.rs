@@ -9,7 +9,7 @@ use super::chunks::CHUNK_BYTES;
 use super::{HeapState, OutOfMemory};
 use std::cell::Cell;
 
-/// Anything smaller may go past the heap limit, until the next collection.
+/// Requests below this size are not checked against the heap limit. The next collection does that.
 const LARGE_BYTES: usize = 256 * 1024;
 
 /// After an error, live data may grow by this much before the next, so that a handler can run. It
@@ -28,7 +28,8 @@ const MOST_ERRORS: u32 = 16;
 pub(crate) enum Shortage {
     /// The language's error is due.
     Catchable,
-    /// The program keeps catching that error, and growing. Soon an allocation would fail that must not.
+    /// The program keeps catching that error and growing, so it is terminated before an allocation
+    /// fails that has no way to report it.
     Fatal,
 }
 
@@ -55,8 +56,9 @@ pub(super) struct Limit {
 }
 
 impl Limit {
-    /// The default leaves the heap three quarters as much again. An array that doubles without a
-    /// collection first is then refused only if it would pass the limit anyway.
+    /// The default limit is four sevenths of what the process can give. The rest is room for garbage,
+    /// so an array that doubles without a collection first is refused only if it would pass the limit
+    /// anyway.
     pub fn new(wanted: Option<usize>) -> Limit {
         let capacity = capacity();
         let bytes = wanted.map_or(capacity / 7 * 4, |bytes| bytes.min(capacity / 7 * 6));
@@ -74,7 +76,7 @@ impl Limit {
         }
     }
 
-    /// Has the system asked afresh, since the process may have mapped more.
+    /// Forgets how much the system was willing to map, since the process may have mapped more by now.
     pub fn forget_mappable(&self) {
         self.mappable.set(0);
     }
@@ -135,7 +137,8 @@ impl HeapState {
                 return true;
             }
         }
-        // The caller's error stands for the one that the collection may have made due.
+        // The collection may have scheduled an out-of-memory error. The caller is about to throw its
+        // own, so drop that one unless it is fatal.
         (self.limit.shortage).update(|due| due.filter(|due| *due == Shortage::Fatal));
         false
     }
@@ -208,7 +211,7 @@ impl HeapState {
         self.used_bytes() > self.limit.tolerated.get() && self.is_full()
     }
 
-    /// Follows each new mapping. If address space is short, the next poll collects.
+    /// Call this after each new mapping. If address space is short, the next poll collects.
     pub(super) fn watch_address_space(&self) {
         self.limit.forget_mappable();
         if !self.can_map(self.side_table_bytes()) {

@@ -5,6 +5,7 @@
 //! [`RootedMap`]. The heap is collected only at polls: at the entry to a guest function, at a loop's
 //! back edge, and in [`Heap::collect`].
 
+pub(crate) mod alarm;
 mod allocate;
 mod barrier;
 mod bitmap;

@@ -30,7 +30,8 @@ const POPULATED_BLOCKS: usize = 16;
 const FIRST_POPULATED_BLOCK: usize =
     (BITMAP_BLOCKS + CLASS_COUNT).next_multiple_of(POPULATED_BLOCKS);
 
-/// A cell that takes this many blocks from the system gives as many idle ones back.
+/// When one cell takes at least this many fresh blocks from the system, the heap returns as many idle
+/// blocks, so that its memory does not grow.
 const EXCHANGED_BLOCKS: usize = 64;
 
 /// A cell of more blocks than this has a mapping of its own.
@@ -229,7 +230,8 @@ impl Space {
             self.large_bytes += cell_bytes;
         }
         if fresh >= EXCHANGED_BLOCKS && self.quarantine.is_none() {
-            // They lie in runs that are too short, as the earlier copies of a growing array do.
+            // The idle blocks lie in runs too short for this cell, as the earlier copies of a growing
+            // array do. Give as many back to the system as the cell has just taken.
             let idle = self.blocks.iter().filter(|block| block.is_idle()).count();
             let kept = idle.saturating_sub(fresh).max(EXCHANGED_BLOCKS);
             self.release_free_blocks(kept * BLOCK_BYTES);

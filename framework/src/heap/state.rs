@@ -4,6 +4,7 @@
 //! current, and that scope restores the previous one on every way out.
 #![allow(unsafe_code)]
 
+use super::alarm::Alarms;
 use super::allocate::Cursor;
 use super::class::CLASS_COUNT;
 use super::finalize::{Destructors, Finalizers};
@@ -15,7 +16,6 @@ use super::space::Space;
 use super::tracer::Worklists;
 use crate::compilation::hook::Machine;
 use crate::stack::{DEFAULT_STACK_BYTES, Stacks};
-use crate::system::alarm::Alarms;
 use std::cell::{Cell, RefCell};
 use std::io;
 use std::marker::PhantomPinned;

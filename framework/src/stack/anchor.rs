@@ -50,13 +50,13 @@ enum Role {
 impl Anchors {
     pub const NONE: Anchors = Anchors(0);
 
-    /// Those of the running stack.
+    /// The anchors of the running stack.
     #[inline(always)]
     pub fn current() -> Anchors {
         NEWEST.get()
     }
 
-    /// Makes these the running stack's.
+    /// Makes these the anchors of the running stack.
     #[inline(always)]
     pub fn install(self) {
         // `LocalKey::set` goes through a function that is not always inlined.
@@ -78,7 +78,7 @@ impl Anchors {
         let mut region_end = 0;
         // SAFETY: the caller's promise. Each anchor lies in the frame of a function that waits.
         unsafe {
-            while let Some(anchor) = tracer.view().place(self.newest()).as_ref() {
+            while let Some(anchor) = tracer.view().translate(self.newest()).as_ref() {
                 anchor.held.trace(tracer);
                 match &anchor.role {
                     Role::Closes(line) => region_end = line.get(),

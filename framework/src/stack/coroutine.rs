@@ -151,7 +151,7 @@ impl Coroutine {
             CoroutineStatus::Fresh => self.start(heap)?,
             CoroutineStatus::Suspended => {}
         }
-        // After a switch the processor mispredicts each return, so it gets no frame of its own.
+        // It is inlined, because the processor mispredicts each return that follows a switch.
         outside_regions(
             #[inline(always)]
             || self.switch_into(heap),
@@ -293,8 +293,8 @@ impl Coroutine {
         self.remember();
     }
 
-    /// Has its frames count towards the heap. While they are in place and shallow, the home that
-    /// holds them would be there in any case.
+    /// Counts the memory of its frames towards the heap. Callers skip this for shallow frames that
+    /// are in place, because the home that holds them takes that memory in any case.
     #[inline]
     pub(super) fn count_frames(&self) {
         let in_place = usize::from(self.fiber.is_in_place()) * self.fiber.used_bytes();

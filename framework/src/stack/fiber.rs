@@ -48,7 +48,7 @@ pub struct View {
 }
 
 impl View {
-    /// That of a stack without frames.
+    /// The view of a stack without frames.
     pub const EMPTY: View = View {
         start: 0,
         bytes: 0,
@@ -58,7 +58,7 @@ impl View {
 
     /// Where the memory at `pointer` is now. Memory that is not on this stack has not moved.
     #[inline]
-    pub fn place<T>(self, pointer: *const T) -> *const T {
+    pub fn translate<T>(self, pointer: *const T) -> *const T {
         match (pointer as usize).wrapping_sub(self.start) < self.bytes {
             true => (pointer as usize).wrapping_add(self.shift) as *const T,
             false => pointer,
@@ -120,7 +120,7 @@ pub(super) struct Fiber {
     pub stack_pointer: Cell<usize>,
     /// Its frames while it is evicted, and else as they last were.
     evicted: RefCell<Image>,
-    /// While it waits.
+    /// Where its newest frame and anchor are. Valid only while it waits.
     pub position: Cell<Position>,
     /// A poll takes its slow path when the stack pointer is below this. It starts near the base and
     /// moves as polls come to it, which tells how much of the home is in use.
@@ -212,7 +212,8 @@ impl Fiber {
         self.home().base - self.stack_pointer.get()
     }
 
-    /// One that is running or waits for another would have to come back soon, and so costs most.
+    /// How many pages evicting it would copy. A fiber that is running or waits for another gets the
+    /// highest cost, because it would have to be copied back soon.
     pub fn cost_of_eviction(&self) -> usize {
         match self.caller.get().is_null() {
             true => self.used_bytes() / 4096,

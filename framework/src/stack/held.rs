@@ -82,7 +82,7 @@ impl Held {
     /// The list lies on the tracer's stack.
     pub(super) unsafe fn trace(mut self, tracer: &mut StackTracer) {
         while !self.0.is_null() {
-            let header = tracer.view().place(self.0);
+            let header = tracer.view().translate(self.0);
             // SAFETY: the caller's promise.
             unsafe {
                 ((*header).trace)(header, tracer);
@@ -150,7 +150,7 @@ impl<T: Lift, const PARTS: u8> Keep for Kept<T, PARTS> {
         unsafe {
             let kept = self.0.assume_init_ref();
             let value = match Self::IS_IN_PLACE {
-                true => tracer.view().place(kept.place).read(),
+                true => tracer.view().translate(kept.place).read(),
                 false => std::ptr::read(&*kept.copy),
             };
             tracer.trace_lifted(T::TYPE, PARTS, &mut |words| {
@@ -187,7 +187,7 @@ impl Keep for Lent {
     const IS_NEEDED: bool = true;
 
     unsafe fn trace(&self, tracer: &mut StackTracer) {
-        let mut next = tracer.view().place(self.words);
+        let mut next = tracer.view().translate(self.words);
         for of in self.types {
             // SAFETY: the words are those of live values of these types.
             unsafe {

@@ -29,7 +29,7 @@ pub const HEADROOM_BYTES: usize = 16 << 20;
 /// copied; each costs two mappings and a few pages.
 const SHARED_HOMES: usize = 64;
 
-/// The same if address space is limited.
+/// How many homes they share if the system limits address space.
 const RATIONED_SHARED_HOMES: usize = 2;
 
 /// How many homes are compared when all are in use.

@@ -10,7 +10,8 @@ use std::rc::Rc;
 /// How many images of a home later ones are compared with.
 const MODELS: usize = 4;
 
-/// Deeper stacks are seldom alike, and a model outlives its own stack.
+/// The most words in a model: an image that others are stored as changes to. Deeper stacks are seldom
+/// alike, and a model keeps its memory after its own stack has gone.
 const LONGEST_MODEL: usize = 4096;
 
 /// Words are compared this many at a time.
@@ -70,7 +71,7 @@ impl Image {
             .as_ref()
             .is_some_and(|own| find_changes(own, words, changes))
         {
-            // It goes on with the model that it has.
+            // Its present model still fits.
         } else if let Some(model) = images
             .iter()
             .flatten()

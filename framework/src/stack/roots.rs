@@ -84,11 +84,11 @@ pub(super) unsafe fn trace_stack(
     let (mut link, mut exit_sp) = (position.top, position.exit_sp);
     // SAFETY: the caller's promise. A link without a unit starts a segment, and any other a frame.
     unsafe {
-        while let Some(entry) = view.place(link).as_ref() {
+        while let Some(entry) = view.translate(link).as_ref() {
             if entry.unit.is_null() {
                 let compiler = compiler().expect("only a compiler links segments");
                 compiler.trace_segment(exit_sp, &mut stack);
-                exit_sp = (*view.place(link.cast::<Segment>())).older_exit_sp;
+                exit_sp = (*view.translate(link.cast::<Segment>())).older_exit_sp;
             } else if stack.claim_frame(link as usize) {
                 stack.trace_frame(link.cast());
             }
@@ -222,13 +222,13 @@ impl StackTracer<'_> {
 
     unsafe fn read<T>(&self, address: usize) -> T {
         // SAFETY: the caller knows that a `T` lies there.
-        unsafe { self.view.place(address as *const T).read_volatile() }
+        unsafe { self.view.translate(address as *const T).read_volatile() }
     }
 
     unsafe fn trace_frame(&mut self, frame: *const FrameHeader) {
         // SAFETY: the caller passes a live frame, whose slots follow its header.
         unsafe {
-            let header = self.view.place(frame);
+            let header = self.view.translate(frame);
             let (unit, slots) = ((*header).link.unit, frame.wrapping_add(1) as usize);
             let reference_tags = (*unit).class.reference_tags;
             self.tracer.visit_value_at(unit as usize);

@@ -22,11 +22,12 @@ use std::sync::atomic::Ordering;
 /// How much of an engine's own stack may be used before a poll takes notice.
 const FIRST_ENGINE_REACH: usize = 1 << 20;
 
-/// A poll that finds less than this before the end of the stack's reach doubles that.
+/// A stack's *reach* is how much of it may be used before a poll takes notice. A poll that finds less
+/// than this margin left doubles the reach.
 const REACH_MARGIN: usize = 8 * 1024;
 
-/// A stack holds no more calls than if each took this much. Compiled ones can be so small that
-/// unwinding a stack full of them would take many seconds.
+/// The number of calls on a stack is limited to its size divided by this. Compiled frames can be so
+/// small that unwinding a stack full of them would take many seconds.
 const BYTES_PER_CALL: usize = 512;
 
 /// Calls are counted only in a stack that has reached this far.

@@ -9,7 +9,7 @@ use super::standard_output;
 use crate::engine::{Context, context, terminate};
 use crate::guest::error::Termination;
 use crate::guest::value::Unwind;
-use crate::system::alarm::Alarm;
+use crate::heap::alarm::Alarm;
 use std::cell::{Cell, RefCell};
 use std::io::Write;
 

@@ -1,6 +1,5 @@
-//! What the framework needs of the operating system: memory, the standard files, helper threads
-//! and timers.
+//! What the framework needs of the operating system: memory, the standard files and helper
+//! threads.
 
-pub(crate) mod alarm;
 pub(crate) mod os;
 pub(crate) mod process;

@@ -19,13 +19,13 @@ impl InMemory<'_> {
     fn header(&self) -> &FrameHeader {
         // SAFETY: the code has filled the header before it could stop, but for its link to an older
         // frame, which is a raw pointer that nothing here reads.
-        unsafe { &*self.view.place(self.header) }
+        unsafe { &*self.view.translate(self.header) }
     }
 
     fn slot_address(&self, index: usize) -> *mut Words {
         assert!(index < self.header().slot_count, "no slot {index}");
         let first = self.header.wrapping_add(1).cast::<Words>();
-        self.view.place(first.wrapping_add(index)).cast_mut()
+        self.view.translate(first.wrapping_add(index)).cast_mut()
     }
 }
 
@@ -53,7 +53,11 @@ impl CompiledActivation for InMemory<'_> {
             return [0, 0];
         }
         // SAFETY: the arguments outlast the call, and this one is among them.
-        unsafe { self.view.place(header.arguments.wrapping_add(index)).read() }
+        unsafe {
+            self.view
+                .translate(header.arguments.wrapping_add(index))
+                .read()
+        }
     }
 
     fn slot(&self, index: usize) -> Words {

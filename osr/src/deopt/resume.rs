@@ -53,7 +53,7 @@ impl Keep for Unfinished {
                 let end = object + 8 * stack_words(data.storage);
                 stack.add_area(std::mem::replace(&mut object, end)..end);
             }
-            let mut words = stack.view().place(self.registers);
+            let mut words = stack.view().translate(self.registers);
             for state in stop.methods().skip(self.started) {
                 let index = |wanted| state.registers.iter().position(|it| it.0 == wanted);
                 let read = |register| Some(words.add(index(register)?).read());

@@ -155,7 +155,7 @@ impl<'a> Stopped<'a> {
             return self.datum(value);
         }
         // SAFETY: a running activation's frame and arguments are readable.
-        let read = |memory| unsafe { self.view.place(memory as *const u64).read() };
+        let read = |memory| unsafe { self.view.translate(memory as *const u64).read() };
         Datum::Word(self.address_of(address).map_or(0, read))
     }
 

@@ -214,7 +214,7 @@ impl CompiledActivation for Activation<'_> {
             (Some(memory), Some(_)) => unsafe {
                 stopped
                     .view
-                    .place(memory as *const Words)
+                    .translate(memory as *const Words)
                     .cast_mut()
                     .write(value)
             },

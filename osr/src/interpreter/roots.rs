@@ -47,11 +47,11 @@ impl Keep for Waiting {
         // are live hold values of their types.
         unsafe {
             let mut areas = self.areas;
-            while let Some(area) = view.place(areas).as_ref() {
+            while let Some(area) = view.translate(areas).as_ref() {
                 stack.add_area(area.addresses());
                 areas = area.older;
             }
-            let registers = view.place(self.registers);
+            let registers = view.translate(self.registers);
             let read = |it: Reg| is_live(&it).then(|| registers.add(it as usize).read());
             for &register in live {
                 if let Some(found) = live_in(self.method, register, read, stack) {

@@ -3,9 +3,9 @@
 //! A program may spin until a weak reference is cleared or a finaliser runs, in compiled code that
 //! allocates nothing. So while the heap holds either, an alarm starts a major collection now and then.
 
+use crate::heap::alarm::Alarm;
 use crate::heap::collect::Findings;
 use crate::heap::state::HeapState;
-use crate::system::alarm::Alarm;
 use std::cell::Cell;
 use std::time::Duration;
 

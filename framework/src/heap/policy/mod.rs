@@ -12,7 +12,7 @@ pub use statistics::HeapStatistics;
 
 use super::limit::Limit;
 use super::state::{HeapOptions, HeapState};
-use crate::system::alarm::Alarm;
+use crate::heap::alarm::Alarm;
 use forced::ForcedCollections;
 use sizing::{SMALLEST_GROWTH, SMALLEST_NURSERY};
 use std::cell::Cell;

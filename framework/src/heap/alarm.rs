@@ -8,8 +8,8 @@
 //! alarms, under the clock's lock, when it is dropped.
 #![allow(unsafe_code)]
 
-use super::process::{PerProcess, Process, start_helper};
-use crate::heap::HeapState;
+use super::state::HeapState;
+use crate::system::process::{PerProcess, Process, start_helper};
 use std::cell::Cell;
 use std::collections::BTreeMap;
 use std::sync::atomic::Ordering::SeqCst;
