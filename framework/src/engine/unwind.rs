@@ -33,7 +33,7 @@ pub fn throw<L: Language>(error: L::Error) -> Unwind {
 /// then an `Err`, to be passed on.
 ///
 /// Lifted code may call this if the error derives `Lift`, or if it is dropped on the spot: by
-/// `catch::<L>()?;`, `is_ok` or `is_err`.
+/// `catch::<L>()?;`, `is_ok`, `is_err` or the pattern `Ok(_)`.
 pub fn catch<L: Language>() -> Result<L::Error, Unwind> {
     HeapState::open();
     let pending = context().instance().error.get().take();

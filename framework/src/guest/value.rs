@@ -17,8 +17,6 @@ pub struct Float(u64);
 
 #[lift]
 impl Float {
-    pub(crate) const ZERO: Float = Float(0);
-
     /// Wraps a number.
     #[inline(always)]
     pub fn new(number: f64) -> Float {

@@ -6,7 +6,7 @@
 
 use super::route::{Dereference, EndsAt, Exactly, Reaches, Route, Step};
 use super::target::conjure;
-use super::{EnumLayout, Lift, Shape, Target, Type};
+use super::{EnumLayout, Lift, Never, Shape, Target, Type};
 use crate::boundary;
 use std::marker::PhantomData;
 use std::mem::MaybeUninit;
@@ -126,6 +126,12 @@ impl<'a, T> View for &'a [T] {
 impl<T> View for (&[T],) {
     type Element = T;
     type Item = T;
+}
+
+/// Whether a pattern calls a type by its own name, as it does a struct and not a variant.
+fn is_named(type_name: &str, written: &str) -> bool {
+    let path = type_name.split('<').next().unwrap_or(type_name);
+    written == "Self" || path.rsplit("::").next() == Some(written)
 }
 
 impl Facts {
@@ -271,6 +277,39 @@ impl Facts {
         self.push_variant(T::TYPE, room.as_mut_ptr().cast(), &|value| {
             conjure::<P>()(value.cast())
         });
+    }
+
+    /// For a pattern with this `name`: adds the route to what it matches, the type of that or else
+    /// [`Never`], the name of the variant, and an offset for each field.
+    ///
+    /// The offsets are for a struct without a description. Its variant is `_`, or empty if the names
+    /// do not show it to be a struct: the pattern of an enum would read a tag that is not there.
+    pub fn record<F, T, D, Described: Lift, P, const N: usize>(
+        &mut self,
+        _: Slot<(Path<F, Exactly<T>, D>, Described, P)>,
+        name: &str,
+    ) where
+        F: ?Sized + Reaches<Exactly<T>, D>,
+        P: Copy + Fn(*const T) -> Option<[usize; N]>,
+    {
+        let mut room = MaybeUninit::<T>::zeroed();
+        let (room, fields) = (room.as_mut_ptr().cast::<u8>(), |at: *const u8| {
+            conjure::<P>()(at.cast())
+        });
+        self.push_route(F::ROUTE);
+        self.push_type(Described::TYPE);
+        let mut addresses = None;
+        if Described::TYPE.identity != Never::TYPE.identity {
+            self.push_variant(Described::TYPE, room, &|at| fields(at).is_some());
+        } else {
+            addresses = is_named(std::any::type_name::<T>(), name)
+                .then(|| fields(room))
+                .flatten();
+            self.text(if addresses.is_some() { "_" } else { "" });
+        }
+        for address in addresses.unwrap_or([room.addr(); N]) {
+            self.size(address - room.addr());
+        }
     }
 
     /// Writes each tag to `room`, which suits the type, until the test holds. That reads only the tag.

@@ -26,6 +26,7 @@ pub use builder::{build, refusals};
 pub use flatten::{put, take, take_passed};
 pub use function::*;
 pub use library::pointers::Pointers;
+pub use library::values::default;
 pub use listing::Listing;
 pub use method::*;
 pub use operation::*;

@@ -12,7 +12,7 @@ use super::facts::{Dynamically, Path, Statically, Unaligned, View};
 use super::iteration::Iterable;
 use super::operators::{Operand, Operands};
 use super::route::{Dereference, Exactly, Pointer, Reaches, Transparent};
-use super::{Lift, Target};
+use super::{Lift, Never, Target};
 use std::marker::PhantomData;
 
 /// The last argument of every call.
@@ -200,6 +200,30 @@ pub trait Undescribed<F: ?Sized, T>: Sized {
 }
 
 impl<F: ?Sized, T> Undescribed<F, T> for Walk<F, Option<T>> {}
+
+/// The slot of a pattern with a name, whose closure `P` gives the addresses of its fields.
+type Record<F, T, D, Described, P> = Slot<(Path<F, Exactly<T>, D>, Described, P)>;
+
+impl<F: ?Sized, T: Lift> Walk<F, T> {
+    pub fn record<'a, D, P, const N: usize>(self, _: Record<F, T, D, T, P>, _: P) -> &'a T
+    where
+        P: Fn(*const T) -> Option<[usize; N]>,
+    {
+        never()
+    }
+}
+
+/// What [`Walk::record`] falls back on, for a struct that cannot be held by value.
+pub trait Unlifted<F: ?Sized, T>: Sized {
+    fn record<'a, D, P, const N: usize>(self, _: Record<F, T, D, Never, P>, _: P) -> &'a T
+    where
+        P: Fn(*const T) -> Option<[usize; N]>,
+    {
+        never()
+    }
+}
+
+impl<F: ?Sized, T> Unlifted<F, T> for Walk<F, T> {}
 
 pub struct TooManyPointers;
 

@@ -84,8 +84,8 @@ fn method_of_a_collection(holder: &Holder) -> bool {
 }
 
 #[lift]
-fn method_of_a_number(number: i64) -> u32 {
-    number.ilog(3)
+fn method_of_a_number(number: i64) -> i64 {
+    number.strict_neg()
 }
 
 #[lift]

@@ -223,8 +223,15 @@ mod desugaring {
     }
 
     #[lift]
-    fn moving_closure(a: i64) -> Option<i64> {
-        Some(1).map(move |b| a + b)
+    fn moving_closure(mut a: i64) -> Option<()> {
+        Some(1).map(move |b: i64| a += b)
+    }
+
+    #[lift]
+    fn moving_adaptor(mut limit: i64) {
+        for _ in (0..9).filter(move |it| *it < limit) {
+            limit -= 1;
+        }
     }
 
     #[lift]

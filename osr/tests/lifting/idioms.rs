@@ -70,6 +70,33 @@ rust_case!(clones, {
     ));
 });
 
+#[derive(Clone, Copy, Debug, Lift)]
+struct Start(i64);
+
+impl Default for Start {
+    fn default() -> Start {
+        Start(step(7))
+    }
+}
+
+rust_case!(defaults_and_calls_through_traits, {
+    let (mut number, start) = (input::<i64>(), input::<bool>().then_some(Start(1)));
+    see((
+        start.unwrap_or_default(),
+        Start::default(),
+        <Option<u8> as Default>::default(),
+    ));
+    let pair: (f64, Start) = (Default::default(), Clone::clone(&Start(number)));
+    see((
+        pair,
+        <i64 as From<u8>>::from(input()),
+        number.eq(&3),
+        Some(number).ne(&None),
+    ));
+    see(start.map(move |Start(first)| first ^ number));
+    see((mem::take(&mut number), number));
+});
+
 rust_case!(several_assignments_at_once, {
     let (mut a, mut b, mut point) = (input::<i64>(), input::<i64>(), Point { x: 0, y: 0 });
     (a, b) = (b, a);
@@ -157,6 +184,11 @@ rust_case!(vectors_and_strings_in_fields, {
         ref rows,
         ..
     } = table;
+    see(match (&table.limit, input::<bool>()) {
+        (Limit(9, tags), true) if let [tag] = &tags[..] => *tag,
+        (Limit(0..9, _), _) => 0,
+        (Limit(limit, _), _) => *limit,
+    });
     see((limit, rows[below(4)]));
 });
 
@@ -211,7 +243,10 @@ fn fail(value: Value) -> Result<i64, Unwind> {
 /// `L::Error` may be any type, because the error is not looked at.
 #[lift]
 fn recovers<L: perigord::Language>() -> bool {
-    catch::<L>().is_ok()
+    match catch::<L>() {
+        Ok(_) => catch::<L>().is_err(),
+        Err(_) => false,
+    }
 }
 
 rust_case!(errors_are_thrown_and_caught, {

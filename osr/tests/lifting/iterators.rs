@@ -62,6 +62,12 @@ rust_case!(totals, {
         slice.iter().last(),
         slice.iter().nth(2),
     ]);
+    see((
+        slice.iter().step_by(2).len(),
+        (sum..3).count(),
+        (sum..3).is_empty(),
+    ));
+    see(slice.iter().map(move |x| step(x + sum)).count());
     let mut seen = 0;
     slice.iter().for_each(|x| seen = seen * 2 + x);
     see(seen);

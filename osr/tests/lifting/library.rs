@@ -131,7 +131,11 @@ rust_case!(more_of_options, {
         x.map(|a| y.ok_or(a)).transpose(),
         y.ok_or(1.5).map(|_| x).transpose(),
     ));
-    see(Some(x).unwrap_or_default());
+    see((
+        Some(x).unwrap_or_default(),
+        x.zip(y).unzip(),
+        x.ok_or(1).map(|_| y.ok_or(2)).flatten(),
+    ));
 });
 
 rust_case!(more_of_results, {

@@ -15,6 +15,7 @@ macro_rules! integers {
             case!(with_a_sign, {
                 let (a, b) = (input::<$signed>(), input::<$unsigned>());
                 see((a.checked_abs(), a.saturating_abs(), a.saturating_neg(), a.cast_unsigned()));
+                see((a.overflowing_abs(), b.checked_next_multiple_of(a as $unsigned), a.checked_ilog(b as $signed)));
                 see((a.is_positive(), a.is_negative(), a.wrapping_add_unsigned(b), a.checked_add_unsigned(b)));
                 see((b.wrapping_add_signed(a), b.checked_add_signed(a), b.saturating_add_signed(a)));
                 see((b.cast_signed(), b.is_power_of_two(), b.checked_next_power_of_two()));
@@ -39,7 +40,7 @@ macro_rules! integers {
                 0 => see((a.overflowing_div(b), a.overflowing_rem(b), a.saturating_div(b))),
                 1 => see((a.wrapping_div_euclid(b), a.wrapping_rem_euclid(b))),
                 2 => see(a.isqrt()),
-                _ => see((a.ilog2(), a.ilog10())),
+                _ => see((a.ilog2(), a.ilog10(), a.ilog(b))),
             }
         });
     };
@@ -101,6 +102,11 @@ case!(floats, {
         a.round_ties_even(),
     ]);
     see((a.sin_cos(), a.next_up(), a.next_down()));
+    see((
+        a.is_subnormal(),
+        f64::from_le_bytes(a.to_be_bytes()),
+        f64::from_be_bytes(b.to_le_bytes()),
+    ));
     see(a.clamp(b, 10.0));
 });
 
@@ -152,6 +158,10 @@ case!(characters, {
         byte.to_ascii_lowercase(),
     ));
     see(byte.eq_ignore_ascii_case(&(byte ^ 0x20)));
+    see((
+        [byte, 1].is_ascii(),
+        [byte, b'a'].eq_ignore_ascii_case(&[byte ^ 0x20, b'A']),
+    ));
     let letter = char::from_u32((byte as u32) << below(14)).unwrap_or('x');
     see((
         letter.is_ascii_alphabetic(),

@@ -94,7 +94,10 @@ struct Trait {
 
 pub fn definition(mode: &Mode, mut item: ItemTrait) -> Result<TokenStream> {
     let (name, arguments) = (item.ident.clone(), item.generics.split_for_impl().1);
-    let (path, marker) = (quote!(#name #arguments), format_ident!("{name}__method"));
+    let (path, marker) = (
+        quote!(#name #arguments),
+        format_ident!("{name}MethodInLiftedCode"),
+    );
     let about = Trait {
         name,
         path,

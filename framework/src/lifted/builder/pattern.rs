@@ -5,13 +5,14 @@
 
 use super::emitter::{BOOLEAN, LENGTH, Label};
 use super::layout::{member_offsets, option_layout};
+use super::memory::Address;
 use super::place::{Place, pointee};
 use super::script::ABSENT;
 use super::script::Node::{self, List, Number, Word};
 use super::value::{member_index, positions, variant_tagged};
 use super::{Builder, Flow, refuse};
 use crate::lifted::route::Step;
-use crate::lifted::{Binary, Member, Reg, Shape, Type, Variant};
+use crate::lifted::{Binary, Identity, Member, Never, Reg, Shape, Type, Variant};
 
 /// How a pattern is being matched.
 #[derive(Clone, Copy)]
@@ -120,23 +121,6 @@ impl Builder {
             [Word("slice"), Number(fact), List(before), rest, List(after)] => {
                 self.slice_pattern(fact, place, [before, after], rest, matching)
             }
-            [Word("members"), ref members @ ..] => members.iter().try_for_each(|member| {
-                let [Word("member"), Number(fact), name, inner] = *member.list() else {
-                    unreachable!("malformed member {member:?}")
-                };
-                let route = self.route(fact);
-                let by_reference = matching.by_reference || route.next.is_some();
-                let owner = self.follow(place, route, None)?;
-                let field = self.field(owner, name, Number(fact + 1))?;
-                self.pattern(
-                    inner,
-                    field,
-                    Matching {
-                        by_reference,
-                        ..matching
-                    },
-                )
-            }),
             [Word("option"), Number(fact), ref details @ ..] => {
                 self.option_pattern(fact, details, place, matching)
             }
@@ -144,6 +128,15 @@ impl Builder {
                 let route = self.route(fact);
                 let by_reference = matching.by_reference || route.next.is_some();
                 let (place, of) = (self.follow(place, route, None)?, self.type_fact(fact + 1));
+                if let (Place::Memory(address, _), [_, fields @ ..]) = (place, details)
+                    && of.identity == Identity::of::<Never>()
+                {
+                    let matching = Matching {
+                        by_reference,
+                        ..matching
+                    };
+                    return self.undescribed_pattern(fact, address, fields, matching);
+                }
                 self.value_pattern(
                     form,
                     details,
@@ -186,7 +179,7 @@ impl Builder {
                 }
                 Ok(())
             }
-            ("fields", &[variant, ref fields @ ..]) => {
+            ("fields" | "record", &[variant, ref fields @ ..]) => {
                 let (members, places) = match of.shape {
                     Shape::Record(members) => (members, record_places(place, members)),
                     _ => {
@@ -206,6 +199,27 @@ impl Builder {
             }
             _ => unreachable!("malformed pattern {form}"),
         }
+    }
+
+    /// A struct that lifted code cannot hold. The offsets of its fields are the facts from the fourth.
+    fn undescribed_pattern(
+        &mut self,
+        fact: usize,
+        at: Address,
+        fields: &[Node],
+        matching: Matching,
+    ) -> Flow<()> {
+        if self.text(fact + 2).is_empty() {
+            let of = self.route(fact).end().name();
+            return refuse(format!(
+                "a pattern takes apart a `{of}`: derive `Lift` for that, or use its own name"
+            ));
+        }
+        for (index, field) in fields.iter().enumerate() {
+            let place = Place::Memory(at.plus(self.size(fact + 3 + index)), None);
+            self.pattern(field.list()[2], place, matching)?;
+        }
+        Ok(())
     }
 
     fn option_pattern(

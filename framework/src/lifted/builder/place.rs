@@ -107,7 +107,7 @@ impl Builder {
         }
     }
 
-    pub(super) fn field(&mut self, owner: Place, name: Node, offset: Node) -> Flow<Place> {
+    fn field(&mut self, owner: Place, name: Node, offset: Node) -> Flow<Place> {
         match (owner, offset) {
             (Place::Memory(address, _), Number(fact)) => {
                 Ok(Place::Memory(address.plus(self.size(fact)), None))

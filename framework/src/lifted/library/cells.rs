@@ -4,7 +4,6 @@
 //! gives each word its access.
 
 use super::instructions::{reinterpret, select, store};
-use super::values::KnownDefault;
 use crate::cell::invalidate;
 use crate::lifted::Stability;
 use crate::{GuestValue, Lift, Stable, State, Stored, Var, boundary, deoptimize, lift};
@@ -30,12 +29,11 @@ impl<T: Stored> Cell<T> {
         old
     }
 
-    #[demands(T: KnownDefault)]
     fn take(&self) -> T
     where
         T: Default,
     {
-        self.replace(T::DEFAULT)
+        self.replace(T::default())
     }
 
     fn update(&self, change: impl FnOnce(T) -> T) {

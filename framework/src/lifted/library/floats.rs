@@ -66,6 +66,26 @@ impl f64 {
         (absolute(self) >= f64::MIN_POSITIVE) & self.is_finite()
     }
 
+    fn is_subnormal(self) -> bool {
+        (absolute(self) < f64::MIN_POSITIVE) & (self != 0.0)
+    }
+
+    fn to_le_bytes(self) -> [u8; 8] {
+        self.to_bits().to_le_bytes()
+    }
+
+    fn to_be_bytes(self) -> [u8; 8] {
+        self.to_bits().to_be_bytes()
+    }
+
+    fn from_le_bytes(bytes: [u8; 8]) -> f64 {
+        f64::from_bits(u64::from_le_bytes(bytes))
+    }
+
+    fn from_be_bytes(bytes: [u8; 8]) -> f64 {
+        f64::from_bits(u64::from_be_bytes(bytes))
+    }
+
     fn signum(self) -> f64 {
         if self.is_nan() {
             f64::NAN

@@ -75,6 +75,8 @@ macro_rules! integer_methods {
             fn abs_diff(other: Self) -> Self::Unsigned;
             fn midpoint(other: Self) -> Self;
             fn isqrt() -> Self;
+            fn ilog(base: Self) -> u32;
+            fn checked_ilog(base: Self) -> Option<u32>;
             fn ilog2() -> u32;
             fn ilog10() -> u32;
             fn checked_ilog2() -> Option<u32>;
@@ -110,6 +112,7 @@ macro_rules! signed_methods {
         inherent! {
             @$form
             fn wrapping_abs() -> Self;
+            fn overflowing_abs() -> (Self, bool);
             fn checked_abs() -> Option<Self>;
             fn saturating_abs() -> Self;
             fn saturating_neg() -> Self;
@@ -131,6 +134,7 @@ macro_rules! unsigned_methods {
             fn is_power_of_two() -> bool;
             fn checked_next_power_of_two() -> Option<Self>;
             fn div_ceil(other: Self) -> Self;
+            fn checked_next_multiple_of(other: Self) -> Option<Self>;
             fn is_multiple_of(other: Self) -> bool;
             fn cast_signed() -> Self::Signed;
             fn wrapping_add_signed(other: Self::Signed) -> Self;

@@ -363,6 +363,13 @@ impl<T: Integer> T {
     #[boundary(pure)]
     fn checked_ilog10(self) -> Option<u32>;
 
+    #[boundary(pure)]
+    fn checked_ilog(self, base: T) -> Option<u32>;
+
+    fn ilog(self, base: T) -> u32 {
+        self.checked_ilog(base).unwrap()
+    }
+
     fn ilog2(self) -> u32 {
         self.checked_ilog2().unwrap()
     }
@@ -387,6 +394,10 @@ impl<T: Signed> T {
 
     fn wrapping_abs(self) -> T {
         select(self < T::ZERO, -self, self)
+    }
+
+    fn overflowing_abs(self) -> (T, bool) {
+        (self.wrapping_abs(), self == T::LEAST)
     }
 
     fn checked_abs(self) -> Option<T> {
@@ -461,6 +472,11 @@ impl<T: Unsigned> T {
     #[native]
     fn next_multiple_of(self, other: T) -> T {
         self.div_ceil(other) * other
+    }
+
+    fn checked_next_multiple_of(self, other: T) -> Option<T> {
+        self.checked_rem(other)?;
+        self.div_ceil(other).checked_mul(other)
     }
 
     fn is_multiple_of(self, other: T) -> bool {

@@ -13,7 +13,7 @@ mod options;
 pub(super) mod pointers;
 mod slices;
 mod text;
-mod values;
+pub(super) mod values;
 
 pub use super::iteration::{Iterate as _, StepTwins as _};
 pub use cells::{
@@ -26,14 +26,16 @@ pub use heap::{
 pub use integers::{IntegerTwins as _, SignedTwins as _, UnsignedTwins as _};
 pub use options::{
     AnyOptionTwins as _, BoolTwins as _, BorrowedOptionTwins as _, NestedOptionTwins as _,
-    OptionOfResultTwins as _, OptionTwins as _, ResultOfOptionTwins as _, ResultTwins as _,
+    NestedResultTwins as _, OptionOfPairTwins as _, OptionOfResultTwins as _, OptionTwins as _,
+    ResultOfOptionTwins as _, ResultTwins as _,
 };
 pub use pointers::{ConstPointerTwins as _, MutPointerTwins as _, PointerTwins as _};
 pub use slices::{
-    ComparedSliceTwins as _, SliceTwins as _, StrTwins as _, StringTwins as _, VecTwins as _,
+    ByteSliceTwins as _, ComparedSliceTwins as _, SliceTwins as _, StrTwins as _, StringTwins as _,
+    VecTwins as _,
 };
 pub use text::{AsciiTwins as _, CharTwins as _};
 pub use values::{
     CheckedConversionTwins as _, CloneTwins as _, ConversionTwins as _, DefaultTwins as _,
-    OrderedTwins as _, OrderingTwins as _, PartlyOrderedTwins as _,
+    EqualityTwins as _, OrderedTwins as _, OrderingTwins as _, PartlyOrderedTwins as _,
 };

@@ -1,6 +1,5 @@
 //! `Option`, `Result`, and the methods of `bool` that make an option.
 
-use super::values::KnownDefault;
 use crate::lifted::Lift;
 use perigord_macros::lift;
 use std::fmt::Debug;
@@ -118,12 +117,11 @@ impl<T: Lift> Option<T> {
         if let Some(_) = self { self } else { other() }
     }
 
-    #[demands(T: KnownDefault)]
     fn unwrap_or_default(self) -> T
     where
         T: Default,
     {
-        self.unwrap_or(T::DEFAULT)
+        self.unwrap_or_else(T::default)
     }
 
     unsafe fn unwrap_unchecked(self) -> T {
@@ -185,6 +183,23 @@ impl<'a, T: Lift + Copy + 'a> Option<&'a T> {
 impl<T: Lift> Option<Option<T>> {
     fn flatten(self) -> Option<T> {
         self?
+    }
+}
+
+#[lift(library = NestedResultTwins)]
+impl<T: Lift, E: Lift> Result<Result<T, E>, E> {
+    fn flatten(self) -> Result<T, E> {
+        self?
+    }
+}
+
+#[lift(library = OptionOfPairTwins)]
+impl<T: Lift, U: Lift> Option<(T, U)> {
+    fn unzip(self) -> (Option<T>, Option<U>) {
+        match self {
+            Some((first, second)) => (Some(first), Some(second)),
+            None => (None, None),
+        }
     }
 }
 
@@ -304,12 +319,11 @@ impl<T: Lift, E: Lift> Result<T, E> {
         self.unwrap_err()
     }
 
-    #[demands(T: KnownDefault)]
     fn unwrap_or_default(self) -> T
     where
         T: Default,
     {
-        self.unwrap_or(T::DEFAULT)
+        self.unwrap_or_else(|_| T::default())
     }
 
     fn unwrap_or_else(self, default: impl FnOnce(E) -> T) -> T {

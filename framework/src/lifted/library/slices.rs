@@ -103,6 +103,21 @@ impl<T: Lift + PartialEq> [T] {
     }
 }
 
+#[lift(library = ByteSliceTwins)]
+impl [u8] {
+    fn is_ascii(&self) -> bool {
+        self.iter().all(u8::is_ascii)
+    }
+
+    fn eq_ignore_ascii_case(&self, other: &[u8]) -> bool {
+        self.len() == other.len()
+            && self
+                .iter()
+                .zip(other)
+                .all(|(left, right)| left.eq_ignore_ascii_case(right))
+    }
+}
+
 #[lift(library = StrTwins)]
 impl str {
     fn as_bytes(&self) -> &[u8] {

@@ -1,12 +1,12 @@
-//! The traits of `std` that plain values have: `Clone`, `Default`, `Ord` and the conversions.
+//! The traits of `std` that plain values have: `Clone`, `Default`, `PartialEq`, `Ord` and the conversions.
 //!
 //! A model here is right only for types whose implementation it knows, so each demands such a type.
 
 use super::instructions::{convert, reinterpret, select};
 use crate::guest::value::Float;
-use crate::lifted::Lift;
 use crate::lifted::operators::Primitive;
-use perigord_macros::lift;
+use crate::lifted::{EnumLayout, Lift, Shape};
+use perigord_macros::{boundary, lift};
 use std::cmp::Ordering;
 
 /// A type whose `clone` is a copy.
@@ -27,14 +27,50 @@ impl<T: Clone> T {
     }
 }
 
-/// A type whose default is a constant.
-#[diagnostic::on_unimplemented(
-    message = "lifted code does not know the default of `{Self}`",
-    note = "it knows those of primitives, `Float` and `Option`: write the value out"
-)]
-pub trait KnownDefault: Lift + Default {
-    /// What `default` gives.
-    const DEFAULT: Self;
+/// The default of a type for which that is known to be a constant. Any other runs its author's code.
+fn constant_default<T: Lift + Default>() -> Option<T> {
+    let is_option = matches!(
+        T::TYPE.shape,
+        Shape::Enum {
+            layout: EnumLayout::Optional(_),
+            ..
+        }
+    );
+    let is_float = T::TYPE.identity == Float::TYPE.identity;
+    (T::TYPE.is_scalar() || is_option || is_float).then(T::default)
+}
+
+#[boundary(writes)]
+fn computed_default<T: Lift + Default>() -> T {
+    T::default()
+}
+
+#[lift(library = DefaultTwins)]
+impl<T: Lift + Default> T {
+    fn default() -> T {
+        match build_time!(constant_default::<T>()) {
+            Some(constant) => constant,
+            None => computed_default(),
+        }
+    }
+}
+
+/// What `#[lift]` makes of `Default::default()`.
+#[lift]
+#[inline(always)]
+pub fn default<T: Lift + Default>() -> T {
+    T::default()
+}
+
+#[lift(library = EqualityTwins)]
+impl<T: Lift + PartialEq> T {
+    fn eq(&self, other: &T) -> bool {
+        self == other
+    }
+
+    fn ne(&self, other: &T) -> bool {
+        self != other
+    }
 }
 
 /// A type that converts to others of its kind as `as` does.
@@ -44,41 +80,16 @@ pub trait KnownDefault: Lift + Default {
 )]
 pub trait Number: Lift + Copy {}
 
-macro_rules! numbers {
-    ($($type:ty = $default:expr),*) => {$(
-        impl Number for $type {}
-
-        impl KnownDefault for $type {
-            const DEFAULT: Self = $default;
-        }
-    )*};
-}
-
-numbers!(u8 = 0, u16 = 0, u32 = 0, u64 = 0, usize = 0);
-numbers!(i8 = 0, i16 = 0, i32 = 0, i64 = 0, isize = 0);
-numbers!(f64 = 0.0, bool = false, char = '\0', Float = Float::ZERO);
-
-impl KnownDefault for () {
-    const DEFAULT: () = ();
-}
-
-impl<T: Lift> KnownDefault for Option<T> {
-    const DEFAULT: Self = None;
-}
-
-#[lift(library = DefaultTwins)]
-impl<T: KnownDefault> T {
-    fn default() -> T {
-        T::DEFAULT
-    }
-}
+#[diagnostic::do_not_recommend]
+impl<T: Lift + Primitive> Number for T {}
+impl Number for Float {}
 
 /// A type that a checked conversion can start from or give: an integer or a `char`.
 #[diagnostic::on_unimplemented(
     message = "lifted code cannot convert to or from a `{Self}` like this",
     note = "`try_from` and `try_into` work between integers and `char`: call a `#[lift]` function instead"
 )]
-pub trait Whole: Number + Primitive + PartialOrd + KnownDefault {
+pub trait Whole: Number + Primitive + PartialOrd + Default {
     /// Whether it is `char`, which lacks some values below its greatest.
     const IS_CHAR: bool = false;
 }
@@ -124,7 +135,7 @@ impl<T: Whole> T {
             char::from_u32(convert(value)).is_some()
         } else {
             let converted: T = convert(value);
-            let keeps_sign = (converted < T::DEFAULT) == (value < U::DEFAULT);
+            let keeps_sign = (converted < T::default()) == (value < U::default());
             keeps_sign & (convert::<T, u64>(converted) == convert::<U, u64>(value))
         };
         if fits {

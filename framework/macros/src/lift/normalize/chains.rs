@@ -89,6 +89,8 @@ pub struct Stream {
     pub steps: TokenStream,
     pub item: Ident,
     may_continue: bool,
+    /// How many there are, if that is known before the loop.
+    pub count: Option<Ident>,
 }
 
 /// What comes before the loop.
@@ -358,6 +360,7 @@ impl<'a> Chain<'a> {
             steps: quote_spanned!(span=> #before #after let #item = (#left, #right);),
             item,
             may_continue: first.may_continue,
+            count: None,
         }))
     }
 
@@ -485,6 +488,7 @@ impl<'a> Chain<'a> {
             steps: quote!(#first #steps #step),
             item: next,
             may_continue: stream.may_continue || passes_over.contains(&method.as_str()),
+            count: None,
         }
     }
 
@@ -523,9 +527,11 @@ impl<'a> Chain<'a> {
     /// The counters advance before the body of the loop, so that `continue` needs no more steps.
     fn stream(&mut self, items: Items) -> Stream {
         let (span, label, item) = (self.span, self.label.clone(), self.name("item"));
+        let mut known_count = None;
         let steps = match items {
             Items::Stream(stream) => return stream,
             Items::Indexed(Indexed { count, at }) => {
+                known_count = Some(count.clone());
                 let index = self.variable("index", quote_spanned!(span=> 0_usize));
                 let value = at(quote!(#index));
                 quote_spanned!(span=>
@@ -555,6 +561,7 @@ impl<'a> Chain<'a> {
             steps,
             item,
             may_continue: false,
+            count: known_count,
         }
     }
 }

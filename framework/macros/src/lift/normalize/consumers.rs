@@ -9,7 +9,7 @@ use quote::{quote, quote_spanned};
 use syn::{Expr, ExprForLoop, ExprMethodCall, ExprRange, RangeLimits, Result};
 
 /// Each consumer, with the number of its arguments.
-const CONSUMERS: [(&str, usize); 22] = [
+const CONSUMERS: [(&str, usize); 24] = [
     ("any", 1),
     ("all", 1),
     ("position", 1),
@@ -22,6 +22,8 @@ const CONSUMERS: [(&str, usize); 22] = [
     ("nth", 1),
     ("last", 0),
     ("count", 0),
+    ("len", 0),
+    ("is_empty", 0),
     ("sum", 0),
     ("product", 0),
     ("fold", 2),
@@ -71,14 +73,25 @@ impl Normalizer {
         let explodes = self.is_exploding || call.attrs.iter().any(is_explode);
         let mut chain = Chain::new(self, None, method.span());
         let (span, receiver) = (chain.span, &call.receiver);
-        let Stream { steps, item, .. } = match method.to_string().as_str() {
+        let Stream {
+            steps, item, count, ..
+        } = match method.to_string().as_str() {
             "rposition" => chain.stream_of(
                 &syn::parse_quote_spanned!(span=> #receiver.enumerate()),
                 true,
             )?,
+            // An adaptor makes a range compute its length.
+            "count" | "len" => {
+                chain.stream_of(&syn::parse_quote_spanned!(span=> #receiver.skip(0)), false)?
+            }
             name => chain.stream_of(receiver, ["rfind", "rfold", "next_back"].contains(&name))?,
         };
-        let (step, result) = consume(&mut chain, call, quote!(#item));
+        let (steps, (step, result)) = match count {
+            Some(count) if method == "count" || method == "len" => {
+                (quote!(), (quote_spanned!(span=> break;), quote!(#count)))
+            }
+            _ => (steps, consume(&mut chain, call, quote!(#item))),
+        };
         let whole = chain.finish(explodes, quote!(#steps #step), result);
         Ok(Some(quote_spanned!(span=> (#whole))))
     }
@@ -124,8 +137,8 @@ fn consume(
     let turbofish = &call.turbofish;
     let initial = match method.as_str() {
         "any" => quote!(false),
-        "all" => quote!(true),
-        "count" => quote!(0_usize),
+        "all" | "is_empty" => quote!(true),
+        "count" | "len" => quote!(0_usize),
         "for_each" => quote!(()),
         "sum" => quote_spanned!(span=> #support::Steps::empty_sum #turbofish()),
         "product" => quote_spanned!(span=> #support::Steps::empty_product #turbofish()),
@@ -179,7 +192,8 @@ fn consume(
             quote_spanned!(span=> #end #left -= 1;)
         }
         "last" => quote_spanned!(span=> #result = Some(#item);),
-        "count" => quote_spanned!(span=> #result += 1;),
+        "is_empty" => end_if(quote!(true), quote!(false)),
+        "count" | "len" => quote_spanned!(span=> #result += 1;),
         "sum" => quote_spanned!(span=> #result += #item;),
         "product" => quote_spanned!(span=> #result *= #item;),
         "fold" | "rfold" => {

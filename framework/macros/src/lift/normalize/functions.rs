@@ -2,6 +2,7 @@
 
 use super::Normalizer;
 use crate::lift::function::Parameter;
+use crate::lift::native::is_assignment;
 use crate::lift::syntax::{bare, generated, is_capitalized, last_name};
 use proc_macro2::{Span, TokenStream};
 use quote::{format_ident, quote, quote_spanned};
@@ -77,8 +78,11 @@ impl Visit<'_> for Names {
 }
 
 impl Normalizer {
-    /// `let name = function;`, where `name` is called later.
+    /// Makes a closure of `let name = function;`, if `name` is called later.
     pub(super) fn declaration(&mut self, local: &mut Local) {
+        if let Some(initializer) = &mut local.init {
+            drop_unmatched(&mut initializer.expr, [&local.pat]);
+        }
         if let (Pat::Ident(binding), Some(initializer)) = (&local.pat, &mut local.init)
             && let name = binding.ident.to_string()
             && self.names.bindings.get(&name) == Some(&1)
@@ -140,7 +144,18 @@ impl Normalizer {
         let arguments: Vec<_> = call.args.iter().collect();
         let has_turbofish = !callee.path.segments.last()?.arguments.is_none();
         let meaning = match (&words[..], &arguments[..]) {
+            ([.., "From" | "TryFrom" | "Default", _], _) if let Some(owner) = &callee.qself => {
+                let (of, name) = (&owner.ty, last_name(&callee.path));
+                // The library's function has the trait's parameter as its own.
+                let source = &callee.path.segments[words.len() - 2].arguments;
+                let source = (!source.is_none()).then(|| quote!(::#source));
+                return Some(quote_spanned!(span=> <#of>::#name #source(#(#arguments),*)));
+            }
             _ if callee.qself.is_some() => return None,
+            (["Default", "default"], []) => {
+                return Some(quote_spanned!(span=> ::perigord::lifted::default()));
+            }
+            (["Clone", "clone"], [value]) => return Some(quote_spanned!(span=> (#value).clone())),
             ([.., "size_of" | "align_of"], []) if has_turbofish => {
                 return Some(quote_spanned!(span=> const { #callee() }));
             }
@@ -195,6 +210,10 @@ impl Normalizer {
                 let (second, right) = self.settle(borrowed_mutably(right)?, span);
                 quote_spanned!(span=> #first #second (#left, #right) = (#right, #left);)
             }
+            ("mem", "take", [place]) => {
+                let default = parse_quote_spanned!(span=> Default::default());
+                return self.standard(module, "replace", &[place, &default], span);
+            }
             ("mem", "replace", [place, value]) => {
                 let (indices, place) = self.settle(borrowed_mutably(place)?, span);
                 let [new, old] = ["new", "old"].map(|role| self.temporary(role, span));
@@ -203,6 +222,63 @@ impl Normalizer {
             _ => return None,
         })
     }
+}
+
+/// Removes `move` from the closures that a call, a chain of calls or a `for` passes, if nothing in it
+/// assigns. They then cannot tell copies of their captures from the originals.
+pub fn drop_needless_moves(expression: &mut Expr) {
+    fn for_each_closure(expression: &mut Expr, visit: &mut dyn FnMut(&mut syn::ExprClosure)) {
+        match expression {
+            Expr::Closure(closure) => visit(closure),
+            Expr::ForLoop(repetition) => for_each_closure(&mut repetition.expr, visit),
+            // What is left of a chain has been looked at as a whole.
+            Expr::Call(call) if is_step(call) => {}
+            Expr::Call(call) => call
+                .args
+                .iter_mut()
+                .for_each(|it| for_each_closure(it, visit)),
+            Expr::MethodCall(call) => {
+                for_each_closure(&mut call.receiver, visit);
+                call.args
+                    .iter_mut()
+                    .for_each(|it| for_each_closure(it, visit));
+            }
+            _ => {}
+        }
+    }
+    struct Changes(bool);
+    impl Visit<'_> for Changes {
+        fn visit_expr(&mut self, expression: &Expr) {
+            self.0 |= match expression {
+                Expr::Binary(binary) => is_assignment(&binary.op),
+                Expr::Reference(reference) => reference.mutability.is_some(),
+                other => matches!(other, Expr::Assign(_) | Expr::Macro(_)),
+            };
+            visit::visit_expr(self, expression);
+        }
+
+        fn visit_stmt_macro(&mut self, _: &syn::StmtMacro) {
+            self.0 = true;
+        }
+    }
+    let mut has_move = false;
+    if !matches!(expression, Expr::Closure(_)) {
+        for_each_closure(expression, &mut |closure| {
+            has_move |= closure.capture.is_some()
+        });
+    }
+    if has_move {
+        let mut changes = Changes(false);
+        changes.visit_expr(expression);
+        if !changes.0 {
+            for_each_closure(expression, &mut |closure| closure.capture = None);
+        }
+    }
+}
+
+/// Whether a call is one by which a loop applies a closure.
+fn is_step(call: &ExprCall) -> bool {
+    matches!(&*call.func, Expr::Path(it) if it.path.segments.iter().any(|it| it.ident == "Steps"))
 }
 
 fn borrowed_mutably(argument: &Expr) -> Option<&Expr> {
@@ -239,5 +315,19 @@ pub fn drop_caught(result: &mut Expr) {
         let language = &last.arguments;
         let check = same_function(quote!(::perigord::catch #language), quote!(#callee));
         *result = parse_quote!(({ #check ::perigord::lifted::catch_and_drop #language() }));
+    }
+}
+
+/// As [`drop_caught`], if none of the patterns for the result looks at the error.
+pub fn drop_unmatched<'a>(result: &mut Expr, patterns: impl IntoIterator<Item = &'a Pat>) {
+    let ignores = |pattern: &Pat| match pattern {
+        Pat::TupleStruct(variant) => {
+            variant.path.is_ident("Err")
+                || variant.elems.iter().all(|it| matches!(it, Pat::Wild(_)))
+        }
+        other => matches!(other, Pat::Wild(_)),
+    };
+    if patterns.into_iter().all(ignores) {
+        drop_caught(result);
     }
 }

@@ -44,6 +44,7 @@ impl Normalizer {
 
     /// What stands for an expression, or `None` if it stays. Its parts are rewritten afterwards.
     fn rewrite(&mut self, expression: &mut Expr) -> Result<Option<Expr>> {
+        functions::drop_needless_moves(expression);
         let rewritten = match expression {
             Expr::Macro(invocation) if invocation.attrs.is_empty() => {
                 let expansion = macros::expand(&invocation.mac)?;
@@ -59,6 +60,15 @@ impl Normalizer {
                 return check_type_name(lit.suffix(), &*lit).map(|()| None);
             }
             Expr::Cast(cast) => return check_held_type(&cast.ty).map(|()| None),
+            Expr::Match(selection) => {
+                let patterns = selection.arms.iter().map(|arm| &arm.pat);
+                functions::drop_unmatched(&mut selection.expr, patterns);
+                None
+            }
+            Expr::Let(test) => {
+                functions::drop_unmatched(&mut test.expr, [&*test.pat]);
+                None
+            }
             Expr::Assign(assignment) => self.assignment(assignment),
             Expr::Binary(binary) => self.update(binary),
             _ => None,

@@ -126,7 +126,7 @@ impl Generator {
         if let Some(keyword) = closure.capture {
             return refuse(
                 keyword,
-                "a lifted closure never outlives its captures: remove `move`",
+                "a lifted closure cannot copy its captures: remove `move`, and copy with `let` what changes",
             );
         }
         let (mut inputs, mut parameters) = (Vec::new(), Vec::new());

@@ -218,7 +218,7 @@ impl Generator {
             probes,
             witnesses,
             script,
-        } = self.pattern(pattern, &quote!((*#whole)), init.diverge.is_none())?;
+        } = self.pattern(pattern, &quote!((*#whole)))?;
         let diverge = init.diverge.as_ref().map(|_| &otherwise.shadow).into_iter();
         let shadow = quote!(let #whole = &#value; let (#tokens) = *#whole #(else { #diverge })*; #probes #(#witnesses;)*);
         Ok(Piece::new(
@@ -251,7 +251,7 @@ impl Generator {
                     probes,
                     witnesses,
                     script,
-                } = self.pattern(&test.pat, &quote!((*#whole)), false)?;
+                } = self.pattern(&test.pat, &quote!((*#whole)))?;
                 let shadow =
                     quote!(let #whole = &#shadow && let #tokens = *#whole && ({ #probes true }));
                 Ok(Piece::new(
@@ -321,7 +321,7 @@ impl Generator {
             probes,
             witnesses,
             script,
-        } = self.pattern(pattern, at, false)?;
+        } = self.pattern(pattern, at)?;
         let test = guard.map_or(Ok(Piece::absent()), |guard| self.condition(guard))?;
         let body = self.value(&arm.body)?;
         let script = format!("( {script} {} {} )", test.script, body.script);

@@ -13,7 +13,7 @@ use syn::{BinOp, Expr, ExprBinary, Macro, Path, Result, Token, UnOp};
 
 /// The variant that a path names, or `_` for `Self`. `None` if only rustc can tell: a name by itself
 /// may be a struct, or any variant under an alias.
-fn variant_name(path: &Path) -> Option<String> {
+pub fn variant_name(path: &Path) -> Option<String> {
     let name = last_name(path);
     let is_known = ["Some", "None", "Ok", "Err"].iter().any(|it| name == it);
     match is_associated(path) || is_known {
@@ -55,12 +55,7 @@ fn rename_self(tokens: TokenStream) -> TokenStream {
 impl Generator {
     /// Which variant `path` names, of the type that `reference` points at. The shadow is a statement.
     /// `fields` follows the path in a pattern that matches all of that variant.
-    pub(super) fn variant(
-        &mut self,
-        path: &Path,
-        fields: TokenStream,
-        reference: &TokenStream,
-    ) -> Piece {
+    fn variant(&mut self, path: &Path, fields: TokenStream, reference: &TokenStream) -> Piece {
         if let Some(name) = variant_name(path) {
             return Piece::new(TokenStream::new(), name);
         }

@@ -110,14 +110,13 @@ pub fn generate(parameters: &[Parameter], result: &Type, body: &Block) -> Result
         script: #script,
         facts: |__facts| {
             use ::perigord::lifted::library::*;
-            use ::perigord::lifted::shadow::{self as __shadow, Rest as _, Uninspected as _, Undescribed as _, Virtual as _};
+            use ::perigord::lifted::shadow::{self as __shadow, Rest as _, Uninspected as _, Unlifted as _, Undescribed as _, Virtual as _};
             #(#items)*
             #(#slots)*
             if false {
                 __shadow::never();
                 let __result = ::core::marker::PhantomData::<#result>;
-                #(#parameters)*
-                unsafe { __shadow::tie(__result, #shadow) };
+                unsafe { #(#parameters)* __shadow::tie(__result, #shadow) };
             }
             #(#facts;)*
         },

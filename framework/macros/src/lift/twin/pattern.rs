@@ -3,16 +3,17 @@
 //! The shadow matches the real pattern, for its bindings. It then takes the value apart once more, a
 //! level at a time, to learn the type that each part of the pattern is matched against.
 
-use super::place::{limit_name, projection, walk};
+use super::expression::variant_name;
+use super::place::{limit_name, walk};
 use super::{Generator, Piece};
 use crate::derive_lift::member_name;
 use crate::lift::refuse;
-use crate::lift::syntax::{is_associated, is_capitalized, start};
+use crate::lift::syntax::{is_capitalized, last_name, start};
 use proc_macro2::TokenStream;
-use quote::{ToTokens, quote};
+use quote::{ToTokens, quote, quote_spanned};
 use syn::visit::{self, Visit};
 use syn::visit_mut::{self, VisitMut};
-use syn::{Expr, Lit, Member, Pat, PatIdent, Path, Result, parse_quote};
+use syn::{Expr, Lit, Pat, PatIdent, Path, Result, parse_quote};
 
 pub struct Pattern {
     /// The pattern, as the shadow matches it.
@@ -31,8 +32,6 @@ struct Gathered {
     bindings: Vec<(String, usize, usize)>,
     after: TokenStream,
     witnesses: Vec<TokenStream>,
-    /// Whether the part at hand cannot fail, so that a name in it is that of a struct.
-    is_irrefutable: bool,
 }
 
 /// Makes a binding an error if a constant has its name.
@@ -92,16 +91,8 @@ impl Generator {
     }
 
     /// Matches the place `at`, and brings the pattern's names into scope.
-    pub(super) fn pattern(
-        &mut self,
-        pattern: &Pat,
-        at: &TokenStream,
-        is_irrefutable: bool,
-    ) -> Result<Pattern> {
-        let mut gathered = Gathered {
-            is_irrefutable,
-            ..Gathered::default()
-        };
+    pub(super) fn pattern(&mut self, pattern: &Pat, at: &TokenStream) -> Result<Pattern> {
+        let mut gathered = Gathered::default();
         let Piece { shadow, script } = self.part(pattern, at, &mut gathered)?;
         let (mut real, after) = (pattern.clone(), gathered.after);
         Bindings.visit_pat_mut(&mut real);
@@ -121,7 +112,7 @@ impl Generator {
             probes,
             witnesses,
             script,
-        } = self.pattern(pattern, &quote!(#whole), true)?;
+        } = self.pattern(pattern, &quote!(#whole))?;
         Ok(Piece::new(
             quote!(let #whole = #value; let (#tokens) = #whole; #probes #(#witnesses;)*),
             script,
@@ -179,7 +170,6 @@ impl Generator {
                 Ok(Piece::new(quote!([*#matched #(, #bounds)*];), script))
             }
             Pat::Or(choices) => {
-                gathered.is_irrefutable = false;
                 let choices = choices
                     .cases
                     .iter()
@@ -268,6 +258,29 @@ impl Generator {
         (quote!(#walk.optional(#slot)), fact)
     }
 
+    /// As `matched`, for a name that only rustc can tell to be a struct or a variant. A struct need not
+    /// be a type that lifted code can hold, so a closure shows where the pattern's fields lie.
+    fn record(&mut self, pattern: &Pat, count: usize, at: &TokenStream) -> (TokenStream, usize) {
+        let path = match pattern {
+            Pat::TupleStruct(tuple) => &tuple.path,
+            Pat::Struct(record) => &record.path,
+            _ => unreachable!("this pattern has no name"),
+        };
+        let name = last_name(path).to_string();
+        let (slot, fact) = self.slot(start(pattern), "record", 3 + count, quote!(#name));
+        let walk = walk(slot.span(), &quote!(&#at), "past_reference", 2);
+        let names: Vec<_> = (0..count).map(|_| self.temporary()).collect();
+        let level = one_level(pattern, &names, quote!(ref));
+        let fields = quote!(|__value| match *__value {
+            #level => ::core::option::Option::Some([#(::core::ptr::from_ref(#names).addr()),*]),
+            _ => ::core::option::Option::None,
+        });
+        (
+            quote_spanned!(slot.span()=> #walk.record(#slot, #fields)),
+            fact,
+        )
+    }
+
     fn fields(
         &mut self,
         pattern: &Pat,
@@ -276,21 +289,11 @@ impl Generator {
         at: &TokenStream,
         gathered: &mut Gathered,
     ) -> Result<Piece> {
-        let is_struct = |path: &Path| {
-            let may_be_variant = is_associated(path) || path.is_ident("Ok") || path.is_ident("Err");
-            path.is_ident("Self") || gathered.is_irrefutable && !may_be_variant
-        };
-        let members = fields
-            .iter()
-            .map(|(position, field)| Some((member_named(position, field)?, *field)));
-        if path.is_some_and(is_struct)
-            && let Some(members) = members.collect()
-        {
-            return self.members(members, at, gathered);
-        }
         let is_option = path.is_some_and(|path| path.is_ident("Some") || path.is_ident("None"));
+        let may_be_struct = path.is_some_and(|path| variant_name(path).is_none_or(|it| it == "_"));
         let (form, (matched, fact)) = match is_option {
             true => ("option", self.optional(pattern, at)),
+            false if may_be_struct => ("record", self.record(pattern, fields.len(), at)),
             false => ("fields", self.matched(pattern, at)),
         };
         let whole = self.temporary();
@@ -302,44 +305,17 @@ impl Generator {
             names.push(name);
         }
         let (probes, script) = super::unzip(parts);
-        let Piece {
-            shadow: check,
-            script: variant,
-        } = path.map_or(Piece::absent(), |path| {
-            self.variant(path, quote!({ .. }), &quote!(#whole))
-        });
+        let variant = match may_be_struct {
+            true => (fact + 2).to_string(),
+            false => path.and_then(variant_name).unwrap_or("_".into()),
+        };
         let level = (!probes.iter().all(TokenStream::is_empty)).then(|| {
-            let level = one_level(pattern, &names);
+            let level = one_level(pattern, &names, quote!());
             quote!(if let #level = *#whole { #(#probes)* })
         });
         Ok(Piece::new(
-            quote!(let #whole = #matched; #check #level),
+            quote!(let #whole = #matched; #level),
             format!("( {form} {fact} {variant} {script} )"),
-        ))
-    }
-
-    /// The fields of a struct, which need not be a type that lifted code can hold.
-    fn members(
-        &mut self,
-        members: Vec<(Member, &Pat)>,
-        at: &TokenStream,
-        gathered: &mut Gathered,
-    ) -> Result<Piece> {
-        let mut parts = Vec::new();
-        for (member, pattern) in members {
-            let (slot, fact) = self.slot(start(pattern), "field", 2, TokenStream::new());
-            let owner = walk(slot.span(), &quote!(&#at), "past_reference", 2);
-            let (field, projection) = (self.temporary(), projection(&member));
-            let Piece { shadow, script } = self.part(pattern, &quote!((*#field)), gathered)?;
-            parts.push(Piece::new(
-                quote!(let #field = __shadow::field(#slot, #owner, #projection); #shadow),
-                format!("( member {fact} {} {script} )", member_name(&member)),
-            ));
-        }
-        let (shadows, script) = super::unzip(parts);
-        Ok(Piece::new(
-            quote!(#(#shadows)*),
-            format!("( members {script} )"),
         ))
     }
 
@@ -393,18 +369,8 @@ fn positions<'a>(fields: impl IntoIterator<Item = &'a Pat>) -> Vec<(String, &'a 
         .collect()
 }
 
-/// The member at a position that [`positions`] or a struct pattern gives, unless it follows `..`.
-fn member_named(position: &str, field: &Pat) -> Option<Member> {
-    let span = start(field);
-    match position.parse() {
-        Ok(index) => Some(Member::Unnamed(syn::Index { index, span })),
-        Err(_) if position.starts_with('(') => None,
-        Err(_) => Some(Member::Named(syn::Ident::new_raw(position, span))),
-    }
-}
-
 /// The pattern with a name in place of each of its fields.
-fn one_level(pattern: &Pat, names: &[syn::Ident]) -> Pat {
+fn one_level(pattern: &Pat, names: &[syn::Ident], mode: TokenStream) -> Pat {
     let mut level = pattern.clone();
     let fields: Vec<&mut Pat> = match &mut level {
         Pat::Tuple(tuple) => tuple.elems.iter_mut().collect(),
@@ -427,7 +393,7 @@ fn one_level(pattern: &Pat, names: &[syn::Ident]) -> Pat {
         .filter(|field| !is_rest(field))
         .zip(names)
     {
-        *field = parse_quote!(#name);
+        *field = parse_quote!(#mode #name);
     }
     level
 }

@@ -87,7 +87,7 @@ fn first_assignment(index: &Expr) -> Option<&Expr> {
 }
 
 /// A closure that finds a struct's own field, and cannot go through its `Deref`.
-pub fn projection(member: &Member) -> TokenStream {
+fn projection(member: &Member) -> TokenStream {
     quote_spanned!(start(member)=> |__owner| unsafe { &raw const ((*__owner).0).#member })
 }
 
