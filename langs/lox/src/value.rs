@@ -44,7 +44,7 @@ impl Value {
             Value::True => line.extend(b"true"),
             Value::Number(it) if it.get().is_nan() => line.extend(b"nan"),
             Value::Number(it) => number::write_significant(&mut line, it.get(), 6),
-            Value::String(it) => write_output(&it.flat())?,
+            Value::String(it) => it.pieces().try_for_each(|piece| write_output(&piece))?,
             Value::Function(it) => match it.target().info() {
                 info if info.location.is_none() => line.extend(b"<native fn>"),
                 info => _ = write!(line, "<fn {}>", info.name),

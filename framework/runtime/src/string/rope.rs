@@ -71,7 +71,10 @@ impl Rope {
     /// Lifted code never reads the parts of a join, so to the compiler this only allocates.
     #[boundary(allocates)]
     fn has_bytes_of(self, other: Rope) -> bool {
-        same_bytes(&self.flat(), &other.flat())
+        match (self.try_flat(), other.try_flat()) {
+            (Ok(own), Ok(others)) => same_bytes(&own, &others),
+            _ => self.bytes().eq(other.bytes()),
+        }
     }
 }
 
@@ -93,23 +96,50 @@ impl Rope {
     /// poll fails.
     #[inline(always)]
     pub fn flat(self) -> RopeBytes {
+        self.try_flat().unwrap_or_else(|_| {
+            Heap::current().fail_at_next_poll();
+            RopeBytes(Contents::from_slice(Cell::new(JOINED), b""))
+        })
+    }
+
+    /// Its bytes as they lie, in order: for writing it out, which then needs no room for a copy. The
+    /// collector does not see the iterator, so it must not be kept across a poll.
+    pub fn pieces(self) -> impl Iterator<Item = RopeBytes> {
+        let (mut first, mut pending) = (Some(self), Vec::new());
+        std::iter::from_fn(move || {
+            let mut rope = first.take().or_else(|| pending.pop())?;
+            loop {
+                match rope.parts() {
+                    Parts::Copied(bytes) => return Some(bytes),
+                    Parts::Two(left, right) => {
+                        pending.push(right);
+                        rope = left;
+                    }
+                }
+            }
+        })
+    }
+
+    fn bytes(self) -> impl Iterator<Item = u8> {
+        (self.pieces()).flat_map(|piece| (0..piece.len()).map(move |index| piece[index]))
+    }
+
+    #[inline(always)]
+    fn try_flat(self) -> Result<RopeBytes, OutOfMemory> {
         match self.parts() {
-            Parts::Copied(bytes) => bytes,
+            Parts::Copied(bytes) => Ok(bytes),
             Parts::Two(..) => self.copy_join(),
         }
     }
 
     #[inline(never)]
-    fn copy_join(self) -> RopeBytes {
+    fn copy_join(self) -> Result<RopeBytes, OutOfMemory> {
         let head = Cell::new(UNHASHED);
-        let Ok(copy) = Contents::try_build(head, self.length(), |_, it| self.copy_into(it)) else {
-            Heap::current().fail_at_next_poll();
-            return RopeBytes(Contents::from_slice(Cell::new(JOINED), b""));
-        };
+        let copy = Contents::try_build(head, self.length(), |_, it| self.copy_into(it))?;
         if let Some(join) = self.as_join() {
             *join.head.parts.borrow_mut() = Parts::Copied(RopeBytes(copy));
         }
-        RopeBytes(copy)
+        Ok(RopeBytes(copy))
     }
 
     #[inline(always)]

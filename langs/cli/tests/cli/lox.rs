@@ -105,3 +105,15 @@ fn memory_that_runs_out_is_a_runtime_error_and_a_limit_is_not() {
     let huge = Folder::with("a.lox", &"print 1;".repeat(100_000));
     lox(&huge, "--max-heap=4M a.lox").is(3, "", "--max-heap");
 }
+
+#[test]
+fn strings_compare_and_print_rightly_when_there_is_no_room_to_copy_them() {
+    let program = r#"var s = "0123456789abcdef";
+        for (var i = 0; i < 17; i = i + 1) s = s + s;
+        var a = s + "a"; var b = s + "b"; var c = s + "c"; var d = s + "d"; var e = s + "e";
+        var f = s + "f"; var g = s + "g"; var h = s + "h"; var also_h = s + "h";
+        print a == b or c == d or e == f or g == h; print h == also_h; print h;"#;
+    let outcome = lox(&Folder::with("a.lox", program), "--max-heap=8M a.lox");
+    let expected = format!("false\ntrue\n{}h\n", "0123456789abcdef".repeat(1 << 17));
+    assert!(outcome.output == expected, "{:.40}", outcome.output);
+}
