@@ -41,6 +41,10 @@ impl Runtime {
         let heat = Heat::of(&code.unit, code.is_loop());
         let record = Record::of(heat.unit);
         record.set_code(code.tier, None);
+        if code.tier == Tier::Optimizing && self.policy.settle(record, heat) {
+            record.pardon(Tier::First);
+            record.pardon(Tier::Optimizing);
+        }
         let attempts = record.fail(code.tier);
         let wait = self.policy.backoff(code.tier, attempts);
         match code.tier {

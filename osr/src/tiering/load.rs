@@ -36,6 +36,11 @@ impl Load {
         self.compiling.update(|sum| sum + time.as_secs_f32());
     }
 
+    /// Takes back time that has turned out to be well spent.
+    pub(crate) fn subtract(&self, time: Duration) {
+        (self.compiling).update(|sum| (sum - time.as_secs_f32()).max(0.0));
+    }
+
     /// What thresholds are multiplied by.
     pub(crate) fn factor(&self, now: Instant) -> f32 {
         let passed = (now - self.updated.replace(now)).as_secs_f32();

@@ -146,6 +146,7 @@ impl Runtime {
         match outcome {
             Ok(Some(code)) => {
                 heat.review_in(0);
+                self.policy.start_saving(record, heat);
                 self.choose_entry(record, heat);
                 return Some(code);
             }

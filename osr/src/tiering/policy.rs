@@ -2,10 +2,11 @@
 //!
 //! A tier takes a unit once the time that the unit has spent in the tier below would have paid for
 //! the compilation. Both grow with the size of its tree, so that is a number of runs. It rises while
-//! that tier's compiler is taking much of the guest's time, and with each discarded compilation.
+//! that tier's compiler is taking much of the guest's time, and with each discarded compilation
+//! that has not saved what it cost.
 
 use super::load::Load;
-use super::record::Record;
+use super::record::{Heat, Record};
 use crate::Jit;
 use crate::compilation::Pool;
 use perigord::hook::Unit;
@@ -42,6 +43,29 @@ const SMALL_UNIT: u32 = 6;
 const PAYBACK: u32 = 8;
 /// After how long a run that setup is a small part of it.
 const SETUP_AGE: Duration = Duration::from_millis(300);
+
+/// A unit is *dominant* if it runs at least this often outside optimised code. Most of the program's
+/// time is then likely to be its own.
+const DOMINANT_RUN_TIME: Duration = Duration::from_nanos(250);
+/// While a dominant unit is optimised, it saves so many times the time that it takes. The first tier
+/// is usually three to six times as slow.
+const SAVING: u32 = 2;
+/// How many discards of one unit may go uncounted. This bounds the loss where that saving is not real.
+const MOST_PARDONS: u32 = 1024;
+
+/// What optimising a unit has cost, and what tells whether that was repaid.
+#[derive(Clone, Copy, Default)]
+pub(super) struct Ledger {
+    /// The time of its compilations that no saving has made up for.
+    debt: Duration,
+    /// The part of that for the latest one.
+    latest_cost: Duration,
+    /// When its last code was discarded, and how many runs it had had by then.
+    waiting_since: Option<(Instant, u32)>,
+    /// When its code was installed, if it was dominant until then.
+    saving_since: Option<Instant>,
+    pardons: u32,
+}
 
 /// All counts are of calls and iterations outside optimised code.
 pub(crate) struct Policy {
@@ -157,7 +181,51 @@ impl Policy {
             let (now, paid_off_at) = (Instant::now(), Record::of(unit).paid_off_at(tier));
             let from = paid_off_at.get().map_or(now, |then| then.max(now));
             paid_off_at.set(Some(from + time * PAYBACK));
+            if tier == Tier::Optimizing {
+                Record::of(unit).ledger.update(|ledger| Ledger {
+                    debt: ledger.debt + time,
+                    latest_cost: ledger.latest_cost + time,
+                    ..ledger
+                });
+            }
         }
+    }
+
+    /// A unit's optimised code has been installed.
+    pub(super) fn start_saving(&self, record: &Record, heat: Heat) {
+        let (mut ledger, now) = (record.ledger.get(), Instant::now());
+        let is_dominant = |(since, runs): (Instant, u32)| {
+            (now - since).saturating_sub(ledger.latest_cost)
+                <= DOMINANT_RUN_TIME * heat.runs().saturating_sub(runs)
+        };
+        ledger.saving_since = ledger.waiting_since.is_some_and(is_dominant).then_some(now);
+        record.ledger.set(ledger);
+    }
+
+    /// A unit's optimised code is being discarded. Returns whether it has saved more than it cost, as
+    /// in a program that goes from phase to phase. The next compilation then need not wait any longer
+    /// than the first did.
+    pub(super) fn settle(&self, record: &Record, heat: Heat) -> bool {
+        let Some([_, load]) = &self.loads else {
+            return false;
+        };
+        let (ledger, now) = (record.ledger.get(), Instant::now());
+        let since = ledger
+            .saving_since
+            .filter(|_| ledger.pardons < MOST_PARDONS);
+        let saving = since.map_or(Duration::ZERO, |since| (now - since) * SAVING);
+        let is_pardoned = saving > ledger.latest_cost;
+        load.subtract(saving.min(ledger.debt));
+        if is_pardoned {
+            record.paid_off_at(Tier::Optimizing).set(None);
+        }
+        record.ledger.set(Ledger {
+            debt: ledger.debt.saturating_sub(saving),
+            waiting_since: Some((now, heat.runs())),
+            pardons: ledger.pardons + u32::from(is_pardoned),
+            ..Ledger::default()
+        });
+        is_pardoned
     }
 
     /// How long to wait after a unit's code of `tier` has been discarded for the `attempts`th time.

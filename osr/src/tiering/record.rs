@@ -1,7 +1,7 @@
 //! What the runtime remembers of one unit.
 #![allow(unsafe_code)]
 
-use super::policy::NEVER;
+use super::policy::{Ledger, NEVER};
 use crate::code::Code;
 use crate::compilation::unit_of;
 use crate::host;
@@ -23,6 +23,7 @@ pub(crate) struct Record {
     /// Whether the unit is no longer optimised.
     pub(super) is_abandoned: Cell<bool>,
     pub(super) inlining_budget: Cell<u32>,
+    pub(super) ledger: Cell<Ledger>,
     /// For a loop, how often it has waited for the unit around it to be optimised.
     pub(super) deferrals: Cell<u8>,
     /// For a loop, how many entries in a row have found other tags than the code expects.
@@ -63,6 +64,7 @@ impl Record {
             compiles_errors: Cell::new(false),
             is_abandoned: Cell::new(false),
             inlining_budget: Cell::new(options.inlining_budget),
+            ledger: Cell::default(),
             deferrals: Cell::new(0),
             mismatches: Cell::new(0),
             tags: RefCell::default(),
@@ -104,6 +106,11 @@ impl Record {
 
     pub(super) fn paid_off_at(&self, tier: Tier) -> &Cell<Option<Instant>> {
         &self.tiers[tier as usize].paid_off_at
+    }
+
+    /// Stops counting the compilations of a tier that have been discarded so far.
+    pub(super) fn pardon(&self, tier: Tier) {
+        self.tiers[tier as usize].attempts.set(0);
     }
 
     /// Counts a compilation that has come to nothing, and gives how many have.
