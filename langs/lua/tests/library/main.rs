@@ -1,5 +1,6 @@
 //! Tests of the standard library and of the embedding API, in every mode of the engine.
 
+mod arrays;
 mod embedding;
 mod layers;
 mod limits;
