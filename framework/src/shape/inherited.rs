@@ -6,7 +6,7 @@
 use crate::cell::Stable;
 use crate::guest::value::GuestValue;
 use crate::heap::{Array, Gc, Trace};
-use crate::{Assumption, Lift, lift};
+use crate::{Assumption, Lift, is_constant, lift};
 
 /// What reading gives where the object has no value of its own.
 #[derive(Clone, Copy, Lift, Trace)]
@@ -70,19 +70,29 @@ impl<V: GuestValue> Inherited<V> {
         let Some(conditions) = self.conditions else {
             return true;
         };
-        #[explode]
-        for condition in conditions.as_slice() {
-            let is_met = match *condition {
-                Condition::Holds(cell, expected) => {
-                    let value = cell.get();
-                    value.tag() == expected.tag() && value.payload() == expected.payload()
+        if is_constant(conditions) {
+            #[explode]
+            for condition in conditions.as_slice() {
+                if !condition.is_met() {
+                    return false;
                 }
-                Condition::Valid(assumption) => assumption.is_valid(),
-            };
-            if !is_met {
-                return false;
             }
+            return true;
         }
-        true
+        conditions.iter().all(|condition| condition.is_met())
+    }
+}
+
+#[lift]
+impl<V: GuestValue> Condition<V> {
+    #[inline(always)]
+    fn is_met(&self) -> bool {
+        match *self {
+            Condition::Holds(cell, expected) => {
+                let value = cell.get();
+                value.tag() == expected.tag() && value.payload() == expected.payload()
+            }
+            Condition::Valid(assumption) => assumption.is_valid(),
+        }
     }
 }

@@ -46,8 +46,6 @@ pub struct Route<M: ExtendedModel> {
     /// What reading gives where the object has no value.
     pub inherited: Inherited<M::Value>,
     pub(super) vintage: Vintage<M>,
-    /// In the shared table, the next route of its bucket.
-    pub(super) next: Option<Gc<Route<M>>>,
 }
 
 impl<M: ExtendedModel> Clone for Route<M> {
@@ -83,10 +81,9 @@ impl<M: ExtendedModel> Route<M> {
     /// The shape of an object that it admits: a constant, if the route implies it.
     #[inline(always)]
     pub fn shape_of(&self, object: &Object<M>) -> Gc<Shape<M>> {
-        if self.by_layout || self.owner.is_some() {
-            object.shape()
-        } else {
-            self.shape
+        match self.owner {
+            None if !self.by_layout => self.shape,
+            _ => object.shape(),
         }
     }
 
@@ -111,7 +108,8 @@ impl<M: ExtendedModel> Route<M> {
     /// Whether its store adds the property.
     #[inline(always)]
     pub fn adds(&self) -> bool {
-        self.extended.is_some()
+        let extended = self.extended;
+        extended.is_some()
     }
 
     /// Follows a store to its inline slot, and gives the object the shape that has the property.
@@ -163,7 +161,6 @@ impl<M: ExtendedModel> Route<M> {
             extended: None,
             inherited: Inherited::new(Fallback::Unseen, &[]),
             vintage: Vintage::TIMELESS,
-            next: None,
         }
     }
 

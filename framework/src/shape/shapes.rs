@@ -91,6 +91,12 @@ impl<M: ExtendedModel> Shape<M> {
         self.openness != Openness::Closed
     }
 
+    /// Whether both say the same of their objects' keys and slots, whatever their classes.
+    #[inline(always)]
+    pub fn has_layout_of(&self, other: &Shape<M>) -> bool {
+        self.layout == other.layout
+    }
+
     /// False if it is sure to list no key with this hash.
     #[inline(always)]
     pub fn may_list(&self, hash: u32) -> bool {

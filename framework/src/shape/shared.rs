@@ -2,6 +2,7 @@
 //!
 //! Each shape has its own part of it, hashed by the address of the key. So a look-up takes a few
 //! loads, and none at all where the compiler knows the shape, as it does that of a new object.
+#![allow(unsafe_code)]
 
 use super::model::ExtendedModel;
 use super::route::Route;
@@ -10,7 +11,7 @@ use crate::cell::{CacheEntry, CacheState, State};
 use crate::heap::{Array, Gc, Trace};
 use crate::{Lift, lift};
 use std::cell::Cell;
-use std::iter::successors;
+use std::ops::RangeInclusive;
 
 /// How often generic sites search a shape's objects before they share routes. A route costs as much
 /// as a few searches, which a shape that is soon gone would not repay.
@@ -20,7 +21,8 @@ const SEARCHES_BEFORE_SHARING: u8 = 8;
 /// a class that keeps changing, and of names that a program generates.
 const MOST_SHARED: u16 = 1024;
 
-const FIRST_BUCKETS: usize = 4;
+/// The least and the most buckets of one shape. A route that finds no place among the most is dropped.
+const BUCKET_COUNTS: RangeInclusive<usize> = 4..=2048;
 
 /// What a site does with a property.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Lift)]
@@ -31,9 +33,13 @@ pub enum Access {
     Write,
 }
 
-/// The head of a list through [`Route::next`].
+/// A route, and the address of its key or else zero. A key lies in its home or in the other bucket of
+/// that pair, so a look-up has no loop.
 #[derive(Trace)]
-struct Bucket<M: ExtendedModel>(State<Option<Gc<Route<M>>>>);
+struct Bucket<M: ExtendedModel> {
+    key: State<usize>,
+    route: State<Option<Gc<Route<M>>>>,
+}
 
 impl<M: ExtendedModel> CacheEntry for Bucket<M> {
     fn is_part(cell: Gc<()>) -> bool {
@@ -60,10 +66,10 @@ impl<M: ExtendedModel> Default for SharedRoutes<M> {
     }
 }
 
-/// The bucket of the key at this address.
+/// The first bucket to try for the key at this address.
 #[lift]
 #[inline(always)]
-fn bucket_of(address: usize, bucket_count: usize) -> usize {
+fn home_of(address: usize, bucket_count: usize) -> usize {
     ((address as u64 * 0x9E37_79B9_7F4A_7C15) >> 40) as usize & (bucket_count - 1)
 }
 
@@ -72,16 +78,21 @@ impl<M: ExtendedModel> Shape<M> {
     /// The route that generic sites share for a property of this shape's objects.
     #[inline(always)]
     pub fn shared_route(&self, access: Access, key: Gc<M::Key>) -> Option<Gc<Route<M>>> {
-        let buckets = self.shared.buckets[access as usize].get()?;
-        let mut next = buckets[bucket_of(Gc::address(key), buckets.len())].0.get();
-        #[explode]
-        while let Some(route) = next {
-            if route.key() == key {
-                return Some(route);
-            }
-            next = route.next;
+        let (table, key) = (
+            self.shared.buckets[access as usize].get()?,
+            Gc::address(key),
+        );
+        let (buckets, home) = (table.as_slice(), home_of(key, table.len()));
+        // SAFETY: the number of buckets is a power of two above one, and `home` is below it.
+        let bucket = unsafe {
+            let is_away = buckets.get_unchecked(home).key.get() != key;
+            buckets.get_unchecked(home ^ is_away as usize)
+        };
+        if bucket.key.get() == key {
+            bucket.route.get()
+        } else {
+            None
         }
-        None
     }
 }
 
@@ -96,32 +107,41 @@ impl<M: ExtendedModel> Shape<M> {
             return;
         }
         shared.taken.update(|taken| taken + 1);
-        let route = plan();
+        let route = Gc::new(plan());
         assert!(std::ptr::eq(&*route.shape(), self) && route.owner().is_none());
 
         let table = &shared.buckets[access as usize];
         let old = table.get();
-        let routes_of = |bucket: &Bucket<M>| successors(bucket.0.get(), |route| route.next);
-        let known = || old.iter().flat_map(|it| it.iter()).flat_map(routes_of);
-        let size = (2 * (known().count() + 1)).next_power_of_two();
-        match old {
-            Some(old) if size <= old.len() && self.shared_route(access, route.key()).is_none() => {
-                prepend(&old, route)
+        if old.is_some_and(|old| place(&old, route)) {
+            return;
+        }
+        let mut size = old.map_or(*BUCKET_COUNTS.start(), |old| old.len() * 2);
+        while BUCKET_COUNTS.contains(&size) {
+            let buckets = Array::from_fn((), size, |_| Bucket {
+                key: State::new(0),
+                route: State::new(None),
+            });
+            let known = old
+                .iter()
+                .flat_map(|old| old.iter().filter_map(|it| it.route.get()));
+            if known.chain([route]).all(|route| place(&buckets, route)) {
+                return table.set(Some(buckets));
             }
-            _ => {
-                let empty = |_| Bucket(State::new(None));
-                let buckets = Array::from_fn((), size.max(FIRST_BUCKETS), empty);
-                let others = known().filter(|known| known.key() != route.key());
-                others.for_each(|known| prepend(&buckets, *known));
-                prepend(&buckets, route);
-                table.set(Some(buckets));
-            }
+            size *= 2;
         }
     }
 }
 
-fn prepend<M: ExtendedModel>(buckets: &[Bucket<M>], mut route: Route<M>) {
-    let head = &buckets[bucket_of(Gc::address(route.key()), buckets.len())].0;
-    route.next = head.get();
-    head.set(Some(Gc::new(route)));
+/// Puts a route in place of any to the same key. Returns false if both its buckets have other keys.
+fn place<M: ExtendedModel>(buckets: &[Bucket<M>], route: Gc<Route<M>>) -> bool {
+    let key = Gc::address(route.key());
+    let home = home_of(key, buckets.len());
+    let pair = [&buckets[home], &buckets[home ^ 1]];
+    let with_key = |wanted| pair.into_iter().find(|bucket| bucket.key.get() == wanted);
+    let Some(bucket) = with_key(key).or_else(|| with_key(0)) else {
+        return false;
+    };
+    bucket.key.set(key);
+    bucket.route.set(Some(route));
+    true
 }

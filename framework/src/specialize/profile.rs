@@ -231,10 +231,9 @@ impl TagProfile {
     #[inline(always)]
     pub fn profile<V: GuestValue>(&self, value: V) -> u64 {
         let only = self.only.get();
-        if only != Self::VARIES {
-            if value.tag() == only as u64 {
-                return only as u64;
-            }
+        if value.tag() == only as u64 {
+            return only as u64;
+        } else if only != Self::VARIES {
             deoptimize();
             self.record(value.tag());
         }
@@ -246,7 +245,7 @@ impl TagProfile {
     #[inline(always)]
     pub fn covers<V: GuestValue>(&self, value: V) -> bool {
         let only = self.only.get();
-        only == Self::VARIES || value.tag() == only as u64
+        value.tag() == only as u64 || only == Self::VARIES
     }
 
     #[cold]

@@ -41,6 +41,8 @@ impl ObjectModel for Lox {
     type Value = Value;
     /// The name of the class.
     type Class = Str;
+    /// A site compares this many shapes, before it goes on in the shared table.
+    const CACHE_LIMIT: usize = 8;
 }
 
 impl Launch for Lox {

@@ -1,8 +1,9 @@
 //! The caches of the nodes that make instances and use their members.
 
-use super::template::{Class, Classes, Instance, Template};
+use super::template::{Class, Classes, Declarer, Instance, Template};
+use perigord::shape::{self, ReadProperty, WriteProperty};
 use perigord::shape::{Access, ExtendedModel, Fallback, ObjectModel, Origin, Route, Shape};
-use perigord::shape::{ReadProperty, WriteProperty};
+use perigord::{CacheEntry, CacheState};
 use perigord::{Gc, GuestValue, Lift, Specialization, Trace, ValueProfile, boundary, lift};
 use std::fmt;
 
@@ -26,14 +27,49 @@ pub enum Property<V: GuestValue> {
 
 /// A `#[state]` field of a node that reads a field or a member of instances.
 #[derive(Trace)]
-pub struct ReadMember<L: ObjectModel>(ReadProperty<Classes<L>>);
+pub struct ReadMember<L: ObjectModel> {
+    by_shape: ReadProperty<Classes<L>>,
+    /// Once the site has seen several shapes: a member that their classes may all inherit.
+    common: CacheState<CommonMember<L>>,
+}
+
+/// An entry for all the classes that inherit a member from one declaration, however many they are.
+#[derive(Trace)]
+struct CommonMember<L: ObjectModel> {
+    name: Key<L>,
+    hash: u32,
+    number: usize,
+    declarer: Gc<Declarer<L>>,
+    /// One whose instances have no field of that name.
+    shape: Gc<Shape<Classes<L>>>,
+}
+
+impl<L: ObjectModel> CacheEntry for CommonMember<L> {}
+
+#[lift]
+impl<L: ObjectModel> CommonMember<L> {
+    #[inline(always)]
+    fn serves(&self, shape: Gc<Shape<Classes<L>>>) -> bool {
+        let declarers = shape.class().declarers;
+        self.number < declarers.len()
+            && declarers.as_slice()[self.number] == self.declarer
+            && (shape.has_layout_of(&*self.shape)
+                || !shape.is_dictionary() && !shape.may_list(self.hash))
+    }
+}
 
 #[lift]
 impl<L: ObjectModel> ReadMember<L> {
     /// What the instance has under this name.
     #[inline(always)]
     pub fn read(&self, instance: Gc<Instance<L>>, name: Key<L>) -> Property<Value<L>> {
-        self.0.look_up(
+        if let Some(common) = self.common.get()
+            && common.name == name
+            && common.serves(instance.shape())
+        {
+            return Property::Member(common.declarer.member(instance.head.own, common.number));
+        }
+        self.by_shape.look_up(
             &*instance,
             name,
             |field| Property::Field(field),
@@ -43,20 +79,56 @@ impl<L: ObjectModel> ReadMember<L> {
                 }
                 _ => Property::Absent,
             },
-            || search(instance, name),
+            || self.search(instance, name),
         )
+    }
+
+    #[inline(never)]
+    #[boundary(writes)]
+    fn search(&self, instance: Gc<Instance<L>>, name: Key<L>) -> Property<Value<L>> {
+        let (shape, class) = (instance.shape(), instance.head.own);
+        if let Some(field) = instance.get_property(name) {
+            return Property::Field(field);
+        }
+        let Some(number) = shape.class().number_of(name) else {
+            return Property::Absent;
+        };
+        let declarer = shape.class().declarers[number];
+        if self.common.get().is_none()
+            && self.by_shape.state() == shape::CacheState::Polymorphic
+            && declarer != class.head.declarer
+            && !shape.is_dictionary()
+        {
+            self.common.set(Some(Gc::new(CommonMember {
+                name,
+                hash: Classes::<L>::hash(name),
+                number,
+                declarer,
+                shape,
+            })));
+        }
+        Property::Member(class[number])
     }
 }
 
-#[inline(never)]
-#[boundary(allocates)]
-fn search<L: ObjectModel>(instance: Gc<Instance<L>>, name: Key<L>) -> Property<Value<L>> {
-    if let Some(field) = instance.get_property(name) {
-        return Property::Field(field);
+impl<L: ObjectModel> Default for ReadMember<L> {
+    fn default() -> Self {
+        ReadMember {
+            by_shape: ReadProperty::new(),
+            common: CacheState::default(),
+        }
     }
-    match instance.shape().class().number_of(name) {
-        Some(number) => Property::Member(instance.head.own[number]),
-        None => Property::Absent,
+}
+
+impl<L: ObjectModel> fmt::Debug for ReadMember<L> {
+    fn fmt(&self, formatter: &mut fmt::Formatter<'_>) -> fmt::Result {
+        self.by_shape.fmt(formatter)
+    }
+}
+
+impl<L: ObjectModel> Specialization for ReadMember<L> {
+    fn is_generic(&self) -> bool {
+        self.by_shape.is_generic()
     }
 }
 
@@ -116,27 +188,14 @@ impl<L: ObjectModel> Construct<L> {
     }
 }
 
-macro_rules! cache {
-    ($name:ident) => {
-        impl<L: ObjectModel> Default for $name<L> {
-            fn default() -> Self {
-                $name(Default::default())
-            }
-        }
-
-        impl<L: ObjectModel> fmt::Debug for $name<L> {
-            fn fmt(&self, formatter: &mut fmt::Formatter<'_>) -> fmt::Result {
-                self.0.fmt(formatter)
-            }
-        }
-    };
+impl<L: ObjectModel> Default for Construct<L> {
+    fn default() -> Self {
+        Construct(ValueProfile::default())
+    }
 }
 
-cache!(ReadMember);
-cache!(Construct);
-
-impl<L: ObjectModel> Specialization for ReadMember<L> {
-    fn is_generic(&self) -> bool {
-        self.0.is_generic()
+impl<L: ObjectModel> fmt::Debug for Construct<L> {
+    fn fmt(&self, formatter: &mut fmt::Formatter<'_>) -> fmt::Result {
+        self.0.fmt(formatter)
     }
 }

@@ -60,7 +60,7 @@ impl<L: ObjectModel> Declaration<L> {
             Some(position) => members[position as usize],
             None => superclass.unwrap().as_slice()[number],
         });
-        template.empty_shape.class().count_class(class);
+        template.declarer.count_class(class);
         class
     }
 

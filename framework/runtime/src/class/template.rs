@@ -24,7 +24,7 @@ pub struct Classes<L: ObjectModel> {
 
 impl<L: ObjectModel> Default for Classes<L> {
     fn default() -> Self {
-        let root = Shape::root(Members::new(Array::of([])), 0);
+        let root = Shape::root(Members::new(NameIndex::of(&[]), Vec::new()), 0);
         Classes { root }
     }
 }
@@ -55,7 +55,7 @@ impl<L: ObjectModel> ExtendedModel for Classes<L> {
 }
 
 /// Names, each with its position.
-pub(super) struct NameIndex<L: ObjectModel> {
+struct NameIndex<L: ObjectModel> {
     pub names: Vec<Gc<<L as ObjectModel>::Key>>,
     positions: HashTable<usize>,
 }
@@ -88,41 +88,21 @@ impl<L: ObjectModel> NameIndex<L> {
     }
 }
 
-/// The names of the members of a [`Template`]'s classes. This is what an instance's shape implies.
+/// Stands for a template as the one that declares some members, and counts its classes.
 #[derive(Trace)]
-pub struct Members<L: ObjectModel> {
-    pub(super) names: Names<L>,
-    #[trace(skip)]
-    numbers: HashTable<usize>,
-    /// How many classes have these members, up to 2.
+pub(super) struct Declarer<L: ObjectModel> {
+    /// Up to 2.
     class_count: State<u8>,
-    /// The class, while there has been just one.
+    /// Its class, while there has been just one.
     only_class: WeakState<Class<L>>,
 }
 
-impl<L: ObjectModel> Members<L> {
-    pub(super) fn new(names: Names<L>) -> Gc<Self> {
-        Gc::new(Members {
-            names,
-            numbers: NameIndex::<L>::of(&names).positions,
-            class_count: State::new(0),
-            only_class: WeakState::default(),
-        })
-    }
-
-    /// Where the member with this name lies in a class.
-    pub fn number_of(&self, name: Gc<<L as ObjectModel>::Key>) -> Option<usize> {
-        let is_wanted = |at: &usize| Classes::<L>::same_key(self.names[*at], name);
-        self.numbers.find(table_hash::<L>(name), is_wanted).copied()
-    }
-}
-
 #[lift]
-impl<L: ObjectModel> Members<L> {
-    /// A member of `class`, which has these members. Where they are a constant and have had only one
-    /// class, so is the result.
+impl<L: ObjectModel> Declarer<L> {
+    /// A member that it declares, of a class that has or inherits it. Where this is a constant and has
+    /// had only one class, so is the result.
     #[inline(always)]
-    pub(super) fn get(&self, class: Gc<Class<L>>, number: usize) -> <L as ObjectModel>::Value {
+    pub fn member(&self, class: Gc<Class<L>>, number: usize) -> <L as ObjectModel>::Value {
         if is_constant(self)
             && let Some(only) = self.only_class.get()
         {
@@ -132,7 +112,7 @@ impl<L: ObjectModel> Members<L> {
     }
 
     #[inline(always)]
-    pub(super) fn count_class(&self, class: Gc<Class<L>>) {
+    pub fn count_class(&self, class: Gc<Class<L>>) {
         if self.class_count.get() < 2 {
             self.count_early_class(class);
         }
@@ -147,6 +127,44 @@ impl<L: ObjectModel> Members<L> {
     }
 }
 
+/// The members of a [`Template`]'s classes, without their values. This is what an instance's shape
+/// implies. A member keeps its number in every subclass.
+#[derive(Trace)]
+pub struct Members<L: ObjectModel> {
+    names: Names<L>,
+    pub(super) declarers: Gc<Array<Gc<Declarer<L>>>>,
+    #[trace(skip)]
+    numbers: HashTable<usize>,
+}
+
+impl<L: ObjectModel> Members<L> {
+    fn new(index: NameIndex<L>, declarers: Vec<Gc<Declarer<L>>>) -> Gc<Self> {
+        Gc::new(Members {
+            names: Array::of(index.names),
+            declarers: Array::of(declarers),
+            numbers: index.positions,
+        })
+    }
+
+    /// Where the member with this name lies in a class.
+    pub fn number_of(&self, name: Gc<<L as ObjectModel>::Key>) -> Option<usize> {
+        let is_wanted = |at: &usize| Classes::<L>::same_key(self.names[*at], name);
+        self.numbers.find(table_hash::<L>(name), is_wanted).copied()
+    }
+}
+
+#[lift]
+impl<L: ObjectModel> Members<L> {
+    /// A member of `class`, which has these members.
+    #[inline(always)]
+    pub(super) fn get(&self, class: Gc<Class<L>>, number: usize) -> <L as ObjectModel>::Value {
+        if is_constant(self) {
+            return self.declarers.as_slice()[number].member(class, number);
+        }
+        class.as_slice()[number]
+    }
+}
+
 /// What the classes that one declaration makes from superclasses of one template have in common.
 #[derive(Trace)]
 pub struct Template<L: ObjectModel> {
@@ -158,6 +176,7 @@ pub struct Template<L: ObjectModel> {
     pub(super) base_address: usize,
     /// For each member, its position in the declaration, unless it is inherited.
     pub(super) sources: Gc<Array<Option<u32>>>,
+    pub(super) declarer: Gc<Declarer<L>>,
     pub(super) empty_shape: Gc<Shape<Classes<L>>>,
     pub(super) origin: Gc<Origin<Classes<L>>>,
     foreseen_fields: Names<L>,
@@ -186,13 +205,25 @@ impl<L: ObjectModel> Template<L> {
         fields.iter().for_each(|name| _ = all_fields.add(*name));
         all_fields.names.truncate(MOST_FORESEEN_FIELDS);
 
-        let members = Members::new(Array::of(all_members.names));
+        let declarer = Gc::new(Declarer {
+            class_count: State::new(0),
+            only_class: WeakState::default(),
+        });
+        let declarer_of = |(number, source): (usize, &Option<u32>)| match (source, base) {
+            (None, Some(base)) => base.empty_shape.class().declarers[number],
+            _ => declarer,
+        };
+        let members = Members::new(
+            all_members,
+            sources.iter().enumerate().map(declarer_of).collect(),
+        );
         let empty_shape = (root.with_new_class(members)).with_only(&[], all_fields.names.len());
         Gc::new(Template {
             description,
             base,
             base_address: base.map_or(0, Gc::address),
             sources: Array::of(sources),
+            declarer,
             empty_shape,
             origin: Origin::new(empty_shape, &[]),
             foreseen_fields: Array::of(all_fields.names),

@@ -26,7 +26,7 @@ impl<V: ListValue> ReadElement<V> {
             _ if let Some(integer) = elements.integer_at(index) => Some(V::from_integer(integer)),
             #[case(floats, inline, independent)]
             _ if let Some(float) = elements.float_at(index) => Some(V::from_float(float)),
-            #[case(beyond_values, independent)]
+            #[case(beyond_values, inline, independent)]
             _ if index >= elements.value_count() && !elements.has_numbers() => None,
             #[case(no_number)]
             _ => None,
@@ -78,7 +78,7 @@ impl<V: ListValue> WriteElement<V> {
         match value {
             #[case(values, inline)]
             _ if index < elements.value_count() => elements.set_value(index, value),
-            #[case(integers, independent)]
+            #[case(integers, inline, independent)]
             _ if let Some(integer) = value.as_integer()
                 && elements.takes_integer(index, integer) =>
             {
@@ -86,7 +86,7 @@ impl<V: ListValue> WriteElement<V> {
                 unsafe { elements.set_bits(index, integer as u64) };
                 true
             }
-            #[case(floats, independent)]
+            #[case(floats, inline, independent)]
             _ if let Some(float) = value.as_float()
                 && elements.takes_float(index, float) =>
             {

@@ -8,6 +8,12 @@ use perigord::heap::{OutOfMemory, Zeroable};
 use perigord::{Float, Gc, GuestValue, Lift, Tailed, Trace, Var, boundary, lift};
 use std::cell::Cell;
 
+/// The places that growth gives to storage without any.
+const FIRST_CAPACITY: usize = 4;
+
+/// A cell takes as much besides its places as so many numbers do.
+const HEAD_PLACES: usize = 4;
+
 /// The fewest places that are stored as numbers. Fewer would not repay the second cell.
 const FEWEST_NUMBERS: usize = 12;
 
@@ -173,7 +179,7 @@ impl<V: ListValue> Elements<V> {
     /// How many places it has for numbers alone: all or none.
     #[inline(always)]
     pub fn number_count(self) -> usize {
-        match self.0.head.numbers {
+        match self.numbers() {
             Some(numbers) => numbers.len(),
             None => 0,
         }
@@ -182,7 +188,12 @@ impl<V: ListValue> Elements<V> {
     /// Whether it holds numbers alone.
     #[inline(always)]
     pub fn has_numbers(self) -> bool {
-        self.0.head.numbers.is_some()
+        self.numbers().is_some()
+    }
+
+    #[inline(always)]
+    fn numbers(self) -> Option<Gc<Numbers>> {
+        self.0.head.numbers
     }
 
     /// What a place below [`Elements::value_count`] holds.
@@ -198,14 +209,14 @@ impl<V: ListValue> Elements<V> {
     /// The integer at `index`, if it holds integers alone and that is no hole.
     #[inline(always)]
     pub fn integer_at(self, index: usize) -> Option<i64> {
-        let numbers = self.0.head.numbers?;
+        let numbers = self.numbers()?;
         Some(bits_at(numbers, index, numbers.head.integers)? as i64)
     }
 
     /// The float at `index`, if it holds floats alone and that is no hole.
     #[inline(always)]
     pub fn float_at(self, index: usize) -> Option<Float> {
-        let numbers = self.0.head.numbers?;
+        let numbers = self.numbers()?;
         let bits = bits_at(numbers, index, numbers.head.floats)?;
         Some(Float::new(f64::from_bits(bits)))
     }
@@ -213,7 +224,7 @@ impl<V: ListValue> Elements<V> {
     /// Whether a place below [`Elements::number_count`] holds a number.
     #[inline(always)]
     pub fn has_number_at(self, index: usize) -> bool {
-        match self.0.head.numbers {
+        match self.numbers() {
             Some(numbers) => bits_at(numbers, index, numbers.len()).is_some(),
             None => false,
         }
@@ -225,7 +236,7 @@ impl<V: ListValue> Elements<V> {
         if index < self.value_count() {
             return self.value_at(index);
         }
-        let numbers = self.0.head.numbers?;
+        let numbers = self.numbers()?;
         if index >= numbers.len() {
             return None;
         }
@@ -249,14 +260,14 @@ impl<V: ListValue> Elements<V> {
     /// Whether it holds integers alone, and `index` is a place that can take this one.
     #[inline(always)]
     pub fn takes_integer(self, index: usize, integer: i64) -> bool {
-        matches!(self.0.head.numbers, Some(numbers) if index < numbers.head.integers)
+        matches!(self.numbers(), Some(numbers) if index < numbers.head.integers)
             && integer as u64 != HOLE_BITS
     }
 
     /// Whether it holds floats alone, and `index` is a place that can take this one.
     #[inline(always)]
     pub fn takes_float(self, index: usize, float: Float) -> bool {
-        matches!(self.0.head.numbers, Some(numbers) if index < numbers.head.floats)
+        matches!(self.numbers(), Some(numbers) if index < numbers.head.floats)
             && float.bits() != HOLE_BITS
     }
 
@@ -266,7 +277,7 @@ impl<V: ListValue> Elements<V> {
     /// `index` is below [`Elements::number_count`].
     #[inline(always)]
     pub(super) unsafe fn set_bits(self, index: usize, bits: u64) {
-        if let Some(numbers) = self.0.head.numbers {
+        if let Some(numbers) = self.numbers() {
             // SAFETY: the caller's promise.
             unsafe { numbers.as_slice().get_unchecked(index) }.set(Word(bits ^ HOLE_BITS));
         }
@@ -275,7 +286,7 @@ impl<V: ListValue> Elements<V> {
     /// Makes a hole of a place below [`Elements::number_count`].
     #[inline(always)]
     pub(super) fn clear_number(self, index: usize) {
-        self.0.head.numbers.unwrap().as_slice()[index].set(Word(0));
+        self.numbers().unwrap().as_slice()[index].set(Word(0));
     }
 
     /// Writes a place. Returns false if there is none, or the value is of another type than it holds.
@@ -341,8 +352,9 @@ impl<V: ListValue> Elements<V> {
     }
 
     /// How many of these places are no holes.
+    #[inline]
     pub fn count_present(self, places: std::ops::Range<usize>) -> usize {
-        match self.0.head.numbers {
+        match self.numbers() {
             Some(numbers) => numbers[places].iter().filter(|it| it.get().0 != 0).count(),
             None => self.0[places]
                 .iter()
@@ -351,8 +363,9 @@ impl<V: ListValue> Elements<V> {
         }
     }
 
+    #[inline]
     fn kind(self) -> Kind {
-        match self.0.head.numbers {
+        match self.numbers() {
             None => Kind::Values,
             Some(numbers) if numbers.head.floats == 0 => Kind::Integers,
             Some(_) => Kind::Floats,
@@ -360,6 +373,7 @@ impl<V: ListValue> Elements<V> {
     }
 
     /// The narrowest kind for `capacity` places that hold its values and then `next`.
+    #[inline]
     fn kind_for(self, capacity: usize, next: V) -> Kind {
         let kind = Kind::of(next);
         let fits = |value: V| value.tag() == 0 || Kind::of(value) == kind;
@@ -377,12 +391,45 @@ impl<V: ListValue> Elements<V> {
         self.converted(self.kind_for(capacity, next), capacity)
     }
 
+    /// Like [`Elements::resized`], with about twice its places: the next power of two that is half as
+    /// many again, and as many more as then take no memory.
+    #[inline]
+    pub fn grown(self, next: V) -> Result<Self, OutOfMemory> {
+        let least = match (self.capacity() * 3 / 2 + 1).next_power_of_two() {
+            // With its head, such a cell would just miss a size of the heap, where those are far apart.
+            places @ 256..=2048 => places - HEAD_PLACES,
+            places => places.max(FIRST_CAPACITY),
+        };
+        match self.kind_for(least, next) {
+            Kind::Values => self.converted(Kind::Values, Self::filling_capacity(least)),
+            numbers => self.converted(numbers, Numbers::filling_len(least)),
+        }
+    }
+
     /// The most places for any values that take no more memory than `capacity` of them.
     pub fn filling_capacity(capacity: usize) -> usize {
         Tailed::<Head, Var<Element<V>>>::filling_len(capacity)
     }
 
+    #[inline]
     fn converted(self, kind: Kind, capacity: usize) -> Result<Self, OutOfMemory> {
+        if kind != Kind::Values || self.has_numbers() {
+            return self.converted_with_numbers(kind, capacity);
+        }
+        let (mark, shared) = (Cell::new(self.mark()), capacity.min(self.value_count()));
+        let copy = Tailed::try_zeroed(
+            Head {
+                mark,
+                numbers: None,
+            },
+            capacity,
+        )?;
+        Var::copy_all(&copy[..shared], &self.0[..shared]);
+        Ok(Elements(copy))
+    }
+
+    #[inline(never)]
+    fn converted_with_numbers(self, kind: Kind, capacity: usize) -> Result<Self, OutOfMemory> {
         let counts = |integers, floats| Numbers::try_zeroed(Counts { integers, floats }, capacity);
         let (numbers, value_count) = match kind {
             Kind::Values => (None, capacity),
@@ -407,7 +454,7 @@ impl<V: ListValue> Elements<V> {
     /// If there is no such place.
     #[inline]
     pub fn with(self, index: usize, value: V) -> Result<Self, OutOfMemory> {
-        if self.set(index, value) {
+        if self.set_value(index, value) || self.set(index, value) {
             return Ok(self);
         }
         let general = self.converted(Kind::Values, self.capacity())?;
@@ -427,7 +474,7 @@ impl<V: ListValue> Elements<V> {
         if self.kind() != source.kind() || !fits(to, self) || !fits(from, source) {
             return false;
         }
-        match (self.0.head.numbers, source.0.head.numbers) {
+        match (self.numbers(), source.0.head.numbers) {
             (Some(target), Some(source)) => {
                 let (target, source) = (target[to..].as_ptr().cast_mut(), source[from..].as_ptr());
                 // SAFETY: both ranges were checked, and cells may be written through a shared reference.

@@ -7,9 +7,6 @@ use super::elements::{Elements, ListValue};
 use perigord::heap::OutOfMemory;
 use perigord::{Gc, Lift, Trace, Var, lift};
 
-/// The places of a list's first storage. Each later one has twice the last.
-const FIRST_CAPACITY: usize = 4;
-
 /// A list of guest values. One that has come to hold a dozen integers or floats, and nothing else,
 /// takes 8 bytes for each.
 ///
@@ -93,8 +90,7 @@ impl<V: ListValue> List<V> {
     fn storage_with(&self, index: usize, value: V) -> Result<Elements<V>, OutOfMemory> {
         let mut elements = self.0.get();
         if index == elements.capacity() {
-            let capacity = Elements::<V>::filling_capacity((index * 2).max(FIRST_CAPACITY));
-            elements = elements.resized(capacity, value)?;
+            elements = elements.grown(value)?;
         }
         elements.with(index, value)
     }

@@ -33,7 +33,7 @@ fn border_near(
 #[lift]
 impl Table {
     /// A border near the last one, unless its array holds numbers alone.
-    #[inline]
+    #[inline(always)]
     fn near_border_of_values(self) -> Option<usize> {
         let array = self.array();
         border_near(

@@ -40,11 +40,13 @@ impl Table {
     #[boundary(writes)]
     fn convert_grow_or_hash(self, key: i64, value: Value) {
         let (index, size) = ((key as usize).wrapping_sub(1), self.array().capacity());
-        let larger = (size * 2).max(FIRST_ARRAY);
+        let is_near = index == size || size == 0 && index < FIRST_ARRAY;
         let array = if index < size {
             Ok(self.array())
-        } else if index < larger && !value.is_nil() && self.should_grow(key) {
-            self.grow(Elements::filling_capacity(larger), value)
+        } else if is_near && !value.is_nil() && self.should_grow(key) {
+            self.array()
+                .grown(value)
+                .and_then(|larger| self.adopt(larger))
         } else {
             return self.set_hashed(Value::Int(key), value);
         };
@@ -108,7 +110,8 @@ impl Table {
     /// Makes the array cover the keys up to `size`, unless it is weak or the heap has no room.
     pub fn reserve_array(self, size: usize) {
         if size > self.array().capacity() && !self.is_weak() {
-            _ = self.grow(size, Value::Nil);
+            let larger = self.array().resized(size, Value::Nil);
+            _ = larger.and_then(|larger| self.adopt(larger));
         }
     }
 
@@ -119,10 +122,11 @@ impl Table {
         }
     }
 
-    /// Takes a larger array, of a type that also holds `next`, and moves there the values of all keys
-    /// that it covers. If that fails, the table is unchanged.
-    fn grow(self, size: usize, next: Value) -> Result<Elements, OutOfMemory> {
-        let mut array = self.array().resized(size, next)?;
+    /// Takes a larger copy of its array, and moves there the values of all keys that it covers. If
+    /// that fails, the table is unchanged.
+    #[inline]
+    fn adopt(self, mut array: Elements) -> Result<Elements, OutOfMemory> {
+        let size = array.capacity();
         if let Some(hash) = self.hash_part() {
             let covered = || {
                 hash.iter().filter_map(|entry| match entry.pair()? {
@@ -141,23 +145,16 @@ impl Table {
         Ok(array)
     }
 
-    /// Whether a key just beyond the array is reason to double it. Counting the elements is paid
+    /// Whether the key just after the array is reason to double it. Counting the elements is paid
     /// for by the doubling, or happens for one key alone.
     fn should_grow(self, key: i64) -> bool {
         let (array, size) = (self.array(), self.array().capacity());
-        let is_used = |element: &Value| !element.is_nil();
+        let is_new = self.is_unhashed() || !self.is_weak() && self.search(Value::Int(key)).is_nil();
         let is_dense = || {
-            array
-                .iter()
-                .rev()
-                .filter(is_used)
-                .nth(size * 2 / SPARSENESS)
-                .is_some()
+            array.count_present(size - 1..size) == 1
+                && array.count_present(0..size) > size * 2 / SPARSENESS
         };
-        let is_next =
-            key as usize == size + 1 && array.iter().next_back().is_none_or(|it| is_used(&it));
-        let is_new = || self.search(Value::Int(key)).is_nil();
-        !self.is_weak() && (size == 0 || is_next && is_new() && is_dense()) && is_new()
+        is_new && (size == 0 || is_dense())
     }
 
     #[inline]

@@ -65,6 +65,44 @@ fn each_evaluation_of_a_declaration_has_its_own_members_and_the_same_shapes() {
 }
 
 #[test]
+fn siblings_share_an_inherited_member_unless_they_override_or_hide_it() {
+    in_each_tier(|| {
+        let (classes, m) = (Classes::<Data>::default(), name("m"));
+        let base = classes.declare((), &[m], &[]);
+        let read = function(Read {
+            name: m,
+            site: Default::default(),
+        });
+        for inherited in [100, 200] {
+            let superclass = Some(base.evaluate(None, &[Value::Integer(inherited)]));
+            for number in (1..20).cycle().take(200) {
+                let (own, value) = (
+                    if number % 7 == 0 { m } else { name(number) },
+                    Value::Integer(number),
+                );
+                let instance = instance_of(
+                    classes
+                        .declare((), &[own], &[])
+                        .evaluate(superclass, &[value]),
+                );
+                instance
+                    .set_named_property(if number % 5 == 0 { m } else { name(number % 2) }, value);
+                let expected = match (number % 5, number % 7) {
+                    (0, _) => number,
+                    (_, 0) => -number,
+                    _ => -inherited,
+                };
+                assert_eq!(
+                    read.call(&[Value::Instance(instance)])?.integer(),
+                    Some(expected)
+                );
+            }
+        }
+        Ok(())
+    });
+}
+
+#[test]
 fn one_site_serves_many_classes_and_a_field_hides_a_member() {
     in_each_tier(|| {
         let (classes, m) = (Classes::<Data>::default(), name("m"));

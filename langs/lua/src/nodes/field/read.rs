@@ -9,7 +9,9 @@ use crate::state::Event;
 use crate::table::{Table, find_inherited};
 use crate::value::{HasResults, Res, Value};
 use perigord::shape::{Access, Fallback, Inherited, Storage};
-use perigord::{BranchProfile, CacheState, Gc, Node, TagProfile, Trace, deoptimize, lift};
+use perigord::{
+    BranchProfile, CacheState, Gc, Node, TagProfile, Trace, deoptimize, in_compiled_code, lift,
+};
 
 /// Reads a field through an inline cache.
 #[derive(Node, Trace)]
@@ -144,54 +146,48 @@ impl FieldReader {
         if !self.routes.is_generic() {
             deoptimize();
             self.learn(object);
-        } else if let Value::Table(table) = object
-            && let Some(value) = self.read_shared(table)
-        {
-            return Ok(value);
+            return self.search(frame, object);
         }
-        self.search(frame, object)
-    }
-
-    /// The field's value, if the route that generic sites share tells it.
-    #[inline(always)]
-    fn read_shared(&self, table: Table) -> Option<Value> {
-        if let Some(route) = table
-            .shape()
-            .shared_route(Access::Read, self.field.name.text())
+        // Only optimised code takes the commonest case in line, since that makes code larger.
+        if in_compiled_code()
+            && let Value::Table(table) = object
+            && let Some(route) = table.shape().shared_route(Access::Read, self.field.name.text())
+            && let Storage::Inline(index) = *route.storage()
+            // SAFETY: the route is one of the table's shape.
+            && let own = unsafe { table.0.inline_slot(index) }.get()
+            && !own.is_nil()
         {
-            let own = match *route.storage() {
-                // SAFETY: the route is one of the table's shape.
-                Storage::Inline(index) => unsafe { table.0.inline_slot(index) }.get(),
-                Storage::Annex(index) => table.0.annex_slot(index),
-                Storage::Nowhere => Value::Nil,
-                _ => return None,
-            };
-            if !own.is_nil() {
-                return Some(own);
-            }
-            if route.inherited.holds() {
-                match route.inherited.fallback {
-                    Fallback::Binding(boxed) if !boxed.get().is_nil() => return Some(boxed.get()),
-                    Fallback::Absent => return Some(Value::Nil),
-                    Fallback::Binding(_) | Fallback::Unseen => {}
-                    _ => return None,
-                }
-            }
+            return Ok(own);
         }
-        self.share(table);
-        None
+        self.finish_search(frame, object, self.look_up_shared(object))
     }
 
     #[inline]
     fn search(&self, frame: &Frame, object: Value) -> Res {
-        let key = Value::Str(self.field.name);
-        let found = look_up(object, key);
+        self.finish_search(frame, object, look_up(object, Value::Str(self.field.name)))
+    }
+
+    /// `found` is what [`look_up`] gives.
+    #[inline(always)]
+    fn finish_search(&self, frame: &Frame, object: Value, found: Value) -> Res {
         if found.is_single() {
             return Ok(found);
         }
         self.calls_or_fails.exclude_until_entered();
         frame.set_site(self.field.site);
-        index(object, key)
+        index(object, Value::Str(self.field.name))
+    }
+
+    /// Like [`look_up`], by the route that generic sites share if there is one.
+    #[inline(always)]
+    #[boundary(writes)]
+    fn look_up_shared(&self, object: Value) -> Value {
+        if let Value::Table(table) = object
+            && let Some(value) = self.follow_shared(table)
+        {
+            return value;
+        }
+        look_up(object, Value::Str(self.field.name))
     }
 
     #[cold]
@@ -216,9 +212,34 @@ impl FieldReader {
             self.foreign.set(Some(Gc::new(route)));
         }
     }
+}
+
+impl FieldReader {
+    /// The field's value, if the shared route tells it. One that is missing or outdated is planned.
+    #[inline(always)]
+    fn follow_shared(&self, table: Table) -> Option<Value> {
+        let shape = table.shape();
+        if let Some(route) = shape.shared_route(Access::Read, self.field.name.text()) {
+            let own = match *route.storage() {
+                Storage::Inline(index) => table.inline_slot(index).get(),
+                Storage::Annex(index) => table.0.annex_slot(index),
+                Storage::Nowhere => Value::Nil,
+                Storage::Bound(_) | Storage::Unlisted => return None,
+            };
+            match route.inherited.fallback {
+                _ if !own.is_nil() => return Some(own),
+                _ if !route.inherited.holds() => {}
+                Fallback::Binding(boxed) if !boxed.get().is_nil() => return Some(boxed.get()),
+                Fallback::Absent => return Some(Value::Nil),
+                Fallback::Binding(_) | Fallback::Unseen => {}
+                _ => return None,
+            }
+        }
+        self.share(table);
+        None
+    }
 
     #[inline(never)]
-    #[boundary(writes)]
     fn share(&self, table: Table) {
         let (shape, name) = (table.shape(), self.field.name);
         if name.is_short() {
@@ -226,9 +247,7 @@ impl FieldReader {
             shape.share(Access::Read, plan);
         }
     }
-}
 
-impl FieldReader {
     /// Follows `__index` for a route to `table`, if that is what reading would do now.
     fn with_fallback(&self, mut route: Route, table: Table) -> Route {
         if table.get_name(self.field.name).is_nil() {

@@ -11,7 +11,7 @@ use crate::state::Event;
 use crate::table::{Table, is_mode_name};
 use crate::value::{Res, Value};
 use perigord::shape::{Access, Storage};
-use perigord::{BranchProfile, Node, Trace, deoptimize, is_constant, lift};
+use perigord::{BranchProfile, Node, Trace, deoptimize, in_compiled_code, is_constant, lift};
 
 /// Writes a field through an inline cache.
 #[derive(Node, Trace)]
@@ -145,7 +145,6 @@ impl FieldWriter {
             .shape()
             .shared_route(Access::Write, self.field.name.text())
         else {
-            self.share(table);
             return false;
         };
         let Storage::Inline(index) = *route.storage() else {
@@ -167,13 +166,11 @@ impl FieldWriter {
         if !self.routes.is_generic() {
             deoptimize();
             self.learn(object);
-        } else if let Value::Table(table) = object
-            && self.follow_shared(table, value)
-        {
-            return Ok(());
         }
+        // Only optimised code takes the shared route in line, since that makes code larger.
         if let Value::Table(table) = object
-            && self.insert(table, value)
+            && (in_compiled_code() && self.follow_shared(table, value)
+                || self.store_shared(table, value))
         {
             return Ok(());
         }
@@ -203,12 +200,21 @@ impl FieldWriter {
         self.routes.add(&table.0, route);
     }
 
-    #[inline(never)]
+    /// Stores by the route that generic sites share, or else by a search, unless the table has a
+    /// `__newindex`. Returns whether it did.
+    #[inline(always)]
     #[boundary(writes)]
-    fn share(&self, table: Table) {
+    fn store_shared(&self, table: Table, value: Value) -> bool {
         let (shape, name) = (table.shape(), self.field.name);
-        if !is_mode_name(name) {
-            shape.share(Access::Write, || Route::new(shape, name.text()).adding());
+        if self.routes.is_generic() {
+            if self.follow_shared(table, value) {
+                return true;
+            } else if shape.shared_route(Access::Write, name.text()).is_none()
+                && !is_mode_name(name)
+            {
+                shape.share(Access::Write, || Route::new(shape, name.text()).adding());
+            }
         }
+        self.insert(table, value)
     }
 }
