@@ -1,5 +1,4 @@
 //! What a node learns of the types of the lists that it uses.
-#![allow(unsafe_code)]
 
 use super::elements::{Elements, ListValue};
 use perigord::{BranchProfile, Specialization, Trace, lift, specialize};
@@ -27,7 +26,7 @@ impl<V: ListValue> ReadElement<V> {
             #[case(floats, inline, independent)]
             _ if let Some(float) = elements.float_at(index) => Some(V::from_float(float)),
             #[case(beyond_values, inline, independent)]
-            _ if index >= elements.value_count() && !elements.has_numbers() => None,
+            _ if elements.is_beyond_values(index) => None,
             #[case(no_number)]
             _ => None,
         }
@@ -77,30 +76,15 @@ impl<V: ListValue> WriteElement<V> {
     pub fn write(&self, elements: Elements<V>, index: usize, value: V) -> bool {
         match value {
             #[case(values, inline)]
-            _ if index < elements.value_count() => elements.set_value(index, value),
+            _ if elements.set_value(index, value) => true,
             #[case(integers, inline, independent)]
-            _ if let Some(integer) = value.as_integer()
-                && elements.takes_integer(index, integer) =>
-            {
-                // SAFETY: it takes an integer there.
-                unsafe { elements.set_bits(index, integer as u64) };
-                true
-            }
+            _ if matches!(value.as_integer(), Some(it) if elements.set_integer(index, it)) => true,
             #[case(floats, inline, independent)]
-            _ if let Some(float) = value.as_float()
-                && elements.takes_float(index, float) =>
-            {
-                // SAFETY: it takes a float there.
-                unsafe { elements.set_bits(index, float.bits()) };
-                true
-            }
+            _ if matches!(value.as_float(), Some(it) if elements.set_float(index, it)) => true,
             #[case(holes, independent)]
-            _ if value.tag() == 0 && index < elements.number_count() => {
-                elements.clear_number(index);
-                true
-            }
+            _ if value.tag() == 0 && elements.clear_number(index) => true,
             #[case(beyond_values, independent)]
-            _ if index >= elements.value_count() && !elements.has_numbers() => false,
+            _ if elements.is_beyond_values(index) => false,
             #[case(refused_by_numbers)]
             _ => false,
         }

@@ -196,6 +196,12 @@ impl<V: ListValue> Elements<V> {
         self.0.head.numbers
     }
 
+    /// Whether it holds any values, and has no place with this index.
+    #[inline(always)]
+    pub fn is_beyond_values(self, index: usize) -> bool {
+        index >= self.value_count() && !self.has_numbers()
+    }
+
     /// What a place below [`Elements::value_count`] holds.
     #[inline(always)]
     pub fn value_at(self, index: usize) -> Option<V> {
@@ -257,61 +263,47 @@ impl<V: ListValue> Elements<V> {
         true
     }
 
-    /// Whether it holds integers alone, and `index` is a place that can take this one.
+    /// Writes a place if it holds integers alone, and returns whether it did.
     #[inline(always)]
-    pub fn takes_integer(self, index: usize, integer: i64) -> bool {
-        matches!(self.numbers(), Some(numbers) if index < numbers.head.integers)
-            && integer as u64 != HOLE_BITS
+    pub fn set_integer(self, index: usize, integer: i64) -> bool {
+        matches!(self.numbers(), Some(numbers)
+            if integer as u64 != HOLE_BITS && set_bits(numbers, index, numbers.head.integers, integer as u64))
     }
 
-    /// Whether it holds floats alone, and `index` is a place that can take this one.
+    /// Writes a place if it holds floats alone, and returns whether it did.
     #[inline(always)]
-    pub fn takes_float(self, index: usize, float: Float) -> bool {
-        matches!(self.numbers(), Some(numbers) if index < numbers.head.floats)
-            && float.bits() != HOLE_BITS
+    pub fn set_float(self, index: usize, float: Float) -> bool {
+        matches!(self.numbers(), Some(numbers)
+            if float.bits() != HOLE_BITS && set_bits(numbers, index, numbers.head.floats, float.bits()))
     }
 
-    /// Writes the bits of a number that it takes there.
-    ///
-    /// # Safety
-    /// `index` is below [`Elements::number_count`].
+    /// Makes a hole of a place if it holds numbers alone, and returns whether it did.
     #[inline(always)]
-    pub(super) unsafe fn set_bits(self, index: usize, bits: u64) {
-        if let Some(numbers) = self.numbers() {
-            // SAFETY: the caller's promise.
-            unsafe { numbers.as_slice().get_unchecked(index) }.set(Word(bits ^ HOLE_BITS));
-        }
-    }
-
-    /// Makes a hole of a place below [`Elements::number_count`].
-    #[inline(always)]
-    pub(super) fn clear_number(self, index: usize) {
-        self.numbers().unwrap().as_slice()[index].set(Word(0));
+    pub fn clear_number(self, index: usize) -> bool {
+        matches!(self.numbers(), Some(numbers) if set_bits(numbers, index, numbers.len(), HOLE_BITS))
     }
 
     /// Writes a place. Returns false if there is none, or the value is of another type than it holds.
     #[inline]
     pub fn set(self, index: usize, value: V) -> bool {
-        if self.set_value(index, value) {
-            return true;
-        }
-        let bits = if let Some(integer) = value.as_integer()
-            && self.takes_integer(index, integer)
-        {
-            integer as u64
-        } else if let Some(float) = value.as_float()
-            && self.takes_float(index, float)
-        {
-            float.bits()
-        } else if value.tag() == 0 && index < self.number_count() {
-            HOLE_BITS
-        } else {
-            return false;
-        };
-        // SAFETY: each branch above has checked the index.
-        unsafe { self.set_bits(index, bits) };
-        true
+        self.set_value(index, value)
+            || matches!(value.as_integer(), Some(integer) if self.set_integer(index, integer))
+            || matches!(value.as_float(), Some(float) if self.set_float(index, float))
+            || value.tag() == 0 && self.clear_number(index)
     }
+}
+
+/// Writes a number at `index`, unless that is not below `count`, which is at most the length. Returns
+/// whether it did.
+#[lift]
+#[inline(always)]
+fn set_bits(numbers: Gc<Numbers>, index: usize, count: usize, bits: u64) -> bool {
+    if index >= count {
+        return false;
+    }
+    // SAFETY: each caller passes the length, or one of the counts.
+    unsafe { numbers.as_slice().get_unchecked(index) }.set(Word(bits ^ HOLE_BITS));
+    true
 }
 
 /// The bits of the number at `index`, unless that is a hole or not below `count`, which is at most the

@@ -57,7 +57,8 @@ impl TailCall {
     #[inline(always)]
     fn hand_over(&self, frame: &Frame, callee: Function) {
         frame.set_site(frame.site() | TAIL_CALLING);
-        if callee.target().root().prototype.is_some() {
+        let prototype = callee.target().root().prototype;
+        if prototype.is_some() {
             self.locals.clear(frame);
             frame.release_arguments(0);
         }

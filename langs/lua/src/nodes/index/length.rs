@@ -7,10 +7,10 @@ use crate::runtime::length;
 use crate::state::Event;
 use crate::table::{RawLength, Table};
 use crate::value::{Res, Value};
-use perigord::{BranchProfile, Node, Trace, lift, specialize};
+use perigord::{BranchProfile, New, Node, Trace, lift, specialize};
 
 /// `#operand`.
-#[derive(Node, Trace)]
+#[derive(New, Node, Trace)]
 pub struct Length {
     #[child]
     operand: Operand,
@@ -24,20 +24,6 @@ pub struct Length {
     /// Calls `__len`.
     #[state]
     handler: LazyDispatch,
-}
-
-impl Length {
-    /// A node that has seen nothing.
-    pub fn new(operand: Operand, site: u64) -> Length {
-        Length {
-            operand,
-            site,
-            cases: LengthCases::default(),
-            raw: RawLength::default(),
-            has_metatable: BranchProfile::default(),
-            handler: LazyDispatch::default(),
-        }
-    }
 }
 
 #[lift]

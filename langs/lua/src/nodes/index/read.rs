@@ -7,11 +7,11 @@ use crate::runtime::{exact_integer, index};
 use crate::state::Event;
 use crate::table::Table;
 use crate::value::{Res, Value};
-use perigord::{BranchProfile, Node, TagProfile, Trace, lift, specialize};
+use perigord::{BranchProfile, New, Node, TagProfile, Trace, lift, specialize};
 use perigord_runtime::list::ReadElement;
 
 /// `object[key]`.
-#[derive(Node, Trace)]
+#[derive(New, Node, Trace)]
 pub struct GetIndex {
     #[child]
     object: Operand,
@@ -19,7 +19,8 @@ pub struct GetIndex {
     key: Operand,
     site: u64,
     #[state]
-    keys: KeyCases,
+    cases: ReadCases,
+    /// For keys that are floats.
     #[state]
     elements: ReadElement<Value>,
     #[state]
@@ -31,65 +32,88 @@ pub struct GetIndex {
     #[state]
     has_metatable: BranchProfile,
     #[state]
-    is_no_table: BranchProfile,
+    is_absent: BranchProfile,
     /// Calls `__index`.
     #[state]
     handler: LazyDispatch,
-}
-
-impl GetIndex {
-    /// A node that has seen nothing.
-    pub fn new(object: Operand, key: Operand, site: u64) -> GetIndex {
-        GetIndex {
-            object,
-            key,
-            site,
-            keys: KeyCases::default(),
-            elements: ReadElement::default(),
-            hashed: HashedCases::default(),
-            types: TagProfile::default(),
-            absent: AbsentCases::default(),
-            has_metatable: BranchProfile::default(),
-            is_no_table: BranchProfile::default(),
-            handler: LazyDispatch::default(),
-        }
-    }
 }
 
 #[lift]
 impl Expr for GetIndex {
     fn execute(&self, frame: &Frame) -> Res {
         let (object, key) = (self.object.get(frame)?, self.key.get(frame)?);
-        let Value::Table(table) = object else {
-            self.is_no_table.exclude_until_entered();
-            return self.index_slowly(frame, object, key);
-        };
-        let value = self.read_raw(table, key);
-        if self.types.profile(value) != Value::Nil.tag() {
-            return Ok(value);
-        }
-        let handler = metamethod_of(table, Event::Index, &self.has_metatable);
-        self.read_absent(frame, object, key, handler)
+        self.read(frame, object, key)
     }
 }
 
-#[specialize(KeyCases in keys, no_splitting)]
+#[specialize(ReadCases, no_splitting)]
 impl GetIndex {
+    /// The `inline` cases make no call but in tail position, so the interpreter saves nothing for the
+    /// collector on their way.
     #[inline(always)]
-    fn read_raw(&self, table: Table, key: Value) -> Value {
-        match key {
-            #[case(integer, inline)]
-            Value::Int(key) => self.read_integer(table, key),
-            #[case(name)]
-            Value::Str(name) if name.is_short() => self.read_hashed(table, Value::Str(name)),
-            #[case(table)]
-            Value::Table(key) => self.read_hashed(table, Value::Table(key)),
-            #[case(whole_float)]
-            Value::Float(float) if let Some(key) = exact_integer(float.get()) => {
-                self.read_integer(table, key)
+    fn read(&self, frame: &Frame, object: Value, key: Value) -> Res {
+        match (object, key) {
+            #[case(element, inline)]
+            (Value::Table(table), Value::Int(index))
+                if let Some(element) = table.array().value_at(index as usize - 1) =>
+            {
+                self.finish(frame, table, key, element)
             }
-            #[case(other)]
-            _ => table.get(key),
+            #[case(integer_element, inline, independent)]
+            (Value::Table(table), Value::Int(index))
+                if let Some(integer) = table.array().integer_at(index as usize - 1) =>
+            {
+                Ok(Value::Int(integer))
+            }
+            #[case(float_element, inline, independent)]
+            (Value::Table(table), Value::Int(index))
+                if let Some(float) = table.array().float_at(index as usize - 1) =>
+            {
+                Ok(Value::Float(float))
+            }
+            #[case(name)]
+            (Value::Table(table), Value::Str(name)) if name.is_short() => {
+                self.finish(frame, table, key, self.read_hashed(table, Value::Str(name)))
+            }
+            #[case(beyond_elements, independent)]
+            (Value::Table(table), Value::Int(index))
+                if table.array().is_beyond_values(index as usize - 1) =>
+            {
+                self.finish(
+                    frame,
+                    table,
+                    key,
+                    self.read_hashed(table, Value::Int(index)),
+                )
+            }
+            #[case(no_number)]
+            (Value::Table(table), Value::Int(index)) => self.finish(
+                frame,
+                table,
+                key,
+                self.read_hashed(table, Value::Int(index)),
+            ),
+            #[case(table_key)]
+            (Value::Table(table), Value::Table(other)) => self.finish(
+                frame,
+                table,
+                key,
+                self.read_hashed(table, Value::Table(other)),
+            ),
+            #[case(whole_float)]
+            (Value::Table(table), Value::Float(float))
+                if let Some(index) = exact_integer(float.get()) =>
+            {
+                let value = match self.elements.read(table.array(), index as usize - 1) {
+                    Some(element) => element,
+                    None => self.read_hashed(table, Value::Int(index)),
+                };
+                self.finish(frame, table, key, value)
+            }
+            #[case(other_key)]
+            (Value::Table(table), _) => self.finish(frame, table, key, table.get(key)),
+            #[case(no_table)]
+            _ => self.index_slowly(frame, object, key),
         }
     }
 }
@@ -114,7 +138,7 @@ impl GetIndex {
 impl GetIndex {
     /// `object` is a table without a value for the key, and `handler` its `__index`.
     #[inline(always)]
-    fn read_absent(&self, frame: &Frame, object: Value, key: Value, handler: Value) -> Res {
+    fn ask_handler(&self, frame: &Frame, object: Value, key: Value, handler: Value) -> Res {
         match handler {
             #[case(nil, inline)]
             Value::Nil => Ok(Value::Nil),
@@ -131,17 +155,20 @@ impl GetIndex {
 
 #[lift]
 impl GetIndex {
+    /// `value` is what the table itself has for the key.
     #[inline(always)]
-    fn read_integer(&self, table: Table, key: i64) -> Value {
-        match self.elements.read(table.array(), key as usize - 1) {
-            Some(element) => element,
-            None => self.read_beyond_array(table, key),
+    fn finish(&self, frame: &Frame, table: Table, key: Value, value: Value) -> Res {
+        if self.types.profile(value) != Value::Nil.tag() {
+            return Ok(value);
         }
+        self.is_absent.exclude_until_entered();
+        self.read_absent(frame, table, key)
     }
 
     #[inline(never)]
-    fn read_beyond_array(&self, table: Table, key: i64) -> Value {
-        self.read_hashed(table, Value::Int(key))
+    fn read_absent(&self, frame: &Frame, table: Table, key: Value) -> Res {
+        let handler = metamethod_of(table, Event::Index, &self.has_metatable);
+        self.ask_handler(frame, Value::Table(table), key, handler)
     }
 
     #[inline(never)]

@@ -8,7 +8,7 @@ use crate::runtime::{exact_integer, set_index};
 use crate::state::Event;
 use crate::table::Table;
 use crate::value::{Res, Value};
-use perigord::{BranchProfile, Node, Trace, lift, specialize};
+use perigord::{BranchProfile, New, Node, Trace, lift, specialize};
 use perigord_runtime::list::WriteElement;
 
 /// The function that takes an assignment to a table, if one does.
@@ -25,9 +25,11 @@ pub fn store_handler(object: Value, key: Value) -> Option<Value> {
 }
 
 /// Does the store of `object[key] = value`.
-#[derive(Default, Node, Trace)]
+#[derive(New, Node, Trace)]
 pub struct IndexWriter {
     site: u64,
+    #[state]
+    cases: WriteCases,
     #[state]
     keys: KeyCases,
     #[state]
@@ -47,26 +49,68 @@ pub struct IndexWriter {
     handler: LazyDispatch,
 }
 
-impl IndexWriter {
-    /// A writer that has seen nothing.
-    pub fn new(site: u64) -> IndexWriter {
-        IndexWriter {
-            site,
-            ..IndexWriter::default()
-        }
-    }
-}
-
 #[lift]
 impl Target for IndexWriter {
     #[inline(always)]
     fn store(&self, frame: &Frame, object: Value, key: Value, value: Value) -> Res<()> {
-        if let Value::Table(table) = object
-            && self.write_raw(table, key, value)
-        {
-            return Ok(());
+        self.write(frame, object, key, value)
+    }
+}
+
+#[specialize(WriteCases, no_splitting)]
+impl IndexWriter {
+    /// The guards of the `inline` cases do the store, and make no call.
+    #[inline(always)]
+    fn write(&self, frame: &Frame, object: Value, key: Value, value: Value) -> Res<()> {
+        match (object, key, value) {
+            #[case(element, inline)]
+            (Value::Table(table), Value::Int(index), _)
+                if self.is_surely_raw(table)
+                    && table.array().set_value(index as usize - 1, value) =>
+            {
+                Ok(())
+            }
+            #[case(integer_element, inline, independent)]
+            (Value::Table(table), Value::Int(index), Value::Int(integer))
+                if self.is_surely_raw(table)
+                    && table.array().set_integer(index as usize - 1, integer) =>
+            {
+                Ok(())
+            }
+            #[case(float_element, inline, independent)]
+            (Value::Table(table), Value::Int(index), Value::Float(float))
+                if self.is_surely_raw(table)
+                    && table.array().set_float(index as usize - 1, float) =>
+            {
+                Ok(())
+            }
+            #[case(beyond_elements, independent)]
+            (Value::Table(table), Value::Int(index), _)
+                if self.is_surely_raw(table)
+                    && table.array().is_beyond_values(index as usize - 1) =>
+            {
+                self.write_beyond_array(table, index, value);
+                Ok(())
+            }
+            #[case(other_integer)]
+            (Value::Table(table), Value::Int(index), _) => self.finish(
+                frame,
+                object,
+                key,
+                value,
+                self.write_integer(table, index, value),
+            ),
+            #[case(other_key, independent)]
+            (Value::Table(table), _, _) if !matches!(key, Value::Int(_)) => self.finish(
+                frame,
+                object,
+                key,
+                value,
+                self.write_other(table, key, value),
+            ),
+            #[case(no_table)]
+            _ => self.write_indirectly(frame, object, key, value),
         }
-        self.write_indirectly(frame, object, key, value)
     }
 }
 
@@ -75,10 +119,8 @@ impl IndexWriter {
     /// Returns whether it has stored, as do the other methods that give a `bool`. It may decline
     /// whenever the table has a `__newindex`, and does if the key is invalid.
     #[inline(always)]
-    fn write_raw(&self, table: Table, key: Value, value: Value) -> bool {
+    fn write_other(&self, table: Table, key: Value, value: Value) -> bool {
         match key {
-            #[case(integer, inline)]
-            Value::Int(key) => self.write_integer(table, key, value),
             #[case(name)]
             Value::Str(name) if name.is_short() => {
                 self.overwrite(table, Value::Str(name), value) || self.put(table, key, value)
@@ -103,6 +145,31 @@ impl IndexWriter {
 #[lift]
 impl IndexWriter {
     #[inline(always)]
+    fn finish(
+        &self,
+        frame: &Frame,
+        object: Value,
+        key: Value,
+        value: Value,
+        is_stored: bool,
+    ) -> Res<()> {
+        if is_stored {
+            return Ok(());
+        }
+        self.write_indirectly(frame, object, key, value)
+    }
+
+    /// Whether its shape tells that it has no `__newindex`.
+    #[inline(always)]
+    fn is_surely_raw(&self, table: Table) -> bool {
+        if table.is_plain() {
+            return true;
+        }
+        self.has_metatable.exclude_until_entered();
+        table.lacks(Event::NewIndex)
+    }
+
+    #[inline]
     fn write_integer(&self, table: Table, key: i64, value: Value) -> bool {
         if !self.is_raw(table) {
             self.has_handler.exclude_until_entered();
