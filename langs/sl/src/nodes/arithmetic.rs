@@ -52,7 +52,7 @@ impl Add {
     #[inline(always)]
     fn apply(&self, left: Value, right: Value) -> Outcome {
         match (left, right) {
-            #[case(small)]
+            #[case(small, inline)]
             (Value::Integer(a), Value::Integer(b)) if let Some(sum) = a.checked_add(b) => {
                 Ok(Value::Integer(sum))
             }
@@ -75,7 +75,7 @@ impl Subtract {
     #[inline(always)]
     fn apply(&self, left: Value, right: Value) -> Outcome {
         match (left, right) {
-            #[case(small)]
+            #[case(small, inline)]
             (Value::Integer(a), Value::Integer(b)) if let Some(difference) = a.checked_sub(b) => {
                 Ok(Value::Integer(difference))
             }
@@ -93,7 +93,7 @@ impl Multiply {
     #[inline(always)]
     fn apply(&self, left: Value, right: Value) -> Outcome {
         match (left, right) {
-            #[case(small)]
+            #[case(small, inline)]
             (Value::Integer(a), Value::Integer(b)) if let Some(product) = a.checked_mul(b) => {
                 Ok(Value::Integer(product))
             }
@@ -111,7 +111,7 @@ impl Divide {
     #[inline(always)]
     fn apply(&self, left: Value, right: Value) -> Outcome {
         match (left, right) {
-            #[case(small)]
+            #[case(small, inline)]
             (Value::Integer(a), Value::Integer(b)) if let Some(quotient) = a.checked_div(b) => {
                 Ok(Value::Integer(quotient))
             }

@@ -33,7 +33,7 @@ impl Compare {
     #[inline(always)]
     fn apply(&self, left: Value, right: Value) -> Outcome<bool> {
         match (left, right) {
-            #[case(small)]
+            #[case(small, inline)]
             (Value::Integer(a), Value::Integer(b)) => Ok(self.holds(a, b)),
             #[case(big)]
             (Value::Integer(_) | Value::Big(_), Value::Integer(_) | Value::Big(_)) => {
@@ -82,7 +82,7 @@ impl Equal {
     #[inline(always)]
     fn apply(&self, left: Value, right: Value) -> bool {
         match (left, right) {
-            #[case(small)]
+            #[case(small, inline)]
             (Value::Integer(a), Value::Integer(b)) => a == b,
             #[case(tags)]
             (_, Value::Null | Value::False | Value::True) => left.tag() == right.tag(),
