@@ -5,9 +5,8 @@
 //! code. Any other enum is refused.
 #![allow(unsafe_code)]
 
-use super::value::scalars;
 use super::{Flow, refuse};
-use crate::lifted::{EnumLayout, Kind, Member, PointerSort, Shape, Type, Variant, Width};
+use crate::lifted::{EnumLayout, Member, PointerSort, Shape, Type, Variant, Width};
 
 #[derive(Clone, Copy, PartialEq)]
 pub enum OptionLayout {
@@ -89,22 +88,22 @@ pub(super) fn is_words(of: &Type) -> bool {
 
 /// A bit for each variant that holds a heap reference.
 pub(super) fn reference_tags(variants: &[Variant]) -> u64 {
-    tags_holding(variants, Kind::Ref)
+    tags_holding(variants, |sort| sort == PointerSort::Gc)
 }
 
 /// A bit for each variant that holds a borrow or a raw pointer.
 pub(super) fn address_tags(variants: &[Variant]) -> u64 {
-    tags_holding(variants, Kind::Ptr)
+    tags_holding(variants, |sort| sort != PointerSort::Gc)
 }
 
-fn tags_holding(variants: &[Variant], kind: Kind) -> u64 {
-    let holds =
-        |variant: &&Variant| (variant.members.iter()).any(|it| scalars(it.of)[0].kind == kind);
-    variants
-        .iter()
-        .filter(holds)
-        .map(|variant| 1 << variant.tag)
-        .sum()
+/// For an enum whose variants have at most one word each.
+fn tags_holding(variants: &[Variant], is_wanted: impl Fn(PointerSort) -> bool) -> u64 {
+    let holds = |variant: &&Variant| {
+        (variant.members.iter()).any(
+            |it| matches!(unwrapped(it.of).shape, Shape::Pointer { sort, .. } if is_wanted(sort)),
+        )
+    };
+    variants.iter().filter(holds).map(|it| 1 << it.tag).sum()
 }
 
 pub(super) fn option_layout(of: &Type) -> Option<OptionLayout> {
