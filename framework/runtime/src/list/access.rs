@@ -47,8 +47,10 @@ impl ScanElements {
     /// As [`ReadElement::read`].
     #[inline(always)]
     pub fn read<V: ListValue>(&self, elements: Elements<V>, index: usize) -> Option<V> {
-        if index < elements.value_count() || !elements.has_numbers() {
-            return elements.value_at(index);
+        if let Some(value) = elements.value_at(index) {
+            return Some(value);
+        } else if !elements.has_numbers() {
+            return None;
         }
         self.numbers.exclude_until_entered();
         if let Some(integer) = elements.integer_at(index) {

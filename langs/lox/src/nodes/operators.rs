@@ -31,7 +31,7 @@ impl Evaluate for Binary {
 impl Binary {
     fn apply(&self, left: Value, right: Value) -> Outcome {
         match (self.operator, left, right) {
-            #[case(numbers)]
+            #[case(numbers, inline)]
             (operator, Value::Number(a), Value::Number(b)) => Ok(match operator {
                 Operator::Add => Value::Number(Float::new(a.get() + b.get())),
                 Operator::Subtract => Value::Number(Float::new(a.get() - b.get())),
