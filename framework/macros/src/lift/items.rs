@@ -138,6 +138,6 @@ fn descriptions(
     let target = function.target(owner, body);
     quote! {
         #hidden #[inline(always)] #visibility #probe
-        #hidden #[cold] #visibility #target_signature { #target }
+        #hidden #[cold] #[inline(never)] #visibility #target_signature { #target }
     }
 }

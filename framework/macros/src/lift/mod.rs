@@ -6,7 +6,8 @@
 //! - The *forwarder* is its native code, which a method call in lifted code goes to.
 //! - The *probe* calls the forwarder, and its result's type names the target. A twin's shadow calls
 //!   it, and so does native code that calls by a path.
-//! - The *target* describes the function to the builder.
+//! - The *target* describes the function to the builder. It is `#[inline(never)]`, or else rustc would
+//!   copy it into each codegen unit, and each copy would get a method, plans and graphs of its own.
 //!
 //! An unmarked function has none of them, so calling one is a compile error.
 

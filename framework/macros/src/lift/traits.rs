@@ -62,7 +62,7 @@ fn provided(function: &Function, prefix: &TokenStream, owner: &str) -> TokenStre
     let (hidden, target_signature) = (function.hidden(), function.target_signature(&target, true));
     let body = function.target_body(&names.forwarder, &target_path, false);
     let target = function.target(owner, body);
-    quote!(#plain #forwarder #hidden #[cold] #target_signature { #target })
+    quote!(#plain #forwarder #hidden #[cold] #[inline(never)] #target_signature { #target })
 }
 
 /// A method without a body. Its companions have defaults that never run, so that the only hidden item
