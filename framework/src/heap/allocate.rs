@@ -14,13 +14,17 @@ use crate::stack::{anchor::leaving_no_trace, opaque};
 use std::cell::Cell;
 use std::ops::Range;
 
-/// The first values of some classes, up to this many bytes, go in the class of the next power of
-/// two. Most classes of a small heap have only a few cells, and a block of their own would take a
-/// page for each. This size saved the most pages in an idle Lua state.
-const ROUNDED_BYTES: usize = 1536;
-
-/// The cell sizes that are rounded up. Smaller ones are common, and larger ones would waste too much.
-const ROUNDED_CELLS: Range<usize> = 40..128;
+/// The first cells of this size, up to so many bytes, go in the class of the next power of two. Most
+/// classes of a small heap have only a few cells, and a block of their own would take a page for each.
+/// Smaller cells are common, and larger ones would waste too much. These amounts saved the most pages
+/// in an idle Lua state.
+fn rounded_bytes(cell_bytes: usize) -> usize {
+    match cell_bytes {
+        40..128 => 1536,
+        129..256 => 256,
+        _ => 0,
+    }
+}
 
 /// The heap has no room for a value, or has outgrown its limit.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, thiserror::Error)]
@@ -147,11 +151,12 @@ impl HeapState {
 }
 
 impl Space {
-    /// The size to allocate for a value of `bytes` bytes. See [`ROUNDED_BYTES`].
+    /// The size to allocate for a value of `bytes` bytes. See [`rounded_bytes`].
     fn round_up_if_early(&mut self, bytes: usize) -> usize {
-        match size_class(bytes).filter(|&class| ROUNDED_CELLS.contains(&CELL_BYTES[class])) {
+        match size_class(bytes) {
             Some(class)
-                if usize::from(self.rounded_cells[class]) * CELL_BYTES[class] < ROUNDED_BYTES =>
+                if usize::from(self.rounded_cells[class]) * CELL_BYTES[class]
+                    < rounded_bytes(CELL_BYTES[class]) =>
             {
                 self.rounded_cells[class] += 1;
                 CELL_BYTES[class].next_power_of_two() - HEADER_BYTES
