@@ -1,6 +1,7 @@
 //! What a node learns of the types of the lists that it uses.
 
 use super::elements::{Elements, ListValue};
+use super::profile::StorageProfile;
 use perigord::{BranchProfile, Specialization, Trace, lift, specialize};
 use std::fmt;
 use std::marker::PhantomData;
@@ -9,6 +10,7 @@ use std::marker::PhantomData;
 #[derive(Trace)]
 pub struct ReadElement<V> {
     cases: ReadCases,
+    storage: StorageProfile,
     #[trace(skip)]
     values: PhantomData<V>,
 }
@@ -19,16 +21,19 @@ impl<V: ListValue> ReadElement<V> {
     #[inline(always)]
     pub fn read(&self, elements: Elements<V>, index: usize) -> Option<V> {
         match index {
-            #[case(values, inline)]
+            #[case(integer, inline)]
+            _ if let Some(integer) = self.storage.integer_at(elements, index) => {
+                Some(V::from_integer(integer))
+            }
+            #[case(float, inline, independent)]
+            _ if let Some(float) = self.storage.float_at(elements, index) => {
+                Some(V::from_float(float))
+            }
+            #[case(value, inline, independent)]
             _ if let Some(value) = elements.value_at(index) => Some(value),
-            #[case(integers, inline, independent)]
-            _ if let Some(integer) = elements.integer_at(index) => Some(V::from_integer(integer)),
-            #[case(floats, inline, independent)]
-            _ if let Some(float) = elements.float_at(index) => Some(V::from_float(float)),
-            #[case(beyond_values, inline, independent)]
-            _ if elements.is_beyond_values(index) => None,
-            #[case(no_number)]
-            _ => None,
+            #[case(nothing, independent)]
+            _ if !elements.has_element_at(index) => None,
+            _ => unreachable!("an element is a value or a number"),
         }
     }
 }
@@ -52,7 +57,12 @@ impl ScanElements {
         } else if !elements.has_numbers() {
             return None;
         }
-        self.numbers.exclude_until_entered();
+        self.numbers.enter();
+        self.read_number(elements, index)
+    }
+
+    #[inline]
+    fn read_number<V: ListValue>(&self, elements: Elements<V>, index: usize) -> Option<V> {
         if let Some(integer) = elements.integer_at(index) {
             self.integers.exclude_until_entered();
             return Some(V::from_integer(integer));
@@ -67,6 +77,7 @@ impl ScanElements {
 #[derive(Trace)]
 pub struct WriteElement<V> {
     cases: WriteCases,
+    storage: StorageProfile,
     #[trace(skip)]
     values: PhantomData<V>,
 }
@@ -77,17 +88,21 @@ impl<V: ListValue> WriteElement<V> {
     #[inline(always)]
     pub fn write(&self, elements: Elements<V>, index: usize, value: V) -> bool {
         match value {
-            #[case(values, inline)]
+            #[case(integer, inline)]
+            _ if matches!(value.as_integer(), Some(it) if self.storage.set_integer(elements, index, it)) => {
+                true
+            }
+            #[case(float, inline, independent)]
+            _ if matches!(value.as_float(), Some(it) if self.storage.set_float(elements, index, it)) => {
+                true
+            }
+            #[case(hole, inline, independent)]
+            _ if value.tag() == 0 && self.storage.clear(elements, index) => true,
+            #[case(value, inline, independent)]
             _ if elements.set_value(index, value) => true,
-            #[case(integers, inline, independent)]
-            _ if matches!(value.as_integer(), Some(it) if elements.set_integer(index, it)) => true,
-            #[case(floats, inline, independent)]
-            _ if matches!(value.as_float(), Some(it) if elements.set_float(index, it)) => true,
-            #[case(holes, independent)]
-            _ if value.tag() == 0 && elements.clear_number(index) => true,
-            #[case(beyond_values, independent)]
-            _ if elements.is_beyond_values(index) => false,
-            #[case(refused_by_numbers)]
+            #[case(beyond, independent)]
+            _ if index >= elements.capacity() => false,
+            #[case(other_type)]
             _ => false,
         }
     }
@@ -99,6 +114,7 @@ macro_rules! element_state {
             fn default() -> Self {
                 $name {
                     cases: Default::default(),
+                    storage: StorageProfile::default(),
                     values: PhantomData,
                 }
             }

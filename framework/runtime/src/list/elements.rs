@@ -14,11 +14,9 @@ const FIRST_CAPACITY: usize = 4;
 /// A cell takes as much besides its places as so many numbers do.
 const HEAD_PLACES: usize = 4;
 
-/// The fewest places that are stored as numbers. Fewer would not repay the second cell.
-const FEWEST_NUMBERS: usize = 12;
-
-/// The most values that are left as they are when they come all at once.
-const MOST_UNCOMPACTED: usize = 32;
+/// The fewest places that are stored as numbers. Fewer would save little, and code that uses a short
+/// list while it grows would have to serve both kinds of storage: at 12, that cost some programs 15%.
+const FEWEST_NUMBERS: usize = 128;
 
 /// A number is stored as its bits xor these, so that zeroed memory is all holes, and the number with
 /// these very bits cannot be stored. As a float they are a NaN that no arithmetic makes, and as an
@@ -145,11 +143,10 @@ impl<V: ListValue> Elements<V> {
         }
     }
 
-    /// Whether it has so many places that the time to [compact](Elements::compacted) it hardly counts.
-    /// A few are more often a tuple or a matrix that is soon gone.
+    /// Whether it holds any values, and has enough places to be [compacted](Elements::compacted).
     #[inline(always)]
     pub fn is_worth_compacting(self) -> bool {
-        self.value_count() > MOST_UNCOMPACTED
+        self.value_count() >= FEWEST_NUMBERS
     }
 
     /// A number for the owner's use, such as its length. New storage inherits it.
@@ -196,10 +193,13 @@ impl<V: ListValue> Elements<V> {
         self.0.head.numbers
     }
 
-    /// Whether it holds any values, and has no place with this index.
+    /// Whether there is a place with this index, and it is no hole.
     #[inline(always)]
-    pub fn is_beyond_values(self, index: usize) -> bool {
-        index >= self.value_count() && !self.has_numbers()
+    pub fn has_element_at(self, index: usize) -> bool {
+        match self.value_at(index) {
+            Some(value) => value.tag() != 0,
+            None => self.has_number_at(index),
+        }
     }
 
     /// What a place below [`Elements::value_count`] holds.

@@ -7,7 +7,7 @@ use super::elements::{Elements, ListValue};
 use perigord::heap::OutOfMemory;
 use perigord::{Gc, Lift, Trace, Var, lift};
 
-/// A list of guest values. One that has come to hold a dozen integers or floats, and nothing else,
+/// A list of guest values. One that has come to hold a hundred integers or floats, and nothing else,
 /// takes 8 bytes for each.
 ///
 /// A method that stores returns false, and changes nothing, if the heap has no room.

@@ -7,7 +7,9 @@
 mod access;
 mod elements;
 mod growing;
+mod profile;
 
 pub use access::{ReadElement, ScanElements, WriteElement};
 pub use elements::{Elements, ListValue};
 pub use growing::List;
+pub use profile::StorageProfile;

@@ -1,7 +1,7 @@
 //! `#`: finding a border, which is a key with a value whose successor has none.
 
 use super::Table;
-use perigord::{Trace, lift, specialize};
+use perigord::{BranchProfile, Trace, lift, specialize};
 
 /// A border of an array within one of `hint`, where appending and popping keep it. With
 /// `is_all`, the table has no key beyond the array.
@@ -32,7 +32,7 @@ fn border_near(
 
 #[lift]
 impl Table {
-    /// A border near the last one, unless its array holds numbers alone.
+    /// A border near the last one, for a table whose array holds any values.
     #[inline(always)]
     fn near_border_of_values(self) -> Option<usize> {
         let array = self.array();
@@ -40,17 +40,14 @@ impl Table {
             array.mark(),
             array.value_count(),
             |index| matches!(array.value_at(index), Some(value) if !value.is_nil()),
-            || !array.has_numbers() && self.is_unhashed(),
+            || self.is_unhashed(),
         )
     }
 
-    /// A border near the last one, if its array holds numbers alone.
+    /// A border near the last one, for a table whose array holds numbers alone.
     #[inline]
     fn near_border_of_numbers(self) -> Option<usize> {
         let array = self.array();
-        if !array.has_numbers() {
-            return None;
-        }
         border_near(
             array.mark(),
             array.number_count(),
@@ -69,8 +66,10 @@ impl Table {
     /// know that this changes it.
     #[boundary(allocates)]
     pub fn length(self) -> i64 {
-        let near = self.near_border_of_values();
-        let near = near.or_else(|| self.near_border_of_numbers());
+        let near = match self.array().has_numbers() {
+            true => self.near_border_of_numbers(),
+            false => self.near_border_of_values(),
+        };
         let border = near.map_or_else(|| self.search_border(), |border| border as i64);
         let array = self.array();
         array.set_mark(array.capacity().min(border as usize));
@@ -108,6 +107,8 @@ impl Table {
 #[derive(Debug, Default, Trace)]
 pub struct RawLength {
     cases: LengthCases,
+    has_numbers: BranchProfile,
+    has_values: BranchProfile,
 }
 
 #[specialize(LengthCases, no_splitting)]
@@ -116,12 +117,23 @@ impl RawLength {
     #[inline(always)]
     pub fn of(&self, table: Table) -> i64 {
         match table {
-            #[case(values, inline)]
-            _ if let Some(border) = table.near_border_of_values() => table.keep_border(border),
-            #[case(numbers, independent)]
-            _ if let Some(border) = table.near_border_of_numbers() => table.keep_border(border),
+            #[case(near, inline)]
+            _ if let Some(border) = self.near_border(table) => table.keep_border(border),
             #[case(searched)]
             _ => table.length(),
         }
+    }
+}
+
+#[lift]
+impl RawLength {
+    #[inline(always)]
+    fn near_border(&self, table: Table) -> Option<usize> {
+        if table.array().has_numbers() {
+            self.has_numbers.enter();
+            return table.near_border_of_numbers();
+        }
+        self.has_values.enter();
+        table.near_border_of_values()
     }
 }

@@ -50,8 +50,8 @@ proptest! {
     fn a_list_agrees_with_a_vector(
         usual_kind in 0..2u8,
         steps in prop::collection::vec(
-            (0..10u8, 0..600u16, prop_oneof![80 => any::<i64>(), 20 => Just(0), 1 => Just(HOLE)]),
-            200..400,
+            (0..10u8, 0..1200u16, prop_oneof![800 => any::<i64>(), 200 => Just(0), 1 => Just(HOLE)]),
+            400..700,
         ),
     ) {
         in_each_tier(|| {
@@ -107,13 +107,13 @@ fn numbers_take_eight_bytes_until_something_else_joins_them() {
 #[test]
 fn copying_may_overlap_and_needs_one_type() {
     interpreted(|| {
-        let values: Vec<_> = (0..40).map(Value::Integer).collect();
+        let values: Vec<_> = (0..140).map(Value::Integer).collect();
         let (numbers, general) = (Elements::of_any_size(&values), Elements::of(&values));
         for elements in [numbers, general] {
             assert!(elements.copy_from(1, elements, 0, 3));
             let first: Vec<_> = elements.iter().take(5).filter_map(Value::integer).collect();
             assert_eq!(first, [0, 0, 1, 2, 4]);
-            assert!(!elements.copy_from(38, elements, 0, 3));
+            assert!(!elements.copy_from(138, elements, 0, 3));
             assert!(!elements.copy_from(0, elements, usize::MAX, 2));
         }
         assert!(!numbers.copy_from(0, general, 0, 1));

@@ -8,7 +8,7 @@ use crate::state::Event;
 use crate::table::Table;
 use crate::value::{Res, Value};
 use perigord::{BranchProfile, New, Node, TagProfile, Trace, lift, specialize};
-use perigord_runtime::list::ReadElement;
+use perigord_runtime::list::{ReadElement, StorageProfile};
 
 /// `object[key]`.
 #[derive(New, Node, Trace)]
@@ -20,6 +20,8 @@ pub struct GetIndex {
     site: u64,
     #[state]
     cases: ReadCases,
+    #[state]
+    storage: StorageProfile,
     /// For keys that are floats.
     #[state]
     elements: ReadElement<Value>,
@@ -53,31 +55,32 @@ impl GetIndex {
     #[inline(always)]
     fn read(&self, frame: &Frame, object: Value, key: Value) -> Res {
         match (object, key) {
-            #[case(element, inline)]
+            #[case(integer_element, inline)]
             (Value::Table(table), Value::Int(index))
-                if let Some(element) = table.array().value_at(index as usize - 1) =>
-            {
-                self.finish(frame, table, key, element)
-            }
-            #[case(integer_element, inline, independent)]
-            (Value::Table(table), Value::Int(index))
-                if let Some(integer) = table.array().integer_at(index as usize - 1) =>
+                if let Some(integer) =
+                    self.storage.integer_at(table.array(), index as usize - 1) =>
             {
                 Ok(Value::Int(integer))
             }
             #[case(float_element, inline, independent)]
             (Value::Table(table), Value::Int(index))
-                if let Some(float) = table.array().float_at(index as usize - 1) =>
+                if let Some(float) = self.storage.float_at(table.array(), index as usize - 1) =>
             {
                 Ok(Value::Float(float))
+            }
+            #[case(element, inline, independent)]
+            (Value::Table(table), Value::Int(index))
+                if let Some(element) = table.array().value_at(index as usize - 1) =>
+            {
+                self.finish(frame, table, key, element)
             }
             #[case(name)]
             (Value::Table(table), Value::Str(name)) if name.is_short() => {
                 self.finish(frame, table, key, self.read_hashed(table, Value::Str(name)))
             }
-            #[case(beyond_elements, independent)]
+            #[case(no_element, independent)]
             (Value::Table(table), Value::Int(index))
-                if table.array().is_beyond_values(index as usize - 1) =>
+                if !table.array().has_element_at(index as usize - 1) =>
             {
                 self.finish(
                     frame,
@@ -86,13 +89,6 @@ impl GetIndex {
                     self.read_hashed(table, Value::Int(index)),
                 )
             }
-            #[case(no_number)]
-            (Value::Table(table), Value::Int(index)) => self.finish(
-                frame,
-                table,
-                key,
-                self.read_hashed(table, Value::Int(index)),
-            ),
             #[case(table_key)]
             (Value::Table(table), Value::Table(other)) => self.finish(
                 frame,

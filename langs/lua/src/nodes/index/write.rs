@@ -9,7 +9,7 @@ use crate::state::Event;
 use crate::table::Table;
 use crate::value::{Res, Value};
 use perigord::{BranchProfile, New, Node, Trace, lift, specialize};
-use perigord_runtime::list::WriteElement;
+use perigord_runtime::list::{StorageProfile, WriteElement};
 
 /// The function that takes an assignment to a table, if one does.
 #[lift]
@@ -30,6 +30,8 @@ pub struct IndexWriter {
     site: u64,
     #[state]
     cases: WriteCases,
+    #[state]
+    storage: StorageProfile,
     #[state]
     keys: KeyCases,
     #[state]
@@ -63,31 +65,41 @@ impl IndexWriter {
     #[inline(always)]
     fn write(&self, frame: &Frame, object: Value, key: Value, value: Value) -> Res<()> {
         match (object, key, value) {
-            #[case(element, inline)]
+            #[case(integer_element, inline)]
+            (Value::Table(table), Value::Int(index), Value::Int(integer))
+                if self.is_surely_raw(table)
+                    && self
+                        .storage
+                        .set_integer(table.array(), index as usize - 1, integer) =>
+            {
+                Ok(())
+            }
+            #[case(float_element, inline)]
+            (Value::Table(table), Value::Int(index), Value::Float(float))
+                if self.is_surely_raw(table)
+                    && self
+                        .storage
+                        .set_float(table.array(), index as usize - 1, float) =>
+            {
+                Ok(())
+            }
+            #[case(nil_element, inline)]
+            (Value::Table(table), Value::Int(index), Value::Nil)
+                if self.is_surely_raw(table)
+                    && self.storage.clear(table.array(), index as usize - 1) =>
+            {
+                Ok(())
+            }
+            #[case(element, inline, independent)]
             (Value::Table(table), Value::Int(index), _)
                 if self.is_surely_raw(table)
                     && table.array().set_value(index as usize - 1, value) =>
             {
                 Ok(())
             }
-            #[case(integer_element, inline, independent)]
-            (Value::Table(table), Value::Int(index), Value::Int(integer))
-                if self.is_surely_raw(table)
-                    && table.array().set_integer(index as usize - 1, integer) =>
-            {
-                Ok(())
-            }
-            #[case(float_element, inline, independent)]
-            (Value::Table(table), Value::Int(index), Value::Float(float))
-                if self.is_surely_raw(table)
-                    && table.array().set_float(index as usize - 1, float) =>
-            {
-                Ok(())
-            }
             #[case(beyond_elements, independent)]
             (Value::Table(table), Value::Int(index), _)
-                if self.is_surely_raw(table)
-                    && table.array().is_beyond_values(index as usize - 1) =>
+                if self.is_surely_raw(table) && index as usize - 1 >= table.array().capacity() =>
             {
                 self.write_beyond_array(table, index, value);
                 Ok(())
