@@ -20,8 +20,8 @@ use std::ops::Range;
 /// in an idle Lua state.
 fn rounded_bytes(cell_bytes: usize) -> usize {
     match cell_bytes {
-        40..128 => 1536,
-        129..256 => 256,
+        40..=127 => 1536,
+        144..=255 => 256,
         _ => 0,
     }
 }
