@@ -56,7 +56,7 @@ impl Dispatch {
             #(#inherited)*
             #[allow(unused_variables, unused_parens, irrefutable_let_patterns, unreachable_code)]
             #[allow(clippy::collapsible_if, clippy::collapsible_match, clippy::single_match)]
-            #[allow(clippy::redundant_pattern_matching, clippy::unit_arg, clippy::unused_unit)]
+            #[allow(clippy::redundant_pattern_matching, clippy::unit_arg, clippy::diverging_sub_expression, clippy::unused_unit)]
             #[allow(unused_braces)]
         }
     }
