@@ -41,10 +41,14 @@ impl<'a, Stop> Matcher<'a, Stop> {
     /// During a long match, `poll` is called now and then.
     #[inline]
     pub fn new(pattern: &'a Pattern, subject: &'a [u8], poll: fn() -> Result<(), Stop>) -> Self {
+        // The unused spans are zeroed too. The collector scans a matcher while `gsub` calls back, and
+        // would take what the stack held before for references.
+        let mut spans = SmallVec::from_buf([(0, 0); _]);
+        spans.resize(pattern.captures.len(), (0, 0));
         Matcher {
             pattern,
             subject,
-            spans: SmallVec::from_elem((0, 0), pattern.captures.len()),
+            spans,
             work: 0,
             poll,
         }
