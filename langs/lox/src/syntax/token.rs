@@ -5,7 +5,7 @@ use logos::Logos;
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Logos)]
 #[logos(utf8 = false)]
 #[logos(skip br"[ \t\r\n]+")]
-#[logos(skip(br"(?-u)//[^\n]*", allow_greedy = true))]
+#[logos(skip(br"(?-u)//[^\r\n]*", allow_greedy = true))]
 pub enum Token {
     #[token("and")]
     And,

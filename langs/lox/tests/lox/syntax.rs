@@ -142,6 +142,7 @@ fn any_bytes_may_be_in_a_string_and_a_bom_or_crlf_changes_nothing() {
         run("\u{feff}print 1; // a\r\nprint 2;\r\n"),
         Ok(b"1\n2\n".into())
     );
+    assert_eq!(run("// a\rprint 1;\r"), Ok(b"1\n".into()));
     let error = "[line 2] Error: Unexpected character.";
     assert_eq!(run(*b"\r\nprint 1 \xff;"), Err(error.into()));
 }
