@@ -4,3 +4,4 @@ pub mod benchmarks;
 pub mod fuzz;
 pub mod refusal;
 pub mod sl_suite;
+pub mod sweep;

@@ -10,6 +10,7 @@ mod peers;
 mod real;
 mod report;
 mod suite;
+mod sweep;
 
 use clap::Parser;
 use cores::Cores;
@@ -31,16 +32,16 @@ type Result<T> = std::result::Result<T, String>;
 #[derive(Parser)]
 #[command(name = "bench")]
 struct Options {
-    /// Run only the benchmarks whose SET/NAME holds one of these, such as sl/, kernels/ or Havlak
+    /// Run only the benchmarks whose SET/NAME holds one of these, such as sl/, sweep/string. or Havlak
     filter: Vec<String>,
 
     /// One repetition of three rounds, and no warm-up curve
     #[arg(long)]
     quick: bool,
 
-    /// How many processes each peer runs for each benchmark
-    #[arg(long, default_value_t = 5, value_parser = clap::value_parser!(u32).range(1..))]
-    repetitions: u32,
+    /// How many processes each peer runs for each benchmark [default: 5, and 2 for sweep/ and cliffs/]
+    #[arg(long, value_parser = clap::value_parser!(u32).range(1..))]
+    repetitions: Option<u32>,
 
     /// How many times each process runs its benchmark
     #[arg(long, default_value_t = 10, value_parser = clap::value_parser!(u32).range(1..))]
@@ -79,13 +80,20 @@ struct Options {
     timeout: u32,
 }
 
+impl Options {
+    fn repetitions(&self, set: Set) -> u32 {
+        self.repetitions
+            .unwrap_or(if set.is_sweep() { 2 } else { 5 })
+    }
+}
+
 /// How many rounds the warm-up curve has.
 const WARM_UP_ROUNDS: u32 = 300;
 
 fn main() -> ExitCode {
     let mut options = Options::parse();
     if options.quick {
-        (options.repetitions, options.rounds) = (1, 3);
+        (options.repetitions, options.rounds) = (Some(1), 3);
     }
     match run(&options) {
         Ok(true) => ExitCode::SUCCESS,
@@ -106,10 +114,9 @@ fn run(options: &Options) -> Result<bool> {
             awfy/ needs --awfy, and applications/ and kernels/ need --programs"
             .into());
     }
-    if !all
-        .iter()
-        .any(|it| it.full_name() == options.warm_up && it.set != Set::Awfy && !it.set.is_real())
-    {
+    if !all.iter().any(|it| {
+        it.full_name() == options.warm_up && it.set != Set::Awfy && !it.set.is_checked_by_output()
+    }) {
         return Err(format!(
             "--warm-up: {} is none of our benchmarks",
             options.warm_up
@@ -138,8 +145,9 @@ fn run(options: &Options) -> Result<bool> {
             1
         };
         (tools.peers_of(benchmark).count() * variants) as u64
+            * u64::from(options.repetitions(benchmark.set))
     };
-    let total = chosen.iter().map(runs).sum::<u64>() * u64::from(options.repetitions);
+    let total = chosen.iter().map(runs).sum::<u64>();
     let style = ProgressStyle::with_template("{bar:30} {pos}/{len} {elapsed} {msg}");
     let progress = ProgressBar::new(total).with_style(style.expect("the template is valid"));
     let mut rows = Vec::new();
@@ -147,6 +155,15 @@ fn run(options: &Options) -> Result<bool> {
         rows.extend(match &benchmark.text {
             Text::Real(program) => {
                 measure_real_program(benchmark, program, &cores, options, &tools, &progress)
+            }
+            Text::Script(script) => {
+                let process_of = sweep::prepare(&tools, benchmark.set, &benchmark.name, script)?;
+                let run = |peer| (process_of(peer), Row::new(benchmark, peer, None));
+                take_turns(
+                    tools.peers_of(benchmark).map(run).collect(),
+                    options,
+                    &progress,
+                )
             }
             _ => measure_benchmark(benchmark, options, &tools, &progress)?,
         });
@@ -224,7 +241,10 @@ fn take_turns(
     options: &Options,
     progress: &ProgressBar,
 ) -> Vec<Row> {
-    for repetition in 0..options.repetitions as usize {
+    let repetitions = runs
+        .first()
+        .map_or(0, |(_, row)| options.repetitions(row.set));
+    for repetition in 0..repetitions as usize {
         for turn in 0..runs.len() {
             let index = (turn + repetition) % runs.len();
             let (process, row) = &mut runs[index];

@@ -40,7 +40,7 @@ impl Peer {
             Set::Sl => Peer::Rustc,
             Set::Compilation => Peer::Perigord,
             Set::Lua | Set::Awfy | Set::Libraries | Set::Startup => Peer::Lua,
-            Set::Applications | Set::Kernels => Peer::Lua,
+            Set::Applications | Set::Kernels | Set::Sweep | Set::Cliffs => Peer::Lua,
         }
     }
 
@@ -66,6 +66,8 @@ impl Peer {
             (Peer::NoGraphCache, _) => set != Set::Startup,
             (Peer::Rustc, _) => set == Set::Sl,
             (Peer::Luajit, Text::Real(program)) => program.is_same_under_luajit,
+            // These programs are written in Lua 5.4.
+            (Peer::Luajit, Text::Script(_)) => false,
             (Peer::Lua | Peer::Luajit, _) => !matches!(set, Set::Sl | Set::Compilation),
             (Peer::Node, _) => set == Set::Awfy,
         }
@@ -104,7 +106,7 @@ pub(crate) struct PeerOptions {
     #[arg(long, value_name = "FILE")]
     perigord: Option<PathBuf>,
 
-    /// The perigord-lua command, which runs the real programs [default: the one beside perigord]
+    /// The perigord-lua command, which runs the real programs, the sweep and the cliffs [default: the one beside perigord]
     #[arg(long, value_name = "FILE")]
     perigord_lua: Option<PathBuf>,
 
@@ -180,8 +182,9 @@ impl<'a> Tools<'a> {
             timeout,
         };
         tools.find_outside_peers(chosen)?;
-        let needs_ours = |is_real: bool| {
-            let mut benchmarks = chosen.iter().filter(|it| it.set.is_real() == is_real);
+        let needs_ours = |by_output: bool| {
+            let mut benchmarks =
+                (chosen.iter()).filter(|it| it.set.is_checked_by_output() == by_output);
             benchmarks.any(|benchmark| tools.peers_of(benchmark).any(Peer::is_ours))
         };
         let (needs_perigord, needs_perigord_lua) = (needs_ours(false), needs_ours(true));
@@ -196,9 +199,9 @@ impl<'a> Tools<'a> {
     }
 
     fn find_outside_peers(&mut self, chosen: &[&Benchmark]) -> Result<()> {
-        let has_real = chosen.iter().any(|it| it.set.is_real());
+        let needs_reference = chosen.iter().any(|it| it.set.is_checked_by_output());
         for &peer in Peer::value_variants().iter().filter(|it| !it.is_ours()) {
-            let is_reference = has_real && peer == Peer::Lua;
+            let is_reference = needs_reference && peer == Peer::Lua;
             if !is_reference && !chosen.iter().any(|it| self.options.wants(peer, it)) {
                 continue;
             }
@@ -210,7 +213,7 @@ impl<'a> Tools<'a> {
                 }
                 None if is_reference => {
                     return Err(format!(
-                        "{peer} is not installed, and real programs are checked against it; see --lua"
+                        "{peer} is not installed, and these programs are checked against it; see --lua"
                     ));
                 }
                 None => eprintln!("bench: {peer} is not installed, and is left out"),
@@ -260,6 +263,7 @@ impl<'a> Tools<'a> {
         }
         let (extension, text) = match (&benchmark.text, peer) {
             (Text::Real(program), _) => unreachable!("`real::launch` prepares {}", program.name),
+            (Text::Script(_), _) => unreachable!("`sweep` prepares {}", benchmark.name),
             (Text::Awfy(checkout), _) => {
                 let (folder, harness) = match peer {
                     Peer::Node => ("JavaScript", "harness.js"),
@@ -293,7 +297,7 @@ impl<'a> Tools<'a> {
     /// The command that runs the programs of `set` as `peer`, still without a program or a check.
     pub(crate) fn process_of(&self, peer: Peer, set: Set) -> Process {
         let program = match peer.is_ours() {
-            true if set.is_real() => self.perigord_lua.as_ref(),
+            true if set.is_checked_by_output() => self.perigord_lua.as_ref(),
             true => self.perigord.as_ref(),
             false => self.outside.get(&peer),
         };
@@ -310,7 +314,7 @@ impl<'a> Tools<'a> {
             is_timed_whole: true,
             timeout: self.timeout,
         };
-        if peer.is_ours() && !set.is_real() {
+        if peer.is_ours() && !set.is_checked_by_output() {
             let statistics = self.directory.join("statistics.json");
             let mut option = std::ffi::OsString::from("--stats=");
             option.push(&statistics);

@@ -7,6 +7,7 @@ use crate::peers::Peer;
 use crate::real;
 use crate::real::breakdown::Breakdown;
 use crate::suite::{Benchmark, Set};
+use crate::sweep;
 use serde_json::json;
 use std::fmt::{self, Write};
 
@@ -161,6 +162,10 @@ pub(crate) fn tables(rows: &[Row], machine: &str) -> String {
     for set in Set::ALL {
         if set.is_real() {
             text += &real::report::tables(set, rows);
+            continue;
+        }
+        if set.is_sweep() {
+            text += &sweep::tables(set, rows);
             continue;
         }
         let own = rows.iter().filter(|row| row.set == set);

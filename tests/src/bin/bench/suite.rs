@@ -3,6 +3,7 @@
 use crate::Result;
 use crate::peers::Peer;
 use crate::real::table::{self, RealProgram};
+use crate::sweep::{self, Script};
 use perigord_tests::benchmarks::{self, Case, Program};
 use std::path::{Path, PathBuf};
 
@@ -22,10 +23,14 @@ pub(crate) enum Set {
     Applications,
     /// Real programs: small benchmarks.
     Kernels,
+    /// Each library function and each construct of Lua.
+    Sweep,
+    /// Lua programs that were once slow.
+    Cliffs,
 }
 
 impl Set {
-    pub(crate) const ALL: [Set; 8] = [
+    pub(crate) const ALL: [Set; 10] = [
         Set::Sl,
         Set::Lua,
         Set::Awfy,
@@ -34,6 +39,8 @@ impl Set {
         Set::Compilation,
         Set::Applications,
         Set::Kernels,
+        Set::Sweep,
+        Set::Cliffs,
     ];
 
     pub(crate) fn name(self) -> &'static str {
@@ -46,6 +53,8 @@ impl Set {
             Set::Compilation => "compilation",
             Set::Applications => "applications",
             Set::Kernels => "kernels",
+            Set::Sweep => "sweep",
+            Set::Cliffs => "cliffs",
         }
     }
 
@@ -59,12 +68,24 @@ impl Set {
             Set::Compilation => "One compilation",
             Set::Applications => "Applications",
             Set::Kernels => "Kernels",
+            Set::Sweep => "The sweep",
+            Set::Cliffs => "Cliffs",
         }
     }
 
     /// Whether its programs are rows of the table of real programs.
     pub(crate) fn is_real(self) -> bool {
         matches!(self, Set::Applications | Set::Kernels)
+    }
+
+    /// Whether its programs look for slow spots.
+    pub(crate) fn is_sweep(self) -> bool {
+        matches!(self, Set::Sweep | Set::Cliffs)
+    }
+
+    /// Whether its programs run as they are, under `perigord-lua`, and must print what `lua5.4` prints.
+    pub(crate) fn is_checked_by_output(self) -> bool {
+        self.is_real() || self.is_sweep()
     }
 
     /// Whether a process runs many rounds, and not just one.
@@ -85,6 +106,7 @@ pub(crate) enum Text {
     /// The checkout. Its harness checks the results.
     Awfy(PathBuf),
     Real(RealProgram),
+    Script(Script),
 }
 
 pub(crate) struct Benchmark {
@@ -144,7 +166,7 @@ impl Benchmark {
 
 const IDLE: Case = Case { size: 1, result: 1 };
 
-/// A real program has its size among its arguments, and its whole output is its result.
+/// For a program that has its own size, and whose whole output is its result.
 const NO_CASE: Case = Case { size: 0, result: 0 };
 
 const STARTUP: [Program; 2] = [
@@ -195,6 +217,14 @@ pub(crate) fn all(awfy: Option<&Path>, checkouts: Option<&Path>) -> Result<Vec<B
     for (set, programs) in ours {
         all.extend(programs.iter().map(|program| Benchmark::ours(set, program)));
     }
+    let scripts = sweep::scripts().into_iter();
+    all.extend(scripts.map(|(set, name, script)| Benchmark {
+        set,
+        name,
+        text: Text::Script(script),
+        full: NO_CASE,
+        small: NO_CASE,
+    }));
     if let Some(checkout) = awfy {
         all.extend(are_we_fast_yet(checkout)?);
     }
@@ -268,6 +298,8 @@ mod tests {
         };
         assert_eq!(chosen("applications/").len(), 8);
         assert_eq!(chosen("kernels/").len(), 41);
+        assert_eq!(chosen("cliffs/").len(), 13);
+        assert_eq!(chosen("sweep/string.rep@").len(), 2);
         assert_eq!(chosen("Teal"), ["applications/teal"]);
         assert_eq!(chosen("kernels/json"), ["kernels/json"]);
     }
