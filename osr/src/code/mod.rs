@@ -17,9 +17,10 @@ pub(crate) use registry::{Registry, Reliance};
 pub(crate) use stops::{Located, Stop, Stops};
 
 use crate::compilation::{Job, Summary};
-use crate::deopt::FrameEdits;
+use crate::deopt::{FrameEdits, FrameOutline};
 use crate::first;
 use crate::host::{self, UnitPointer};
+use hashbrown::HashMap;
 use perigord::heap::{ExternalBytes, HeapState, Trace, Tracer, WeakContainer};
 use perigord::hook::{Arity, FrameHeader, Unit};
 use perigord::lifted::Tier;
@@ -99,6 +100,8 @@ pub(crate) struct Code {
     pub(crate) failures: RefCell<Vec<u64>>,
     /// What the stack walker has done to activations that have yet to leave this code.
     pub(crate) edits: RefCell<Vec<FrameEdits>>,
+    /// The guest frames of each stop that the stack walker has met, by its return address.
+    pub(crate) outlines: RefCell<HashMap<usize, Rc<[FrameOutline]>>>,
     pub(crate) has_run: Cell<bool>,
     /// Its unit, and what folded calls have made for it alone.
     owned: Vec<usize>,

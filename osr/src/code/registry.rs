@@ -71,6 +71,7 @@ impl Registry {
             job: RefCell::default(),
             failures: RefCell::default(),
             edits: RefCell::default(),
+            outlines: RefCell::default(),
             has_run: Cell::new(false),
             _footprint: ExternalBytes::new(
                 2 * size_of_val(&dependencies[..]) + size_of_val(&constants[..]),

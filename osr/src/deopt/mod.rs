@@ -6,12 +6,14 @@
 
 mod account;
 mod in_memory;
+mod outline;
 mod resume;
 mod speculation;
 mod stack_map;
 mod stopped;
 mod walker;
 
+pub(crate) use outline::FrameOutline;
 pub(crate) use resume::function_result;
 pub(crate) use speculation::{Speculations, StressCountdown};
 pub(crate) use walker::FrameEdits;

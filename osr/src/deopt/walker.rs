@@ -5,6 +5,7 @@
 #![allow(unsafe_code)]
 
 use super::in_memory::InMemory;
+use super::outline::{FrameOutline, Memory, Source};
 use super::stopped::{Addresses, Datum, Stopped};
 use crate::code::Code;
 use crate::host;
@@ -14,7 +15,9 @@ use perigord::hook::{CompiledActivation, FrameHeader, Unit, Words};
 use perigord::stack::View;
 use perigord_pe::graph::Storage;
 use perigord_x64::Frame;
+use std::cell::OnceCell;
 use std::mem::offset_of;
+use std::rc::Rc;
 
 /// What the walker has done to one compiled frame. Discarded code is never entered, so the frame's
 /// stack and base name it for as long as the code lives.
@@ -104,12 +107,13 @@ impl Runtime {
                     view,
                 });
             }
-            let stopped = Stopped::new(&code, frame, view);
-            stopped.activations().all(|frame| {
+            let walked = Walked::new(self, &code, frame, view);
+            let outlines = walked.outlines();
+            outlines.iter().enumerate().all(|(depth, outline)| {
                 visit(&Activation {
-                    runtime: self,
-                    stopped: &stopped,
-                    frame,
+                    walked: &walked,
+                    depth,
+                    outline,
                 })
             })
         })
@@ -118,9 +122,9 @@ impl Runtime {
     /// The function and the position of the newest guest activation in a stopped frame.
     pub(super) fn guest_position(&self, stopped: &Stopped) -> Option<String> {
         let activation = Activation {
-            runtime: self,
-            stopped,
-            frame: stopped.activations().next()?,
+            walked: &Walked::new(self, stopped.code, stopped.frame, stopped.view),
+            depth: 0,
+            outline: &stopped.outline().next()?,
         };
         // SAFETY: a frame's unit lives for as long as the frame.
         let unit = unsafe { activation.unit().as_ref() }?;
@@ -128,37 +132,134 @@ impl Runtime {
     }
 }
 
-struct Activation<'a> {
+/// A stopped frame whose snapshot is read only if an outline does not tell enough.
+struct Walked<'a> {
     runtime: &'a Runtime,
-    stopped: &'a Stopped<'a>,
-    frame: Datum,
+    code: &'a Code,
+    frame: Frame,
+    view: View,
+    stopped: OnceCell<Stopped<'a>>,
 }
 
-impl Activation<'_> {
-    fn header_word(&self, offset: usize) -> u64 {
-        self.materialize(self.stopped.load(self.frame.plus(offset)))
+impl<'a> Walked<'a> {
+    #[inline]
+    fn new(runtime: &'a Runtime, code: &'a Code, frame: Frame, view: View) -> Walked<'a> {
+        Walked {
+            runtime,
+            code,
+            frame,
+            view,
+            stopped: OnceCell::new(),
+        }
     }
 
-    fn slot_address(&self, index: usize) -> Datum {
-        let count = self.header_word(offset_of!(FrameHeader, slot_count));
-        assert!((index as u64) < count, "no slot {index}");
-        (self.frame).plus(size_of::<FrameHeader>() + index * size_of::<Words>())
+    fn stopped(&self) -> &Stopped<'a> {
+        (self.stopped).get_or_init(|| Stopped::new(self.code, self.frame, self.view))
     }
 
-    fn value_at(&self, address: Datum) -> Words {
-        [0, 8].map(|offset| self.materialize(self.stopped.load(address.plus(offset))))
+    #[inline]
+    fn outlines(&self) -> Rc<[FrameOutline]> {
+        let mut known = self.code.outlines.borrow_mut();
+        if let Some(outlines) = known.get(&self.frame.return_address) {
+            return outlines.clone();
+        }
+        let outlines: Rc<[_]> = self.stopped().outline().collect();
+        known.insert(self.frame.return_address, outlines.clone());
+        outlines
+    }
+}
+
+struct Activation<'a, 'code> {
+    walked: &'a Walked<'code>,
+    /// How many activations of the same compiled frame are newer.
+    depth: usize,
+    outline: &'a FrameOutline,
+}
+
+impl Activation<'_, '_> {
+    /// Its guest frame, as the snapshot has it.
+    fn frame(&self) -> Datum {
+        let frame = self.walked.stopped().activations().nth(self.depth);
+        frame.expect("each outline is that of an activation")
+    }
+
+    /// The address of its guest frame, if that has memory.
+    #[inline]
+    fn memory(&self) -> Option<u64> {
+        let frame = self.walked.frame;
+        match self.outline.memory {
+            Memory::Missing => None,
+            // SAFETY: only `enter` calls a loop's code, and this frame has yet to return to it.
+            Memory::Parent => Some(unsafe { frame.entry_count() } as u64),
+            // SAFETY: the frame waits at the stop that was outlined.
+            Memory::At(location) => Some(unsafe { frame.read(location) }),
+            Memory::Snapshot => self.walked.stopped().address_of(self.frame()),
+        }
+    }
+
+    /// The word at an address in its guest frame or among its arguments.
+    #[inline]
+    fn read_memory(&self, address: u64) -> u64 {
+        // SAFETY: a running activation's frame and arguments are readable.
+        unsafe { self.walked.view.translate(address as *const u64).read() }
+    }
+
+    /// The word that `source` describes, unless that takes the snapshot. `offset` is its offset in the
+    /// guest frame.
+    #[inline(always)]
+    fn read(&self, source: Source, offset: usize) -> Option<u64> {
+        match source {
+            Source::Constant(bits) => Some(bits),
+            // SAFETY: the frame waits at the stop that was outlined.
+            Source::At(location) => Some(unsafe { self.walked.frame.read(location) }),
+            Source::InFrame => Some(self.read_memory(self.memory()? + offset as u64)),
+            Source::Snapshot => None,
+        }
+    }
+
+    /// The word at `offset` in its guest frame.
+    #[inline(always)]
+    fn frame_word(&self, offset: usize) -> u64 {
+        let word = self.read(self.outline.words[offset / 8], offset);
+        word.unwrap_or_else(|| self.frame_word_by_snapshot(offset))
+    }
+
+    #[cold]
+    fn frame_word_by_snapshot(&self, offset: usize) -> u64 {
+        self.materialize(self.walked.stopped().load(self.frame().plus(offset)))
+    }
+
+    /// The word with this index among those of its arguments.
+    fn argument_word(&self, index: usize) -> u64 {
+        const FIELD: usize = offset_of!(FrameHeader, arguments);
+        let word = match self.outline.arguments.get(index) {
+            Some(&source) => self.read(source, 0),
+            None => (self.read(self.outline.words[FIELD / 8], FIELD))
+                .map(|list| self.read_memory(list + 8 * index as u64)),
+        };
+        word.unwrap_or_else(|| {
+            let stopped = self.walked.stopped();
+            let list = stopped.load(self.frame().plus(FIELD));
+            self.materialize(stopped.load(list.plus(8 * index)))
+        })
+    }
+
+    fn slot_offset(&self, index: usize) -> usize {
+        let offset = size_of::<FrameHeader>() + index * size_of::<Words>();
+        assert!(offset / 8 < self.outline.words.len(), "no slot {index}");
+        offset
     }
 
     /// An object that is handed out must be the one that the activation goes on with.
     fn materialize(&self, datum: Datum) -> u64 {
-        let stopped = self.stopped;
+        let stopped = self.walked.stopped();
         let is_missing = matches!(datum, Datum::Inside(object, _)
             if matches!(stopped.object(object).storage, Storage::Heap { .. }));
         if !is_missing {
             return stopped.word(datum, &Addresses::new());
         }
         let cause = "the stack walker read an object that it had not allocated";
-        self.runtime.discard(stopped.code, || cause.into());
+        self.walked.runtime.discard(stopped.code, || cause.into());
         stopped.edit(|edits| {
             if edits.heap_objects.is_empty() {
                 stopped.rebuild_heap_objects(&mut edits.heap_objects);
@@ -168,44 +269,47 @@ impl Activation<'_> {
     }
 }
 
-impl CompiledActivation for Activation<'_> {
+impl CompiledActivation for Activation<'_, '_> {
     fn unit(&self) -> *const Unit {
-        self.header_word(offset_of!(FrameHeader, link.unit)) as *const Unit
+        self.frame_word(offset_of!(FrameHeader, link.unit)) as *const Unit
     }
 
     fn replaces(&self) -> Option<*const FrameHeader> {
         // A frame that was lent to a native call may be taken over by a loop as well.
-        let address = self.stopped.address_of(self.frame)?;
-        Some(address as *const FrameHeader)
+        Some(self.memory()? as *const FrameHeader)
     }
 
     fn site(&self) -> u64 {
-        self.header_word(offset_of!(FrameHeader, site))
+        self.frame_word(offset_of!(FrameHeader, site))
     }
 
     fn argument_count(&self) -> usize {
-        self.header_word(offset_of!(FrameHeader, argument_count)) as usize
+        self.frame_word(offset_of!(FrameHeader, argument_count)) as usize
     }
 
     fn argument(&self, index: usize) -> Words {
         assert!(index < self.argument_count(), "no argument {index}");
-        if FrameHeader::is_taken(self.header_word(offset_of!(FrameHeader, taken)), index) {
+        if FrameHeader::is_taken(self.frame_word(offset_of!(FrameHeader, taken)), index) {
             return [0, 0];
         }
-        let field = self.frame.plus(offset_of!(FrameHeader, arguments));
-        self.value_at(self.stopped.load(field).plus(index * size_of::<Words>()))
+        [0, 1].map(|word| self.argument_word(2 * index + word))
     }
 
     fn slot(&self, index: usize) -> Words {
-        let address = self.slot_address(index);
-        let edited = self.stopped.edited_slot(address);
-        edited.unwrap_or_else(|| self.value_at(address))
+        let offset = self.slot_offset(index);
+        if !self.walked.code.edits.borrow().is_empty()
+            && let Some(edited) = (self.walked.stopped()).edited_slot(self.frame().plus(offset))
+        {
+            return edited;
+        }
+        [self.frame_word(offset), self.frame_word(offset + 8)]
     }
 
     fn set_slot(&self, index: usize, value: Words) {
-        let (stopped, address) = (self.stopped, self.slot_address(index));
+        let stopped = self.walked.stopped();
+        let address = self.frame().plus(self.slot_offset(index));
         let cause = "the stack walker wrote one of its locals";
-        self.runtime.discard(stopped.code, || cause.into());
+        self.walked.runtime.discard(stopped.code, || cause.into());
         match (
             stopped.in_memory(address),
             stopped.in_memory(address.plus(8)),

@@ -2,7 +2,7 @@
 
 use super::table_of;
 use crate::nodes::{Expr, Frame};
-use crate::runtime::{Arguments, Status, error, position, throw};
+use crate::runtime::{Arguments, Status, error, throw, throw_positioned};
 use crate::state::{Role, Root};
 use crate::table::Table;
 use crate::value::{Function, HasResults, Res, Thread, Value};
@@ -196,8 +196,8 @@ fn pass_failure_on(thread: Thread, mut failure: Value) -> Unwind {
             Err(unwind) => return unwind,
         }
     }
-    throw(match failure {
-        Value::Str(message) => Value::string([&position(1)[..], &message].concat()),
-        other => other,
-    })
+    match failure {
+        Value::Str(message) => throw_positioned(message, 1),
+        other => throw(other),
+    }
 }

@@ -3,7 +3,7 @@
 use super::base::check_metatable;
 use super::table_of;
 use crate::nodes::list::ExtraArguments;
-use crate::runtime::{self, Arguments, Level, error, metatable_of, set_metatable_of};
+use crate::runtime::{self, Arguments, Call, Detail, Level, error, metatable_of, set_metatable_of};
 use crate::runtime::{MAX_DEPTH, default_environment, protected_call, to_string, write_error};
 use crate::state::{Prototype, lua};
 use crate::syntax::{self, Block, StatementKind};
@@ -47,9 +47,9 @@ fn optional_thread(arguments: Arguments) -> (Option<Thread>, usize) {
     }
 }
 
-fn find_level(arguments: Arguments, thread: Option<Thread>, position: usize) -> Res<Option<Level>> {
-    let number = usize::try_from(arguments.check_integer(position)?).ok();
-    Ok(number.and_then(|number| runtime::level(thread, number)))
+/// The number of a level. A negative one stands for a level that no stack has.
+fn check_level(arguments: Arguments, position: usize) -> Res<usize> {
+    Ok(usize::try_from(arguments.check_integer(position)?).unwrap_or(usize::MAX))
 }
 
 /// Runs each line of the input as a chunk, up to one that says `cont`.
@@ -99,24 +99,44 @@ fn getinfo(arguments: Arguments) -> Res {
         position + 1,
         "invalid option '>'",
     )?;
-    let (function, level) = match arguments.get(position) {
-        Value::Function(function) => (function, None),
-        _ => match find_level(arguments, thread, position)?.map(|it| (it.function(), it)) {
-            Some((Value::Function(function), level)) => (function, Some(level)),
-            _ => return Ok(Value::Nil),
-        },
+    let level;
+    let (function, prototype, level) = match arguments.get(position) {
+        Value::Function(function) => (function.into(), function.prototype(), None),
+        _ => {
+            let detail = match options.contains(&b'f') {
+                true => Detail::WithFunction,
+                false => Detail::WithoutFunction,
+            };
+            level = runtime::level(thread, check_level(arguments, position)?, detail);
+            match &level {
+                Some(level) => (level.function, level.prototype, Some(level)),
+                None => return Ok(Value::Nil),
+            }
+        }
     };
     let info = Table::new();
+    let field_count = |option: &u8| match option {
+        b'S' => 5,
+        b'u' => 3,
+        b'n' | b'r' => 2,
+        _ => 1,
+    };
+    info.reserve_hash(options.iter().map(field_count).sum::<usize>().min(16));
     for option in options {
-        let is_known = describe(info, *option, function, level.as_ref());
+        let is_known = describe(info, *option, function, prototype, level);
         arguments.ensure(is_known, position + 1, "invalid option")?;
     }
     Ok(info.into())
 }
 
 /// Sets the fields that an option of `getinfo` stands for. Returns whether there is such an option.
-fn describe(info: Table, option: u8, function: Function, level: Option<&Level>) -> bool {
-    let prototype = function.prototype();
+fn describe(
+    info: Table,
+    option: u8,
+    function: Value,
+    prototype: Option<Gc<Prototype>>,
+    level: Option<&Level>,
+) -> bool {
     let syntax = prototype.as_ref().map(|prototype| &*prototype.syntax);
     match option {
         b'S' => {
@@ -199,23 +219,30 @@ fn active_lines(function: &syntax::Function) -> Table {
 }
 
 /// The name and the slot of the local with this number.
-fn find_local(level: &Level, number: i64) -> Option<(Value, u32)> {
-    let prototype = level.prototype?;
+fn find_local(call: &Call, number: i64) -> Option<(Value, u32)> {
+    let prototype = call.prototype?;
     let index = usize::try_from(number).ok()?.checked_sub(1)?;
-    let position = prototype.site(level.site)?.position;
+    let position = prototype.site(call.site)?.position;
     let (name, slot) = prototype.syntax.live_locals(position).nth(index)?;
     Some((Value::string(name), slot))
 }
 
 /// The function's `...`, and the index in it that a negative number stands for.
-fn find_vararg(level: &Level, number: i64) -> Option<(ExtraArguments, usize)> {
+fn find_vararg(call: &Call, number: i64) -> Option<(ExtraArguments, usize)> {
     let index = usize::try_from(!number).ok()?;
-    Some((ExtraArguments::of(&*level.prototype?)?, index))
+    Some((ExtraArguments::of(&*call.prototype?)?, index))
 }
 
-fn check_level(arguments: Arguments, thread: Option<Thread>, position: usize) -> Res<Level> {
-    let level = find_level(arguments, thread, position)?;
-    level.ok_or_else(|| arguments.error(position, "level out of range"))
+/// What `visit` gives for the call whose level is at `position`, or `nil` for the host's level.
+fn with_call(
+    arguments: Arguments,
+    thread: Option<Thread>,
+    position: usize,
+    visit: impl Fn(&Call) -> Option<Value>,
+) -> Res {
+    let number = check_level(arguments, position)?;
+    let found = runtime::with_call(thread, number, |call| visit(&call?));
+    (found.map(Value::from)).ok_or_else(|| arguments.error(position, "level out of range"))
 }
 
 fn getlocal(arguments: Arguments) -> Res {
@@ -229,38 +256,44 @@ fn getlocal(arguments: Arguments) -> Res {
             .map(|it| Value::string(&it.syntax.locals[number as usize - 1].name))
             .into());
     }
-    let level = check_level(arguments, thread, position)?;
-    if let Some((varargs, index)) = find_vararg(&level, number) {
-        let value = level.with_frame(|frame| varargs.get(frame, index));
-        return Ok(value.map(|it| Value::pair(VARARG_NAME.into(), it)).into());
-    }
-    if let Some(argument) = level.builtin_argument(number) {
-        return Ok(Value::pair("(C temporary)".into(), argument));
-    }
-    let pair = |(name, slot)| match level.with_frame(|frame| frame.slot(slot)) {
-        Value::Boxed(boxed) => Value::pair(name, boxed.get()),
-        value => Value::pair(name, value.first()),
-    };
-    Ok(find_local(&level, number).map(pair).into())
+    with_call(arguments, thread, position, |call| {
+        if let Some((varargs, index)) = find_vararg(call, number) {
+            let value = varargs.get(call.frame, index)?;
+            return Some(Value::pair(VARARG_NAME.into(), value));
+        }
+        if call.prototype.is_none() {
+            let is_argument = (1..call.frame.argument_count() as i64).contains(&number);
+            let argument = is_argument.then(|| call.frame.argument(number as usize))?;
+            return Some(Value::pair("(C temporary)".into(), argument));
+        }
+        let (name, slot) = find_local(call, number)?;
+        Some(match call.frame.slot(slot) {
+            Value::Boxed(boxed) => Value::pair(name, boxed.get()),
+            value => Value::pair(name, value.first()),
+        })
+    })
 }
 
 fn setlocal(arguments: Arguments) -> Res {
     let (thread, position) = optional_thread(arguments);
     let number = arguments.check_integer(position + 1)?;
-    let level = check_level(arguments, thread, position)?;
-    let value = arguments.check_any(position + 2)?;
-    if let Some((varargs, index)) = find_vararg(&level, number) {
-        let found = level.with_frame(|frame| varargs.set(frame, index, value));
-        return Ok(found.map(|()| VARARG_NAME).into());
-    }
-    let Some((name, slot)) = find_local(&level, number) else {
-        return Ok(Value::Nil);
+    let Some(&value) = arguments.from(position + 2).first() else {
+        // Stock Lua complains of a bad level before a missing value.
+        with_call(arguments, thread, position, |_| None)?;
+        return arguments.check_any(position + 2);
     };
-    level.with_frame(|frame| match frame.slot(slot) {
-        Value::Boxed(boxed) => boxed.set(value),
-        _ => frame.set_slot(slot, value),
-    });
-    Ok(name)
+    with_call(arguments, thread, position, |call| {
+        if let Some((varargs, index)) = find_vararg(call, number) {
+            varargs.set(call.frame, index, value)?;
+            return Some(VARARG_NAME.into());
+        }
+        let (name, slot) = find_local(call, number)?;
+        match call.frame.slot(slot) {
+            Value::Boxed(boxed) => boxed.set(value),
+            _ => call.frame.set_slot(slot, value),
+        }
+        Some(name)
+    })
 }
 
 /// The function at `position`, and the index and name of the upvalue that the next argument numbers.

@@ -1,6 +1,6 @@
 //! The arguments of a builtin, and stock Lua's complaints about them.
 
-use super::stack::{level, qualified_name};
+use super::stack::{Detail, level, qualified_names};
 use super::{error, type_name_of};
 use crate::table::Table;
 use crate::text::number::Number;
@@ -49,11 +49,14 @@ impl<'a> Arguments<'a> {
     /// Throws "bad argument #position to 'name' (message)".
     #[cold]
     pub fn error(self, position: usize, message: impl Display) -> Unwind {
-        let called_as = level(None, 0).and_then(|level| level.called_as);
+        let called_as = level(None, 0, Detail::WithoutFunction).and_then(|level| level.called_as);
         let is_method = called_as.as_ref().is_some_and(|name| name.kind == "method");
         let name = match called_as {
             Some(name) => name.lossy().into_owned(),
-            None => qualified_name(self.0[0]).unwrap_or_else(|| "?".into()),
+            None => match &qualified_names(&self.0[..1])[0] {
+                Some(name) => String::from_utf8_lossy(name).into_owned(),
+                None => "?".into(),
+            },
         };
         match position - usize::from(is_method) {
             0 => error(format!("calling '{name}' on bad self ({message})")),

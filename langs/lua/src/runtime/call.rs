@@ -2,7 +2,8 @@
 
 use super::closing::close_carried;
 use super::error::note;
-use super::{level, metamethod, nested, operation_error, type_name_of};
+use super::stack::site_of_level;
+use super::{metamethod, nested, operation_error, type_name_of};
 use crate::state::{Event, Lua, lua};
 use crate::value::{Res, Value, Values};
 use perigord::{Array, Unwind, boundary, catch};
@@ -66,7 +67,7 @@ pub fn resolve_callable(call: &[Value]) -> Res<Values> {
 
 #[cold]
 fn not_callable(callee: Value) -> Unwind {
-    let name = level(None, 0).and_then(|level| level.prototype?.site(level.site)?.callee());
+    let name = site_of_level(0).and_then(|(prototype, site)| prototype.site(site)?.callee());
     let (kind, note) = (
         type_name_of(callee),
         name.as_ref().map(note).unwrap_or_default(),

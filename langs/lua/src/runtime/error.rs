@@ -1,9 +1,9 @@
 //! Throwing errors, in stock Lua's words.
 
-use super::stack::{level, position};
+use super::stack::{position, site_of_level};
 use super::{call, metafield, protected_call};
 use crate::state::{Name, Thrown, lua};
-use crate::value::{HasResults, Str, Value};
+use crate::value::{HasResults, Str, Value, copy_polling};
 use perigord::Unwind;
 
 fn unwind_with(value: Value) -> Unwind {
@@ -25,13 +25,34 @@ pub fn throw(value: Value) -> Unwind {
 /// Throws a message from a builtin, with the position of its caller.
 #[cold]
 pub fn error(message: impl AsRef<[u8]>) -> Unwind {
-    throw(Value::string([&position(1), message.as_ref()].concat()))
+    throw_at_level(1, message.as_ref())
 }
 
 /// Throws a message from an operator, with the position of the running function.
 #[cold]
 pub fn operation_error(message: impl AsRef<[u8]>) -> Unwind {
-    throw(Value::string([&position(0), message.as_ref()].concat()))
+    throw_at_level(0, message.as_ref())
+}
+
+fn throw_at_level(level: usize, message: &[u8]) -> Unwind {
+    let mut text = position(level);
+    text.extend(message);
+    throw(Value::string(text))
+}
+
+/// Throws a string of the program's, with the position of a level.
+#[cold]
+pub fn throw_positioned(message: Str, level: usize) -> Unwind {
+    let position = position(level);
+    if position.is_empty() {
+        return throw(message.into());
+    }
+    let text = Str::try_build(position.len() + message.len(), |bytes| {
+        let (start, rest) = bytes.split_at_mut(position.len());
+        start.copy_from_slice(&position);
+        copy_polling(rest, &message)
+    });
+    text.map_or_else(|unwind| unwind, |text| throw(text.into()))
 }
 
 /// Throws the error for a message handler that has itself overflowed.
@@ -51,13 +72,8 @@ pub fn type_name_of(value: Value) -> String {
 /// ` (local 'x')` or the like, for an operand of the running function's latest site.
 pub(super) fn operand_note(operand: Option<usize>) -> String {
     let name = || {
-        let level = level(None, 0)?;
-        level
-            .prototype?
-            .site(level.site)?
-            .operands
-            .get(operand?)?
-            .clone()
+        let (prototype, site) = site_of_level(0)?;
+        prototype.site(site)?.operands.get(operand?)?.clone()
     };
     name().map_or_else(String::new, |name| note(&name))
 }

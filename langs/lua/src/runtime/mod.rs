@@ -25,5 +25,5 @@ pub use nesting::{MAX_DEPTH, for_host, nested};
 pub use operations::*;
 pub use output::*;
 pub use registry::{RegistryEntry, default_environment, loaded_modules};
-pub use stack::{Level, level, position, traceback};
+pub use stack::{Call, Detail, Level, level, position, traceback, with_call};
 pub use thread::{Status, is_uncaught_in_coroutine, stop_coroutine};

@@ -7,16 +7,16 @@
 use super::loaded_modules;
 use crate::state::{Lua, Name, Prototype, REPLACED, RESTARTED, Role, Site, TAIL_CALLING, UNWOUND};
 use crate::syntax::Line;
-use crate::value::{Function, Thread, Value};
+use crate::text::number::write_integer;
+use crate::value::{Function, Str, Thread, Value};
 use perigord::{Activation, Gc, walk_coroutine};
-use std::io::Write;
-use std::ops::ControlFlow;
+use std::ops::{ControlFlow, Range};
 
 /// How many of the innermost and of the outermost levels a traceback shows.
 const TRACEBACK_ENDS: (usize, usize) = (10, 11);
 
 /// A call in progress.
-#[derive(Clone)]
+#[derive(Clone, Default)]
 pub struct Level {
     /// Its definition, unless it is a builtin.
     pub prototype: Option<Gc<Prototype>>,
@@ -26,9 +26,18 @@ pub struct Level {
     pub is_tail_call: bool,
     /// How its caller named it.
     pub called_as: Option<Name>,
-    thread: Thread,
-    /// How many activations are newer. `None` for the host.
-    depth: Option<usize>,
+    /// The function that it runs, or `nil` if that was not asked for.
+    pub function: Value,
+}
+
+/// Whether to read the function of a level. If compiled code has not allocated that closure, reading
+/// it discards the code.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub enum Detail {
+    /// Leave [`Level::function`] `nil`.
+    WithoutFunction,
+    /// Read it.
+    WithFunction,
 }
 
 impl Level {
@@ -42,201 +51,253 @@ impl Level {
         )
     }
 
-    /// Gives access to its frame, which the host's level lacks. No guest code may have run since the
-    /// level was found.
-    pub fn with_frame<R>(&self, mut visit: impl FnMut(&Activation<Lua>) -> R) -> R {
-        let mut depths = 0..;
-        let found = walk_coroutine(self.thread.coroutine(), |activation| {
-            match depths.next() == self.depth {
-                true => ControlFlow::Break(visit(activation)),
-                false => ControlFlow::Continue(()),
-            }
-        });
-        found.expect("the level is on the stack")
-    }
-
-    /// The function that it runs.
-    pub fn function(&self) -> Value {
-        match self.depth {
-            Some(_) => self.with_frame(|frame| frame.argument(0)),
-            None => Function::closure(|_| Ok(Value::Nothing), &[]).into(),
-        }
-    }
-
-    /// The argument with this number, if the level is a builtin's.
-    pub fn builtin_argument(&self, number: i64) -> Option<Value> {
-        let index = usize::try_from(number).ok().filter(|index| *index > 0)?;
-        self.depth.filter(|_| self.prototype.is_none())?;
-        self.with_frame(|frame| (index < frame.argument_count()).then(|| frame.argument(index)))
-    }
-
-    fn describe(&self, function: Value, output: &mut Vec<u8>) {
+    fn describe(&self, qualified_name: Option<&[u8]>, output: &mut Vec<u8>) {
+        let id: &[u8] = self.prototype.as_ref().map_or(b"[C]", |it| &it.chunk.id);
         output.extend(b"\n\t");
-        let id = self
-            .prototype
-            .map_or(b"[C]".to_vec(), |it| it.chunk.id.clone());
-        output.extend(&id);
-        if let Some(line) = self.line() {
-            _ = write!(output, ":{line}");
-        }
-        let first_line = self.prototype.map(|it| it.syntax.first_line);
-        let id = String::from_utf8_lossy(&id);
-        _ = match (qualified_name(function), &self.called_as, first_line) {
-            (Some(name), ..) => write!(output, ": in function '{name}'"),
-            (_, Some(name), _) => write!(output, ": in {} '{}'", name.kind, name.lossy()),
-            (.., Some(0)) => write!(output, ": in main chunk"),
-            (.., Some(line)) => write!(output, ": in function <{id}:{line}>"),
-            (.., None) => write!(output, ": in ?"),
+        write_place(output, id, self.line());
+        output.extend(b": in ");
+        let mut write_name = |kind: &str, name: &[u8]| {
+            for part in [kind.as_bytes(), b" '", name, b"'"] {
+                output.extend(part);
+            }
         };
+        let first_line = self.prototype.map(|it| it.syntax.first_line);
+        match (qualified_name, &self.called_as, first_line) {
+            (Some(name), ..) => write_name("function", name),
+            (_, Some(name), _) => write_name(name.kind, name.lossy().as_bytes()),
+            (.., Some(0)) => output.extend(b"main chunk"),
+            (.., Some(_)) => {
+                output.extend(b"function <");
+                write_place(output, id, first_line);
+                output.push(b'>');
+            }
+            (.., None) => output.push(b'?'),
+        }
         if self.is_tail_call {
             output.extend(b"\n\t(...tail calls...)");
         }
     }
 }
 
-/// Visits the levels of a thread, innermost first, each once its caller is known.
-fn walk<R>(thread: Thread, mut visit: impl FnMut(Level) -> ControlFlow<R>) -> Option<R> {
-    let mut callee: Option<Level> = None;
-    let (mut depths, mut is_unwound) = (0.., false);
-    let found = walk_coroutine::<Lua, R>(thread.coroutine(), |activation| {
-        let (prototype, site) = (activation.target().root().prototype, activation.site());
-        let depth = depths.next();
+/// Appends `chunk:line`, or the chunk alone.
+fn write_place(output: &mut Vec<u8>, chunk: &[u8], line: Option<Line>) {
+    output.extend(chunk);
+    if let Some(line) = line {
+        output.push(b':');
+        write_integer(output, line.into());
+    }
+}
+
+/// An activation that the program may see.
+pub struct Call<'a> {
+    /// Its slots and its arguments.
+    pub frame: &'a Activation<'a, Lua>,
+    /// Its definition, unless it is a builtin.
+    pub prototype: Option<Gc<Prototype>>,
+    /// The code of its latest site.
+    pub site: u64,
+}
+
+/// What an activation is to the program.
+enum Part {
+    /// A level of its own.
+    Level,
+    /// It has made the latest level as a tail call.
+    TailCaller,
+    /// It has called the latest level as a `__gc`.
+    Finalizer,
+}
+
+/// Visits the activations of a thread, innermost first, but for those that leave no trace.
+#[inline]
+fn walk_calls<R>(thread: Thread, mut visit: impl FnMut(Part, Call) -> ControlFlow<R>) -> Option<R> {
+    let (mut is_unwound, mut has_lua_callee) = (false, false);
+    walk_coroutine::<Lua, R>(thread.coroutine(), |frame| {
+        let target = frame.target();
+        let (prototype, role, site) = (target.root().prototype, target.root().role, frame.site());
         // Only a builtin catches an error.
         is_unwound = prototype.is_some() && (is_unwound || site & UNWOUND != 0);
-        if is_unwound || activation.target().root().role == Role::Step {
-            return ControlFlow::Continue(());
-        }
-        if activation.target().root().role == Role::Finalizer {
-            let called_as = Some(Name::fixed("metamethod", "__gc"));
-            let finalizer = callee.take().map(|level| Level { called_as, ..level });
-            return finalizer.map_or(ControlFlow::Continue(()), &mut visit);
-        }
-        let has_restarted = |it: Gc<Prototype>| {
-            RESTARTED.is_identical(activation.slot(it.syntax.layout.slot_count))
+        let part = match role {
+            _ if is_unwound => return ControlFlow::Continue(()),
+            Role::Step => return ControlFlow::Continue(()),
+            Role::Finalizer => Part::Finalizer,
+            _ if has_lua_callee && site & TAIL_CALLING != 0 => Part::TailCaller,
+            _ => Part::Level,
         };
-        if let Some(mut level) = callee.take() {
-            let is_gone = site & TAIL_CALLING != 0 && level.prototype.is_some();
-            level.is_tail_call |= is_gone || site & REPLACED != 0;
-            if is_gone {
-                callee = Some(level);
-                return ControlFlow::Continue(());
-            }
-            if let (Some(caller), false) = (prototype, level.is_tail_call) {
-                level.called_as = caller.site(site).and_then(|site| site.callee());
-            }
-            visit(level)?;
-        }
-        callee = Some(Level {
+        has_lua_callee = prototype.is_some();
+        let call = Call {
+            frame,
             prototype,
             site,
-            is_tail_call: prototype.is_some_and(has_restarted),
-            called_as: None,
-            thread,
-            depth,
-        });
-        ControlFlow::Continue(())
-    });
-    let host = thread.is_main().then_some(Level {
-        prototype: None,
-        site: 0,
-        is_tail_call: false,
-        called_as: None,
-        thread,
-        depth: None,
-    });
-    found.or_else(|| {
-        callee
-            .into_iter()
-            .chain(host)
-            .try_for_each(visit)
-            .break_value()
+        };
+        visit(part, call)
     })
 }
 
-/// The call with so many newer ones, in a thread or else in the running one.
-pub fn level(thread: Option<Thread>, number: usize) -> Option<Level> {
-    let mut numbers = 0..;
-    walk(thread.unwrap_or_else(Thread::running), |level| {
-        match numbers.next() == Some(number) {
-            true => ControlFlow::Break(level),
-            false => ControlFlow::Continue(()),
+/// Gives `visit` the call with so many newer ones, or `None` if that is the host's level. The
+/// result is `None` if there is no such level. `visit` must not run guest code or poll.
+#[inline]
+pub fn with_call<R>(
+    thread: Option<Thread>,
+    number: usize,
+    mut visit: impl FnMut(Option<Call>) -> R,
+) -> Option<R> {
+    let (thread, mut count) = (thread.unwrap_or_else(Thread::running), 0);
+    let found = walk_calls(thread, |part, call| {
+        if let Part::Level = part {
+            if count == number {
+                return ControlFlow::Break(visit(Some(call)));
+            }
+            count += 1;
         }
-    })
+        ControlFlow::Continue(())
+    });
+    found.or_else(|| (count == number && thread.is_main()).then(|| visit(None)))
+}
+
+/// Visits the levels with these numbers, each once its caller is known.
+fn visit_levels(
+    thread: Thread,
+    numbers: Range<usize>,
+    detail: Detail,
+    mut visit: impl FnMut(Level),
+) {
+    let (mut callee, mut count) = (None::<Level>, 0);
+    let is_done = walk_calls(thread, |part, call| {
+        if let Some(level) = &mut callee {
+            match part {
+                Part::TailCaller => level.is_tail_call = true,
+                Part::Finalizer => level.called_as = Some(Name::fixed("metamethod", "__gc")),
+                Part::Level if level.is_tail_call || call.site & REPLACED != 0 => {
+                    level.is_tail_call = true
+                }
+                Part::Level => {
+                    let name = |caller: Gc<Prototype>| caller.site(call.site)?.callee();
+                    level.called_as = call.prototype.and_then(name);
+                }
+            }
+            if !matches!(part, Part::TailCaller) {
+                callee.take().map(&mut visit);
+            }
+        }
+        if let Part::Level = part {
+            if count >= numbers.end {
+                return ControlFlow::Break(());
+            } else if count >= numbers.start {
+                callee = Some(level_of(&call, detail));
+            }
+            count += 1;
+        }
+        ControlFlow::Continue(())
+    });
+    callee.map(&mut visit);
+    if is_done.is_none() && thread.is_main() && numbers.contains(&count) {
+        let stand_in = || Function::closure(|_| Ok(Value::Nothing), &[]);
+        visit(Level {
+            function: (detail == Detail::WithFunction).then(stand_in).into(),
+            ..Level::default()
+        });
+    }
+}
+
+/// What a call tells of itself, without its caller.
+fn level_of(call: &Call, detail: Detail) -> Level {
+    let results = |it: Gc<Prototype>| call.frame.slot(it.syntax.layout.slot_count);
+    Level {
+        prototype: call.prototype,
+        site: call.site,
+        is_tail_call: (call.prototype).is_some_and(|it| RESTARTED.is_identical(results(it))),
+        called_as: None,
+        function: match detail {
+            Detail::WithFunction => call.frame.argument(0),
+            Detail::WithoutFunction => Value::Nil,
+        },
+    }
+}
+
+/// The call with so many newer ones, in a thread or else in the running one.
+pub fn level(thread: Option<Thread>, number: usize, detail: Detail) -> Option<Level> {
+    let (thread, mut found) = (thread.unwrap_or_else(Thread::running), None);
+    let numbers = number..number.saturating_add(1);
+    visit_levels(thread, numbers, detail, |level| found = Some(level));
+    found
+}
+
+/// The Lua function at a level of the running thread, and the code of its latest site.
+pub(super) fn site_of_level(number: usize) -> Option<(Gc<Prototype>, u64)> {
+    with_call(None, number, |call| {
+        call.and_then(|call| Some((call.prototype?, call.site)))
+    })?
 }
 
 /// `chunk:line: ` for a level of the running thread, or nothing for a builtin.
 pub fn position(number: usize) -> Vec<u8> {
-    let place = level(None, number).and_then(|level| Some((level.prototype?, level.site)));
-    match place.map(|(prototype, site)| (prototype, Site::line_of(site))) {
-        Some((prototype, line @ 1..)) => {
-            [&prototype.chunk.id, format!(":{line}: ").as_bytes()].concat()
-        }
-        _ => Vec::new(),
-    }
+    let place = site_of_level(number).map(|(prototype, site)| (prototype, Site::line_of(site)));
+    let Some((prototype, line @ 1..)) = place else {
+        return Vec::new();
+    };
+    // Most callers append a message.
+    let mut text = Vec::with_capacity(prototype.chunk.id.len() + 100);
+    write_place(&mut text, &prototype.chunk.id, Some(line));
+    text.extend(b": ");
+    text
 }
 
-/// The name of a function in a loaded module, such as `string.rep`.
-pub(super) fn qualified_name(function: Value) -> Option<String> {
-    let names = loaded_modules()?
-        .entries()
-        .filter_map(|(module, contents)| {
-            let Value::Str(module) = module else {
-                return None;
-            };
-            let Value::Table(contents) = contents else {
-                return contents
-                    .is_identical(function)
-                    .then(|| module.lossy().into_owned());
-            };
-            contents.entries().find_map(|(key, value)| match key {
-                Value::Str(key) if value.is_identical(function) => Some(match &*module {
-                    b"_G" => key.lossy().into_owned(),
-                    _ => format!("{}.{}", module.lossy(), key.lossy()),
-                }),
-                _ => None,
-            })
-        });
-    names.min_by(|a, b| (a.len(), a).cmp(&(b.len(), b)))
+/// For each function, its shortest name in a loaded module, such as `string.rep`.
+pub(super) fn qualified_names(functions: &[Value]) -> Vec<Option<Vec<u8>>> {
+    let mut names: Vec<Option<Vec<u8>>> = vec![None; functions.len()];
+    let mut offer = |value: Value, module: Option<Str>, key: Value| {
+        let (Value::Function(_), Value::Str(key)) = (value, key) else {
+            return;
+        };
+        for index in (0..functions.len()).filter(|&it| functions[it].is_identical(value)) {
+            let name = module.map_or_else(|| key.to_vec(), |it| [&*it, b".", &*key].concat());
+            if (names[index].as_ref()).is_none_or(|it| (name.len(), &name) < (it.len(), it)) {
+                names[index] = Some(name);
+            }
+        }
+    };
+    for (name, contents) in loaded_modules().into_iter().flat_map(|it| it.entries()) {
+        match (name, contents) {
+            (Value::Str(name), Value::Table(contents)) => {
+                let module = (&*name != b"_G").then_some(name);
+                contents.for_each(|key, value| offer(value, module, key));
+            }
+            _ => offer(contents, None, name),
+        }
+    }
+    names
 }
 
 /// What `debug.traceback` gives, from the level numbered `first` on.
 pub fn traceback(thread: Option<Thread>, message: Option<&[u8]>, first: usize) -> Vec<u8> {
     let (inner_count, outer_count) = TRACEBACK_ENDS;
-    let (mut inner, mut outer) = (Vec::new(), std::collections::VecDeque::new());
-    let (mut numbers, mut skipped) = (0.., 0);
     let thread = thread.unwrap_or_else(Thread::running);
-    walk::<()>(thread, |level| {
-        if numbers.next() >= Some(first) {
-            if inner.len() < inner_count {
-                inner.push(level);
-            } else {
-                outer.push_back(level);
-            }
-            if outer.len() > outer_count + 1 {
-                outer.pop_front();
-                skipped += 1;
-            }
-        }
+    let mut count = usize::from(thread.is_main());
+    walk_calls::<()>(thread, |part, _| {
+        count += usize::from(matches!(part, Part::Level));
         ControlFlow::Continue(())
     });
-    if skipped > 0 {
-        // Stock Lua leaves out one level more than it says.
-        outer.pop_front();
+    // Stock Lua leaves out one level more than it says.
+    let skipped = (count.saturating_sub(first)).saturating_sub(inner_count + outer_count + 1);
+    let mut levels = Vec::with_capacity(inner_count + outer_count + 1);
+    let mut add =
+        |numbers| visit_levels(thread, numbers, Detail::WithFunction, |it| levels.push(it));
+    if skipped == 0 {
+        add(first..count);
+    } else {
+        add(first..first + inner_count);
+        add(count - outer_count..count);
     }
+    let functions: Vec<_> = levels.iter().map(|level| level.function).collect();
     let mut output = message.map_or(Vec::new(), |message| [message, b"\n"].concat());
+    output.reserve(80 * levels.len());
     output.extend(b"stack traceback:");
-    // Asking each level for its function would walk a deep stack as many times.
-    let (mut shown, mut depths) = (inner.iter().chain(&outer).enumerate().peekable(), 0..);
-    walk_coroutine::<Lua, ()>(thread.coroutine(), |activation| {
-        let depth = depths.next();
-        if let Some((index, level)) = shown.next_if(|(_, level)| level.depth == depth) {
-            if index == inner_count && skipped > 0 {
-                _ = write!(output, "\n\t...\t(skipping {skipped} levels)");
-            }
-            level.describe(activation.argument(0), &mut output);
+    for (index, (level, name)) in levels.iter().zip(qualified_names(&functions)).enumerate() {
+        if index == inner_count && skipped > 0 {
+            output.extend(format!("\n\t...\t(skipping {skipped} levels)").bytes());
         }
-        ControlFlow::Continue(())
-    });
-    shown.for_each(|(_, host)| host.describe(host.function(), &mut output));
+        level.describe(name.as_deref(), &mut output);
+    }
     output
 }

@@ -86,6 +86,28 @@ impl Table {
 }
 
 impl Table {
+    /// Visits its keys and values, faster than [`Table::entries`] would. `visit` must not change it.
+    #[inline]
+    pub fn for_each(self, mut visit: impl FnMut(Value, Value)) {
+        let mut cursor = 0;
+        let hash = loop {
+            if let Some(hash) = self.own_hash().filter(|_| cursor >= HASH) {
+                break hash;
+            }
+            let (following, key, value) = self.entry_from(cursor);
+            if key.is_nil() {
+                return;
+            }
+            visit(key, value);
+            cursor = following;
+        };
+        for (key, stored) in hash[cursor - HASH..].iter().filter_map(Entry::pair) {
+            if !unbox(stored).is_nil() {
+                visit(key, unbox(stored));
+            }
+        }
+    }
+
     /// Its keys and values.
     pub fn entries(self) -> impl Iterator<Item = (Value, Value)> {
         let mut cursor = 0;

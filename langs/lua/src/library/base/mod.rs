@@ -11,7 +11,7 @@ use super::register;
 use crate::nodes::inline;
 use crate::runtime::from_builtin::index;
 use crate::runtime::{Arguments, call_yieldable, error, metamethod, next_entry, set_entry};
-use crate::runtime::{metatable_of, position, throw, to_string};
+use crate::runtime::{metatable_of, throw, throw_positioned, to_string};
 use crate::state::{Event, Role, Root, lua};
 use crate::table::Table;
 use crate::text::number;
@@ -112,22 +112,19 @@ fn assert(arguments: Arguments) -> Res {
         (true, _) => Ok(Value::many(arguments.from(1))),
         (false, 1) => Err(error("assertion failed!")),
         (false, _) => Err(match arguments.get(2) {
-            Value::Str(message) => error(&*message),
+            Value::Str(message) => throw_positioned(message, 1),
             other => throw(other),
         }),
     }
 }
 
 fn raise(arguments: Arguments) -> Res {
-    Err(throw(
+    Err(
         match (arguments.get(1), arguments.optional_integer(2, 1)?) {
-            (Value::Str(message), level @ 1..) => crate::runtime::concatenate(&[
-                Value::string(position(level as usize)),
-                message.into(),
-            ])?,
-            (value, _) => value,
+            (Value::Str(message), level @ 1..) => throw_positioned(message, level as usize),
+            (value, _) => throw(value),
         },
-    ))
+    )
 }
 
 fn getmetatable(arguments: Arguments) -> Res {
