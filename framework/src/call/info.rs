@@ -5,38 +5,40 @@ use crate::guest::source::Location;
 /// The slots of a function's frames.
 #[derive(Clone, Debug, Default)]
 pub struct FrameDescriptor {
-    names: Vec<Option<Box<str>>>,
+    slot_count: u32,
+    /// The slots that have names, in order.
+    names: Vec<(u32, Box<str>)>,
 }
 
 impl FrameDescriptor {
     /// A descriptor of `count` slots without names.
     pub fn with_slots(count: u32) -> FrameDescriptor {
         FrameDescriptor {
-            names: vec![None; count as usize],
+            slot_count: count,
+            names: Vec::new(),
         }
     }
 
     /// Adds a slot for a local variable, and returns its index.
     pub fn add_named(&mut self, name: &str) -> u32 {
-        self.names.push(Some(name.into()));
-        self.slot_count() - 1
+        self.names.push((self.slot_count, name.into()));
+        self.add_unnamed()
     }
 
     /// Adds a slot for a temporary, and returns its index.
     pub fn add_unnamed(&mut self) -> u32 {
-        self.names.push(None);
-        self.slot_count() - 1
+        self.slot_count += 1;
+        self.slot_count - 1
     }
 
     /// How many slots there are.
     pub fn slot_count(&self) -> u32 {
-        self.names.len() as u32
+        self.slot_count
     }
 
     /// The index and name of each slot that has one, in order.
     pub fn named_slots(&self) -> impl Iterator<Item = (u32, &str)> {
-        let slots = (0..).zip(&self.names);
-        slots.filter_map(|(slot, name)| Some((slot, name.as_deref()?)))
+        self.names.iter().map(|(slot, name)| (*slot, &**name))
     }
 }
 

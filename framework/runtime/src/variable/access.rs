@@ -103,6 +103,13 @@ impl<V: HasCaptures> CellVariable<V> {
     }
 }
 
+impl<V: GuestValue> CellVariable<V> {
+    /// Its declaration: see [`Variables::declarations`].
+    pub fn declaration(&self) -> Gc<Declaration<V>> {
+        self.declaration
+    }
+}
+
 /// A captured variable that never changes, so that each closure has a copy of its value.
 #[derive(Clone, Copy, Lift, Trace)]
 pub struct CopiedVariable<V: GuestValue> {
@@ -236,6 +243,22 @@ impl<V: GuestValue> Variables<V> {
     /// debugging library can assign to any of them.
     pub fn without_copies(layout: &Layout, captures: &[Gc<Declaration<V>>]) -> Variables<V> {
         Variables::with_cells_where(layout, captures, |_| true)
+    }
+
+    /// Like [`Variables::without_copies`], for a language that keeps its layouts in a form of its own.
+    /// `locals` gives the slot of each local, and whether it is captured.
+    pub fn of_slots(
+        locals: impl Iterator<Item = (u32, bool)>,
+        captures: &[Gc<Declaration<V>>],
+    ) -> Variables<V> {
+        let variable = |(slot, is_captured)| match is_captured {
+            true => captured(Declaration::new(true), true, slot),
+            false => Variable::Slot(slot),
+        };
+        Variables {
+            locals: locals.map(variable).collect(),
+            captures: captures.to_vec(),
+        }
     }
 
     fn with_cells_where(

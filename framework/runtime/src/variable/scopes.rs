@@ -45,6 +45,17 @@ struct OpenFunction {
     outer_block: usize,
 }
 
+impl OpenFunction {
+    /// Forgets its variables, and keeps the memory.
+    fn clear(&mut self) {
+        self.layout.locals.clear();
+        self.layout.captures.clear();
+        self.layout.slot_count = 0;
+        self.captured_bindings.clear();
+        self.free_slot = 0;
+    }
+}
+
 /// An open block. Pass it to [`Scopes::leave_block`].
 #[derive(Clone, Copy, Debug)]
 #[must_use]
@@ -76,6 +87,8 @@ pub struct Block {
 pub struct Scopes<N, D = ()> {
     /// Outermost first, and never empty.
     functions: Vec<OpenFunction>,
+    /// Functions that have ended, whose memory the next ones use.
+    spare: Vec<OpenFunction>,
     /// Those of all open blocks, in order of declaration.
     bindings: Vec<Binding<N, D>>,
     name_indices: HashMap<N, usize>,
@@ -118,6 +131,7 @@ impl<N: Clone + Eq + Hash, D> Scopes<N, D> {
     pub fn new() -> Self {
         Scopes {
             functions: vec![OpenFunction::default()],
+            spare: Vec::new(),
             bindings: Vec::new(),
             name_indices: HashMap::new(),
             innermost: Vec::new(),
@@ -136,11 +150,11 @@ impl<N: Clone + Eq + Hash, D> Scopes<N, D> {
 
     /// Starts a function inside the current one, and its outermost block.
     pub fn enter_function(&mut self) {
-        self.functions.push(OpenFunction {
-            first_binding: self.bindings.len(),
-            outer_block: std::mem::replace(&mut self.block, self.bindings.len()),
-            ..OpenFunction::default()
-        });
+        let mut function = self.spare.pop().unwrap_or_default();
+        function.clear();
+        function.first_binding = self.bindings.len();
+        function.outer_block = std::mem::replace(&mut self.block, self.bindings.len());
+        self.functions.push(function);
     }
 
     /// Ends the current function, and any of its blocks that are open.
@@ -148,16 +162,33 @@ impl<N: Clone + Eq + Hash, D> Scopes<N, D> {
     /// # Panics
     /// If it is the outermost.
     pub fn leave_function(&mut self) -> Layout {
+        self.discard_function();
+        std::mem::take(&mut self.spare.last_mut().expect("it has just ended").layout)
+    }
+
+    /// Like [`Scopes::leave_function`], for a language that has copied what it needs from
+    /// [`Scopes::layout_at`]. The next function uses the layout's memory.
+    pub fn discard_function(&mut self) {
         assert!(self.depth() > 0, "the outermost function ends in `finish`");
         let function = self.functions.pop().expect("one is open");
         self.unbind_from(function.first_binding);
         self.block = function.outer_block;
-        for (index, source) in zip(function.captured_bindings, &function.layout.captures) {
-            let binding = &mut self.bindings[index];
+        for (index, source) in zip(&function.captured_bindings, &function.layout.captures) {
+            let binding = &mut self.bindings[*index];
             binding.reach -= 1;
             binding.reference = Some(*source);
         }
-        function.layout
+        self.spare.push(function);
+    }
+
+    /// Forgets everything, to start on another program in the same memory.
+    pub fn clear(&mut self) {
+        self.spare.extend(self.functions.drain(1..));
+        self.current().clear();
+        self.bindings.clear();
+        self.name_indices.clear();
+        self.innermost.clear();
+        self.block = 0;
     }
 
     /// Starts a block.
@@ -228,6 +259,12 @@ impl<N: Clone + Eq + Hash, D> Scopes<N, D> {
     /// locals or captures.
     pub fn layout_at(&self, depth: usize) -> &Layout {
         &self.functions[depth].layout
+    }
+
+    /// The names of what the current function has captured so far, in the order of [`Layout::captures`].
+    pub fn captured_names(&self) -> impl Iterator<Item = &N> {
+        let captured = &self.functions[self.depth()].captured_bindings;
+        captured.iter().map(|index| &self.bindings[*index].name)
     }
 
     /// The first slot that is not in use.

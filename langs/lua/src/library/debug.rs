@@ -6,7 +6,6 @@ use crate::nodes::list::ExtraArguments;
 use crate::runtime::{self, Arguments, Call, Detail, Level, error, metatable_of, set_metatable_of};
 use crate::runtime::{MAX_DEPTH, default_environment, protected_call, to_string, write_error};
 use crate::state::{Prototype, lua};
-use crate::syntax::{self, Block, StatementKind};
 use crate::table::Table;
 use crate::translate;
 use crate::value::{Function, HasResults, Res, Thread, Value};
@@ -137,17 +136,17 @@ fn describe(
     prototype: Option<Gc<Prototype>>,
     level: Option<&Level>,
 ) -> bool {
-    let syntax = prototype.as_ref().map(|prototype| &*prototype.syntax);
+    let syntax = prototype.as_ref().map(|prototype| prototype.syntax());
     match option {
         b'S' => {
             let chunk = prototype.as_ref().map(|prototype| &*prototype.chunk);
             info.set_field(
                 "source",
-                Value::string(chunk.map_or(&b"=[C]"[..], |it| &it.name)),
+                Value::string(chunk.map_or(&b"=[C]"[..], |it| it.name())),
             );
             info.set_field(
                 "short_src",
-                Value::string(chunk.map_or(&b"[C]"[..], |it| &it.id)),
+                Value::string(chunk.map_or(&b"[C]"[..], |it| it.id())),
             );
             info.set_field(
                 "linedefined",
@@ -167,7 +166,7 @@ fn describe(
             level.and_then(Level::line).map_or(-1, i64::from),
         ),
         b'u' => {
-            info.set_field("nups", syntax.map_or(0, |it| it.upvalue_names.len() as i64));
+            info.set_field("nups", syntax.map_or(0, |it| it.captures().len() as i64));
             info.set_field(
                 "nparams",
                 syntax.map_or(0, |it| i64::from(it.parameter_count)),
@@ -176,7 +175,7 @@ fn describe(
         }
         b'n' => {
             let name = level.and_then(|level| level.called_as.as_ref());
-            info.set_field("name", name.map(|name| Value::string(&name.text)));
+            info.set_field("name", name.map(|name| Value::Str(name.to_str())));
             info.set_field("namewhat", name.map_or("", |name| name.kind));
         }
         b'r' => {
@@ -184,7 +183,7 @@ fn describe(
             info.set_field("ntransfer", 0);
         }
         b't' => info.set_field("istailcall", level.is_some_and(|level| level.is_tail_call)),
-        b'L' => info.set_field("activelines", syntax.map(active_lines)),
+        b'L' => info.set_field("activelines", prototype.as_deref().map(active_lines)),
         b'f' => info.set_field("func", function),
         _ => return false,
     }
@@ -192,29 +191,12 @@ fn describe(
 }
 
 /// The lines on which a statement starts, and the last.
-fn active_lines(function: &syntax::Function) -> Table {
-    let lines = Table::new();
-    let mut blocks: Vec<&Block> = vec![&function.body];
-    while let Some(block) = blocks.pop() {
-        for statement in &block.statements {
-            lines.set_int(statement.line.into(), Value::True);
-            match &statement.kind {
-                StatementKind::Do(body)
-                | StatementKind::While { body, .. }
-                | StatementKind::Repeat { body, .. } => blocks.push(body),
-                StatementKind::NumericFor(header) => blocks.push(&header.body),
-                StatementKind::GenericFor(header) => blocks.push(&header.body),
-                StatementKind::If { arms, otherwise } => {
-                    blocks.extend(arms.iter().map(|(_, arm)| arm).chain(otherwise));
-                }
-                _ => {}
-            }
-        }
+fn active_lines(prototype: &Prototype) -> Table {
+    let (lines, tree, function) = (Table::new(), &prototype.chunk.tree, prototype.syntax());
+    let last = function.last_line.max(tree.block(function.body).end_line);
+    for line in tree.statement_lines(&function).into_iter().chain([last]) {
+        lines.set_int(line.into(), Value::True);
     }
-    lines.set_int(
-        function.last_line.max(function.body.end_line).into(),
-        Value::True,
-    );
     lines
 }
 
@@ -223,14 +205,21 @@ fn find_local(call: &Call, number: i64) -> Option<(Value, u32)> {
     let prototype = call.prototype?;
     let index = usize::try_from(number).ok()?.checked_sub(1)?;
     let position = prototype.site(call.site)?.position;
-    let (name, slot) = prototype.syntax.live_locals(position).nth(index)?;
-    Some((Value::string(name), slot))
+    let local = prototype.syntax().live_locals(position).nth(index)?;
+    Some((Value::Str(prototype.chunk.string(local.name)), local.slot))
 }
 
 /// The function's `...`, and the index in it that a negative number stands for.
 fn find_vararg(call: &Call, number: i64) -> Option<(ExtraArguments, usize)> {
     let index = usize::try_from(!number).ok()?;
     Some((ExtraArguments::of(&*call.prototype?)?, index))
+}
+
+fn parameter_name(function: Function, number: i64) -> Option<Value> {
+    let (prototype, index) = (function.prototype()?, (number as usize).wrapping_sub(1));
+    let syntax = prototype.syntax();
+    let parameter = syntax.local(syntax.parameters().iter().nth(index)?);
+    Some(Value::Str(prototype.chunk.string(parameter.name)))
 }
 
 /// What `visit` gives for the call whose level is at `position`, or `nil` for the host's level.
@@ -249,12 +238,7 @@ fn getlocal(arguments: Arguments) -> Res {
     let (thread, position) = optional_thread(arguments);
     let number = arguments.check_integer(position + 1)?;
     if let Value::Function(function) = arguments.get(position) {
-        let is_parameter =
-            |it: &Gc<Prototype>| (1..=it.syntax.parameter_count.into()).contains(&number);
-        let prototype = function.prototype().filter(is_parameter);
-        return Ok(prototype
-            .map(|it| Value::string(&it.syntax.locals[number as usize - 1].name))
-            .into());
+        return Ok(parameter_name(function, number).into());
     }
     with_call(arguments, thread, position, |call| {
         if let Some((varargs, index)) = find_vararg(call, number) {
@@ -301,7 +285,11 @@ fn find_upvalue(arguments: Arguments, position: usize) -> Res<Option<(Function, 
     let number = arguments.check_integer(position + 1)?;
     let function = arguments.check_function(position)?;
     let index = (number as usize).wrapping_sub(1);
-    let name = |it: Gc<Prototype>| it.syntax.upvalue_names.get(index).map(Value::string);
+    let name = |it: Gc<Prototype>| {
+        Some(Value::Str(
+            it.chunk.string(it.syntax().upvalue_name(index)?),
+        ))
+    };
     Ok(function
         .prototype()
         .and_then(name)

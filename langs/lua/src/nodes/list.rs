@@ -19,7 +19,7 @@ impl ExtraArguments {
     /// Those of a function, if it has `...`.
     pub fn of(prototype: &Prototype) -> Option<ExtraArguments> {
         Some(ExtraArguments {
-            first: prototype.syntax.parameter_count as usize + 1,
+            first: prototype.syntax().parameter_count as usize + 1,
             edited: prototype.hidden_slots.edited_varargs?,
         })
     }

@@ -8,6 +8,7 @@ pub mod call;
 pub mod compare;
 pub mod constructor;
 pub mod control;
+pub mod data;
 pub mod dispatch;
 pub mod field;
 pub mod index;
@@ -31,7 +32,7 @@ pub const RETURN: u64 = 1;
 pub const BREAK: u64 = 2;
 /// The signal of a function's tail call of itself. The arguments are in the parameters' slots.
 pub const RESTART: u64 = 3;
-/// The signal of a `goto` to a function's first label. Those of the others follow.
+/// The signal of a `goto` is this plus the number of its label.
 pub const GOTO: u64 = 4;
 
 /// A statement.

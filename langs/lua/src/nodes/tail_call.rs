@@ -25,11 +25,11 @@ pub struct TailCall {
 impl TailCall {
     /// A site in `caller`, whose body must be a [`Restartable`] if it has no `...`.
     pub fn new(caller: Gc<Prototype>, locals: Slots) -> Gc<TailCall> {
-        let syntax = &caller.syntax;
+        let syntax = caller.syntax();
         Gc::new(TailCall {
             site: TailCallSite::new(caller.tail_callees, !syntax.is_vararg),
             parameter_count: syntax.parameter_count,
-            results: syntax.layout.slot_count,
+            results: syntax.slot_count,
             locals,
             calls_object: BranchProfile::default(),
         })

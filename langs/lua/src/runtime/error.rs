@@ -73,7 +73,7 @@ pub fn type_name_of(value: Value) -> String {
 pub(super) fn operand_note(operand: Option<usize>) -> String {
     let name = || {
         let (prototype, site) = site_of_level(0)?;
-        prototype.site(site)?.operands.get(operand?)?.clone()
+        prototype.site(site)?.operand(operand?)
     };
     name().map_or_else(String::new, |name| note(&name))
 }

@@ -43,7 +43,7 @@ pub enum Detail {
 impl Level {
     /// The line that it has reached.
     pub fn line(&self) -> Option<Line> {
-        let first_line = self.prototype?.syntax.first_line;
+        let first_line = self.prototype?.syntax().first_line;
         Some(
             Some(Site::line_of(self.site))
                 .filter(|line| *line > 0)
@@ -52,7 +52,7 @@ impl Level {
     }
 
     fn describe(&self, qualified_name: Option<&[u8]>, output: &mut Vec<u8>) {
-        let id: &[u8] = self.prototype.as_ref().map_or(b"[C]", |it| &it.chunk.id);
+        let id: &[u8] = self.prototype.as_ref().map_or(b"[C]", |it| it.chunk.id());
         output.extend(b"\n\t");
         write_place(output, id, self.line());
         output.extend(b": in ");
@@ -61,7 +61,7 @@ impl Level {
                 output.extend(part);
             }
         };
-        let first_line = self.prototype.map(|it| it.syntax.first_line);
+        let first_line = self.prototype.map(|it| it.syntax().first_line);
         match (qualified_name, &self.called_as, first_line) {
             (Some(name), ..) => write_name("function", name),
             (_, Some(name), _) => write_name(name.kind, name.lossy().as_bytes()),
@@ -202,7 +202,7 @@ fn visit_levels(
 
 /// What a call tells of itself, without its caller.
 fn level_of(call: &Call, detail: Detail) -> Level {
-    let results = |it: Gc<Prototype>| call.frame.slot(it.syntax.layout.slot_count);
+    let results = |it: Gc<Prototype>| call.frame.slot(it.syntax().slot_count);
     Level {
         prototype: call.prototype,
         site: call.site,
@@ -237,8 +237,8 @@ pub fn position(number: usize) -> Vec<u8> {
         return Vec::new();
     };
     // Most callers append a message.
-    let mut text = Vec::with_capacity(prototype.chunk.id.len() + 100);
-    write_place(&mut text, &prototype.chunk.id, Some(line));
+    let mut text = Vec::with_capacity(prototype.chunk.id().len() + 100);
+    write_place(&mut text, prototype.chunk.id(), Some(line));
     text.extend(b": ");
     text
 }

@@ -67,10 +67,10 @@ pub struct Root {
 impl Root {
     /// The code of a Lua function.
     pub fn of(prototype: Gc<Prototype>, name: String) -> Gc<CallTarget<Lua>> {
-        let syntax = &prototype.syntax;
+        let syntax = prototype.syntax();
         let info = FunctionInfo::new(
             name,
-            Some(prototype.chunk.locate(syntax.first_line)),
+            Some(prototype.chunk.locate(syntax.offset)),
             FrameDescriptor::with_slots(prototype.hidden_slots.end),
         );
         let root = Root {

@@ -1,15 +1,19 @@
 //! An engine's Lua state, and the definitions that values refer to. Nothing here runs guest code.
 
+mod chunk;
 mod code;
 mod event;
 mod nesting;
 mod prototype;
+mod site;
 mod thrown;
 
+pub use chunk::{Chunk, DataOrigins};
 pub use code::{Expr, Frame, MakeInline, Role, Root};
 pub use event::{EVENT_COUNT, Event};
 pub use nesting::{Nesting, ThreadState};
-pub use prototype::*;
+pub use prototype::Prototype;
+pub use site::{Name, REPLACED, RESTARTED, Site, TAIL_CALLING, UNWOUND};
 pub use thrown::{Thrown, make_room, out_of_memory};
 
 use crate::table::{Origin, Shape, Table, Tables};

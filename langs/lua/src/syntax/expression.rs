@@ -6,10 +6,13 @@
 use std::mem;
 
 use super::error::Parsed;
-use super::fold;
 use super::parser::Parser;
-use super::token::{Symbol, Token};
+use super::records::{Kind, Tag};
+use super::symbols::Symbol;
+use super::token::Token;
 use super::tree::*;
+use super::writer::OpenList;
+use crate::text::number::Number;
 
 /// The height at which a left-associative run is cut.
 const MAX_HEIGHT: u32 = 40;
@@ -28,13 +31,15 @@ pub(super) enum Form {
 }
 
 /// A left-associative run being parsed. Whenever its tree gets too tall, that tree becomes a
-/// step of a [`Chain`], and the run goes on from the chain's temporary.
+/// step of an [`Expr::Chain`], and the run goes on from the chain's temporary.
 struct Run {
     outer_height: u32,
-    chain: Option<Box<Chain>>,
+    /// The chain's temporary, and its steps so far.
+    chain: Option<(LocalId, OpenList)>,
 }
 
 /// The operator, which is `None` for `..`; its precedence; and whether it groups to the right.
+#[inline(always)]
 fn infix(token: Token) -> Option<(Option<BinaryOperator>, u8, bool)> {
     use BinaryOperator::*;
     let (operator, precedence) = match token {
@@ -74,42 +79,25 @@ fn prefix(token: Token) -> Option<UnaryOperator> {
     }
 }
 
-fn concatenation(left: Expr, right: Expr, line: Line) -> Expr {
-    let mut operands = vec![left];
-    match right {
-        Expr::Concat(rest) => operands.extend(rest.operands),
-        _ => operands.push(right),
-    }
-    Expr::Concat(Box::new(Concat { operands, line }))
-}
-
-/// The operand that the last step of a run applies to.
-fn left_operand(expression: &mut Expr) -> &mut Expr {
-    match expression {
-        Expr::Binary(binary) => &mut binary.left,
-        Expr::Concat(concat) => &mut concat.operands[0],
-        Expr::Index(index) => &mut index.object,
-        Expr::Call(call) => &mut call.callee,
-        _ => unreachable!("a step on a variable does not fold"),
-    }
-}
-
 impl Parser<'_> {
-    pub fn expression(&mut self) -> Parsed<Expr> {
+    #[inline(always)]
+    pub fn expression(&mut self) -> Parsed<ExprId> {
         self.operators_from(1)
     }
 
-    pub fn expression_list(&mut self) -> Parsed<Vec<Expr>> {
-        let mut list = vec![self.expression()?];
-        while self.accept(Token::Comma)? {
-            if list.len() == MAX_LIST_LENGTH {
-                return Err(self.error("function or expression needs too many registers"));
+    /// Adds the expressions to the innermost open list.
+    pub fn expression_list(&mut self) -> Parsed<()> {
+        for _ in 0..MAX_LIST_LENGTH {
+            let expression = self.expression()?;
+            self.writer.push(expression.0);
+            if !self.accept(Token::Comma)? {
+                return Ok(());
             }
-            list.push(self.expression()?);
         }
-        Ok(list)
+        Err(self.error("function or expression needs too many registers"))
     }
 
+    #[inline(always)]
     fn begin_run(&mut self) -> Run {
         Run {
             outer_height: mem::take(&mut self.height),
@@ -118,40 +106,50 @@ impl Parser<'_> {
     }
 
     /// Makes `left` ready to be the operand of one more step.
-    fn extend_run(&mut self, run: &mut Run, left: Expr) -> Expr {
+    #[inline(always)]
+    fn extend_run(&mut self, run: &mut Run, left: ExprId) -> ExprId {
         self.height += 1;
-        if self.height <= MAX_HEIGHT || fold::is_literal(&left) {
+        if self.height <= MAX_HEIGHT {
+            return left;
+        }
+        self.cut_run(run, left)
+    }
+
+    #[cold]
+    fn cut_run(&mut self, run: &mut Run, left: ExprId) -> ExprId {
+        if self.writer.is_literal(left) {
             return left;
         }
         self.height = 1;
-        let chain = run.chain.get_or_insert_with(|| {
-            let slot = self.names.reserve_slots(1);
-            let name = Text::from(&b"(temporary)"[..]);
-            let temporary = self.add_local(name, slot, Attribute::Plain);
-            Box::new(Chain {
-                temporary,
-                steps: Vec::new(),
-            })
-        });
-        chain.steps.push(left);
-        Expr::Variable(Reference::Local(chain.temporary))
+        let start = || (self.add_temporary(), self.writer.open_list());
+        let (temporary, _) = *run.chain.get_or_insert_with(start);
+        self.writer.push(left.0);
+        ExprId::variable(Reference::Local(temporary))
     }
 
-    fn end_run(&mut self, run: Run, mut result: Expr) -> Expr {
-        if let Some(mut chain) = run.chain {
-            // The last step stays outside, for it may be a call with many results or a target.
-            let operand = left_operand(&mut result);
-            chain.steps.push(mem::replace(operand, Expr::Nil));
-            *operand = Expr::Chain(chain);
-            self.names.release_slots(1);
-            self.height = MAX_HEIGHT;
+    #[inline(always)]
+    fn end_run(&mut self, run: Run, result: ExprId) -> ExprId {
+        if let Some((temporary, steps)) = run.chain {
+            self.end_chain(temporary, steps, result);
         }
         self.height = self.height.max(run.outer_height);
         result
     }
 
+    /// The last step stays outside the chain, for it may be a call with many results or a target.
+    #[cold]
+    fn end_chain(&mut self, temporary: LocalId, steps: OpenList, last_step: ExprId) {
+        let writer = &mut self.writer;
+        let operand = writer.left_operand(last_step);
+        writer.push(writer.words[operand]);
+        writer.words[operand] = writer.expression(Kind::Chain, 0, [temporary.0]).0;
+        writer.close_list(steps);
+        self.names.release_slots(1);
+        self.height = MAX_HEIGHT;
+    }
+
     /// An expression whose infix operators have at least the precedence `weakest`.
-    fn operators_from(&mut self, weakest: u8) -> Parsed<Expr> {
+    fn operators_from(&mut self, weakest: u8) -> Parsed<ExprId> {
         self.enter_level()?;
         let mut run = self.begin_run();
         let mut left = self.operand()?;
@@ -170,107 +168,103 @@ impl Parser<'_> {
     }
 
     fn combine(
-        &self,
+        &mut self,
         operator: Option<BinaryOperator>,
-        left: Expr,
-        right: Expr,
+        left: ExprId,
+        right: ExprId,
         line: Line,
-    ) -> Expr {
+    ) -> ExprId {
         use BinaryOperator::{Greater, GreaterEqual, Less, LessEqual};
-        match operator {
-            None => concatenation(left, right, line),
-            // Stock Lua blames a comparison on the line where it ends.
-            Some(operator @ (Less | LessEqual | Greater | GreaterEqual)) => {
-                fold::binary(operator, left, right, self.last_line)
-            }
-            Some(operator) => fold::binary(operator, left, right, line),
-        }
+        let Some(operator) = operator else {
+            return self.writer.concatenation(left, right, line);
+        };
+        // Stock Lua blames a comparison on the line where it ends.
+        let is_comparison = matches!(operator, Less | LessEqual | Greater | GreaterEqual);
+        let line = if is_comparison { self.last_line } else { line };
+        self.writer.binary(operator, left, right, line)
     }
 
-    fn operand(&mut self) -> Parsed<Expr> {
+    #[inline(always)]
+    fn operand(&mut self) -> Parsed<ExprId> {
+        let bits = self.current.value;
         let literal = match self.token() {
-            Token::Nil => Expr::Nil,
-            Token::True => Expr::Boolean(true),
-            Token::False => Expr::Boolean(false),
-            Token::Integer(value) => Expr::Integer(value),
-            Token::Float(value) => Expr::Float(value),
-            Token::String(text) => Expr::String(self.lexer.symbols.text(text)),
-            Token::Ellipsis if self.scope.function.is_vararg => {
-                self.scope.function.uses_varargs = true;
-                Expr::Varargs
-            }
+            Token::Nil => ExprId::NIL,
+            Token::True => ExprId::TRUE,
+            Token::False => ExprId::FALSE,
+            Token::Integer => self.writer.number(Number::Integer(bits as i64)),
+            Token::Float => self.writer.number(Number::Float(f64::from_bits(bits))),
+            Token::String => ExprId::string(self.current.symbol()),
+            Token::Ellipsis if self.scope.is_vararg => ExprId::VARARGS,
             Token::Ellipsis => return Err(self.error("cannot use '...' outside a vararg function")),
             Token::OpenBrace => return self.constructor(),
             Token::Function => return self.function_expression(),
-            token => {
-                return match prefix(token) {
-                    Some(operator) => self.prefixed(operator),
-                    None => Ok(self.suffixed_expression()?.0),
-                };
-            }
+            token if let Some(operator) = prefix(token) => return self.prefixed(operator),
+            _ => return Ok(self.suffixed_expression()?.0),
         };
         self.advance()?;
         Ok(literal)
     }
 
-    fn prefixed(&mut self, operator: UnaryOperator) -> Parsed<Expr> {
+    fn prefixed(&mut self, operator: UnaryOperator) -> Parsed<ExprId> {
         let line = self.line();
         self.advance()?;
-        Ok(fold::unary(
-            operator,
-            self.operators_from(UNARY_PRECEDENCE)?,
-            line,
-        ))
+        let operand = self.operators_from(UNARY_PRECEDENCE)?;
+        Ok(self.writer.unary(operator, operand, line))
     }
 
-    fn function_expression(&mut self) -> Parsed<Expr> {
+    fn function_expression(&mut self) -> Parsed<ExprId> {
         self.advance()?;
         // The body is a tree of its own, which adds no height here.
         let height = self.height;
-        let function = self.function_body(false, self.line())?;
+        let function = self.function_body(false, self.current)?;
         self.height = height;
-        Ok(Expr::Function(function))
+        Ok(ExprId::new(Tag::Record, function.0))
     }
 
-    fn primary_expression(&mut self) -> Parsed<(Expr, Form)> {
+    fn parenthesized(&mut self) -> Parsed<ExprId> {
         let line = self.line();
-        if let Token::Name(name) = self.token() {
-            self.advance()?;
-            return Ok((self.resolve(name)?, Form::Name(name)));
-        }
         if !self.accept(Token::OpenParen)? {
             return Err(self.error("unexpected symbol"));
         }
         let inner = self.expression()?;
         self.expect_closing(Token::CloseParen, Token::OpenParen, line)?;
-        let single = if inner.is_multiple() {
-            Expr::First(Box::new(inner))
-        } else {
-            inner
-        };
-        Ok((single, Form::Other))
+        Ok(match inner.is_multiple(&self.writer.words) {
+            true => self.writer.expression(Kind::First, line, [inner.0]),
+            false => inner,
+        })
     }
 
-    pub fn suffixed_expression(&mut self) -> Parsed<(Expr, Form)> {
+    #[inline(always)]
+    pub fn suffixed_expression(&mut self) -> Parsed<(ExprId, Form)> {
         let mut run = self.begin_run();
-        let (mut left, mut form) = self.primary_expression()?;
+        let (mut left, mut form) = if self.token() == Token::Name {
+            let name = self.name()?;
+            (self.resolve(name)?, Form::Name(name))
+        } else {
+            (self.parenthesized()?, Form::Other)
+        };
         loop {
-            let suffix: fn(&mut Self, Expr) -> Parsed<Expr>;
-            (suffix, form) = match self.token() {
-                Token::Dot => (Self::named_field as fn(&mut Self, Expr) -> _, Form::Indexed),
-                Token::OpenBracket => (Self::indexing as _, Form::Indexed),
-                Token::Colon | Token::OpenParen | Token::OpenBrace | Token::String(_) => {
-                    (Self::call as _, Form::Other)
+            (left, form) = match self.token() {
+                Token::Dot => {
+                    let object = self.extend_run(&mut run, left);
+                    (self.named_field(object)?, Form::Indexed)
+                }
+                Token::OpenBracket => {
+                    let object = self.extend_run(&mut run, left);
+                    let key = self.bracketed_key()?;
+                    (self.index(object, key), Form::Indexed)
+                }
+                Token::Colon | Token::OpenParen | Token::OpenBrace | Token::String => {
+                    let callee = self.extend_run(&mut run, left);
+                    (self.call(callee)?, Form::Other)
                 }
                 _ => return Ok((self.end_run(run, left), form)),
             };
-            left = self.extend_run(&mut run, left);
-            left = suffix(self, left)?;
         }
     }
 
     /// The `.b.c:d` of `function a.b.c:d`, and whether it ends in a method name.
-    pub fn function_path(&mut self, mut path: Expr) -> Parsed<(Expr, bool)> {
+    pub fn function_path(&mut self, mut path: ExprId) -> Parsed<(ExprId, bool)> {
         let mut run = self.begin_run();
         let mut is_method = false;
         while !is_method && matches!(self.token(), Token::Dot | Token::Colon) {
@@ -281,93 +275,52 @@ impl Parser<'_> {
         Ok((self.end_run(run, path), is_method))
     }
 
-    fn name_as_text(&mut self) -> Parsed<Text> {
-        let name = self.name()?;
-        Ok(self.lexer.symbols.text(name))
+    /// `object[key]`, which ended with the last token.
+    #[inline(always)]
+    pub fn index(&mut self, object: ExprId, key: ExprId) -> ExprId {
+        (self.writer).expression(Kind::Index, self.last_line, [object.0, key.0])
     }
 
-    fn named_field(&mut self, object: Expr) -> Parsed<Expr> {
+    #[inline]
+    fn named_field(&mut self, object: ExprId) -> Parsed<ExprId> {
         self.advance()?;
-        let key = Expr::String(self.name_as_text()?);
-        Ok(Expr::Index(Box::new(Index {
-            object,
-            key,
-            line: self.last_line,
-        })))
+        let name = self.name()?;
+        Ok(self.index(object, ExprId::string(name)))
     }
 
-    fn bracketed_key(&mut self) -> Parsed<Expr> {
+    pub fn bracketed_key(&mut self) -> Parsed<ExprId> {
         self.advance()?;
         let key = self.expression()?;
         self.expect(Token::CloseBracket)?;
         Ok(key)
     }
 
-    fn indexing(&mut self, object: Expr) -> Parsed<Expr> {
-        let key = self.bracketed_key()?;
-        Ok(Expr::Index(Box::new(Index {
-            object,
-            key,
-            line: self.last_line,
-        })))
-    }
-
-    fn call(&mut self, callee: Expr) -> Parsed<Expr> {
-        let method = if self.accept(Token::Colon)? {
-            Some((self.name_as_text()?, self.last_line))
-        } else {
-            None
-        };
-        let line = self.line();
-        let arguments = match self.token() {
-            Token::String(_) | Token::OpenBrace => vec![self.operand()?],
+    fn call(&mut self, mut callee: ExprId) -> Parsed<ExprId> {
+        if self.accept(Token::Colon)? {
+            let name = self.name()?;
+            callee = (self.writer).expression(Kind::Method, self.last_line, [callee.0, name.0]);
+        }
+        let (line, arguments) = (self.line(), self.writer.open_list());
+        match self.token() {
+            Token::String => {
+                self.writer.push(ExprId::string(self.current.symbol()).0);
+                self.advance()?;
+            }
+            Token::OpenBrace => {
+                let table = self.constructor()?;
+                self.writer.push(table.0);
+            }
             Token::OpenParen => {
                 self.advance()?;
-                let is_empty = self.token() == Token::CloseParen;
-                let arguments = if is_empty {
-                    Vec::new()
-                } else {
-                    self.expression_list()?
-                };
+                if self.token() != Token::CloseParen {
+                    self.expression_list()?;
+                }
                 self.expect_closing(Token::CloseParen, Token::OpenParen, line)?;
-                arguments
             }
             _ => return Err(self.error("function arguments expected")),
-        };
-        Ok(Expr::Call(Box::new(Call {
-            callee,
-            method,
-            arguments,
-            line,
-        })))
-    }
-
-    fn constructor(&mut self) -> Parsed<Expr> {
-        let line = self.line();
-        self.advance()?;
-        let mut fields = Vec::new();
-        while self.token() != Token::CloseBrace {
-            fields.push(self.field()?);
-            if !(self.accept(Token::Comma)? || self.accept(Token::Semicolon)?) {
-                break;
-            }
         }
-        self.expect_closing(Token::CloseBrace, Token::OpenBrace, line)?;
-        Ok(Expr::Table(Box::new(Constructor { fields })))
-    }
-
-    fn field(&mut self) -> Parsed<Field> {
-        let key = match self.token() {
-            Token::OpenBracket => self.bracketed_key()?,
-            Token::Name(_) if self.peek()? == Token::Assign => Expr::String(self.name_as_text()?),
-            _ => return self.expression().map(Field::Positional),
-        };
-        self.expect(Token::Assign)?;
-        let value = self.expression()?;
-        Ok(Field::Keyed {
-            key,
-            value,
-            line: self.last_line,
-        })
+        let call = self.writer.expression(Kind::Call, line, [callee.0]);
+        self.writer.close_list(arguments);
+        Ok(call)
     }
 }

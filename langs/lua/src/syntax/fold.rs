@@ -3,52 +3,52 @@
 //! Invariant: only operations that cannot fail are folded, and only those whose meaning is that
 //! of one Rust operator. The rest, such as a float modulo, is left to the nodes.
 
-use super::tree::{Binary, BinaryOperator, Expr, Line, Unary, UnaryOperator};
+use super::records::Head;
+use super::tree::{BinaryOperator, ExprId, Line, UnaryOperator};
+use super::writer::Writer;
+use crate::text::number::Number::{self, Float, Integer};
 
-pub(super) fn is_literal(expression: &Expr) -> bool {
-    use Expr::{Boolean, Float, Integer, Nil, String};
-    matches!(
-        expression,
-        Nil | Boolean(_) | Integer(_) | Float(_) | String(_)
-    )
-}
+impl Writer {
+    pub fn unary(&mut self, operator: UnaryOperator, operand: ExprId, line: Line) -> ExprId {
+        match (operator, self.as_number(operand)) {
+            (UnaryOperator::Negate, Some(Integer(value))) => {
+                self.number(Integer(value.wrapping_neg()))
+            }
+            (UnaryOperator::Negate, Some(Float(value))) => self.number(Float(-value)),
+            (UnaryOperator::BitNot, Some(Integer(value))) => self.number(Integer(!value)),
+            (UnaryOperator::Not, _) if matches!(operand, ExprId::NIL | ExprId::FALSE) => {
+                ExprId::TRUE
+            }
+            (UnaryOperator::Not, _) if self.is_literal(operand) => ExprId::FALSE,
+            _ => self.expression(Head::Unary(operator), line, [operand.0]),
+        }
+    }
 
-pub(super) fn unary(operator: UnaryOperator, operand: Expr, line: Line) -> Expr {
-    match (operator, &operand) {
-        (UnaryOperator::Negate, Expr::Integer(value)) => Expr::Integer(value.wrapping_neg()),
-        (UnaryOperator::Negate, Expr::Float(value)) => Expr::Float(-value),
-        (UnaryOperator::BitNot, Expr::Integer(value)) => Expr::Integer(!value),
-        (UnaryOperator::Not, Expr::Nil | Expr::Boolean(false)) => Expr::Boolean(true),
-        (UnaryOperator::Not, literal) if is_literal(literal) => Expr::Boolean(false),
-        _ => Expr::Unary(Box::new(Unary {
-            operator,
-            operand,
-            line,
-        })),
+    pub fn binary(
+        &mut self,
+        operator: BinaryOperator,
+        left: ExprId,
+        right: ExprId,
+        line: Line,
+    ) -> ExprId {
+        let folded = self
+            .as_number(left)
+            .and_then(|left| match (left, self.as_number(right)?) {
+                (Integer(left), Integer(right)) => integers(operator, left, right),
+                (Integer(left), Float(right)) => floats(operator, left as f64, right),
+                (Float(left), Integer(right)) => floats(operator, left, right as f64),
+                (Float(left), Float(right)) => floats(operator, left, right),
+            });
+        match folded {
+            Some(number) => self.number(number),
+            None => self.expression(Head::Binary(operator), line, [left.0, right.0]),
+        }
     }
 }
 
-pub(super) fn binary(operator: BinaryOperator, left: Expr, right: Expr, line: Line) -> Expr {
-    let folded = match (&left, &right) {
-        (&Expr::Integer(left), &Expr::Integer(right)) => integers(operator, left, right),
-        (&Expr::Integer(left), &Expr::Float(right)) => floats(operator, left as f64, right),
-        (&Expr::Float(left), &Expr::Integer(right)) => floats(operator, left, right as f64),
-        (&Expr::Float(left), &Expr::Float(right)) => floats(operator, left, right),
-        _ => None,
-    };
-    folded.unwrap_or_else(|| {
-        Expr::Binary(Box::new(Binary {
-            operator,
-            left,
-            right,
-            line,
-        }))
-    })
-}
-
-fn integers(operator: BinaryOperator, left: i64, right: i64) -> Option<Expr> {
+fn integers(operator: BinaryOperator, left: i64, right: i64) -> Option<Number> {
     use BinaryOperator::*;
-    Some(Expr::Integer(match operator {
+    Some(Integer(match operator {
         Add => left.wrapping_add(right),
         Subtract => left.wrapping_sub(right),
         Multiply => left.wrapping_mul(right),
@@ -64,7 +64,7 @@ fn integers(operator: BinaryOperator, left: i64, right: i64) -> Option<Expr> {
     }))
 }
 
-fn floats(operator: BinaryOperator, left: f64, right: f64) -> Option<Expr> {
+fn floats(operator: BinaryOperator, left: f64, right: f64) -> Option<Number> {
     let value = match operator {
         BinaryOperator::Add => left + right,
         BinaryOperator::Subtract => left - right,
@@ -74,5 +74,5 @@ fn floats(operator: BinaryOperator, left: f64, right: f64) -> Option<Expr> {
         _ => return None,
     };
     // The sign of a NaN shows when it is printed, and is the processor's to choose.
-    (!value.is_nan()).then_some(Expr::Float(value))
+    (!value.is_nan()).then_some(Float(value))
 }

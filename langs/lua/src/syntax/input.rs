@@ -1,24 +1,20 @@
-//! Where the parser's text comes from.
+//! Where the rest of the parser's text comes from.
 
-/// A chunk's text, which may arrive in pieces.
+use std::borrow::Cow;
+
+/// The supplier of a chunk's text, which may arrive in pieces.
 pub trait Input {
-    /// All that has arrived.
-    fn text(&self) -> &[u8];
-
-    /// Adds the next piece to the text. Returns false at the end, and from then on.
-    fn read_more(&mut self) -> bool {
+    /// Adds the next piece to `text`. Returns false at the end, and from then on.
+    fn read_more(&mut self, _text: &mut Cow<[u8]>) -> bool {
         false
     }
 
-    /// Is told how many tokens the parser has passed, now and then and at the end. If it says no,
-    /// parsing fails.
-    fn may_go_on(&mut self, _tokens: usize) -> bool {
+    /// Is told how many bytes the text and the tree take so far, now and then and at the end. If it
+    /// says no, parsing fails.
+    fn may_go_on(&mut self, _bytes: usize) -> bool {
         true
     }
 }
 
-impl Input for &[u8] {
-    fn text(&self) -> &[u8] {
-        self
-    }
-}
+/// The text is whole from the start.
+impl Input for () {}

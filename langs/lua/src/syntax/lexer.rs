@@ -6,8 +6,10 @@
 use super::error::{Parsed, SyntaxError};
 use super::input::Input;
 use super::scanner::{Lexeme, Scanner};
-use super::token::{Symbols, Token};
+use super::symbols::{Symbol, Symbols};
+use super::token::Token;
 use super::tree::Line;
+use std::borrow::Cow;
 
 /// Keeps every count of lines, statements and symbols within 32 bits.
 pub const MAX_SOURCE_BYTES: usize = 1 << 30;
@@ -17,6 +19,8 @@ pub const MAX_SOURCE_BYTES: usize = 1 << 30;
 const EXACT_ATTEMPTS: usize = 64;
 
 pub(super) struct Lexer<'a> {
+    /// All that has arrived.
+    pub text: Cow<'a, [u8]>,
     pub input: &'a mut dyn Input,
     offset: usize,
     line: Line,
@@ -25,26 +29,30 @@ pub(super) struct Lexer<'a> {
 }
 
 impl<'a> Lexer<'a> {
-    pub fn new(input: &'a mut dyn Input) -> Self {
+    pub fn new(text: Cow<'a, [u8]>, input: &'a mut dyn Input, symbols: Symbols) -> Self {
         Lexer {
+            text,
             input,
             offset: 0,
             line: 1,
             buffer: Vec::new(),
-            symbols: Symbols::default(),
+            symbols,
         }
     }
 
+    pub fn check_size(&self) -> Parsed<()> {
+        match self.text.len() > MAX_SOURCE_BYTES {
+            true => Err(SyntaxError::new(1, "chunk is too large (limit is 1 GiB)")),
+            false => Ok(()),
+        }
+    }
+
+    #[inline(always)]
     pub fn next(&mut self) -> Parsed<Lexeme> {
         let mut attempts = 0;
         loop {
-            let source = self.input.text();
-            let length = source.len();
-            if length > MAX_SOURCE_BYTES {
-                return Err(SyntaxError::new(1, "chunk is too large (limit is 1 GiB)"));
-            }
             let mut scanner = Scanner {
-                source,
+                source: &self.text,
                 offset: self.offset,
                 line: self.line,
                 buffer: &mut self.buffer,
@@ -52,7 +60,7 @@ impl<'a> Lexer<'a> {
             };
             let lexeme = scanner.next();
             let Scanner { offset, line, .. } = scanner;
-            if offset < length || !self.read_more(attempts) {
+            if offset < self.text.len() || !self.read_more(attempts)? {
                 (self.offset, self.line) = (offset, line);
                 return lexeme;
             }
@@ -62,29 +70,39 @@ impl<'a> Lexer<'a> {
 
     /// Returns whether the text has grown.
     #[cold]
-    fn read_more(&mut self, attempts: usize) -> bool {
-        let length = self.input.text().len();
+    fn read_more(&mut self, attempts: usize) -> Parsed<bool> {
+        let length = self.text.len();
         let wanted = match attempts {
             ..EXACT_ATTEMPTS => length,
             _ => length + (length - self.offset) / 4,
         };
-        while self.input.text().len() <= wanted && self.input.read_more() {}
-        self.input.text().len() > length
+        while self.text.len() <= wanted && self.input.read_more(&mut self.text) {}
+        self.check_size()?;
+        Ok(self.text.len() > length)
+    }
+
+    pub fn text_of(&self, symbol: Symbol) -> &[u8] {
+        symbol.text(&self.symbols.spans, &self.text, &self.symbols.decoded)
+    }
+
+    /// A name, for a message. Names are ASCII.
+    pub fn display(&self, name: Symbol) -> impl std::fmt::Display {
+        self.text_of(name).escape_ascii()
     }
 
     /// An error that quotes `lexeme`.
     #[cold]
     pub fn error_near(&self, lexeme: Lexeme, message: &str) -> SyntaxError {
         let error = SyntaxError::new(self.line, message);
-        let written = &self.input.text()[lexeme.start..lexeme.end];
+        let written = &self.text[lexeme.start as usize..lexeme.end as usize];
         match lexeme.token {
             Token::EndOfFile => error.near_end(),
-            Token::Stray(byte) if !byte.is_ascii_graphic() => {
-                error.near(format!("<\\{byte}>").as_bytes())
+            Token::Stray if !written[0].is_ascii_graphic() => {
+                error.near(format!("<\\{}>", written[0]).as_bytes())
             }
-            Token::String(symbol) if written[0] != b'[' => {
+            Token::String if written[0] != b'[' => {
                 let quote = &written[..1];
-                error.near(&[quote, &self.symbols.text(symbol), quote].concat())
+                error.near(&[quote, self.text_of(lexeme.symbol()), quote].concat())
             }
             _ => error.near(written),
         }

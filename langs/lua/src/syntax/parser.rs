@@ -6,109 +6,225 @@
 use super::error::{Parsed, SyntaxError};
 use super::input::Input;
 use super::lexer::Lexer;
+use super::reader::Tree;
+use super::records::MAX_WORDS;
 use super::scanner::Lexeme;
-use super::scope::{FunctionScope, Names, names_of_chunk};
-use super::token::{Symbol, Token};
-use super::tree::{Function, Line};
+use super::scope::{FunctionScope, Names, OpenLocal};
+use super::symbols::{Symbol, Symbols};
+use super::token::Token;
+use super::tree::{FunctionId, Line};
+use super::writer::Writer;
+use perigord::Source;
+use std::borrow::Cow;
+use std::cell::Cell;
+use std::mem;
 
 /// How deep statements and expressions may nest.
 pub(super) const MAX_LEVELS: u32 = 200;
 
-const TOKENS_PER_REPORT: usize = 4096;
+const TOKENS_PER_REPORT: u32 = 4096;
+
+/// Buffers that have held up to this much serve the thread's next chunk too, so that a small chunk
+/// allocates only its result. Larger ones would hold memory, and take longer to clear.
+const MOST_REUSED_BYTES: usize = 64 << 10;
+
+/// The memory in which a parser works.
+#[derive(Default)]
+struct Buffers {
+    symbols: Symbols,
+    writer: Writer,
+    names: Names,
+    locals: Vec<OpenLocal>,
+    outer_scopes: Vec<FunctionScope>,
+}
+
+thread_local! {
+    static SPARE_BUFFERS: Cell<Option<Buffers>> = const { Cell::new(None) };
+}
 
 pub(super) struct Parser<'a> {
     pub lexer: Lexer<'a>,
-    current: Lexeme,
+    pub current: Lexeme,
     lookahead: Option<Lexeme>,
     /// The line of the token before `current`.
     pub last_line: Line,
     level: u32,
     /// The height of the tallest expression finished inside the one being parsed.
     pub height: u32,
+    pub writer: Writer,
     pub names: Names,
+    /// Whether any name has been a compile-time constant.
+    pub has_constants: bool,
+    /// Those of all open functions, outermost first.
+    pub locals: Vec<OpenLocal>,
     pub scope: FunctionScope,
     /// The enclosing functions, outermost first.
     pub outer_scopes: Vec<FunctionScope>,
-    /// `_ENV`.
-    pub environment: Symbol,
     /// How many tokens have been passed.
-    tokens: usize,
+    pub tokens: u32,
+    /// See [`Tree::largest_function`].
+    pub largest_function: u32,
 }
 
 /// Parses and resolves a chunk.
-pub fn parse(mut source: &[u8]) -> Result<Function, SyntaxError> {
-    parse_from(&mut source)
+pub fn parse(source: &[u8]) -> Result<Tree, SyntaxError> {
+    parse_from("", source.into(), &mut ())
 }
 
-/// Like [`parse`], for text that may arrive in pieces.
-pub fn parse_from(input: &mut dyn Input) -> Result<Function, SyntaxError> {
-    let mut lexer = Lexer::new(input);
-    let environment = lexer.symbols.intern(b"_ENV");
-    let mut parser = Parser {
-        current: lexer.next()?,
-        names: names_of_chunk(environment),
-        scope: FunctionScope::for_chunk(lexer.symbols.text(environment)),
-        lexer,
-        lookahead: None,
-        last_line: 1,
-        level: 0,
-        height: 0,
-        outer_scopes: Vec::new(),
-        environment,
-        tokens: 0,
-    };
-    let body = parser.block()?;
-    if parser.token() != Token::EndOfFile {
-        return Err(parser.expected(Token::EndOfFile));
+/// Like [`parse`], for a chunk called `name` that goes on with what `input` gives.
+pub fn parse_from<'a>(
+    name: &str,
+    start: Cow<'a, [u8]>,
+    input: &'a mut dyn Input,
+) -> Result<Tree, SyntaxError> {
+    let spare = SPARE_BUFFERS.try_with(Cell::take).ok().flatten();
+    let mut parser = Parser::new(start, input, spare.unwrap_or_default());
+    let main = parser.chunk();
+    let is_small = parser.tree_bytes() <= MOST_REUSED_BYTES;
+    let tree = main.map(|main| parser.finish(name, main, is_small));
+    if is_small {
+        _ = SPARE_BUFFERS.try_with(|spare| spare.set(Some(parser.into_buffers())));
     }
-    parser.check_jumps_resolved()?;
-    parser.report_progress()?;
-    let mut chunk = parser.scope.function;
-    chunk.body = body;
-    chunk.layout = parser.names.leave_function();
-    Ok(chunk)
+    tree
 }
 
-impl Parser<'_> {
+impl<'a> Parser<'a> {
+    fn new(text: Cow<'a, [u8]>, input: &'a mut dyn Input, mut buffers: Buffers) -> Parser<'a> {
+        buffers.writer.restart();
+        Parser {
+            lexer: Lexer::new(text, input, buffers.symbols),
+            current: Lexeme {
+                token: Token::EndOfFile,
+                value: 0,
+                start: 0,
+                end: 0,
+                line: 1,
+            },
+            lookahead: None,
+            last_line: 1,
+            level: 0,
+            height: 0,
+            writer: buffers.writer,
+            names: buffers.names,
+            has_constants: false,
+            locals: buffers.locals,
+            scope: FunctionScope::default(),
+            outer_scopes: buffers.outer_scopes,
+            tokens: 0,
+            largest_function: 0,
+        }
+    }
+
+    fn into_buffers(mut self) -> Buffers {
+        self.lexer.symbols.clear();
+        self.names.clear();
+        self.locals.clear();
+        self.outer_scopes.clear();
+        Buffers {
+            symbols: self.lexer.symbols,
+            writer: self.writer,
+            names: self.names,
+            locals: self.locals,
+            outer_scopes: self.outer_scopes,
+        }
+    }
+
+    fn chunk(&mut self) -> Parsed<FunctionId> {
+        self.lexer.check_size()?;
+        self.open_chunk();
+        self.advance()?;
+        let body = self.block()?;
+        if self.token() != Token::EndOfFile {
+            return Err(self.expected(Token::EndOfFile));
+        }
+        let main = self.close_function(body, 0)?;
+        self.report_progress()?;
+        Ok(main)
+    }
+
+    /// With `keeps_buffers`, the tree gets copies of them.
+    fn finish(&mut self, name: &str, main: FunctionId, keeps_buffers: bool) -> Tree {
+        let (words, symbols) = (&mut self.writer.words, &mut self.lexer.symbols);
+        let first_span = words.len() as u32;
+        let spans = symbols.spans.as_flattened();
+        let words = if keeps_buffers {
+            [&words[..], spans].concat()
+        } else {
+            words.reserve_exact(spans.len());
+            words.extend_from_slice(spans);
+            mem::take(words)
+        };
+        let mut text = mem::take(&mut self.lexer.text).into_owned();
+        text.shrink_to_fit();
+        Tree {
+            source: Source::new(name, text),
+            main,
+            largest_function: self.largest_function,
+            words: words.into(),
+            first_span,
+            decoded: mem::take(&mut symbols.decoded).into(),
+        }
+    }
+
+    #[inline(always)]
     pub fn token(&self) -> Token {
         self.current.token
     }
 
+    #[inline(always)]
     pub fn line(&self) -> Line {
         self.current.line
     }
 
+    #[inline(never)]
     pub fn advance(&mut self) -> Parsed<()> {
         self.last_line = self.current.line;
-        self.current = match self.lookahead.take() {
-            Some(lexeme) => lexeme,
-            None => self.lexer.next()?,
-        };
+        if let Some(lexeme) = self.lookahead {
+            (self.current, self.lookahead) = (lexeme, None);
+            return Ok(());
+        }
+        self.current = self.lexer.next()?;
         self.tokens += 1;
-        self.scope.function.token_count += 1;
         if self.tokens.is_multiple_of(TOKENS_PER_REPORT) {
             self.report_progress()?;
         }
         Ok(())
     }
 
-    #[cold]
+    fn tree_bytes(&self) -> usize {
+        self.writer.size() * size_of::<u32>()
+            + size_of_val(&self.locals[..])
+            + self.lexer.symbols.bytes()
+    }
+
+    #[inline(never)]
     fn report_progress(&mut self) -> Parsed<()> {
-        match self.lexer.input.may_go_on(self.tokens) {
+        self.check_tree_size()?;
+        let bytes = self.lexer.text.len() + self.tree_bytes();
+        match self.lexer.input.may_go_on(bytes) {
             true => Ok(()),
             false => Err(self.semantic_error("parsing was stopped")),
         }
     }
 
-    /// The token after the current one.
-    pub fn peek(&mut self) -> Parsed<Token> {
-        let lexeme = match self.lookahead {
-            Some(lexeme) => lexeme,
-            None => self.lexer.next()?,
-        };
-        Ok(self.lookahead.insert(lexeme).token)
+    /// An index has room for twice the limit, which covers what is written between two checks.
+    pub fn check_tree_size(&self) -> Parsed<()> {
+        match self.writer.size() + self.lexer.symbols.spans.len() < MAX_WORDS {
+            true => Ok(()),
+            false => Err(self.semantic_error("chunk is too large (limit is 1 GiB of syntax tree)")),
+        }
     }
 
+    /// The token after the current one.
+    pub fn peek(&mut self) -> Parsed<Token> {
+        let (current, last_line) = (self.current, self.last_line);
+        self.advance()?;
+        self.last_line = last_line;
+        let next = mem::replace(&mut self.current, current);
+        Ok(self.lookahead.insert(next).token)
+    }
+
+    #[inline(always)]
     pub fn accept(&mut self, token: Token) -> Parsed<bool> {
         let found = self.token() == token;
         if found {
@@ -117,6 +233,7 @@ impl Parser<'_> {
         Ok(found)
     }
 
+    #[inline(always)]
     pub fn expect(&mut self, token: Token) -> Parsed<()> {
         if self.accept(token)? {
             Ok(())
@@ -126,24 +243,36 @@ impl Parser<'_> {
     }
 
     /// Expects the token that closes `opener`, which was on `line`.
+    #[inline(always)]
     pub fn expect_closing(&mut self, closer: Token, opener: Token, line: Line) -> Parsed<()> {
-        if self.token() == closer || line == self.line() {
-            return self.expect(closer);
+        match self.token() == closer {
+            true => self.advance(),
+            false => Err(self.unclosed(closer, opener, line)),
         }
-        let (closer, opener) = (closer.expectation(), opener.expectation());
-        Err(self.error(&format!(
-            "{closer} expected (to close {opener} at line {line})"
-        )))
     }
 
+    #[cold]
+    fn unclosed(&self, closer: Token, opener: Token, line: Line) -> SyntaxError {
+        if line == self.line() {
+            return self.expected(closer);
+        }
+        let (closer, opener) = (closer.expectation(), opener.expectation());
+        self.error(&format!(
+            "{closer} expected (to close {opener} at line {line})"
+        ))
+    }
+
+    #[inline(always)]
     pub fn name(&mut self) -> Parsed<Symbol> {
-        let Token::Name(name) = self.token() else {
+        if self.token() != Token::Name {
             return Err(self.error("<name> expected"));
-        };
+        }
+        let name = self.current.symbol();
         self.advance()?;
         Ok(name)
     }
 
+    #[inline(always)]
     pub fn enter_level(&mut self) -> Parsed<()> {
         self.level += 1;
         if self.level > MAX_LEVELS {
@@ -153,6 +282,7 @@ impl Parser<'_> {
         }
     }
 
+    #[inline(always)]
     pub fn leave_level(&mut self) {
         self.level -= 1;
     }
@@ -165,6 +295,7 @@ impl Parser<'_> {
     }
 
     /// An error that quotes the current token.
+    #[cold]
     pub fn error(&self, message: &str) -> SyntaxError {
         self.lexer.error_near(self.current, message)
     }

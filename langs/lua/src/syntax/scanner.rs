@@ -4,19 +4,37 @@
 //! a string, so a file means the same however its lines end.
 
 use super::error::{Parsed, SyntaxError};
-use super::token::{Symbols, Token};
+use super::symbols::{Symbol, Symbols, word_at};
+use super::token::{Reserved, Token};
 use super::tree::Line;
 use crate::text::number::{self, Number};
 use crate::text::{is_space, utf8};
+use std::ops::Range;
 
 /// A token and where it lies.
 #[derive(Clone, Copy)]
 pub(super) struct Lexeme {
     pub token: Token,
-    pub start: usize,
-    pub end: usize,
+    /// The number of its symbol, or the bits of its number.
+    pub value: u64,
+    pub start: u32,
+    pub end: u32,
     /// The line on which it ends.
     pub line: Line,
+}
+
+impl Lexeme {
+    /// That of a name or a string.
+    pub fn symbol(&self) -> Symbol {
+        Symbol(self.value as u32)
+    }
+}
+
+/// A token and its [`Lexeme::value`].
+type Scanned = (Token, u64);
+
+fn string(symbol: Symbol) -> Scanned {
+    (Token::String, symbol.0.into())
 }
 
 /// Reads one token. If the outcome could have been another with more text, it leaves `offset` at
@@ -34,27 +52,120 @@ fn is_name_byte(byte: u8) -> bool {
     byte.is_ascii_alphanumeric() || byte == b'_'
 }
 
+/// The length of the line break with which `text` starts.
+#[inline(always)]
+fn line_break_length(text: &[u8]) -> usize {
+    1 + usize::from(matches!(text, [b'\r', b'\n', ..] | [b'\n', b'\r', ..]))
+}
+
+/// The parts of `text` between its line breaks.
+fn lines_of(text: &[u8]) -> impl Iterator<Item = &[u8]> {
+    let mut rest = Some(text);
+    std::iter::from_fn(move || {
+        let text = rest?;
+        let end = memchr::memchr2(b'\n', b'\r', text);
+        rest = end.map(|end| &text[end + line_break_length(&text[end..])..]);
+        Some(&text[..end.unwrap_or(text.len())])
+    })
+}
+
+fn line_breaks_in(text: &[u8]) -> usize {
+    match memchr::memchr(b'\r', text) {
+        None => memchr::memchr_iter(b'\n', text).count(),
+        Some(_) => lines_of(text).count() - 1,
+    }
+}
+
+/// A word with this in each byte.
+const fn in_each_byte(byte: u8) -> u64 {
+    u64::from_ne_bytes([byte; 8])
+}
+
+/// How many bytes of `word`, from the lowest on, belong to a name. A loop over them would end in a
+/// branch that the processor cannot foresee.
+#[inline(always)]
+fn name_bytes_in(word: u64) -> usize {
+    let top_bits = in_each_byte(0x80);
+    // Sets the top bit of each byte in the range. With those bits clear at first, no sum carries.
+    let within = |bytes: u64, first: u8, last: u8| {
+        (bytes + in_each_byte(0x80 - first)) & !(bytes + in_each_byte(0x7F - last))
+    };
+    let ascii = word & !top_bits;
+    let letters = within(ascii | in_each_byte(0x20), b'a', b'z');
+    let wanted = (letters | within(ascii, b'0', b'9') | within(ascii, b'_', b'_')) & !word;
+    (!wanted & top_bits).trailing_zeros() as usize / 8
+}
+
+/// How many digits cannot overflow an integer.
+const SAFE_DIGITS: usize = 18;
+
 impl<'a> Scanner<'a> {
+    #[inline(always)]
     pub fn next(&mut self) -> Parsed<Lexeme> {
-        self.skip_blanks()?;
-        let start = self.offset;
-        let token = self.token()?;
-        Ok(Lexeme {
-            token,
-            start,
-            end: self.offset,
-            line: self.line,
-        })
+        loop {
+            let blanks = word_at(self.source, self.offset) ^ in_each_byte(b' ');
+            self.offset += blanks.trailing_zeros() as usize / 8;
+            let start = self.offset;
+            let (token, value) = match *self.rest() {
+                [] => (Token::EndOfFile, 0),
+                [b'a'..=b'z' | b'A'..=b'Z' | b'_', ..] => self.word(),
+                [b'\n' | b'\r', ..] => {
+                    self.line_break();
+                    continue;
+                }
+                [b' ' | b'\t' | 11 | 12, ..] => {
+                    self.offset += 1;
+                    continue;
+                }
+                [b'-', b'-', ..] => {
+                    self.apart(Scanner::comment)?;
+                    continue;
+                }
+                [b'0'..=b'9', ..] if let Some(integer) = self.plain_integer() => integer,
+                [b'0'..=b'9', ..] | [b'.', b'0'..=b'9', ..] => self.apart(Scanner::numeral)?,
+                [b'"' | b'\'', ..] => self.apart(Scanner::quoted_string)?,
+                [b'[', b'[' | b'=', ..] => self.apart(Scanner::long_string)?,
+                [byte, ..] => {
+                    self.offset += 1;
+                    (self.punctuation(byte), 0)
+                }
+            };
+            return Ok(Lexeme {
+                token,
+                value,
+                start: start as u32,
+                end: self.offset as u32,
+                line: self.line,
+            });
+        }
     }
 
+    /// Calls a method that is not inlined. It gets a copy, so that this scanner can stay in registers.
+    #[inline(always)]
+    fn apart<'s, T>(&'s mut self, scan: fn(&mut Scanner<'s>) -> T) -> T {
+        let mut copy = Scanner {
+            source: self.source,
+            offset: self.offset,
+            line: self.line,
+            buffer: self.buffer,
+            symbols: self.symbols,
+        };
+        let outcome = scan(&mut copy);
+        (self.offset, self.line) = (copy.offset, copy.line);
+        outcome
+    }
+
+    #[inline(always)]
     fn peek(&self) -> Option<u8> {
         self.source.get(self.offset).copied()
     }
 
+    #[inline(always)]
     fn rest(&self) -> &'a [u8] {
         &self.source[self.offset..]
     }
 
+    #[inline(always)]
     fn accept(&mut self, byte: u8) -> bool {
         let found = self.peek() == Some(byte);
         self.offset += usize::from(found);
@@ -69,10 +180,10 @@ impl<'a> Scanner<'a> {
         taken
     }
 
+    #[inline(always)]
     fn line_break(&mut self) {
-        let is_pair = matches!(self.rest(), [b'\r', b'\n', ..] | [b'\n', b'\r', ..]);
-        self.offset += 1 + usize::from(is_pair);
-        self.line = self.line.saturating_add(1);
+        self.offset += line_break_length(self.rest());
+        self.line += 1;
     }
 
     fn skip_spaces(&mut self) {
@@ -85,39 +196,56 @@ impl<'a> Scanner<'a> {
         }
     }
 
-    fn skip_blanks(&mut self) -> Parsed<()> {
-        loop {
-            self.skip_spaces();
-            if !self.rest().starts_with(b"--") {
-                return Ok(());
-            }
-            self.offset += 2;
-            if let Some(level) = self.bracket_level(b'[') {
-                self.long_bracket(level, "comment")?;
+    #[inline(never)]
+    fn comment(&mut self) -> Parsed<()> {
+        self.offset += 2;
+        if let Some(level) = self.bracket_level(b'[') {
+            self.long_bracket(level, "comment")?;
+        } else {
+            let rest = self.rest();
+            self.offset += memchr::memchr2(b'\n', b'\r', rest).unwrap_or(rest.len());
+        }
+        Ok(())
+    }
+
+    /// A name or a keyword.
+    #[inline(always)]
+    fn word(&mut self) -> Scanned {
+        let (start, first) = (self.offset, word_at(self.source, self.offset));
+        let mut taken = name_bytes_in(first);
+        let spelling = first & u64::MAX >> (64 - 8 * taken);
+        self.offset += taken;
+        while taken == 8 {
+            taken = name_bytes_in(word_at(self.source, self.offset));
+            self.offset += taken;
+        }
+        if let Some(reserved) = Reserved::find(spelling)
+            && self.offset - start <= 8
+        {
+            return (reserved.token, reserved.symbol.0.into());
+        }
+        let symbol = self.symbols.intern(self.source, start..self.offset);
+        (Token::Name, symbol.0.into())
+    }
+
+    /// The commonest kind of numeral, if one starts here.
+    #[inline(always)]
+    fn plain_integer(&mut self) -> Option<Scanned> {
+        let mut value = 0;
+        for (length, &byte) in self.rest().iter().enumerate().take(SAFE_DIGITS + 1) {
+            if byte.is_ascii_digit() {
+                value = value * 10 + u64::from(byte - b'0');
+            } else if is_name_byte(byte) || byte == b'.' {
+                break;
             } else {
-                let rest = self.rest();
-                self.offset += memchr::memchr2(b'\n', b'\r', rest).unwrap_or(rest.len());
+                self.offset += length;
+                return Some((Token::Integer, value));
             }
         }
+        None
     }
 
-    fn token(&mut self) -> Parsed<Token> {
-        match *self.rest() {
-            [] => Ok(Token::EndOfFile),
-            [b'a'..=b'z' | b'A'..=b'Z' | b'_', ..] => {
-                let word = self.take_while(is_name_byte);
-                Ok(Token::keyword(word).unwrap_or_else(|| Token::Name(self.symbols.intern(word))))
-            }
-            [b'0'..=b'9', ..] | [b'.', b'0'..=b'9', ..] => self.numeral(),
-            [quote @ (b'"' | b'\''), ..] => self.quoted_string(quote),
-            [b'[', b'[' | b'=', ..] => self.long_string(),
-            [byte, ..] => {
-                self.offset += 1;
-                Ok(self.punctuation(byte))
-            }
-        }
-    }
-
+    #[inline(always)]
     fn punctuation(&mut self, first: u8) -> Token {
         match first {
             b'+' => Token::Plus,
@@ -153,12 +281,13 @@ impl<'a> Scanner<'a> {
             b'.' if !self.accept(b'.') => Token::Dot,
             b'.' if self.accept(b'.') => Token::Ellipsis,
             b'.' => Token::Concat,
-            other => Token::Stray(other),
+            _ => Token::Stray,
         }
     }
 
     /// Takes all that could belong to a numeral, so that `3..2` and `1x` are refused whole.
-    fn numeral(&mut self) -> Parsed<Token> {
+    #[inline(never)]
+    fn numeral(&mut self) -> Parsed<Scanned> {
         let start = self.offset;
         let is_hexadecimal = matches!(self.rest(), [b'0', b'x' | b'X', ..]);
         let exponent_mark = if is_hexadecimal { b'p' } else { b'e' };
@@ -176,8 +305,8 @@ impl<'a> Scanner<'a> {
         }
         let written = &self.source[start..self.offset];
         match number::parse(written) {
-            Some(Number::Integer(value)) => Ok(Token::Integer(value)),
-            Some(Number::Float(value)) => Ok(Token::Float(value)),
+            Some(Number::Integer(value)) => Ok((Token::Integer, value as u64)),
+            Some(Number::Float(value)) => Ok((Token::Float, value.to_bits())),
             None => Err(SyntaxError::new(self.line, "malformed number").near(written)),
         }
     }
@@ -189,48 +318,70 @@ impl<'a> Scanner<'a> {
         (rest[level] == bracket).then_some(level)
     }
 
-    fn long_string(&mut self) -> Parsed<Token> {
+    #[inline(never)]
+    fn long_string(&mut self) -> Parsed<Scanned> {
         let Some(level) = self.bracket_level(b'[') else {
             self.offset += 1;
             let written = [b"[", self.take_while(|byte| byte == b'=')].concat();
             return Err(SyntaxError::new(self.line, "invalid long string delimiter").near(&written));
         };
-        self.long_bracket(level, "string")?;
-        Ok(Token::String(self.symbols.intern(self.buffer)))
+        let contents = self.long_bracket(level, "string")?;
+        let written = &self.source[contents.clone()];
+        if memchr::memchr(b'\r', written).is_none() {
+            return Ok(string(self.symbols.intern(self.source, contents)));
+        }
+        self.buffer.clear();
+        for line in lines_of(written) {
+            self.buffer.extend(line);
+            self.buffer.push(b'\n');
+        }
+        self.buffer.pop();
+        Ok(string(
+            self.symbols.intern_decoded(self.source, self.buffer),
+        ))
     }
 
-    fn long_bracket(&mut self, level: usize, what: &str) -> Parsed<()> {
+    /// Gives the place of the contents.
+    fn long_bracket(&mut self, level: usize, what: &str) -> Parsed<Range<usize>> {
         let first_line = self.line;
         self.offset += level + 2;
-        self.buffer.clear();
         if matches!(self.peek(), Some(b'\n' | b'\r')) {
             self.line_break();
         }
-        while let Some(length) = memchr::memchr3(b']', b'\n', b'\r', self.rest()) {
-            self.buffer.extend(&self.rest()[..length]);
-            self.offset += length;
-            if self.bracket_level(b']') == Some(level) {
-                self.offset += level + 2;
-                return Ok(());
-            } else if self.accept(b']') {
-                self.buffer.push(b']');
-            } else {
-                self.line_break();
-                self.buffer.push(b'\n');
-            }
+        let start = self.offset;
+        let is_closed = memchr::memchr_iter(b']', self.rest()).any(|length| {
+            self.offset = start + length;
+            self.bracket_level(b']') == Some(level)
+        });
+        let end = if is_closed {
+            self.offset
+        } else {
+            self.source.len()
+        };
+        self.line += line_breaks_in(&self.source[start..end]) as Line;
+        if is_closed {
+            self.offset += level + 2;
+            return Ok(start..end);
         }
-        self.offset = self.source.len();
+        self.offset = end;
         let message = format!("unfinished long {what} (starting at line {first_line})");
         Err(SyntaxError::new(self.line, &message).near_end())
     }
 
-    fn quoted_string(&mut self, quote: u8) -> Parsed<Token> {
-        self.offset += 1;
+    #[inline(never)]
+    fn quoted_string(&mut self) -> Parsed<Scanned> {
+        let (quote, start) = (self.source[self.offset], self.offset + 1);
+        self.offset = start;
+        self.plain_text(quote);
+        if self.accept(quote) {
+            return Ok(string(
+                self.symbols.intern(self.source, start..self.offset - 1),
+            ));
+        }
         self.buffer.clear();
-        self.buffer.push(quote);
+        self.buffer.extend(&self.source[start - 1..self.offset]);
         loop {
-            let plain =
-                self.take_while(|byte| !matches!(byte, b'\\' | b'\n' | b'\r') && byte != quote);
+            let plain = self.plain_text(quote);
             self.buffer.extend(plain);
             match self.peek() {
                 None => return Err(SyntaxError::new(self.line, "unfinished string").near_end()),
@@ -245,8 +396,28 @@ impl<'a> Scanner<'a> {
                 }
                 Some(_) => {
                     self.offset += 1;
-                    return Ok(Token::String(self.symbols.intern(&self.buffer[1..])));
+                    let text = &self.buffer[1..];
+                    return Ok(string(self.symbols.intern_decoded(self.source, text)));
                 }
+            }
+        }
+    }
+
+    /// Takes the bytes of a quoted string up to its end, an escape or a line break.
+    #[inline(always)]
+    fn plain_text(&mut self, quote: u8) -> &'a [u8] {
+        let rest = self.rest();
+        loop {
+            let word = word_at(self.source, self.offset);
+            // The lowest top bit that this sets is that of the first byte below `limit`.
+            let below = |word: u64, limit| word.wrapping_sub(in_each_byte(limit)) & !word;
+            let equal = |byte| below(word ^ in_each_byte(byte), 1);
+            let stops = (equal(quote) | equal(b'\\') | below(word, b'\r' + 1)) & in_each_byte(0x80);
+            self.offset += stops.trailing_zeros() as usize / 8;
+            match self.peek() {
+                _ if stops == 0 => {}
+                Some(byte) if byte < b'\r' && byte != b'\n' => self.offset += 1,
+                _ => return &rest[..rest.len() - self.rest().len()],
             }
         }
     }

@@ -1,19 +1,30 @@
 //! The grammar of blocks, statements and function bodies.
 
+use smallvec::SmallVec;
+
 use super::error::Parsed;
 use super::expression::Form;
-use super::fold;
 use super::parser::{MAX_LEVELS, Parser};
-use super::scope::BlockStart;
-use super::token::{Symbol, Token};
-use super::tree::*;
+use super::records::{Kind, Tag};
+use super::scanner::Lexeme;
+use super::scope::{Attribute, BlockStart};
+use super::symbols::Symbol;
+use super::token::Token;
+use super::tree::{BlockId, ExprId, FunctionId, Line, LocalId, StatementId};
+use super::writer::OpenList;
+
+/// The names of one declaration.
+type Declared<T> = SmallVec<[T; 4]>;
 
 impl Parser<'_> {
-    pub fn block(&mut self) -> Parsed<Block> {
+    pub fn block(&mut self) -> Parsed<BlockId> {
         let start = self.open_block();
-        let mut block = self.statements(start)?;
-        block.has_variable_to_close = self.close_block(start);
-        Ok(block)
+        self.statements(start)?;
+        let end_line = match self.token() {
+            Token::End => self.line(),
+            _ => self.last_line,
+        };
+        Ok(self.close_block(start, end_line))
     }
 
     fn at_block_end(&self) -> bool {
@@ -21,42 +32,59 @@ impl Parser<'_> {
         matches!(self.token(), Else | Elseif | End | EndOfFile | Until)
     }
 
-    fn statements(&mut self, start: BlockStart) -> Parsed<Block> {
+    /// Adds the statements of the block that began at `start` to its list.
+    fn statements(&mut self, start: BlockStart) -> Parsed<()> {
         self.enter_level()?;
-        let mut block = Block::default();
         while !self.at_block_end() {
-            let first = self.token();
-            if matches!(first, Token::Semicolon | Token::ColonColon) {
-                self.labels(&mut block, start)?;
-                continue;
-            }
-            let (line, position) = (self.line(), self.scope.next_position());
-            let kind = if first == Token::Local {
-                self.local_statement()?
-            } else {
-                Some(self.statement(line)?)
+            let (first, line) = (self.token(), self.line());
+            let statement = match first {
+                Token::Semicolon | Token::ColonColon => {
+                    self.labels(start)?;
+                    continue;
+                }
+                Token::Local => match self.local_statement(line)? {
+                    Some(statement) => statement,
+                    None => continue,
+                },
+                Token::If => self.if_statement(line)?,
+                Token::While => self.while_statement(line)?,
+                Token::Do => self.do_statement(line)?,
+                Token::For => self.for_statement(line)?,
+                Token::Repeat => self.repeat_statement(line)?,
+                Token::Function => self.function_statement(line)?,
+                Token::Return => self.return_statement(line)?,
+                Token::Break => self.break_statement(line)?,
+                Token::Goto => self.goto_statement(line)?,
+                _ => self.call_or_assignment(line)?,
             };
-            block.statements.extend(kind.map(|kind| Statement {
-                kind,
-                line,
-                position,
-            }));
+            self.writer.push(statement.0);
             if first == Token::Return {
                 break;
             }
         }
-        let is_closed_by_keyword = self.token() == Token::End;
-        block.end_line = if is_closed_by_keyword {
-            self.line()
-        } else {
-            self.last_line
-        };
         self.leave_level();
-        Ok(block)
+        Ok(())
+    }
+
+    /// Writes a statement, which ends in `list` if there is one.
+    #[inline(always)]
+    fn write<const N: usize>(
+        &mut self,
+        kind: Kind,
+        line: Line,
+        parts: [u32; N],
+        list: Option<OpenList>,
+    ) -> StatementId {
+        let statement = self.writer.record(kind, line, parts);
+        if let Some(list) = list {
+            self.writer.close_list(list);
+        }
+        StatementId(statement)
     }
 
     /// A run of labels and empty statements.
-    fn labels(&mut self, block: &mut Block, start: BlockStart) -> Parsed<()> {
+    #[inline(never)]
+    fn labels(&mut self, start: BlockStart) -> Parsed<()> {
         let mut labels = Vec::new();
         loop {
             let line = self.line();
@@ -69,53 +97,38 @@ impl Parser<'_> {
         }
         // The condition after `until` still sees the block's locals.
         let ends_block = self.at_block_end() && self.token() != Token::Until;
-        for label in labels {
-            let id = self.define_label(label, block.statements.len(), start, ends_block)?;
-            block.labels.push(id);
-        }
-        Ok(())
+        (labels.into_iter()).try_for_each(|label| self.define_label(label, start, ends_block))
     }
 
-    fn statement(&mut self, line: Line) -> Parsed<StatementKind> {
-        match self.token() {
-            Token::If => self.if_statement(line),
-            Token::While => self.while_statement(line),
-            Token::Do => self.do_statement(line),
-            Token::For => self.for_statement(line),
-            Token::Repeat => self.repeat_statement(line),
-            Token::Function => self.function_statement(line),
-            Token::Return => self.return_statement(),
-            Token::Break => self.break_statement(line),
-            Token::Goto => self.goto_statement(line),
-            _ => self.call_or_assignment(),
-        }
-    }
-
-    fn if_statement(&mut self, line: Line) -> Parsed<StatementKind> {
-        let mut arms = Vec::new();
-        while arms.is_empty() || self.token() == Token::Elseif {
+    fn if_statement(&mut self, line: Line) -> Parsed<StatementId> {
+        let parts = self.writer.open_list();
+        loop {
             self.advance()?;
             let condition = self.expression()?;
             self.expect(Token::Then)?;
-            arms.push((condition, self.block()?));
+            let block = self.block()?;
+            self.writer.push(condition.0);
+            self.writer.push(block.0);
+            if self.token() != Token::Elseif {
+                break;
+            }
         }
-        let otherwise = if self.accept(Token::Else)? {
-            Some(self.block()?)
-        } else {
-            None
-        };
+        if self.accept(Token::Else)? {
+            let block = self.block()?;
+            self.writer.push(block.0);
+        }
         self.expect_closing(Token::End, Token::If, line)?;
-        Ok(StatementKind::If { arms, otherwise })
+        Ok(self.write(Kind::If, line, [], Some(parts)))
     }
 
-    fn do_statement(&mut self, line: Line) -> Parsed<StatementKind> {
+    fn do_statement(&mut self, line: Line) -> Parsed<StatementId> {
         self.advance()?;
         let block = self.block()?;
         self.expect_closing(Token::End, Token::Do, line)?;
-        Ok(StatementKind::Do(block))
+        Ok(self.write(Kind::Do, line, [block.0], None))
     }
 
-    fn loop_body(&mut self, keyword: Token, line: Line) -> Parsed<Block> {
+    fn loop_body(&mut self, keyword: Token, line: Line) -> Parsed<BlockId> {
         self.expect(Token::Do)?;
         self.scope.loop_depth += 1;
         let body = self.block()?;
@@ -124,191 +137,185 @@ impl Parser<'_> {
         Ok(body)
     }
 
-    fn while_statement(&mut self, line: Line) -> Parsed<StatementKind> {
+    fn while_statement(&mut self, line: Line) -> Parsed<StatementId> {
+        let offset = self.current.start;
         self.advance()?;
         let condition = self.expression()?;
         let body = self.loop_body(Token::While, line)?;
-        Ok(StatementKind::While { condition, body })
+        Ok(self.write(Kind::While, line, [condition.0, body.0, offset], None))
     }
 
-    fn repeat_statement(&mut self, line: Line) -> Parsed<StatementKind> {
+    fn repeat_statement(&mut self, line: Line) -> Parsed<StatementId> {
+        let offset = self.current.start;
         self.advance()?;
         let start = self.open_block();
         self.scope.loop_depth += 1;
-        let mut body = self.statements(start)?;
+        self.statements(start)?;
         self.scope.loop_depth -= 1;
         self.expect_closing(Token::Until, Token::Repeat, line)?;
-        let condition_position = self.scope.next_position();
         let condition = self.expression()?;
-        body.end_line = self.last_line;
-        body.has_variable_to_close = self.close_block(start);
-        Ok(StatementKind::Repeat {
-            body,
-            condition,
-            condition_position,
-        })
+        let body = self.close_block(start, self.last_line);
+        Ok(self.write(Kind::Repeat, line, [condition.0, body.0, offset], None))
     }
 
-    fn for_statement(&mut self, line: Line) -> Parsed<StatementKind> {
+    fn for_statement(&mut self, line: Line) -> Parsed<StatementId> {
         self.advance()?;
         let start = self.open_block();
         let name = self.name()?;
-        let kind = match self.token() {
+        let statement = match self.token() {
             Token::Assign => self.numeric_for(name, line),
             Token::Comma | Token::In => self.generic_for(name, line),
             _ => Err(self.error("'=' or 'in' expected")),
         }?;
-        self.close_block(start);
-        Ok(kind)
+        self.end_scope(start);
+        Ok(statement)
     }
 
-    /// Declares a loop's hidden locals. The fourth, if there is one, is closed at the end.
-    fn loop_state<const COUNT: usize>(&mut self, first_slot: u32) -> [LocalId; COUNT] {
-        let name = self.lexer.symbols.intern(b"(for state)");
-        std::array::from_fn(|index| {
-            let attribute = if index == 3 {
-                Attribute::Close
-            } else {
-                Attribute::Plain
-            };
-            self.declare(name, first_slot + index as u32, attribute)
-        })
+    /// Declares a loop's hidden locals, and gives the first. A fourth is closed at the end.
+    fn loop_state(&mut self, first_slot: u32, count: usize) -> LocalId {
+        use Attribute::{Close, Plain};
+        let first = self.next_local();
+        for (slot, attribute) in (first_slot..).zip([Plain, Plain, Plain, Close]).take(count) {
+            self.declare(Symbol::LOOP_STATE, slot, attribute);
+        }
+        first
     }
 
-    fn numeric_for(&mut self, name: Symbol, first_line: Line) -> Parsed<StatementKind> {
+    fn numeric_for(&mut self, name: Symbol, line: Line) -> Parsed<StatementId> {
         self.advance()?;
         let first_slot = self.names.reserve_slots(3);
         let start = self.expression()?;
         self.expect(Token::Comma)?;
         let limit = self.expression()?;
-        let step = if self.accept(Token::Comma)? {
-            Some(self.expression()?)
-        } else {
-            None
+        let step = match self.accept(Token::Comma)? {
+            true => self.expression()?,
+            false => ExprId::new(Tag::Integer, 1),
         };
-        Ok(StatementKind::NumericFor(Box::new(NumericFor {
-            line: self.line(),
-            state: self.loop_state(first_slot),
-            variable: self.declare_plain(name)?,
-            body: self.loop_body(Token::For, first_line)?,
-            start,
-            limit,
-            step,
-        })))
+        let counting = (self.writer).record(Kind::Counting, self.line(), [self.current.start]);
+        let first = self.loop_state(first_slot, 3);
+        self.declare_plain(name)?;
+        let body = self.loop_body(Token::For, line)?;
+        let parts = [counting, first.0, start.0, limit.0, step.0, body.0];
+        Ok(self.write(Kind::NumericFor, line, parts, None))
     }
 
-    fn generic_for(&mut self, first_name: Symbol, first_line: Line) -> Parsed<StatementKind> {
-        let mut names = vec![first_name];
+    fn generic_for(&mut self, first_name: Symbol, line: Line) -> Parsed<StatementId> {
+        let mut names = Declared::from_elem(first_name, 1);
         while self.accept(Token::Comma)? {
             names.push(self.name()?);
             self.check_room_for_locals(names.len())?;
         }
         self.expect(Token::In)?;
         let first_slot = self.names.reserve_slots(4);
-        Ok(StatementKind::GenericFor(Box::new(GenericFor {
-            line: self.line(),
-            values: self.expression_list()?,
-            state: self.loop_state(first_slot),
-            variables: names
-                .into_iter()
-                .map(|name| self.declare_plain(name))
-                .collect::<Parsed<_>>()?,
-            body: self.loop_body(Token::For, first_line)?,
-        })))
+        let (start, values) = (self.current, self.writer.open_list());
+        self.expression_list()?;
+        let iteration = (self.writer).record(Kind::Iteration, start.line, [start.start]);
+        let closing = self.writer.record(Kind::Closing, start.line, []);
+        let first = self.loop_state(first_slot, 4);
+        for name in &names {
+            self.declare_plain(*name)?;
+        }
+        let body = self.loop_body(Token::For, line)?;
+        let parts = [iteration, closing, first.0, names.len() as u32, body.0];
+        Ok(self.write(Kind::GenericFor, line, parts, Some(values)))
     }
 
-    fn function_statement(&mut self, line: Line) -> Parsed<StatementKind> {
+    fn function_statement(&mut self, line: Line) -> Parsed<StatementId> {
+        let keyword = self.current;
         self.advance()?;
         let name = self.name()?;
         let base = self.resolve(name)?;
         let (target, is_method) = self.function_path(base)?;
-        let function = self.function_body(is_method, line)?;
-        let form = if matches!(target, Expr::Index(_)) {
-            Form::Indexed
-        } else {
-            Form::Name(name)
-        };
-        let mut target = self.assignable(target, form)?;
-        set_store_line(&mut target, line);
-        Ok(StatementKind::Assign {
-            targets: vec![target],
-            values: vec![Expr::Function(function)],
-        })
+        let function = self.function_body(is_method, keyword)?;
+        self.check_assignable(target, Form::Name(name))?;
+        let (target, parts) = (self.writer.store(target, line), self.writer.open_list());
+        self.writer.push(target.0);
+        self.writer.push(ExprId::new(Tag::Record, function.0).0);
+        Ok(self.write(Kind::Assign, line, [1], Some(parts)))
     }
 
-    /// Parses parameters and body, and gives the function's index in the enclosing one.
-    pub fn function_body(&mut self, is_method: bool, line: Line) -> Parsed<u32> {
-        self.open_function(line);
+    /// Parses the parameters and the body of a function that counts as defined at `start`.
+    pub fn function_body(&mut self, is_method: bool, start: Lexeme) -> Parsed<FunctionId> {
+        self.open_function(start.line, start.start);
         self.parameters(is_method)?;
         let body = self.block()?;
-        self.expect_closing(Token::End, Token::Function, line)?;
-        self.close_function(body)
+        self.expect_closing(Token::End, Token::Function, start.line)?;
+        self.close_function(body, self.last_line)
     }
 
     fn parameters(&mut self, is_method: bool) -> Parsed<()> {
         self.expect(Token::OpenParen)?;
         if is_method {
-            let name = self.lexer.symbols.intern(b"self");
-            self.declare_plain(name)?;
+            self.declare_plain(Symbol::SELF)?;
         }
         let mut has_more = self.token() != Token::CloseParen;
         while has_more {
             match self.token() {
-                Token::Name(name) => {
-                    self.advance()?;
+                Token::Name => {
+                    let name = self.name()?;
                     self.declare_plain(name)?;
                     has_more = self.accept(Token::Comma)?;
                 }
                 Token::Ellipsis => {
                     self.advance()?;
-                    self.scope.function.is_vararg = true;
+                    self.scope.is_vararg = true;
                     has_more = false;
                 }
                 _ => return Err(self.error("<name> or '...' expected")),
             }
         }
-        self.scope.function.parameter_count = self.names.free_slot();
+        self.scope.parameter_count = self.names.free_slot();
         self.expect(Token::CloseParen)
     }
 
     /// Gives nothing for a statement that only names a compile-time constant.
-    fn local_statement(&mut self) -> Parsed<Option<StatementKind>> {
+    fn local_statement(&mut self, line: Line) -> Parsed<Option<StatementId>> {
         self.advance()?;
         if !self.accept(Token::Function)? {
-            return self.local_variables();
+            return self.local_variables(line);
         }
         let name = self.name()?;
         let local = self.declare_plain(name)?;
-        let function = self.function_body(false, self.line())?;
-        Ok(Some(StatementKind::LocalFunction { local, function }))
+        let function = self.function_body(false, self.current)?;
+        Ok(Some(self.write(
+            Kind::LocalFunction,
+            line,
+            [local.0, function.0],
+            None,
+        )))
     }
 
-    fn local_variables(&mut self) -> Parsed<Option<StatementKind>> {
-        let mut names = self.attributed_names()?;
+    fn local_variables(&mut self, line: Line) -> Parsed<Option<StatementId>> {
+        let mut names = Declared::new();
+        self.attributed_names(&mut names)?;
         let first_slot = self.names.reserve_slots(names.len() as u32);
-        let mut values = if self.accept(Token::Assign)? {
-            self.expression_list()?
-        } else {
-            Vec::new()
-        };
-        let ends_in_constant = names.len() == values.len()
-            && matches!(names.last(), Some((_, Attribute::Const)))
-            && values.last().is_some_and(fold::is_literal);
-        let constant = ends_in_constant
-            .then(|| names.pop().zip(values.pop()))
-            .flatten();
-        let locals: Vec<_> = (names.into_iter().zip(first_slot..))
-            .map(|((name, attribute), slot)| self.declare(name, slot, attribute))
-            .collect();
-        if let Some(((name, _), value)) = constant {
+        let values = self.writer.open_list();
+        if self.accept(Token::Assign)? {
+            self.expression_list()?;
+        }
+        let mut constant = None;
+        if let Some(&(name, Attribute::Const)) = names.last()
+            && let Some(&mut [last]) = self.writer.items(values).get_mut(names.len() - 1..)
+            && self.writer.is_literal(ExprId(last))
+        {
+            constant = Some((name, ExprId(last)));
+            names.pop();
+            self.writer.pop();
+        }
+        let parts = [self.next_local().0, names.len() as u32];
+        let statement =
+            (!names.is_empty()).then(|| self.write(Kind::Local, line, parts, Some(values)));
+        for (&(name, attribute), slot) in names.iter().zip(first_slot..) {
+            self.declare(name, slot, attribute);
+        }
+        if let Some((name, value)) = constant {
             self.names.release_slots(1);
             self.declare_constant(name, value);
         }
-        Ok((!locals.is_empty()).then_some(StatementKind::Local { locals, values }))
+        Ok(statement)
     }
 
-    fn attributed_names(&mut self) -> Parsed<Vec<(Symbol, Attribute)>> {
-        let mut names: Vec<(Symbol, Attribute)> = Vec::new();
+    fn attributed_names(&mut self, names: &mut Declared<(Symbol, Attribute)>) -> Parsed<()> {
         loop {
             let name = self.name()?;
             self.check_room_for_locals(names.len() + 1)?;
@@ -318,7 +325,7 @@ impl Parser<'_> {
             }
             names.push((name, attribute));
             if !self.accept(Token::Comma)? {
-                return Ok(names);
+                return Ok(());
             }
         }
     }
@@ -329,7 +336,7 @@ impl Parser<'_> {
         }
         let name = self.name()?;
         self.expect(Token::Greater)?;
-        match &*self.lexer.symbols.text(name) {
+        match self.lexer.text_of(name) {
             b"const" => Ok(Attribute::Const),
             b"close" => Ok(Attribute::Close),
             other => {
@@ -338,85 +345,83 @@ impl Parser<'_> {
         }
     }
 
-    fn return_statement(&mut self) -> Parsed<StatementKind> {
+    fn return_statement(&mut self, line: Line) -> Parsed<StatementId> {
         self.advance()?;
-        let is_bare = self.at_block_end() || self.token() == Token::Semicolon;
-        let values = if is_bare {
-            Vec::new()
-        } else {
-            self.expression_list()?
-        };
+        let values = self.writer.open_list();
+        if !self.at_block_end() && self.token() != Token::Semicolon {
+            self.expression_list()?;
+        }
         self.accept(Token::Semicolon)?;
-        let is_tail_call = matches!(values[..], [Expr::Call(_)]) && !self.has_variable_to_close();
-        Ok(StatementKind::Return {
-            values,
-            is_tail_call,
-        })
+        let is_call = match *self.writer.items(values) {
+            [only] => ExprId(only)
+                .record_of(Kind::Call, &self.writer.words)
+                .is_some(),
+            _ => false,
+        };
+        let is_tail_call = is_call && self.scope.open_variables == 0;
+        Ok(self.write(Kind::Return, line, [is_tail_call.into()], Some(values)))
     }
 
-    fn break_statement(&mut self, line: Line) -> Parsed<StatementKind> {
+    fn break_statement(&mut self, line: Line) -> Parsed<StatementId> {
         self.advance()?;
         if self.scope.loop_depth == 0 {
             self.scope.stray_break.get_or_insert(line);
         }
-        Ok(StatementKind::Break)
+        Ok(self.write(Kind::Break, line, [], None))
     }
 
-    fn goto_statement(&mut self, line: Line) -> Parsed<StatementKind> {
+    fn goto_statement(&mut self, line: Line) -> Parsed<StatementId> {
         self.advance()?;
         let name = self.name()?;
-        Ok(StatementKind::Goto(self.scope.add_goto(name, line)))
+        Ok(self.add_goto(name, line))
     }
 
-    fn call_or_assignment(&mut self) -> Parsed<StatementKind> {
-        let (first, form) = self.suffixed_expression()?;
-        if matches!(self.token(), Token::Assign | Token::Comma) {
-            return self.assignment(first, form);
+    fn call_or_assignment(&mut self, line: Line) -> Parsed<StatementId> {
+        let (mut target, mut form) = self.target_or_call()?;
+        if !matches!(self.token(), Token::Assign | Token::Comma) {
+            return match target.record_of(Kind::Call, &self.writer.words) {
+                Some(call) => Ok(self.write(Kind::CallStatement, line, [call as u32], None)),
+                None => Err(self.error("syntax error")),
+            };
         }
-        match first {
-            Expr::Call(call) => Ok(StatementKind::Call(call)),
-            _ => Err(self.error("syntax error")),
-        }
-    }
-
-    fn assignment(&mut self, first: Expr, form: Form) -> Parsed<StatementKind> {
-        let mut targets = vec![self.assignable(first, form)?];
-        while self.accept(Token::Comma)? {
-            if targets.len() == MAX_LEVELS as usize {
+        let (parts, mut count) = (self.writer.open_list(), 1);
+        loop {
+            self.check_assignable(target, form)?;
+            self.writer.push(target.0);
+            if !self.accept(Token::Comma)? {
+                break;
+            } else if count == MAX_LEVELS {
                 return Err(self.too_deep());
             }
-            let (target, form) = self.suffixed_expression()?;
-            targets.push(self.assignable(target, form)?);
+            (target, form) = self.target_or_call()?;
+            count += 1;
         }
         self.expect(Token::Assign)?;
-        let values = self.expression_list()?;
-        for target in &mut targets {
-            set_store_line(target, self.last_line);
+        self.expression_list()?;
+        for index in 0..count as usize {
+            let target = ExprId(self.writer.items(parts)[index]);
+            self.writer.items(parts)[index] = self.writer.store(target, self.last_line).0;
         }
-        Ok(StatementKind::Assign { targets, values })
+        Ok(self.write(Kind::Assign, line, [count], Some(parts)))
+    }
+
+    #[inline(never)]
+    fn target_or_call(&mut self) -> Parsed<(ExprId, Form)> {
+        self.suffixed_expression()
     }
 
     /// Checks and notes an assignment to `target`.
-    fn assignable(&mut self, target: Expr, form: Form) -> Parsed<Expr> {
-        match (form, &target) {
-            (Form::Other, _) => return Err(self.error("syntax error")),
-            (Form::Indexed, _) | (_, Expr::Global(_) | Expr::Index(_)) => {}
-            (Form::Name(name), _) if self.assign_variable(name) => {}
-            (Form::Name(name), _) => {
-                let name = self.lexer.symbols.display(name);
-                return Err(
-                    self.semantic_error(&format!("attempt to assign to const variable '{name}'"))
-                );
+    fn check_assignable(&mut self, target: ExprId, form: Form) -> Parsed<()> {
+        match form {
+            Form::Other => Err(self.error("syntax error")),
+            Form::Name(name)
+                if target.record_of(Kind::Index, &self.writer.words).is_none()
+                    && !self.assign_variable(name) =>
+            {
+                let name = self.lexer.display(name);
+                Err(self.semantic_error(&format!("attempt to assign to const variable '{name}'")))
             }
+            _ => Ok(()),
         }
-        Ok(target)
-    }
-}
-
-fn set_store_line(target: &mut Expr, line: Line) {
-    match target {
-        Expr::Global(global) => global.line = line,
-        Expr::Index(index) => index.line = line,
-        _ => {}
     }
 }

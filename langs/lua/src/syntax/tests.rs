@@ -1,6 +1,8 @@
+use super::records::FAR_LINE;
 use super::*;
+use std::borrow::Cow;
 
-fn chunk(source: &str) -> Function {
+fn chunk(source: &str) -> Tree {
     parse(source.as_bytes()).unwrap()
 }
 
@@ -8,28 +10,40 @@ fn error(source: &str) -> String {
     String::from_utf8(parse(source.as_bytes()).unwrap_err().describe(b"s")).unwrap()
 }
 
-fn returned(function: &Function) -> &Expr {
-    match &function.body.statements.last().unwrap().kind {
-        StatementKind::Return { values, .. } => &values[0],
+fn statements(tree: &Tree, function: FunctionId) -> Vec<Statement<'_>> {
+    let body = tree.block(tree.function(function).body);
+    (body.statements.iter().map(|it| tree.statement(it))).collect()
+}
+
+fn result_of(tree: &Tree, function: FunctionId) -> ExprId {
+    match statements(tree, function).pop().unwrap() {
+        Statement::Return { values, .. } => values.get(0).unwrap(),
         other => panic!("{other:?}"),
     }
 }
 
-fn names<'a>(locals: impl Iterator<Item = (&'a Text, u32)>) -> Vec<String> {
-    locals
-        .map(|(name, slot)| format!("{}@{slot}", name.escape_ascii()))
-        .collect()
+fn returned(tree: &Tree) -> Expr<'_> {
+    tree.expression(result_of(tree, tree.main))
 }
 
-fn height(expression: &Expr) -> usize {
-    let children: Vec<&Expr> = match expression {
-        Expr::Binary(binary) => vec![&binary.left, &binary.right],
-        Expr::Index(index) => vec![&index.object, &index.key],
-        Expr::Call(call) => call.arguments.iter().chain([&call.callee]).collect(),
-        Expr::Chain(chain) => chain.steps.iter().collect(),
+fn returned_function(tree: &Tree, function: FunctionId) -> FunctionId {
+    tree.as_function(result_of(tree, function)).unwrap()
+}
+
+fn returned_string(tree: &Tree) -> &[u8] {
+    tree.text(result_of(tree, tree.main).as_string().unwrap())
+}
+
+fn height(tree: &Tree, expression: ExprId) -> usize {
+    let children: Vec<ExprId> = match tree.expression(expression) {
+        Expr::Binary(_, operands, _) => operands.into(),
+        Expr::Index(index) => vec![index.object, index.key],
+        Expr::Call(call) => call.arguments.iter().chain([call.callee]).collect(),
+        Expr::Chain { steps, .. } => steps.iter().collect(),
         _ => Vec::new(),
     };
-    1 + children.into_iter().map(height).max().unwrap_or(0)
+    let heights = children.into_iter().map(|child| height(tree, child));
+    1 + heights.max().unwrap_or(0)
 }
 
 #[test]
@@ -135,92 +149,245 @@ fn limits_are_refused_with_a_message() {
 #[test]
 fn long_runs_stay_shallow() {
     for step in ["+a", ".b", "(a)", ":m()", " or a", "*a+a.b"] {
-        let function = chunk(&format!("local a; return a{}", step.repeat(20_000)));
-        assert!(height(returned(&function)) < 100, "{step}");
-        assert_eq!(function.layout.slot_count, 2);
+        let tree = chunk(&format!("local a; return a{}", step.repeat(20_000)));
+        assert!(height(&tree, result_of(&tree, tree.main)) < 100, "{step}");
+        assert_eq!(tree.function(tree.main).slot_count, 2);
     }
-    let nested = format!(
+    let tree = chunk(&format!(
         "return {}a{}",
         "(".repeat(150),
         format!("{})", "+a".repeat(79)).repeat(150)
-    );
-    assert!(height(returned(&chunk(&nested))) < 600);
+    ));
+    assert!(height(&tree, result_of(&tree, tree.main)) < 600);
 }
 
 #[test]
 fn slots_are_reused_and_ranges_follow_scopes() {
-    let function =
-        chunk("local a do local b f() end for i = 1, 2 do f() end local k <const> = 1 local c f()");
+    let tree = chunk(
+        "local a = f() do local b f() end for i = 1, 2 do f() end local k <const> = 1 local c f()",
+    );
+    let function = tree.function(tree.main);
+    let live_at = |statement: Statement| -> Vec<String> {
+        let (Statement::Call(Call { point, .. }) | Statement::Local { point, .. }) = statement
+        else {
+            panic!("{statement:?}")
+        };
+        let show = |it: Local| format!("{}@{}", tree.text(it.name).escape_ascii(), it.slot);
+        function.live_locals(point.position).map(show).collect()
+    };
+    let last_of = |block| tree.statement(tree.block(block).statements.last().unwrap());
+    let [
+        first,
+        Statement::Do(block),
+        Statement::NumericFor(header),
+        _,
+        last,
+    ] = statements(&tree, tree.main)[..]
+    else {
+        panic!()
+    };
     let state = ["(for state)@1", "(for state)@2", "(for state)@3"];
-    assert_eq!(names(function.live_locals(1)), [""; 0]);
-    assert_eq!(names(function.live_locals(4)), ["a@0", "b@1"]);
+    assert_eq!(live_at(first), [""; 0]);
+    assert_eq!(live_at(last_of(block)), ["a@0", "b@1"]);
     assert_eq!(
-        names(function.live_locals(6)),
+        live_at(last_of(header.body)),
         [&["a@0"][..], &state, &["i@4"]].concat()
     );
-    assert_eq!(names(function.live_locals(9)), ["a@0", "c@1"]);
-    assert_eq!(function.layout.slot_count, 5);
+    assert_eq!(live_at(last), ["a@0", "c@1"]);
+    assert_eq!(function.slot_count, 5);
 }
 
 #[test]
 fn locals_know_of_later_assignments() {
-    let function =
-        chunk("local a, b, c; local function f() return function() return a, b end end b = 1");
-    let facts: Vec<_> = (function.layout.locals.iter())
+    let tree = chunk("local a, b, c; return function() return function() c = a; return b end end");
+    let facts: Vec<_> = (tree.function(tree.main).locals())
         .map(|local| (local.is_captured, local.is_assigned))
         .collect();
-    assert_eq!(
-        facts,
-        [(true, false), (true, true), (false, false), (false, false)]
-    );
-    let inner = &function.functions[0].functions[0];
-    assert_eq!(inner.layout.captures, [0, 1].map(Reference::Capture));
-    assert_eq!(
-        inner.upvalue_names,
-        [b"a", b"b"].map(|it| Text::from(&it[..]))
-    );
+    assert_eq!(facts, [(true, false), (true, false), (true, true)]);
+    let inner = tree.function(returned_function(
+        &tree,
+        returned_function(&tree, tree.main),
+    ));
+    assert!(inner.captures().eq([0, 1, 2].map(Reference::Capture)));
+    let names = [0, 1, 2].map(|index| tree.text(inner.upvalue_name(index).unwrap()));
+    assert_eq!(names, [b"c", b"a", b"b"]);
 }
 
 #[test]
 fn constants_fold_across_functions() {
-    let function = chunk("local k <const> = -2 * 3; return function() return k << 1 end");
+    let tree = chunk("local k <const> = -2 * 3; return function() return k << 1 end");
+    let inner = returned_function(&tree, tree.main);
     assert!(matches!(
-        returned(&function.functions[0]),
+        tree.expression(result_of(&tree, inner)),
         Expr::Integer(-12)
     ));
-    assert!(function.functions[0].layout.captures.is_empty());
+    assert_eq!(tree.function(inner).captures().len(), 0);
     assert!(matches!(returned(&chunk("return -2^2")), Expr::Float(-4.0)));
-    assert!(matches!(returned(&chunk("return 1 // 0")), Expr::Binary(_)));
+    assert!(matches!(
+        returned(&chunk("return 1 // 0")),
+        Expr::Binary(..)
+    ));
+}
+
+#[test]
+fn integers_of_every_size_keep_their_value() {
+    for power in (0..63)
+        .map(|bit| 1i64 << bit)
+        .chain((0..19).map(|it| 10i64.pow(it)))
+    {
+        for value in [power - 1, power, -power, -power - 1] {
+            let tree = chunk(&format!("return {value};"));
+            assert!(
+                matches!(returned(&tree), Expr::Integer(it) if it == value),
+                "{value}"
+            );
+        }
+    }
+    assert!(matches!(
+        returned(&chunk("return 9999999999999999999;")),
+        Expr::Float(1e19)
+    ));
 }
 
 #[test]
 fn gotos_find_their_labels() {
-    let function = chunk("::top:: do goto last end goto top local a ::last:: ;");
-    let gotos: Vec<_> = function
-        .gotos
-        .iter()
-        .map(|goto| (goto.label.0, goto.backward))
-        .collect();
-    assert_eq!(gotos, [(1, false), (0, true)]);
-    assert_eq!(function.labels[1].statement, 3);
+    let tree = chunk("::top:: goto last goto top local a ::last:: ;");
+    let [Statement::Goto(last), Statement::Goto(top), _] = statements(&tree, tree.main)[..] else {
+        panic!()
+    };
+    let facts = [top, last].map(|id| tree.label(id));
+    let facts = facts.map(|it| (it.statement, it.reached_forward, it.reached_backward));
+    assert_eq!(facts, [(0, false, true), (3, true, false)]);
 }
 
 #[test]
 fn strings_read_the_same_with_any_line_ending() {
     for ending in ["\n", "\r", "\r\n", "\n\r"] {
-        let function =
+        let tree =
             chunk(&"return [==[\na]]\nb]==] .. 'c\\\n\\z \n \\u{e9}\\65'".replace('\n', ending));
-        let Expr::Concat(concat) = returned(&function) else {
+        let Expr::Concat(operands, point) = returned(&tree) else {
             panic!()
         };
-        let [Expr::String(long), Expr::String(short)] = &concat.operands[..] else {
+        let texts = operands
+            .exactly()
+            .unwrap()
+            .map(|it| tree.text(it.as_string().unwrap()));
+        assert_eq!((texts, point.line), ([b"a]]\nb", "c\néA".as_bytes()], 3));
+    }
+}
+
+/// The scanner looks at eight bytes at a time.
+#[test]
+fn names_and_strings_end_at_the_right_byte() {
+    for length in 1..20 {
+        let start = "z".repeat(length);
+        for byte in 0..=u8::MAX {
+            let text = [start.as_bytes(), &[byte], b"_"].concat();
+            let name = parse(&[b"return a.", &text[..]].concat()).ok();
+            let is_whole = name.is_some_and(|tree| {
+                matches!(returned(&tree), Expr::Index(it) if tree.text(it.key.as_string().unwrap()) == text)
+            });
+            assert_eq!(is_whole, byte.is_ascii_alphanumeric() || byte == b'_');
+            let string = parse(&[b"return '", &text[..], b"'"].concat()).ok();
+            let expected = (!b"'\\\n\r".contains(&byte)).then_some(&text[..]);
+            assert_eq!(string.as_ref().map(returned_string), expected);
+        }
+    }
+    chunk("local functions, function_, ends, an, selfish, _ENV1");
+}
+
+#[test]
+fn equal_strings_are_one_symbol_however_they_are_spelt() {
+    for padding in ["", "1234", "12345", &"x".repeat(100)] {
+        let spellings = "'#ab', [[#ab]], '#\\97b', '#ab\\0', '#ac'".replace('#', padding);
+        let tree = chunk(&format!("return {spellings}"));
+        let Statement::Return { values, .. } = statements(&tree, tree.main)[0] else {
+            panic!()
+        };
+        let is_first: Vec<_> = values.iter().map(|it| Some(it) == values.get(0)).collect();
+        assert_eq!(is_first, [true, true, true, false, false]);
+    }
+}
+
+#[test]
+fn text_in_pieces_gives_the_same_tree() {
+    struct Bytes<'a>(std::slice::Iter<'a, u8>);
+    impl Input for Bytes<'_> {
+        fn read_more(&mut self, text: &mut Cow<[u8]>) -> bool {
+            self.0
+                .next()
+                .map(|byte| text.to_mut().push(*byte))
+                .is_some()
+        }
+    }
+    let source =
+        "-- a\r\n--[=[ ]] ]=]          return 12345 .. [[\r\nb]] .. 'c\\65' .. 1e+2 .. function_";
+    let pieces = parse_from("", Cow::default(), &mut Bytes(source.as_bytes().iter())).unwrap();
+    let show = |tree: &Tree| {
+        let Expr::Concat(operands, point) = returned(tree) else {
+            panic!()
+        };
+        let show = |operand| match tree.expression(operand) {
+            Expr::String(text) => tree.text(text).escape_ascii().to_string(),
+            Expr::Index(it) => tree
+                .text(it.key.as_string().unwrap())
+                .escape_ascii()
+                .to_string(),
+            other => format!("{other:?}"),
+        };
+        (operands.iter().map(show).collect::<Vec<_>>(), point.line)
+    };
+    assert_eq!(show(&pieces), show(&chunk(source)));
+    assert_eq!(
+        show(&pieces).0,
+        ["Integer(12345)", "b", "cA", "Float(100.0)", "function_"]
+    );
+}
+
+#[test]
+fn lines_too_high_for_a_header_are_kept() {
+    let filler = "\n".repeat(FAR_LINE as usize - 2);
+    let tree = chunk(&format!("--[[{filler}]] a.b =\n c.d .. \n e .. f"));
+    let Statement::Assign { targets, values } = statements(&tree, tree.main)[0] else {
+        panic!()
+    };
+    let line_of = |expression| match tree.expression(expression) {
+        Expr::Index(Index { point, .. }) | Expr::Concat(_, point) => point.line,
+        other => panic!("{other:?}"),
+    };
+    let lines = [targets, values].map(|list| line_of(list.get(0).unwrap()));
+    assert_eq!(lines, [FAR_LINE + 1, FAR_LINE]);
+}
+
+#[test]
+fn constructors_know_whether_they_are_data() {
+    for (source, expected) in [
+        ("{}", (true, true, 0)),
+        ("{1, a = 'b', [-2.5] = {true, {}}}", (true, true, 5)),
+        ("{1, {x, 2}, f(), nil}", (true, false, 4)),
+        ("{1, {f()}}", (true, false, 1)),
+        ("{1, f()}", (false, false, 1)),
+        ("{[x] = 1}", (false, false, 1)),
+        ("{[nil] = 1}", (false, false, 1)),
+    ] {
+        let tree = chunk(&format!("return {source}"));
+        let Expr::Table(table) = returned(&tree) else {
             panic!()
         };
         assert_eq!(
-            (&**long, &**short, concat.line),
-            (&b"a]]\nb"[..], "c\néA".as_bytes(), 3)
+            (table.is_data, table.is_constant, table.constant_count),
+            expected,
+            "{source}"
         );
     }
+}
+
+#[test]
+fn a_tree_takes_a_few_bytes_for_each_of_its_source() {
+    let function = "function List:find(wanted)\n  for index, item in ipairs(self.items) do\n    \
+                    if item.name == wanted then return index end\n  end\nend\n";
+    let source = function.repeat(1000);
+    assert!(chunk(&source).bytes() < 5 * source.len());
 }
 
 #[test]

@@ -1,49 +1,15 @@
-//! Tokens, and the table that numbers names and strings.
+//! Tokens, and telling keywords from names.
 
-use hashbrown::HashMap;
+use super::symbols::Symbol;
 
-use super::tree::Text;
-
-/// A name or string of one chunk. Equal texts have equal symbols.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
-pub(super) struct Symbol(u32);
-
-#[derive(Default)]
-pub(super) struct Symbols {
-    texts: Vec<Text>,
-    numbers: HashMap<Text, Symbol>,
-}
-
-impl Symbols {
-    pub fn intern(&mut self, bytes: &[u8]) -> Symbol {
-        if let Some(&symbol) = self.numbers.get(bytes) {
-            return symbol;
-        }
-        let symbol = Symbol(self.texts.len() as u32);
-        let text = Text::from(bytes);
-        self.texts.push(text.clone());
-        self.numbers.insert(text, symbol);
-        symbol
-    }
-
-    pub fn text(&self, symbol: Symbol) -> Text {
-        self.texts[symbol.0 as usize].clone()
-    }
-
-    /// A name, for a message. Names are ASCII.
-    pub fn display(&self, name: Symbol) -> impl std::fmt::Display {
-        self.texts[name.0 as usize].escape_ascii()
-    }
-}
-
-#[derive(Clone, Copy, Debug, PartialEq)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub(super) enum Token {
-    Name(Symbol),
-    String(Symbol),
-    Integer(i64),
-    Float(f64),
+    Name,
+    String,
+    Integer,
+    Float,
     /// A byte that starts no token.
-    Stray(u8),
+    Stray,
     EndOfFile,
     And,
     Break,
@@ -102,35 +68,103 @@ pub(super) enum Token {
     Ellipsis,
 }
 
-impl Token {
-    pub fn keyword(word: &[u8]) -> Option<Token> {
-        Some(match word {
-            b"and" => Token::And,
-            b"break" => Token::Break,
-            b"do" => Token::Do,
-            b"else" => Token::Else,
-            b"elseif" => Token::Elseif,
-            b"end" => Token::End,
-            b"false" => Token::False,
-            b"for" => Token::For,
-            b"function" => Token::Function,
-            b"goto" => Token::Goto,
-            b"if" => Token::If,
-            b"in" => Token::In,
-            b"local" => Token::Local,
-            b"nil" => Token::Nil,
-            b"not" => Token::Not,
-            b"or" => Token::Or,
-            b"repeat" => Token::Repeat,
-            b"return" => Token::Return,
-            b"then" => Token::Then,
-            b"true" => Token::True,
-            b"until" => Token::Until,
-            b"while" => Token::While,
-            _ => return None,
-        })
-    }
+/// A word that needs no look-up among a chunk's symbols.
+#[derive(Clone, Copy)]
+pub(super) struct Reserved {
+    /// Its bytes, the first lowest.
+    spelling: u64,
+    pub token: Token,
+    /// Its symbol, if it is a name.
+    pub symbol: Symbol,
+}
 
+const fn name(text: &str, symbol: Symbol) -> Reserved {
+    let mut bytes = [0; 8];
+    bytes
+        .split_at_mut(text.len())
+        .0
+        .copy_from_slice(text.as_bytes());
+    Reserved {
+        spelling: u64::from_le_bytes(bytes),
+        token: Token::Name,
+        symbol,
+    }
+}
+
+const fn keyword(text: &str, token: Token) -> Reserved {
+    Reserved {
+        token,
+        ..name(text, Symbol(0))
+    }
+}
+
+const RESERVED: [Reserved; 24] = [
+    name("_ENV", Symbol::ENVIRONMENT),
+    name("self", Symbol::SELF),
+    keyword("and", Token::And),
+    keyword("break", Token::Break),
+    keyword("do", Token::Do),
+    keyword("else", Token::Else),
+    keyword("elseif", Token::Elseif),
+    keyword("end", Token::End),
+    keyword("false", Token::False),
+    keyword("for", Token::For),
+    keyword("function", Token::Function),
+    keyword("goto", Token::Goto),
+    keyword("if", Token::If),
+    keyword("in", Token::In),
+    keyword("local", Token::Local),
+    keyword("nil", Token::Nil),
+    keyword("not", Token::Not),
+    keyword("or", Token::Or),
+    keyword("repeat", Token::Repeat),
+    keyword("return", Token::Return),
+    keyword("then", Token::Then),
+    keyword("true", Token::True),
+    keyword("until", Token::Until),
+    keyword("while", Token::While),
+];
+
+/// A hash table of [`RESERVED`] without collisions.
+struct ReservedTable {
+    multiplier: u64,
+    buckets: [Reserved; 64],
+}
+
+const fn bucket_of(spelling: u64, multiplier: u64) -> usize {
+    (spelling.wrapping_mul(multiplier) >> 58) as usize
+}
+
+/// Tries multipliers, at compile time, until one gives each word a bucket to itself.
+const TABLE: &ReservedTable = &{
+    let (mut multiplier, mut placed) = (1u64, 0);
+    let mut buckets = [keyword("", Token::Stray); 64];
+    while placed < RESERVED.len() {
+        let bucket = &mut buckets[bucket_of(RESERVED[placed].spelling, multiplier)];
+        if bucket.spelling == 0 {
+            *bucket = RESERVED[placed];
+            placed += 1;
+        } else {
+            multiplier = multiplier.wrapping_mul(0x9E37_79B9_7F4A_7C15);
+            (buckets, placed) = ([keyword("", Token::Stray); 64], 0);
+        }
+    }
+    ReservedTable {
+        multiplier,
+        buckets,
+    }
+};
+
+impl Reserved {
+    /// The one that a word of one to eight bytes spells, if any.
+    #[inline(always)]
+    pub fn find(spelling: u64) -> Option<&'static Reserved> {
+        let candidate = &TABLE.buckets[bucket_of(spelling, TABLE.multiplier)];
+        (candidate.spelling == spelling).then_some(candidate)
+    }
+}
+
+impl Token {
     /// How a message says that this token is expected.
     pub fn expectation(self) -> &'static str {
         match self {

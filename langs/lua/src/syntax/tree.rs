@@ -1,113 +1,95 @@
-//! The resolved syntax tree: every name is a local, an upvalue or a field of `_ENV`, and every
-//! `goto` knows its label.
+//! The parts of a resolved syntax tree, as a [`Tree`](super::Tree) hands them out one at a time.
+//! Every name is a local, an upvalue or a field of `_ENV`, and every `goto` knows its label.
 //!
-//! Invariant: a tree is at most a few hundred levels deep, so it may be walked and dropped
-//! recursively. The parser limits nesting as stock Lua does, and cuts long left-associative runs
-//! into an [`Expr::Chain`].
+//! Invariant: a tree is at most a few hundred levels deep, so it may be walked recursively. The parser
+//! limits nesting as stock Lua does, and cuts long left-associative runs into an [`Expr::Chain`].
 
+use super::reader::{Fields, List};
+use super::records::numbered;
+use super::symbols::Symbol;
 use std::ops::Range;
-use std::rc::Rc;
 
-pub use perigord_runtime::variable::{Layout, LocalId, Reference};
-
-/// A name or string literal. Equal texts of one chunk share their allocation.
-pub type Text = Rc<[u8]>;
+pub use perigord_runtime::variable::{LocalId, Reference};
 
 /// A source line, counted from 1.
 pub type Line = u32;
 
-/// A point in a function. Points grow in source order; see [`Local::live`].
+/// A point in a chunk, which is never zero and takes at most 28 bits. Points grow in source order; see
+/// [`Local::live`](super::Local::live).
 pub type Position = u32;
 
-/// An index into [`Function::labels`].
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
-pub struct LabelId(pub u32);
+macro_rules! ids {
+    ($($(#[$doc:meta])* $name:ident)*) => {$(
+        $(#[$doc])*
+        #[derive(Clone, Copy, Debug, PartialEq, Eq)]
+        pub struct $name(pub(super) u32);
 
-/// An index into [`Function::gotos`].
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
-pub struct GotoId(pub u32);
-
-/// A function body, or a whole chunk.
-#[derive(Debug, Default)]
-pub struct Function {
-    /// How many named parameters there are, `self` included. They are the first `locals`, and
-    /// have slots `0..parameter_count`.
-    pub parameter_count: u32,
-    /// Whether the parameter list ends in `...`. True for a chunk.
-    pub is_vararg: bool,
-    /// Whether the body mentions `...`.
-    pub uses_varargs: bool,
-    /// The slots of its locals, and what it captures. A chunk captures `_ENV` alone.
-    pub layout: Layout,
-    /// The rest of what is known of each local of `layout`. Compile-time constants are not among them.
-    pub locals: Vec<Local>,
-    /// The name of each capture of `layout`.
-    pub upvalue_names: Vec<Text>,
-    /// The functions defined directly inside this one.
-    pub functions: Vec<Rc<Function>>,
-    /// All labels.
-    pub labels: Vec<Label>,
-    /// All `goto` statements.
-    pub gotos: Vec<Goto>,
-    /// The statements.
-    pub body: Block,
-    /// The line of `function`; 0 for a chunk.
-    pub first_line: Line,
-    /// The line of `end`; 0 for a chunk.
-    pub last_line: Line,
-    /// How many tokens it has, without those of the functions inside it.
-    pub token_count: usize,
+        impl From<u32> for $name {
+            #[inline(always)]
+            fn from(word: u32) -> $name {
+                $name(word)
+            }
+        }
+    )*};
 }
 
-impl Function {
-    /// The highest `token_count` of this function and all those inside it.
-    pub fn largest_token_count(&self) -> usize {
-        let inner = self.functions.iter().map(|it| it.largest_token_count());
-        inner.fold(self.token_count, usize::max)
-    }
+ids! {
+    /// Stands for an [`Expr`].
+    ExprId
+    /// Stands for a [`Statement`].
+    StatementId
+    /// Stands for a [`Block`].
+    BlockId
+    /// Stands for a [`Function`](super::Function).
+    FunctionId
+    /// Stands for a [`Label`].
+    LabelId
+}
 
-    /// The local called `id`.
-    pub fn local(&self, id: LocalId) -> &Local {
-        &self.locals[id.0 as usize]
-    }
-
-    /// The label that a `goto` jumps to.
-    pub fn target(&self, goto: GotoId) -> LabelId {
-        self.gotos[goto.0 as usize].label
-    }
-
-    /// The name and the slot of each local in scope at `position`, in the order of `debug.getlocal`.
-    pub fn live_locals(&self, position: Position) -> impl Iterator<Item = (&Text, u32)> {
-        (self.locals.iter().zip(&self.layout.locals))
-            .filter(move |(local, _)| local.live.contains(&position))
-            .map(|(local, storage)| (&local.name, storage.slot))
+impl LabelId {
+    /// A number that no other label of the chunk has.
+    pub fn number(self) -> u32 {
+        self.0
     }
 }
 
-/// A local variable.
-#[derive(Clone, Debug)]
-pub struct Local {
-    /// Its name. Hidden locals are called `(for state)` or `(temporary)`.
-    pub name: Text,
-    /// Its attribute.
-    pub attribute: Attribute,
-    /// The [`Statement::position`]s at which it is in scope. Empty for a `(temporary)`.
-    pub live: Range<Position>,
+/// Where the program may call or fail. [`Tree::operation`](super::Tree::operation) tells what it does
+/// there.
+#[derive(Clone, Copy, Debug)]
+pub struct Point {
+    /// Identifies the operation, and tells which locals are in scope.
+    pub position: Position,
+    /// The line for errors.
+    pub line: Line,
 }
 
-/// What follows a local's name in angle brackets.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub enum Attribute {
-    /// Nothing.
-    Plain,
-    /// `<const>`.
-    Const,
-    /// `<close>`.
+/// What happens at a [`Point`], and to which operands.
+#[derive(Clone, Copy, Debug)]
+pub enum Operation<'a> {
+    /// Reading a field or a method of this.
+    Index(ExprId),
+    /// Writing a field of this, or of a table that is being built.
+    Store(Option<ExprId>),
+    /// Calling this.
+    Call(ExprId),
+    /// Calling the method with this name.
+    CallMethod(Symbol),
+    /// Calling the iterator of a generic `for`.
+    Iterate,
+    /// Checking the values of a numeric `for`.
+    Count,
+    /// Checking or closing a `<close>` variable.
     Close,
+    /// A prefix operator.
+    Unary(UnaryOperator, ExprId),
+    /// An infix operator.
+    Binary(BinaryOperator, [ExprId; 2]),
+    /// A run of `..`.
+    Concat(List<'a, ExprId>),
 }
 
 /// The place that `::name::` marks.
-#[derive(Clone, Debug)]
+#[derive(Clone, Copy, Debug)]
 pub struct Label {
     /// The index, in its block's statements, of the statement that follows it. May be one past
     /// the last.
@@ -120,146 +102,169 @@ pub struct Label {
     pub reached_backward: bool,
 }
 
-/// A resolved `goto`.
-#[derive(Clone, Copy, Debug)]
-pub struct Goto {
-    /// Its label, which is in the same block or an enclosing one.
-    pub label: LabelId,
-    /// Whether the label comes first.
-    pub backward: bool,
-}
-
 /// A scope and its statements.
-#[derive(Debug, Default)]
-pub struct Block {
+#[derive(Clone, Copy, Debug)]
+pub struct Block<'a> {
     /// The statements, without labels and empty ones.
-    pub statements: Vec<Statement>,
+    pub statements: List<'a, StatementId>,
     /// Whether one of `statements` declares a `<close>` variable.
     pub has_variable_to_close: bool,
     /// The labels directly in this block, in source order.
-    pub labels: Vec<LabelId>,
+    pub labels: List<'a, LabelId>,
     /// The line of the block's last token, where its variables are closed.
     pub end_line: Line,
 }
 
-/// A statement and its place.
-#[derive(Debug)]
-pub struct Statement {
-    /// What it does.
-    pub kind: StatementKind,
-    /// The line of its first token.
-    pub line: Line,
-    /// Tells which locals are in scope in the statement's own expressions.
-    pub position: Position,
+/// Locals that were declared together.
+#[derive(Clone, Copy, Debug)]
+pub struct Locals {
+    /// The first.
+    pub first: LocalId,
+    /// How many there are.
+    pub count: usize,
 }
 
-/// The kinds of statement.
-#[derive(Debug)]
-pub enum StatementKind {
+impl Locals {
+    /// The one with this index.
+    pub fn get(self, index: usize) -> LocalId {
+        LocalId(self.first.0 + index as u32)
+    }
+
+    /// Those with these indices.
+    pub fn range(self, indices: Range<usize>) -> impl Iterator<Item = LocalId> {
+        indices.map(move |index| self.get(index))
+    }
+
+    /// All of them.
+    pub fn iter(self) -> impl Iterator<Item = LocalId> {
+        self.range(0..self.count)
+    }
+}
+
+/// A statement.
+#[derive(Clone, Copy, Debug)]
+pub enum Statement<'a> {
     /// A call whose results are dropped.
-    Call(Box<Call>),
+    Call(Call<'a>),
     /// `local a, b = x, y`. The locals' slots are reserved while the values are evaluated.
     Local {
-        /// The new locals; never empty.
-        locals: Vec<LocalId>,
+        /// The new locals; never none.
+        locals: Locals,
         /// Their values, to be adjusted to the number of locals.
-        values: Vec<Expr>,
+        values: List<'a, ExprId>,
+        /// Where a `<close>` variable among them is checked.
+        point: Point,
     },
     /// `local function f`, whose body may capture `f` itself. That is no reassignment.
     LocalFunction {
         /// The new local.
         local: LocalId,
-        /// An index into [`Function::functions`].
-        function: u32,
+        /// Its value.
+        function: FunctionId,
     },
     /// `a, b.c = x, y`, and `function a.b:c`.
     Assign {
-        /// Each is an [`Expr::Variable`], [`Expr::Global`] or [`Expr::Index`], whose line is
-        /// that of the store.
-        targets: Vec<Expr>,
+        /// Each is an [`Expr::Variable`], or an [`Expr::Index`] whose point is that of the store.
+        targets: List<'a, ExprId>,
         /// The values, to be adjusted to the number of targets; never empty.
-        values: Vec<Expr>,
+        values: List<'a, ExprId>,
     },
     /// `do ... end`.
-    Do(Block),
-    /// `if ... elseif ... else ... end`. There may be very many arms.
-    If {
-        /// The conditions and their blocks; never empty.
-        arms: Vec<(Expr, Block)>,
-        /// The `else` block.
-        otherwise: Option<Block>,
-    },
+    Do(BlockId),
+    /// `if ... elseif ... else ... end`.
+    If(If<'a>),
     /// `while ... do ... end`.
-    While {
-        /// Tested before each iteration.
-        condition: Expr,
-        /// The loop's body.
-        body: Block,
-    },
-    /// `repeat ... until ...`.
-    Repeat {
-        /// The loop's body.
-        body: Block,
-        /// Evaluated in the scope of `body`, before its variables are closed.
-        condition: Expr,
-        /// The position of `condition`.
-        condition_position: Position,
-    },
+    While(ConditionalLoop),
+    /// `repeat ... until ...`. The condition is evaluated in the scope of the body, before its
+    /// variables are closed.
+    Repeat(ConditionalLoop),
     /// `for i = a, b, c do ... end`.
-    NumericFor(Box<NumericFor>),
+    NumericFor(NumericFor),
     /// `for k, v in ... do ... end`.
-    GenericFor(Box<GenericFor>),
+    GenericFor(GenericFor<'a>),
     /// `return ...`, always last in its block.
     Return {
         /// The results.
-        values: Vec<Expr>,
+        values: List<'a, ExprId>,
         /// Whether `values` is one call, outside the scope of any `<close>` variable or generic
         /// `for`.
         is_tail_call: bool,
     },
     /// `break`, always inside a loop.
     Break,
-    /// `goto name`.
-    Goto(GotoId),
+    /// `goto name`. The label is in the same block or an enclosing one.
+    Goto(LabelId),
+}
+
+/// An `if` statement.
+#[derive(Clone, Copy, Debug)]
+pub struct If<'a> {
+    pub(super) arms: &'a [[u32; 2]],
+    /// The `else` block.
+    pub otherwise: Option<BlockId>,
+}
+
+impl If<'_> {
+    /// The conditions and their blocks: at least one, and there may be very many.
+    pub fn arms(self) -> impl ExactSizeIterator<Item = (ExprId, BlockId)> {
+        (self.arms.iter()).map(|&[condition, block]| (ExprId(condition), BlockId(block)))
+    }
+}
+
+/// A `while` or a `repeat` loop.
+#[derive(Clone, Copy, Debug)]
+pub struct ConditionalLoop {
+    /// Tested in each iteration.
+    pub condition: ExprId,
+    /// The loop's body.
+    pub body: BlockId,
+    /// Where it is in the source.
+    pub offset: u32,
 }
 
 /// A numeric `for` loop.
-#[derive(Debug)]
+#[derive(Clone, Copy, Debug)]
 pub struct NumericFor {
     /// Three hidden locals, in consecutive slots.
-    pub state: [LocalId; 3],
+    pub state: Locals,
     /// The visible variable.
     pub variable: LocalId,
     /// The initial value.
-    pub start: Expr,
+    pub start: ExprId,
     /// The limit.
-    pub limit: Expr,
-    /// The step, if written.
-    pub step: Option<Expr>,
+    pub limit: ExprId,
+    /// The step, which is 1 unless it is written.
+    pub step: ExprId,
     /// The loop's body.
-    pub body: Block,
-    /// The line for errors about the three values.
-    pub line: Line,
+    pub body: BlockId,
+    /// Where the three values are checked.
+    pub point: Point,
+    /// Where that is in the source.
+    pub offset: u32,
 }
 
 /// A generic `for` loop.
-#[derive(Debug)]
-pub struct GenericFor {
+#[derive(Clone, Copy, Debug)]
+pub struct GenericFor<'a> {
     /// Four hidden locals in consecutive slots: iterator, state, control and closing value.
-    pub state: [LocalId; 4],
-    /// The visible variables; never empty.
-    pub variables: Vec<LocalId>,
+    pub state: Locals,
+    /// The visible variables; never none.
+    pub variables: Locals,
     /// The expressions after `in`, to be adjusted to four values.
-    pub values: Vec<Expr>,
+    pub values: List<'a, ExprId>,
     /// The loop's body.
-    pub body: Block,
-    /// The line of the calls to the iterator.
-    pub line: Line,
+    pub body: BlockId,
+    /// Where the iterator is called.
+    pub point: Point,
+    /// Where that is in the source.
+    pub offset: u32,
+    /// Where the closing value is checked.
+    pub closing: Point,
 }
 
 /// An expression. Operators on numeric literals and `<const>` locals are already folded.
-#[derive(Clone, Debug)]
-pub enum Expr {
+#[derive(Clone, Copy, Debug)]
+pub enum Expr<'a> {
     /// `nil`.
     Nil,
     /// `true` or `false`.
@@ -269,195 +274,154 @@ pub enum Expr {
     /// A float constant.
     Float(f64),
     /// A string constant.
-    String(Text),
+    String(Symbol),
     /// `...`.
     Varargs,
     /// A local or an upvalue.
     Variable(Reference),
-    /// A free name.
-    Global(Box<Global>),
-    /// `object[key]` or `object.name`.
-    Index(Box<Index>),
+    /// `object[key]`, `object.name`, or a free name.
+    Index(Index),
     /// A function or method call.
-    Call(Box<Call>),
+    Call(Call<'a>),
     /// A call or `...` in parentheses, which gives exactly one value.
-    First(Box<Expr>),
-    /// A closure of the function with this index in [`Function::functions`].
-    Function(u32),
-    /// A table constructor. There may be very many fields.
-    Table(Box<Constructor>),
+    First(ExprId),
+    /// A closure.
+    Function(FunctionId),
+    /// A table constructor.
+    Table(Constructor<'a>),
     /// A prefix operator.
-    Unary(Box<Unary>),
+    Unary(UnaryOperator, ExprId, Point),
     /// An infix operator other than `..`.
-    Binary(Box<Binary>),
-    /// `a .. b .. c`.
-    Concat(Box<Concat>),
-    /// The start of a long left-associative run.
-    Chain(Box<Chain>),
-}
-
-impl Expr {
-    /// Whether it gives all its values when it is last in a list.
-    pub fn is_multiple(&self) -> bool {
-        matches!(self, Expr::Call(_) | Expr::Varargs)
-    }
-}
-
-/// A free name: a field of `_ENV`.
-#[derive(Clone, Debug)]
-pub struct Global {
-    /// The `_ENV` in scope.
-    pub environment: Reference,
-    /// The field.
-    pub name: Text,
-    /// The line for errors.
-    pub line: Line,
-}
-
-/// An indexing expression.
-#[derive(Clone, Debug)]
-pub struct Index {
-    /// What is indexed.
-    pub object: Expr,
-    /// An [`Expr::String`] for `object.name`.
-    pub key: Expr,
-    /// The line for errors.
-    pub line: Line,
-}
-
-/// A call.
-#[derive(Clone, Debug)]
-pub struct Call {
-    /// The function, or the receiver of a method call.
-    pub callee: Expr,
-    /// The name after `:` and its line.
-    pub method: Option<(Text, Line)>,
-    /// The arguments, without the receiver; fewer than 255.
-    pub arguments: Vec<Expr>,
-    /// The line where the arguments start.
-    pub line: Line,
-}
-
-/// A table constructor.
-#[derive(Clone, Debug)]
-pub struct Constructor {
-    /// The fields in source order.
-    pub fields: Vec<Field>,
-}
-
-/// One field of a constructor.
-#[derive(Clone, Debug)]
-pub enum Field {
-    /// A value for the next integer key.
-    Positional(Expr),
-    /// `[key] = value` or `name = value`.
-    Keyed {
-        /// An [`Expr::String`] for `name = value`.
-        key: Expr,
-        /// The value.
-        value: Expr,
-        /// The line for errors about the key.
-        line: Line,
+    Binary(BinaryOperator, [ExprId; 2], Point),
+    /// `a .. b .. c`: all operands are evaluated from the left, then joined from the right.
+    Concat(List<'a, ExprId>, Point),
+    /// The start of a long left-associative run. It evaluates each step in turn and stores its first
+    /// value in `temporary`, which the next step reads. Its value is that of the last step.
+    Chain {
+        /// A hidden local that is never captured.
+        temporary: LocalId,
+        /// The steps; never empty, and there may be very many.
+        steps: List<'a, ExprId>,
     },
 }
 
-/// A prefix operation.
-#[derive(Clone, Debug)]
-pub struct Unary {
-    /// The operator.
-    pub operator: UnaryOperator,
-    /// The operand.
-    pub operand: Expr,
-    /// The line for errors.
-    pub line: Line,
+/// An indexing expression.
+#[derive(Clone, Copy, Debug)]
+pub struct Index {
+    /// What is indexed. For a free name, that is the `_ENV` in scope.
+    pub object: ExprId,
+    /// A string constant for `object.name`.
+    pub key: ExprId,
+    /// Where it happens.
+    pub point: Point,
 }
 
-/// The prefix operators.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub enum UnaryOperator {
-    /// `-`
-    Negate,
-    /// `not`
-    Not,
-    /// `#`
-    Length,
-    /// `~`
-    BitNot,
+/// A call.
+#[derive(Clone, Copy, Debug)]
+pub struct Call<'a> {
+    /// The function, or the receiver of a method call.
+    pub callee: ExprId,
+    /// The name after `:`, and where it is looked up.
+    pub method: Option<(Symbol, Point)>,
+    /// The arguments, without the receiver; fewer than 255.
+    pub arguments: List<'a, ExprId>,
+    /// Its line is that where the arguments start.
+    pub point: Point,
 }
 
-/// An infix operation.
-#[derive(Clone, Debug)]
-pub struct Binary {
-    /// The operator.
-    pub operator: BinaryOperator,
-    /// The left operand.
-    pub left: Expr,
-    /// The right operand.
-    pub right: Expr,
-    /// The line for errors.
-    pub line: Line,
+/// A table constructor.
+#[derive(Clone, Copy, Debug)]
+pub struct Constructor<'a> {
+    /// The fields in source order. There may be very many.
+    pub fields: Fields<'a>,
+    /// How many of them have no key.
+    pub element_count: usize,
+    /// Whether it is *data*: every key is a constant other than `nil`, and the last field gives one
+    /// value. Its size is then known, and building it cannot fail.
+    pub is_data: bool,
+    /// Whether it is data whose values are all constants, or such constructors in turn.
+    pub is_constant: bool,
+    /// How many of its values are constants or data, with the same count of each of the latter.
+    pub constant_count: usize,
+    /// Where its named fields are stored.
+    pub point: Point,
 }
 
-/// The infix operators, but for `..`.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub enum BinaryOperator {
-    /// `+`
-    Add,
-    /// `-`
-    Subtract,
-    /// `*`
-    Multiply,
-    /// `/`
-    Divide,
-    /// `//`
-    FloorDivide,
-    /// `%`
-    Modulo,
-    /// `^`
-    Power,
-    /// `&`
-    BitAnd,
-    /// `|`
-    BitOr,
-    /// `~`
-    BitXor,
-    /// `<<`
-    ShiftLeft,
-    /// `>>`
-    ShiftRight,
-    /// `==`
-    Equal,
-    /// `~=`
-    NotEqual,
-    /// `<`
-    Less,
-    /// `<=`
-    LessEqual,
-    /// `>`
-    Greater,
-    /// `>=`
-    GreaterEqual,
-    /// `and`
-    And,
-    /// `or`
-    Or,
+/// One field of a constructor.
+#[derive(Clone, Copy, Debug)]
+pub enum Field {
+    /// A value for the next integer key.
+    Positional(ExprId),
+    /// `name = value` or `["name"] = value`.
+    Named(Symbol, ExprId),
+    /// Any other `[key] = value`.
+    Keyed(ExprId, ExprId, Point),
 }
 
-/// A run of `..`: all operands are evaluated from the left, then joined from the right.
-#[derive(Clone, Debug)]
-pub struct Concat {
-    /// At least two operands.
-    pub operands: Vec<Expr>,
-    /// The line for errors.
-    pub line: Line,
+impl Field {
+    /// Its value.
+    pub fn value(self) -> ExprId {
+        let (Field::Positional(value) | Field::Named(_, value) | Field::Keyed(_, value, _)) = self;
+        value
+    }
 }
 
-/// Evaluates each step in turn and stores its first value in `temporary`, which the next step
-/// reads. The value of the whole is that of the last step.
-#[derive(Clone, Debug)]
-pub struct Chain {
-    /// A hidden local that is never captured.
-    pub temporary: LocalId,
-    /// The steps; never empty, and there may be very many.
-    pub steps: Vec<Expr>,
+numbered! {
+    /// The prefix operators.
+    pub enum UnaryOperator {
+        /// `-`
+        Negate,
+        /// `not`
+        Not,
+        /// `#`
+        Length,
+        /// `~`
+        BitNot,
+    }
+}
+
+numbered! {
+    /// The infix operators, but for `..`.
+    pub enum BinaryOperator {
+        /// `+`
+        Add,
+        /// `-`
+        Subtract,
+        /// `*`
+        Multiply,
+        /// `/`
+        Divide,
+        /// `//`
+        FloorDivide,
+        /// `%`
+        Modulo,
+        /// `^`
+        Power,
+        /// `&`
+        BitAnd,
+        /// `|`
+        BitOr,
+        /// `~`
+        BitXor,
+        /// `<<`
+        ShiftLeft,
+        /// `>>`
+        ShiftRight,
+        /// `==`
+        Equal,
+        /// `~=`
+        NotEqual,
+        /// `<`
+        Less,
+        /// `<=`
+        LessEqual,
+        /// `>`
+        Greater,
+        /// `>=`
+        GreaterEqual,
+        /// `and`
+        And,
+        /// `or`
+        Or,
+    }
 }

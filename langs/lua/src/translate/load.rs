@@ -6,26 +6,22 @@ use crate::syntax;
 use crate::system::{describe_error, os_text};
 use crate::value::{BYTES_PER_POLL, Function, Res, Str, Upvalue, Value};
 use perigord::heap::{ExternalBytes, Heap};
-use perigord::{Array, Gc, Source, flush_output_quietly, read_input};
+use perigord::{Array, Gc, flush_output_quietly, read_input};
 use perigord_runtime::variable::Declaration;
 use std::borrow::Cow;
 use std::io::{self, Read};
-use std::rc::Rc;
 
 /// The first byte of a precompiled chunk.
 const BINARY_MARK: u8 = 0x1B;
 
-/// About what a chunk takes outside the heap, besides its text and its tokens.
-const CHUNK_BYTES: usize = 2048;
+/// About what a chunk takes outside the heap, besides its text and its syntax tree.
+const CHUNK_BYTES: usize = 384;
 
-/// About what a token takes in a syntax tree.
-const TOKEN_BYTES: usize = 80;
-
-/// At most about what a token takes as nodes and sites, while its function is translated.
+/// At most about what a token takes as nodes, while its function is translated.
 const NODE_BYTES: usize = 320;
 
-/// While a long literal is scanned, its text may exist this many times over: in the source, in a
-/// buffer that doubles, and as a symbol.
+/// While a long literal with escapes is scanned, its text may exist this many times over: in the
+/// source, in a buffer that doubles, and as a symbol.
 const LITERAL_COPIES: usize = 4;
 
 /// A function, or the message for `load` to return.
@@ -36,23 +32,22 @@ pub type Reader<'a> = &'a mut dyn FnMut() -> Res<Option<Str>>;
 
 /// The parser's input, which polls and counts towards the heap limit.
 struct Loading<'a> {
-    text: Cow<'a, [u8]>,
     /// `None` once there is no more to read.
     reader: Option<Reader<'a>>,
-    name_bytes: usize,
-    tokens: usize,
+    /// What `charge` stands at.
+    bytes: usize,
     charge: ExternalBytes,
     /// An error that has stopped the parser, and is on its way out.
     outcome: Res<()>,
 }
 
 impl Loading<'_> {
-    /// The text is copied once as the source, and at most once more as literals.
-    fn bytes_for(&self, text_bytes: usize) -> usize {
-        CHUNK_BYTES + self.name_bytes + 2 * text_bytes + self.tokens * TOKEN_BYTES
+    fn charge(&mut self, bytes: usize) {
+        self.bytes = bytes;
+        self.charge.set(CHUNK_BYTES + bytes);
     }
 
-    fn append_next_piece(&mut self) -> Res<bool> {
+    fn append_next_piece(&mut self, text: &mut Cow<[u8]>) -> Res<bool> {
         let Some(reader) = self.reader.take() else {
             return Ok(false);
         };
@@ -60,9 +55,8 @@ impl Loading<'_> {
             return Ok(false);
         };
         make_room(2 * piece.len())?;
-        self.charge
-            .set(self.bytes_for(self.text.len() + piece.len()));
-        let text = self.text.to_mut();
+        self.charge(self.bytes + piece.len());
+        let text = text.to_mut();
         if text.capacity() - text.len() < piece.len() {
             let capacity = (text.len() + piece.len()).max(2 * text.len());
             make_working_room(LITERAL_COPIES * capacity)?;
@@ -75,19 +69,14 @@ impl Loading<'_> {
 }
 
 impl syntax::Input for Loading<'_> {
-    fn text(&self) -> &[u8] {
-        &self.text
-    }
-
-    fn read_more(&mut self) -> bool {
-        let has_grown = self.outcome.and_then(|()| self.append_next_piece());
+    fn read_more(&mut self, text: &mut Cow<[u8]>) -> bool {
+        let has_grown = self.outcome.and_then(|()| self.append_next_piece(text));
         self.outcome = has_grown.map(drop);
         has_grown.unwrap_or(false)
     }
 
-    fn may_go_on(&mut self, tokens: usize) -> bool {
-        self.tokens = tokens;
-        self.charge.set(self.bytes_for(self.text.len()));
+    fn may_go_on(&mut self, bytes: usize) -> bool {
+        self.charge(bytes);
         self.outcome = self.outcome.and_then(|()| perigord::poll());
         self.outcome.is_ok()
     }
@@ -101,29 +90,27 @@ fn make_working_room(bytes: usize) -> Res<()> {
 
 /// Compiles a chunk whose `_ENV` is `environment`. It polls, and counts towards the heap limit.
 pub fn load(source: &[u8], name: &[u8], mode: &[u8], environment: Value) -> Res<Loaded> {
-    load_pieces(source, None, name, mode, environment)
+    load_pieces(source.into(), None, name, mode, environment)
 }
 
 /// Like [`load`], for a chunk that goes on with what `reader` gives. That is asked for no more than
 /// it takes to reach the end or the first error.
-pub fn load_pieces<'a>(
-    start: &'a [u8],
-    reader: Option<Reader<'a>>,
+pub fn load_pieces(
+    mut text: Cow<[u8]>,
+    reader: Option<Reader>,
     name: &[u8],
     mode: &[u8],
     environment: Value,
 ) -> Res<Loaded> {
     let mut input = Loading {
-        text: start.into(),
         reader,
-        name_bytes: name.len(),
-        tokens: 0,
+        bytes: 0,
         charge: ExternalBytes::new(0),
         outcome: Ok(()),
     };
-    input.append_next_piece()?;
+    input.append_next_piece(&mut text)?;
     let id = syntax::chunk_id(name);
-    let is_binary = input.text.first() == Some(&BINARY_MARK);
+    let is_binary = text.first() == Some(&BINARY_MARK);
     let kind = if is_binary { "binary" } else { "text" };
     if !mode.contains(&kind.as_bytes()[0]) {
         let mode = String::from_utf8_lossy(mode);
@@ -134,27 +121,21 @@ pub fn load_pieces<'a>(
     } else if is_binary {
         return Ok(Err([&id[..], b": binary chunks are not supported"].concat()));
     }
-    make_room(input.bytes_for(start.len()))?;
-    make_working_room(LITERAL_COPIES * start.len())?;
-    let syntax = syntax::parse_from(&mut input);
+    make_room(CHUNK_BYTES + name.len() + 2 * text.len())?;
+    make_working_room(LITERAL_COPIES * text.len())?;
+    let tree = syntax::parse_from(&String::from_utf8_lossy(&id), text, &mut input);
     input.outcome?;
-    let syntax = match syntax {
-        Ok(syntax) => syntax,
+    let tree = match tree {
+        Ok(tree) => tree,
         Err(error) => return Ok(Err(error.describe(&id))),
     };
+    input.charge(tree.bytes());
     // A function is translated at its first call, and that cannot fail.
-    make_working_room(syntax.largest_token_count() * NODE_BYTES)?;
-    let chunk = Chunk {
-        source: Source::new(String::from_utf8_lossy(&id), input.text),
-        name: name.to_vec(),
-        id,
-        translate,
-        long_literals: Default::default(),
-        _charge: input.charge,
-    };
+    make_working_room(tree.largest_function as usize * NODE_BYTES)?;
+    let chunk = Chunk::new(tree, name, &id, translate, input.charge);
     let environment = Gc::new(Upvalue::new(environment));
     let variable = Declaration::of_cell(environment);
-    let prototype = Prototype::new(Rc::new(syntax), Rc::new(chunk), Array::of([variable]));
+    let prototype = Prototype::new(chunk, chunk.tree.main, Array::of([variable]));
     let target = Root::of(prototype, "main chunk".into());
     Ok(Ok(Function::close_over(target, 1, |_| environment)))
 }
@@ -175,26 +156,27 @@ pub fn load_file(path: Option<&[u8]>, mode: &[u8], environment: Value) -> Res<Lo
     };
     flush_output_quietly();
     let contents = match path.map(|path| std::fs::File::open(os_text(path))) {
-        Some(Ok(mut file)) => read_chunk(&mut file),
+        Some(Ok(mut file)) => {
+            let size = file.metadata().map_or(0, |it| it.len());
+            read_chunk(&mut file, size)
+        }
         Some(Err(error)) => return failure("open", error),
-        None => read_input(|mut input| read_chunk(&mut input))?,
+        None => read_input(|mut input| read_chunk(&mut input, 0))?,
     };
     let name = path.map_or(b"=stdin".to_vec(), |path| [b"@", path].concat());
     match contents {
-        Ok(contents) => load(
-            syntax::skip_file_prefix(&contents),
-            &name,
-            mode,
-            environment,
-        ),
+        Ok(mut contents) => {
+            contents.drain(..contents.len() - syntax::skip_file_prefix(&contents).len());
+            load_pieces(contents.into(), None, &name, mode, environment)
+        }
         Err(error) if error.kind() == io::ErrorKind::OutOfMemory => Err(out_of_memory()),
         Err(error) => failure("read", error),
     }
 }
 
 /// Reads no more than shows that a file is too large to be a chunk, or to fit in the heap.
-fn read_chunk(input: &mut dyn Read) -> io::Result<Vec<u8>> {
-    let mut contents = Vec::new();
+fn read_chunk(input: &mut dyn Read, expected_bytes: u64) -> io::Result<Vec<u8>> {
+    let mut contents = Vec::with_capacity(expected_bytes.min(BYTES_PER_POLL as u64) as usize);
     while input
         .take(BYTES_PER_POLL as u64)
         .read_to_end(&mut contents)?

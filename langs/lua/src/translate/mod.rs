@@ -1,8 +1,12 @@
 //! From source text to functions, and from a function's syntax tree to its nodes.
 //! A function is translated when it is first called.
 
+mod assignment;
+mod call;
+mod constructor;
 mod expression;
 mod load;
+mod loops;
 mod statement;
 mod tail;
 
@@ -11,22 +15,25 @@ pub use load::{Loaded, load, load_file, load_pieces};
 use crate::nodes::control::{CatchReturn, Sequence};
 use crate::nodes::variable::{Capture, Captured};
 use crate::nodes::{Expr, Operand, RESTART, Statement};
-use crate::state::{Event, Name, Prototype, Site};
-use crate::syntax::{self, Line, LocalId, Position};
+use crate::state::{Chunk, Prototype};
+use crate::syntax::{self, LocalId, Tree};
 use crate::value::Value;
 use perigord::{Array, Gc, Loop, LoopBody, coerce};
 use perigord_runtime::call::Restartable;
 use perigord_runtime::variable::{Variable, Variables};
+use smallvec::SmallVec;
 
 /// Statements, in order. Nothing collects during translation, so they need no root.
-type Code = Vec<Gc<dyn Statement>>;
+type Code = SmallVec<[Gc<dyn Statement>; 8]>;
 
 struct Translator<'a> {
     prototype: Gc<Prototype>,
-    syntax: &'a syntax::Function,
+    chunk: Gc<Chunk>,
+    tree: &'a Tree,
+    syntax: syntax::Function<'a>,
     variables: Variables<Value>,
-    /// That of the statement at hand.
-    position: Position,
+    /// Whether the statement at hand is outside every function and loop, and so is likely to run once.
+    is_top_level: bool,
     /// The first slot that no local in scope has.
     free_slot: u32,
     /// The first slot of the innermost loop's body.
@@ -37,25 +44,28 @@ struct Translator<'a> {
 
 /// The body of a function, which gives all its results.
 fn translate(prototype: Gc<Prototype>) -> Gc<dyn Expr> {
-    let syntax = &*prototype.syntax;
+    let (tree, syntax) = (&prototype.chunk.tree, prototype.syntax());
+    let locals = syntax.locals().map(|local| (local.slot, local.is_captured));
     let mut translator = Translator {
         prototype,
+        chunk: prototype.chunk,
+        tree,
         syntax,
-        variables: Variables::without_copies(&syntax.layout, &prototype.upvalues),
-        position: 0,
+        variables: Variables::of_slots(locals, &prototype.upvalues),
+        is_top_level: syntax.first_line == 0,
         free_slot: syntax.parameter_count,
         loop_slot: 0,
         has_unwinding_return: false,
         has_tail_call: false,
     };
-    let prologue = translator.capture((0..syntax.parameter_count).map(LocalId));
-    let mut body = translator.results_of(prologue, &syntax.body, 0, 0);
-    let slot = syntax.layout.slot_count;
+    let prologue = translator.capture(syntax.parameters().iter());
+    let mut body = translator.results_of(prologue, tree.block(syntax.body), 0, 0);
+    let slot = syntax.slot_count;
     if translator.has_unwinding_return {
         body = Operand::node(CatchReturn { body, slot });
     }
     if translator.has_tail_call && !syntax.is_vararg {
-        let location = prototype.chunk.locate(syntax.first_line);
+        let location = prototype.chunk.locate(syntax.offset);
         body = Operand::node(Restartable::new(body, RESTART, slot, Some(location)));
     }
     body.as_node().unwrap_or_else(|| {
@@ -69,27 +79,13 @@ fn boxed(statement: impl Statement) -> Gc<dyn Statement> {
 }
 
 impl Translator<'_> {
-    /// Records a site in the statement at hand, and returns its code.
-    fn site(
-        &self,
-        line: Line,
-        event: Event,
-        operands: impl IntoIterator<Item = Option<Name>>,
-    ) -> u64 {
-        let site = Site {
-            position: self.position,
-            event,
-            operands: operands.into_iter().collect(),
-        };
-        self.prototype.add_site(line, site)
-    }
-
-    fn repeat<B: LoopBody>(&self, body: B, line: Line) -> Loop<B> {
-        Loop::new(body, Some(self.prototype.chunk.locate(line)))
+    /// A loop that lies at `offset` in the source.
+    fn repeat<B: LoopBody>(&self, body: B, offset: u32) -> Loop<B> {
+        Loop::new(body, Some(self.chunk.locate(offset)))
     }
 
     fn slot(&self, local: LocalId) -> u32 {
-        self.syntax.layout.local(local).slot
+        self.syntax.local(local).slot
     }
 
     /// The variable if it lives in a box, or else its slot.

@@ -4,7 +4,7 @@ use super::{Code, Translator};
 use crate::nodes::Operand;
 use crate::nodes::control::{Arm, Conditional, Sequence};
 use crate::nodes::list::Results;
-use crate::syntax::{Block, Expr, StatementKind};
+use crate::syntax::{Block, BlockId, Expr, ExprId, List, Statement, Tree};
 use crate::value::Value;
 use perigord::Array;
 
@@ -12,12 +12,13 @@ use perigord::Array;
 const MAX_NESTING: u32 = 24;
 
 /// Whether a block that has no `goto` out of it always ends in `return`.
-fn returns(block: &Block) -> bool {
-    match block.statements.last().map(|statement| &statement.kind) {
-        Some(StatementKind::Return { .. }) => true,
-        Some(StatementKind::Do(inner)) => returns(inner),
-        Some(StatementKind::If { arms, otherwise }) => {
-            otherwise.as_ref().is_some_and(returns) && arms.iter().all(|(_, arm)| returns(arm))
+fn returns(tree: &Tree, block: BlockId) -> bool {
+    match (tree.block(block).statements.last()).map(|last| tree.statement(last)) {
+        Some(Statement::Return { .. }) => true,
+        Some(Statement::Do(inner)) => returns(tree, inner),
+        Some(Statement::If(choice)) => {
+            choice.otherwise.is_some_and(|it| returns(tree, it))
+                && choice.arms().all(|(_, arm)| returns(tree, arm))
         }
         _ => false,
     }
@@ -38,51 +39,54 @@ impl Translator<'_> {
     pub(super) fn results_of(
         &mut self,
         mut code: Code,
-        block: &Block,
+        block: Block,
         start: usize,
         depth: u32,
     ) -> Operand {
         let outer_slot = self.free_slot;
         let mut last = None;
         if start == 0 && (!block.labels.is_empty() || block.has_variable_to_close) {
-            code.extend(self.statements(block, 0, None));
+            self.statements(&mut code, block, 0, None);
         } else {
-            for index in start..block.statements.len() {
-                last = self.ending(block, index, depth);
+            for (index, statement) in (start..).zip(block.statements.skip(start).iter()) {
+                let statement = self.tree.statement(statement);
+                last = self.ending(&statement, block, index, depth);
                 if last.is_some() {
                     break;
                 }
-                self.statement(&mut code, &block.statements[index]);
+                self.statement(&mut code, &statement);
             }
         }
         self.free_slot = outer_slot;
         sequence(code, last.unwrap_or(Operand::constant(Value::Nothing)))
     }
 
-    /// The statement at `index` and all that follow it, if they can be one expression.
-    fn ending(&mut self, block: &Block, index: usize, depth: u32) -> Option<Operand> {
-        let statement = &block.statements[index];
-        let is_last = index + 1 == block.statements.len();
-        let ends = |inner: &Block| depth < MAX_NESTING && (is_last || returns(inner));
-        self.position = statement.position;
-        match &statement.kind {
-            StatementKind::Return {
+    /// `statement`, which is at `index`, and all that follow it, if they can be one expression.
+    fn ending(
+        &mut self,
+        statement: &Statement,
+        block: Block,
+        index: usize,
+        depth: u32,
+    ) -> Option<Operand> {
+        let (tree, is_last) = (self.tree, index + 1 == block.statements.len());
+        let ends = |inner| depth < MAX_NESTING && (is_last || returns(tree, inner));
+        let results_of =
+            |this: &mut Self, inner| this.results_of(Code::new(), tree.block(inner), 0, depth + 1);
+        match *statement {
+            Statement::Return {
                 values,
                 is_tail_call,
-            } => Some(self.results(values, *is_tail_call)),
-            StatementKind::Do(inner) if ends(inner) => {
-                Some(self.results_of(Code::new(), inner, 0, depth + 1))
-            }
-            StatementKind::If { arms, otherwise }
-                if arms.iter().all(|(_, arm)| ends(arm)) && otherwise.as_ref().is_none_or(ends) =>
+            } => Some(self.results(values, is_tail_call)),
+            Statement::Do(inner) if ends(inner) => Some(results_of(self, inner)),
+            Statement::If(choice)
+                if choice.arms().all(|(_, arm)| ends(arm)) && choice.otherwise.is_none_or(ends) =>
             {
-                let arms = Array::of(arms.iter().map(|(condition, arm)| {
-                    self.position = statement.position;
-                    let condition = self.expression(condition);
-                    Arm::new(condition, self.results_of(Code::new(), arm, 0, depth + 1))
+                let arms = Array::of(choice.arms().map(|(condition, arm)| {
+                    Arm::new(self.expression(condition), results_of(self, arm))
                 }));
-                let otherwise = match otherwise {
-                    Some(otherwise) => self.results_of(Code::new(), otherwise, 0, depth + 1),
+                let otherwise = match choice.otherwise {
+                    Some(otherwise) => results_of(self, otherwise),
                     None => self.results_of(Code::new(), block, index + 1, depth + 1),
                 };
                 Some(Operand::node(Conditional { arms, otherwise }))
@@ -92,14 +96,17 @@ impl Translator<'_> {
     }
 
     /// The values of a `return`.
-    pub(super) fn results(&mut self, values: &[Expr], is_tail_call: bool) -> Operand {
-        match values {
-            [] => Operand::constant(Value::Nothing),
-            [Expr::Call(call)] if is_tail_call => self.tail_call(call),
-            [only] => self.all_values(only),
-            [.., last] => Operand::node(Results {
+    pub(super) fn results(&mut self, values: List<ExprId>, is_tail_call: bool) -> Operand {
+        let tree = self.tree;
+        match values.exactly() {
+            Some([only]) if is_tail_call && let Expr::Call(call) = tree.expression(only) => {
+                self.tail_call(&call)
+            }
+            Some([only]) => self.all_values(only),
+            None if values.is_empty() => Operand::constant(Value::Nothing),
+            None => Operand::node(Results {
                 values: self.list(values),
-                spreads: last.is_multiple(),
+                spreads: tree.spreads(values),
                 spread: Default::default(),
             }),
         }

@@ -118,7 +118,7 @@ fn whatever_grows_without_end_meets_the_heap_limit() {
             "t[i] = table.concat(t) .. 'x'",
             "t[i] = load('return {' .. ('f(x), '):rep(100) .. '}')",
             "load(function() return ('a = 1 '):rep(100) end)",
-            "load(('a = 1 '):rep(1 << 15))",
+            "load(('a = 1 '):rep(1 << 16))",
             "loadfile '/dev/zero'",
             "t[i] = coroutine.wrap(function() coroutine.yield() end) t[i]()",
             "local function dive(n) return n == 0 and coroutine.yield() or not dive(n - 1) end

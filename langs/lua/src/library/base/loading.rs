@@ -35,7 +35,7 @@ pub fn load(arguments: Arguments) -> Res {
     let name = name.as_deref().unwrap_or(b"=(load)");
     let load = || {
         translate::load_pieces(
-            b"",
+            Default::default(),
             Some(&mut || read_piece(reader)),
             name,
             &mode,

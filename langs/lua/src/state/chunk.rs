@@ -1,0 +1,95 @@
+//! A loaded piece of source, which all its functions share.
+
+use super::{Expr, Prototype};
+use crate::syntax::{Line, Symbol, Tree};
+use crate::table::Origin;
+use crate::value::Str;
+use hashbrown::HashMap;
+use perigord::heap::{ExternalBytes, Mutable};
+use perigord::{Array, Gc, Location, Span, Trace, Var};
+
+/// Builds the body of a function, at its first call.
+pub type Translate = fn(Gc<Prototype>) -> Gc<dyn Expr>;
+
+/// The origins of a chunk's data, by the numbers of the symbols that name their slots.
+pub type DataOrigins = Mutable<HashMap<Vec<u32>, Gc<Origin>>>;
+
+/// A loaded piece of source.
+#[derive(Trace)]
+pub struct Chunk {
+    /// Its syntax tree and its text.
+    #[trace(skip)]
+    pub tree: Tree,
+    /// The name that `load` was given, unless that is the text itself.
+    name: Option<Str>,
+    /// How messages name it, unless that is the name of its source, which has to be UTF-8.
+    id: Option<Str>,
+    /// See [`Translate`].
+    #[trace(skip)]
+    pub translate: Translate,
+    /// The string for each symbol, once it has been needed.
+    strings: Gc<Array<Var<Option<Str>>>>,
+    /// `None` until it has built some data.
+    pub data_origins: Var<Option<Gc<DataOrigins>>>,
+    /// Stands for the memory of `tree`.
+    #[trace(skip)]
+    _charge: ExternalBytes,
+}
+
+impl Chunk {
+    /// A chunk that `load` was told to call `name`, and that messages call `id`.
+    pub fn new(
+        tree: Tree,
+        name: &[u8],
+        id: &[u8],
+        translate: Translate,
+        charge: ExternalBytes,
+    ) -> Gc<Chunk> {
+        Gc::new(Chunk {
+            name: (name != tree.source.bytes()).then(|| Str::new(name)),
+            id: (id != tree.source.name().as_bytes()).then(|| Str::new(id)),
+            translate,
+            strings: Array::from_fn((), tree.symbol_count(), |_| Var::new(None)),
+            data_origins: Var::new(None),
+            tree,
+            _charge: charge,
+        })
+    }
+
+    /// The name that `load` was given.
+    pub fn name(&self) -> &[u8] {
+        self.name.as_deref().unwrap_or(self.tree.source.bytes())
+    }
+
+    /// How messages name it.
+    pub fn id(&self) -> &[u8] {
+        self.id
+            .as_deref()
+            .unwrap_or(self.tree.source.name().as_bytes())
+    }
+
+    /// The string for a name or a literal. Equal literals of a chunk are one string, however long.
+    #[inline]
+    pub fn string(&self, symbol: Symbol) -> Str {
+        let known = self.strings[symbol.0 as usize].get();
+        known.unwrap_or_else(|| self.make_string(symbol))
+    }
+
+    #[inline(never)]
+    fn make_string(&self, symbol: Symbol) -> Str {
+        let string = Str::new(self.tree.text(symbol));
+        self.strings[symbol.0 as usize].set(Some(string));
+        string
+    }
+
+    /// A place in its text, for the compiler's reports.
+    pub fn locate(&self, offset: u32) -> Location {
+        let (start, end) = (offset, offset);
+        self.tree.source.at(Span { start, end })
+    }
+
+    /// Where a line starts. Seldom ask, since the source must then list its lines.
+    pub fn offset_of(&self, line: Line) -> u32 {
+        self.tree.source.line_span(line).start
+    }
+}
