@@ -85,5 +85,6 @@ fn same_bits<T: Stored>(first: T, second: T) -> bool {
         first.flatten(left.as_mut_ptr());
         second.flatten(right.as_mut_ptr());
     }
-    left == right
+    // Comparing whole arrays would call `memcmp`.
+    (0..T::WORDS).all(|index| left[index] == right[index])
 }

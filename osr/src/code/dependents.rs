@@ -75,6 +75,11 @@ impl Dependents {
         }
     }
 
+    /// Whether any code has folded a cell near `address`.
+    pub(super) fn has_candidates(&self, address: usize) -> bool {
+        self.0.contains_key(&(address / STRETCH_BYTES))
+    }
+
     /// The code that has folded a cell near `address`.
     pub(super) fn candidates(&self, address: usize) -> impl Iterator<Item = CodeKey> {
         let (few, many) = match self.0.get(&(address / STRETCH_BYTES)) {

@@ -127,6 +127,10 @@ impl Registry {
     #[allow(unsafe_code)]
     pub(crate) fn dependents_of(&self, address: usize) -> Vec<&Code> {
         let dependents = self.dependents.borrow();
+        // Most changes are to new nodes, of which no code knows.
+        if !dependents.has_candidates(address) {
+            return Vec::new();
+        }
         // SAFETY: every entry is live, by the module's invariant.
         let borrow = |key: *const Code| unsafe { &*key };
         let has_folded = |code: &&Code| code.dependencies.borrow().binary_search(&address).is_ok();
