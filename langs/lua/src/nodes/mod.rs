@@ -24,7 +24,7 @@ pub use crate::state::{Expr, Frame};
 pub use perigord_runtime::call::Inline;
 
 use crate::value::{Res, Value};
-use perigord::{Array, Children, Gc, Node, Trace, lift};
+use perigord::{Array, Children, Gc, Lift, Node, Trace, lift};
 
 /// The signal of `return`. The results are in their slot.
 pub const RETURN: u64 = 1;
@@ -57,53 +57,48 @@ pub type Operands = Gc<Array<Operand>>;
 pub type Statements = Gc<Array<Gc<dyn Statement>>>;
 
 /// An expression as its parent holds it. A local or a constant takes no call.
-#[derive(Clone, Copy, Children, Trace)]
-pub struct Operand {
-    /// [`Operand::NO_SLOT`] unless it is a local.
-    slot: u32,
-    #[child]
-    node: Option<Gc<dyn Expr>>,
-    constant: Value,
+#[derive(Clone, Copy, Children, Lift, Trace)]
+#[repr(u8)]
+pub enum Operand {
+    /// The slot of a local that is not captured.
+    Local(u32),
+    /// Any other expression.
+    Node(#[child] Gc<dyn Expr>),
+    /// A constant.
+    Constant(Value),
 }
 
 impl Operand {
-    const NO_SLOT: u32 = u32::MAX;
-
     /// A constant.
     pub fn constant(constant: Value) -> Operand {
-        let (slot, node) = (Operand::NO_SLOT, None);
-        Operand {
-            slot,
-            node,
-            constant,
-        }
+        Operand::Constant(constant)
     }
 
     /// A local that is not captured.
     pub fn local(slot: u32) -> Operand {
-        Operand {
-            slot,
-            ..Operand::constant(Value::Nil)
-        }
+        Operand::Local(slot)
     }
 
     /// Any other expression.
+    #[inline(always)]
     pub fn node(node: impl Expr) -> Operand {
-        let node = Some(perigord::coerce!(Gc::new(node) => dyn Expr));
-        Operand {
-            node,
-            ..Operand::constant(Value::Nil)
-        }
+        Operand::Node(perigord::coerce!(Gc::new(node) => dyn Expr))
     }
 
     /// Its node, if it has one.
     pub fn as_node(&self) -> Option<Gc<dyn Expr>> {
-        self.node
+        match *self {
+            Operand::Node(node) => Some(node),
+            _ => None,
+        }
     }
 
     /// Its value, if it is a constant.
     pub fn as_constant(&self) -> Option<Value> {
-        (self.slot == Operand::NO_SLOT && self.node.is_none()).then_some(self.constant)
+        match *self {
+            Operand::Constant(constant) => Some(constant),
+            _ => None,
+        }
     }
 }
 
@@ -112,22 +107,20 @@ impl Operand {
     /// See [`Expr::execute`].
     #[inline(always)]
     pub fn get(&self, frame: &Frame) -> Res {
-        if self.slot != Operand::NO_SLOT {
-            return Ok(frame.get(self.slot));
-        }
-        match self.node {
-            Some(node) => node.execute(frame),
-            None => Ok(self.constant),
+        match self {
+            Operand::Local(slot) => Ok(frame.get(*slot)),
+            Operand::Node(node) => node.execute(frame),
+            Operand::Constant(constant) => Ok(*constant),
         }
     }
 
     /// See [`Expr::test`].
     #[inline(always)]
     pub fn test(&self, frame: &Frame) -> Res<bool> {
-        match self.node {
-            Some(node) => node.test(frame),
-            None if self.slot != Operand::NO_SLOT => Ok(frame.get(self.slot).is_truthy()),
-            None => Ok(self.constant.is_truthy()),
+        match self {
+            Operand::Node(node) => node.test(frame),
+            Operand::Local(slot) => Ok(frame.get(*slot).is_truthy()),
+            Operand::Constant(constant) => Ok(constant.is_truthy()),
         }
     }
 }
