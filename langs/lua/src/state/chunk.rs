@@ -1,7 +1,7 @@
 //! A loaded piece of source, which all its functions share.
 
 use super::{Expr, Prototype};
-use crate::syntax::{Line, Symbol, Tree};
+use crate::syntax::{Line, Symbol, Tree, chunk_id};
 use crate::table::Origin;
 use crate::value::Str;
 use hashbrown::HashMap;
@@ -22,7 +22,7 @@ pub struct Chunk {
     pub tree: Tree,
     /// The name that `load` was given, unless that is the text itself.
     name: Option<Str>,
-    /// How messages name it, unless that is the name of its source, which has to be UTF-8.
+    /// How messages name it, if that is not ASCII. The name of its source is UTF-8, and may then differ.
     id: Option<Str>,
     /// See [`Translate`].
     #[trace(skip)]
@@ -37,17 +37,11 @@ pub struct Chunk {
 }
 
 impl Chunk {
-    /// A chunk that `load` was told to call `name`, and that messages call `id`.
-    pub fn new(
-        tree: Tree,
-        name: &[u8],
-        id: &[u8],
-        translate: Translate,
-        charge: ExternalBytes,
-    ) -> Gc<Chunk> {
+    /// A chunk that `load` was told to call `name`.
+    pub fn new(tree: Tree, name: &[u8], translate: Translate, charge: ExternalBytes) -> Gc<Chunk> {
         Gc::new(Chunk {
             name: (name != tree.source.bytes()).then(|| Str::new(name)),
-            id: (id != tree.source.name().as_bytes()).then(|| Str::new(id)),
+            id: (!tree.source.name().is_ascii()).then(|| Str::new(chunk_id(name))),
             translate,
             strings: Array::from_fn((), tree.symbol_count(), |_| Var::new(None)),
             data_origins: Var::new(None),

@@ -59,9 +59,10 @@ impl Parser<'_> {
     /// Adds a field to the innermost open list. Gives its value if it has no key.
     #[inline(always)]
     fn field(&mut self, summary: &mut Summary) -> Parsed<Option<ExprId>> {
+        let name = self.current.symbol();
         let key = match self.token() {
             Token::OpenBracket => Some(self.bracketed_key()?),
-            Token::Name if self.peek()? == Token::Assign => Some(ExprId::string(self.name()?)),
+            Token::Name if self.accept_field_name()? => Some(ExprId::string(name)),
             _ => None,
         };
         if key.is_some() {

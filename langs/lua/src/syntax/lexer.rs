@@ -25,11 +25,11 @@ pub(super) struct Lexer<'a> {
     offset: usize,
     line: Line,
     buffer: Vec<u8>,
-    pub symbols: Symbols,
+    pub symbols: &'a mut Symbols,
 }
 
 impl<'a> Lexer<'a> {
-    pub fn new(text: Cow<'a, [u8]>, input: &'a mut dyn Input, symbols: Symbols) -> Self {
+    pub fn new(text: Cow<'a, [u8]>, input: &'a mut dyn Input, symbols: &'a mut Symbols) -> Self {
         Lexer {
             text,
             input,
@@ -48,7 +48,7 @@ impl<'a> Lexer<'a> {
     }
 
     #[inline(always)]
-    pub fn next(&mut self) -> Parsed<Lexeme> {
+    pub fn next(&mut self, lexeme: &mut Lexeme) -> Parsed<()> {
         let mut attempts = 0;
         loop {
             let mut scanner = Scanner {
@@ -56,13 +56,13 @@ impl<'a> Lexer<'a> {
                 offset: self.offset,
                 line: self.line,
                 buffer: &mut self.buffer,
-                symbols: &mut self.symbols,
+                symbols: self.symbols,
             };
-            let lexeme = scanner.next();
+            let outcome = scanner.next(lexeme);
             let Scanner { offset, line, .. } = scanner;
             if offset < self.text.len() || !self.read_more(attempts)? {
                 (self.offset, self.line) = (offset, line);
-                return lexeme;
+                return outcome;
             }
             attempts += 1;
         }

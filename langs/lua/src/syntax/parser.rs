@@ -39,7 +39,7 @@ struct Buffers {
 }
 
 thread_local! {
-    static SPARE_BUFFERS: Cell<Option<Buffers>> = const { Cell::new(None) };
+    static SPARE_BUFFERS: Cell<Option<Box<Buffers>>> = const { Cell::new(None) };
 }
 
 pub(super) struct Parser<'a> {
@@ -52,14 +52,14 @@ pub(super) struct Parser<'a> {
     /// The height of the tallest expression finished inside the one being parsed.
     pub height: u32,
     pub writer: Writer,
-    pub names: Names,
+    pub names: &'a mut Names,
     /// Whether any name has been a compile-time constant.
     pub has_constants: bool,
     /// Those of all open functions, outermost first.
-    pub locals: Vec<OpenLocal>,
+    pub locals: &'a mut Vec<OpenLocal>,
     pub scope: FunctionScope,
     /// The enclosing functions, outermost first.
-    pub outer_scopes: Vec<FunctionScope>,
+    pub outer_scopes: &'a mut Vec<FunctionScope>,
     /// How many tokens have been passed.
     pub tokens: u32,
     /// See [`Tree::largest_function`].
@@ -68,31 +68,38 @@ pub(super) struct Parser<'a> {
 
 /// Parses and resolves a chunk.
 pub fn parse(source: &[u8]) -> Result<Tree, SyntaxError> {
-    parse_from("", source.into(), &mut ())
+    parse_from(String::new(), source.into(), &mut ())
 }
 
 /// Like [`parse`], for a chunk called `name` that goes on with what `input` gives.
-pub fn parse_from<'a>(
-    name: &str,
-    start: Cow<'a, [u8]>,
-    input: &'a mut dyn Input,
+pub fn parse_from(
+    name: String,
+    start: Cow<[u8]>,
+    input: &mut dyn Input,
 ) -> Result<Tree, SyntaxError> {
     let spare = SPARE_BUFFERS.try_with(Cell::take).ok().flatten();
-    let mut parser = Parser::new(start, input, spare.unwrap_or_default());
+    let mut buffers = spare.unwrap_or_default();
+    let mut parser = Parser::new(start, input, &mut buffers);
     let main = parser.chunk();
     let is_small = parser.tree_bytes() <= MOST_REUSED_BYTES;
     let tree = main.map(|main| parser.finish(name, main, is_small));
     if is_small {
-        _ = SPARE_BUFFERS.try_with(|spare| spare.set(Some(parser.into_buffers())));
+        buffers.writer = parser.writer;
+        _ = SPARE_BUFFERS.try_with(|spare| spare.set(Some(buffers)));
     }
     tree
 }
 
 impl<'a> Parser<'a> {
-    fn new(text: Cow<'a, [u8]>, input: &'a mut dyn Input, mut buffers: Buffers) -> Parser<'a> {
+    #[inline(always)]
+    fn new(text: Cow<'a, [u8]>, input: &'a mut dyn Input, buffers: &'a mut Buffers) -> Parser<'a> {
         buffers.writer.restart();
+        buffers.symbols.clear();
+        buffers.names.clear();
+        buffers.locals.clear();
+        buffers.outer_scopes.clear();
         Parser {
-            lexer: Lexer::new(text, input, buffers.symbols),
+            lexer: Lexer::new(text, input, &mut buffers.symbols),
             current: Lexeme {
                 token: Token::EndOfFile,
                 value: 0,
@@ -104,28 +111,14 @@ impl<'a> Parser<'a> {
             last_line: 1,
             level: 0,
             height: 0,
-            writer: buffers.writer,
-            names: buffers.names,
+            writer: mem::take(&mut buffers.writer),
+            names: &mut buffers.names,
             has_constants: false,
-            locals: buffers.locals,
+            locals: &mut buffers.locals,
             scope: FunctionScope::default(),
-            outer_scopes: buffers.outer_scopes,
+            outer_scopes: &mut buffers.outer_scopes,
             tokens: 0,
             largest_function: 0,
-        }
-    }
-
-    fn into_buffers(mut self) -> Buffers {
-        self.lexer.symbols.clear();
-        self.names.clear();
-        self.locals.clear();
-        self.outer_scopes.clear();
-        Buffers {
-            symbols: self.lexer.symbols,
-            writer: self.writer,
-            names: self.names,
-            locals: self.locals,
-            outer_scopes: self.outer_scopes,
         }
     }
 
@@ -143,8 +136,8 @@ impl<'a> Parser<'a> {
     }
 
     /// With `keeps_buffers`, the tree gets copies of them.
-    fn finish(&mut self, name: &str, main: FunctionId, keeps_buffers: bool) -> Tree {
-        let (words, symbols) = (&mut self.writer.words, &mut self.lexer.symbols);
+    fn finish(&mut self, name: String, main: FunctionId, keeps_buffers: bool) -> Tree {
+        let (words, symbols) = (&mut self.writer.words, &mut *self.lexer.symbols);
         let first_span = words.len() as u32;
         let spans = symbols.spans.as_flattened();
         let words = if keeps_buffers {
@@ -183,7 +176,7 @@ impl<'a> Parser<'a> {
             (self.current, self.lookahead) = (lexeme, None);
             return Ok(());
         }
-        self.current = self.lexer.next()?;
+        self.lexer.next(&mut self.current)?;
         self.tokens += 1;
         if self.tokens.is_multiple_of(TOKENS_PER_REPORT) {
             self.report_progress()?;
@@ -215,13 +208,16 @@ impl<'a> Parser<'a> {
         }
     }
 
-    /// The token after the current one.
-    pub fn peek(&mut self) -> Parsed<Token> {
-        let (current, last_line) = (self.current, self.last_line);
+    /// Whether the current token, a name, is followed by `=`. It is then passed.
+    pub fn accept_field_name(&mut self) -> Parsed<bool> {
+        let (name, last_line) = (self.current, self.last_line);
         self.advance()?;
-        self.last_line = last_line;
-        let next = mem::replace(&mut self.current, current);
-        Ok(self.lookahead.insert(next).token)
+        let is_field_name = self.token() == Token::Assign;
+        if !is_field_name {
+            self.last_line = last_line;
+            self.lookahead = Some(mem::replace(&mut self.current, name));
+        }
+        Ok(is_field_name)
     }
 
     #[inline(always)]

@@ -100,8 +100,9 @@ fn name_bytes_in(word: u64) -> usize {
 const SAFE_DIGITS: usize = 18;
 
 impl<'a> Scanner<'a> {
+    /// Writes the token in place, since a copy would have to wait for the narrow stores of its fields.
     #[inline(always)]
-    pub fn next(&mut self) -> Parsed<Lexeme> {
+    pub fn next(&mut self, lexeme: &mut Lexeme) -> Parsed<()> {
         loop {
             let blanks = word_at(self.source, self.offset) ^ in_each_byte(b' ');
             self.offset += blanks.trailing_zeros() as usize / 8;
@@ -130,13 +131,14 @@ impl<'a> Scanner<'a> {
                     (self.punctuation(byte), 0)
                 }
             };
-            return Ok(Lexeme {
+            *lexeme = Lexeme {
                 token,
                 value,
                 start: start as u32,
                 end: self.offset as u32,
                 line: self.line,
-            });
+            };
+            return Ok(());
         }
     }
 

@@ -322,7 +322,12 @@ fn text_in_pieces_gives_the_same_tree() {
     }
     let source =
         "-- a\r\n--[=[ ]] ]=]          return 12345 .. [[\r\nb]] .. 'c\\65' .. 1e+2 .. function_";
-    let pieces = parse_from("", Cow::default(), &mut Bytes(source.as_bytes().iter())).unwrap();
+    let pieces = parse_from(
+        String::new(),
+        Cow::default(),
+        &mut Bytes(source.as_bytes().iter()),
+    )
+    .unwrap();
     let show = |tree: &Tree| {
         let Expr::Concat(operands, point) = returned(tree) else {
             panic!()

@@ -109,7 +109,6 @@ pub fn load_pieces(
         outcome: Ok(()),
     };
     input.append_next_piece(&mut text)?;
-    let id = syntax::chunk_id(name);
     let is_binary = text.first() == Some(&BINARY_MARK);
     let kind = if is_binary { "binary" } else { "text" };
     if !mode.contains(&kind.as_bytes()[0]) {
@@ -119,20 +118,26 @@ pub fn load_pieces(
         )
         .into()));
     } else if is_binary {
-        return Ok(Err([&id[..], b": binary chunks are not supported"].concat()));
+        return Ok(Err([
+            &syntax::chunk_id(name)[..],
+            b": binary chunks are not supported",
+        ]
+        .concat()));
     }
     make_room(CHUNK_BYTES + name.len() + 2 * text.len())?;
     make_working_room(LITERAL_COPIES * text.len())?;
-    let tree = syntax::parse_from(&String::from_utf8_lossy(&id), text, &mut input);
+    let id = String::from_utf8(syntax::chunk_id(name));
+    let id = id.unwrap_or_else(|error| String::from_utf8_lossy(error.as_bytes()).into_owned());
+    let tree = syntax::parse_from(id, text, &mut input);
     input.outcome?;
     let tree = match tree {
         Ok(tree) => tree,
-        Err(error) => return Ok(Err(error.describe(&id))),
+        Err(error) => return Ok(Err(error.describe(&syntax::chunk_id(name)))),
     };
     input.charge(tree.bytes());
     // A function is translated at its first call, and that cannot fail.
     make_working_room(tree.largest_function as usize * NODE_BYTES)?;
-    let chunk = Chunk::new(tree, name, &id, translate, input.charge);
+    let chunk = Chunk::new(tree, name, translate, input.charge);
     let environment = Gc::new(Upvalue::new(environment));
     let variable = Declaration::of_cell(environment);
     let prototype = Prototype::new(chunk, chunk.tree.main, Array::of([variable]));
