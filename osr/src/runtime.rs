@@ -74,6 +74,10 @@ unsafe impl Compiler for Runtime {
         self.policy.threshold(Tier::Optimizing, is_loop)
     }
 
+    fn splitting_threshold(&self) -> u32 {
+        self.policy.splitting_threshold()
+    }
+
     fn call(&self, unit: &Unit, arguments: &[Words]) -> Option<Words> {
         self.call_hot_function(unit, arguments)
     }

@@ -217,6 +217,11 @@ pub unsafe trait Compiler {
         u32::MAX
     }
 
+    /// How many calls a site must have made before it may get its own copy of the callee.
+    fn splitting_threshold(&self) -> u32 {
+        0
+    }
+
     /// A function's countdown is at zero: runs the call in compiled code, or declines.
     fn call(&self, unit: &Unit, arguments: &[Words]) -> Option<Words>;
 

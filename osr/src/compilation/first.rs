@@ -48,7 +48,7 @@ impl Runtime {
                 if Pool::of_process().prepare_thread() {
                     self.pipeline
                         .requests
-                        .get_or_init(|| Requests::new(self.policy.optimizes()))
+                        .get_or_init(Requests::new)
                         .add(functions);
                 }
                 (Attempt::Waiting, 0)
@@ -104,6 +104,7 @@ impl Runtime {
         allowance.set(self.policy.allowance(nodes, record.attempts(Tier::First)));
         let options = first::Options {
             nodes,
+            least_outcomes: self.policy.least_outcomes(),
             allowance: allowance.as_ptr() as u64,
             compiles_errors: record.compiles_errors.get(),
             keeps_positions: self.sampler.is_some(),

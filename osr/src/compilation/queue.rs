@@ -95,8 +95,8 @@ impl<T> Waiting<T> {
 
 struct Workload {
     waiting: Waiting<Task>,
-    /// By [`Preparation::rank`].
-    preparations: [VecDeque<Preparation>; 3],
+    /// Those that an engine waits for, and then the others.
+    preparations: [VecDeque<Preparation>; 2],
     threads: usize,
     /// How many of the threads are running a task.
     busy_threads: usize,
@@ -172,7 +172,7 @@ impl Pool {
     pub(super) fn prepare(&self, preparations: impl IntoIterator<Item = Preparation>) {
         let mut workload = lock(&self.workload);
         for preparation in preparations {
-            workload.preparations[preparation.rank()].push_back(preparation);
+            workload.preparations[usize::from(!preparation.is_awaited)].push_back(preparation);
         }
         drop(workload);
         self.has_task.notify_one();

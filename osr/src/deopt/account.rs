@@ -114,7 +114,7 @@ impl Runtime {
                 Cause::Trap => ("lifted code is about to panic", method.line),
                 Cause::Stress => ("a stress guard failed", method.line),
             },
-            Departure::Outgrown => ("paths that had never run have become warm", method.line),
+            Departure::Outgrown => ("paths that were rare have become warm", method.line),
             Departure::Poll => ("a poll found work for the interpreter", method.line),
             Departure::Discarded => ("a call returned into discarded code", method.line),
         };

@@ -42,7 +42,10 @@ impl Compiler<'_> {
     #[inline]
     fn settled_operands<const N: usize>(&mut self, plan: &Plan, step: &Step) -> [Word; N] {
         self.settle_flags();
-        let operands = std::array::from_fn(|index| self.operand(plan, step.operands[index]));
+        let mut operands = [Word::ZERO; N];
+        for (word, &operand) in operands.iter_mut().zip(&step.operands) {
+            *word = self.operand(plan, operand);
+        }
         self.lock(&operands);
         operands
     }

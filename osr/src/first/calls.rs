@@ -1,4 +1,4 @@
-//! Calls. Lifted ones are inlined, except on paths that have never run. Guest calls never are.
+//! Calls. Lifted ones are inlined, except on rare paths. Guest calls never are.
 
 use super::path::Path;
 use super::sites::{Exit, Results, Why};
@@ -179,7 +179,7 @@ impl Compiler<'_> {
             Word::Memory(place) => !only_reads && place.region() != Region::Spills,
             _ => false,
         });
-        self.path.knowledge.mirroring &= safe;
+        self.path.knowledge.forget_registers(!safe);
     }
 
     /// A lifted function's `Err` may be a signal, so the code goes on after it. That of a boundary
@@ -269,7 +269,7 @@ impl Compiler<'_> {
         if counter != Word::ZERO {
             self.count_call(counter);
         }
-        let [unit, values, count] = [0, 1, 2].map(|index| argument(self, index));
+        let (unit, values, count) = (argument(self, 0), argument(self, 1), argument(self, 2));
         let Word::Number(count) = count else {
             self.call_native(call, call.callee.function, &[unit, values, count], false);
             return None;

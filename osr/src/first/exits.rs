@@ -74,6 +74,7 @@ impl Compiler<'_> {
     pub(super) fn poll(&mut self, site: PollSite, state: &'static State) {
         self.settle_flags();
         self.pay_zeros(u64::MAX);
+        self.path.knowledge.fresh = 0;
         // A collection clears the arguments that a frame has let go of. On entry there are none.
         if site != PollSite::Entry {
             self.lock(&[]);

@@ -41,6 +41,8 @@ pub(super) struct Knowledge {
     mirrors: [Mirrored; Registers::BITS as usize],
     /// The registers that mirror something.
     pub mirroring: Registers,
+    /// The registers that hold a cell which no collection has seen. Stores to it need no barrier.
+    pub fresh: Registers,
     /// A bit for each of the first words of the areas that should be zero and has not been written.
     /// Most are overwritten before anything could see them.
     pub owed_zeros: u64,
@@ -51,6 +53,7 @@ impl Knowledge {
         constants: [UNKNOWN; _],
         mirrors: [Mirrored::NOTHING; _],
         mirroring: 0,
+        fresh: 0,
         owed_zeros: 0,
     };
 
@@ -129,6 +132,13 @@ impl Knowledge {
         self.mirroring |= 1 << register;
     }
 
+    /// These registers are about to change.
+    #[inline(always)]
+    pub fn forget_registers(&mut self, registers: Registers) {
+        self.mirroring &= !registers;
+        self.fresh &= !registers;
+    }
+
     /// The word at `place` is about to change.
     #[inline(always)]
     pub fn forget_place(&mut self, place: Place) {
@@ -159,6 +169,7 @@ impl Knowledge {
         for (own, other) in self.constants.iter_mut().zip(other.constants) {
             *own = if *own == other { other } else { UNKNOWN };
         }
+        self.fresh &= other.fresh;
         self.mirroring &= other.mirroring;
         let mut rest = self.mirroring;
         while rest != 0 {

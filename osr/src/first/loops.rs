@@ -5,7 +5,7 @@
 use super::Compiler;
 use super::knowledge::Knowledge;
 use super::merge::{Taken, Targets};
-use super::words::{Region, Word};
+use super::words::{Region, Registers, Word};
 use perigord_pe::plan::{Loop, MOST_SLOTS, StepIndex};
 use perigord_x64::direct::Fragment;
 
@@ -68,7 +68,7 @@ impl Compiler<'_> {
         self.pay_zeros(u64::MAX);
         let live = self.live;
         if description.only_computes {
-            self.path.knowledge.mirroring = 0;
+            self.path.knowledge.forget_registers(Registers::MAX);
         } else {
             // The body may call, or overwrite what a word has yet to be copied from.
             let variables: Vec<_> = self.path.words(live & description.variables).collect();

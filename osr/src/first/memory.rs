@@ -5,10 +5,11 @@
 
 use super::Compiler;
 use super::knowledge::Mirrored;
-use super::words::{FLOATS, GENERAL, Place, Region, Register, Word, machine_register};
+use super::words::{FLOATS, GENERAL, Place, Region, Register, Registers, Word, machine_register};
 use crate::lower::{heap, width_of};
 use perigord::hook::FrameHeader;
 use perigord::lifted::{self, Access, AliasClass, Field, Kind};
+use perigord_pe::plan::{Plan, Step};
 use perigord_x64::convention::RBP;
 use perigord_x64::ir::{Address, Base, Input, Reg};
 use std::mem::offset_of;
@@ -196,8 +197,17 @@ impl Compiler<'_> {
         }
     }
 
-    /// The flags must be settled.
-    pub(super) fn barrier(&mut self, base: Word, offset: i32) {
+    /// With `tags`, those that are references, the step's second operand is the tag that was stored.
+    pub(super) fn barrier(&mut self, plan: &Plan, step: &Step, offset: i32, tags: Option<u64>) {
+        let tag = tags.and_then(|tags| Some((tags, self.operand(plan, step.operands[1]).bits()?)));
+        let is_plain = tag.is_some_and(|(tags, tag)| tags >> (tag % 64) & 1 == 0);
+        let base = self.operand(plan, step.operands[0]);
+        let is_fresh = base.registers() & self.path.knowledge.fresh != 0;
+        if is_plain || is_fresh || matches!(base, Word::Address(_)) {
+            return;
+        }
+        self.settle_flags();
+        let base = self.operand(plan, step.operands[0]);
         self.lock(&[base]);
         let address = self.address_in(base, offset);
         self.code.mark_card(address, heap::CARDS);
@@ -211,6 +221,7 @@ impl Compiler<'_> {
             None => (Input::Register(Reg::General(self.in_general(bytes))), None),
         };
         let to = self.take_register(GENERAL);
+        self.path.knowledge.fresh |= Registers::from(bump.is_some()) << to;
         self.code.allocate(to, header as u64, bytes, bump);
         Word::in_register(to)
     }

@@ -195,7 +195,7 @@ impl Compiler<'_> {
             match moves.swap_remove(index) {
                 (Word::Register(register), from) => {
                     self.read(register as Register, from);
-                    self.path.knowledge.mirroring &= !(1 << register);
+                    self.path.knowledge.forget_registers(1 << register);
                 }
                 (Word::Memory(place), from) => self.write(place, from),
                 (to, _) => unreachable!("nothing can be moved to {to:?}"),

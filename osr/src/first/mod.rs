@@ -10,6 +10,7 @@
 mod arithmetic;
 mod callees;
 mod calls;
+mod displacement;
 mod exits;
 mod folding;
 mod knowledge;
@@ -62,7 +63,10 @@ type Result<T> = std::result::Result<T, String>;
 pub(crate) struct Options<'a> {
     /// The size of its tree.
     pub(crate) nodes: u32,
-    /// The address of an `i64` that each native call on a path that had never run counts down.
+    /// An outcome of a condition that has happened less often than this, and less often than the
+    /// other, starts a rare path.
+    pub(crate) least_outcomes: u32,
+    /// The address of an `i64` that each native call on a rare path counts down.
     pub(crate) allowance: u64,
     /// Whether the code goes on after a call that has ended in an error. If not, it is left.
     pub(crate) compiles_errors: bool,

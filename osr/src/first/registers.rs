@@ -81,7 +81,7 @@ impl Compiler<'_> {
 
     #[inline(always)]
     fn claim(&mut self, register: Register) {
-        self.path.knowledge.mirroring &= !(1 << register);
+        self.path.knowledge.forget_registers(1 << register);
         self.path.equality = None;
         self.locked |= 1 << register;
     }

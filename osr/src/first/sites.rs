@@ -26,7 +26,7 @@ pub(crate) enum Exit {
     Trap,
     /// The deoptimisation stress mode.
     Stress,
-    /// Paths that had never run when it was compiled have used up its allowance.
+    /// Paths that were rare when it was compiled have used up its allowance.
     Outgrown,
 }
 

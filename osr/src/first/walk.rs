@@ -132,20 +132,18 @@ impl Compiler<'_> {
                     Some(_) => second(self),
                     None => self.select(plan, step),
                 },
-                Action::Offset(bytes) => {
-                    let base = first(self);
-                    (base.offset(bytes)).unwrap_or_else(|| self.offset(base, bytes))
-                }
-                Action::Index(stride) => {
-                    let bytes =
-                        |index| i32::try_from((index as i64).checked_mul(stride.into())?).ok();
-                    match (first(self), second(self).bits().and_then(bytes)) {
-                        (base, Some(bytes)) => {
-                            (base.offset(bytes)).unwrap_or_else(|| self.offset(base, bytes))
+                Action::Offset(_) | Action::Index(_)
+                    if let Some(bytes) = self.constant_offset(plan, step) =>
+                {
+                    match first(self).offset(bytes) {
+                        Some(word) => word,
+                        None => {
+                            at = self.run_displaced(plan, at, limit, bytes);
+                            continue;
                         }
-                        _ => self.index(plan, step, stride),
                     }
                 }
+                Action::Index(stride) => self.index(plan, step, stride),
                 Action::Load(field, kind) => match first(self) {
                     Word::Pointer(base) if let Some(word) = self.fold_load(base, field, kind) => {
                         word
@@ -243,7 +241,8 @@ impl Compiler<'_> {
 
     #[inline(always)]
     fn any_binary(&mut self, plan: &Plan, step: &Step, op: Binary) -> Word {
-        let [left, right] = [0, 1].map(|index| self.operand(plan, step.operands[index]));
+        let left = self.operand(plan, step.operands[0]);
+        let right = self.operand(plan, step.operands[1]);
         let folded = match (left.bits(), right.bits()) {
             (Some(left), Some(right)) => op.evaluate(left, right).map(Word::Number),
             _ => simplify(op, left, right),
@@ -256,14 +255,7 @@ impl Compiler<'_> {
         let operand = |this: &Self, index: usize| this.operand(plan, step.operands[index]);
         match step.action {
             Action::Store(field) => self.store(operand(self, 0), field, operand(self, 1)),
-            Action::Barrier(offset, tags) => {
-                let tag = tags.and_then(|tags| Some((tags, operand(self, 1).bits()?)));
-                let is_plain = tag.is_some_and(|(tags, tag)| tags >> (tag % 64) & 1 == 0);
-                if !is_plain && !matches!(operand(self, 0), Word::Address(_)) {
-                    self.settle_flags();
-                    self.barrier(operand(self, 0), offset);
-                }
-            }
+            Action::Barrier(offset, tags) => self.barrier(plan, step, offset, tags),
             Action::Allocate(header) => {
                 self.settle_flags();
                 return Ok(self.allocate(header, operand(self, 0)));
@@ -280,7 +272,9 @@ impl Compiler<'_> {
                 })?;
                 return Ok(self.reserve(bytes));
             }
-            Action::EnterFrame => return self.enter_frame([0, 1, 2].map(|it| operand(self, it))),
+            Action::EnterFrame => {
+                return self.enter_frame(std::array::from_fn(|it| operand(self, it)));
+            }
             Action::Machine => return Ok(Word::Pointer(self.machine)),
             Action::IsConstant => {
                 return Ok(Word::Number(operand(self, 0).bits().is_some().into()));
@@ -388,7 +382,11 @@ impl Compiler<'_> {
     fn count_outcome(&mut self, plan: &Plan, step: &Step, outcome: bool) {
         self.settle_flags();
         let counts = self.operand(plan, step.operands[1]);
-        if Self::outcomes(counts).is_some_and(|counts| counts[usize::from(outcome)] == 0) {
+        let is_rare = |counts: [u32; 2]| {
+            let (own, other) = (counts[usize::from(outcome)], counts[usize::from(!outcome)]);
+            own == 0 || own < other.min(self.options.least_outcomes)
+        };
+        if Self::outcomes(counts).is_some_and(is_rare) {
             self.mark_rare();
         }
         self.count_up(counts, 4 * i32::from(outcome));

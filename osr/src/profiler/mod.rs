@@ -43,7 +43,7 @@ pub enum Activity {
     Compiler,
     /// First-tier code.
     FirstTier,
-    /// Rust that first-tier code has called: a boundary, or nodes that had never run before.
+    /// Rust that first-tier code has called: a boundary, or nodes that had seldom run.
     FirstTierNative,
 }
 

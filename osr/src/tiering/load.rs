@@ -11,7 +11,7 @@ use std::time::{Duration, Instant};
 const HEAD_START: f32 = 0.06;
 /// Time further back than this many seconds counts for little.
 const MEMORY: f32 = 2.0;
-const LARGEST_FACTOR: f32 = 1024.0;
+const LARGEST_FACTOR: f32 = 128.0;
 
 pub(crate) struct Load {
     /// Thresholds double with each such share of the time that is spent compiling.

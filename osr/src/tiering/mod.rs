@@ -107,7 +107,7 @@ impl Runtime {
         }
         match self.as_compiler(|| self.compile_in_first_tier(root, record)) {
             Ok(Attempt::Installed(code)) => record.set_code(Tier::First, Some(code)),
-            Ok(Attempt::Waiting) => record.first_wait.set(self.policy.polling_step),
+            Ok(Attempt::Waiting) => record.first_wait.set(self.policy.polling_step(Tier::First)),
             Ok(Attempt::NoRoom) => {
                 let attempts = record.fail(Tier::First);
                 (record.first_wait).set(self.policy.backoff(Tier::First, attempts));
@@ -152,7 +152,7 @@ impl Runtime {
             }
             // It has been discarded, and that has set the next review.
             Ok(None) if record.code(Tier::Optimizing).is_none() => {}
-            Ok(None) => heat.review_in(self.policy.polling_step),
+            Ok(None) => heat.review_in(self.policy.polling_step(Tier::Optimizing)),
             Err(cause) => {
                 if let Some(code) = record.code(Tier::Optimizing) {
                     code.discard();

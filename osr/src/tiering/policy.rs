@@ -14,13 +14,22 @@ use perigord::lifted::Tier;
 use std::cell::{Cell, RefCell};
 use std::time::{Duration, Instant};
 
-/// Calls and iterations that make a function worth optimising.
-const THRESHOLD: u32 = 4000;
+/// Calls and iterations that make a function worth optimising. That takes the guest's thread about
+/// 10 µs for each node, and saves it less than 1 ns for each node that it runs.
+const THRESHOLD: u32 = 32_000;
 /// Where compilation is synchronous, so that a short run shows what a long one would get, and where
 /// the time until then is spent in the interpreter.
 const EARLY_THRESHOLD: u32 = 2000;
-/// The first tier takes it after this fraction of them.
+/// The first tier takes a function after this fraction of those runs,
 const FIRST_TIER_DIVISOR: u32 = 16;
+/// or else after these. It takes about 2 µs for each node, and saves 3 to 6 ns for each that runs.
+const FIRST_TIER_THRESHOLD: u32 = 800;
+/// The first tier compiles a branch that has been taken this fraction of its threshold. From a
+/// quarter to a twentieth, real programs take the same time.
+const BRANCH_DIVISOR: u32 = 10;
+/// A site may get its own copy of a callee after this fraction of the optimising tier's threshold.
+/// That leaves time for a chain of four copies, each made by the one before.
+const SPLITTING_DIVISOR: u32 = 4;
 /// With `--stress=compile`: enough for nodes to have specialised once.
 const STRESS_THRESHOLD: u32 = 2;
 /// After how many discarded compilations a unit is no longer optimised.
@@ -29,7 +38,7 @@ pub(super) const MAX_ATTEMPTS: u32 = 32;
 pub(super) const NEVER: u32 = 1 << 30;
 
 /// By [`Tier`], the share of recent time in its compiler that doubles its threshold.
-const DOUBLING_SHARES: [f32; 2] = [0.0075, 0.015];
+const DOUBLING_SHARES: [f32; 2] = [0.15, 0.05];
 /// After how many runs of small units a tier would have saved the 5 to 15 ms of its setup: in any
 /// program, and in a brisk one.
 const SETUP_RUNS: [u32; 2] = [1_000_000, 250_000];
@@ -71,8 +80,6 @@ pub(super) struct Ledger {
 pub(crate) struct Policy {
     /// For a function, by [`Tier`]. `None` if that tier is off.
     thresholds: [Option<u32>; 2],
-    /// How often a unit looks for its code while the compiler thread has it.
-    pub(super) polling_step: u32,
     /// By [`Tier`]. `None` where runs must repeat exactly, or the user has chosen the threshold.
     loads: Option<[Load; 2]>,
     started: Instant,
@@ -92,7 +99,7 @@ impl Policy {
             THRESHOLD
         };
         let threshold = options.threshold.unwrap_or(usual).min(NEVER / 2);
-        let first = (threshold / FIRST_TIER_DIVISOR).max(1);
+        let first = (threshold / FIRST_TIER_DIVISOR).clamp(1, FIRST_TIER_THRESHOLD);
         let adapts = options.threshold.is_none() && !options.is_synchronous();
         let is_on = |is_off: bool| !is_off && !options.is_disabled;
         Policy {
@@ -100,7 +107,6 @@ impl Policy {
                 is_on(options.without_first_tier).then_some(first),
                 is_on(options.without_optimizing_tier).then_some(threshold),
             ],
-            polling_step: (threshold / 16).max(1),
             loads: adapts.then(|| DOUBLING_SHARES.map(|share| Load::new(Instant::now(), share))),
             started: Instant::now(),
             waiting_runs: Default::default(),
@@ -116,6 +122,11 @@ impl Policy {
     pub(crate) fn threshold(&self, tier: Tier, is_loop: bool) -> u32 {
         let threshold = self.thresholds[tier as usize];
         threshold.map_or(NEVER, |runs| runs << u32::from(is_loop))
+    }
+
+    /// How often a unit looks whether a compiler thread has finished its plans, or its optimised code.
+    pub(super) fn polling_step(&self, tier: Tier) -> u32 {
+        (self.threshold(tier, false) / 16).clamp(1, 500)
     }
 
     /// How long a new unit is interpreted before the compiler is first asked about it.
@@ -142,7 +153,7 @@ impl Policy {
             let mut random = random.borrow_mut();
             return random
                 .bool()
-                .then(|| random.u32(1..=self.polling_step.max(8)));
+                .then(|| random.u32(1..=self.polling_step(Tier::Optimizing).max(8)));
         }
         let load = &self.loads.as_ref()?[tier as usize];
         let (runs, now) = (threshold + waited.get(), Instant::now());
@@ -160,10 +171,11 @@ impl Policy {
     }
 
     /// A tier's first few compilations need several milliseconds of plans or graphs, which a short
-    /// program never wins back. Unless another core can build those, they have to be a small part of
+    /// program never wins back. Unless another core can build those, as it can plans, they have to be a small part of
     /// the run so far, or the units that wait for the tier have to have cost more than that.
     fn pays_for_setup(&self, tier: Tier, runs: u32, nodes: impl Fn() -> u32) -> bool {
-        if Pool::of_process().has_spare_core || self.started.elapsed() >= SETUP_AGE {
+        let is_free = tier == Tier::First && Pool::of_process().has_spare_core;
+        if is_free || self.started.elapsed() >= SETUP_AGE {
             return true;
         }
         // A unit asks each time that its runs have grown by half, so a third of them are new.
@@ -239,8 +251,24 @@ impl Policy {
         (first * growth(tier, attempts)).min(f64::from(NEVER - 1)) as u32
     }
 
-    /// How many native calls first-tier code of so many nodes may make on the paths that had never
-    /// run, before it is compiled again. Each costs about a tenth of what compiling a node does.
+    /// How often a branch must have been taken for the first tier to compile it. The nodes of a rarer
+    /// one would not repay that, and are the likeliest to learn something that discards the code.
+    pub(crate) fn least_outcomes(&self) -> u32 {
+        self.threshold(Tier::First, false) / BRANCH_DIVISOR
+    }
+
+    /// How many calls a site makes before it may get its own copy of the callee. A copy starts cold
+    /// and only helps the optimising tier, so this is a part of that tier's threshold. A threshold
+    /// that is fixed may be too low to leave time for that.
+    pub(crate) fn splitting_threshold(&self) -> u32 {
+        match self.loads {
+            _ if !self.optimizes() => u32::MAX,
+            Some(_) => self.threshold(Tier::Optimizing, false) / SPLITTING_DIVISOR,
+            None => 0,
+        }
+    }
+
+    /// How many native calls first-tier code of so many nodes may make on its rare paths, before it is compiled again. Each costs about a tenth of what compiling a node does.
     pub(crate) fn allowance(&self, nodes: u32, attempts: u32) -> i64 {
         let calls = f64::from(self.threshold(Tier::First, false)) * (1.0 + f64::from(nodes) / 20.0);
         (calls * growth(Tier::First, attempts)) as i64

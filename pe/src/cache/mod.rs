@@ -5,7 +5,6 @@
 
 mod bits;
 mod liveness;
-mod prepared;
 mod schedule;
 mod steps;
 #[cfg(test)]
@@ -13,7 +12,6 @@ mod tests;
 mod translate;
 
 pub use liveness::{Liveness, writes};
-pub(crate) use prepared::{declared_stamps, prepare};
 pub(crate) use schedule::{CachedGraph, Home, Rank, Segment, Slot};
 pub(crate) use steps::{End, Step};
 pub(crate) use translate::{Analyses, translate};
@@ -98,8 +96,12 @@ impl GraphCache {
                 ((0..method.parameters as usize).map(key).collect(), 0)
             }
         };
-        let build = || translate(method, &stamps, Tier::Optimizing, &mut self.analyses);
-        let graph = Rc::new(prepared::take(method, &stamps).unwrap_or_else(build));
+        let graph = Rc::new(translate(
+            method,
+            &stamps,
+            Tier::Optimizing,
+            &mut self.analyses,
+        ));
         if self.is_enabled {
             self.entries
                 .insert(method, Entry::new(graph.clone(), widenings));

@@ -5,14 +5,16 @@ use super::{
     Action, Call, Loop, MOST_SLOTS, MethodState, Operand, Plan, Short, Slot, SlotSet, Source,
     State, Step, StepIndex,
 };
-use crate::cache::{Analyses, CachedGraph, declared_stamps, translate};
+use crate::cache::{Analyses, CachedGraph, translate};
 use crate::graph::{Block, FrameState, Graph, Inst, Op, Snapshot, Terminator, Value};
+use crate::stamp::Stamp;
 use perigord::lifted::{self, Callee, Kind, Method, Tier};
 use std::sync::OnceLock;
 
 /// `None` if the method has more live values or constants than a plan can name.
 pub(super) fn build(method: &'static Method, analyses: &mut Analyses) -> Option<Plan> {
-    let stamps: Vec<_> = declared_stamps(method).collect();
+    let parameters = method.registers[..method.parameters as usize].iter();
+    let stamps: Vec<_> = parameters.map(|&it| Stamp::from_scalar(it)).collect();
     let cached = &translate(method, &stamps, Tier::First, analyses);
     let mut slots = Slots::new(cached);
     let (arguments, mut taken) = (&cached.graph.blocks[Graph::ENTRY].params, 0);

@@ -265,11 +265,6 @@ impl Planner {
         let leak = || built.map(|plan| &*Box::leak(Box::new(plan)));
         *plans.entry(function.twin? as usize).or_insert_with(leak)
     }
-
-    /// Builds the graph that the optimising tier will need for the method of `plan`.
-    pub fn prepare_graph(&mut self, plan: &Plan) {
-        crate::cache::prepare(plan.method, &mut self.analyses);
-    }
 }
 
 /// The slots of a set, lowest first.
