@@ -294,7 +294,7 @@ pub fn derive_node(input: &DeriveInput) -> Result<TokenStream> {
     let visit_calls = is_call_node.then(|| {
         quote! {
             fn visit_calls(&self, visit: &mut dyn FnMut(&::perigord::hook::Unit, u32)) {
-                self.edges().iter().for_each(|edge| edge.visit(visit));
+                self.visit_edges(visit);
             }
         }
     });

@@ -6,10 +6,10 @@ use super::splitting::{Decision, decide};
 use crate::cell::State;
 use crate::compilation::hook::Unit;
 use crate::compilation::intrinsics::{deoptimize, in_compiled_code};
-use crate::compilation::primitives::{in_first_tier, rarely, when_compiled};
+use crate::compilation::primitives::{rarely, when_compiled};
 use crate::guest::language::Language;
 use crate::guest::value::Unwind;
-use crate::heap::{Gc, Trace};
+use crate::heap::{Array, Gc, Trace};
 use crate::node::{Node, Specialization};
 use perigord_macros::lift;
 use std::cell::Cell;
@@ -31,29 +31,27 @@ struct Edge<L: Language> {
 impl<L: Language> Edge<L> {
     #[inline(always)]
     fn call(&self, key: Gc<CallTarget<L>>, arguments: &[L::Value]) -> Result<L::Value, Unwind> {
-        if !in_compiled_code() && self.is_splitting_due(key) {
+        // First-tier code asks only where there was something to decide when it was compiled.
+        let is_undecided = !in_compiled_code()
+            && when_compiled(&key.header().polymorphic)
+            && !when_compiled(&self.settled);
+        let split = match is_undecided {
+            true => self.split_if_due(key),
+            false => self.split.get(),
+        };
+        split.unwrap_or(key).call_from(&self.calls, arguments)
+    }
+
+    /// Gives the copy, if there is one by now. That is not folded, so making it discards no code.
+    #[inline(always)]
+    fn split_if_due(&self, key: Gc<CallTarget<L>>) -> Option<Gc<CallTarget<L>>> {
+        // A decision may walk the stack, and its inputs seldom change.
+        let calls = self.calls.get();
+        if (calls % 256 == 0 || calls & calls.wrapping_sub(1) == 0) && !self.settled.get() {
             rarely();
             self.consider_splitting(key);
         }
-        let callee = match self.split.get() {
-            Some(split) => split,
-            None => key,
-        };
-        callee.call_from(&self.calls, arguments)
-    }
-
-    #[inline(always)]
-    fn is_splitting_due(&self, key: Gc<CallTarget<L>>) -> bool {
-        let polymorphic = &key.header().polymorphic;
-        // First-tier code asks only where there was something to decide when it was compiled.
-        if in_first_tier() && (!when_compiled(polymorphic) || when_compiled(&self.settled)) {
-            return false;
-        }
-        // A decision walks the stack, and its inputs seldom change.
-        let calls = self.calls.get();
-        polymorphic.get()
-            && !self.settled.get()
-            && (calls & calls.wrapping_sub(1) == 0 || calls % 256 == 0)
+        self.split.get_unfolded()
     }
 
     #[cold]
@@ -68,7 +66,7 @@ impl<L: Language> Edge<L> {
     #[inline(never)]
     #[boundary]
     fn consider_splitting(&self, key: Gc<CallTarget<L>>) {
-        match decide(key.header()) {
+        match decide(key.header(), self.calls.get()) {
             Decision::NotYet => return,
             Decision::Never => {}
             Decision::Split { depth } => self.split.set(Some(key.split(depth))),
@@ -146,8 +144,8 @@ impl<L: Language> DirectCall<L> {
         }
     }
 
-    fn edges(&self) -> &[Edge<L>] {
-        std::slice::from_ref(&self.edge)
+    fn visit_edges(&self, visit: &mut dyn FnMut(&Unit, u32)) {
+        self.edge.visit(visit);
     }
 }
 
@@ -180,19 +178,42 @@ pub struct IndirectCall<L: Language, const LIMIT: usize = 3> {
     uncached: Uncached,
 }
 
-/// The entries of an [`IndirectCall`], which are filled in order.
+/// The entries of an [`IndirectCall`], which are filled in order. Most sites only ever need the first.
 #[derive(Trace)]
-struct Edges<L: Language, const LIMIT: usize>([Edge<L>; LIMIT]);
+struct Edges<L: Language, const LIMIT: usize> {
+    first: Edge<L>,
+    /// The other `LIMIT - 1`, once a second target has come.
+    others: State<Option<Gc<Array<Edge<L>>>>>,
+}
+
+impl<L: Language, const LIMIT: usize> Edges<L, LIMIT> {
+    fn for_each(&self, mut visit: impl FnMut(&Edge<L>)) {
+        if LIMIT > 0 {
+            visit(&self.first);
+        }
+        if let Some(others) = self.others.get() {
+            others.iter().for_each(visit);
+        }
+    }
+}
 
 impl<L: Language, const LIMIT: usize> Default for Edges<L, LIMIT> {
     fn default() -> Self {
-        Edges(std::array::from_fn(|_| Edge::default()))
+        Edges {
+            first: Edge::default(),
+            others: State::new(None),
+        }
     }
 }
 
 impl<L: Language, const LIMIT: usize> fmt::Debug for Edges<L, LIMIT> {
     fn fmt(&self, formatter: &mut fmt::Formatter<'_>) -> fmt::Result {
-        self.0.fmt(formatter)
+        let mut list = formatter.debug_list();
+        self.for_each(|edge| _ = list.entry(edge));
+        if self.others.get().is_none() {
+            list.entries((1..LIMIT).map(|_| Edge::<L>::default()));
+        }
+        list.finish()
     }
 }
 
@@ -220,8 +241,8 @@ struct Uncached {
 }
 
 impl<L: Language, const LIMIT: usize> IndirectCall<L, LIMIT> {
-    fn edges(&self) -> &[Edge<L>] {
-        &self.targets.0
+    fn visit_edges(&self, visit: &mut dyn FnMut(&Unit, u32)) {
+        self.targets.for_each(|edge| edge.visit(visit));
     }
 }
 
@@ -244,11 +265,10 @@ impl<L: Language, const LIMIT: usize> IndirectCall<L, LIMIT> {
         target: Gc<CallTarget<L>>,
         arguments: &[L::Value],
     ) -> Result<L::Value, Unwind> {
-        if LIMIT > 0
-            && let Some(key) = self.targets.0[0].key.get()
+        if let Some(key) = self.targets.first.key.get()
             && Gc::ptr_eq(key, target)
         {
-            return self.targets.0[0].call(key, arguments);
+            return self.targets.first.call(key, arguments);
         }
         self.call_other(target, arguments)
     }
@@ -259,35 +279,52 @@ impl<L: Language, const LIMIT: usize> IndirectCall<L, LIMIT> {
         target: Gc<CallTarget<L>>,
         arguments: &[L::Value],
     ) -> Result<L::Value, Unwind> {
-        #[explode]
-        for index in 0..LIMIT {
-            let edge = &self.targets.0[index];
-            match edge.key.get() {
-                // The first has been compared already.
-                Some(key) if index > 0 && Gc::ptr_eq(key, target) => {
+        if let Some(others) = self.targets.others.get() {
+            #[explode]
+            for edge in others.as_slice() {
+                if let Some(key) = edge.key.get()
+                    && Gc::ptr_eq(key, target)
+                {
                     return edge.call(key, arguments);
-                }
-                Some(_) => {}
-                None => {
-                    deoptimize();
-                    self.extend(edge, target);
-                    return edge.call(target, arguments);
                 }
             }
         }
         if !self.generic.0.get() {
             deoptimize();
-            self.generic.0.set(true);
+            self.extend(target);
+            return self.call_again(target, arguments);
         }
         target.call_from(&self.uncached.calls, arguments)
     }
 
     #[cold]
+    #[inline(never)]
+    fn call_again(
+        &self,
+        target: Gc<CallTarget<L>>,
+        arguments: &[L::Value],
+    ) -> Result<L::Value, Unwind> {
+        self.call(target, arguments)
+    }
+
+    /// Gives `target` the next entry, or else makes the site generic.
+    #[cold]
     #[boundary]
-    fn extend(&self, edge: &Edge<L>, target: Gc<CallTarget<L>>) {
-        if self.targets.0[0].key.get().is_some() {
-            super::report_polymorphism();
+    fn extend(&self, target: Gc<CallTarget<L>>) {
+        let Edges { first, others } = &self.targets;
+        if LIMIT > 0 && first.key.get().is_none() {
+            return first.connect(target);
         }
-        edge.connect(target);
+        let entries = others
+            .get()
+            .unwrap_or_else(|| Array::from_fn((), LIMIT.saturating_sub(1), |_| Edge::default()));
+        others.set(Some(entries));
+        match entries.iter().find(|edge| edge.key.get().is_none()) {
+            Some(edge) => {
+                super::report_polymorphism();
+                edge.connect(target);
+            }
+            None => self.generic.0.set(true),
+        }
     }
 }

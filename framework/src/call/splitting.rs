@@ -32,13 +32,21 @@ pub fn report_polymorphism() {
     }
 }
 
-/// Whether the running function's call of the polymorphic `callee` should get a copy of it.
-pub(super) fn decide(callee: &TargetHeader) -> Decision {
+/// Whether a site of the running function, which has called the polymorphic `callee` so many times,
+/// should get a copy of it.
+pub(super) fn decide(callee: &TargetHeader, calls: u32) -> Decision {
+    let threshold = crate::engine::compiler().map_or(u32::MAX, |it| it.splitting_threshold());
+    let is_shared = callee.call_sites.get() >= 2;
+    if threshold == u32::MAX {
+        return Decision::Never;
+    } else if is_shared && calls < threshold {
+        return Decision::NotYet;
+    }
     let decision = running_function(|caller| {
         if caller.is_same_function(callee) || caller.split_depth >= MAX_DEPTH {
             return Decision::Never;
         }
-        if callee.call_sites.get() < 2 {
+        if !is_shared {
             // The variety comes from further up, so that is where copies can part it.
             caller.polymorphic.set(true);
             return Decision::NotYet;

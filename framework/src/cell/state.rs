@@ -2,6 +2,8 @@
 #![allow(unsafe_code)]
 
 use super::{Stored, cell, invalidate, write};
+use crate::lifted::raw::cast;
+use perigord_macros::lift;
 use std::cell::Cell;
 
 /// What a node has learnt: a field that folds to a constant in compiled code.
@@ -69,6 +71,23 @@ impl<T: Stored> State<T> {
             write(&self.0, value);
             invalidate(std::ptr::from_ref(self).cast());
         }
+    }
+}
+
+#[lift]
+impl<T: Stored> State<T> {
+    /// Reads it with a load, also where [`State::get`] would fold. Only the first tier may: the
+    /// optimiser takes no write to a `State` into account.
+    #[inline(always)]
+    pub(crate) fn get_unfolded(&self) -> T {
+        self.as_cell().get()
+    }
+
+    /// Its content, for reading alone.
+    #[inline(always)]
+    pub(crate) fn as_cell(&self) -> &Cell<T> {
+        // SAFETY: a `State` is a `Cell` and nothing more.
+        unsafe { cast::<State<T>, Cell<T>>(self) }
     }
 }
 

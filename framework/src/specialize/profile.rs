@@ -9,7 +9,6 @@ use crate::compilation::primitives::{count_branch, in_first_tier, rarely, when_c
 use crate::guest::value::GuestValue;
 use crate::heap::{Gc, Trace};
 use crate::lifted::Lift;
-use crate::lifted::raw::cast;
 use perigord_macros::lift;
 use std::cell::Cell;
 use std::fmt;
@@ -90,10 +89,8 @@ impl BranchProfile {
 
     /// The first tier keeps every path, so that taking a new one does not discard its code.
     #[inline(always)]
-    #[allow(unsafe_code)]
     fn enter_without_leaving(&self) {
-        // SAFETY: a `State` is a `Cell` and nothing more, and this only reads it.
-        let entered = unsafe { cast::<State<bool>, Cell<bool>>(&self.entered) };
+        let entered = self.entered.as_cell();
         if !when_compiled(entered) {
             rarely();
             if !entered.get() {
