@@ -189,10 +189,12 @@ impl<M: ExtendedModel> Route<M> {
         self
     }
 
-    /// The index of the inline slot that it reads or overwrites.
-    pub(super) fn existing_inline_slot(&self) -> Option<usize> {
+    /// The address of its shape and the index of the inline slot that it reads or overwrites, or the
+    /// addresses of its owner and its cell.
+    pub(super) fn shortcut(&self) -> Option<(usize, usize)> {
         match self.storage {
-            Storage::Inline(index) if self.extended.is_none() => Some(index),
+            Storage::Inline(index) if !self.adds() => Some((Gc::address(self.shape), index)),
+            Storage::Bound(cell) => Some((Gc::address(self.owner?), Gc::address(cell))),
             _ => None,
         }
     }

@@ -7,7 +7,8 @@ use super::model::ExtendedModel;
 use super::object::Object;
 use super::route::Route;
 use super::shapes::Shape;
-use crate::cell::{self, State, Var};
+use crate::cell::{self, Stable, State, Var};
+use crate::compilation::primitives::in_first_tier;
 use crate::heap::{Array, Gc, Trace};
 use crate::{Specialization, is_constant, lift, report_polymorphism};
 use std::cell::Cell;
@@ -36,11 +37,14 @@ pub enum CacheState {
 #[derive(Trace)]
 pub struct Routes<M: ExtendedModel> {
     entries: cell::CacheState<Array<Route<M>>>,
-    /// The address of the shape of the first route to an inline slot, or zero. It is a number so that
-    /// it keeps nothing alive: if that shape dies, `entries` is emptied.
-    shortcut_shape: Cell<usize>,
-    shortcut_index: Cell<u32>,
+    /// A copy of the first route to an inline slot or a cell: the address of its shape and the slot's
+    /// index, or the addresses of its owner and the cell. Zeros if there is none. They are numbers so
+    /// that they keep nothing alive: if any of these dies, `entries` is emptied.
+    shortcut_guard: Cell<usize>,
+    shortcut_place: Cell<usize>,
     is_generic: State<bool>,
+    /// It has had two routes at once, or is generic.
+    has_varied: State<bool>,
     misses: Cell<u8>,
     /// It has been full once, perhaps with classes that no two objects share.
     was_full: Cell<bool>,
@@ -60,18 +64,38 @@ impl<M: ExtendedModel> Routes<M> {
         self.is_generic.get()
     }
 
+    /// Whether the node should follow its routes in a `#[boundary(writes)]`, which may also
+    /// [add](Routes::add) one. That is so in the first tier for a site that has seen several shapes:
+    /// it is likely to see more, and each would discard code that had folded the routes.
+    #[inline(always)]
+    pub fn is_left_to_boundary(&self) -> bool {
+        in_first_tier() && self.has_varied.get()
+    }
+
     /// The slot in most objects of the latest route's key, which the interpreter finds without
     /// reading any route. Where the routes fold, it is `None`.
     #[inline(always)]
     pub fn shortcut<'a>(&self, object: &'a Object<M>) -> Option<&'a Var<M::Value>> {
-        if is_constant(self)
-            || Gc::address(object.shape()) != self.shortcut_shape.get()
-            || self.entries.get().is_none()
-        {
+        if is_constant(self) || !self.is_shortcut_for(Gc::address(object.shape())) {
             return None;
         }
-        // SAFETY: the index is that of a route which admits the object.
-        Some(unsafe { object.inline_slot(self.shortcut_index.get() as usize) })
+        // SAFETY: a guard that is a shape comes with the index of a route that admits its objects.
+        Some(unsafe { object.inline_slot(self.shortcut_place.get()) })
+    }
+
+    /// Like [`Routes::shortcut`], for a route [to a cell](Route::to_cell).
+    #[inline(always)]
+    pub fn shortcut_to_cell(&self, object: Gc<Object<M>>) -> Option<Gc<Stable<M::Value>>> {
+        if is_constant(self) || !self.is_shortcut_for(Gc::address(object)) {
+            return None;
+        }
+        // SAFETY: a guard that is an object comes with its cell, which the entries keep alive.
+        Some(unsafe { Gc::from_address(self.shortcut_place.get()) })
+    }
+
+    #[inline(always)]
+    fn is_shortcut_for(&self, address: usize) -> bool {
+        address == self.shortcut_guard.get() && self.entries.get().is_some()
     }
 }
 
@@ -104,6 +128,7 @@ impl<M: ExtendedModel> Routes<M> {
     /// Makes it generic. It keeps the routes that it has.
     pub fn stop_learning(&self) {
         self.is_generic.set(true);
+        self.has_varied.set(true);
     }
 
     /// Whether it has started afresh, having been full.
@@ -116,8 +141,9 @@ impl<M: ExtendedModel> Routes<M> {
         (self.entries.get()).map_or_else(Vec::new, |routes| routes.to_vec())
     }
 
-    /// Adds a route that admits `object`, in place of any to the same key that does. It may
-    /// [report polymorphism](report_polymorphism), so call it from a plain `#[boundary]`.
+    /// Adds a route that admits `object`, in place of any to the same key that does. The second
+    /// route [reports polymorphism](report_polymorphism), so call it from a plain `#[boundary]` unless
+    /// the site [is left to one](Routes::is_left_to_boundary).
     pub fn add(&self, object: &Object<M>, mut route: Route<M>) {
         let mut routes = self.to_vec();
         let is_replaced = |known: &Route<M>| known.key() == route.key() && known.admits(object);
@@ -135,16 +161,16 @@ impl<M: ExtendedModel> Routes<M> {
                 return self.stop_learning();
             }
             routes.clear();
-        } else if !routes.is_empty() {
+        } else if !routes.is_empty() && !self.has_varied.get() {
+            self.has_varied.set(true);
             report_polymorphism();
         }
         routes.push(route);
 
-        let inline = |it: &Route<M>| Some((Gc::address(it.shape()), it.existing_inline_slot()?));
         let mut to_same_key = routes.iter().filter(|it| it.key() == route.key());
-        let (shape, index) = to_same_key.find_map(inline).unwrap_or_default();
-        self.shortcut_shape.set(shape);
-        self.shortcut_index.set(index as u32);
+        let (guard, place) = to_same_key.find_map(Route::shortcut).unwrap_or_default();
+        self.shortcut_guard.set(guard);
+        self.shortcut_place.set(place);
         self.entries.set(Some(Array::of(routes)));
     }
 }
@@ -153,9 +179,10 @@ impl<M: ExtendedModel> Default for Routes<M> {
     fn default() -> Self {
         Routes {
             entries: Default::default(),
-            shortcut_shape: Cell::new(0),
-            shortcut_index: Cell::new(0),
+            shortcut_guard: Cell::new(0),
+            shortcut_place: Cell::new(0),
             is_generic: State::new(false),
+            has_varied: State::new(false),
             misses: Cell::new(0),
             was_full: Cell::new(false),
         }

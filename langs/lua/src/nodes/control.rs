@@ -248,7 +248,7 @@ impl Statement for Closing {
     fn run(&self, frame: &Frame) -> Res<()> {
         let value = self.variable.get(frame)?;
         if value.is_truthy() {
-            self.closes.enter();
+            self.closes.exclude_until_entered();
             frame.set_site(self.opening_site);
             check_closable(value, self.name)?;
             frame.set(self.unclosed, Value::pair(value, frame.get(self.unclosed)));

@@ -45,12 +45,11 @@ impl Field {
             table.learn_metatable();
         }
         let is_namespace = || {
-            table.is_plain()
-                || !table.is_unhashed()
+            self.is_static && (table.is_plain() || !table.is_unhashed())
                 || matches!(table.get_name(self.name), Value::Function(_))
         };
-        let wants_box = table.shape().openness() == Openness::Bound
-            || self.is_static && table.0.is_singular() && is_namespace();
+        let wants_box =
+            table.shape().openness() == Openness::Bound || table.0.is_singular() && is_namespace();
         let owners = routes
             .to_vec()
             .into_iter()

@@ -10,7 +10,8 @@ use crate::table::{Table, find_inherited};
 use crate::value::{HasResults, Res, Value};
 use perigord::shape::{Access, Fallback, Inherited, Storage};
 use perigord::{
-    BranchProfile, CacheState, Gc, Node, TagProfile, Trace, deoptimize, in_compiled_code, lift,
+    BranchProfile, CacheState, Gc, Node, TagProfile, Trace, deoptimize, in_compiled_code,
+    is_constant, lift,
 };
 
 /// Reads a field through an inline cache.
@@ -53,13 +54,29 @@ impl FieldReader {
     /// `object.name`.
     #[inline(always)]
     pub fn read(&self, frame: &Frame, object: Value) -> Res {
-        if let Value::Table(table) = object
-            && let Some(slot) = self.routes.shortcut(&*table.0)
-            && self.types.covers(slot.get())
-            && !slot.get().is_nil()
+        if !is_constant(self)
+            && let Value::Table(table) = object
+            && let Some(own) = self.take_shortcut(table)
         {
-            return Ok(slot.get());
+            return Ok(own);
+        } else if self.routes.is_left_to_boundary() {
+            return self.finish_search(frame, object, self.look_up_varied(object));
         }
+        self.read_routed(frame, object)
+    }
+
+    /// The field's value, if the interpreter can tell it without reading a route.
+    #[inline(always)]
+    fn take_shortcut(&self, table: Table) -> Option<Value> {
+        let own = match self.routes.shortcut(&*table.0) {
+            Some(slot) => slot.get(),
+            None => self.routes.shortcut_to_cell(table.0)?.get(),
+        };
+        (self.types.covers(own) && !own.is_nil()).then_some(own)
+    }
+
+    #[inline(never)]
+    fn read_routed(&self, frame: &Frame, object: Value) -> Res {
         if let Some(routes) = self.routes.entries()
             && let Value::Table(table) = object
         {
@@ -79,7 +96,8 @@ impl FieldReader {
                         self.read_hashed(table)
                     };
                     // Compiled code need not test for `nil` if that is the fallback.
-                    if matches!(route.inherited.fallback, Fallback::Absent)
+                    if (is_constant(self) || own.is_nil())
+                        && matches!(route.inherited.fallback, Fallback::Absent)
                         && route.inherited.holds()
                         || self.types.profile(own) != Value::Nil.tag()
                     {
@@ -178,6 +196,36 @@ impl FieldReader {
         index(object, Value::Str(self.field.name))
     }
 
+    /// Like [`look_up`], for first-tier code that leaves the routes alone. It learns what the
+    /// interpreter would, for the optimising tier.
+    #[inline(always)]
+    #[boundary(writes)]
+    fn look_up_varied(&self, object: Value) -> Value {
+        if let Value::Table(table) = object
+            && let Some(routes) = self.routes.entries()
+            && let Some(route) = routes.iter().find(|route| route.admits(&table.0))
+        {
+            match self.follow(route, table) {
+                Followed::Own(own) => {
+                    self.types.profile(own);
+                    return own;
+                }
+                Followed::Inherited(value) => {
+                    self.types.profile(Value::Nil);
+                    return value;
+                }
+                Followed::Unknown => return look_up(object, Value::Str(self.field.name)),
+                Followed::Outdated => {}
+            }
+        }
+        if self.routes.is_generic() {
+            return self.look_up_shared(object);
+        } else if !self.has_foreign_route(object) {
+            self.add_route(object);
+        }
+        look_up(object, Value::Str(self.field.name))
+    }
+
     /// Like [`look_up`], by the route that generic sites share if there is one.
     #[inline(always)]
     #[boundary(writes)]
@@ -194,6 +242,26 @@ impl FieldReader {
     #[inline(never)]
     #[boundary]
     fn learn(&self, object: Value) {
+        self.add_route(object);
+    }
+}
+
+/// Where a route has led.
+enum Followed {
+    /// To a value of the table itself.
+    Own(Value),
+    /// To one of an ancestor, or to `nil`.
+    Inherited(Value),
+    /// It takes a search or a call to tell.
+    Unknown,
+    /// A new route would tell.
+    Outdated,
+}
+
+impl FieldReader {
+    #[cold]
+    #[inline(never)]
+    fn add_route(&self, object: Value) {
         let name = self.field.name;
         if !name.is_short() {
             return self.routes.stop_learning();
@@ -212,27 +280,41 @@ impl FieldReader {
             self.foreign.set(Some(Gc::new(route)));
         }
     }
-}
 
-impl FieldReader {
+    fn has_foreign_route(&self, object: Value) -> bool {
+        !matches!(object, Value::Table(_))
+            && (self.foreign.get()).is_some_and(|route| route.shape() == shape_of(object))
+    }
+
+    /// The route admits the table.
+    #[inline(always)]
+    fn follow(&self, route: &Route, table: Table) -> Followed {
+        let own = match *route.storage() {
+            Storage::Inline(index) => table.inline_slot(index).get(),
+            Storage::Annex(index) => table.0.annex_slot(index),
+            Storage::Nowhere => Value::Nil,
+            Storage::Bound(boxed) => boxed.get(),
+            Storage::Unlisted => table.get_name(self.field.name),
+        };
+        match route.inherited.fallback {
+            _ if !own.is_nil() => Followed::Own(own),
+            _ if !route.inherited.holds() => Followed::Outdated,
+            Fallback::Binding(boxed) if !boxed.get().is_nil() => Followed::Inherited(boxed.get()),
+            Fallback::Absent => Followed::Inherited(Value::Nil),
+            Fallback::Binding(_) | Fallback::Unseen => Followed::Outdated,
+            _ => Followed::Unknown,
+        }
+    }
+
     /// The field's value, if the shared route tells it. One that is missing or outdated is planned.
     #[inline(always)]
     fn follow_shared(&self, table: Table) -> Option<Value> {
         let shape = table.shape();
         if let Some(route) = shape.shared_route(Access::Read, self.field.name.text()) {
-            let own = match *route.storage() {
-                Storage::Inline(index) => table.inline_slot(index).get(),
-                Storage::Annex(index) => table.0.annex_slot(index),
-                Storage::Nowhere => Value::Nil,
-                Storage::Bound(_) | Storage::Unlisted => return None,
-            };
-            match route.inherited.fallback {
-                _ if !own.is_nil() => return Some(own),
-                _ if !route.inherited.holds() => {}
-                Fallback::Binding(boxed) if !boxed.get().is_nil() => return Some(boxed.get()),
-                Fallback::Absent => return Some(Value::Nil),
-                Fallback::Binding(_) | Fallback::Unseen => {}
-                _ => return None,
+            match self.follow(&route, table) {
+                Followed::Own(value) | Followed::Inherited(value) => return Some(value),
+                Followed::Unknown => return None,
+                Followed::Outdated => {}
             }
         }
         self.share(table);

@@ -47,12 +47,18 @@ impl FieldWriter {
 impl Target for FieldWriter {
     #[inline(always)]
     fn store(&self, frame: &Frame, object: Value, _key: Value, value: Value) -> Res<()> {
-        if let Value::Table(table) = object
+        if !is_constant(self)
+            && let Value::Table(table) = object
             && let Some(slot) = self.routes.shortcut(&*table.0)
             && !slot.get().is_nil()
         {
             slot.set(value);
             return Ok(());
+        } else if self.routes.is_left_to_boundary() {
+            if self.store_varied(object, value) {
+                return Ok(());
+            }
+            return self.call_or_fail(frame, object, value);
         }
         if let Some(routes) = self.routes.entries()
             && let Value::Table(table) = object
@@ -174,6 +180,11 @@ impl FieldWriter {
         {
             return Ok(());
         }
+        self.call_or_fail(frame, object, value)
+    }
+
+    #[inline(never)]
+    fn call_or_fail(&self, frame: &Frame, object: Value, value: Value) -> Res<()> {
         self.calls_or_fails.exclude_until_entered();
         frame.set_site(self.field.site);
         let key = Value::Str(self.field.name);
@@ -188,16 +199,26 @@ impl FieldWriter {
     #[inline(never)]
     #[boundary]
     fn learn(&self, object: Value) {
-        let (true, Value::Table(table)) = (self.routes.count_miss(), object) else {
-            return;
+        self.add_route(object);
+    }
+
+    /// Like `store_shared`, for first-tier code that leaves the routes alone. It learns what the
+    /// interpreter would, for the optimising tier.
+    #[inline(always)]
+    #[boundary(writes)]
+    fn store_varied(&self, object: Value, value: Value) -> bool {
+        let Value::Table(table) = object else {
+            return false;
         };
-        let has_route = self.routes.to_vec().iter().any(|it| it.admits(&table.0));
-        // A route would store a `__mode` without the table's noticing.
-        if has_route || is_mode_name(self.field.name) {
-            return self.routes.stop_learning();
+        if let Some(routes) = self.routes.entries()
+            && let Some(route) = routes.iter().find(|route| route.admits(&table.0))
+            && self.follow(route, table, value)
+        {
+            return true;
+        } else if !self.routes.is_generic() {
+            self.add_route(object);
         }
-        let route = self.field.plan(&self.routes, table).adding();
-        self.routes.add(&table.0, route);
+        self.store_shared(table, value)
     }
 
     /// Stores by the route that generic sites share, or else by a search, unless the table has a
@@ -216,5 +237,22 @@ impl FieldWriter {
             }
         }
         self.insert(table, value)
+    }
+}
+
+impl FieldWriter {
+    #[cold]
+    #[inline(never)]
+    fn add_route(&self, object: Value) {
+        let (true, Value::Table(table)) = (self.routes.count_miss(), object) else {
+            return;
+        };
+        let has_route = self.routes.to_vec().iter().any(|it| it.admits(&table.0));
+        // A route would store a `__mode` without the table's noticing.
+        if has_route || is_mode_name(self.field.name) {
+            return self.routes.stop_learning();
+        }
+        let route = self.field.plan(&self.routes, table).adding();
+        self.routes.add(&table.0, route);
     }
 }
