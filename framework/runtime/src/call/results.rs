@@ -4,7 +4,38 @@
 //! is inlined, compiled code allocates nothing for them.
 
 use perigord::{Array, BranchProfile, Gc, GuestValue, Lift, State, Trace, Unwind};
-use perigord::{deoptimize, lift, with_values};
+use perigord::{boundary, deoptimize, is_constant, lift, with_values};
+
+/// A list with more values than this is copied as a block, by a native call. A shorter one is copied
+/// value by value, which compiled code does in line.
+const LONGEST_SHORT_LIST: usize = 12;
+
+/// A copy of `values` in a cell of its own. With a constant length, compiled code may never allocate it.
+#[lift]
+#[inline(always)]
+pub fn copy_values<V: GuestValue>(values: &[V]) -> Gc<Array<V>> {
+    if is_constant(values.len()) || values.len() <= LONGEST_SHORT_LIST {
+        Array::from_fn((), values.len(), |index| values[index])
+    } else {
+        joined(&values[..0], values)
+    }
+}
+
+#[boundary(allocates)]
+fn joined<V: GuestValue>(first: &[V], rest: &[V]) -> Gc<Array<V>> {
+    let length = first.len() + rest.len();
+    let list = Array::try_build((), length, |_, values: &mut [V]| {
+        values[..first.len()].copy_from_slice(first);
+        values[first.len()..].copy_from_slice(rest);
+    });
+    // This cannot fail, so at the heap's limit it goes on, and the next poll notices.
+    list.unwrap_or_else(|_| {
+        Array::from_fn((), length, |index| match index.checked_sub(first.len()) {
+            None => first[index],
+            Some(index) => rest[index],
+        })
+    })
+}
 
 /// A value type that can also stand for a list of results. A missing result reads as its first variant.
 #[lift]
@@ -66,7 +97,7 @@ pub trait HasResults: GuestValue {
         match values.len() {
             0 => Self::nothing(),
             1 => values[0],
-            count => Self::from_several(Array::from_fn((), count, |index| values[index])),
+            _ => Self::from_several(copy_values(values)),
         }
     }
 
@@ -74,6 +105,9 @@ pub trait HasResults: GuestValue {
     #[inline]
     fn preceded_by(self, head: Self) -> Self {
         match self.as_several() {
+            Some(rest) if !is_constant(rest.len()) && rest.len() > LONGEST_SHORT_LIST => {
+                Self::from_several(joined(&[head], rest.as_slice()))
+            }
             Some(rest) => Self::from_several(Array::from_fn((), rest.len() + 1, |index| {
                 if index == 0 { head } else { rest[index - 1] }
             })),
@@ -97,6 +131,7 @@ enum Counts {
 #[derive(Default, Trace)]
 pub struct Spread {
     sees_one: BranchProfile,
+    sees_long: BranchProfile,
     counts: State<Counts>,
     /// The number, while that is `Fixed`.
     count: State<usize>,
@@ -120,8 +155,12 @@ impl Spread {
             self.sees_one.exclude_until_entered();
             return body(values);
         }
+        let count = self.profile(last.count());
+        if let Some(all) = self.join_long(values, count) {
+            return body(all.as_slice());
+        }
         with_values(
-            fixed + self.profile(last.count()),
+            fixed + count,
             |index| {
                 Ok(if index < fixed {
                     values[index]
@@ -131,6 +170,49 @@ impl Spread {
             },
             |values| body(values),
         )
+    }
+
+    /// The values as a list of results. The last may stand for any number.
+    ///
+    /// # Panics
+    /// If there are none.
+    #[inline(always)]
+    pub fn results<V: HasResults>(&self, values: &[V]) -> V {
+        let fixed = values.len() - 1;
+        let last = values[fixed];
+        if last.is_single() {
+            self.sees_one.exclude_until_entered();
+            return V::many(values);
+        }
+        let count = self.profile(last.count());
+        if let Some(all) = self.join_long(values, count) {
+            return V::from_several(all);
+        }
+        match fixed + count {
+            0 => V::nothing(),
+            1 => values[0],
+            length => V::from_several(Array::from_fn((), length, |index| {
+                if index < fixed {
+                    values[index]
+                } else {
+                    last.nth(index - fixed)
+                }
+            })),
+        }
+    }
+
+    /// All the values in one list, if the last stands for many. `count` is their number.
+    #[inline(always)]
+    fn join_long<V: HasResults>(&self, values: &[V], count: usize) -> Option<Gc<Array<V>>> {
+        if count <= LONGEST_SHORT_LIST {
+            return None;
+        }
+        self.sees_long.exclude_until_entered();
+        let fixed = values.len() - 1;
+        Some(joined(
+            &values[..fixed],
+            values[fixed].as_several()?.as_slice(),
+        ))
     }
 
     #[inline(always)]

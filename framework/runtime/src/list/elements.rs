@@ -135,11 +135,10 @@ impl<V: ListValue> Elements<V> {
     /// Like [`Elements::of`], and many values are [compacted](Elements::compacted).
     #[inline]
     pub fn of_any_size(values: &[V]) -> Self {
-        let elements = Self::of(values);
-        if elements.is_worth_compacting() {
-            elements.compacted()
+        if values.len() >= FEWEST_NUMBERS {
+            Self::of_many(values)
         } else {
-            elements
+            Self::of(values)
         }
     }
 
@@ -329,11 +328,28 @@ impl<V: ListValue> Elements<V> {
     /// is nothing to gain or no room for a copy.
     pub fn compacted(self) -> Self {
         match self.iter().find(|value| value.tag() != 0) {
-            Some(first) if self.kind_for(self.capacity(), first) != self.kind() => {
-                self.resized(self.capacity(), first).unwrap_or(self)
+            Some(first)
+                if let kind = self.kind_for(self.capacity(), first)
+                    && kind != self.kind() =>
+            {
+                self.converted(kind, self.capacity()).unwrap_or(self)
             }
             _ => self,
         }
+    }
+
+    /// A copy of these values in as few bytes as their types allow.
+    fn of_many(values: &[V]) -> Self {
+        let present = || values.iter().filter(|value| value.tag() != 0);
+        let kind = present().next().map_or(Kind::Values, |&it| Kind::of(it));
+        if kind != Kind::Values
+            && present().all(|&it| Kind::of(it) == kind)
+            && let Ok(copy) = Self::of_kind(kind, values.len(), values.len())
+        {
+            copy.fill_numbers(values.iter().copied());
+            return copy;
+        }
+        Self::of(values)
     }
 }
 
@@ -420,18 +436,39 @@ impl<V: ListValue> Elements<V> {
         Ok(Elements(copy))
     }
 
-    #[inline(never)]
-    fn converted_with_numbers(self, kind: Kind, capacity: usize) -> Result<Self, OutOfMemory> {
+    /// Holes, in storage of this kind.
+    fn of_kind(kind: Kind, capacity: usize, mark: usize) -> Result<Self, OutOfMemory> {
         let counts = |integers, floats| Numbers::try_zeroed(Counts { integers, floats }, capacity);
         let (numbers, value_count) = match kind {
             Kind::Values => (None, capacity),
             Kind::Integers => (Some(counts(capacity, 0)?), 0),
             Kind::Floats => (Some(counts(0, capacity)?), 0),
         };
-        let mark = Cell::new(self.mark());
-        let copy = Elements(Tailed::try_zeroed(Head { mark, numbers }, value_count)?);
+        let mark = Cell::new(mark);
+        Tailed::try_zeroed(Head { mark, numbers }, value_count).map(Elements)
+    }
+
+    /// Writes the first places of storage for numbers. Each value is a hole or a number that it can hold.
+    #[inline]
+    fn fill_numbers(self, values: impl Iterator<Item = V>) {
+        let numbers = self.numbers().expect("it holds numbers");
+        for (place, value) in numbers.iter().zip(values) {
+            let bits = match (value.as_integer(), value.as_float()) {
+                (Some(integer), _) => integer as u64,
+                (_, Some(float)) => float.bits(),
+                _ => HOLE_BITS,
+            };
+            place.set(Word(bits ^ HOLE_BITS));
+        }
+    }
+
+    #[inline(never)]
+    fn converted_with_numbers(self, kind: Kind, capacity: usize) -> Result<Self, OutOfMemory> {
+        let copy = Self::of_kind(kind, capacity, self.mark())?;
         let shared = capacity.min(self.capacity());
-        if !copy.copy_from(0, self, 0, shared) {
+        if !self.has_numbers() {
+            copy.fill_numbers(self.0.iter().map(|element| element.get().0));
+        } else if !copy.copy_from(0, self, 0, shared) {
             let present = self.iter().take(shared).enumerate();
             for (index, value) in present.filter(|(_, value)| value.tag() != 0) {
                 assert!(copy.set(index, value), "the kind holds every value");

@@ -40,9 +40,11 @@ pub trait MapKey: GuestValue {
 }
 
 /// A hash of one word. Words in arithmetic progression, as integers and addresses often are, spread
-/// evenly.
+/// evenly. Up to 16 consecutive integers stay together, so that a queue or a sparse array which is used in
+/// order does not miss the cache at each key.
 #[lift]
 #[inline(always)]
 pub fn scatter(bits: u64) -> u32 {
-    (((bits ^ (bits >> 32)) * 0x9E37_79B9_7F4A_7C15) >> 32) as u32
+    let run = bits >> 4;
+    (((run ^ (run >> 32)) * 0x9E37_79B9_7F4A_7C15) >> 32) as u32 ^ (bits as u32 & 15)
 }

@@ -64,6 +64,30 @@ pub fn same_bytes(left: &[u8], right: &[u8]) -> bool {
     }
 }
 
+/// Copies a slice to another of the same length. For a few bytes this costs far less than a call of
+/// `memcpy`.
+#[inline(always)]
+pub fn copy_bytes(target: &mut [u8], source: &[u8]) {
+    #[inline(always)]
+    fn copy_ends<const N: usize>(target: &mut [u8], source: &[u8]) {
+        let last = source.len() - N;
+        target[..N].copy_from_slice(&source[..N]);
+        target[last..].copy_from_slice(&source[last..]);
+    }
+    assert_eq!(target.len(), source.len());
+    match source.len() {
+        0 => {}
+        length @ 1..4 => {
+            for index in [0, length / 2, length - 1] {
+                target[index] = source[index];
+            }
+        }
+        4..8 => copy_ends::<4>(target, source),
+        8..=16 => copy_ends::<8>(target, source),
+        _ => target.copy_from_slice(source),
+    }
+}
+
 #[lift]
 impl Text {
     /// A hash of its bytes. It is computed once.

@@ -15,6 +15,6 @@ mod flat;
 mod rope;
 mod table;
 
-pub use flat::{MAX_SHORT_LENGTH, Str, Text, same_bytes};
+pub use flat::{MAX_SHORT_LENGTH, Str, Text, copy_bytes, same_bytes};
 pub use rope::{Rope, RopeBytes};
 pub use table::Strings;

@@ -2,7 +2,7 @@
 //! Growing it may collect, and appending more than [`SMALL_BYTES`] at once polls.
 
 use super::library_state;
-use crate::state::{make_room, out_of_memory};
+use crate::state::{make_room, out_of_memory, poll};
 use crate::text::number;
 use crate::value::{BYTES_PER_POLL, Res, Str, Value, copy_polling};
 use perigord::heap::ExternalBytes;
@@ -76,7 +76,7 @@ impl Buffer {
         let output = self.with_room(bytes.len())?;
         bytes.chunks(BYTES_PER_POLL).try_for_each(|piece| {
             output.extend_from_slice(piece);
-            perigord::poll()
+            poll()
         })
     }
 

@@ -1,6 +1,6 @@
 //! The `coroutine` library.
 
-use super::table_of;
+use super::{register_attempted, table_of};
 use crate::nodes::{Expr, Frame};
 use crate::runtime::{Arguments, Status, error, throw, throw_positioned};
 use crate::state::{Role, Root};
@@ -10,13 +10,12 @@ use perigord::{BranchProfile, Node, Trace, Unwind, boundary, lift, specialize};
 
 /// A new table of its functions.
 pub fn open() -> Table {
-    let library = table_of(&[
-        ("close", close),
-        ("create", create),
-        ("isyieldable", isyieldable),
-        ("running", running),
-        ("status", status),
-    ]);
+    let library = table_of(&[("close", close), ("create", create)]);
+    register_attempted! { library,
+        "isyieldable" => isyieldable,
+        "running" => running,
+        "status" => status,
+    }
     let function = |target| Function::with_values(target, &[]);
     library.set_field(
         "resume",

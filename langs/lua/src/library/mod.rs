@@ -19,7 +19,7 @@ mod utf8;
 pub use io::flush_files;
 
 use crate::runtime::{Native, RegistryEntry, error, loaded_modules};
-use crate::state::{Lua, lua, out_of_memory};
+use crate::state::{Lua, lua, out_of_memory, poll};
 use crate::system::file::Buffering;
 use crate::table::Table;
 use crate::value::{Function, Res, Value};
@@ -101,8 +101,9 @@ pub struct LibraryState {
     partition: Var<Option<Gc<CallTarget<Lua>>>>,
     #[trace(skip)]
     open_files: io::OpenFiles,
-    #[trace(skip)]
     patterns: string::PatternCache,
+    /// The code of the iterators that `string.gmatch` makes, once it has made one.
+    match_iterator: Var<Option<Gc<CallTarget<Lua>>>>,
     #[trace(skip)]
     generator: math::Generator,
     #[trace(skip)]
@@ -121,6 +122,7 @@ impl Default for LibraryState {
             partition: Var::new(None),
             open_files: Default::default(),
             patterns: Default::default(),
+            match_iterator: Var::new(None),
             generator: Default::default(),
             spare_buffer: Default::default(),
         }
@@ -179,6 +181,16 @@ pub fn register(table: Table, functions: &[(&str, Native)]) {
     }
 }
 
+/// Puts builtins in a table, each with a fast path that [attempts](crate::runtime::attempted) it.
+macro_rules! register_attempted {
+    ($table:expr, $($name:literal => $run:expr,)*) => {
+        for (name, target) in [$(($name, $crate::runtime::attempted!($run))),*] {
+            $table.set_field(name, $crate::value::Function::with_values(target, &[]));
+        }
+    };
+}
+use register_attempted;
+
 /// A new table of builtins.
 fn table_of(functions: &[(&str, Native)]) -> Table {
     let table = Table::new();
@@ -189,11 +201,7 @@ fn table_of(functions: &[(&str, Native)]) -> Table {
 /// Polls at one step in a thousand of a long loop.
 #[inline]
 fn pace(step: i64) -> Res<()> {
-    if step & 1023 == 1023 {
-        perigord::poll()
-    } else {
-        Ok(())
-    }
+    if step & 1023 == 1023 { poll() } else { Ok(()) }
 }
 
 /// `count` results, each made from its index by `result`, which may run guest code.
@@ -211,6 +219,22 @@ fn results_from(count: u64, too_many: &str, mut result: impl FnMut(usize) -> Res
                 value.unwrap_or_default()
             });
             outcome?;
+            values.map(Value::Many).map_err(|_| out_of_memory())
+        }
+    }
+}
+
+/// Like [`results_from`], for results that cannot fail and take no poll.
+#[inline(always)]
+fn plain_results(count: u64, too_many: &str, mut result: impl FnMut(usize) -> Value) -> Res {
+    match count {
+        0 => Ok(Value::Nothing),
+        1 => Ok(result(0)),
+        MAX_RESULTS.. => Err(error(too_many)),
+        _ => {
+            let values = Array::try_build((), count as usize, |_, values| {
+                (values.iter_mut().enumerate()).for_each(|(index, value)| *value = result(index))
+            });
             values.map(Value::Many).map_err(|_| out_of_memory())
         }
     }

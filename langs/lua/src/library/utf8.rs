@@ -1,25 +1,28 @@
 //! The `utf8` library.
 
 use super::buffer::Buffer;
-use super::{Results, pace, table_of};
-use crate::runtime::{Arguments, error};
+use super::{pace, plain_results, register_attempted};
+use crate::runtime::{Arguments, attempted, error};
 use crate::table::Table;
 use crate::text::utf8::{MAX_CODE, decode, encode, is_continuation};
 use crate::value::{Function, HasResults, Res, Value};
 
 const INVALID: &str = "invalid UTF-8 code";
+const TOO_LONG: &str = "stack overflow (string slice too long)";
 
 pub(super) fn open() -> Table {
-    let library = table_of(&[
-        ("char", char),
-        ("codepoint", codepoint),
-        ("len", len),
-        ("offset", offset),
-    ]);
+    let library = Table::new();
+    register_attempted! { library,
+        "char" => char,
+        "codepoint" => codepoint,
+        "len" => len,
+        "offset" => offset,
+    }
     let iterators = [
-        Function::native(|arguments| next_code(arguments, true)).into(),
-        Function::native(|arguments| next_code(arguments, false)).into(),
+        attempted!(|arguments| next_code(arguments, true)),
+        attempted!(|arguments| next_code(arguments, false)),
     ];
+    let iterators = iterators.map(|target| Function::with_values(target, &[]).into());
     library.set_field("codes", Function::closure(codes, &iterators));
     library.set_field(
         "charpattern",
@@ -59,16 +62,19 @@ fn codepoint(arguments: Arguments) -> Res {
     arguments.ensure(first >= 1, 2, "out of bounds")?;
     arguments.ensure(end <= text.len(), 3, "out of bounds")?;
     if end.saturating_sub(first) as u64 >= super::MAX_RESULTS {
-        return Err(error("stack overflow (string slice too long)"));
+        return Err(error(TOO_LONG));
     }
-    let (mut offset, is_strict, mut results) =
-        (first - 1, !arguments.get(4).is_truthy(), Results::default());
+    let (mut offset, is_strict, mut count) = (first - 1, !arguments.get(4).is_truthy(), 0);
     while offset < end {
-        let (code, length) = decode(&text[offset..], is_strict).ok_or_else(|| error(INVALID))?;
-        results.push(Value::Int(code.into()));
-        offset += length;
+        let (_, length) = decode(&text[offset..], is_strict).ok_or_else(|| error(INVALID))?;
+        (offset, count) = (offset + length, count + 1);
     }
-    results.finish()
+    offset = first - 1;
+    plain_results(count, TOO_LONG, |_| {
+        let (code, length) = decode(&text[offset..], is_strict).expect("it was decoded before");
+        offset += length;
+        Value::Int(code.into())
+    })
 }
 
 fn len(arguments: Arguments) -> Res {
@@ -105,14 +111,32 @@ fn offset(arguments: Arguments) -> Res {
     let starts_character = |&offset: &usize| offset == 0 || !continues_at(&text, offset);
     let found = match count {
         0 => (0..=start).rfind(starts_character),
-        1.. => (start..=text.len())
-            .filter(starts_character)
-            .nth(count as usize - 1),
+        1.. => nth_start(&text[start..], count as usize - 1).map(|offset| start + offset),
         _ => (0..start)
             .filter(starts_character)
             .nth_back(!count as usize),
     };
     Ok(found.map(|offset| offset as i64 + 1).into())
+}
+
+/// The offset of the character with this index in `text`, whose first byte counts as the start of one,
+/// and so does its end.
+fn nth_start(text: &[u8], mut index: usize) -> Option<usize> {
+    const BLOCK: usize = 64;
+    let mut offset = 0;
+    // Counting the starts in a whole block takes no branch.
+    while index > BLOCK
+        && let Some(block) = text.get(offset + 1..=offset + BLOCK)
+    {
+        let starts: u8 = block.iter().map(|&it| u8::from(!is_continuation(it))).sum();
+        (offset, index) = (offset + BLOCK, index - usize::from(starts));
+    }
+    match index.checked_sub(1) {
+        None => Some(offset),
+        Some(skipped) => (offset + 1..=text.len())
+            .filter(|&it| !continues_at(text, it))
+            .nth(skipped),
+    }
 }
 
 fn codes(arguments: Arguments) -> Res {

@@ -158,9 +158,13 @@ impl Select {
     fn select(&self, frame: &Frame, callee: Value, selector: Value, values: &[Value]) -> Res {
         if has_role(callee, Role::Select) {
             match selector {
-                Value::Int(position) if position > 0 => {
+                Value::Int(position) if position != 0 && position >= -(values.len() as i64) => {
                     self.selects.exclude_until_entered();
-                    let rest = &values[values.len().min(position as usize - 1)..];
+                    let rest = &values[if position > 0 {
+                        values.len().min(position as usize - 1)
+                    } else {
+                        (position + values.len() as i64) as usize
+                    }..];
                     return Ok(match rest.first() {
                         _ if self.wants_all => Value::many(rest),
                         Some(value) => *value,

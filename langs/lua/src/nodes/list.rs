@@ -103,7 +103,7 @@ impl Expr for Results {
             |index| self.values[index].get(frame),
             |values| {
                 if self.spreads {
-                    self.spread.with(values, |values| Ok(Value::many(values)))
+                    Ok(self.spread.results(values))
                 } else {
                     Ok(Value::many(values))
                 }

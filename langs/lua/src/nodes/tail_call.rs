@@ -5,7 +5,8 @@ use super::{Expr, Frame, Operand, RESTART, Slots};
 use crate::runtime::resolve_callable;
 use crate::state::{Lua, Prototype, RESTARTED, TAIL_CALLING};
 use crate::value::{Function, Res, Value};
-use perigord::{Array, BranchProfile, Gc, Node, Trace, lift};
+use perigord::{BranchProfile, Gc, Node, Trace, lift};
+use perigord_runtime::call::copy_values;
 use perigord_runtime::call::{Restartable, RestartableBody, TailCallSite, TailCallWay};
 
 /// The part of `return f(...)` that differs from another call.
@@ -97,7 +98,7 @@ impl TailCall {
                 frame.set(self.results, RESTARTED);
                 Err(frame.unwind(RESTART))
             }
-            TailCallWay::Return => Ok(Some(Value::TailCall(Array::from_slice((), call)))),
+            TailCallWay::Return => Ok(Some(Value::TailCall(copy_values(call)))),
         }
     }
 }

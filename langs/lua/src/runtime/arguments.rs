@@ -92,13 +92,18 @@ impl<'a> Arguments<'a> {
     }
 
     /// An integer.
-    #[inline]
+    #[inline(always)]
     pub fn check_integer(self, position: usize) -> Res<i64> {
-        let value = self.get(position);
-        value.to_integer().ok_or_else(|| match value.to_number() {
+        let integer = self.get(position).to_integer();
+        integer.ok_or_else(|| self.integer_error(position))
+    }
+
+    #[cold]
+    fn integer_error(self, position: usize) -> Unwind {
+        match self.get(position).to_number() {
             Some(_) => self.error(position, "number has no integer representation"),
             None => self.type_error(position, "number"),
-        })
+        }
     }
 
     /// An integer or a float.
@@ -116,7 +121,7 @@ impl<'a> Arguments<'a> {
     }
 
     /// A string.
-    #[inline]
+    #[inline(always)]
     pub fn check_string(self, position: usize) -> Res<Str> {
         let text = self.get(position).to_str();
         text.ok_or_else(|| self.type_error(position, "string"))
@@ -141,7 +146,7 @@ impl<'a> Arguments<'a> {
     }
 
     /// `None` for `nil` or no argument, and else what `check` gives.
-    #[inline]
+    #[inline(always)]
     pub fn optional<T>(self, position: usize, check: fn(Self, usize) -> Res<T>) -> Res<Option<T>> {
         match self.get(position) {
             Value::Nil => Ok(None),
@@ -150,7 +155,7 @@ impl<'a> Arguments<'a> {
     }
 
     /// An integer, or `default`.
-    #[inline]
+    #[inline(always)]
     pub fn optional_integer(self, position: usize, default: i64) -> Res<i64> {
         Ok(self
             .optional(position, Self::check_integer)?
@@ -158,7 +163,7 @@ impl<'a> Arguments<'a> {
     }
 
     /// A string, if there is an argument.
-    #[inline]
+    #[inline(always)]
     pub fn optional_string(self, position: usize) -> Res<Option<Str>> {
         self.optional(position, Self::check_string)
     }

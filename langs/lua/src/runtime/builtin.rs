@@ -1,9 +1,10 @@
 //! Builtins that are written in plain Rust.
 
 use super::Arguments;
-use crate::state::{Expr, Frame, Lua, MakeInline, Role, Root, lua};
+use crate::state::{Expr, Frame, Lua, MakeInline, Role, Root, attempt, lua};
 use crate::value::{Function, Res, Value};
-use perigord::{CallTarget, Gc, Node, Trace, boundary, lift};
+use perigord::{CallTarget, Gc, Node, State, Trace, boundary, coerce, deoptimize, lift};
+use perigord_runtime::call::Inline;
 
 /// A builtin.
 pub type Native = fn(Arguments) -> Res;
@@ -61,5 +62,56 @@ impl NativeBody {
 impl Expr for NativeBody {
     fn execute(&self, frame: &Frame) -> Res {
         self.call(frame.arguments())
+    }
+}
+
+/// The code of a builtin that each call site first [attempts](crate::state::attempt()). The builtin must
+/// have no effect before it fails, polls or calls guest code, and must poll through `state::poll`.
+macro_rules! attempted {
+    ($run:expr) => {{
+        const RUN: $crate::runtime::Native = $run;
+        $crate::state::Root::native(RUN, Some(|| $crate::runtime::Attempt::node(RUN)))
+    }};
+}
+pub(crate) use attempted;
+
+/// Runs a builtin at one call site without a frame, until the first call that needs one. So at most one
+/// call's work is wasted there.
+#[derive(Node, Trace)]
+pub struct Attempt {
+    #[trace(skip)]
+    run: Native,
+    #[state]
+    has_failed: State<bool>,
+}
+
+impl Attempt {
+    /// The fast path of `run` for one site.
+    pub fn node(run: Native) -> Gc<dyn Inline<Lua>> {
+        let has_failed = State::new(false);
+        coerce!(Gc::new(Attempt { run, has_failed }) => dyn Inline<Lua>)
+    }
+}
+
+#[boundary(writes)]
+impl Attempt {
+    #[inline(always)]
+    fn results(&self, call: &[Value]) -> Option<Value> {
+        attempt(|| (self.run)(Arguments::new(call)))
+    }
+}
+
+#[lift]
+impl Inline<Lua> for Attempt {
+    fn call(&self, call: &[Value]) -> Res<Option<Value>> {
+        if self.has_failed.get() {
+            return Ok(None);
+        }
+        let results = self.results(call);
+        if results.is_none() {
+            deoptimize();
+            self.has_failed.set(true);
+        }
+        Ok(results)
     }
 }

@@ -1,6 +1,7 @@
 //! The operators, as builtins use them. A metamethod that a builtin has called cannot yield.
 
 use super::{arithmetic, nested, operations};
+use crate::state::Event;
 use crate::value::{Res, Value};
 use perigord::boundary;
 
@@ -21,7 +22,12 @@ pub fn set_index(object: Value, key: Value, value: Value) -> Res<()> {
 
 /// `#value`.
 pub fn length(value: Value) -> Res {
-    nested(|| operations::length(value))
+    match value {
+        Value::Table(table) if table.metamethod(Event::Length).is_nil() => {
+            Ok(table.length().into())
+        }
+        _ => nested(|| operations::length(value)),
+    }
 }
 
 /// `left == right`.
@@ -30,6 +36,11 @@ pub fn equals(left: Value, right: Value) -> Res<bool> {
 }
 
 /// `left < right`.
+#[inline]
 pub fn less_than(left: Value, right: Value) -> Res<bool> {
-    nested(|| arithmetic::less_than(left, right))
+    match (left, right) {
+        (Value::Int(left), Value::Int(right)) => Ok(left < right),
+        (Value::Float(left), Value::Float(right)) => Ok(left.get() < right.get()),
+        _ => nested(|| arithmetic::less_than(left, right)),
+    }
 }

@@ -17,7 +17,8 @@ mod thread;
 
 pub use arguments::Arguments;
 pub use arithmetic::*;
-pub use builtin::Native;
+pub(crate) use builtin::attempted;
+pub use builtin::{Attempt, Native};
 pub use call::*;
 pub use closing::{close_on_error, close_state, finalize};
 pub use error::*;

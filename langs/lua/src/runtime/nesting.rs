@@ -6,9 +6,9 @@
 
 use super::error::error_in_handler;
 use super::operation_error;
-use crate::state::{Lua, ThreadState, lua};
+use crate::state::{Lua, ThreadState, is_attempting, lua};
 use crate::value::{Res, Value};
-use perigord::{Gc, Var};
+use perigord::{Gc, Unwind, Var};
 
 /// How many builtins and resumes may wait for guest code at once.
 pub const MAX_DEPTH: u32 = 200;
@@ -19,6 +19,9 @@ const MAX_RESUME_DEPTH: u32 = 195;
 /// Runs guest code for a builtin, within the limit on that. The code cannot yield.
 #[inline]
 pub fn nested<T>(run: impl FnOnce() -> Res<T>) -> Res<T> {
+    if is_attempting() {
+        return Err(Unwind);
+    }
     let nesting = &lua().nesting;
     let outer = nesting.builtins.replace(nesting.builtins.get() + 1);
     let result = match nesting.below.get() + outer {

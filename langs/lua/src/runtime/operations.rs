@@ -6,7 +6,8 @@ use super::{binary_metamethod, call, call_yieldable, error};
 use crate::state::{Event, lua};
 use crate::table::{MetaKind, Shape, Table, shape_for_metatable};
 use crate::text::number;
-use crate::value::{BYTES_PER_POLL, HasResults, MAX_SHORT_LENGTH, Res, Str, Value, copy_polling};
+use crate::value::{BYTES_PER_POLL, HasResults, MAX_SHORT_LENGTH, Res, Str, Value};
+use crate::value::{copy_bytes, copy_polling};
 use perigord::{Array, Gc, boundary, lift};
 use smallvec::SmallVec;
 
@@ -206,10 +207,7 @@ fn join_short(operands: &[Value]) -> Option<Str> {
     for operand in operands {
         match *operand {
             Value::Str(text) => {
-                match (bytes.get_mut(length..length + text.len())?, &text[..]) {
-                    ([target], [byte]) => *target = *byte,
-                    (target, source) => target.copy_from_slice(source),
-                }
+                copy_bytes(bytes.get_mut(length..length + text.len())?, &text);
                 length += text.len();
             }
             Value::Int(int @ 0..) => {
@@ -248,7 +246,7 @@ fn join_measured(operands: &[Value]) -> Value {
     let joined = Str::build(length.saturating_add(digits.len()), |mut output| {
         let mut write = |bytes: &[u8]| {
             let part = output.split_off_mut(..bytes.len());
-            part.expect("the length was counted").copy_from_slice(bytes);
+            copy_bytes(part.expect("the length was counted"), bytes);
         };
         let (mut start, mut ends) = (0, ends.iter());
         for operand in operands {
@@ -323,18 +321,23 @@ pub fn to_string(value: Value) -> Res<Str> {
 
 /// What `tostring` gives for a value without a `__tostring`. It runs no guest code.
 pub fn plain_string(value: Value) -> Str {
-    let text = value.to_str();
-    text.unwrap_or_else(|| match (value, metafield(value, "__name")) {
-        (Value::Nil, _) => Str::new("nil"),
-        (Value::True, _) => Str::new("true"),
-        (Value::False, _) => Str::new("false"),
-        (_, name) => {
-            let kind = match &name {
-                Value::Str(name) => &name[..],
-                _ => value.type_name().as_bytes(),
-            };
-            let address = format!(": {:#x}", value.address().unwrap_or_default());
-            Str::new([kind, address.as_bytes()].concat())
-        }
-    })
+    match value {
+        Value::Nil => Str::new("nil"),
+        Value::True => Str::new("true"),
+        Value::False => Str::new("false"),
+        _ => value.to_str().unwrap_or_else(|| kind_and_address(value)),
+    }
+}
+
+/// Such as `table: 0x7f001234`.
+fn kind_and_address(value: Value) -> Str {
+    let name = metafield(value, "__name");
+    let mut text = SmallVec::<[u8; 64]>::from_slice(match &name {
+        Value::Str(name) => name,
+        _ => value.type_name().as_bytes(),
+    });
+    let address = value.address().unwrap_or_default() as u64;
+    text.extend_from_slice(b": 0x");
+    text.extend_from_slice(number::digits(&mut [0; _], address, 16));
+    Str::new(text)
 }

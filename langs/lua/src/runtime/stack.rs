@@ -5,6 +5,7 @@
 //! a C function does in stock Lua, and programs count on it to tell whether they are the main chunk.
 
 use super::loaded_modules;
+use crate::state::is_attempting;
 use crate::state::{Lua, Name, Prototype, REPLACED, RESTARTED, Role, Site, TAIL_CALLING, UNWOUND};
 use crate::syntax::Line;
 use crate::text::number::write_integer;
@@ -111,6 +112,9 @@ enum Part {
 /// Visits the activations of a thread, innermost first, but for those that leave no trace.
 #[inline]
 fn walk_calls<R>(thread: Thread, mut visit: impl FnMut(Part, Call) -> ControlFlow<R>) -> Option<R> {
+    if is_attempting() {
+        return None;
+    }
     let (mut is_unwound, mut has_lua_callee) = (false, false);
     walk_coroutine::<Lua, R>(thread.coroutine(), |frame| {
         let target = frame.target();

@@ -1,5 +1,6 @@
 //! An engine's Lua state, and the definitions that values refer to. Nothing here runs guest code.
 
+mod attempt;
 mod chunk;
 mod code;
 mod event;
@@ -8,6 +9,7 @@ mod prototype;
 mod site;
 mod thrown;
 
+pub use attempt::{attempt, is_attempting, poll};
 pub use chunk::{Chunk, DataOrigins};
 pub use code::{Expr, Frame, MakeInline, Role, Root};
 pub use event::{EVENT_COUNT, Event};
@@ -54,6 +56,8 @@ pub struct Lua {
     /// What `runtime::throw` does first: nothing for `nil`, and else see there.
     pub(crate) message_handler: Var<Value>,
     pub(crate) nesting: Nesting,
+    /// Whether a builtin is running without a frame. See [`attempt()`].
+    is_attempting: Cell<bool>,
     /// The values that `runtime::close_state` has yet to close, as a list of pairs.
     pub(crate) unclosed: Var<Value>,
     /// The builtin through which each `__gc` is called, once one has been.
@@ -93,6 +97,7 @@ impl Lua {
             index_origin: tables.origin(&intern(&["__index"])),
             message_handler: Var::new(Value::Nil),
             nesting: Nesting::default(),
+            is_attempting: Cell::new(false),
             unclosed: Var::new(Value::Nil),
             finalizer_caller: Var::new(Value::Nil),
             main_thread: Thread::main(),

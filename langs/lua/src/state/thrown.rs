@@ -1,6 +1,7 @@
 //! Errors in flight, and the error for a lack of memory, which no message handler sees.
 
 use super::Lua;
+use super::attempt::is_attempting;
 use crate::value::Value;
 use perigord::heap::Heap;
 use perigord::{GuestErrorKind, Termination, Trace, Unwind, terminate};
@@ -39,6 +40,9 @@ impl Thrown {
 
     /// Goes on unwinding, without asking a message handler.
     pub(crate) fn resume(self) -> Unwind {
+        if is_attempting() {
+            return Unwind;
+        }
         perigord::throw::<Lua>(self)
     }
 }
@@ -46,15 +50,26 @@ impl Thrown {
 /// Throws "not enough memory", which no message handler sees, or ends the run at the heap limit.
 #[cold]
 pub fn out_of_memory() -> Unwind {
-    if Heap::current().take_limit_exceeded() {
+    if is_attempting() {
+        return Unwind;
+    } else if Heap::current().take_limit_exceeded() {
         return terminate(Termination::HeapLimit);
     }
     Thrown::new("not enough memory".into()).resume()
 }
 
+/// Room for so few bytes is not asked for: if they pass the heap limit, the next poll notices. An
+/// attempt can have no more, since asking may collect.
+const UNCHECKED_BYTES: usize = 32 * 1024;
+
 /// Throws unless so many more bytes fit under the heap limit. It may collect.
 #[inline]
 pub fn make_room(bytes: usize) -> Result<(), Unwind> {
+    if bytes <= UNCHECKED_BYTES {
+        return Ok(());
+    } else if is_attempting() {
+        return Err(Unwind);
+    }
     let room = Heap::current().make_room(bytes);
     room.map_err(|_| out_of_memory())
 }

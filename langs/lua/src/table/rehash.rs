@@ -35,22 +35,28 @@ struct Census {
     by_magnitude: [usize; LARGEST_MAGNITUDE + 1],
     /// For each magnitude, one more than its highest index outside the array.
     ends: [usize; LARGEST_MAGNITUDE + 1],
+    /// The sum of `by_magnitude`.
+    total: usize,
 }
 
 impl Census {
-    fn of(array: Elements) -> Census {
-        let mut by_magnitude = [0; _];
+    const EMPTY: Census = Census {
+        by_magnitude: [0; _],
+        ends: [0; _],
+        total: 0,
+    };
+
+    fn count_elements(&mut self, array: Elements) {
         let mut start = 0;
-        for (magnitude, count) in by_magnitude.iter_mut().enumerate() {
+        for (magnitude, count) in self.by_magnitude.iter_mut().enumerate() {
             let end = array.capacity().min(1 << magnitude);
             *count = array.count_present(start..end);
+            self.total += *count;
             start = end;
             if end == array.capacity() {
                 break;
             }
         }
-        let ends = [0; _];
-        Census { by_magnitude, ends }
     }
 
     #[inline]
@@ -58,6 +64,7 @@ impl Census {
         if let Some(index) = index_of(key, 1 << LARGEST_MAGNITUDE) {
             let magnitude = (usize::BITS - index.leading_zeros()) as usize;
             self.by_magnitude[magnitude] += 1;
+            self.total += 1;
             self.ends[magnitude] = self.ends[magnitude].max(index + 1);
         }
     }
@@ -65,7 +72,9 @@ impl Census {
     /// The size for the array, which is `current` if that will do.
     fn array_size(&self, current: usize) -> usize {
         let (mut best, mut needed, mut used, mut end) = (0, 0, 0, 0);
-        for (magnitude, &count) in self.by_magnitude.iter().enumerate() {
+        let magnitudes = self.by_magnitude.iter().enumerate();
+        for (magnitude, &count) in magnitudes.take_while(|it| 1 << it.0 <= self.total * SPARSENESS)
+        {
             (used, end) = (used + count, end.max(self.ends[magnitude]));
             if count > 0 && used * SPARSENESS >= 1 << magnitude {
                 (best, needed) = (1 << magnitude, end);
@@ -88,7 +97,13 @@ impl Table {
         let entries: &[Entry] = old_hash.as_deref().unwrap_or_default();
         let is_kept = |(_, value): &(Value, Value)| !unbox(*value).is_nil();
         let kept = || entries.iter().filter_map(Entry::pair).filter(is_kept);
-        let is_index = |key| matches!(key, Value::Int(1..));
+        // Without an array, only a small key can be reason to make one. An array that exists may have
+        // emptied, as that of a queue does, and any integer key is reason to look.
+        let reach = match old_array.capacity() {
+            0 => (entries.len() + 1) * SPARSENESS,
+            _ => i64::MAX as usize,
+        };
+        let is_index = |key| index_of(key, reach).is_some();
         let (mut count, mut has_index) = (1, is_index(key));
         for (key, _) in kept() {
             count += 1;
@@ -99,7 +114,8 @@ impl Table {
         let old_size = old_array.capacity();
         let (mut size, mut slack) = (old_size, 0);
         if has_index && !self.is_weak() {
-            let mut census = Census::of(old_array);
+            let mut census = Census::EMPTY;
+            census.count_elements(old_array);
             census.count(key);
             kept().for_each(|(key, _)| census.count(key));
             size = census.array_size(size);
@@ -110,8 +126,18 @@ impl Table {
             }
             count += old_array.count_present(size.min(old_size)..old_size);
         }
-        let least = if key.is_number() { 1 } else { FIRST_ROOM };
+        let least = if key.is_number() && count <= 1 {
+            1
+        } else {
+            FIRST_ROOM
+        };
         let hash = Hash::try_with_room((count + count / 4 + slack).max(least))?;
+        if !has_index {
+            let has_room = kept().all(|(key, value)| hash.add(key, value)) && hash.add(key, value);
+            assert!(has_room, "the keys were counted");
+            self.replace_hash(hash, count);
+            return Ok(());
+        }
         let mut array = old_array;
         if size != old_size {
             // The array takes its type from an element, which the new value may not be.
@@ -138,10 +164,15 @@ impl Table {
         }
         place(key, value)?;
         self.replace_array(array);
+        self.replace_hash(hash, count);
+        Ok(())
+    }
+
+    /// Takes a new hash part, which holds `count` keys.
+    fn replace_hash(self, hash: Hash, count: usize) {
         match self.weak_part() {
             Some(weak) => weak.replace_hash(hash),
             None => self.set_own_hash((count > 0).then_some(hash)),
         }
-        Ok(())
     }
 }

@@ -32,8 +32,16 @@ impl Value {
     }
 
     /// Like [`Value::to_number`], if that has an exact integer value.
-    #[inline]
+    #[inline(always)]
     pub fn to_integer(self) -> Option<i64> {
+        match self {
+            Value::Int(int) => Some(int),
+            _ => self.convert_to_integer(),
+        }
+    }
+
+    #[inline(never)]
+    fn convert_to_integer(self) -> Option<i64> {
         match self.to_number()? {
             Number::Integer(int) => Some(int),
             Number::Float(float) => number::float_to_integer(float),
@@ -41,13 +49,24 @@ impl Value {
     }
 
     /// The string that it is, or the text of a number.
-    #[inline]
+    #[inline(always)]
     pub fn to_str(self) -> Option<Str> {
-        if let Value::Str(text) = self {
-            return Some(text);
+        match self {
+            Value::Str(text) => Some(text),
+            _ => self.number_to_str(),
         }
-        let mut text = Vec::with_capacity(number::LONGEST_TEXT);
-        self.write_text(&mut text).then(|| Str::new(text))
+    }
+
+    #[inline(never)]
+    fn number_to_str(self) -> Option<Str> {
+        match self {
+            Value::Int(int @ 0..) => Some(Str::new(number::digits(&mut [0; _], int as u64, 10))),
+            Value::Int(_) | Value::Float(_) => {
+                let mut text = Vec::with_capacity(number::LONGEST_TEXT);
+                self.write_text(&mut text).then(|| Str::new(text))
+            }
+            _ => None,
+        }
     }
 
     /// Appends a string or the text of a number. Returns false for any other value.

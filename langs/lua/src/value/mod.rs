@@ -11,7 +11,7 @@ mod userdata;
 
 pub use function::{Function, Upvalue};
 pub use perigord_runtime::call::HasResults;
-pub use perigord_runtime::string::{MAX_SHORT_LENGTH, same_bytes};
+pub use perigord_runtime::string::{MAX_SHORT_LENGTH, copy_bytes};
 pub use string::{BYTES_PER_POLL, Str, copy_polling};
 pub use thread::{STOP_COROUTINE, Thread, ThreadContents};
 pub use userdata::Userdata;

@@ -1,23 +1,28 @@
 //! Byte strings: the runtime's, made through the running state's table.
 
 use super::Res;
-use crate::state::{lua, make_room, out_of_memory};
+use crate::state::{lua, make_room, out_of_memory, poll};
 use perigord::{Gc, Lift, Trace, lift};
-use perigord_runtime::string::{self, MAX_SHORT_LENGTH, Text};
+use perigord_runtime::string::{self, MAX_SHORT_LENGTH, Text, copy_bytes};
 
 /// The most bytes that are copied between two polls.
 pub const BYTES_PER_POLL: usize = 1 << 20;
 
 /// Copies bytes, however many, without holding up a limit or an interrupt.
-#[inline]
+#[inline(always)]
 pub fn copy_polling(target: &mut [u8], source: &[u8]) -> Res<()> {
-    if source.len() <= BYTES_PER_POLL {
-        target.copy_from_slice(source);
-        return Ok(());
+    if source.len() > BYTES_PER_POLL {
+        return copy_in_pieces(target, source);
     }
+    copy_bytes(target, source);
+    Ok(())
+}
+
+#[cold]
+fn copy_in_pieces(target: &mut [u8], source: &[u8]) -> Res<()> {
     let pieces = source.chunks(BYTES_PER_POLL);
     for (target, source) in target.chunks_mut(BYTES_PER_POLL).zip(pieces) {
-        perigord::poll()?;
+        poll()?;
         target.copy_from_slice(source);
     }
     Ok(())

@@ -86,7 +86,7 @@ macro_rules! scripts {
 }
 
 scripts!(
-    base, debug, io, math, os, package, pattern, string, table, utf8
+    base, debug, fast_paths, io, math, os, package, pattern, string, table, utf8
 );
 
 #[test]

@@ -4,6 +4,7 @@ use crate::nodes::dispatch::Dispatch;
 use crate::nodes::metatable::ShapeChanges;
 use crate::nodes::{Expr, Frame, Inline};
 use crate::runtime::{Arguments, catch_error, close_and_catch, join, shape_of};
+use crate::runtime::{metamethod, plain_string};
 use crate::state::{Event, Lua, lua};
 use crate::table::{MetaKind, Table};
 use crate::value::{HasResults, Res, Value};
@@ -49,6 +50,9 @@ fast_paths! {
         [_, Value::Int(position), ..] if position > 0 => {
             Some(Value::many(&call[call.len().min(position as usize + 1)..]))
         }
+        [_, Value::Str(text), ..] if text.length() == 1 && text.byte(0) == b'#' => {
+            Some(Value::Int(call.len() as i64 - 2))
+        }
         _ => None,
     };
     Ipairs |call| match *call {
@@ -77,6 +81,7 @@ fast_paths! {
             Some(join(&call[1..]))
         }
         [_, Value::Str(_)] if shape_of(call[1]).class().lacks(Event::ToString) => Some(call[1]),
+        [_, value] => string_without_metamethod(value),
         _ => None,
     };
     Next |call| match *call {
@@ -110,6 +115,11 @@ fn known_metatable(object: Value) -> Option<Value> {
         }
         _ => None,
     }
+}
+
+#[boundary(allocates)]
+fn string_without_metamethod(value: Value) -> Option<Value> {
+    (metamethod(value, Event::ToString).is_nil()).then(|| plain_string(value).into())
 }
 
 #[boundary(pure)]

@@ -245,15 +245,22 @@ fn type_of(arguments: Arguments) -> Res {
 }
 
 fn warn(arguments: Arguments) -> Res {
-    let mut message = Vec::new();
-    for position in 1..=arguments.count().max(1) {
-        message.extend_from_slice(&arguments.check_string(position)?);
+    let first = arguments.check_string(1)?;
+    for position in 2..=arguments.count() {
+        arguments.check_string(position)?;
     }
-    match (&message[..], arguments.count()) {
+    match (&first[..], arguments.count()) {
         (b"@on", 1) => lua().warnings.set(true),
         (b"@off", 1) => lua().warnings.set(false),
         ([b'@', ..], 1) => {}
-        _ => crate::runtime::warn(&message),
+        _ if !lua().warnings.get() => {}
+        _ => {
+            let mut message = Vec::new();
+            for piece in arguments.from(1) {
+                piece.write_text(&mut message);
+            }
+            crate::runtime::warn(&message)
+        }
     }
     Ok(Value::Nothing)
 }

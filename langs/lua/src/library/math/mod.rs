@@ -5,7 +5,7 @@ mod random;
 
 pub(super) use random::Generator;
 
-use super::{register, table_of};
+use super::{register_attempted, table_of};
 use crate::library::library_state;
 use crate::nodes::inline;
 use crate::runtime::from_builtin::less_than;
@@ -16,21 +16,17 @@ use crate::value::{Function, HasResults, Res, Value};
 use std::f64::consts::PI;
 
 pub(super) fn open() -> Table {
-    let library = table_of(&[
-        ("acos", |arguments| unary(arguments, f64::acos)),
-        ("asin", |arguments| unary(arguments, f64::asin)),
-        ("atan", atan),
-        ("deg", |arguments| {
-            unary(arguments, |angle| angle * (180.0 / PI))
-        }),
-        ("modf", modf),
-        ("rad", |arguments| {
-            unary(arguments, |angle| angle * (PI / 180.0))
-        }),
-        ("randomseed", random::randomseed),
-        ("tan", |arguments| unary(arguments, f64::tan)),
-        ("ult", ult),
-    ]);
+    let library = table_of(&[("randomseed", random::randomseed)]);
+    register_attempted! { library,
+        "acos" => |arguments| unary(arguments, f64::acos),
+        "asin" => |arguments| unary(arguments, f64::asin),
+        "atan" => atan,
+        "deg" => |arguments| unary(arguments, |angle| angle * (180.0 / PI)),
+        "modf" => modf,
+        "rad" => |arguments| unary(arguments, |angle| angle * (PI / 180.0)),
+        "tan" => |arguments| unary(arguments, f64::tan),
+        "ult" => ult,
+    }
     for (name, run, inline) in [
         ("abs", abs as Native, inline!(inline::Abs) as fn() -> _),
         (
@@ -89,7 +85,7 @@ pub(super) fn open() -> Table {
     ] {
         library.set_field(name, Function::with_inline(run, inline));
     }
-    register(library, DEPRECATED);
+    add_deprecated(library);
     library.set_field("huge", f64::INFINITY);
     library.set_field("maxinteger", i64::MAX);
     library.set_field("mininteger", i64::MIN);
@@ -100,21 +96,18 @@ pub(super) fn open() -> Table {
     library
 }
 
-const DEPRECATED: &[(&str, Native)] = &[
-    ("atan2", atan),
-    ("cosh", |arguments| unary(arguments, f64::cosh)),
-    ("frexp", frexp),
-    ("ldexp", ldexp),
-    ("log10", |arguments| unary(arguments, f64::log10)),
-    ("pow", |arguments| {
-        Ok(arguments
-            .check_float(1)?
-            .powf(arguments.check_float(2)?)
-            .into())
-    }),
-    ("sinh", |arguments| unary(arguments, f64::sinh)),
-    ("tanh", |arguments| unary(arguments, f64::tanh)),
-];
+fn add_deprecated(library: Table) {
+    register_attempted! { library,
+        "atan2" => atan,
+        "cosh" => |arguments| unary(arguments, f64::cosh),
+        "frexp" => frexp,
+        "ldexp" => ldexp,
+        "log10" => |arguments| unary(arguments, f64::log10),
+        "pow" => |arguments| Ok(arguments.check_float(1)?.powf(arguments.check_float(2)?).into()),
+        "sinh" => |arguments| unary(arguments, f64::sinh),
+        "tanh" => |arguments| unary(arguments, f64::tanh),
+    }
+}
 
 fn unary(arguments: Arguments, function: impl Fn(f64) -> f64) -> Res {
     Ok(function(arguments.check_float(1)?).into())

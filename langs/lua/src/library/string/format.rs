@@ -1,14 +1,16 @@
 //! `string.format`.
 
 use crate::library::buffer::Buffer;
-use crate::runtime::{Arguments, error, to_string};
+use crate::library::pace;
+use crate::runtime::{Arguments, error, metamethod, to_string};
+use crate::state::Event;
 use crate::text::format::{Conversion, Operand, quote_float, quote_integer, quote_string};
 use crate::value::{Res, Value};
 
 pub(super) fn format(arguments: Arguments) -> Res {
     let template = arguments.check_string(1)?;
     let (mut rest, mut position, mut output) = (&template[..], 1, Buffer::new());
-    while let Some(escape) = rest.iter().position(|&byte| byte == b'%') {
+    while let Some(escape) = find_escape(rest) {
         output.push(&rest[..escape])?;
         rest = &rest[escape + 1..];
         if let [b'%', after @ ..] = rest {
@@ -17,14 +19,40 @@ pub(super) fn format(arguments: Arguments) -> Res {
             continue;
         }
         position += 1;
+        match (rest, arguments.get(position)) {
+            ([b'd', after @ ..], value @ Value::Int(_)) => {
+                output.push_value(value)?;
+                rest = after;
+                continue;
+            }
+            ([b's', after @ ..], Value::Str(text))
+                if metamethod(text.into(), Event::ToString).is_nil() =>
+            {
+                output.push(&text)?;
+                rest = after;
+                continue;
+            }
+            _ => {}
+        }
         arguments.ensure(position <= arguments.count(), position, "no value")?;
         let (conversion, after) = Conversion::parse(rest).map_err(error)?;
         convert(&mut output, conversion, arguments, position)?;
         rest = after;
-        perigord::poll()?;
+        pace(position as i64)?;
     }
     output.push(rest)?;
     output.finish()
+}
+
+/// The offset of the first `%`. It is mostly so near that a call of `memchr` would not pay.
+#[inline]
+fn find_escape(template: &[u8]) -> Option<usize> {
+    let (near, far) = template.split_at(template.len().min(16));
+    let found = near.iter().position(|&byte| byte == b'%');
+    if found.is_some() || far.is_empty() {
+        return found;
+    }
+    Some(near.len() + memchr::memchr(b'%', far)?)
 }
 
 fn convert(

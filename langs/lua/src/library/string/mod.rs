@@ -9,10 +9,10 @@ mod substitute;
 pub(super) use inline::integer_or;
 pub(super) use search::PatternCache;
 
-use super::{results_from, table_of};
+use super::{plain_results, register_attempted, table_of};
 use crate::nodes::inline;
 use crate::runtime::{Arguments, apply_arithmetic, call, error, metamethod, set_metatable_of};
-use crate::state::Event;
+use crate::state::{Event, poll};
 use crate::table::Table;
 use crate::value::{BYTES_PER_POLL, Function, HasResults, Res, Str, Value, copy_polling};
 use inline::{end_offset, start_offset};
@@ -21,27 +21,21 @@ use inline::{end_offset, start_offset};
 const MAX_REPETITION_BYTES: u128 = i32::MAX as u128;
 
 pub(super) fn open() -> Table {
-    let library = table_of(&[
-        ("dump", dump),
-        ("find", search::find),
-        ("format", format::format),
-        ("gmatch", search::gmatch),
-        ("gsub", substitute::gsub),
-        ("lower", |arguments| {
-            transformed(arguments, <[u8]>::make_ascii_lowercase, false)
-        }),
-        ("match", search::match_),
-        ("pack", pack::pack),
-        ("packsize", pack::packsize),
-        ("rep", rep),
-        ("reverse", |arguments| {
-            transformed(arguments, <[u8]>::reverse, true)
-        }),
-        ("unpack", pack::unpack),
-        ("upper", |arguments| {
-            transformed(arguments, <[u8]>::make_ascii_uppercase, false)
-        }),
-    ]);
+    let library = table_of(&[("dump", dump)]);
+    register_attempted! { library,
+        "find" => search::find,
+        "format" => format::format,
+        "gmatch" => search::gmatch,
+        "gsub" => substitute::gsub,
+        "lower" => |arguments| transformed(arguments, <[u8]>::make_ascii_lowercase, false),
+        "match" => search::match_,
+        "pack" => pack::pack,
+        "packsize" => pack::packsize,
+        "rep" => rep,
+        "reverse" => |arguments| transformed(arguments, <[u8]>::reverse, true),
+        "unpack" => pack::unpack,
+        "upper" => |arguments| transformed(arguments, <[u8]>::make_ascii_uppercase, false),
+    }
     library.set_field("byte", Function::with_inline(byte, inline!(inline::Byte)));
     library.set_field("char", Function::with_inline(char, inline!(inline::Char)));
     library.set_field("len", Function::with_inline(len, inline!(inline::Len)));
@@ -111,10 +105,10 @@ fn byte(arguments: Arguments) -> Res {
     let first = arguments.optional_integer(2, 1)?;
     let end = end_offset(arguments.optional_integer(3, first)?, text.len());
     let bytes = &text[start_offset(first, text.len()).min(end)..end];
-    results_from(
+    plain_results(
         bytes.len() as u64,
         "stack overflow (string slice too long)",
-        |index| Ok(Value::Int(bytes[index].into())),
+        |index| Value::Int(bytes[index].into()),
     )
 }
 
@@ -142,7 +136,9 @@ fn transformed(arguments: Arguments, transform: impl Fn(&mut [u8]), is_reversed:
             };
             piece.copy_from_slice(&text[start..][..piece.len()]);
             transform(piece);
-            perigord::poll()?;
+            if piece.len() == BYTES_PER_POLL {
+                poll()?;
+            }
         }
         Ok(())
     });
@@ -159,6 +155,12 @@ fn rep(arguments: Arguments) -> Res {
         return Err(error("resulting string too large"));
     }
     let result = Str::try_build((length as usize).saturating_sub(separator.len()), |bytes| {
+        if let ([byte], []) = (&text[..], separator)
+            && bytes.len() <= BYTES_PER_POLL
+        {
+            bytes.fill(*byte);
+            return Ok(());
+        }
         if count > 0 {
             copy_polling(&mut bytes[..text.len()], &text)?;
         }

@@ -3,56 +3,78 @@
 use super::inline::start_offset;
 use super::substring;
 use crate::library::{library_state, results_from};
-use crate::runtime::{Arguments, error};
+use crate::runtime::{Arguments, attempted, error};
+use crate::state::poll;
 use crate::text::pattern::{Capture, Matcher, Pattern, PatternError};
-use crate::value::{Function, HasResults, Res, Str, Value, same_bytes};
-use perigord::Unwind;
-use std::cell::RefCell;
+use crate::value::{Function, HasResults, Res, Str, Value};
+use perigord::heap::Mutable;
+use perigord::{Trace, Unwind};
 use std::ops::Range;
 use std::rc::Rc;
 
 const CACHE_SETS: usize = 256;
-const MAX_CACHED_BYTES: usize = 256;
 
 /// A compiled pattern is about a hundred times the size of its text.
 const MAX_PATTERN_BYTES: usize = 1 << 18;
 
+/// Of the patterns that are longer than this, only the latest two are kept.
+const MAX_SHARED_BYTES: usize = 256;
+
+/// No longer pattern is kept.
+const MAX_CACHED_BYTES: usize = 1 << 14;
+
+#[derive(Trace)]
 struct CachedPattern {
-    text: Box<[u8]>,
+    text: Str,
+    #[trace(skip)]
     pattern: Rc<Pattern>,
 }
 
-/// Recently used patterns: two for each hash, so that a pair that collides does not thrash.
-#[derive(Default)]
-pub(in crate::library) struct PatternCache(RefCell<Vec<[Option<CachedPattern>; 2]>>);
+/// Recently used patterns: two for each hash, so that a pair that collides does not thrash. One more
+/// set holds the long ones.
+#[derive(Default, Trace)]
+pub(in crate::library) struct PatternCache(Mutable<Vec<[Option<CachedPattern>; 2]>>);
+
+#[inline(always)]
+fn set_of(text: Str) -> usize {
+    match text.len() {
+        ..=MAX_SHARED_BYTES => text.hash() as usize % CACHE_SETS,
+        _ => CACHE_SETS,
+    }
+}
 
 /// The compiled form of `text`. A leading `^` is an anchor if `may_anchor`.
-#[inline]
+#[inline(always)]
 pub(super) fn compiled(text: Str, may_anchor: bool) -> Res<Rc<Pattern>> {
-    if text.len() > MAX_CACHED_BYTES || !may_anchor && text.starts_with(b"^") {
-        return compile(&text, may_anchor);
+    if !may_anchor && text.starts_with(b"^") {
+        return compile(&text, false);
     }
-    let state = library_state();
-    let mut sets = state.patterns.0.borrow_mut();
-    if sets.is_empty() {
-        sets.resize_with(CACHE_SETS, Default::default);
+    if let Some(set) = library_state().patterns.0.borrow().get(set_of(text)) {
+        for cached in set {
+            if let Some(cached) = cached
+                && cached.text.equals(text)
+            {
+                return Ok(cached.pattern.clone());
+            }
+        }
     }
-    let set = &mut sets[text.hash() as usize % CACHE_SETS];
-    if let Some(cached) = set
-        .iter()
-        .flatten()
-        .find(|cached| same_bytes(&cached.text, &text))
-    {
-        return Ok(cached.pattern.clone());
+    compile_and_keep(text)
+}
+
+#[cold]
+fn compile_and_keep(text: Str) -> Res<Rc<Pattern>> {
+    let pattern = compile(&text, true)?;
+    if text.len() <= MAX_CACHED_BYTES {
+        let state = library_state();
+        let mut sets = state.patterns.0.borrow_mut();
+        sets.resize_with(CACHE_SETS + 1, Default::default);
+        let (set, pattern) = (&mut sets[set_of(text)], pattern.clone());
+        set[1] = set[0].replace(CachedPattern { text, pattern });
     }
-    let pattern = Rc::new(Pattern::new(&text, true));
-    set[1] = set[0].replace(CachedPattern {
-        text: text[..].into(),
-        pattern: pattern.clone(),
-    });
     Ok(pattern)
 }
 
+#[cold]
 fn compile(text: &[u8], may_anchor: bool) -> Res<Rc<Pattern>> {
     if text.len() > MAX_PATTERN_BYTES {
         return Err(fail(PatternError::TooComplex));
@@ -63,7 +85,7 @@ fn compile(text: &[u8], may_anchor: bool) -> Res<Rc<Pattern>> {
 /// A matcher that polls.
 #[inline]
 pub(super) fn matcher<'a>(pattern: &'a Pattern, subject: &'a [u8]) -> Matcher<'a, Unwind> {
-    Matcher::new(pattern, subject, perigord::poll)
+    Matcher::new(pattern, subject, poll)
 }
 
 #[cold]
@@ -95,7 +117,7 @@ pub(super) fn captures(matcher: &Matcher<Unwind>, subject: Str, whole: Range<usi
 }
 
 /// The subject, the pattern, and the offset at which to start.
-#[inline]
+#[inline(always)]
 fn operands(arguments: Arguments) -> Res<(Str, Str, usize)> {
     let (subject, pattern) = (arguments.check_string(1)?, arguments.check_string(2)?);
     Ok((
@@ -129,12 +151,16 @@ pub(super) fn find(arguments: Arguments) -> Res {
     let Some(whole) = matcher.find(start, None).map_err(fail)? else {
         return Ok(Value::Nil);
     };
+    let (first, last) = (whole.start as i64 + 1, whole.end as i64);
+    if matcher.capture_count() == 0 {
+        return Ok(Value::pair(Value::Int(first), Value::Int(last)));
+    }
     results_from(
         matcher.capture_count() as u64 + 2,
         "too many captures",
         |index| match index {
-            0 => Ok(Value::Int(whole.start as i64 + 1)),
-            1 => Ok(Value::Int(whole.end as i64)),
+            0 => Ok(Value::Int(first)),
+            1 => Ok(Value::Int(last)),
             _ => capture(&matcher, index - 2),
         },
     )
@@ -153,7 +179,13 @@ pub(super) fn match_(arguments: Arguments) -> Res {
 pub(super) fn gmatch(arguments: Arguments) -> Res {
     let (subject, text, start) = operands(arguments)?;
     let state = [subject.into(), text.into(), Value::Int(!(start as i64))];
-    Ok(Function::closure(next_match, &state).into())
+    let library = library_state();
+    let target = library.match_iterator.get().unwrap_or_else(|| {
+        let target = attempted!(next_match);
+        library.match_iterator.set(Some(target));
+        target
+    });
+    Ok(Function::with_values(target, &state).into())
 }
 
 /// The third upvalue is where the last match ended, or before the first match the complement of
@@ -172,6 +204,8 @@ fn next_match(arguments: Arguments) -> Res {
     let Some(whole) = found.map_err(fail)? else {
         return Ok(Value::Nothing);
     };
+    let results = captures(&matcher, subject, whole.clone())?;
+    // This comes last, since an attempt must have no effect if it fails.
     arguments.upvalue(2).set(Value::Int(whole.end as i64));
-    captures(&matcher, subject, whole)
+    Ok(results)
 }

@@ -108,20 +108,26 @@ pub(super) fn gsub(arguments: Arguments) -> Res {
     } else {
         limit
     };
-    let (mut matcher, mut output) = (matcher(&pattern, &subject), Buffer::new());
-    let (mut previous_end, mut count, mut is_changed) = (None, 0, false);
-    while count < limit
-        && let Some(whole) = matcher
-            .find(previous_end.unwrap_or(0), previous_end)
-            .map_err(fail)?
-    {
-        output.push(&subject[previous_end.unwrap_or(0)..whole.start])?;
-        (previous_end, count) = (Some(whole.end), count + 1);
-        is_changed |= replacement.write(&mut output, &matcher, subject, whole)?;
-    }
-    let Some(end) = previous_end.filter(|_| is_changed) else {
-        return Ok(Value::pair(subject.into(), Value::Int(count)));
+    let mut matcher = matcher(&pattern, &subject);
+    let mut found = match limit {
+        1.. => matcher.find(0, None).map_err(fail)?,
+        _ => None,
     };
+    if found.is_none() {
+        return Ok(Value::pair(subject.into(), Value::Int(0)));
+    }
+    let (mut output, mut end, mut count, mut is_changed) = (Buffer::new(), 0, 0, false);
+    while let Some(whole) = found.take() {
+        output.push(&subject[end..whole.start])?;
+        (end, count) = (whole.end, count + 1);
+        is_changed |= replacement.write(&mut output, &matcher, subject, whole)?;
+        if count < limit {
+            found = matcher.find(end, Some(end)).map_err(fail)?;
+        }
+    }
+    if !is_changed {
+        return Ok(Value::pair(subject.into(), Value::Int(count)));
+    }
     output.push(&subject[end..])?;
     Ok(Value::pair(output.finish()?, Value::Int(count)))
 }

@@ -8,8 +8,8 @@ use crate::value::{Res, Str, Value};
 use perigord::{Array, BranchProfile, Gc, Node, Trace, lift};
 use perigord_runtime::list::{ReadElement, WriteElement};
 
-/// The most results that are made without asking the heap for room.
-const MAX_UNCHECKED_RESULTS: u64 = 256;
+/// The builtin itself is faster for this many results, since it looks at the type of the array once.
+const MANY_RESULTS: u64 = 32;
 
 /// Whether `#` and assignment are raw for it.
 #[lift]
@@ -126,7 +126,7 @@ impl Inline<Lua> for Unpack {
             if first == last {
                 return Ok(Some(table.get_int(first)));
             }
-            if ((last - first) as u64) < MAX_UNCHECKED_RESULTS {
+            if ((last - first) as u64) < MANY_RESULTS {
                 let count = (last - first + 1) as usize;
                 let values = Array::from_fn((), count, |index| table.get_int(first + index as i64));
                 return Ok(Some(Value::Many(values)));

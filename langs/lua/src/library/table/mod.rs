@@ -5,11 +5,12 @@ mod partition;
 mod sort;
 
 use super::buffer::Buffer;
-use super::{pace, results_from, table_of};
+use super::{pace, plain_results, register_attempted, results_from, table_of};
 use crate::nodes::inline;
 use crate::runtime::{Arguments, error, from_builtin, metafield};
-use crate::table::Table;
-use crate::value::{Function, Res, Value};
+use crate::state::poll;
+use crate::table::{Elements, Table};
+use crate::value::{BYTES_PER_POLL, Function, Res, Str, Value, copy_polling};
 use std::ops::Range;
 
 /// The most elements that are moved between two polls.
@@ -21,7 +22,8 @@ const READ_ALL: &[&str] = &["__index", "__len"];
 const CHANGE: &[&str] = &["__index", "__newindex", "__len"];
 
 pub(super) fn open() -> Table {
-    let library = table_of(&[("concat", concat), ("move", move_), ("sort", sort::sort)]);
+    let library = table_of(&[("move", move_), ("sort", sort::sort)]);
+    register_attempted! { library, "concat" => concat, }
     library.set_field(
         "insert",
         Function::with_inline(insert, inline!(inline::Insert)),
@@ -199,6 +201,55 @@ fn move_(arguments: Arguments) -> Res {
     Ok(target.0)
 }
 
+/// The elements from `first` to `last` joined, if all are strings in the array. They are measured first,
+/// so that each is copied only once.
+fn join_strings(array: Elements, first: i64, last: i64, separator: &[u8]) -> Res<Option<Str>> {
+    if first < 1 || last < first || last as usize > array.value_count() {
+        return Ok(None);
+    }
+    let indices = first as usize - 1..last as usize;
+    let text_at = |index| match array.value_at(index) {
+        Some(Value::Str(text)) => Some(text),
+        _ => None,
+    };
+    let mut length = separator.len().saturating_mul(indices.len() - 1);
+    for index in indices.clone() {
+        let Some(text) = text_at(index) else {
+            return Ok(None);
+        };
+        length = length.saturating_add(text.len());
+    }
+    // A poll may run a finaliser that changes the array, and then what fits is not the result.
+    let mut is_exact = false;
+    let joined = Str::try_build(length, |mut output| {
+        let mut unpolled = 0;
+        for index in indices.clone() {
+            let gap = if index == indices.start {
+                &[]
+            } else {
+                separator
+            };
+            let Some(text) = text_at(index) else {
+                return Ok(());
+            };
+            let Some(part) = output.split_off_mut(..gap.len() + text.len()) else {
+                return Ok(());
+            };
+            let (before, rest) = part.split_at_mut(gap.len());
+            copy_polling(before, gap)?;
+            copy_polling(rest, &text)?;
+            unpolled += part.len() + 1;
+            if unpolled > BYTES_PER_POLL {
+                unpolled = 0;
+                poll()?;
+            }
+        }
+        is_exact = output.is_empty();
+        Ok(())
+    })?;
+    Ok(is_exact.then_some(joined))
+}
+
 fn concat(arguments: Arguments) -> Res {
     let list = List::from_argument(arguments, 1, READ_ALL)?;
     let length = list.length()?;
@@ -208,6 +259,11 @@ fn concat(arguments: Arguments) -> Res {
         arguments.optional_integer(3, 1)?,
         arguments.optional_integer(4, length)?,
     );
+    if let Value::Table(table) = list.0
+        && let Some(joined) = join_strings(table.array(), first, last, separator)?
+    {
+        return Ok(joined.into());
+    }
     let mut output = Buffer::new();
     for index in first..=last {
         let value = list.get(index)?;
@@ -220,7 +276,7 @@ fn concat(arguments: Arguments) -> Res {
         if index != last {
             output.push(separator)?;
         }
-        perigord::poll()?;
+        pace(index)?;
     }
     output.finish()
 }
@@ -245,7 +301,19 @@ fn unpack(arguments: Arguments) -> Res {
     };
     let (too_many, key) = ("too many results to unpack", |index| first + index as i64);
     match list.plain() {
-        Some(table) => results_from(count, too_many, |index| Ok(table.get_int(key(index)))),
+        Some(table) => {
+            let (array, start) = (table.array(), (first as usize).wrapping_sub(1));
+            let is_within = |size| start < size && count <= (size - start) as u64;
+            if is_within(array.value_count()) {
+                plain_results(count, too_many, |index| {
+                    array.value_at(start + index).into()
+                })
+            } else if is_within(array.number_count()) {
+                plain_results(count, too_many, |index| array.get(start + index).into())
+            } else {
+                plain_results(count, too_many, |index| table.get_int(key(index)))
+            }
+        }
         None => results_from(count, too_many, |index| list.get(key(index))),
     }
 }

@@ -74,7 +74,7 @@ impl Pattern {
         let is_anchored = may_anchor && text.starts_with(b"^");
         let mut compiler = Compiler {
             rest: &text[usize::from(is_anchored)..],
-            steps: Vec::new(),
+            steps: Vec::with_capacity(text.len()),
             captures: Vec::new(),
         };
         while !compiler.rest.is_empty() {

@@ -17,6 +17,9 @@ const MAX_DEPTH: u32 = 200;
 /// About how many bytes are examined between polls.
 const POLL_INTERVAL: usize = 1 << 16;
 
+/// A matcher has room for so many captures without allocating.
+const INLINE_CAPTURES: usize = 6;
+
 type Outcome<Stop> = Result<Option<usize>, PatternError<Stop>>;
 
 /// What a pair of parentheses caught.
@@ -32,19 +35,21 @@ pub enum Capture<'a> {
 pub struct Matcher<'a, Stop> {
     pattern: &'a Pattern,
     subject: &'a [u8],
-    spans: SmallVec<[(usize, usize); 6]>,
+    spans: SmallVec<[(usize, usize); INLINE_CAPTURES]>,
     work: usize,
     poll: fn() -> Result<(), Stop>,
 }
 
 impl<'a, Stop> Matcher<'a, Stop> {
     /// During a long match, `poll` is called now and then.
-    #[inline]
+    #[inline(always)]
     pub fn new(pattern: &'a Pattern, subject: &'a [u8], poll: fn() -> Result<(), Stop>) -> Self {
         // The unused spans are zeroed too. The collector scans a matcher while `gsub` calls back, and
         // would take what the stack held before for references.
-        let mut spans = SmallVec::from_buf([(0, 0); _]);
-        spans.resize(pattern.captures.len(), (0, 0));
+        let spans = match pattern.captures.len() {
+            count @ ..=INLINE_CAPTURES => SmallVec::from_buf_and_len([(0, 0); _], count),
+            count => SmallVec::from_vec(vec![(0, 0); count]),
+        };
         Matcher {
             pattern,
             subject,
@@ -55,19 +60,34 @@ impl<'a, Stop> Matcher<'a, Stop> {
     }
 
     /// The first match from offset `start` on that does not end at `previous_end`.
+    #[inline(always)]
     pub fn find(
+        &mut self,
+        start: usize,
+        previous_end: Option<usize>,
+    ) -> Result<Option<Range<usize>>, PatternError<Stop>> {
+        let steps = &self.pattern.steps;
+        if !self.pattern.is_anchored() {
+            return self.search(start, previous_end);
+        }
+        // A parser tries many anchored patterns at each place, and most fail at their first byte.
+        if start > self.subject.len() || !self.may_start(start_of(steps), start) {
+            return Ok(None);
+        }
+        let end = self.run(steps, start, 0)?;
+        Ok((end.filter(|&end| Some(end) != previous_end)).map(|end| start..end))
+    }
+
+    fn search(
         &mut self,
         mut start: usize,
         previous_end: Option<usize>,
     ) -> Result<Option<Range<usize>>, PatternError<Stop>> {
-        let pattern = self.pattern;
+        let steps = &self.pattern.steps;
         while start <= self.subject.len() {
-            if !pattern.is_anchored() {
-                start = self.next_candidate(start_of(&pattern.steps), start)?;
-            }
-            match self.run(&pattern.steps, start, 0)? {
+            start = self.next_candidate(start_of(steps), start)?;
+            match self.run(steps, start, 0)? {
                 Some(end) if Some(end) != previous_end => return Ok(Some(start..end)),
-                _ if pattern.is_anchored() => break,
                 _ => start += 1,
             }
         }

@@ -24,7 +24,8 @@ impl ByteSet {
     }
 
     pub fn single(byte: u8) -> Self {
-        Self::EMPTY.with_range(byte, byte)
+        let bit = |word| u64::from(usize::from(byte / 64) == word) << (byte % 64);
+        ByteSet(std::array::from_fn(bit))
     }
 
     /// What `%` followed by `letter` matches.
@@ -69,8 +70,8 @@ impl ByteSet {
 
     /// The member of a set that has just one.
     pub fn only_member(&self) -> Option<u8> {
-        let size: u32 = self.0.iter().map(|word| word.count_ones()).sum();
         let index = self.0.iter().position(|&word| word != 0)?;
-        (size == 1).then(|| index as u8 * 64 + self.0[index].trailing_zeros() as u8)
+        let first = index as u8 * 64 + self.0[index].trailing_zeros() as u8;
+        (*self == Self::single(first)).then_some(first)
     }
 }

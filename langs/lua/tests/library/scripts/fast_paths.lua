@@ -1,0 +1,80 @@
+-- A call site first runs a builtin without a frame, and long lists are copied as blocks. A call that
+-- needs more than its site has seen must act as any other call does.
+
+agrees("string.find(a, b, c)", {"a b", "%s", 1}, {"a b", "%", 1}, {"a b", "(b)()", -1}, {12, 2}, {})
+agrees("string.gsub(a, b, c)", {"a b", "%s", "_"}, {"a b", "%w", string.upper}, {"a b", "%w", "%2"})
+
+-- Runs `use` with its usual argument until it is compiled, and then with another.
+local function after_warming(use, usual, ...)
+  for _ = 1, 300 do use(usual) end
+  return pcall(use, ...)
+end
+
+local function repeated(count) return (("ab"):rep(count)) end
+local line = debug.getinfo(repeated, "S").linedefined
+local _, message = after_warming(repeated, 2, {})
+assert(message:find(":" .. line .. ": bad argument #1 to 'rep' (number expected, got table)", 1, true), message)
+same("abab")(repeated(2))
+
+-- A handler and a metamethod run once, and see the builtin on the stack.
+local calls = 0
+local function shown(value) return (string.format("%d%s", 1, value)) end
+local object = setmetatable({}, {__tostring = function()
+  calls = calls + 1
+  return debug.getinfo(2, "n").name
+end})
+same(true, "1format")(after_warming(shown, "a", object))
+local function raised(text) return (text:upper(text:lower():rep(text))) end
+for _ = 1, 300 do raised("1") end
+same(false, "rep")(xpcall(raised, function()
+  calls = calls + 1
+  return debug.getinfo(2, "n").name
+end, "x"))
+same(2)(calls)
+
+-- An iterator that has to poll skips no match.
+local function words(text)
+  local found = {}
+  for word in text:gmatch("%a+") do found[#found + 1] = #word end
+  return table.concat(found, " ")
+end
+same(true, "1 1200000 2")(after_warming(words, "a bc", "a " .. ("b"):rep(1200000) .. " cd"))
+
+local function joined(parts) return (table.concat(parts, "--")) end
+same(true, "a--1--2.5")(after_warming(joined, {"a", "", "bc"}, {"a", 1, 2.5}))
+same("a----bc")(joined({"a", "", "bc"}))
+same(("x"):rep(700000) .. "--" .. ("y"):rep(700000) .. "--z")(joined({("x"):rep(700000), ("y"):rep(700000), "z"}))
+for length = 0, 20 do
+  local text = ("0123456789abcdefghijk"):sub(1, length)
+  same(("<%s--%s"):format(text, text))("<" .. joined({text, text}))
+end
+
+local function first_and(value, ...) return value, ... end
+local function passed_on(...) return first_and(0, ...) end
+local function doubled(first, ...) if first then return first * 2, doubled(...) end end
+local function total(sum, first, ...) if first then return total(sum + first, ...) end return sum end
+for _, count in ipairs {0, 1, 2, 11, 12, 13, 14, 40, 127, 128, 130, 3} do
+  local list = {}
+  for i = 1, count do list[i] = i end
+  same(0, table.unpack(list))(passed_on(table.unpack(list)))
+  same(true, 0, table.unpack(list))(pcall(passed_on, table.unpack(list)))
+  same(count * (count + 1))(total(0, doubled(table.unpack(list))))
+  same(count + 3)(select("#", passed_on(table.unpack(list, 1, count + 2))))
+  same(count)(select(-1, passed_on(table.unpack(list))))
+  list[count // 2 + 1] = nil
+  same(table.unpack(list, 0, count))(table.unpack({table.unpack(list, 1, count)}, 0, count))
+  list[1] = 0.5
+  same(table.unpack(list, 1, count))(table.unpack({table.unpack(list, 1, count)}, 1, count))
+end
+
+local function from_end(position, ...) return select(position, ...) end
+same(true, 2, 3)(after_warming(function(position) return from_end(position, 1, 2, 3) end, 1, -2))
+same(1, 2, 3)(from_end(-3, 1, 2, 3))
+fails("index out of range", from_end, -4, 1, 2, 3)
+fails("index out of range", from_end, math.mininteger, 1)
+
+local text = ("aé€"):rep(100)
+for index = 1, 301 do
+  same((index - 1) // 3 * 6 + ({1, 2, 4})[(index - 1) % 3 + 1])(utf8.offset(text, index))
+end
+same(nil)(utf8.offset(text, 302))
