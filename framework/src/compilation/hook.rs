@@ -189,6 +189,10 @@ pub trait CompiledActivation {
     fn replaces(&self) -> Option<*const FrameHeader>;
     /// See [`FrameHeader::site`].
     fn site(&self) -> u64;
+    /// `unit`, `site` and `replaces`, which a walk needs of every activation, in one dynamic call.
+    fn summary(&self) -> (*const Unit, u64, Option<*const FrameHeader>) {
+        (self.unit(), self.site(), self.replaces())
+    }
     /// How many arguments it was given.
     fn argument_count(&self) -> usize;
     /// Reads an argument, or zeros if it has been taken. This may allocate, but never collects.

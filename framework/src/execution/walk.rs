@@ -28,18 +28,19 @@ enum ErasedActivation<'a> {
     Compiled(&'a dyn CompiledActivation),
 }
 
-impl ErasedActivation<'_> {
-    fn unit(self) -> *const Unit {
-        match self {
-            ErasedActivation::Interpreted(frame, _) => frame.link.unit,
-            ErasedActivation::Compiled(activation) => activation.unit(),
-        }
-    }
+/// An activation, and what every walk reads of it.
+#[derive(Clone, Copy)]
+struct Visited<'a> {
+    erased: ErasedActivation<'a>,
+    unit: *const Unit,
+    site: u64,
 }
 
 /// A guest call in progress. It may be interpreted, compiled, or inlined into another.
 pub struct Activation<'a, L: Language> {
     erased: ErasedActivation<'a>,
+    unit: *const Unit,
+    site: u64,
     stack: Option<Gc<Coroutine>>,
     language: PhantomData<L>,
 }
@@ -48,7 +49,7 @@ impl<L: Language> Activation<'_, L> {
     /// The function that it runs.
     pub fn target(&self) -> Gc<CallTarget<L>> {
         // SAFETY: the module's invariant; a function's unit is the start of its target's cell.
-        unsafe { Gc::from_address(self.erased.unit() as usize) }
+        unsafe { Gc::from_address(self.unit as usize) }
     }
 
     /// Whether it is running in compiled code.
@@ -58,10 +59,7 @@ impl<L: Language> Activation<'_, L> {
 
     /// What [`Frame::set_site`] last recorded.
     pub fn site(&self) -> u64 {
-        match self.erased {
-            ErasedActivation::Interpreted(frame, _) => frame.site.get(),
-            ErasedActivation::Compiled(activation) => activation.site(),
-        }
+        self.site
     }
 
     /// Its site as a place in the source.
@@ -148,9 +146,11 @@ pub fn walk_coroutine<L: Language, R>(
     let right_language = context().runs_language::<L>();
     assert!(right_language, "the running engine has another language");
     let mut result = None;
-    walk(stack, &mut |erased| {
+    walk(stack, |&Visited { erased, unit, site }| {
         let activation = Activation {
             erased,
+            unit,
+            site,
             stack,
             language: PhantomData,
         };
@@ -184,8 +184,8 @@ pub fn traceback<L: Language>() -> Vec<TracebackEntry> {
 /// Calls `visit` with the innermost function on the running stack, if there is one.
 pub(crate) fn running_function<R>(visit: impl FnOnce(&TargetHeader) -> R) -> Option<R> {
     let mut unit = None;
-    walk(Coroutine::current(), &mut |erased| {
-        unit = Some(erased.unit());
+    walk(Coroutine::current(), |visited| {
+        unit = Some(visited.unit);
         false
     });
     // SAFETY: the module's invariant.
@@ -195,20 +195,17 @@ pub(crate) fn running_function<R>(visit: impl FnOnce(&TargetHeader) -> R) -> Opt
 /// Visits the function and the site of each call on the running stack, innermost first, and whether
 /// it is compiled, for as long as `visit` returns true.
 pub fn walk_units(visit: &mut dyn FnMut(&Unit, u64, bool) -> bool) {
-    walk(Coroutine::current(), &mut |erased| {
+    walk(Coroutine::current(), |visited| {
+        let is_compiled = matches!(visited.erased, ErasedActivation::Compiled(_));
         // SAFETY: the module's invariant.
-        let unit = unsafe { &*erased.unit() };
-        match erased {
-            ErasedActivation::Interpreted(frame, _) => visit(unit, frame.site.get(), false),
-            ErasedActivation::Compiled(activation) => visit(unit, activation.site(), true),
-        }
+        visit(unsafe { &*visited.unit }, visited.site, is_compiled)
     });
 }
 
 /// Whether the running stack has more calls in progress than this.
 pub(crate) fn is_deeper_than(most: usize) -> bool {
     let mut calls = 0;
-    walk(Coroutine::current(), &mut |_| {
+    walk(Coroutine::current(), |_| {
         calls += 1;
         calls <= most
     });
@@ -216,7 +213,7 @@ pub(crate) fn is_deeper_than(most: usize) -> bool {
 }
 
 /// Goes on for as long as `visit` returns true.
-fn walk(stack: Option<Gc<Coroutine>>, visit: &mut dyn FnMut(ErasedActivation) -> bool) {
+fn walk(stack: Option<Gc<Coroutine>>, mut visit: impl FnMut(&Visited) -> bool) {
     crate::compilation::declared::note_guest_code();
     let (mut link, mut exit_sp, view) = Coroutine::activations(stack);
     let mut replaced = None;
@@ -227,10 +224,11 @@ fn walk(stack: Option<Gc<Coroutine>>, visit: &mut dyn FnMut(ErasedActivation) ->
                 .compiler()
                 .expect("only a compiler links segments");
             let go_on = compiler.walk_segment(exit_sp, view, &mut |activation| {
-                let frame = activation.replaces();
+                let (unit, site, frame) = activation.summary();
+                let erased = ErasedActivation::Compiled(activation);
                 let is_repeat = frame.is_some() && frame == replaced;
                 replaced = frame;
-                is_repeat || visit(ErasedActivation::Compiled(activation))
+                is_repeat || visit(&Visited { erased, unit, site })
             });
             // SAFETY: a link without a unit starts a segment.
             exit_sp = unsafe { (*view.translate(link.cast::<Segment>())).older_exit_sp };
@@ -239,7 +237,12 @@ fn walk(stack: Option<Gc<Coroutine>>, visit: &mut dyn FnMut(ErasedActivation) ->
             let frame = link.cast::<FrameHeader>();
             // SAFETY: a link with a unit starts a frame.
             let header = unsafe { &*view.translate(frame) };
-            replaced.take() == Some(frame) || visit(ErasedActivation::Interpreted(header, view))
+            let visited = Visited {
+                erased: ErasedActivation::Interpreted(header, view),
+                unit: header.link.unit,
+                site: header.site.get(),
+            };
+            replaced.take() == Some(frame) || visit(&visited)
         };
         if !go_on {
             return;

@@ -14,6 +14,7 @@ use std::cell::{Cell, RefCell};
 use std::io;
 use std::ops::Range;
 use std::rc::Rc;
+use std::sync::atomic::{AtomicUsize, Ordering};
 
 /// Room for over 100,000 interpreted guest calls. Unoptimised Rust frames are several times larger.
 pub const DEFAULT_STACK_BYTES: usize = if cfg!(debug_assertions) {
@@ -29,6 +30,17 @@ pub const HEADROOM_BYTES: usize = 16 << 20;
 /// copied; each costs two mappings and a few pages.
 const SHARED_HOMES: usize = 64;
 
+/// How many they share if the alternative is to copy a page or more at each switch. Copying less than
+/// that costs no more than the misses in the TLB that so many homes bring.
+const MOST_SHARED_HOMES: usize = 512;
+
+/// A process with so many homes gets none beyond [`SHARED_HOMES`] for a thread. The system limits its
+/// mappings, usually to 65,530.
+const MANY_HOMES: usize = 4096;
+
+/// How many homes the process has.
+static HOME_COUNT: AtomicUsize = AtomicUsize::new(0);
+
 /// How many homes they share if the system limits address space.
 const RATIONED_SHARED_HOMES: usize = 2;
 
@@ -37,8 +49,7 @@ const CANDIDATES: usize = 4;
 
 /// When all homes are in use, this many coroutines in a row take turns in the same [`CANDIDATES`].
 /// A scheduler tends to resume them in the order in which they started, and then finds those homes
-/// in the cache. A longer run would spread the busy ones among many idle ones less evenly, and
-/// was no faster for a ring of several hundred.
+/// in the cache. A longer run would spread the busy ones among many idle ones less evenly.
 const NEIGHBOURS: usize = 64;
 
 /// How much memory the homes of a thread may keep beyond what their frames take. More saves page
@@ -93,6 +104,7 @@ impl Home {
             true => HEADROOM_BYTES.min(bytes / 4),
             false => HEADROOM_BYTES,
         };
+        HOME_COUNT.fetch_add(1, Ordering::Relaxed);
         Ok(Rc::new(Home {
             region,
             base,
@@ -103,6 +115,12 @@ impl Home {
             models: Models::default(),
             occupant: Cell::new(std::ptr::null()),
         }))
+    }
+}
+
+impl Drop for Home {
+    fn drop(&mut self) {
+        HOME_COUNT.fetch_sub(1, Ordering::Relaxed);
     }
 }
 
@@ -181,7 +199,12 @@ impl Pool {
         let others = from(self.next_shared.get() + 1).filter(|&it| fits(&homes[it]));
         let cheapest = others.take(CANDIDATES).min_by_key(cost);
         let is_rationed = || homes.len() >= RATIONED_SHARED_HOMES && self.is_rationed();
-        if cheapest.is_none() || !is_full && !is_rationed() {
+        let is_worth_another = || {
+            cheapest.is_some_and(|index| cost(&index) > 0)
+                && homes.len() < MOST_SHARED_HOMES
+                && HOME_COUNT.load(Ordering::Relaxed) < MANY_HOMES
+        };
+        if cheapest.is_none() || (!is_full || is_worth_another()) && !is_rationed() {
             match (Home::reserve(bytes, homes.len() + 1), cheapest) {
                 (Ok(home), _) => {
                     let is_spare = |other: &mut Rc<Home>| is_unused(other) && !fits(other);

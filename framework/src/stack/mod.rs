@@ -34,6 +34,7 @@ pub(crate) use roots::ValueType;
 #[doc(hidden)]
 pub use roots::{Pointee, StackTracer};
 pub(crate) use scratch::has_room_for;
+pub use scratch::with_joined;
 #[doc(hidden)]
 pub use scratch::{with_scratch, with_zeroed_scratch};
 pub(crate) use switch::{Duty, Finally, Stacks};

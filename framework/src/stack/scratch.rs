@@ -1,9 +1,11 @@
-//! Stack storage of a size known only at run time, for frames and the registers of interpreted IR.
+//! Stack storage of a size known only at run time, for frames, lists of arguments and the registers of
+//! interpreted IR.
 //!
 //! The collector does not look at it. Whoever takes it says what it holds.
 #![allow(unsafe_code)]
 
 use super::x86_64::{stack_pointer, with_stack_space};
+use crate::guest::value::GuestValue;
 use crate::heap::HeapState;
 use std::mem::MaybeUninit;
 
@@ -38,5 +40,32 @@ pub fn with_zeroed_scratch<R>(words: usize, body: impl FnOnce(*mut u64) -> R) ->
     with_scratch(words, |scratch| {
         scratch.fill(MaybeUninit::new(0));
         body(scratch.as_mut_ptr().cast())
+    })
+}
+
+/// Lends `body` a copy of `first` and then `rest` that lies on the stack, or gives `None` if the stack
+/// has no room for it. It is for long lists of arguments, which in the heap would soon cause a collection.
+///
+/// The copy keeps nothing alive by itself. A guest function that gets it as its arguments does.
+///
+/// # Panics
+/// If the list is long, and no engine is running on this thread.
+#[inline(always)]
+pub fn with_joined<V: GuestValue, R>(
+    first: &[V],
+    rest: &[V],
+    body: impl FnOnce(&[V]) -> R,
+) -> Option<R> {
+    let words = (size_of_val(first) + size_of_val(rest)) / 8;
+    has_room_for(words).then(|| {
+        with_scratch(words, |scratch| {
+            let values = scratch.as_mut_ptr().cast::<V>();
+            // SAFETY: a guest value is two words, so the scratch is aligned and has room for both parts.
+            unsafe {
+                values.copy_from_nonoverlapping(first.as_ptr(), first.len());
+                (values.add(first.len())).copy_from_nonoverlapping(rest.as_ptr(), rest.len());
+                body(std::slice::from_raw_parts(values, first.len() + rest.len()))
+            }
+        })
     })
 }

@@ -114,6 +114,7 @@ impl Registry {
     }
 
     /// The code that a call returns into.
+    #[inline]
     pub(crate) fn code_at(&self, return_address: usize) -> Option<Gc<Code>> {
         let mut recent = self.recent.borrow_mut();
         *recent.entry(return_address).or_insert_with(|| {

@@ -184,7 +184,7 @@ impl Activation<'_, '_> {
     }
 
     /// The address of its guest frame, if that has memory.
-    #[inline]
+    #[inline(never)]
     fn memory(&self) -> Option<u64> {
         let frame = self.walked.frame;
         match self.outline.memory {
@@ -220,8 +220,17 @@ impl Activation<'_, '_> {
     /// The word at `offset` in its guest frame.
     #[inline(always)]
     fn frame_word(&self, offset: usize) -> u64 {
-        let word = self.read(self.outline.words[offset / 8], offset);
+        // Most are constants, and this test is cheaper than the jump through a table that `read` makes.
+        let word = match self.outline.words[offset / 8] {
+            Source::Constant(bits) => return bits,
+            source => self.read_variable(source, offset),
+        };
         word.unwrap_or_else(|| self.frame_word_by_snapshot(offset))
+    }
+
+    #[inline(never)]
+    fn read_variable(&self, source: Source, offset: usize) -> Option<u64> {
+        self.read(source, offset)
     }
 
     #[cold]
@@ -270,15 +279,21 @@ impl Activation<'_, '_> {
 }
 
 impl CompiledActivation for Activation<'_, '_> {
+    #[inline(always)]
     fn unit(&self) -> *const Unit {
         self.frame_word(offset_of!(FrameHeader, link.unit)) as *const Unit
     }
 
+    #[inline(always)]
     fn replaces(&self) -> Option<*const FrameHeader> {
         // A frame that was lent to a native call may be taken over by a loop as well.
-        Some(self.memory()? as *const FrameHeader)
+        match self.outline.memory {
+            Memory::Missing => None,
+            _ => Some(self.memory()? as *const FrameHeader),
+        }
     }
 
+    #[inline(always)]
     fn site(&self) -> u64 {
         self.frame_word(offset_of!(FrameHeader, site))
     }

@@ -19,6 +19,6 @@ mod tail;
 pub use closure::Closure;
 pub use prefix::with_prefix;
 pub use restart::{Restartable, RestartableBody};
-pub use results::{HasResults, Spread, copy_values};
+pub use results::{HasResults, LONGEST_SHORT_LIST, Spread, copy_values, join_values};
 pub use site::{CallSite, HasBuiltins, Inline, LazySite};
 pub use tail::{HasTailCalls, TailCallSite, TailCallWay, TailCallees, Trampoline};

@@ -8,7 +8,7 @@ use perigord::{boundary, deoptimize, is_constant, lift, with_values};
 
 /// A list with more values than this is copied as a block, by a native call. A shorter one is copied
 /// value by value, which compiled code does in line.
-const LONGEST_SHORT_LIST: usize = 12;
+pub const LONGEST_SHORT_LIST: usize = 12;
 
 /// A copy of `values` in a cell of its own. With a constant length, compiled code may never allocate it.
 #[lift]
@@ -17,12 +17,13 @@ pub fn copy_values<V: GuestValue>(values: &[V]) -> Gc<Array<V>> {
     if is_constant(values.len()) || values.len() <= LONGEST_SHORT_LIST {
         Array::from_fn((), values.len(), |index| values[index])
     } else {
-        joined(&values[..0], values)
+        join_values(&values[..0], values)
     }
 }
 
+/// `first` and then `rest`, copied as blocks into a cell of their own.
 #[boundary(allocates)]
-fn joined<V: GuestValue>(first: &[V], rest: &[V]) -> Gc<Array<V>> {
+pub fn join_values<V: GuestValue>(first: &[V], rest: &[V]) -> Gc<Array<V>> {
     let length = first.len() + rest.len();
     let list = Array::try_build((), length, |_, values: &mut [V]| {
         values[..first.len()].copy_from_slice(first);
@@ -106,7 +107,7 @@ pub trait HasResults: GuestValue {
     fn preceded_by(self, head: Self) -> Self {
         match self.as_several() {
             Some(rest) if !is_constant(rest.len()) && rest.len() > LONGEST_SHORT_LIST => {
-                Self::from_several(joined(&[head], rest.as_slice()))
+                Self::from_several(join_values(&[head], rest.as_slice()))
             }
             Some(rest) => Self::from_several(Array::from_fn((), rest.len() + 1, |index| {
                 if index == 0 { head } else { rest[index - 1] }
@@ -209,7 +210,7 @@ impl Spread {
         }
         self.sees_long.exclude_until_entered();
         let fixed = values.len() - 1;
-        Some(joined(
+        Some(join_values(
             &values[..fixed],
             values[fixed].as_several()?.as_slice(),
         ))

@@ -321,10 +321,13 @@ fn upvalueid(arguments: Arguments) -> Res {
 
 fn upvaluejoin(arguments: Arguments) -> Res {
     let check = |position| {
-        let found = find_upvalue(arguments, position)?;
-        found.ok_or_else(|| arguments.error(position + 1, "invalid upvalue index"))
+        let index = (arguments.check_integer(position + 1)? as usize).wrapping_sub(1);
+        let function = arguments.check_function(position)?;
+        let is_valid = function.prototype().is_some() && index < function.upvalue_count();
+        arguments.ensure(is_valid, position + 1, "invalid upvalue index")?;
+        Ok((function, index))
     };
-    let ((function, index, _), (source, source_index, _)) = (check(1)?, check(3)?);
+    let ((function, index), (source, source_index)) = (check(1)?, check(3)?);
     function.join_upvalue(index, source.upvalue(source_index));
     Ok(Value::Nothing)
 }

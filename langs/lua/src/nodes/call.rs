@@ -9,9 +9,10 @@ use super::{Expr, Frame, Operand, Operands, Statement};
 use crate::runtime::{call_yieldable, prepend};
 use crate::state::Role;
 use crate::table::Table;
-use crate::value::{HasResults, Res, Value};
+use crate::value::{Function, HasResults, Res, Value};
+use perigord::stack::with_joined;
 use perigord::{BranchProfile, Gc, Node, Trace, boundary, lift, with_values};
-use perigord_runtime::call::Spread;
+use perigord_runtime::call::{LONGEST_SHORT_LIST, Spread, join_values};
 
 /// `f(...)` or `object:name(...)`.
 #[derive(Node, Trace)]
@@ -37,6 +38,9 @@ pub struct Call {
     /// See [`Spread`].
     #[state]
     pub spread: Spread,
+    /// Whether the last argument has given many values.
+    #[state]
+    pub spreads_many: BranchProfile,
     /// See [`Dispatch`].
     #[child]
     pub dispatch: Dispatch,
@@ -74,7 +78,31 @@ impl Call {
 
     #[inline(never)]
     fn start_spread(&self, frame: &Frame, call: &[Value]) -> Res {
+        let last = call[call.len() - 1];
+        if matches!(last, Value::Forwarded(_)) || last.count() > LONGEST_SHORT_LIST {
+            self.spreads_many.exclude_until_entered();
+            return self.start_long(frame, &call[..call.len() - 1], last);
+        }
         self.spread.with(call, |call| self.start_with(frame, call))
+    }
+
+    /// Calls with `fixed` and then the many values that `last` stands for, and copies those only once.
+    #[inline(never)]
+    fn start_long(&self, frame: &Frame, fixed: &[Value], last: Value) -> Res {
+        let rest = match last {
+            Value::Forwarded(first) => frame.arguments_from(first),
+            Value::Many(ref values) => values.as_slice(),
+            _ => unreachable!("it stands for many values"),
+        };
+        match fixed[0] {
+            Value::Function(function)
+                if self.tail.is_some() && function.target().root().prototype.is_some() =>
+            {
+                Ok(Value::TailCall(join_values(fixed, rest)))
+            }
+            Value::Function(function) => call_on_stack(function, fixed, rest),
+            _ => self.start_with(frame, join_values(fixed, rest).as_slice()),
+        }
     }
 
     #[inline(always)]
@@ -86,6 +114,16 @@ impl Call {
         }
         self.dispatch.start(call)
     }
+}
+
+/// Gives all results, or a tail call that is yet to be made.
+// SAFETY: it uses nothing after the call, and the callee keeps its arguments alive.
+#[allow(unsafe_code)]
+#[boundary(unsafe(unscanned))]
+fn call_on_stack(function: Function, fixed: &[Value], rest: &[Value]) -> Res {
+    let target = function.target();
+    with_joined(fixed, rest, |call| target.call(call))
+        .unwrap_or_else(|| target.call(&join_values(fixed, rest)))
 }
 
 #[lift]

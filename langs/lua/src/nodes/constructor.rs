@@ -5,7 +5,7 @@ use crate::runtime::set_entry;
 use crate::state::lua;
 use crate::table::{Elements, Origin, Table};
 use crate::value::{HasResults, Res, Value};
-use perigord::{Array, BranchProfile, Children, Gc, Lift, Node, Trace, boundary, lift};
+use perigord::{Array, BranchProfile, Children, Gc, Lift, Node, Trace, boundary, deoptimize, lift};
 
 /// Where the value of an [`Item`] goes.
 #[derive(Clone, Copy, PartialEq, Eq, Lift, Trace)]
@@ -42,6 +42,8 @@ pub struct Constructor {
     pub origin: Gc<Origin>,
     /// How many items have no key.
     pub element_count: usize,
+    /// How many keys to make room for in the hash part.
+    pub hashed_count: usize,
     /// The fields, in order.
     #[child]
     pub items: Gc<Array<Item>>,
@@ -63,6 +65,9 @@ impl Expr for Constructor {
             Elements::holes(count)
         };
         let table = Table::construct(self.origin, array);
+        if self.hashed_count > 1 {
+            table.reserve_hash(self.hashed_count);
+        }
         #[explode]
         for item in self.items.as_slice() {
             if item.destination == Destination::Slot {
@@ -75,8 +80,11 @@ impl Expr for Constructor {
                 self.spread(table, item.number as usize, item.value.get(frame)?);
             } else {
                 let (key, value) = (item.key.get(frame)?, item.value.get(frame)?);
-                frame.set_site(item.number);
-                self.insert(table, key, value)?;
+                if !self.insert(table, key, value) {
+                    deoptimize();
+                    frame.set_site(item.number);
+                    refuse_key(table, key)?;
+                }
             }
         }
         if array.is_worth_compacting() {
@@ -104,18 +112,23 @@ impl Constructor {
         }
     }
 
-    /// An item without a key wins over one that names the same key.
-    #[boundary]
-    fn insert(&self, table: Table, key: Value, value: Value) -> Res<()> {
+    /// Returns false if `key` can be no key. An item without a key wins over one that names the same.
+    #[boundary(writes)]
+    fn insert(&self, table: Table, key: Value, value: Value) -> bool {
         match key {
+            Value::Nil => return false,
+            Value::Float(float) if float.get().is_nan() => return false,
             Value::Int(key @ 1..)
-                if key as usize <= self.element_count && !table.get_int(key).is_nil() =>
-            {
-                Ok(())
-            }
-            _ => set_entry(table, key, value),
+                if key as usize <= self.element_count && !table.get_int(key).is_nil() => {}
+            _ => table.put(key, value),
         }
+        true
     }
+}
+
+#[boundary]
+fn refuse_key(table: Table, key: Value) -> Res<()> {
+    set_entry(table, key, Value::Nil)
 }
 
 #[boundary(writes)]

@@ -3,8 +3,8 @@
 use super::{Expr, Frame, Operands};
 use crate::state::{Lua, Prototype};
 use crate::value::{HasResults, Res, Value};
-use perigord::{Activation, Array, Node, Trace, deoptimize, lift, with_values};
-use perigord_runtime::call::Spread;
+use perigord::{Activation, Array, BranchProfile, Node, Trace, deoptimize, lift, with_values};
+use perigord_runtime::call::{LONGEST_SHORT_LIST, Spread};
 
 /// Where the values of a function's `...` are.
 #[derive(Clone, Copy, Trace)]
@@ -78,6 +78,29 @@ impl Expr for Varargs {
                 Some(value) => *value,
                 None => Value::Nil,
             })
+        })
+    }
+}
+
+/// `...` as the last argument of a call, which copies a long list straight from the caller's arguments.
+#[derive(Node, Trace)]
+pub struct ForwardedVarargs {
+    /// The values.
+    pub values: ExtraArguments,
+    /// Whether there have been many.
+    #[state]
+    pub is_long: BranchProfile,
+}
+
+#[lift]
+impl Expr for ForwardedVarargs {
+    fn execute(&self, frame: &Frame) -> Res {
+        self.values.with(frame, |values| {
+            if values.len() > LONGEST_SHORT_LIST && frame.get(self.values.edited).is_nil() {
+                self.is_long.exclude_until_entered();
+                return Ok(Value::Forwarded(self.values.first));
+            }
+            Ok(Value::many(values))
         })
     }
 }

@@ -4,6 +4,7 @@ use super::call::has_role;
 use super::control::Block;
 use super::dispatch::Dispatch;
 use super::{BREAK, Frame, Operand, Slots, Statement};
+use crate::runtime::as_float;
 use crate::runtime::{exact_integer, from_builtin, operation_error, type_name_of};
 use crate::state::{Lua, Role};
 use crate::table::Table;
@@ -308,6 +309,20 @@ impl NumericFor {
                 Ok(self.prepare_integers(frame, start, limit, step))
             }
             #[case(floats)]
+            _ if !matches!((start, step), (Value::Int(_), Value::Int(_)))
+                && let (Some(start), Some(limit), Some(step)) =
+                    (as_float(start), as_float(limit), as_float(step))
+                && step != 0.0 =>
+            {
+                self.set_state(
+                    frame,
+                    Value::float(start),
+                    Value::float(limit),
+                    Value::float(step),
+                );
+                Ok(!is_past(start, limit, step))
+            }
+            #[case(coerced)]
             _ => {
                 frame.set_site(self.site);
                 let Some((start, limit, step)) = prepare_floats(start, limit, step)? else {
@@ -405,12 +420,18 @@ fn prepare_floats(start: Value, limit: Value, step: Value) -> Res<Option<(f64, f
     if step == 0.0 {
         return Err(operation_error("'for' step is zero"));
     }
-    let is_past = if step > 0.0 {
+    Ok((!has_integers && !is_past(start, limit, step)).then_some((start, limit, step)))
+}
+
+/// Whether a loop over floats ends before it starts.
+#[lift]
+#[inline(always)]
+fn is_past(start: f64, limit: f64, step: f64) -> bool {
+    if step > 0.0 {
         limit < start
     } else {
         start < limit
-    };
-    Ok((!has_integers && !is_past).then_some((start, limit, step)))
+    }
 }
 
 /// An iteration of a generic `for`.

@@ -273,6 +273,17 @@ pub fn order(operator: Event, left: Value, right: Value) -> Res<bool> {
     ))
 }
 
+/// A number as a float. It does not take a string.
+#[lift]
+#[inline(always)]
+pub fn as_float(value: Value) -> Option<f64> {
+    match value {
+        Value::Float(float) => Some(float.get()),
+        Value::Int(int) => Some(int as f64),
+        _ => None,
+    }
+}
+
 /// `left < right`.
 #[inline]
 pub fn less_than(left: Value, right: Value) -> Res<bool> {

@@ -31,6 +31,7 @@ events! {
 
 impl Event {
     /// The field's key.
+    #[inline]
     pub fn name(self) -> Str {
         lua().event_names[self as usize]
     }

@@ -46,18 +46,24 @@ pub struct Stream {
 struct Rationed {
     file: File,
     most: usize,
+    /// The file's position, if a seek has told it and nothing has been written since.
+    position: Option<u64>,
 }
 
 impl Read for Rationed {
     fn read(&mut self, target: &mut [u8]) -> io::Result<usize> {
         let count = target.len().min(self.most);
-        self.file.read(&mut target[..count])
+        let count = self.file.read(&mut target[..count])?;
+        self.position = self.position.map(|position| position + count as u64);
+        Ok(count)
     }
 }
 
 impl Seek for Rationed {
     fn seek(&mut self, target: SeekFrom) -> io::Result<u64> {
-        self.file.seek(target)
+        let position = self.file.seek(target)?;
+        self.position = Some(position);
+        Ok(position)
     }
 }
 
@@ -109,7 +115,14 @@ impl Mode {
 impl Stream {
     fn new(file: File, is_writable: bool, process: Option<Child>) -> Stream {
         Stream {
-            reader: BufReader::with_capacity(BUFFER_BYTES, Rationed { file, most: 0 }),
+            reader: BufReader::with_capacity(
+                BUFFER_BYTES,
+                Rationed {
+                    file,
+                    most: 0,
+                    position: None,
+                },
+            ),
             unwritten: Vec::new(),
             is_writable,
             buffering: Buffering::Full,
@@ -186,6 +199,7 @@ impl Stream {
             let position = self.reader.stream_position()?;
             self.reader.seek(SeekFrom::Start(position))?;
         }
+        self.reader.get_mut().position = None;
         if self.unwritten.len() + bytes.len() > BUFFER_BYTES {
             self.flush()?;
             if bytes.len() > BUFFER_BYTES {
@@ -210,8 +224,18 @@ impl Stream {
     /// Moves, and gives the new position.
     pub fn seek(&mut self, target: SeekFrom) -> io::Result<u64> {
         self.flush()?;
-        match target {
-            SeekFrom::Current(0) => self.reader.stream_position(),
+        // While some of the buffer is unread, nothing has been written since it was filled.
+        let unread = self.reader.buffer().len() as u64;
+        let here = self.reader.get_ref().position.filter(|_| unread > 0);
+        match (target, here.and_then(|end| end.checked_sub(unread))) {
+            (SeekFrom::Current(0), _) => self.reader.stream_position(),
+            (SeekFrom::Start(wanted), Some(here))
+                if wanted.abs_diff(here) < BUFFER_BYTES as u64 =>
+            {
+                self.reader
+                    .seek_relative(wanted.wrapping_sub(here) as i64)?;
+                Ok(wanted)
+            }
             _ => self.reader.seek(target),
         }
     }

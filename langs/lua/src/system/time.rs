@@ -44,8 +44,8 @@ pub fn processor_seconds() -> f64 {
 
 /// Seconds since the epoch.
 pub fn now() -> i64 {
-    let since_epoch = std::time::UNIX_EPOCH.elapsed();
-    since_epoch.map_or(0, |elapsed| elapsed.as_secs() as i64)
+    // SAFETY: with a null pointer it writes nothing.
+    unsafe { libc::time(std::ptr::null_mut()) }
 }
 
 impl Calendar {

@@ -54,6 +54,14 @@ impl Table {
         stored.map_or_else(abandon_store, |array| self.replace_array(array));
     }
 
+    /// Makes room for `count` keys in a table that has no hash part yet, and is not weak.
+    #[boundary(writes)]
+    pub fn reserve_hash(self, count: usize) {
+        if self.hash_part().is_none() && !self.is_weak() {
+            self.set_own_hash(Some(Hash::with_room(count)));
+        }
+    }
+
     /// Stores its array in as few bytes as the types of its elements allow.
     #[boundary(writes)]
     pub fn compact(self) {
@@ -112,13 +120,6 @@ impl Table {
         if size > self.array().capacity() && !self.is_weak() {
             let larger = self.array().resized(size, Value::Nil);
             _ = larger.and_then(|larger| self.adopt(larger));
-        }
-    }
-
-    /// Makes room for `count` keys in a table that has no hash part yet, and is not weak.
-    pub fn reserve_hash(self, count: usize) {
-        if self.hash_part().is_none() && !self.is_weak() {
-            self.set_own_hash(Some(Hash::with_room(count)));
         }
     }
 

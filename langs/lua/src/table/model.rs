@@ -81,6 +81,14 @@ impl ListValue for Value {
     }
 }
 
+/// No table is smaller than 32 bytes. Without those bits of their addresses, tables that were made one
+/// after another get entries near one another, as consecutive integers do.
+#[lift]
+#[inline(always)]
+pub(super) fn hash_of_table(table: Value) -> u32 {
+    scatter(table.payload() >> 5)
+}
+
 /// A table normalises a key itself, since that decides which of its parts has it.
 #[lift]
 impl MapKey for Value {
@@ -98,6 +106,7 @@ impl MapKey for Value {
     fn hash_code(self) -> u32 {
         match self {
             Value::Str(text) => text.hash(),
+            Value::Table(_) => hash_of_table(self),
             _ => scatter(self.payload()),
         }
     }

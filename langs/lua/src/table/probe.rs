@@ -3,6 +3,7 @@
 //! Each takes an integer outside the array, a short string or a table, and may decline.
 
 use super::Table;
+use super::model::hash_of_table;
 use crate::value::Value;
 use perigord::lift;
 use perigord_runtime::map::scatter;
@@ -12,6 +13,7 @@ use perigord_runtime::map::scatter;
 fn code_of(key: Value) -> u32 {
     match key {
         Value::Str(name) => name.short_hash(),
+        Value::Table(_) => hash_of_table(key),
         _ => scatter(key.payload()),
     }
 }

@@ -14,11 +14,14 @@ const HASH: usize = 2 << 48;
 /// The first entry from `cursor` on in a part whose cursors start at `start`.
 #[inline(always)]
 fn first_live(entries: &[Entry], start: usize, cursor: usize) -> Option<(usize, Value, Value)> {
-    (cursor.saturating_sub(start)..entries.len()).find_map(|index| {
-        let (key, stored) = entries[index].pair()?;
-        let value = unbox(stored);
-        (!value.is_nil()).then_some((start + index + 1, key, value))
-    })
+    let mut index = cursor.saturating_sub(start);
+    loop {
+        index += entries.get(index..)?.iter().position(Entry::is_live)? + 1;
+        let (key, stored) = entries[index - 1].pair()?;
+        if !unbox(stored).is_nil() {
+            return Some((start + index, key, unbox(stored)));
+        }
+    }
 }
 
 #[lift]

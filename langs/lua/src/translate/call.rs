@@ -44,13 +44,14 @@ impl Translator<'_> {
         });
         Call {
             callee: self.expression(call.callee),
-            arguments: self.list(call.arguments),
+            arguments: self.arguments(call.arguments),
             method,
             tail: None,
             site: Site::code(call.point),
             spreads: self.tree.spreads(call.arguments),
             wants_all,
             spread: Default::default(),
+            spreads_many: Default::default(),
             dispatch: Default::default(),
         }
     }

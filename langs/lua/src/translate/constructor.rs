@@ -80,7 +80,13 @@ impl Translator<'_> {
                 value,
             }
         });
+        // Small constant integers may well form an array, so they get no room.
+        let is_hashed = |item: &&Item| {
+            let is_small = |key| matches!(key, Value::Int(key @ 1..) if key as usize <= 2 * count);
+            item.destination == Destination::Key && !item.key.as_constant().is_some_and(is_small)
+        };
         Operand::node(Constructor {
+            hashed_count: items.iter().filter(is_hashed).count(),
             origin: lua().tables.origin(&names),
             element_count: table.element_count,
             items,

@@ -6,7 +6,7 @@ use crate::nodes::compare::{Equal, Greater, GreaterEqual, Is, Less, LessEqual, L
 use crate::nodes::control::Sequence;
 use crate::nodes::field::{Field, FieldReader, GetField};
 use crate::nodes::index::{GetIndex, Length};
-use crate::nodes::list::{ExtraArguments, Varargs};
+use crate::nodes::list::{ExtraArguments, ForwardedVarargs, Varargs};
 use crate::nodes::operator::{Binary, Concat, calculation};
 use crate::nodes::variable::Closure;
 use crate::nodes::{Operand, Operands};
@@ -82,6 +82,22 @@ impl Translator<'_> {
     pub(super) fn variable(&self, variable: Reference) -> Operand {
         self.resolve(variable)
             .map_or_else(Operand::local, Operand::node)
+    }
+
+    /// Like [`Self::list`], for the arguments of a call.
+    pub(super) fn arguments(&mut self, expressions: List<ExprId>) -> Operands {
+        Array::of(expressions.iter().enumerate().map(|(index, id)| {
+            if index + 1 < expressions.len() || !self.tree.is_multiple(id) {
+                return self.expression(id);
+            }
+            match self.tree.expression(id) {
+                Expr::Call(call) => self.call(&call, true),
+                _ => Operand::node(ForwardedVarargs {
+                    values: self.extra_arguments(),
+                    is_long: Default::default(),
+                }),
+            }
+        }))
     }
 
     fn varargs(&self, wants_all: bool) -> Operand {

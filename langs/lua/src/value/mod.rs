@@ -62,6 +62,8 @@ pub enum Value {
     Many(Values),
     /// Internal: a function and its arguments, for the caller to call in the callee's place.
     TailCall(Values),
+    /// Internal: as the last argument of a call, the caller's own arguments from this index on.
+    Forwarded(usize),
 }
 
 #[lift]

@@ -9,6 +9,7 @@ use crate::state::out_of_memory;
 use crate::text::{is_space, number};
 use crate::value::{Res, Value};
 use perigord::Unwind;
+use smallvec::SmallVec;
 use std::io::{self, BufRead};
 
 /// The longest numeral that the format `n` reads.
@@ -148,44 +149,56 @@ fn read_bytes(file: File, count: usize) -> Result<Value, Failure> {
 /// The longest prefix of the input that could start a numeral.
 struct Numeral {
     file: File,
-    text: Vec<u8>,
+    text: SmallVec<[u8; 32]>,
+    /// The next byte of the input, if that has been seen.
+    next: Option<u8>,
 }
 
 impl Numeral {
+    /// Takes up to `most` of the next bytes while they are among `wanted`, and tells whether it took any.
+    fn take(&mut self, wanted: &[u8], most: usize) -> Result<bool, Failure> {
+        let start = self.text.len();
+        let end = start.saturating_add(most).min(MAX_NUMERAL_BYTES + 1);
+        let is_wanted = |byte: &u8| wanted.iter().any(|it| it == byte);
+        let mut has_ended = false;
+        while !has_ended && self.text.len() < end && self.next.as_ref().is_none_or(is_wanted) {
+            has_ended = next(self.file, |bytes| {
+                let taken = bytes.iter().take(end - self.text.len());
+                let count = taken.take_while(|byte| is_wanted(byte)).count();
+                self.text.extend_from_slice(&bytes[..count]);
+                self.next = bytes.get(count).copied();
+                (count, bytes.is_empty())
+            })?;
+        }
+        Ok(self.text.len() > start)
+    }
+
     /// Takes the next byte if it is one of `wanted`.
     fn accept(&mut self, wanted: &[u8]) -> Result<bool, Failure> {
-        if self.text.len() > MAX_NUMERAL_BYTES {
-            return Ok(false);
-        }
-        let found = next(self.file, |bytes| {
-            let found = bytes.first().copied().filter(|byte| wanted.contains(byte));
-            (usize::from(found.is_some()), found)
-        })?;
-        self.text.extend(found);
-        Ok(found.is_some())
+        self.take(wanted, 1)
     }
 
     /// Takes a run of `digits`, and tells whether there was any.
     fn accept_run(&mut self, digits: &[u8]) -> Result<bool, Failure> {
-        let start = self.text.len();
-        while self.accept(digits)? {}
-        Ok(self.text.len() > start)
+        self.take(digits, usize::MAX)
     }
 }
 
 fn read_number(file: File) -> Result<Value, Failure> {
     const DECIMAL: &[u8] = b"0123456789";
     const HEXADECIMAL: &[u8] = b"0123456789abcdefABCDEF";
+    let mut numeral = Numeral {
+        file,
+        text: SmallVec::new(),
+        next: None,
+    };
     while next(file, |bytes| {
         let spaces = bytes.iter().take_while(|&&byte| is_space(byte)).count();
+        numeral.next = bytes.get(spaces).copied();
         (spaces, spaces > 0 && spaces == bytes.len())
     })? {
         perigord::poll()?;
     }
-    let mut numeral = Numeral {
-        file,
-        text: Vec::new(),
-    };
     numeral.accept(b"+-")?;
     let has_zero = numeral.accept(b"0")?;
     let is_hexadecimal = has_zero && numeral.accept(b"xX")?;

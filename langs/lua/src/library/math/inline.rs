@@ -3,7 +3,7 @@
 
 use crate::library::library_state;
 use crate::nodes::Inline;
-use crate::runtime::{exact_integer, fits_float, float_remainder};
+use crate::runtime::{as_float, exact_integer, fits_float, float_remainder};
 use crate::state::Lua;
 use crate::value::{Res, Value};
 use perigord::{Node, Trace, boundary, lift};
@@ -13,16 +13,6 @@ use perigord::{Node, Trace, boundary, lift};
 #[inline(always)]
 fn operand(call: &[Value]) -> Value {
     if call.len() == 2 { call[1] } else { Value::Nil }
-}
-
-#[lift]
-#[inline(always)]
-fn as_float(value: Value) -> Option<f64> {
-    match value {
-        Value::Float(float) => Some(float.get()),
-        Value::Int(int) => Some(int as f64),
-        _ => None,
-    }
 }
 
 /// Defines a node whose result is an `Option<Value>` computed from the call.

@@ -8,9 +8,14 @@ use super::set::ByteSet;
 
 pub(super) const MAX_CAPTURES: usize = 32;
 
+/// Few patterns have more steps, and room for these is still a small allocation.
+const USUAL_STEPS: usize = 12;
+
 #[derive(Clone, Copy, Debug)]
 pub(super) enum Item {
     One(ByteSet),
+    /// Bytes that stand for themselves.
+    Literal(Literal),
     /// `?`
     Optional(ByteSet),
     /// `*`. A `+` is `One` and then this.
@@ -30,6 +35,22 @@ pub(super) enum Item {
     /// `$`
     End,
     Fault(PatternError),
+}
+
+/// At least one byte. It takes no more room than a set does.
+#[derive(Clone, Copy, Debug)]
+pub(super) struct Literal {
+    length: u8,
+    room: [u8; Literal::CAPACITY],
+}
+
+impl Literal {
+    const CAPACITY: usize = size_of::<ByteSet>() - 1;
+
+    #[inline(always)]
+    pub fn bytes(&self) -> &[u8] {
+        &self.room[..self.length.into()]
+    }
 }
 
 /// An item, and what is known of a match that starts at it.
@@ -74,7 +95,7 @@ impl Pattern {
         let is_anchored = may_anchor && text.starts_with(b"^");
         let mut compiler = Compiler {
             rest: &text[usize::from(is_anchored)..],
-            steps: Vec::with_capacity(text.len()),
+            steps: Vec::with_capacity(text.len().min(USUAL_STEPS)),
             captures: Vec::new(),
         };
         while !compiler.rest.is_empty() {
@@ -131,6 +152,7 @@ fn analyse(steps: &mut [Step]) {
             | Item::Longest(set)
             | Item::Possessive(set)
             | Item::Shortest(set) => (set.union(following), cannot_fail),
+            Item::Literal(ref literal) => (ByteSet::single(literal.room[0]), false),
             Item::Balanced(open, _) => (ByteSet::single(open), false),
             Item::Open(_) | Item::Close(_) => (following, cannot_fail),
             Item::End => (ByteSet::EMPTY, false),
@@ -179,7 +201,7 @@ impl Compiler<'_> {
                 ));
             }
             [b'%', digit @ b'0'..=b'9', ..] => (self.back_reference(digit - b'0')?, 2),
-            _ => return self.quantified_class(),
+            _ => return self.literal().map_or_else(|| self.quantified_class(), Ok),
         };
         self.rest = &self.rest[length..];
         Ok(item)
@@ -209,6 +231,24 @@ impl Compiler<'_> {
             Some(CaptureKind::Position) => Ok(Item::One(ByteSet::EMPTY)),
             _ => Err(PatternError::CaptureIndex(number)),
         }
+    }
+
+    /// Takes the bytes that come next, as far as each stands for itself and has no quantifier.
+    fn literal(&mut self) -> Option<Item> {
+        let (mut room, mut length) = ([0; Literal::CAPACITY], 0);
+        while length < room.len() {
+            let (byte, rest) = match self.rest {
+                [b'%', byte, rest @ ..] if !byte.is_ascii_alphanumeric() => (byte, rest),
+                [] | [b'%' | b'.' | b'[' | b'(' | b')' | b'$', ..] => break,
+                [byte, rest @ ..] => (byte, rest),
+            };
+            if let [b'?' | b'*' | b'+' | b'-', ..] = rest {
+                break;
+            }
+            (room[length], length, self.rest) = (*byte, length + 1, rest);
+        }
+        let length = length as u8;
+        (length > 0).then_some(Item::Literal(Literal { length, room }))
     }
 
     fn quantified_class(&mut self) -> Result<Item, PatternError> {

@@ -177,6 +177,14 @@ impl<'a, Stop> Matcher<'a, Stop> {
             steps = rest;
             match &step.item {
                 Item::One(set) if self.has_at(set, offset) => offset += 1,
+                Item::Literal(literal) => {
+                    for byte in literal.bytes() {
+                        if self.subject.get(offset) != Some(byte) {
+                            return Ok(None);
+                        }
+                        offset += 1;
+                    }
+                }
                 Item::Possessive(set) => offset = self.run_end(set, offset)?,
                 Item::Open(index) => self.spans[usize::from(*index)].0 = offset,
                 Item::Close(index) => self.spans[usize::from(*index)].1 = offset,

@@ -78,3 +78,42 @@ for index = 1, 301 do
   same((index - 1) // 3 * 6 + ({1, 2, 4})[(index - 1) % 3 + 1])(utf8.offset(text, index))
 end
 same(nil)(utf8.offset(text, 302))
+
+-- A long list reaches callable objects and builtins, and is what `debug.setlocal` has made it.
+local long = {}
+for i = 1, 40 do long[i] = i end
+local callable = setmetatable({}, {__call = function(_, ...) return ... end})
+same(table.unpack(long))((function(...) return callable(...) end)(table.unpack(long)))
+same(40)((function(...) return (select("#", callable(...))) end)(table.unpack(long)))
+same(99)((function(...) debug.setlocal(1, -20, 99) return math.max(...) end)(table.unpack(long)))
+local function is_tail_call() return debug.getinfo(1, "t").istailcall end
+same(true)((function(...) return is_tail_call(...) end)(table.unpack(long)))
+same(false)((function(...) return (is_tail_call(...)) end)(table.unpack(long)))
+fails("bad argument #41 to 'char'", function(...) return string.char(...) end, table.unpack(long, 1, 41))
+
+local function sum_of_steps(from, to, step)
+  local sum = 0
+  for x = from, to, step do sum = sum + x end
+  return sum
+end
+for _ = 1, 300 do same(4.5)(sum_of_steps(0.5, 3, 1)) end
+same(0, 4.5, 6, 0)(sum_of_steps(4.0, 3, 1), sum_of_steps(2, 1, -0.5), sum_of_steps(1, 3.5, 1), sum_of_steps(1, 0 / 0, 1))
+fails("'for' step is zero", sum_of_steps, 0.5, 3, 0)
+
+agrees("next({[a] = 1, [b] = nil, [c] = nil})", {"x", 2, 0.5}, {1, 2, 3}, {nil, 1, 2}, {1, 0 / 0, 2})
+
+-- Runs of plain bytes in a pattern end before a quantifier, and may be of any length.
+local word = ("abcdefghij"):rep(7)
+same(2, 72)(("x" .. word .. "."):find(word .. "%."))
+same(nil)((word:sub(1, -2) .. "x."):find(word .. "%."))
+same("a.bbb", "a.", "a$b", "^a]")(("a.bbb"):match("a%.b+"), ("a.c"):match("a%.b?"), ("a$b"):match("a$b$"), ("^a]"):match("^^a]"))
+same("*a", "ab-")(("b*a"):match("*a"), ("ab-"):match("ab%-"))
+
+-- A seek within the buffer sees what has been written.
+local file = io.tmpfile()
+file:write("0123456789 -12.5e1x"):seek("set")
+same("012", 7, "78", 1, "1")(file:read(3), file:seek("set", 7), file:read(2), file:seek("set", 1), file:read(1))
+same(2)(file:seek())
+file:write("AB")
+same(0, "01AB4", 10, -125.0, "x")(file:seek("set"), file:read(5), file:seek("set", 10), file:read("n"), file:read("a"))
+file:close()
