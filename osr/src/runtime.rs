@@ -108,7 +108,9 @@ unsafe impl Compiler for Runtime {
     }
 
     fn after_marking(&self) {
-        for code in self.registry.take_outdated() {
+        // The collector may have looked at the same code more than once.
+        let outdated = self.registry.take_outdated().into_iter();
+        for code in outdated.filter(|code| !code.is_discarded()) {
             self.invalidate_code(&code, || "a value that it folded was collected".into());
         }
     }

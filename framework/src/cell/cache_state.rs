@@ -62,7 +62,9 @@ impl<T: CacheEntry> WeakContainer for CacheState<T> {
 unsafe impl<T: CacheEntry> Trace for CacheState<T> {
     fn trace(&self, tracer: &mut Tracer) {
         match self.get() {
-            Some(_) if tracer.is_full_collection() => tracer.visit_weak(self),
+            Some(entries) if tracer.is_full_collection() => {
+                tracer.visit_weak_holding(self, &entries)
+            }
             entries => entries.trace(tracer),
         }
     }

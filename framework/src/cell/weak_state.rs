@@ -45,8 +45,8 @@ impl<T: ?Sized> WeakContainer for WeakState<T> {
 // SAFETY: its one reference is written behind a barrier, and cleared if the target dies.
 unsafe impl<T: ?Sized + 'static> Trace for WeakState<T> {
     fn trace(&self, tracer: &mut Tracer) {
-        if self.get().is_some() {
-            tracer.visit_weak(self);
+        if let Some(target) = self.get() {
+            tracer.visit_weak_holding(self, &target);
         }
     }
 }

@@ -99,6 +99,7 @@ impl<L: Language> Engine<L> {
             ("splits", context.counters.splits.get() as f64),
             ("gc_collections", heap.collections as f64),
             ("gc_major_collections", heap.major_collections as f64),
+            ("gc_pauses", heap.pauses as f64),
             ("gc_ms", heap.time.as_secs_f64() * 1e3),
             (
                 "gc_longest_pause_ms",

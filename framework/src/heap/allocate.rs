@@ -6,11 +6,11 @@
 #![allow(unsafe_code)]
 
 use super::HeapState;
-use super::bitmap::MARKS;
 use super::capacity::LARGEST_CAPACITY;
 use super::class::{BLOCK_BYTES, CELL_BYTES, HEADER_BYTES, size_class};
 use super::space::{Space, fill};
 use crate::stack::{anchor::leaving_no_trace, opaque};
+use crate::system::os::prefetch;
 use std::cell::Cell;
 use std::ops::Range;
 
@@ -185,18 +185,18 @@ impl Space {
     }
 
     fn run_in_block(&mut self, index: usize, single: bool) -> Option<Range<usize>> {
-        let start = self.block_start(index);
+        let (start, marks) = (self.block_start(index), self.marks);
         let block = &mut self.blocks[index];
         let size = block.cell_bytes;
         let last = start + BLOCK_BYTES - size;
         let mut cell = start + usize::from(block.handed_out);
-        while cell <= last && MARKS.get(cell + HEADER_BYTES) {
+        while cell <= last && marks.get(cell + HEADER_BYTES) {
             cell += size;
         }
         if cell > last {
             return None;
         }
-        let end = match MARKS.next(cell, start + BLOCK_BYTES) {
+        let end = match marks.next(cell, start + BLOCK_BYTES) {
             _ if single => cell + size,
             Some(value) => value - HEADER_BYTES,
             None => start + BLOCK_BYTES,
@@ -206,6 +206,8 @@ impl Space {
         if block.live_cells != 0 {
             // SAFETY: no cell of the run is marked or has been handed out.
             unsafe { fill(cell..end, 0) };
+            // The next run is near, and is likely to be short and out of the cache.
+            (0..4).for_each(|line| prefetch(end + size + line * 64));
         }
         Some(cell..end)
     }

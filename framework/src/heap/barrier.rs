@@ -11,8 +11,9 @@ use std::ops::{Deref, DerefMut};
 /// A card covers `1 << CARD_SHIFT` bytes.
 pub const CARD_SHIFT: u32 = 9;
 
-/// The card of an address is `(address >> CARD_SHIFT) & CARD_MASK`.
-pub const CARD_MASK: usize = (1 << 20) - 1;
+/// The card of an address is `(address >> CARD_SHIFT) & CARD_MASK`. The table covers 2 GiB, beyond
+/// which each store has further blocks scanned. A larger one would take more address space for each engine.
+pub const CARD_MASK: usize = (1 << 22) - 1;
 
 /// What the barrier stores in a card's byte. A clean card is zero.
 pub const CARD_DIRTY: u8 = 1;

@@ -10,15 +10,8 @@ use super::class::BLOCK_BYTES;
 /// The words of a bitmap that cover one block.
 pub(super) const BLOCK_WORDS: usize = BLOCK_BYTES / 8 / 64;
 
-/// The values that are old, or that this collection has reached.
-pub(super) const MARKS: Bitmap = Bitmap { offset: 0 };
-
-/// The marks that a major collection began with.
-pub(super) const SURVIVORS: Bitmap = Bitmap {
-    offset: BITMAP_BYTES,
-};
-
-/// One of the bitmaps that every chunk has.
+/// One of the two bitmaps that every chunk has. One marks the cells that are old. The other is the
+/// *spare*: a major collection marks in it, and then the two change places.
 #[derive(Clone, Copy)]
 pub(super) struct Bitmap {
     /// Where it lies in a chunk.
@@ -26,6 +19,14 @@ pub(super) struct Bitmap {
 }
 
 impl Bitmap {
+    pub const FIRST: Bitmap = Bitmap { offset: 0 };
+
+    pub fn other(self) -> Bitmap {
+        Bitmap {
+            offset: BITMAP_BYTES - self.offset,
+        }
+    }
+
     #[inline(always)]
     fn word(self, address: usize) -> *mut u64 {
         let (chunk, within) = (address & !(CHUNK_BYTES - 1), address % CHUNK_BYTES);
@@ -80,24 +81,5 @@ impl Bitmap {
             from = (from | 511) + 1;
         }
         None
-    }
-}
-
-/// The mark bits, as one collection sees them.
-#[derive(Clone, Copy)]
-pub(super) struct Marks;
-
-impl Marks {
-    /// `address` is that of a value, or zero for a field that is not initialised yet. Zero counts
-    /// as marked.
-    #[inline(always)]
-    pub fn is_marked(self, address: usize) -> bool {
-        address == 0 || MARKS.get(address)
-    }
-
-    /// Marks a value, and returns whether it was unmarked.
-    #[inline(always)]
-    pub fn insert(self, address: usize) -> bool {
-        MARKS.insert(address)
     }
 }

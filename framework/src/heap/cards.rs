@@ -1,18 +1,76 @@
-//! Finds the old cells that have been written to since the last collection.
+//! Finds the marked cells that have been written to since they were traced.
 //!
-//! Invariant: after a collection no card of a block in use is dirty, and every live cell is old.
-//! Blocks that lie a multiple of 512 MiB apart share cards, so none is cleaned until all have been read.
+//! Invariant: when marking ends, no card of a block in use is dirty. Blocks that lie a multiple of
+//! 2 GiB apart share cards, so none is cleaned until all have been read.
 #![allow(unsafe_code)]
 
 use super::Tracer;
-use super::barrier::{CARD_MASK, CARD_SHIFT};
-use super::bitmap::MARKS;
+use super::barrier::{CARD_DIRTY, CARD_MASK, CARD_SHIFT};
 use super::class::{BLOCK_BYTES, HEADER_BYTES};
 use super::space::Space;
+use crate::system::os::prefetch;
+use hashbrown::HashMap;
 use std::ops::Range;
 
 const CARD_BYTES: usize = 1 << CARD_SHIFT;
 const BLOCK_CARDS: usize = BLOCK_BYTES / CARD_BYTES;
+
+/// The processor's own prefetching takes over in a block with more dirty cards than this.
+const PREFETCHED_CARDS: usize = 8;
+
+/// Some of the cards of one block in use.
+#[derive(Clone, Copy)]
+pub(super) struct BlockCards {
+    block: u32,
+    /// A bit for each card, from the lowest.
+    bits: u32,
+}
+
+const _: () = assert!(BLOCK_CARDS == u32::BITS as usize && CARD_DIRTY == 1);
+
+impl BlockCards {
+    /// How much of the heap they cover.
+    pub fn bytes(self) -> usize {
+        self.bits.count_ones() as usize * CARD_BYTES
+    }
+}
+
+/// Cards of blocks in use, apart from the table that the barrier writes to.
+#[derive(Default)]
+pub(super) struct CardSet {
+    bits_by_block: HashMap<u32, u32>,
+}
+
+impl CardSet {
+    /// Adds the card of `address` if that lies in `cell`, and else all the cards of `cell`.
+    pub fn insert(&mut self, space: &Space, cell: usize, address: usize) {
+        let block = space.block_at(cell).expect("a traced cell is allocated");
+        let whole = cell..cell - HEADER_BYTES + block.cell_bytes;
+        let bytes = match whole.contains(&address) {
+            true => address..address + 1,
+            false => whole,
+        };
+        let first_block = cell / BLOCK_BYTES;
+        for card in bytes.start / CARD_BYTES..bytes.end.div_ceil(CARD_BYTES) {
+            let index = block.first + (card / BLOCK_CARDS - first_block) as u32;
+            *self.bits_by_block.entry(index).or_default() |= 1 << (card % BLOCK_CARDS);
+        }
+    }
+
+    pub fn into_blocks(self) -> impl Iterator<Item = BlockCards> {
+        (self.bits_by_block.into_iter()).map(|(block, bits)| BlockCards { block, bits })
+    }
+}
+
+/// Whether two addresses lie under one card.
+pub(super) fn share_card(left: usize, right: usize) -> bool {
+    left / CARD_BYTES == right / CARD_BYTES
+}
+
+/// A bit for each of eight cards.
+fn pack(cards: u64) -> u32 {
+    (cards.wrapping_mul(0x0102_0408_1020_4080) >> 56) as u32
+}
 
 impl Space {
     #[inline]
@@ -20,56 +78,83 @@ impl Space {
         (self.cards.start() + (self.block_start(block) >> CARD_SHIFT & CARD_MASK)) as *mut _
     }
 
-    /// The blocks in use that have a dirty card.
-    pub fn dirty_blocks(&self) -> Vec<usize> {
-        // SAFETY: a block's cards are adjacent and aligned within the table.
-        let is_dirty = |&block: &usize| unsafe { *self.cards_of(block) != [0; _] };
+    /// Cleans the cards of the blocks in use, and returns those that were dirty.
+    pub fn take_dirty_cards(&self) -> Vec<BlockCards> {
         let mut dirty = Vec::new();
-        // Unlike `collect`, `for_each` runs as plain nested loops.
-        (self.used_blocks().filter(is_dirty)).for_each(|block| dirty.push(block));
+        // Unlike `for`, `for_each` runs as plain nested loops.
+        self.used_blocks().for_each(|block| {
+            // SAFETY: a block's cards are adjacent and aligned within the table.
+            let cards = unsafe { *self.cards_of(block) };
+            if cards != [0; _] {
+                let bits = cards.iter().rfold(0, |bits, &it| bits << 8 | pack(it));
+                let block = block as u32;
+                dirty.push(BlockCards { block, bits });
+            }
+        });
+        for cards in &dirty {
+            // SAFETY: as above.
+            unsafe { *self.cards_of(cards.block as usize) = [0; _] };
+        }
         dirty
     }
 
-    pub fn clean_cards(&self, blocks: &[usize]) {
-        for &block in blocks {
-            // SAFETY: as in `dirty_blocks`.
-            unsafe { *self.cards_of(block) = [0; _] };
+    /// Whether a cell in their block has survived a collection.
+    pub fn has_old_cells(&self, cards: &BlockCards) -> bool {
+        self.blocks[self.blocks[cards.block as usize].first as usize].live_cells != 0
+    }
+
+    /// Traces what is marked under some cards.
+    pub fn trace_cards(&self, cards: BlockCards, tracer: &mut Tracer) {
+        let index = cards.block as usize;
+        let (first, start) = (self.blocks[index].first as usize, self.block_start(index));
+        let mut bits = u64::from(cards.bits);
+        // Little of what lies under these cards is still in the cache.
+        for card in (0..BLOCK_CARDS)
+            .filter(|card| bits >> card & 1 != 0)
+            .take(PREFETCHED_CARDS)
+        {
+            (0..CARD_BYTES)
+                .step_by(64)
+                .for_each(|line| prefetch(start + card * CARD_BYTES + line));
+        }
+        while bits != 0 {
+            let from = bits.trailing_zeros() as usize;
+            let to = from + (bits >> from).trailing_ones() as usize;
+            bits = bits >> to << to;
+            let bytes = start + from * CARD_BYTES..start + to * CARD_BYTES;
+            self.trace_marked_cells(first, bytes, tracer);
         }
     }
 
-    /// Traces what is old under each dirty card of a block, and returns how many bytes those cover.
-    pub fn trace_dirty_cards(&self, index: usize, tracer: &mut Tracer) -> usize {
-        let block = &self.blocks[index];
-        if self.blocks[block.first as usize].live_cells == 0 {
-            return 0;
-        }
-        // SAFETY: as in `dirty_blocks`.
-        let cards = unsafe { *self.cards_of(index).cast::<[u8; BLOCK_CARDS]>() };
-        let mut address = self.block_start(index);
-        for run in cards.chunk_by(|left, right| left == right) {
-            let end = address + run.len() * CARD_BYTES;
-            if run[0] != 0 {
-                self.trace_old_cells(block.first as usize, address..end, tracer);
-            }
-            address = end;
-        }
-        cards.iter().filter(|card| **card != 0).count() * CARD_BYTES
-    }
-
-    fn trace_old_cells(&self, first: usize, dirty: Range<usize>, tracer: &mut Tracer) {
+    fn trace_marked_cells(&self, first: usize, bytes: Range<usize>, tracer: &mut Tracer) {
         let (start, size) = (self.block_start(first), self.blocks[first].cell_bytes);
-        let mut from = dirty.start - (dirty.start - start) % size;
-        let end = dirty.end.min(start + BLOCK_BYTES);
-        while let Some(value) = MARKS.next(from, end) {
+        let mut from = bytes.start - (bytes.start - start) % size;
+        let end = bytes.end.min(start + BLOCK_BYTES);
+        tracer.effort.spend(1);
+        while let Some(value) = tracer.marks.next(from, end) {
             // SAFETY: a marked cell is allocated.
             unsafe {
                 if size <= CARD_BYTES {
                     tracer.trace_cell(value);
                 } else {
-                    tracer.trace_part(value, dirty.start.saturating_sub(value)..dirty.end - value);
+                    let part = bytes.start.saturating_sub(value)..bytes.end - value;
+                    tracer.trace_part(value, part.start..part.end.min(size));
                 }
             }
             from = value - HEADER_BYTES + size;
+        }
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn each_card_becomes_its_own_bit() {
+        for bits in 0..=255u32 {
+            let cards = std::array::from_fn(|card| (bits >> card & 1) as u8);
+            assert_eq!(pack(u64::from_le_bytes(cards)), bits);
         }
     }
 }

@@ -1,7 +1,6 @@
 //! Finding all the values of a type.
 #![allow(unsafe_code)]
 
-use super::bitmap::MARKS;
 use super::class::BLOCK_BYTES;
 use super::{Gc, HeapState};
 
@@ -17,10 +16,14 @@ impl HeapState {
     /// The address of each value that has survived a collection.
     pub(super) fn marked_cells(&self) -> impl Iterator<Item = usize> + use<> {
         let space = self.space.borrow();
+        let marks = space.marks;
         let starts = space.leading_blocks().map(|index| space.block_start(index));
-        starts.collect::<Vec<_>>().into_iter().flat_map(|start| {
-            let next = move |from| MARKS.next(from, start + BLOCK_BYTES);
-            std::iter::successors(next(start), move |cell| next(cell + 8))
-        })
+        starts
+            .collect::<Vec<_>>()
+            .into_iter()
+            .flat_map(move |start| {
+                let next = move |from| marks.next(from, start + BLOCK_BYTES);
+                std::iter::successors(next(start), move |cell| next(cell + 8))
+            })
     }
 }

@@ -1,7 +1,7 @@
 //! The heap checker, which stress mode runs as it goes.
 //!
-//! Just after a collection, every reference in a marked cell leads to a marked cell. One that does not
-//! was stored without a barrier, or was hidden from an earlier collection.
+//! When marking ends, every reference in a marked cell leads to a marked cell. One that does not was
+//! stored without a barrier, or was hidden from an earlier collection.
 #![allow(unsafe_code)]
 
 use super::record::TypeRecord;
@@ -27,20 +27,19 @@ pub struct HeapFault {
 impl HeapState {
     pub fn check(&self) -> Result<(), HeapFault> {
         self.collect_young();
-        self.check_marked_cells()
+        self.check_old_bytes();
+        self.check_references()
     }
 
-    pub(super) fn check_marked_cells(&self) -> Result<(), HeapFault> {
+    pub(super) fn check_references(&self) -> Result<(), HeapFault> {
         let mut tracer = Tracer::new(self, Purpose::Check, Worklists::default());
         let space = self.space.borrow();
-        let mut marked_bytes = 0;
         for cell in self.marked_cells() {
             assert_eq!(
                 space.cell_containing(cell),
                 Some(cell),
                 "a mark is on no value"
             );
-            marked_bytes += space.block_at(cell).map_or(0, |block| block.cell_bytes);
             // SAFETY: a marked cell is allocated.
             let record = unsafe {
                 tracer.trace_cell(cell);
@@ -54,10 +53,17 @@ impl HeapState {
                 });
             }
         }
+        Ok(())
+    }
+
+    /// Call this once all blocks have been sorted.
+    pub(super) fn check_old_bytes(&self) {
+        let space = self.space.borrow();
+        let size_of_cell = |cell| space.block_at(cell).map_or(0, |block| block.cell_bytes);
+        let marked_bytes: usize = self.marked_cells().map(size_of_cell).sum();
         assert_eq!(
             marked_bytes, space.old_bytes,
             "the count of old bytes is off"
         );
-        Ok(())
     }
 }

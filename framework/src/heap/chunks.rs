@@ -128,15 +128,17 @@ impl Chunks {
         first
     }
 
-    /// Unmaps the mapping that starts in slot `first`, and returns the indices of its blocks.
-    pub fn remove(&mut self, first: usize) -> Range<usize> {
-        let range = self.region(first).range();
+    /// Takes out the mapping that starts in slot `first`.
+    pub fn remove(&mut self, first: usize) -> Region {
+        let region = self.slots[first].region.take();
+        let region = region.expect("a mapping starts in this slot");
+        let range = region.range();
         for (slot, start) in (first..).zip(range.clone().step_by(CHUNK_BYTES)) {
             self.slots[slot] = Slot::default();
             self.slots_by_address.remove(&(start / CHUNK_BYTES));
         }
         self.mapped_bytes -= range.len();
-        first * CHUNK_BLOCKS..first * CHUNK_BLOCKS + range.len() / BLOCK_BYTES
+        region
     }
 }
 

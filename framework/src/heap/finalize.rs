@@ -1,21 +1,16 @@
 //! What happens when a value dies: Rust destructors, and a guest language's finalisers.
 //!
-//! Invariant: both lists are in order of registration, and whatever precedes their `old` index has
+//! Invariant: the finalisers are in order of registration, and whatever precedes the index `old` has
 //! survived a collection, so that a minor collection looks only at the rest.
 #![allow(unsafe_code)]
 
+use super::collect::Pause;
 use super::record::TypeRecord;
 use super::{Gc, HeapState, Tracer};
 use crate::stack::{Duty, Held, scanned, without_region};
 use std::cell::{Cell, RefCell};
 use std::collections::VecDeque;
 use std::panic::catch_unwind;
-
-#[derive(Default)]
-pub(super) struct Destructors {
-    cells: Vec<usize>,
-    old: usize,
-}
 
 #[derive(Clone, Copy)]
 struct Finalizer {
@@ -37,6 +32,9 @@ impl Finalizer {
 pub(super) struct Finalizers {
     registered: RefCell<Vec<Finalizer>>,
     old: Cell<usize>,
+    /// Those whose cells the collection in progress has found dead. They become due when it has
+    /// marked all that those cells refer to.
+    resurrected: RefCell<Vec<Finalizer>>,
     due: RefCell<VecDeque<Finalizer>>,
     /// These become due at the next full collection, whether or not their cells are dead.
     awaiting_full: RefCell<Vec<Finalizer>>,
@@ -48,15 +46,20 @@ impl Finalizers {
         !self.registered.borrow().is_empty()
     }
 
-    pub fn trace_due(&self, tracer: &mut Tracer) {
+    /// Keeps alive the cells whose finalisers are due, or wait for a full collection. Once the
+    /// collection `has_resurrected`, it is too late for cells that were registered since, too.
+    pub fn trace_waiting(&self, has_resurrected: bool, tracer: &mut Tracer) {
         let (due, awaiting_full) = (self.due.borrow(), self.awaiting_full.borrow());
-        for finalizer in due.iter().chain(awaiting_full.iter()) {
+        let registered = self.registered.borrow();
+        let late = registered[self.old.get()..].iter();
+        let late = late.take_while(|_| has_resurrected);
+        for finalizer in due.iter().chain(awaiting_full.iter()).chain(late) {
             tracer.visit_address(Gc::address(finalizer.cell));
         }
     }
 
-    /// Makes the finalisers of unmarked cells due, newest first. Returns whether there were any.
-    pub fn resurrect(&self, major: bool, tracer: &mut Tracer) -> bool {
+    /// Queues the unmarked cells that have finalisers, and returns how many there are.
+    pub fn resurrect(&self, major: bool, tracer: &mut Tracer) -> usize {
         let mut registered = self.registered.borrow_mut();
         let first = if major { 0 } else { self.old.get() };
         let is_dead = |finalizer: &mut Finalizer| !tracer.is_marked(Gc::address(finalizer.cell));
@@ -65,8 +68,18 @@ impl Finalizers {
             dead.append(&mut self.awaiting_full.borrow_mut());
         }
         self.old.set(registered.len());
+        for finalizer in &dead {
+            tracer.visit_address(Gc::address(finalizer.cell));
+        }
+        let count = dead.len();
+        self.resurrected.replace(dead);
+        count
+    }
+
+    /// Makes their finalisers due, newest first. Returns whether there were any.
+    pub fn make_resurrected_due(&self) -> bool {
+        let dead = self.resurrected.take();
         self.due.borrow_mut().extend(dead.iter().rev());
-        self.trace_due(tracer);
         !dead.is_empty()
     }
 }
@@ -120,6 +133,7 @@ impl HeapState {
     pub fn finalize_all(&self) {
         self.finalizers.closed.set(true);
         self.finalizers.old.set(0);
+        self.finalizers.make_resurrected_due();
         let registered = self.finalizers.registered.take();
         self.finalizers
             .due
@@ -130,29 +144,22 @@ impl HeapState {
 
     #[inline]
     pub(super) fn drop_when_dead(&self, cell: usize) {
-        self.destructors.borrow_mut().cells.push(cell);
+        self.destructors.borrow_mut().push(cell);
     }
 
-    /// Drops the dead values. No dead cell has been reused or poisoned yet. If destructors panic, the
-    /// rest still run, and the first panic is returned.
+    /// Drops dead values until the effort is spent, and returns whether none is left. No dead cell has
+    /// been reused or poisoned yet. If destructors panic, the rest still run.
     pub(super) fn run_destructors(
         &self,
-        major: bool,
+        pause: &mut Pause,
         is_live: impl Fn(usize) -> bool,
-    ) -> std::thread::Result<()> {
-        let dead: Vec<_> = {
-            let Destructors { cells, old } = &mut *self.destructors.borrow_mut();
-            let first = if major { 0 } else { *old };
-            let dead = cells.extract_if(first.., |cell| !is_live(*cell)).collect();
-            *old = cells.len();
-            dead
-        };
-        // SAFETY: the value is intact and unreachable, and it has just left the list.
-        let destroy = |cell| catch_unwind(|| unsafe { (TypeRecord::of(cell).drop)(cell) });
-        let mut outcome = Ok(());
-        for cell in dead {
-            outcome = outcome.and(destroy(cell));
+    ) -> bool {
+        let mut next = || (self.destructors.borrow_mut()).next_dead(&mut pause.effort, &is_live);
+        while let Some(cell) = next() {
+            // SAFETY: the value is intact and unreachable, and it has just left the list.
+            let outcome = catch_unwind(|| unsafe { (TypeRecord::of(cell).drop)(cell) });
+            pause.panic = pause.panic.take().or(outcome.err());
         }
-        outcome
+        !self.destructors.borrow().has_doubts()
     }
 }

@@ -31,8 +31,8 @@ impl Heap {
         HeapState::current().check()
     }
 
-    /// Runs a full collection, even if the collector is [stopped](Heap::set_running). The finalisers
-    /// that become due run at the next poll, or in [`Heap::run_finalizers`].
+    /// Runs a whole full collection, even if the collector is [stopped](Heap::set_running). The
+    /// finalisers that become due run at the next poll, or in [`Heap::run_finalizers`].
     #[inline]
     pub fn collect(&self) {
         HeapState::current().collect()
@@ -138,11 +138,26 @@ impl Heap {
         HeapState::current().is_running()
     }
 
-    /// Acts as if `bytes` had been allocated, and collects if that spends the budget, even if the
-    /// collector is stopped. Returns whether it did, in which case the collection was a full one.
+    /// Acts as if `bytes` had been allocated, even if the collector is stopped. If that spends the
+    /// budget, or a collection is in progress, it works on a full collection in proportion to
+    /// `bytes`. Returns whether that has ended.
     #[inline]
     pub fn step(&self, bytes: usize) -> bool {
         HeapState::current().step(bytes)
+    }
+
+    /// Does some tens of microseconds of a full collection, and begins one if need be. Returns
+    /// whether it has ended.
+    #[inline]
+    pub fn advance(&self) -> bool {
+        HeapState::current().advance()
+    }
+
+    /// Runs a minor collection, or one pause of it. Once enough calls have paid for a full collection,
+    /// they [advance](Heap::advance) that instead. Returns whether a full collection has ended.
+    #[inline]
+    pub fn advance_young(&self) -> bool {
+        HeapState::current().advance_young()
     }
 
     /// Says that a [`WeakContainer`](super::WeakContainer) has been made. For as long as one lives, a

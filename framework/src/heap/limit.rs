@@ -219,8 +219,12 @@ impl HeapState {
         }
     }
 
-    /// Decides, after a full collection, whether what is live is too much.
-    pub(super) fn judge_survivors(&self) {
+    /// Decides, after a full collection, whether what is live is too much. Unless the collection
+    /// `is_exact`, some of what is in use may be garbage, so that it can only acquit.
+    pub(super) fn judge_survivors(&self, is_exact: bool) {
+        if !is_exact && self.is_full() {
+            return;
+        }
         let (limit, live) = (&self.limit, self.used_bytes());
         if limit.is_explicit && live > limit.bytes {
             return limit.is_exceeded.set(true);

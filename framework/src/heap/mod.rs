@@ -1,4 +1,4 @@
-//! The collected heap: one for each engine, generational and non-moving.
+//! The collected heap: one for each engine, generational, incremental and non-moving.
 //!
 //! Values go in with [`Gc::new`], [`Array`] and [`Tailed`], and describe themselves through
 //! [`Trace`]. Locals need no rooting; a collection that holds references is a [`RootedVec`] or a
@@ -15,14 +15,19 @@ mod census;
 mod check;
 mod chunks;
 mod class;
+mod cohorts;
 mod collect;
+mod drain;
+mod effort;
 mod finalize;
 mod gc;
 mod handle;
 mod limit;
+mod marking;
 mod policy;
 mod quarantine;
 mod record;
+mod release;
 mod rooted;
 mod roots;
 mod seal;
@@ -42,6 +47,7 @@ pub use crate::coerce;
 pub use allocate::OutOfMemory;
 pub use barrier::{Mutable, MutableGuard, write_barrier, write_barrier_range};
 pub use check::HeapFault;
+pub(crate) use cohorts::Cohorts;
 pub use gc::Gc;
 pub use handle::Heap;
 pub(crate) use limit::Shortage;

@@ -6,7 +6,6 @@
 //! with some live cells waits until many others do too.
 #![allow(unsafe_code)]
 
-use super::bitmap::{MARKS, SURVIVORS};
 use super::chunks::{BITMAP_BLOCKS, CHUNK_BLOCKS, CHUNK_BYTES};
 use super::class::{BLOCK_BYTES, HEADER_BYTES};
 use super::space::{Block, Space, fill};
@@ -17,7 +16,7 @@ use std::ops::Range;
 /// What stress mode fills dead values with: no valid address, tag or length.
 const POISON: u8 = 0xdb;
 
-/// How much address space retired blocks may take. Their records and cards take 3 MiB of memory.
+/// How much address space retired blocks may take. Their records and cards take 4 MiB of memory.
 const RETIRED_BYTES: usize = 1 << 30;
 
 /// How many partly free blocks wait before the oldest are reused. They waste at most 6 MiB, and
@@ -69,7 +68,7 @@ impl Space {
         let (start, block) = (self.block_start(index), self.blocks[index]);
         let poisons = self.quarantine.as_ref().is_some_and(|it| it.poisons);
         let erase_if_dead = |value: usize| {
-            if MARKS.get(value) {
+            if self.marks.get(value) {
                 return;
             }
             // SAFETY: marking is over and destructors have run, so an unmarked cell is not in use.
@@ -85,14 +84,14 @@ impl Space {
         for offset in young.step_by(block.cell_bytes) {
             erase_if_dead(start + offset + HEADER_BYTES);
         }
-        if self.marking_afresh {
-            let words = SURVIVORS.block(start).into_iter().zip(MARKS.block(start));
-            for (place, (was_marked, is_marked)) in words.enumerate() {
-                let mut died = was_marked & !is_marked;
-                while died != 0 {
-                    erase_if_dead(start + (place * 64 + died.trailing_zeros() as usize) * 8);
-                    died &= died - 1;
-                }
+        // After a major collection the spare bitmap has the cells that were old. Otherwise it is clear.
+        let were_old = self.marks.other().block(start);
+        for (place, words) in were_old.iter().zip(self.marks.block(start)).enumerate() {
+            let (was_marked, is_marked) = words;
+            let mut died = was_marked & !is_marked;
+            while died != 0 {
+                erase_if_dead(start + (place * 64 + died.trailing_zeros() as usize) * 8);
+                died &= died - 1;
             }
         }
     }
@@ -102,8 +101,7 @@ impl Space {
         let slot = blocks.start / CHUNK_BLOCKS;
         let (region, start) = (self.chunks.region(slot), self.block_start(blocks.start));
         let range = start..start + blocks.len() * BLOCK_BYTES;
-        // SAFETY: the blocks hold no live cell. The bitmaps of a chunk without cells are not needed:
-        // its marks are zero, and a major collection writes the survivors before it reads them.
+        // SAFETY: the blocks hold no live cell. The bitmaps of a chunk without cells are zero.
         unsafe {
             if !region.release(range.clone()) {
                 fill(range, 0);

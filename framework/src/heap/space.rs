@@ -3,24 +3,27 @@
 //! A block is free, holds cells of one size class, or is part of one large cell. Those that hold
 //! bitmaps, are retired or are not mapped are neither free nor in use.
 //!
-//! Invariant: between collections, a cell is allocated if and only if it is marked, or it lies below
-//! its block's `handed_out` and has a header. Any other cell may hold stale bytes, so a conservative
-//! pointer to it is ignored. During a major collection, `SURVIVORS` has the marks that it began with.
+//! Invariant: a cell is allocated if and only if it is marked, or it lies below `handed_out` in a
+//! sorted block and has a header. Any other cell may hold stale bytes, so a conservative pointer to
+//! it is ignored. The spare bitmap is clear except during a major collection.
 #![allow(unsafe_code)]
 
 use super::barrier::CARD_MASK;
-use super::bitmap::{Bitmap, MARKS, Marks, SURVIVORS};
+use super::bitmap::Bitmap;
 use super::capacity::{require_margin, restore_reserve, spend_reserve};
 use super::chunks::{BITMAP_BLOCKS, CHUNK_BLOCKS, CHUNK_BYTES, Chunks, reserve_mapping};
 use super::class::{BLOCK_BYTES, CLASS_COUNT, HEADER_BYTES};
+use super::effort::Effort;
 use super::quarantine::Quarantine;
+use super::sweep::Release;
 use crate::system::os::{Region, address_space_limit};
 use std::collections::VecDeque;
 use std::io;
 use std::ops::Range;
 
-/// A heap of this size gains less from huge pages than it costs to find and clear them.
-const SMALL_PAGED_BYTES: usize = 128 << 20;
+/// A heap takes huge pages once it has mapped this much. They cost an eighth as much to get as small
+/// ones, but the last may be nearly unused, which would matter to a smaller heap.
+const SMALL_PAGED_BYTES: usize = 20 << 20;
 
 /// A growing heap takes this many blocks from the system at a time.
 const POPULATED_BLOCKS: usize = 16;
@@ -35,7 +38,7 @@ const FIRST_POPULATED_BLOCK: usize =
 const EXCHANGED_BLOCKS: usize = 64;
 
 /// A cell of more blocks than this has a mapping of its own.
-const USABLE_BLOCKS: usize = CHUNK_BLOCKS - BITMAP_BLOCKS;
+pub(super) const USABLE_BLOCKS: usize = CHUNK_BLOCKS - BITMAP_BLOCKS;
 
 /// The words of `Space::free` for each slot.
 const CHUNK_WORDS: usize = CHUNK_BLOCKS / 64;
@@ -54,10 +57,12 @@ pub(super) struct Block {
     pub young_from: u16,
     /// Whether it may hold anything but zeros, and so takes memory.
     pub touched: bool,
+    /// Whether marking has ended, and its unmarked cells are dead but not yet free.
+    pub is_unsorted: bool,
 }
 
 impl Block {
-    fn is_idle(&self) -> bool {
+    pub fn is_idle(&self) -> bool {
         self.cell_bytes == 0 && self.touched
     }
 
@@ -69,9 +74,10 @@ impl Block {
 pub(super) struct Space {
     pub chunks: Chunks,
     pub cards: Region,
+    /// The bitmap of the old cells.
     pub marks: Bitmap,
-    /// Whether `SURVIVORS` is in force.
-    pub marking_afresh: bool,
+    /// Mappings that are no longer part of the heap. They are unmapped a piece at a time.
+    pub discarded: Vec<Region>,
     /// Whether the system limits address space, or has ever refused some.
     pub is_rationed: bool,
     /// Present in checked mode.
@@ -104,8 +110,8 @@ impl Space {
         let mut space = Space {
             chunks: Chunks::default(),
             cards: Region::reserve(CARD_MASK + 1)?,
-            marks: MARKS,
-            marking_afresh: false,
+            marks: Bitmap::FIRST,
+            discarded: Vec::new(),
             is_rationed: address_space_limit().is_some(),
             quarantine,
             blocks: Vec::new(),
@@ -132,12 +138,8 @@ impl Space {
         self.chunks.block_start(index)
     }
 
-    pub fn marks_for_tracing(&self) -> Marks {
-        Marks
-    }
-
     /// The indices of those of `blocks` that lie in a slot.
-    fn blocks_of(&self, slot: usize) -> Range<usize> {
+    pub fn blocks_of(&self, slot: usize) -> Range<usize> {
         let start_of = |slot: usize| self.blocks.len().min(slot * CHUNK_BLOCKS);
         start_of(slot)..start_of(slot + 1)
     }
@@ -181,9 +183,8 @@ impl Space {
         let value = start + offset + HEADER_BYTES;
         // SAFETY: the header lies in a block that is in use.
         let has_header = || unsafe { *((start + offset) as *const usize) != 0 };
-        let allocated = MARKS.get(value)
-            || (offset < usize::from(block.handed_out) && has_header())
-            || (self.marking_afresh && SURVIVORS.get(value));
+        let is_young = || !block.is_unsorted && offset < usize::from(block.handed_out);
+        let allocated = self.marks.get(value) || (is_young() && has_header());
         allocated.then_some(value)
     }
 
@@ -234,7 +235,8 @@ impl Space {
             // array do. Give as many back to the system as the cell has just taken.
             let idle = self.blocks.iter().filter(|block| block.is_idle()).count();
             let kept = idle.saturating_sub(fresh).max(EXCHANGED_BLOCKS);
-            self.release_free_blocks(kept * BLOCK_BYTES);
+            let mut effort = Effort::UNLIMITED;
+            self.release_memory(&mut Release::keeping(kept * BLOCK_BYTES), &mut effort);
         }
         self.young.push(first as u32);
         Some(first)
@@ -324,10 +326,10 @@ impl Space {
         }
     }
 
-    /// Lets blocks that are not in use be taken. Those of a cell's own mapping are unmapped.
+    /// Lets blocks that are not in use be taken. Those of a cell's own mapping are discarded.
     pub fn make_free(&mut self, blocks: Range<usize>) {
         if blocks.len() > USABLE_BLOCKS {
-            return self.unmap(blocks.start / CHUNK_BLOCKS);
+            return self.discard_mapping(blocks.start / CHUNK_BLOCKS);
         }
         self.lowest_free_word = self.lowest_free_word.min(blocks.start / 64);
         for index in blocks {
@@ -335,65 +337,20 @@ impl Space {
         }
     }
 
-    fn unmap(&mut self, slot: usize) {
-        let blocks = self.chunks.remove(slot);
+    /// Takes the mapping that starts in `slot` out of the heap.
+    pub fn discard_mapping(&mut self, slot: usize) {
+        let region = self.chunks.remove(slot);
+        let blocks = slot * CHUNK_BLOCKS..slot * CHUNK_BLOCKS + region.range().len() / BLOCK_BYTES;
+        self.discarded.push(region);
         let known = |index: usize| index.min(self.blocks.len());
         let known = known(blocks.start)..known(blocks.end);
         self.blocks[known].fill(Block::default());
         self.free[slot * CHUNK_WORDS..][..CHUNK_WORDS].fill(0);
     }
 
-    fn free_blocks_in(&self, slot: usize) -> usize {
+    pub fn free_blocks_in(&self, slot: usize) -> usize {
         let words = &self.free[slot * CHUNK_WORDS..][..CHUNK_WORDS];
         words.iter().map(|word| word.count_ones() as usize).sum()
-    }
-
-    /// Returns free blocks to the system, but for the lowest `keep` bytes, which are used next.
-    /// A chunk that is all free and keeps none of those is unmapped.
-    pub fn release_free_blocks(&mut self, keep: usize) {
-        let mut to_keep = keep / BLOCK_BYTES;
-        for slot in 0..self.chunks.slot_count() {
-            let free = self.free_blocks_in(slot);
-            if free == 0 {
-                continue;
-            }
-            let blocks = self.blocks_of(slot);
-            let mut unkept = blocks.start;
-            let idle = blocks.clone().filter(|&index| self.blocks[index].is_idle());
-            for index in idle.take(to_keep) {
-                (unkept, to_keep) = (index + 1, to_keep - 1);
-            }
-            if free == USABLE_BLOCKS && unkept == blocks.start {
-                self.unmap(slot);
-            } else if unkept < blocks.end {
-                self.release_idle_blocks(unkept..blocks.end);
-            }
-        }
-    }
-
-    /// `blocks` lie in one chunk.
-    fn release_idle_blocks(&mut self, blocks: Range<usize>) {
-        let mut start = self.block_start(blocks.start);
-        let region = self.chunks.region(blocks.start / CHUNK_BLOCKS);
-        let is_alike = |left: &Block, right: &Block| left.is_idle() == right.is_idle();
-        for run in self.blocks[blocks].chunk_by_mut(is_alike) {
-            let end = start + run.len() * BLOCK_BYTES;
-            // SAFETY: the blocks are free.
-            if run[0].is_idle() && unsafe { region.release(start..end) } {
-                run.fill(Block::default());
-            }
-            start = end;
-        }
-    }
-
-    /// Unmaps every chunk that holds no cell, because the process is short of address space.
-    pub fn give_back_address_space(&mut self) {
-        self.end_retirements(true);
-        for slot in 0..self.chunks.slot_count() {
-            if self.free_blocks_in(slot) == USABLE_BLOCKS {
-                self.unmap(slot);
-            }
-        }
     }
 }
 

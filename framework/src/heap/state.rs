@@ -7,19 +7,24 @@
 use super::alarm::Alarms;
 use super::allocate::Cursor;
 use super::class::CLASS_COUNT;
-use super::finalize::{Destructors, Finalizers};
+use super::cohorts::Cohorts;
+use super::collect::{Collection, Pause};
+use super::effort::Effort;
+use super::finalize::Finalizers;
 use super::limit::Limit;
 use super::policy::Policy;
 use super::quarantine::Quarantine;
 use super::roots::Roots;
 use super::space::Space;
 use super::tracer::Worklists;
+use super::weak_set::Purgeable;
 use crate::compilation::hook::Machine;
 use crate::stack::{DEFAULT_STACK_BYTES, Stacks};
 use std::cell::{Cell, RefCell};
 use std::io;
 use std::marker::PhantomPinned;
 use std::pin::Pin;
+use std::rc::Rc;
 use std::sync::atomic::AtomicUsize;
 
 thread_local! {
@@ -62,7 +67,12 @@ pub struct HeapState {
     pub(super) limit: Limit,
     pub(super) policy: Policy,
     pub(super) roots: Roots,
-    pub(super) destructors: RefCell<Destructors>,
+    /// The cells that have a destructor.
+    pub(super) destructors: RefCell<Cohorts>,
+    /// The sets that may still have dead members.
+    pub(super) unpurged_sets: RefCell<Vec<Rc<dyn Purgeable>>>,
+    /// The collection in progress, between its pauses.
+    pub(super) collection: RefCell<Option<Collection>>,
     pub(super) finalizers: Finalizers,
     pub(super) worklists: Cell<Worklists>,
     pub(super) space: RefCell<Space>,
@@ -96,6 +106,8 @@ impl HeapState {
             limit,
             roots: Roots::default(),
             destructors: RefCell::default(),
+            unpurged_sets: RefCell::default(),
+            collection: RefCell::default(),
             finalizers: Finalizers::default(),
             worklists: Cell::default(),
             space: RefCell::new(space),
@@ -153,12 +165,15 @@ impl HeapState {
 
 impl Drop for HeapState {
     fn drop(&mut self) {
-        let dropped = self.as_current(|| {
-            self.stacks.unwind_coroutines(true, |_| false);
-            self.run_destructors(true, |_| false)
+        let mut pause = Pause::new(Effort::UNLIMITED);
+        self.as_current(|| {
+            self.stacks.started.borrow_mut().doubt(true);
+            self.unwind_coroutines(&mut pause.effort, |_| false);
+            self.destructors.borrow_mut().doubt(true);
+            self.run_destructors(&mut pause, |_| false);
         });
         self.cancel_alarms();
-        if let Err(panic) = dropped
+        if let Some(panic) = pause.panic
             && !std::thread::panicking()
         {
             std::panic::resume_unwind(panic);

@@ -135,6 +135,7 @@ unsafe impl<T: Trace> Trace for [T] {
     #[inline]
     fn trace(&self, tracer: &mut Tracer) {
         if T::contents() != Contents::Plain {
+            tracer.charge(size_of_val(self));
             for element in self {
                 element.trace(tracer);
             }
@@ -155,6 +156,7 @@ macro_rules! container {
                     Contents::Barriered => tracer.trace_every_time(),
                 }
                 let $this = self;
+                tracer.charge($items.size_hint().0 * size_of::<($($part,)*)>());
                 $items.for_each(|($($item,)*)| { $($item.trace(tracer);)* });
             }
 

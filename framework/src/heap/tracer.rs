@@ -1,24 +1,22 @@
-//! Marking.
+//! The tracer, as the values that are traced see it.
 //!
 //! Reporting a reference only queues it, if it is not marked; it is marked when it leaves the queue.
 //! So tracing any value and looking at the queue tells whether all that it refers to is marked, which
 //! is how weak containers ask about a language's own values.
 #![allow(unsafe_code)]
 
-use super::bitmap::Marks;
-use super::class::HEADER_BYTES;
+use super::bitmap::Bitmap;
+use super::cards::BlockCards;
+use super::effort::{Effort, UNIT_BYTES};
 use super::record::TypeRecord;
 use super::{Gc, HeapState, Trace, WeakContainer};
 use crate::stack::Word;
-use crate::system::os::prefetch;
 use hashbrown::HashMap;
 use smallvec::SmallVec;
 use std::ops::Range;
 
-/// Long arrays are traced in parts of this size, which keeps the queue short.
-const PART_BYTES: usize = 16 * 1024;
-
-const PREFETCH_DISTANCE: usize = 16;
+/// Long arrays are traced in parts of this size, which keeps the queue and the pauses short.
+pub(super) const PART_BYTES: usize = 16 * 1024;
 
 /// What a heap keeps from one collection to the next.
 #[derive(Default)]
@@ -26,7 +24,20 @@ pub(super) struct Worklists {
     /// Empty, and kept for its capacity.
     queue: Vec<usize>,
     /// Old cells whose changes no card records.
-    every_time: Vec<usize>,
+    pub every_time: Vec<usize>,
+}
+
+/// A weak container that this pause has found.
+pub(super) struct FoundWeak {
+    pub container: *const dyn WeakContainer,
+    /// The cell that was being traced, or zero for a root.
+    pub owner: usize,
+}
+
+/// A cell that lives if the key of an ephemeron does.
+pub(super) struct Dependence {
+    pub key: usize,
+    pub dependent: usize,
 }
 
 #[derive(Clone, Copy, PartialEq, Eq)]
@@ -44,21 +55,36 @@ pub struct Tracer {
     /// cell before it has been prefetched.
     checks_headers: bool,
     purpose: Purpose,
-    marks: Marks,
+    /// The bitmap that it marks in.
+    pub(super) marks: Bitmap,
+    /// What the pause in progress may do.
+    pub(super) effort: Effort,
     /// The cell that is being traced, or zero for a root.
     owner: usize,
     pub(super) queue: Vec<usize>,
-    parts: Vec<(usize, Range<usize>)>,
+    /// Cells that join the queue when all else has been traced.
+    pub(super) late: Vec<usize>,
+    /// Whether the rest of a long array may wait in `parts`.
+    pub(super) splits_arrays: bool,
+    pub(super) parts: Vec<(usize, Range<usize>)>,
+    /// Cards that were dirty, and have yet to be traced.
+    pub(super) cards: Vec<BlockCards>,
     every_time: Vec<usize>,
-    /// For each unmarked key of an ephemeron, what it would keep alive.
-    waiting: HashMap<usize, SmallVec<[usize; 2]>>,
-    pub(super) weak: Vec<*const dyn WeakContainer>,
-    /// Whether `is_live` has answered no.
+    /// Those whose keys were unmarked when last seen.
+    pub(super) ephemerons: Vec<Dependence>,
+    /// More of those, by their keys.
+    pub(super) waiting: HashMap<usize, SmallVec<[usize; 2]>>,
+    pub(super) weak: Vec<FoundWeak>,
+    /// Whether `is_live` has answered no in this pause.
     pub(super) found_dead: bool,
-    taken_arguments: Vec<(Word, usize)>,
-    argument_lists: Vec<usize>,
+    /// Whether there is a weak container that a program might wait on.
+    pub(super) found_observable: bool,
+    pub(super) taken_arguments: Vec<(Word, usize)>,
+    pub(super) argument_lists: Vec<usize>,
+    /// The suspended coroutines that have added to those two lists.
+    pub(super) argument_owners: Vec<usize>,
     /// What tracing the stacks has cost, as a size of heap that costs as much.
-    pub(crate) scanned_bytes: usize,
+    pub(super) scanned_bytes: usize,
 }
 
 impl Tracer {
@@ -77,7 +103,43 @@ impl Tracer {
 
     /// Has `container` cleared of dead references once marking is done.
     pub fn visit_weak(&mut self, container: &(dyn WeakContainer + 'static)) {
-        self.weak.push(container);
+        self.found_observable = self.found_observable || container.is_observable();
+        let owner = self.owner;
+        self.weak.push(FoundWeak { container, owner });
+    }
+
+    /// Like [`Tracer::visit_weak`], for a small container whose weak references are those in `held`.
+    /// It is left alone if all of those are already known to survive, which keeps the last pause of
+    /// marking short.
+    #[inline]
+    pub fn visit_weak_holding(
+        &mut self,
+        container: &(dyn WeakContainer + 'static),
+        held: &impl Trace,
+    ) {
+        if self.purpose == Purpose::Check {
+            held.trace(self);
+        } else if self.first_unmarked(held).is_some() {
+            self.visit_weak(container);
+        } else if !self.found_observable {
+            self.found_observable = container.is_observable();
+        }
+    }
+
+    /// Says that the value being traced is a weak table, even if none of its entries is in doubt. For
+    /// as long as one lives, a full collection is forced now and then.
+    pub fn expect_weak_references(&mut self) {
+        self.found_observable = true;
+    }
+
+    /// Keeps a cell alive, and traces it after all else that is in sight. It is for an array of weak
+    /// entries, most of whose targets have been marked by then.
+    pub fn visit_last<T: ?Sized>(&mut self, cell: Gc<T>) {
+        if self.purpose != Purpose::Major {
+            self.visit_gc(cell);
+        } else if !self.is_marked(Gc::address(cell)) {
+            self.late.push(Gc::address(cell));
+        }
     }
 
     /// Keeps `value` alive if, and only if, `key` turns out to be. `key` holds at most one
@@ -89,8 +151,8 @@ impl Tracer {
         if let Some(key) = dead_key
             && self.queue.len() > queued
         {
-            let dependents = self.waiting.entry(key).or_default();
-            dependents.extend(self.queue.drain(queued..));
+            let dependents = self.queue.drain(queued..);
+            (self.ephemerons).extend(dependents.map(|dependent| Dependence { key, dependent }));
         }
     }
 
@@ -139,7 +201,7 @@ impl Tracer {
             }
             next += 1;
         }
-        self.drain();
+        self.without_limit(Tracer::drain_queue);
         true
     }
 
@@ -203,12 +265,14 @@ impl Tracer {
     pub(crate) unsafe fn visit_taken_argument(&mut self, tag: Word, payload: usize) {
         if !self.is_marked_cell(payload) {
             self.taken_arguments.push((tag, payload));
+            self.argument_owners.push(self.owner);
         }
     }
 
     /// Keeps alive the cell that a list of arguments lies in, if any, once that has been cleared.
     pub(crate) fn visit_argument_list(&mut self, first: usize) {
         self.argument_lists.push(first);
+        self.argument_owners.push(self.owner);
     }
 
     pub(super) fn clear_arguments(&mut self) {
@@ -230,32 +294,69 @@ impl Tracer {
 
     #[inline]
     fn cell_containing(&self, word: usize) -> Option<usize> {
-        // SAFETY: a tracer lives within one call to its heap.
-        unsafe { &*self.heap }.cell_containing(word)
+        self.heap().cell_containing(word)
     }
 
-    /// `address` is that of a value, or lies outside the heap.
+    #[inline]
+    pub(super) fn heap<'a>(&self) -> &'a HeapState {
+        // SAFETY: a heap that has been entered does not move, and only its own methods use a tracer.
+        unsafe { &*self.heap }
+    }
+
+    /// Whether a program could find an entry in one of the weak containers that are still to be cleared.
+    pub(super) fn has_observable_weak(&self) -> bool {
+        // SAFETY: they were found in this pause, as parts of live values.
+        (self.weak.iter()).any(|weak| unsafe { &*weak.container }.is_observable())
+    }
+
+    /// Counts work on a stack that takes as long as tracing so many bytes of the heap.
+    pub(crate) fn charge_for_stack(&mut self, bytes: usize) {
+        self.scanned_bytes += bytes;
+        self.charge(bytes);
+    }
+
+    /// Counts the tracing of so many bytes of elements.
+    #[inline(always)]
+    pub(super) fn charge(&mut self, bytes: usize) {
+        self.effort.spend(bytes / UNIT_BYTES);
+    }
+
+    /// `address` is that of a value, or zero for a field that is not initialised yet.
     #[inline(always)]
     pub(super) fn visit_address(&mut self, address: usize) {
-        if !self.is_marked(address) {
-            self.queue.push(address);
+        if address == 0 {
+            return;
         }
+        let (len, is_marked) = (self.queue.len(), self.marks.get(address));
+        if len == self.queue.capacity() {
+            self.grow_queue();
+        }
+        // The processor cannot predict the mark, so this does not branch on it.
+        // SAFETY: there is room for one more, which counts only once it has been written.
+        unsafe {
+            self.queue.as_mut_ptr().add(len).write(address);
+            self.queue.set_len(len + usize::from(!is_marked));
+        }
+    }
+
+    #[cold]
+    #[inline(never)]
+    fn grow_queue(&mut self) {
+        self.queue.reserve(1);
     }
 
     #[inline(always)]
     pub(super) fn visit_gc<T: ?Sized>(&mut self, cell: Gc<T>) {
-        if !self.is_marked(Gc::address(cell)) {
-            if self.checks_headers {
-                cell.check_alive();
-            }
-            self.queue.push(Gc::address(cell));
+        if self.checks_headers && !self.is_marked(Gc::address(cell)) {
+            cell.check_alive();
         }
+        self.visit_address(Gc::address(cell));
     }
 
-    /// What lies outside the heap, such as a field not yet initialised, counts as marked.
+    /// Zero counts as marked.
     #[inline(always)]
     pub(crate) fn is_marked(&self, address: usize) -> bool {
-        self.marks.is_marked(address)
+        address == 0 || self.marks.get(address)
     }
 
     #[inline]
@@ -270,8 +371,7 @@ impl Tracer {
     /// Takes over the tracing of a long part of the current cell.
     #[inline]
     pub(super) fn postpones(&mut self, cell: usize, part: Range<usize>) -> bool {
-        let postpones =
-            part.len() > PART_BYTES && cell == self.owner && self.purpose != Purpose::Check;
+        let postpones = part.len() > PART_BYTES && cell == self.owner && self.splits_arrays;
         if postpones {
             self.parts.push((cell, part));
         }
@@ -279,13 +379,24 @@ impl Tracer {
     }
 
     pub(super) fn new(heap: &HeapState, purpose: Purpose, lists: Worklists) -> Tracer {
-        let space = heap.space.borrow();
+        let old = heap.space.borrow().marks;
         Tracer {
             checks_headers: purpose != Purpose::Check
                 && (cfg!(debug_assertions) || heap.is_stressed()),
             heap,
             purpose,
-            marks: space.marks_for_tracing(),
+            marks: if purpose == Purpose::Major {
+                old.other()
+            } else {
+                old
+            },
+            effort: Effort::UNLIMITED,
+            late: Vec::new(),
+            splits_arrays: purpose != Purpose::Check,
+            cards: Vec::new(),
+            ephemerons: Vec::new(),
+            found_observable: false,
+            argument_owners: Vec::new(),
             owner: 0,
             queue: lists.queue,
             parts: Vec::new(),
@@ -299,24 +410,22 @@ impl Tracer {
         }
     }
 
-    pub(super) fn finish(mut self) -> Worklists {
+    pub(super) fn finish(&mut self) -> Worklists {
         self.queue.shrink_to(PART_BYTES);
-        self.every_time.sort_unstable();
-        self.every_time.dedup();
         Worklists {
-            queue: self.queue,
-            every_time: self.every_time,
+            queue: std::mem::take(&mut self.queue),
+            every_time: std::mem::take(&mut self.every_time),
         }
     }
 
-    /// Starts on the old cells that asked to be traced every time. They ask again if they need to.
+    /// Traces the marked cells that asked to be traced every time. They ask again if they need to.
     pub(super) fn trace_unbarriered(&mut self) {
-        let cells = std::mem::take(&mut self.every_time);
-        if self.purpose == Purpose::Minor {
-            for cell in cells {
-                // SAFETY: it was marked, and only a major collection frees a marked cell.
-                unsafe { self.trace_cell(cell) };
-            }
+        let mut cells = std::mem::take(&mut self.every_time);
+        cells.sort_unstable();
+        cells.dedup();
+        for cell in cells {
+            // SAFETY: it was marked, and a major collection begins with an empty list.
+            unsafe { self.trace_cell(cell) };
         }
     }
 
@@ -334,6 +443,7 @@ impl Tracer {
     /// `cell` is the address of an allocated value.
     #[inline(always)]
     pub(super) unsafe fn trace_cell(&mut self, cell: usize) {
+        self.effort.spend(1);
         self.owner = cell;
         // SAFETY: the caller's promise.
         unsafe { (TypeRecord::of(cell).trace)(cell, self) }
@@ -345,54 +455,5 @@ impl Tracer {
         self.owner = cell;
         // SAFETY: the caller's promise.
         unsafe { (TypeRecord::of(cell).trace_part)(cell, part, self) }
-    }
-
-    /// Marks everything that the queue leads to.
-    pub(super) fn drain(&mut self) {
-        loop {
-            self.drain_queue();
-            let Some((cell, part)) = self.parts.pop() else {
-                return;
-            };
-            let middle = part.end.min(part.start + PART_BYTES);
-            if middle < part.end {
-                self.parts.push((cell, middle..part.end));
-            }
-            // SAFETY: `postpones` took it from a cell that was being traced.
-            unsafe { self.trace_part(cell, part.start..middle) };
-        }
-    }
-
-    /// Cells wait in a ring between being marked and being traced, while their memory is fetched.
-    fn drain_queue(&mut self) {
-        let mut ring = [0; PREFETCH_DISTANCE];
-        let (mut entered, mut left) = (0, 0);
-        loop {
-            while entered - left < PREFETCH_DISTANCE
-                && let Some(cell) = self.queue.pop()
-            {
-                if self.marks.insert(cell) {
-                    prefetch(cell - HEADER_BYTES);
-                    prefetch(cell + 24);
-                    ring[entered % PREFETCH_DISTANCE] = cell;
-                    entered += 1;
-                    if !self.waiting.is_empty() {
-                        self.release_dependents(cell);
-                    }
-                }
-            }
-            if entered == left {
-                return;
-            }
-            // SAFETY: only allocated values are queued.
-            unsafe { self.trace_cell(ring[left % PREFETCH_DISTANCE]) };
-            left += 1;
-        }
-    }
-
-    #[cold]
-    fn release_dependents(&mut self, key: usize) {
-        self.queue
-            .extend(self.waiting.remove(&key).into_iter().flatten());
     }
 }

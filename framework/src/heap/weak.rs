@@ -1,6 +1,6 @@
 //! Weak references and ephemerons, and the protocol for a language's own weak containers.
 //!
-//! Invariant: when a collection ends, no container that it traced refers to a dead cell.
+//! Invariant: when marking ends, no container that it traced refers to a dead cell.
 #![allow(unsafe_code)]
 
 use super::{Contents, Gc, HeapState, Trace, Tracer};
@@ -8,13 +8,15 @@ use std::cell::Cell;
 
 /// A value that holds references without keeping them alive.
 ///
-/// Its [`Trace`] calls [`Tracer::visit_weak`] on itself, [`Tracer::visit_ephemeron`] for entries with
-/// weak keys, and [`Tracer::visit_shallowly`] for the cells that store its entries. These methods then
-/// remove every reference for which [`Tracer::is_live`] says no. They may run more than once in a
-/// collection, and must not allocate.
+/// Its [`Trace`] calls [`Tracer::visit_weak`] on itself, and [`Tracer::visit_ephemeron`] for entries
+/// with weak keys. These methods then remove every reference for which [`Tracer::is_live`] says no.
+/// They may run more than once in a collection, and must not allocate.
 ///
-/// A minor collection that finds an old storage cell written to traces it as the strong array that it
-/// seems to be, so such entries last until a full collection.
+/// A container is cleared within one pause. So in a table that may be large, make each entry a
+/// container that calls [`Tracer::visit_weak_holding`], and report the array of entries with
+/// [`Tracer::visit_last`]. A small table may instead be one container, and report its array with
+/// [`Tracer::visit_shallowly`]. A collection that finds such an array written to traces it as the strong
+/// array that it seems to be, so those entries last longer.
 pub trait WeakContainer {
     /// Runs before values with finalisers are resurrected, which therefore count as dead.
     fn clear_values(&self, _tracer: &mut Tracer) {}
@@ -52,13 +54,17 @@ impl<T: ?Sized> WeakContainer for Weak<T> {
             self.0.set(None);
         }
     }
+
+    fn is_observable(&self) -> bool {
+        self.get().is_some()
+    }
 }
 
 // SAFETY: its one reference is cleared if the target dies, and never set anew.
 unsafe impl<T: ?Sized + 'static> Trace for Weak<T> {
     fn trace(&self, tracer: &mut Tracer) {
-        if self.get().is_some() {
-            tracer.visit_weak(self);
+        if let Some(target) = self.get() {
+            tracer.visit_weak_holding(self, &target);
         }
     }
 
@@ -98,7 +104,7 @@ unsafe impl<K: ?Sized + 'static, V: Trace + Copy + 'static> Trace for Ephemeron<
     fn trace(&self, tracer: &mut Tracer) {
         if let Some((key, value)) = self.get() {
             tracer.visit_ephemeron(&key, &value);
-            tracer.visit_weak(self);
+            tracer.visit_weak_holding(self, &key);
         }
     }
 

@@ -114,7 +114,7 @@ impl<E: CacheEntry> WeakContainer for Bucket<E> {
 unsafe impl<E: CacheEntry> Trace for Bucket<E> {
     fn trace(&self, tracer: &mut Tracer) {
         match self.entry.get() {
-            Some(_) if tracer.is_full_collection() => tracer.visit_weak(self),
+            Some(entry) if tracer.is_full_collection() => tracer.visit_weak_holding(self, &entry),
             entry => entry.trace(tracer),
         }
     }

@@ -224,10 +224,7 @@ impl Coroutine {
         (self.fiber.limit).set(home.poll_limit.max(home.base - FIRST_REACH));
         self.fiber.settle_in(home);
         self.fiber.prepare(Coroutine::main);
-        stacks
-            .started
-            .borrow_mut()
-            .extend(self.fiber.coroutine.get());
+        (stacks.started.borrow_mut()).push(std::ptr::from_ref(self) as usize);
         Ok(())
     }
 
@@ -324,26 +321,14 @@ unsafe impl Trace for Coroutine {
 }
 
 impl Stacks {
-    /// Unwinds the suspended coroutines that are dead, while all that their frames borrow is intact.
-    pub fn unwind_coroutines(&self, major: bool, is_live: impl Fn(usize) -> bool) {
-        let first = if major { 0 } else { self.old_started.get() };
-        let is_over = |coroutine: &mut Gc<Coroutine>| {
-            coroutine.status() == CoroutineStatus::Finished || !is_live(Gc::address(*coroutine))
-        };
-        let over: Vec<_> = self
-            .started
-            .borrow_mut()
-            .extract_if(first.., is_over)
-            .collect();
-        self.old_started.set(self.started.borrow().len());
-        let must_run = |coroutine: &Gc<Coroutine>| {
-            coroutine.status() == CoroutineStatus::Suspended && coroutine.needs_unwinding.get()
-        };
-        let abandon = || over.iter().for_each(|coroutine| coroutine.abandon());
+    /// Finishes a coroutine that the collector has found dead.
+    pub fn abandon_dead(&self, coroutine: Gc<Coroutine>) {
+        let must_run =
+            coroutine.status() == CoroutineStatus::Suspended && coroutine.needs_unwinding.get();
         // An engine that is being dropped is not entered, and so has no stack to switch from.
-        match self.running.get().is_null() && over.iter().any(must_run) {
-            true => HeapState::current().run_on_own_stack(abandon),
-            false => abandon(),
+        match self.running.get().is_null() && must_run {
+            true => HeapState::current().run_on_own_stack(|| coroutine.abandon()),
+            false => coroutine.abandon(),
         }
     }
 }

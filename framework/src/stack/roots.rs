@@ -69,7 +69,7 @@ pub(super) unsafe fn trace_stack(
     values: Option<ValueType>,
     tracer: &mut Tracer,
 ) {
-    tracer.scanned_bytes += view.used().len() / 4;
+    tracer.charge_for_stack(view.used().len() / 4);
     let mut stack = StackTracer {
         tracer,
         view,
@@ -112,7 +112,7 @@ impl StackTracer<'_> {
 
     /// Counts work that takes as long as tracing so many bytes of the heap.
     pub fn charge(&mut self, bytes: usize) {
-        self.tracer.scanned_bytes += bytes;
+        self.tracer.charge_for_stack(bytes);
     }
 
     /// What a pointer of this type leads to.

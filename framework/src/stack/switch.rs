@@ -13,7 +13,7 @@ use super::home::{Pool, RESIDENT_MARGIN, WARM_REACH};
 use super::roots::{ValueType, trace_stack};
 use super::x86_64::{call_beyond_line, stack_pointer, store_address_bits};
 use super::{Coroutine, Held};
-use crate::heap::{Gc, HeapState, Trace, Tracer};
+use crate::heap::{Cohorts, Gc, HeapState, Trace, Tracer};
 use std::cell::{Cell, RefCell};
 use std::io;
 use std::rc::Rc;
@@ -57,9 +57,8 @@ pub(crate) struct Stacks {
     pub(super) pool: Rc<Pool>,
     /// Known once the engine has a function.
     pub values: Cell<Option<ValueType>>,
-    /// The coroutines that have a stack, or had one at the last collection; the old ones first.
-    pub(super) started: RefCell<Vec<Gc<Coroutine>>>,
-    pub(super) old_started: Cell<usize>,
+    /// The coroutines that have a stack, or had one at the last collection.
+    pub started: RefCell<Cohorts>,
 }
 
 /// Runs a closure when dropped.
@@ -86,7 +85,6 @@ impl Stacks {
             pool,
             values: Cell::new(None),
             started: RefCell::default(),
-            old_started: Cell::new(0),
         })
     }
 

@@ -57,6 +57,16 @@ impl Region {
         self.start..self.end
     }
 
+    /// Unmaps the last `bytes`, which are whole pages, and returns the rest if there is any.
+    pub fn shorten(mut self, bytes: usize) -> Option<Region> {
+        let rest = self.start..self.end.saturating_sub(bytes).max(self.start);
+        self.start = rest.end;
+        (!rest.is_empty()).then(|| Region {
+            start: rest.start,
+            end: rest.end,
+        })
+    }
+
     /// Returns whether the kernel took the advice.
     ///
     /// # Safety

@@ -2,7 +2,7 @@
 #![allow(unsafe_code)]
 
 use crate::support::*;
-use perigord::heap::{Mutable, Tracer, write_barrier_range};
+use perigord::heap::{Mutable, Tracer, raw, write_barrier_range};
 use perigord::{Array, Gc, Root, Trace};
 use std::cell::{Cell, RefCell};
 
@@ -138,7 +138,7 @@ unsafe impl perigord::heap::Zeroable for Spaced {}
 fn slots_that_share_a_card_are_both_traced() {
     in_heap(|heap| {
         let census = Census::default();
-        let apart = (512 << 20) / size_of::<Spaced>();
+        let apart = ((raw::CARD_MASK + 1) << raw::CARD_SHIFT) / size_of::<Spaced>();
         let array = Array::<Spaced>::zeroed((), apart + 1);
         heap.collect();
         let (low, twin) = (&array[0].0, &array[apart].0);

@@ -5,6 +5,7 @@ mod chunks;
 mod coroutines;
 mod generations;
 mod held;
+mod increments;
 mod model;
 mod policy;
 mod quarantine;

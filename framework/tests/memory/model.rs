@@ -1,7 +1,8 @@
 //! Random programs against a model of the object graph.
 //!
 //! After every collection the heap holds exactly what the model says: everything reachable, and
-//! after a minor one also what had already survived, with all that this leads to.
+//! after a minor one also what had already survived, with all that this leads to. A collection that
+//! is spread over pauses may keep more, but never less.
 
 use crate::support::*;
 use perigord::heap::{HeapOptions, HeapState, Mutable, Weak};
@@ -46,9 +47,14 @@ enum Step {
     Collect {
         major: bool,
     },
+    /// One pause of a collection.
+    Pause {
+        major: bool,
+        units: usize,
+    },
 }
 
-fn steps() -> impl Strategy<Value = Vec<Step>> {
+fn steps(pause_weight: u32) -> impl Strategy<Value = Vec<Step>> {
     let register = || 0..REGISTERS;
     let len = prop_oneof![10 => 1..6usize, 3 => 6..520usize, 1 => 500..2500usize];
     let step = prop_oneof![
@@ -59,6 +65,7 @@ fn steps() -> impl Strategy<Value = Vec<Step>> {
             .prop_map(|(into, object, nth)| Step::Load { into, object, nth }),
         1 => register().prop_map(Step::Forget),
         2 => prop::bool::weighted(0.25).prop_map(|major| Step::Collect { major }),
+        pause_weight => (any::<bool>(), 1..40usize).prop_map(|(major, units)| Step::Pause { major, units }),
     ];
     prop::collection::vec(step, 1..200)
 }
@@ -72,6 +79,17 @@ struct Model {
 }
 
 impl Model {
+    fn reachable(&self) -> BTreeSet<usize> {
+        let mut queue: Vec<_> = self.registers.iter().flatten().copied().collect();
+        let mut found = BTreeSet::new();
+        while let Some(name) = queue.pop() {
+            if found.insert(name) {
+                queue.extend(self.slots[name].iter().flatten());
+            }
+        }
+        found
+    }
+
     fn collect(&mut self, major: bool) {
         let mut queue: Vec<_> = self.registers.iter().flatten().copied().collect();
         queue.extend(std::mem::take(&mut self.old).into_iter().filter(|_| !major));
@@ -132,14 +150,18 @@ impl Run {
                 model.registers[register] = None;
             }
             Step::Collect { major } => model.collect(major),
+            Step::Pause { .. } => {}
         }
     }
 
-    fn compare(&self) {
+    /// Unless `is_exact`, it is not known which unreachable objects are left.
+    fn compare(&self, is_exact: bool) {
         let name = |object: Option<Gc<Object>>| object.map(|object| object.head.name);
         let registers = self.registers.get().each_ref().map(Cell::get);
         assert_eq!(registers.map(name), self.model.registers);
-        assert_eq!(self.census.alive(), self.model.old.len());
+        if is_exact {
+            assert_eq!(self.census.alive(), self.model.old.len());
+        }
         let (mut queue, mut seen): (Vec<_>, _) = (registers.into(), BTreeSet::new());
         while let Some(next) = queue.pop() {
             if let Some(object) = next.filter(|object| seen.insert(object.head.name)) {
@@ -150,7 +172,12 @@ impl Run {
                         .eq(self.model.slots[object.head.name].clone())
                 );
                 let weak = object.head.weak.as_ref().and_then(Weak::get);
-                assert_eq!(name(weak), self.model.weak[object.head.name]);
+                let expected = self.model.weak[object.head.name];
+                if is_exact || weak.is_some() {
+                    assert_eq!(name(weak), expected);
+                } else {
+                    assert!(expected.is_none_or(|name| !self.model.reachable().contains(&name)));
+                }
                 queue.extend(slots().chain([weak]).filter(Option::is_some));
             }
         }
@@ -170,17 +197,42 @@ fn run(heap: &HeapState, steps: &[Step]) {
                 heap.collect();
             }
             out_of_sight(|| heap.check().unwrap());
-            out_of_sight(|| run.compare());
+            out_of_sight(|| run.compare(true));
         }
     }
+}
+
+/// Leaves out the whole collections until the end, so that pauses and stores take turns for long.
+fn run_in_pauses(heap: &HeapState, steps: &[Step]) {
+    let mut run = Run {
+        model: Model::default(),
+        census: Census::default(),
+        registers: Root::new(Default::default()),
+    };
+    for step in steps {
+        match *step {
+            Step::Pause { major, units } => _ = heap.collect_in_part(major, units),
+            Step::Collect { .. } => out_of_sight(|| run.compare(false)),
+            _ => out_of_sight(|| run.mutate(step)),
+        }
+    }
+    heap.collect();
+    run.model.collect(true);
+    out_of_sight(|| heap.check().unwrap());
+    out_of_sight(|| run.compare(true));
 }
 
 proptest! {
     #![proptest_config(ProptestConfig { cases: 96, failure_persistence: None, ..Default::default() })]
 
     #[test]
-    fn the_heap_agrees_with_the_model(steps in steps(), stress: bool) {
+    fn the_heap_agrees_with_the_model(steps in steps(0), stress: bool) {
         in_heap_with(HeapOptions { stress, ..Default::default() }, |heap| run(heap, &steps));
+    }
+
+    #[test]
+    fn collections_in_pauses_lose_nothing(steps in steps(10), stress: bool) {
+        in_heap_with(HeapOptions { stress, ..Default::default() }, |heap| run_in_pauses(heap, &steps));
     }
 }
 

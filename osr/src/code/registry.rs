@@ -1,15 +1,17 @@
 //! Finding code: by return address, and by the address of a cell that it folded.
 //!
 //! Invariant: the tables do not keep code alive, and code takes itself out of them when it is
-//! dropped. The collector drops dead cells before it reuses any memory, so every entry is live. So is
-//! each cell that an entry depends on, or the code would have been discarded.
+//! dropped. The collector drops dead cells before it reuses any memory, so every entry is intact. But
+//! the program may run between the pause that finds code dead and the one that drops it, and then
+//! nothing may be done to that code. Each cell that live code depends on is live, or the code would
+//! have been discarded.
 
 use super::dependents::Dependents;
 use super::{Code, MachineCode, Specialization, Stops};
 use crate::compilation::Summary;
 use crate::host::UnitPointer;
 use hashbrown::HashMap;
-use perigord::heap::{ExternalBytes, Gc};
+use perigord::heap::{ExternalBytes, Gc, HeapState};
 use perigord::hook::Unit;
 use perigord::lifted::Tier;
 use perigord_x64::{CacheError, CodeCache, Installed};
@@ -132,10 +134,11 @@ impl Registry {
         if !dependents.has_candidates(address) {
             return Vec::new();
         }
-        // SAFETY: every entry is live, by the module's invariant.
+        // SAFETY: every entry is intact, by the module's invariant.
         let borrow = |key: *const Code| unsafe { &*key };
         let has_folded = |code: &&Code| code.dependencies.borrow().binary_search(&address).is_ok();
-        let near = dependents.candidates(address).map(borrow);
+        let is_live = |key: &*const Code| !HeapState::current().is_dead(*key as usize);
+        let near = dependents.candidates(address).filter(is_live).map(borrow);
         let mut codes: Vec<_> = near.filter(has_folded).collect();
         codes.sort_unstable_by_key(|code| (code.tier as u8, code.summary.serial));
         codes

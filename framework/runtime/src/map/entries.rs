@@ -6,7 +6,8 @@
 #![allow(unsafe_code)]
 
 use super::key::MapKey;
-use perigord::heap::{Contents, OutOfMemory, Tracer, WeakContainer, Zeroable};
+use super::weak::Weakness;
+use perigord::heap::{Contents, OutOfMemory, Tracer, Zeroable};
 use perigord::{Gc, Lift, Tailed, Trace, Var, lift};
 use std::cell::Cell;
 
@@ -14,8 +15,8 @@ use std::cell::Cell;
 pub struct Entry<V> {
     key_bits: Cell<u64>,
     key_tag: Cell<u16>,
-    /// Whether it is, or was until that was replaced, in the storage of a weak map.
-    is_weak: Cell<bool>,
+    /// That of the map whose storage it is in, or was in until that was replaced.
+    pub(super) weakness: Cell<Weakness>,
     /// One more than the index of the next entry of the chain, or zero.
     next: Cell<u32>,
     value: Var<V>,
@@ -70,6 +71,17 @@ impl<V: MapKey> Entry<V> {
         self.key_bits.set(key.payload());
         self.value.set(value);
     }
+
+    /// Removes its value for the collector, without a barrier that would have it traced again.
+    pub(super) fn clear(&self) {
+        // SAFETY: a `Var` is a cell that holds just its value, and this one holds no reference.
+        unsafe {
+            std::ptr::from_ref(&self.value)
+                .cast::<V>()
+                .cast_mut()
+                .write(V::ZERO)
+        }
+    }
 }
 
 // SAFETY: it then holds nothing, and ends its chain.
@@ -83,9 +95,8 @@ unsafe impl<V: MapKey> Trace for Entry<V> {
         let Some((key, _)) = self.pair() else {
             return;
         };
-        // Only a word on a stack leads a full collection here, and must not make the map strong.
-        if self.is_weak.get() && tracer.is_full_collection() {
-            return tracer.visit_weak(self);
+        if self.weakness.get() != Weakness::default() {
+            return self.trace_weakly(key, tracer);
         }
         Var::new(key).trace(tracer);
         self.value.trace(tracer);
@@ -93,14 +104,6 @@ unsafe impl<V: MapKey> Trace for Entry<V> {
 
     fn contents() -> Contents {
         Contents::Barriered
-    }
-}
-
-impl<V: MapKey> WeakContainer for Entry<V> {
-    fn clear_keys(&self, tracer: &mut Tracer) {
-        if self.pair().is_some_and(|pair| !tracer.is_live(&pair)) {
-            self.value.set(V::ZERO);
-        }
     }
 }
 
@@ -227,11 +230,6 @@ impl<V: MapKey> Entries<V> {
     #[inline]
     pub fn pairs(&self) -> impl Iterator<Item = (V, V)> {
         self.0.iter().filter_map(Entry::pair)
-    }
-
-    /// Says whether they belong to a weak map, which [traces](Entries::trace_weakly) them itself.
-    pub fn set_weak(self, is_weak: bool) {
-        self.0.iter().for_each(|entry| entry.is_weak.set(is_weak));
     }
 }
 

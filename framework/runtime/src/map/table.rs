@@ -6,7 +6,7 @@
 use super::entries::Entries;
 use super::key::MapKey;
 use super::weak::Weakness;
-use perigord::heap::{Contents, Heap, OutOfMemory, Tracer, WeakContainer};
+use perigord::heap::{Contents, Heap, OutOfMemory, Tracer};
 use perigord::{Gc, Trace, Var, lift};
 use std::cell::Cell;
 
@@ -16,7 +16,11 @@ const FIRST_ROOM: usize = 4;
 /// A map from guest values to guest values, in no particular order.
 pub struct Map<V: MapKey> {
     entries: Var<Entries<V>>,
+    /// In a weak map this may include keys that the collector has removed since `counted_at`.
     count: Cell<usize>,
+    /// How many pauses the collector had made when the keys of a weak map were last counted.
+    counted_at: Cell<u64>,
+    is_weak: bool,
     weakness: Weakness,
 }
 
@@ -26,28 +30,26 @@ impl<V: MapKey> Map<V> {
         let map = Map {
             entries: Var::new(Entries::with_room(FIRST_ROOM)),
             count: Cell::new(0),
+            counted_at: Cell::new(0),
+            is_weak: weakness != Weakness::default(),
             weakness,
         };
-        if map.is_weak() {
+        if map.is_weak {
             Heap::current().expect_weak_references();
-            map.entries.get().set_weak(true);
+            map.entries.get().set_weakness(weakness);
         }
         Gc::new(map)
     }
 
-    fn is_weak(&self) -> bool {
-        self.weakness != Weakness::default()
-    }
-
     /// Moves to new storage, with slack so that gaining and losing keys does not rehash at each step.
     fn rehash(&self) -> Result<Entries<V>, OutOfMemory> {
-        let count = self.count.get() + 1;
+        let count = self.len() + 1;
         let entries = Entries::try_with_room((count + count / 4).max(FIRST_ROOM))?;
         for (key, value) in self.entries.get().pairs() {
             assert!(entries.add(key, value), "the keys were counted");
         }
-        if self.is_weak() {
-            entries.set_weak(true);
+        if self.is_weak {
+            entries.set_weakness(self.weakness);
         }
         self.entries.set(entries);
         Ok(entries)
@@ -59,6 +61,19 @@ impl<V: MapKey> Map<V> {
     /// How many keys it has.
     #[inline(always)]
     pub fn len(&self) -> usize {
+        if self.is_weak {
+            self.count_survivors()
+        } else {
+            self.count.get()
+        }
+    }
+
+    #[boundary(writes)]
+    fn count_survivors(&self) -> usize {
+        let pauses = Heap::current().statistics().pauses;
+        if self.counted_at.replace(pauses) != pauses {
+            self.count.set(self.entries.get().pairs().count());
+        }
         self.count.get()
     }
 
@@ -145,26 +160,13 @@ impl<V: MapKey> Map<V> {
 // SAFETY: each reference is reported, or else its entry is cleared if it dies.
 unsafe impl<V: MapKey> Trace for Map<V> {
     fn trace(&self, tracer: &mut Tracer) {
-        if !self.is_weak() {
+        if !self.is_weak {
             return self.entries.trace(tracer);
         }
-        tracer.visit_weak(self);
         self.entries.get().trace_weakly(self.weakness, tracer);
     }
 
     fn contents() -> Contents {
         Contents::Barriered
-    }
-}
-
-impl<V: MapKey> WeakContainer for Map<V> {
-    fn clear_values(&self, tracer: &mut Tracer) {
-        self.entries.get().clear_values(self.weakness, tracer);
-    }
-
-    fn clear_keys(&self, tracer: &mut Tracer) {
-        let entries = self.entries.get();
-        entries.clear_keys(tracer);
-        self.count.set(entries.pairs().count());
     }
 }

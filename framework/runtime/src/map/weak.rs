@@ -1,6 +1,9 @@
 //! What the collector does with the entries of a weak map.
+//!
+//! Each entry knows its weakness, and is a weak container of its own. So the collector can trace a large
+//! map a part at a time, and a minor collection looks only at the entries that have been written.
 
-use super::entries::Entries;
+use super::entries::{Entries, Entry};
 use super::key::MapKey;
 use perigord::Trace;
 use perigord::heap::{Tracer, WeakContainer};
@@ -15,38 +18,64 @@ pub struct Weakness {
 }
 
 impl<V: MapKey> Entries<V> {
-    /// For the `Trace` of a [`WeakContainer`] that owns them, has [marked them](Entries::set_weak),
-    /// and calls the next two methods from its own.
+    /// Says how weakly they hold their keys and values. New ones hold both strongly. Returns
+    /// whether that is a change.
+    pub fn set_weakness(self, weakness: Weakness) -> bool {
+        let is_change = self.first().is_some_and(|it| it.weakness.get() != weakness);
+        if is_change {
+            self.iter().for_each(|entry| entry.weakness.set(weakness));
+        }
+        is_change
+    }
+
+    /// For the `Trace` of a weak map that owns them. If its weakness has changed, they take that on.
     pub fn trace_weakly(self, weakness: Weakness, tracer: &mut Tracer) {
-        tracer.visit_shallowly(self.0);
-        for (key, value) in self.pairs() {
-            let has_weak_key = weakness.keys && key.can_vanish();
-            let has_weak_value = weakness.values && value.can_vanish();
-            if has_weak_value && !key.can_vanish() {
-                // The key goes with its entry, and not a collection later.
-                tracer.visit_ephemeron(&value, &key);
-            } else if !has_weak_key {
-                key.trace(tracer);
-            }
-            match (has_weak_key, weakness.values) {
-                _ if has_weak_value => {}
-                (true, false) => tracer.visit_ephemeron(&key, &value),
-                _ => value.trace(tracer),
-            }
+        tracer.expect_weak_references();
+        tracer.visit_last(self.0);
+        if self.set_weakness(weakness) {
+            // This collection may have traced some of them as they were.
+            self[..].trace(tracer);
+        }
+    }
+}
+
+impl<V: MapKey> Entry<V> {
+    /// Traces a weak entry that has a value.
+    #[inline(never)]
+    pub(super) fn trace_weakly(&self, key: V, tracer: &mut Tracer) {
+        let (weakness, value) = (self.weakness.get(), self.value());
+        let has_weak_key = weakness.keys && key.can_vanish();
+        let has_weak_value = weakness.values && value.can_vanish();
+        if has_weak_value && !key.can_vanish() {
+            // The key goes with its entry, and not a collection later.
+            tracer.visit_ephemeron(&value, &key);
+        } else if !has_weak_key {
+            key.trace(tracer);
+        }
+        match (has_weak_key, weakness.values) {
+            _ if has_weak_value => {}
+            (true, false) => tracer.visit_ephemeron(&key, &value),
+            _ => value.trace(tracer),
+        }
+        let held = (has_weak_key.then_some(key), has_weak_value.then_some(value));
+        tracer.visit_weak_holding(self, &held);
+    }
+}
+
+impl<V: MapKey> WeakContainer for Entry<V> {
+    fn clear_values(&self, tracer: &mut Tracer) {
+        if self.weakness.get().values && !tracer.is_live(&self.value()) {
+            self.clear();
         }
     }
 
-    /// See [`WeakContainer::clear_values`].
-    pub fn clear_values(self, weakness: Weakness, tracer: &mut Tracer) {
-        for entry in self.iter().filter(|_| weakness.values) {
-            if !tracer.is_live(&entry.value()) {
-                entry.overwrite(V::ZERO);
-            }
+    fn clear_keys(&self, tracer: &mut Tracer) {
+        if self.pair().is_some_and(|pair| !tracer.is_live(&pair)) {
+            self.clear();
         }
     }
 
-    /// See [`WeakContainer::clear_keys`].
-    pub fn clear_keys(self, tracer: &mut Tracer) {
-        self.iter().for_each(|entry| entry.clear_keys(tracer));
+    fn is_observable(&self) -> bool {
+        self.is_live()
     }
 }

@@ -14,22 +14,28 @@ const LONGEST_ALARM: Duration = Duration::from_secs(1);
 /// Forced collections are this many times their own duration apart, or more.
 const ALARM_SPACING: u32 = 50;
 
+/// The pauses of a forced collection are this many times their own duration apart.
+const PAUSE_SPACING: u32 = 3;
+
 pub(super) struct ForcedCollections {
     delay: Cell<Duration>,
     /// How long the last major collection took.
-    major_pause: Cell<Duration>,
+    major_time: Cell<Duration>,
+    /// Whether the alarm has rung during the collection in progress, and so now sets its pace.
+    sets_pace: Cell<bool>,
 }
 
 impl ForcedCollections {
     pub fn new() -> ForcedCollections {
         ForcedCollections {
             delay: Cell::new(SHORTEST_ALARM),
-            major_pause: Cell::default(),
+            major_time: Cell::default(),
+            sets_pace: Cell::new(false),
         }
     }
 
     fn next_alarm(&self) -> Duration {
-        self.delay.get().max(self.major_pause.get() * ALARM_SPACING)
+        self.delay.get().max(self.major_time.get() * ALARM_SPACING)
     }
 }
 
@@ -41,16 +47,26 @@ impl HeapState {
         }
     }
 
-    /// Sets the alarm after a collection that took `pause`. The delay doubles each time a major
-    /// collection clears no weak reference and finds no finaliser due.
-    pub(super) fn plan_forced_collection(&self, major: bool, findings: &Findings, pause: Duration) {
-        let forced = &self.policy.forced;
-        if major {
-            forced.major_pause.set(pause);
+    /// Sets the alarm after a pause that took `time`, and left its collection unfinished.
+    pub(super) fn plan_forced_pause(&self, time: Duration) {
+        let sets_pace = &self.policy.forced.sets_pace;
+        if sets_pace.get() || self.has_rung(Alarm::Collection) {
+            sets_pace.set(true);
+            self.set_alarm(Alarm::Collection, time * PAUSE_SPACING);
         }
-        if !major {
+    }
+
+    /// Sets the alarm after a collection. The delay doubles each time a major collection clears no
+    /// weak reference and finds no finaliser due.
+    pub(super) fn plan_forced_collection(&self, findings: &Findings) {
+        let forced = &self.policy.forced;
+        forced.sets_pace.set(false);
+        if findings.major {
+            forced.major_time.set(findings.time);
+        }
+        if !findings.major {
             if findings.any_weak && !self.is_alarm_set(Alarm::Collection) {
-                self.set_alarm(Alarm::Collection, self.policy.forced.next_alarm());
+                self.set_alarm(Alarm::Collection, forced.next_alarm());
             }
         } else if findings.any_weak || findings.observable || self.finalizers.any_registered() {
             forced.delay.update(|delay| match findings.observable {

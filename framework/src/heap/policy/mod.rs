@@ -1,32 +1,35 @@
 //! When to collect, and how much memory is in use.
 //!
 //! Allocation spends a budget. Once that is spent, the next poll collects, and [`sizing`] sets a new one.
+//! While a collection is unfinished, the budget is what [`pacing`] allows until its next pause.
 
 mod external;
 mod forced;
+mod pacing;
 mod sizing;
 mod statistics;
 
 pub use external::ExternalBytes;
+pub(super) use pacing::Pace;
 pub use statistics::HeapStatistics;
 
+use super::collect::Pause;
 use super::limit::Limit;
 use super::state::{HeapOptions, HeapState};
 use crate::heap::alarm::Alarm;
 use forced::ForcedCollections;
-use sizing::{SMALLEST_GROWTH, SMALLEST_NURSERY};
+use sizing::{LeastGrowth, SMALLEST_GROWTH, SMALLEST_NURSERY};
 use std::cell::Cell;
 use std::rc::Rc;
-
-/// In stress mode, one collection in this many is major, and follows a check of the heap.
-const STRESS_PERIOD: u64 = 8;
 
 pub(super) struct Policy {
     stress: bool,
     running: Cell<bool>,
     pub collecting: Cell<bool>,
-    /// Bytes of runs and large cells handed out since the last collection.
+    /// Bytes of runs and large cells handed out since marking last ended.
     young_bytes: Cell<usize>,
+    /// The bytes that were young at that time, until their blocks have been sorted.
+    condemned_bytes: Cell<usize>,
     /// What `ExternalBytes` stand for now.
     external_bytes: Rc<Cell<usize>>,
     /// What has been allocated towards the next collection: bytes, or in stress mode allocations.
@@ -38,6 +41,13 @@ pub(super) struct Policy {
     major_threshold: Cell<usize>,
     /// How large the heap may become until then.
     ceiling: Cell<usize>,
+    /// The room that the last major collection gave it.
+    growth: Cell<usize>,
+    /// Whether it marked in one pause.
+    was_major_exact: Cell<bool>,
+    least_growth: LeastGrowth,
+    /// How many young steps there have been since the last major collection.
+    young_steps: Cell<usize>,
     /// What was in use after the last collection.
     survivors: Cell<usize>,
     /// How much of that was external.
@@ -67,6 +77,11 @@ impl Policy {
             wanted_nursery: Cell::new(SMALLEST_NURSERY),
             major_threshold: Cell::new(SMALLEST_GROWTH / 4 * 3),
             ceiling: Cell::new(SMALLEST_GROWTH),
+            growth: Cell::new(SMALLEST_GROWTH),
+            was_major_exact: Cell::new(true),
+            least_growth: LeastGrowth::new(),
+            young_steps: Cell::new(0),
+            condemned_bytes: Cell::new(0),
             survivors: Cell::new(0),
             external_survivors: Cell::new(0),
             since_major: Cell::new(0),
@@ -79,7 +94,25 @@ impl Policy {
 
 impl HeapState {
     pub fn used_bytes(&self) -> usize {
-        self.space.borrow().old_bytes + self.policy.external_bytes.get() + self.young_bytes()
+        self.surviving_bytes() + self.policy.condemned_bytes.get() + self.young_bytes()
+    }
+
+    fn surviving_bytes(&self) -> usize {
+        self.space.borrow().old_bytes + self.policy.external_bytes.get()
+    }
+
+    /// Call this when marking ends, before the allocator's runs are taken from it.
+    pub(super) fn close_nursery(&self) {
+        let (policy, allocated) = (&self.policy, self.young_bytes());
+        policy.young_bytes.set(0);
+        policy.condemned_bytes.set(allocated);
+        policy.since_major.update(|bytes| bytes + allocated);
+        self.count_allocation(allocated);
+    }
+
+    /// Call this once the survivors among them count as old.
+    pub(super) fn forget_condemned_bytes(&self) {
+        self.policy.condemned_bytes.set(0);
     }
 
     fn young_bytes(&self) -> usize {
@@ -95,16 +128,6 @@ impl HeapState {
 
     pub fn is_running(&self) -> bool {
         self.policy.running.get()
-    }
-
-    pub fn step(&self, bytes: usize) -> bool {
-        let policy = &self.policy;
-        policy.spent.set(policy.spent.get().saturating_add(bytes));
-        let is_spent = policy.spent.get() >= policy.budget.get();
-        if is_spent {
-            self.collect();
-        }
-        is_spent
     }
 
     /// Whether [`HeapState::collect_if_due`] would collect.
@@ -123,33 +146,52 @@ impl HeapState {
     /// reference was cleared, or a finaliser became due.
     #[doc(hidden)]
     pub fn collect_if_due(&self) -> bool {
-        if !self.is_collection_due() {
-            return false;
-        }
+        self.is_collection_due()
+            && self.stop_program(self.next_effort(), |pause| {
+                self.collect_as_due(pause);
+                pause.observable
+            })
+    }
+
+    fn collect_as_due(&self, pause: &mut Pause) {
         let policy = &self.policy;
-        let stressed = policy.stress
-            && policy.statistics.get().collections % STRESS_PERIOD == STRESS_PERIOD - 1;
-        let young_bytes = self.used_bytes().saturating_sub(policy.survivors.get());
-        let promoted = (young_bytes as f32 * policy.survival.get()) as usize;
-        let old_bytes = policy.survivors.get() + promoted;
-        let forced = self.has_rung(Alarm::Collection);
-        if !stressed && (forced || old_bytes > policy.major_threshold.get()) {
-            return self.run_collection(true);
+        let (major, is_new) = match self.collection_in_progress() {
+            Some(major) => (major, false),
+            None => (self.is_major_due(), true),
+        };
+        if is_new {
+            self.begin_collection(major);
         }
-        let mut observable = self.run_collection(false);
-        if stressed && let Err(fault) = self.check_marked_cells() {
-            panic!("{fault}");
+        if !self.continue_collection(pause) || major && is_new {
+            return;
+        }
+        if self.is_overfull() {
+            // Only a collection in one pause tells exactly what is live.
+            return self.collect_at_once(true, pause);
         }
         // Large cells and external bytes can take the heap far past its threshold in one step.
-        let ceiling = policy.ceiling.get() + SMALLEST_GROWTH / 2;
+        let ceiling = policy.ceiling.get() + SMALLEST_GROWTH;
         // Programs take a finaliser's call as a sign that everything dead has gone, which only a
         // major collection ensures. To bound the cost, one runs for this reason only after a whole
         // heap's worth of allocation.
         let is_watched = self.has_due_finalizers() && policy.since_major.get() >= self.used_bytes();
-        if stressed || is_watched || self.used_bytes() > ceiling || self.is_overfull() {
-            observable |= self.run_collection(true);
+        // Stress mode collects too often for that, and makes up for its divided collections instead.
+        if policy.stress && !major && self.has_due_finalizers() && !policy.was_major_exact.get() {
+            self.collect_at_once(true, pause);
+        } else if !major && (is_watched || self.used_bytes() > ceiling) {
+            self.begin_collection(true);
+            self.continue_collection(pause);
         }
-        observable
+    }
+
+    /// Whether the next collection should be a major one.
+    fn is_major_due(&self) -> bool {
+        let policy = &self.policy;
+        let young_bytes = self.used_bytes().saturating_sub(policy.survivors.get());
+        let promoted = (young_bytes as f32 * policy.survival.get()) as usize;
+        policy.survivors.get() + promoted > policy.major_threshold.get()
+            || self.has_rung(Alarm::Collection)
+            || policy.stress && self.stress_schedule().divides == Some(true)
     }
 
     #[inline]

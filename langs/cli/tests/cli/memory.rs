@@ -83,6 +83,11 @@ fn objects_live_exactly_while_they_are_reachable() {
 }
 
 #[test]
+fn steps_of_collection_lose_nothing_that_moves_between_them() {
+    prints_in_every_mode("steps.lua", &answer("steps"));
+}
+
+#[test]
 fn a_collection_frees_the_same_under_any_name() {
     prints_in_every_mode("collect_by_alias.lua", "false\tfalse\n");
 }

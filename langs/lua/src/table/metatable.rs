@@ -117,6 +117,7 @@ impl Table {
     fn set_unknown_metatable(self, metatable: Table) {
         self.set_meta(lua().tables.unknown_meta);
         self.0.make_rare().metatable.set(Some(metatable));
+        metatable.note_use_as_metatable();
     }
 
     /// Gives it the metatable that `other` has.

@@ -77,6 +77,10 @@ pub struct Tables {
     /// The addresses of some metatables that have been set once.
     #[trace(skip)]
     recent_metatables: [Cell<usize>; 32],
+    /// A bit for the address of each table that has been a metatable without being known to shapes.
+    /// Many addresses share a bit, and none is ever cleared.
+    #[trace(skip)]
+    possible_metatables: [Cell<u64>; 32],
     /// Whether a table that may be a metatable has gained a `__mode` that has not been applied.
     has_late_modes: Cell<bool>,
 }
@@ -94,6 +98,7 @@ impl Tables {
             nil_box,
             unknown_meta: empty_shape.with_new_class(unknown_meta),
             recent_metatables: Default::default(),
+            possible_metatables: Default::default(),
             has_late_modes: Cell::new(false),
         }
     }

@@ -3,7 +3,7 @@
 //! A table needs a [`WeakPart`] if that field is not `nil`. The part reads the field at each
 //! collection, so a later change or removal needs no more. But a metatable does not know its tables,
 //! so when one gains the field, they are found by a search of the heap. That waits for a full
-//! collection, which costs as much.
+//! collection, which costs as much. It is skipped for a table that has never been a metatable.
 //!
 //! Invariant: every store that may give an existing table a `__mode` calls [`Table::note_store`].
 
@@ -15,6 +15,7 @@ use crate::value::{Str, Value};
 use perigord::Gc;
 use perigord::heap::Heap;
 use perigord::shape::{Object, Openness};
+use perigord_runtime::map::scatter;
 
 /// Whether `name` is `__mode`.
 #[inline(always)]
@@ -46,9 +47,32 @@ impl Table {
     #[cold]
     fn note_mode(self, name: Str) {
         let lua = lua();
-        if self.get_name(name).is_nil() && !lua.tables.has_late_modes.replace(true) {
+        let (word, bit) = self.metatable_bit();
+        let may_be_metatable = self.existing_boxes().is_some()
+            || lua.tables.possible_metatables[word].get() & bit != 0;
+        if may_be_metatable
+            && self.get_name(name).is_nil()
+            && !lua.tables.has_late_modes.replace(true)
+        {
             Heap::current().after_full_collection(lua, |_| apply_late_modes());
         }
+    }
+
+    /// Says that it has become a metatable that shapes do not know. One that they know has boxes.
+    #[inline]
+    pub(super) fn note_use_as_metatable(self) {
+        let (word, bit) = self.metatable_bit();
+        lua().tables.possible_metatables[word].update(|word| word | bit);
+    }
+
+    /// The word and the bit for it in `Tables::possible_metatables`.
+    #[inline]
+    fn metatable_bit(self) -> (usize, u64) {
+        let hash = scatter(Gc::address(self.0) as u64) as usize;
+        (
+            hash / 64 % lua().tables.possible_metatables.len(),
+            1 << (hash % 64),
+        )
     }
 
     /// Whether its entries are kept as those of a weak table, which it has been at some time.
@@ -63,12 +87,11 @@ impl Table {
         if !self.metamethod(Event::Mode).is_nil() {
             Heap::current().expect_weak_references();
             let weak = weak.unwrap_or_else(|| self.make_weak());
-            weak.metatable.set(self.metatable());
+            weak.set_metatable(self.metatable());
         } else if let Some(weak) = weak {
-            weak.metatable.set(None);
+            weak.set_metatable(None);
             // Displaced entries stay where they are, for any traversal that is in progress.
             if weak.displaced.is_empty() {
-                weak.hash().set_weak(false);
                 self.set_own_hash(Some(weak.hash()));
                 self.0.make_rare().weak.set(None);
             }

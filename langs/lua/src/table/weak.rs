@@ -8,7 +8,7 @@ use super::Table;
 use super::model::{Entry, Hash};
 use crate::state::Event;
 use crate::value::{Str, Value};
-use perigord::heap::{Tracer, WeakContainer};
+use perigord::heap::{Tracer, write_barrier};
 use perigord::{Gc, Trace, Var};
 use perigord_runtime::map::Weakness;
 
@@ -20,7 +20,7 @@ pub(super) struct WeakPart {
     /// How many of those come from the array.
     element_count: usize,
     /// Where the mode is read. Without one, everything is held strongly.
-    pub metatable: Var<Option<Table>>,
+    metatable: Var<Option<Table>>,
     mode_name: Str,
 }
 
@@ -37,8 +37,6 @@ impl WeakPart {
             entry.fill(key, value);
         }
         let hash = hash.unwrap_or_else(|| Hash::with_room(1));
-        hash.set_weak(true);
-        displaced.set_weak(true);
         Gc::new(WeakPart {
             hash: Var::new(hash),
             displaced,
@@ -53,7 +51,7 @@ impl WeakPart {
     }
 
     pub fn replace_hash(&self, hash: Hash) {
-        hash.set_weak(true);
+        hash.set_weakness(self.weakness());
         self.hash.set(hash);
     }
 
@@ -65,6 +63,9 @@ impl WeakPart {
     /// The index among the displaced entries of the one for a normalised key.
     #[inline]
     pub fn find_displaced(&self, key: Value) -> Option<usize> {
+        // Every store begins here. The mode may have changed since the last collection, so the next
+        // has to read it before it clears what was stored.
+        write_barrier(std::ptr::from_ref(self) as usize);
         let (elements, slots) = self.elements_and_slots();
         match key {
             Value::Int(key) => {
@@ -83,6 +84,14 @@ impl WeakPart {
         [self.displaced, self.hash()]
     }
 
+    /// Makes it as weak as `metatable` says, now and at each collection.
+    pub fn set_metatable(&self, metatable: Option<Table>) {
+        self.metatable.set(metatable);
+        for entries in self.entries() {
+            entries.set_weakness(self.weakness());
+        }
+    }
+
     /// What its metatable's `__mode` says now.
     fn weakness(&self) -> Weakness {
         match self.metatable.get().map(|it| it.get_name(self.mode_name)) {
@@ -95,29 +104,15 @@ impl WeakPart {
     }
 }
 
-// SAFETY: each reference is reported, or else its entry is cleared if it dies. The mode cannot
-// change during a collection, and reading it follows only what the metatable keeps alive.
+// SAFETY: each reference is reported, or else its entry is cleared if it dies. Reading the mode
+// follows only what the metatable keeps alive.
 unsafe impl Trace for WeakPart {
     fn trace(&self, tracer: &mut Tracer) {
         self.metatable.trace(tracer);
         self.mode_name.trace(tracer);
-        tracer.visit_weak(self);
+        let weakness = self.weakness();
         for entries in self.entries() {
-            entries.trace_weakly(self.weakness(), tracer);
-        }
-    }
-}
-
-impl WeakContainer for WeakPart {
-    fn clear_values(&self, tracer: &mut Tracer) {
-        for entries in self.entries() {
-            entries.clear_values(self.weakness(), tracer);
-        }
-    }
-
-    fn clear_keys(&self, tracer: &mut Tracer) {
-        for entries in self.entries() {
-            entries.clear_keys(tracer);
+            entries.trace_weakly(weakness, tracer);
         }
     }
 }

@@ -1,4 +1,5 @@
-//! `collectgarbage`. The collector tunes itself, so its mode and parameters are only remembered.
+//! `collectgarbage`. The collector tunes itself, so its parameters are only remembered, and its mode
+//! only says what a basic step is.
 
 use crate::runtime::Arguments;
 use crate::table::apply_late_modes;
@@ -53,13 +54,12 @@ fn collectgarbage(arguments: Arguments) -> Res {
             Value::Int(0)
         }
         "count" => Value::float(heap.used_bytes() as f64 / 1024.0),
-        "step" if first > 0 => {
-            apply_late_modes();
-            heap.step(first as usize * 1024).into()
-        }
         "step" => {
-            collect_garbage();
-            Value::True
+            let is_incremental = arguments
+                .upvalue(MODE)
+                .get()
+                .is_identical("incremental".into());
+            step(first, is_incremental).into()
         }
         "stop" | "restart" => {
             heap.set_running(option == "restart");
@@ -85,6 +85,22 @@ fn collectgarbage(arguments: Arguments) -> Res {
 /// A parameter as stock Lua remembers it: a quarter of it, in one byte.
 fn percentage(parameter: i32) -> Value {
     Value::Int(i64::from((parameter / 4) as u8) * 4)
+}
+
+/// Does a step of `kibibytes`, or the basic one of the mode. Returns whether a full collection has ended.
+#[allow(unsafe_code)]
+fn step(kibibytes: i32, is_incremental: bool) -> bool {
+    let heap = Heap::current();
+    let step = || {
+        apply_late_modes();
+        match kibibytes {
+            1.. => heap.step(kibibytes as usize * 1024),
+            _ if is_incremental => heap.advance(),
+            _ => heap.advance_young(),
+        }
+    };
+    // SAFETY: as in `collect_garbage`.
+    unsafe { unscanned(step) }
 }
 
 /// Runs a full collection. The finalisers that become due run at the next poll.
