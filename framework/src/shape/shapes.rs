@@ -2,7 +2,7 @@
 //! inherited property is.
 //!
 //! Invariant: no two live shapes have the same layout and class. A shape that the program's text has
-//! led to is *pinned*: it lives as long as its class, so that caches outlast a moment without such
+//! led to is *pinned*: its class keeps it alive, so that caches outlast a moment without such
 //! objects. One that only computed keys have led to is collected with its last object.
 
 use super::layout::{Form, Layout, Layouts, Openness, mix, slot_of};
@@ -14,8 +14,17 @@ use crate::heap::{Gc, Trace, WeakSet};
 use crate::lift;
 use std::cell::Cell;
 
-/// The most shapes that one class pins. Programs that generate names would make them for ever.
-const MOST_PINNED: u32 = 50_000;
+/// How many shapes a class pins for good. Real programs have fewer: the Teal compiler needs
+/// about half as many.
+const LASTING_PINS: u64 = 4096;
+
+/// Each time that a class has pinned this many more, it lets those go. A program that loads generated
+/// code would otherwise fill its memory with shapes whose names it never uses again.
+const PASSING_PINS: u64 = 4096;
+
+/// While this many shapes are alive, a class that has pinned as many gets no more for added keys. Its
+/// objects are evidently maps, and a shape for each would take far more memory than they do.
+const MOST_SHAPES: u64 = 50_000;
 
 /// The most keys of a shape that a computed key leads to. An object with more is probably a map.
 const MOST_COMPUTED_KEYS: usize = 16;
@@ -39,9 +48,21 @@ pub(super) struct Lineage<M: ExtendedModel> {
     pub prototype: Option<Gc<Object<M>>>,
     /// The head of a list through [`Shape::older_pinned`].
     newest_pinned: Var<Option<Gc<Shape<M>>>>,
-    pinned_count: Cell<u32>,
+    /// How many shapes it has ever pinned.
+    pinned_count: Cell<u64>,
     /// The latest pinned result of [`Shape::with_class_of`].
     latest_adopted: Var<Option<Gc<Shape<M>>>>,
+}
+
+impl<M: ExtendedModel> Lineage<M> {
+    #[cold]
+    fn release_passing_pins(&self) {
+        for _ in 0..PASSING_PINS {
+            let newest = self.newest_pinned.get().expect("so many are pinned");
+            newest.is_pinned.set(false);
+            self.newest_pinned.set(newest.older_pinned.replace(None));
+        }
+    }
 }
 
 /// Which properties an [`Object`] has, in which slots, and what its class is.
@@ -180,13 +201,16 @@ impl<M: ExtendedModel> Shape<M> {
         self.find(layout).unwrap_or_else(create)
     }
 
-    /// Pins it, if its class has room for that.
+    /// Pins it.
     pub(super) fn pinned(this: Gc<Self>) -> Gc<Self> {
-        let lineage = this.lineage;
-        if lineage.pinned_count.get() < MOST_PINNED && !this.is_pinned.replace(true) {
+        let (lineage, count) = (this.lineage, this.lineage.pinned_count.get());
+        if !this.is_pinned.replace(true) {
+            if count > LASTING_PINS && (count - LASTING_PINS).is_multiple_of(PASSING_PINS) {
+                lineage.release_passing_pins();
+            }
             this.older_pinned
                 .set(lineage.newest_pinned.replace(Some(this)));
-            lineage.pinned_count.update(|count| count + 1);
+            lineage.pinned_count.set(count + 1);
         }
         this
     }
@@ -275,10 +299,10 @@ impl<M: ExtendedModel> Shape<M> {
         if let Some(latest) = this.latest_with(key) {
             return Some(latest);
         }
-        let has_room = this.lineage.pinned_count.get() < MOST_PINNED;
+        let live = this.lineage.family.shapes.len() as u64;
+        let has_room = this.lineage.pinned_count.get().min(live) < MOST_SHAPES;
         let successor = Shape::pinned(Shape::successor(this, key, || has_room)?);
-        this.latest_successor
-            .set(successor.is_pinned.get().then_some(successor));
+        this.latest_successor.set(Some(successor));
         Some(successor)
     }
 

@@ -1,5 +1,5 @@
-//! How a syntax tree is stored: in one array of 32-bit words for a whole chunk, which takes about as
-//! much memory as the source does.
+//! How a syntax tree is stored: in one array of 32-bit words for a whole chunk, which takes one to
+//! three times the memory of the source.
 //!
 //! A *record* is a header word, which holds a [`Kind`] and a line, and the words that its kind lists.
 //! A record is named by its index in the array. An expression is a word with a [`Tag`]: a leaf is

@@ -249,3 +249,40 @@ fn endless_recursion_through_builtins_is_an_error() {
         );
     }
 }
+
+#[test]
+fn chunks_with_new_field_names_leave_few_shapes_behind() {
+    let code = "local function kilobytes_after(first, last)
+          for i = first, last do
+            local chunk = ('local t = {f# = 1} t.g# = # return t.g#'):gsub('#', i)
+            assert(load(chunk)() == i)
+          end
+          collectgarbage()
+          return collectgarbage 'count'
+        end
+        return kilobytes_after(1, 4000), kilobytes_after(4001, 30000)";
+    let (early, late): (f64, f64) = Lua::new().load(code).eval().unwrap();
+    assert!(late < early + 2048.0, "{early} KiB, and then {late} KiB");
+}
+
+#[test]
+fn idle_functions_and_data_take_a_few_bytes_for_each_of_their_source() {
+    let function = "function M.find(list, wanted) for index, item in ipairs(list) do \
+                    if item.name == wanted then return index end end end ";
+    let record = "{id = 1000, name = 'someone', position = {x = 1.5, y = 2}}, ";
+    for (start, piece, end, most_per_byte) in [
+        ("M = {} return function() ", function, "end", 5.0),
+        // This counts the tables too.
+        ("return {", record, "}", 8.0),
+    ] {
+        let code = "local source = ...
+            collectgarbage()
+            local before, chunk = collectgarbage 'count', assert(load(source))
+            kept = {chunk, chunk()}
+            collectgarbage()
+            return (collectgarbage 'count' - before) * 1024 / #source";
+        let source = [start, &piece.repeat(5000), end].concat();
+        let per_byte: f64 = Lua::new().load(code).call(source).unwrap();
+        assert!(per_byte < most_per_byte, "{piece}: {per_byte}");
+    }
+}
