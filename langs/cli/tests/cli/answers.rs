@@ -37,4 +37,4 @@ macro_rules! programs {
 
 programs!(depth_leak_dead_coroutines yield_after_dead_coroutine print_flush_order weak_mode_late);
 programs!(exit_closes_variables exit_from_anywhere main_chunk_has_a_caller);
-programs!(data_constructors);
+programs!(data_constructors weak_metatable_reused_address);

@@ -50,8 +50,12 @@ impl Table {
     /// Whether it has boxes, or has lately been asked this before.
     pub fn is_worth_knowing(self) -> bool {
         let recent = &lua().tables.recent_metatables;
-        let address = Gc::address(self.0);
-        let is_repeated = || recent[address / 16 % recent.len()].replace(address) == address;
+        let place = &recent[Gc::address(self.0) / 16 % recent.len()];
+        let is_repeated = || {
+            let earlier = place.get();
+            place.set(Some(self.0));
+            earlier == Some(self.0)
+        };
         self.existing_boxes().is_some() || !self.is_weak() && is_repeated()
     }
 

@@ -36,7 +36,7 @@ use crate::value::{Str, Upvalue, Value};
 use boxes::Boxes;
 use model::Hash;
 use perigord::shape::{Object, Openness};
-use perigord::{Gc, Lift, Trace, Var, lift};
+use perigord::{Gc, Lift, Trace, Var, WeakState, lift};
 use smallvec::SmallVec;
 use std::cell::Cell;
 use weak::WeakPart;
@@ -74,9 +74,9 @@ pub struct Tables {
     nil_box: Gc<Upvalue>,
     /// Has the class of the tables whose metatable is in their [`Extras`].
     unknown_meta: Gc<Shape>,
-    /// The addresses of some metatables that have been set once.
-    #[trace(skip)]
-    recent_metatables: [Cell<usize>; 32],
+    /// Some metatables that have been set once. Mere addresses would not do, since a new table often
+    /// has that of a dead one.
+    recent_metatables: [WeakState<Object<Tables>>; 32],
     /// A bit for the address of each table that has been a metatable without being known to shapes.
     /// Many addresses share a bit, and none is ever cleared.
     #[trace(skip)]
