@@ -30,9 +30,12 @@ pub const HEADROOM_BYTES: usize = 16 << 20;
 /// copied; each costs two mappings and a few pages.
 const SHARED_HOMES: usize = 64;
 
-/// How many they share if the alternative is to copy a page or more at each switch. Copying less than
-/// that costs no more than the misses in the TLB that so many homes bring.
+/// How many they share if the alternative is to copy [`DEEP_PAGES`] at each switch.
 const MOST_SHARED_HOMES: usize = 512;
+
+/// A few interpreted calls take less than this. For such coroutines more homes cost megabytes, and as
+/// much time in misses of the TLB as they save in copying.
+const DEEP_PAGES: usize = 4;
 
 /// A process with so many homes gets none beyond [`SHARED_HOMES`] for a thread. The system limits its
 /// mappings, usually to 65,530.
@@ -200,7 +203,7 @@ impl Pool {
         let cheapest = others.take(CANDIDATES).min_by_key(cost);
         let is_rationed = || homes.len() >= RATIONED_SHARED_HOMES && self.is_rationed();
         let is_worth_another = || {
-            cheapest.is_some_and(|index| cost(&index) > 0)
+            cheapest.is_some_and(|index| cost(&index) >= DEEP_PAGES)
                 && homes.len() < MOST_SHARED_HOMES
                 && HOME_COUNT.load(Ordering::Relaxed) < MANY_HOMES
         };

@@ -136,10 +136,14 @@ fn library_state() -> Gc<LibraryState> {
     as_library_state(lua().library)
 }
 
+/// Checking the cell's type would take a fifth of the time of a short `string.find`.
+#[allow(unsafe_code)]
 #[inline(always)]
 #[boundary(pure)]
 fn as_library_state(cell: Gc<()>) -> Gc<LibraryState> {
-    Gc::downcast(cell).expect("every Lua state is given one")
+    debug_assert!(Gc::downcast::<LibraryState>(cell).is_some());
+    // SAFETY: the one caller passes `Lua::library`, and the one caller of `Lua::new` gives it this type.
+    unsafe { Gc::from_address(Gc::address(cell)) }
 }
 
 /// Opens the chosen libraries in the running engine.

@@ -194,10 +194,35 @@ fn is_text(value: Value) -> bool {
 /// result is so long that making it should poll.
 #[boundary(allocates)]
 pub fn join(operands: &[Value]) -> Value {
-    match join_short(operands) {
-        Some(short) => Value::Str(short),
-        None => join_measured(operands),
+    let (mut length, mut first_nonempty) = (0_usize, None::<Str>);
+    for operand in operands {
+        let Value::Str(text) = *operand else {
+            return join_short(operands).map_or_else(|| join_measured(operands), Value::Str);
+        };
+        length = length.saturating_add(text.len());
+        if text.len() == length {
+            first_nonempty = Some(text);
+        }
     }
+    match first_nonempty {
+        // All the others are empty, as an indentation or a prefix often is.
+        Some(text) if text.len() == length => text.into(),
+        _ if length > BYTES_PER_POLL => Value::Nothing,
+        _ => join_strings(operands, length).map_or(Value::Nothing, Value::Str),
+    }
+}
+
+/// Joins operands that are all strings, of `length` bytes together.
+#[inline(always)]
+fn join_strings(operands: &[Value], length: usize) -> Option<Str> {
+    Str::build(length, |mut output| {
+        for operand in operands {
+            if let Value::Str(text) = operand {
+                let part = output.split_off_mut(..text.len());
+                copy_bytes(part.expect("the length was counted"), text);
+            }
+        }
+    })
 }
 
 /// Joins strings and integers in one pass, if the result is short.

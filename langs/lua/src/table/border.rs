@@ -80,8 +80,12 @@ impl Table {
 impl Table {
     /// Finds a border by bisection, when the last one is no longer near.
     fn search_border(self) -> i64 {
-        let is_nil = |key| self.get_int(key).is_nil();
-        let size = self.array().capacity() as i64;
+        let array = self.array();
+        let size = array.capacity() as i64;
+        let is_nil = |key: i64| match key <= size {
+            true => !array.has_element_at(key as usize - 1),
+            false => self.get_hashed_int(key).is_nil(),
+        };
         let (mut present, mut absent) = (0, size);
         if size == 0 || !is_nil(size) {
             (present, absent) = (size, size + 1);

@@ -302,6 +302,13 @@ impl Table {
         self.search(Value::Int(key))
     }
 
+    /// [`Table::get_name`], for lifted code.
+    #[inline(always)]
+    #[boundary(allocates)]
+    pub fn search_name(self, name: Str) -> Value {
+        self.get_name(name)
+    }
+
     /// The value of any key.
     #[boundary(allocates)]
     pub fn get(self, key: Value) -> Value {

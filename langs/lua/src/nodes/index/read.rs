@@ -124,6 +124,8 @@ impl GetIndex {
             Value::Int(_) if table.is_unhashed() => Value::Nil,
             #[case(probed, independent)]
             _ if let Some(value) = table.probe(key) => value,
+            #[case(searched_name)]
+            Value::Str(name) => table.search_name(name),
             #[case(searched)]
             _ => table.get(key),
         }

@@ -233,14 +233,17 @@ impl<'a, Stop> Matcher<'a, Stop> {
         mut offset: usize,
         depth: u32,
     ) -> Outcome<Stop> {
-        let (start, takes_any) = (start_of(rest), *set == ByteSet::ALL);
+        let start = start_of(rest);
+        let finds_one_byte = start.only_byte.is_some() && *set == ByteSet::ALL;
+        let skipped = set.without(start.bytes);
         loop {
-            if takes_any {
-                offset = self.next_candidate(start, offset)?;
-            }
-            if !self.may_start(start, offset) {
-                self.work += 1;
-            } else if let Some(end) = self.run(rest, offset, depth)? {
+            offset = match finds_one_byte {
+                true => self.next_candidate(start, offset)?,
+                false => self.run_end(&skipped, offset)?,
+            };
+            if self.may_start(start, offset)
+                && let Some(end) = self.run(rest, offset, depth)?
+            {
                 return Ok(Some(end));
             }
             if !self.has_at(set, offset) {

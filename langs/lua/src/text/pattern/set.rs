@@ -59,6 +59,10 @@ impl ByteSet {
         ByteSet(std::array::from_fn(|index| self.0[index] | other.0[index]))
     }
 
+    pub fn without(self, other: Self) -> Self {
+        self.complement().union(other).complement()
+    }
+
     pub fn is_disjoint(self, other: Self) -> bool {
         self.complement().union(other.complement()) == Self::ALL
     }

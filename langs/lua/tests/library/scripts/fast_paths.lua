@@ -117,3 +117,9 @@ same(2)(file:seek())
 file:write("AB")
 same(0, "01AB4", 10, -125.0, "x")(file:seek("set"), file:read(5), file:seek("set", 10), file:read("n"), file:read("a"))
 file:close()
+
+-- All operands but one may be empty, and a lazy match stops at a byte that its class lacks.
+local function between(left, middle, right) return left .. middle .. right end
+same("", "a", "b", "c", "ac", "1", word)(between("", "", ""), between("a", "", ""), between("", "b", ""),
+  between("", "", "c"), between("a", "", "c"), between("", 1, ""), between("", word, ""))
+same("cd", "ab", nil)(("ab cd;"):match("(%a-)[;,]"), ("ab  "):match("^(.-)%s*$"), ("ab c;"):match("^%a-;"))
