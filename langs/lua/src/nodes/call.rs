@@ -11,21 +11,12 @@ use crate::state::Role;
 use crate::table::Table;
 use crate::value::{Function, HasResults, Res, Value};
 use perigord::stack::with_joined;
-use perigord::{BranchProfile, Gc, Node, Trace, boundary, lift, with_values};
+use perigord::{BranchProfile, Children, Gc, Node, Trace, boundary, lift, with_values};
 use perigord_runtime::call::{LONGEST_SHORT_LIST, Spread, join_values};
 
-/// `f(...)` or `object:name(...)`.
-#[derive(Node, Trace)]
-pub struct Call {
-    /// The function, or the receiver of a method.
-    #[child]
-    pub callee: Operand,
-    /// The arguments, without the receiver.
-    #[child]
-    pub arguments: Operands,
-    /// Finds the method.
-    #[child]
-    pub method: Option<FieldReader>,
+/// What a call does once it has its callee and its arguments.
+#[derive(Children, Trace)]
+pub struct Invocation {
     /// Present in `return f(...)`, which may give a call for the caller to make.
     #[child]
     pub tail: Option<Gc<TailCall>>,
@@ -47,33 +38,16 @@ pub struct Call {
 }
 
 #[lift]
-impl Call {
+impl Invocation {
+    /// Gives all results, or a tail call that is yet to be made.
     #[inline(always)]
-    fn start(&self, frame: &Frame) -> Res {
-        let receiver = self.callee.get(frame)?;
-        let (function, leading) = match &self.method {
-            Some(method) => (method.read(frame, receiver)?, 2),
-            None => (receiver, 1),
-        };
-        let arguments = self.arguments;
-        with_values(
-            leading + arguments.len(),
-            |index| {
-                if index >= leading {
-                    arguments[index - leading].get(frame)
-                } else {
-                    Ok(if index == 0 { function } else { receiver })
-                }
-            },
-            |call| {
-                frame.set_site(self.site);
-                if self.spreads {
-                    self.start_spread(frame, call)
-                } else {
-                    self.start_with(frame, call)
-                }
-            },
-        )
+    fn start(&self, frame: &Frame, call: &[Value]) -> Res {
+        frame.set_site(self.site);
+        if self.spreads {
+            self.start_spread(frame, call)
+        } else {
+            self.start_with(frame, call)
+        }
     }
 
     #[inline(never)]
@@ -114,6 +88,18 @@ impl Call {
         }
         self.dispatch.start(call)
     }
+
+    /// The value of the call as an expression.
+    #[inline(always)]
+    fn finish(&self, frame: &Frame, results: Value) -> Res {
+        if !self.wants_all {
+            self.dispatch.finish_first(frame, results)
+        } else if self.tail.is_none() {
+            self.dispatch.finish(frame, results)
+        } else {
+            Ok(results)
+        }
+    }
 }
 
 /// Gives all results, or a tail call that is yet to be made.
@@ -126,28 +112,88 @@ fn call_on_stack(function: Function, fixed: &[Value], rest: &[Value]) -> Res {
         .unwrap_or_else(|| target.call(&join_values(fixed, rest)))
 }
 
-#[lift]
-impl Expr for Call {
-    fn execute(&self, frame: &Frame) -> Res {
-        let results = self.start(frame)?;
-        if !self.wants_all {
-            self.dispatch.finish_first(frame, results)
-        } else if self.tail.is_none() {
-            self.dispatch.finish(frame, results)
-        } else {
-            Ok(results)
-        }
-    }
+/// `f(...)`.
+#[derive(Node, Trace)]
+pub struct Call {
+    /// The function, and then the arguments.
+    #[child]
+    pub operands: Operands,
+    /// Makes the call.
+    #[child]
+    pub invocation: Invocation,
 }
 
 #[lift]
-impl Statement for Call {
-    fn run(&self, frame: &Frame) -> Res<()> {
-        let results = self.start(frame)?;
-        self.dispatch.finish(frame, results)?;
-        Ok(())
+impl Call {
+    #[inline(always)]
+    fn start(&self, frame: &Frame) -> Res {
+        let operands = self.operands.as_slice();
+        with_values(
+            operands.len(),
+            |index| operands[index].get(frame),
+            |call| self.invocation.start(frame, call),
+        )
     }
 }
+
+/// `object:name(...)`.
+#[derive(Node, Trace)]
+pub struct MethodCall {
+    /// The object, and then the arguments.
+    #[child]
+    pub operands: Operands,
+    /// Finds the method.
+    #[child]
+    pub method: FieldReader,
+    /// Makes the call.
+    #[child]
+    pub invocation: Invocation,
+}
+
+#[lift]
+impl MethodCall {
+    #[inline(always)]
+    fn start(&self, frame: &Frame) -> Res {
+        let operands = self.operands.as_slice();
+        let object = operands[0].get(frame)?;
+        let method = self.method.read(frame, object)?;
+        with_values(
+            operands.len() + 1,
+            |index| {
+                if index >= 2 {
+                    operands[index - 1].get(frame)
+                } else {
+                    Ok(if index == 0 { method } else { object })
+                }
+            },
+            |call| self.invocation.start(frame, call),
+        )
+    }
+}
+
+/// Makes each of these nodes an expression and a statement.
+macro_rules! calls {
+    ($($name:ident)*) => {$(
+        #[lift]
+        impl Expr for $name {
+            fn execute(&self, frame: &Frame) -> Res {
+                let results = self.start(frame)?;
+                self.invocation.finish(frame, results)
+            }
+        }
+
+        #[lift]
+        impl Statement for $name {
+            fn run(&self, frame: &Frame) -> Res<()> {
+                let results = self.start(frame)?;
+                self.invocation.dispatch.finish(frame, results)?;
+                Ok(())
+            }
+        }
+    )*};
+}
+
+calls!(Call MethodCall);
 
 /// Whether a value is this builtin.
 #[lift]

@@ -18,6 +18,7 @@ pub mod metatable;
 pub mod operator;
 mod root;
 pub mod tail_call;
+pub mod unpack;
 pub mod variable;
 
 pub use crate::state::{Expr, Frame};

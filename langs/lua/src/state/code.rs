@@ -33,6 +33,10 @@ pub enum Role {
     Next,
     /// The iterator that `ipairs` returns.
     NextIndex,
+    /// `pairs`. Its upvalue is `next`.
+    Pairs,
+    /// `ipairs`. Its upvalue is its iterator.
+    Ipairs,
     /// `select`.
     Select,
     /// `setmetatable`.

@@ -6,6 +6,7 @@ use crate::nodes::assign::{
 };
 use crate::nodes::field::FieldWriter;
 use crate::nodes::index::IndexWriter;
+use crate::nodes::unpack::Unpack;
 use crate::nodes::variable::Captured;
 use crate::nodes::{Operand, Statement};
 use crate::state::{Name, Site};
@@ -49,6 +50,20 @@ fn assign(place: Place, value: Operand) -> Gc<dyn Statement> {
             writer,
         }),
     }
+}
+
+/// The slots of `places`, if they are a few different locals that are not captured.
+fn distinct_slots(places: &[Place]) -> Option<Few<u32>> {
+    /// This bounds the search for a slot that comes twice.
+    const MOST: usize = 16;
+    let mut slots = Few::new();
+    for place in places {
+        match place {
+            Place::Local(slot) if slots.len() < MOST && !slots.contains(slot) => slots.push(*slot),
+            _ => return None,
+        }
+    }
+    Some(slots)
 }
 
 fn target(target: impl Target) -> Gc<dyn Target> {
@@ -179,6 +194,9 @@ impl Translator<'_> {
         }
         if let ([value], 1) = (&values[..], places.len()) {
             return assign(places.remove(0), *value);
+        }
+        if let ([value], Some(slots)) = (&values[..], distinct_slots(&places)) {
+            return boxed(Unpack::new(*value, Array::from_slice((), &slots)));
         }
         let (mut operands, mut stores) = (Few::new(), Few::new());
         for (index, place) in places.into_iter().enumerate() {

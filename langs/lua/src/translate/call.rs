@@ -1,59 +1,110 @@
 //! Calls.
 
 use super::{Translator, boxed};
-use crate::nodes::call::{Call, Inherit, Select};
+use crate::nodes::call::{Call, Inherit, Invocation, MethodCall, Select};
 use crate::nodes::control::Discard;
 use crate::nodes::field::{Field, FieldReader};
 use crate::nodes::tail_call::TailCall;
-use crate::nodes::{Operand, Statement};
+use crate::nodes::unpack::OpenTraversal;
+use crate::nodes::{Operand, Slots, Statement};
 use crate::state::{Name, Site};
-use crate::syntax::{self, Expr, ExprId};
-use perigord::Gc;
+use crate::syntax::{self, Expr, ExprId, List, Locals};
+use either::Either;
+use perigord::{Array, Gc};
 
 impl Translator<'_> {
     pub(super) fn call(&mut self, call: &syntax::Call, wants_all: bool) -> Operand {
-        self.idiom(call, wants_all)
-            .unwrap_or_else(|| Operand::node(self.plain_call(call, wants_all)))
+        (self.idiom(call, wants_all)).unwrap_or_else(|| {
+            let node = self.plain_call(call, wants_all, None);
+            node.either(Operand::node, Operand::node)
+        })
     }
 
     pub(super) fn tail_call(&mut self, call: &syntax::Call) -> Operand {
         self.idiom(call, true).unwrap_or_else(|| {
             self.has_tail_call = true;
-            let tail = Some(TailCall::new(self.prototype, self.slots_from(0)));
-            Operand::node(Call {
-                tail,
-                ..self.plain_call(call, true)
-            })
+            let tail = TailCall::new(self.prototype, self.slots_from(0));
+            let node = self.plain_call(call, true, Some(tail));
+            node.either(Operand::node, Operand::node)
         })
     }
 
     pub(super) fn call_statement(&mut self, call: &syntax::Call) -> Gc<dyn Statement> {
         match self.idiom(call, true) {
             Some(idiom) => boxed(Discard(idiom)),
-            None => boxed(self.plain_call(call, true)),
+            None => self.plain_call(call, true, None).either(boxed, boxed),
         }
     }
 
-    fn plain_call(&mut self, call: &syntax::Call, wants_all: bool) -> Call {
-        let method = call.method.map(|(name, point)| {
-            FieldReader::new(Field {
-                name: self.chunk.string(name),
-                site: Site::code(point),
-                is_static: self.is_static(call.callee),
-            })
+    fn plain_call(
+        &mut self,
+        call: &syntax::Call,
+        wants_all: bool,
+        tail: Option<Gc<TailCall>>,
+    ) -> Either<Call, MethodCall> {
+        let (callee, count) = (self.expression(call.callee), call.arguments.len());
+        let operands = Array::from_fn((), count + 1, |index| {
+            match index.checked_sub(1).and_then(|it| call.arguments.get(it)) {
+                None => callee,
+                Some(last) if index == count => self.last_argument(last),
+                Some(argument) => self.expression(argument),
+            }
         });
-        Call {
-            callee: self.expression(call.callee),
-            arguments: self.arguments(call.arguments),
-            method,
-            tail: None,
+        let invocation = Invocation {
+            tail,
             site: Site::code(call.point),
             spreads: self.tree.spreads(call.arguments),
             wants_all,
             spread: Default::default(),
             spreads_many: Default::default(),
             dispatch: Default::default(),
+        };
+        let Some((name, point)) = call.method else {
+            return Either::Left(Call {
+                operands,
+                invocation,
+            });
+        };
+        let method = FieldReader::new(Field {
+            name: self.chunk.string(name),
+            site: Site::code(point),
+            is_static: self.is_static(call.callee),
+        });
+        Either::Right(MethodCall {
+            operands,
+            method,
+            invocation,
+        })
+    }
+
+    /// What fills the state of a generic `for`, if that seems to be `pairs(x)` or `ipairs(x)`.
+    pub(super) fn open_traversal(
+        &mut self,
+        state: Locals,
+        values: List<ExprId>,
+    ) -> Option<Gc<dyn Statement>> {
+        let [value] = values.exactly()?;
+        let Expr::Call(call) = self.tree.expression(value) else {
+            return None;
+        };
+        let ([argument], None) = (call.arguments.exactly()?, call.method) else {
+            return None;
+        };
+        let name = Name::of(self.chunk, &self.syntax, call.callee)?;
+        if !matches!(name.bytes(), b"pairs" | b"ipairs") || self.tree.spreads(call.arguments) {
+            return None;
         }
+        let (callee, object) = (self.expression(call.callee), self.expression(argument));
+        let start = self.slot(state.first);
+        let end = start + state.count as u32;
+        self.free_slot = self.free_slot.max(end);
+        let site = Site::code(call.point);
+        Some(boxed(OpenTraversal::new(
+            callee,
+            object,
+            Slots { start, end },
+            site,
+        )))
     }
 
     /// A node for a common use of a builtin. It checks, as it runs, that the callee is that builtin.

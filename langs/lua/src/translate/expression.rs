@@ -84,20 +84,18 @@ impl Translator<'_> {
             .map_or_else(Operand::local, Operand::node)
     }
 
-    /// Like [`Self::list`], for the arguments of a call.
-    pub(super) fn arguments(&mut self, expressions: List<ExprId>) -> Operands {
-        Array::of(expressions.iter().enumerate().map(|(index, id)| {
-            if index + 1 < expressions.len() || !self.tree.is_multiple(id) {
-                return self.expression(id);
-            }
-            match self.tree.expression(id) {
-                Expr::Call(call) => self.call(&call, true),
-                _ => Operand::node(ForwardedVarargs {
-                    values: self.extra_arguments(),
-                    is_long: Default::default(),
-                }),
-            }
-        }))
+    /// Like [`Self::all_values`], for the last argument of a call.
+    pub(super) fn last_argument(&mut self, id: ExprId) -> Operand {
+        if !self.tree.is_multiple(id) {
+            return self.expression(id);
+        }
+        match self.tree.expression(id) {
+            Expr::Call(call) => self.call(&call, true),
+            _ => Operand::node(ForwardedVarargs {
+                values: self.extra_arguments(),
+                is_long: Default::default(),
+            }),
+        }
     }
 
     fn varargs(&self, wants_all: bool) -> Operand {

@@ -99,7 +99,8 @@ impl Translator<'_> {
         header: &syntax::GenericFor,
     ) -> Gc<dyn Statement> {
         let outer_slot = self.free_slot;
-        let opening = self.declare(code, header.state, header.values);
+        let opening = (self.open_traversal(header.state, header.values))
+            .unwrap_or_else(|| self.declare(code, header.state, header.values));
         let start = self.slot(header.variables.first);
         let variables = Slots {
             start,

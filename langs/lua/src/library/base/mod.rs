@@ -35,9 +35,9 @@ pub fn open() -> Table {
     let known = |run, role, inline| Function::with_values(Root::with_role(run, role, inline), &[]);
     let next = known(next, Role::Next, Some(inline!(fast::Next)));
     let next_index = known(next_index, Role::NextIndex, None);
-    let giving = |run, inline, iterator| {
+    let giving = |run, role, inline, iterator| {
         Function::with_values(
-            Root::native(run, Some(inline)),
+            Root::with_role(run, role, Some(inline)),
             &[Value::Function(iterator)],
         )
     };
@@ -57,9 +57,15 @@ pub fn open() -> Table {
             "getmetatable",
             Function::with_inline(getmetatable, inline!(fast::GetMetatable)),
         ),
-        ("ipairs", giving(ipairs, inline!(fast::Ipairs), next_index)),
+        (
+            "ipairs",
+            giving(ipairs, Role::Ipairs, inline!(fast::Ipairs), next_index),
+        ),
         ("next", next),
-        ("pairs", giving(pairs, inline!(fast::Pairs), next)),
+        (
+            "pairs",
+            giving(pairs, Role::Pairs, inline!(fast::Pairs), next),
+        ),
         ("pcall", protected(false)),
         (
             "rawequal",
