@@ -33,6 +33,12 @@ impl<T: CacheEntry> CacheState<T> {
         self.0.get()
     }
 
+    /// See [`State::get_unfolded`].
+    #[inline(always)]
+    pub(crate) fn get_unfolded(&self) -> Option<Gc<T>> {
+        self.0.get_unfolded()
+    }
+
     /// Writes it, as [`State::set`] does.
     #[inline(always)]
     pub fn set(&self, entries: Option<Gc<T>>) {

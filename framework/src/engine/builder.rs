@@ -130,6 +130,7 @@ impl<L: Language> EngineBuilder<L> {
             input: Input::new(self.input),
             seed: self.seed,
             counters: Default::default(),
+            memo_table: Default::default(),
         });
         context.heap.machine.context.set(&*context);
         let engine = Engine {

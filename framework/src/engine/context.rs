@@ -11,6 +11,7 @@ use crate::guest::value::Unwind;
 use crate::heap::alarm::Alarm;
 use crate::heap::{Gc, HeapState, Root};
 use crate::lifted::raw::machine;
+use crate::shape::MemoTable;
 use crate::stdio::{Input, Output};
 use perigord_macros::{boundary, lift};
 use std::any::TypeId;
@@ -33,6 +34,7 @@ pub(crate) struct Context {
     pub input: Input,
     pub(super) seed: u64,
     pub counters: Counters,
+    pub(super) memo_table: OnceCell<(Gc<MemoTable>, Root<Gc<MemoTable>>)>,
 }
 
 #[derive(Default)]
@@ -85,6 +87,16 @@ impl Context {
     #[inline(always)]
     pub(super) fn instance(&self) -> &Instance {
         self.instance.get().expect("the language is being created")
+    }
+
+    /// Where its sites have lately found properties.
+    #[inline(always)]
+    pub fn memo_table(&self) -> Gc<MemoTable> {
+        let create = || {
+            let table = Gc::new(MemoTable::default());
+            (table, Root::new(table))
+        };
+        self.memo_table.get_or_init(create).0
     }
 
     /// Whether `language` is this engine's instance.

@@ -35,6 +35,8 @@ pub struct Function {
     pub fallible: bool,
     /// Whether its result can hold a `Gc`.
     pub returns_cells: bool,
+    /// The length of its script, which tells roughly how large its IR is. Zero for a boundary.
+    pub script_bytes: u32,
     /// Builds the IR. `None` for a boundary.
     pub twin: Option<fn() -> Method>,
 }

@@ -125,6 +125,10 @@ impl Target {
             effects,
             fallible,
             returns_cells: has_parts(self.result, OWNED),
+            script_bytes: match self.body {
+                Body::Lifted(_, twin, _) => twin.script.len() as u32,
+                _ => 0,
+            },
             twin,
         }
     }

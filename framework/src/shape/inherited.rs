@@ -60,6 +60,11 @@ impl<V: GuestValue> Inherited<V> {
             conditions,
         }
     }
+
+    /// Whether nothing is inherited, whatever happens.
+    pub(super) fn is_always_absent(&self) -> bool {
+        matches!(self.fallback, Fallback::Absent) && self.conditions.is_none()
+    }
 }
 
 #[lift]

@@ -3,12 +3,13 @@
 //! Invariant: a cache changes at most [`Routes::MOST_MISSES`] times, so the code that folds it settles.
 #![allow(unsafe_code)]
 
+use super::memo::Memo;
 use super::model::ExtendedModel;
 use super::object::Object;
 use super::route::Route;
 use super::shapes::Shape;
 use crate::cell::{self, Stable, State, Var};
-use crate::compilation::primitives::in_first_tier;
+use crate::compilation::primitives::{in_first_tier, when_compiled};
 use crate::heap::{Array, Gc, Trace};
 use crate::{Specialization, is_constant, lift, report_polymorphism};
 use std::cell::Cell;
@@ -70,6 +71,17 @@ impl<M: ExtendedModel> Routes<M> {
     #[inline(always)]
     pub fn is_left_to_boundary(&self) -> bool {
         in_first_tier() && self.has_varied.get()
+    }
+
+    /// The engine's table of recent look-ups. While the site learns it has entries of its own there, so
+    /// that it misses once for each shape. Generic sites share theirs.
+    #[inline(always)]
+    pub fn memo(&self, key: Gc<M::Key>) -> Memo {
+        let site: *const Self = self;
+        Memo::new(match when_compiled(self.is_generic.as_cell()) {
+            true => Gc::address(key),
+            false => site as usize,
+        })
     }
 
     /// The slot in most objects of the latest route's key, which the interpreter finds without

@@ -22,6 +22,9 @@ use std::rc::Rc;
 const SMALL_CALLEE: usize = 40;
 /// The same for the first tier. More makes its compilations cheaper, but its plans much dearer.
 const SMALL_PLANNED_CALLEE: usize = 14;
+/// No small method of Lua's has a longer script than this for each instruction that it may have. A
+/// callee with a longer one is not built just to learn that it is large, since most are never reached.
+const SCRIPT_BYTES_PER_INSTRUCTION: usize = 48;
 /// Inlining stops once a graph has this many instructions.
 const NODE_BUDGET: usize = 600;
 
@@ -309,15 +312,16 @@ impl Translator<'_> {
     }
 
     fn small_method(&mut self, callee: Callee) -> Option<&'static Method> {
-        if self.builder.graph().insts.len() > NODE_BUDGET {
-            return None;
-        }
-        let method = callee.function.method()?;
-        let is_recursive = self.inlining.contains(&std::ptr::from_ref(method));
         let most = match self.tier {
             Tier::First => SMALL_PLANNED_CALLEE,
             Tier::Optimizing => SMALL_CALLEE,
         };
+        let is_long = callee.function.script_bytes as usize > most * SCRIPT_BYTES_PER_INSTRUCTION;
+        if is_long || self.builder.graph().insts.len() > NODE_BUDGET {
+            return None;
+        }
+        let method = callee.function.method()?;
+        let is_recursive = self.inlining.contains(&std::ptr::from_ref(method));
         (!is_recursive && self.liveness(method).weight <= most).then_some(method)
     }
 

@@ -476,6 +476,7 @@ impl Parser<'_> {
                     effects,
                     fallible: false,
                     returns_cells: false,
+                    script_bytes: 0,
                     twin: None,
                 })
             }

@@ -120,6 +120,13 @@ impl<S: Default + Trace + 'static> LazySite<S> {
         }
     }
 
+    /// Whether it has been used.
+    #[inline(always)]
+    pub fn exists(&self) -> bool {
+        let site = self.0.get();
+        site.is_some()
+    }
+
     #[cold]
     #[boundary(writes)]
     fn create(&self) -> Gc<S> {

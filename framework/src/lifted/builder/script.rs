@@ -5,6 +5,7 @@
 
 use hashbrown::HashMap;
 use parking_lot::Mutex;
+use std::str::SplitAsciiWhitespace;
 use std::sync::LazyLock;
 
 #[derive(Clone, Copy, Debug, PartialEq)]
@@ -30,23 +31,40 @@ impl Node {
 /// Parses a script, once per process.
 pub(super) fn parse(script: &'static str) -> Node {
     static PARSED: LazyLock<Mutex<HashMap<&'static str, Node>>> = LazyLock::new(Mutex::default);
-    *PARSED
-        .lock()
-        .entry(script)
-        .or_insert_with(|| list(&mut script.split_ascii_whitespace(), &mut Vec::new()))
+    *PARSED.lock().entry(script).or_insert_with(|| {
+        let tokens = script.split_ascii_whitespace();
+        let members = tokens.clone().filter(|token| *token != ")").count();
+        let mut parser = Parser {
+            tokens,
+            pending: Vec::new(),
+            unused: vec![ABSENT; members].leak(),
+        };
+        parser.list()
+    })
 }
 
-/// `pending` holds the members so far of each open list.
-fn list(tokens: &mut impl Iterator<Item = &'static str>, pending: &mut Vec<Node>) -> Node {
-    let start = pending.len();
-    while let Some(token) = tokens.next().filter(|token| *token != ")") {
-        let member = match token {
-            "(" => list(tokens, pending),
-            _ => token.parse().map_or(Node::Word(token), Node::Number),
-        };
-        pending.push(member);
+struct Parser {
+    tokens: SplitAsciiWhitespace<'static>,
+    /// The members so far of each open list.
+    pending: Vec<Node>,
+    /// Room for the lists that have yet to be closed. One block for all saves much of `malloc`'s cost.
+    unused: &'static mut [Node],
+}
+
+impl Parser {
+    fn list(&mut self) -> Node {
+        let start = self.pending.len();
+        while let Some(token) = self.tokens.next().filter(|token| *token != ")") {
+            let member = match token {
+                "(" => self.list(),
+                _ => token.parse().map_or(Node::Word(token), Node::Number),
+            };
+            self.pending.push(member);
+        }
+        let members = self.unused.split_off_mut(..self.pending.len() - start);
+        let members = members.expect("the members have been counted");
+        members.copy_from_slice(&self.pending[start..]);
+        self.pending.truncate(start);
+        Node::List(members)
     }
-    let members = pending[start..].to_vec();
-    pending.truncate(start);
-    Node::List(members.leak())
 }

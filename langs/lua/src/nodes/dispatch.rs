@@ -114,6 +114,12 @@ impl LazyDispatch {
         self.0.get()
     }
 
+    /// Whether it has been used.
+    #[inline(always)]
+    pub fn exists(&self) -> bool {
+        self.0.exists()
+    }
+
     /// Calls a metamethod, and gives its first result.
     #[inline(never)]
     pub fn call(&self, frame: &Frame, call: &[Value]) -> Res {

@@ -43,6 +43,7 @@ pub fn native(name: &'static str, native: Thunk, effects: Effects) -> Op {
         effects,
         fallible: false,
         returns_cells: false,
+        script_bytes: 0,
         twin: None,
     })
 }

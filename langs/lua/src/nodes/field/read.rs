@@ -8,7 +8,7 @@ use crate::runtime::{index, look_up, shape_of};
 use crate::state::Event;
 use crate::table::{Table, find_inherited};
 use crate::value::{HasResults, Res, Value};
-use perigord::shape::{Access, Fallback, Inherited, Storage};
+use perigord::shape::{Access, Fallback, Inherited, Memo, Recalled, Storage};
 use perigord::{
     BranchProfile, CacheState, Gc, Node, TagProfile, Trace, deoptimize, in_compiled_code,
     is_constant, lift,
@@ -59,10 +59,36 @@ impl FieldReader {
             && let Some(own) = self.take_shortcut(table)
         {
             return Ok(own);
-        } else if self.routes.is_left_to_boundary() {
-            return self.finish_search(frame, object, self.look_up_varied(object));
+        } else if self.routes.is_left_to_boundary() && !self.handler.exists() {
+            return self.read_varied(frame, object);
         }
         self.read_routed(frame, object)
+    }
+
+    #[inline(never)]
+    fn read_varied(&self, frame: &Frame, object: Value) -> Res {
+        let memo = self.routes.memo(self.field.name.text());
+        match self.recall(memo, object) {
+            Some(value) => Ok(value),
+            None => self.finish_search(frame, object, self.look_up_varied(memo, object)),
+        }
+    }
+
+    /// The field's value, if `memo` tells it.
+    #[inline(always)]
+    fn recall(&self, memo: Memo, object: Value) -> Option<Value> {
+        let Value::Table(table) = object else {
+            return None;
+        };
+        match memo.recall(&*table.0, self.field.name.text()) {
+            Recalled::Inline(index) => {
+                // SAFETY: the index is one of the table's shape.
+                let own = unsafe { table.0.inline_slot(index) }.get();
+                (!own.is_nil()).then_some(own)
+            }
+            Recalled::Absent => Some(Value::Nil),
+            Recalled::Unknown => None,
+        }
     }
 
     /// The field's value, if the interpreter can tell it without reading a route.
@@ -200,11 +226,12 @@ impl FieldReader {
     /// interpreter would, for the optimising tier.
     #[inline(always)]
     #[boundary(writes)]
-    fn look_up_varied(&self, object: Value) -> Value {
+    fn look_up_varied(&self, memo: Memo, object: Value) -> Value {
         if let Value::Table(table) = object
             && let Some(routes) = self.routes.entries()
             && let Some(route) = routes.iter().find(|route| route.admits(&table.0))
         {
+            memo.note(&table.0, route);
             match self.follow(route, table) {
                 Followed::Own(own) => {
                     self.types.profile(own);
@@ -219,7 +246,7 @@ impl FieldReader {
             }
         }
         if self.routes.is_generic() {
-            return self.look_up_shared(object);
+            return self.search_shared(memo, object);
         } else if !self.has_foreign_route(object) {
             self.add_route(object);
         }
@@ -230,12 +257,8 @@ impl FieldReader {
     #[inline(always)]
     #[boundary(writes)]
     fn look_up_shared(&self, object: Value) -> Value {
-        if let Value::Table(table) = object
-            && let Some(value) = self.follow_shared(table)
-        {
-            return value;
-        }
-        look_up(object, Value::Str(self.field.name))
+        let memo = self.routes.memo(self.field.name.text());
+        (self.recall(memo, object)).unwrap_or_else(|| self.search_shared(memo, object))
     }
 
     #[cold]
@@ -306,11 +329,22 @@ impl FieldReader {
         }
     }
 
+    #[inline(never)]
+    fn search_shared(&self, memo: Memo, object: Value) -> Value {
+        if let Value::Table(table) = object
+            && let Some(value) = self.follow_shared(memo, table)
+        {
+            return value;
+        }
+        look_up(object, Value::Str(self.field.name))
+    }
+
     /// The field's value, if the shared route tells it. One that is missing or outdated is planned.
     #[inline(always)]
-    fn follow_shared(&self, table: Table) -> Option<Value> {
+    fn follow_shared(&self, memo: Memo, table: Table) -> Option<Value> {
         let shape = table.shape();
         if let Some(route) = shape.shared_route(Access::Read, self.field.name.text()) {
+            memo.note(&table.0, &route);
             match self.follow(&route, table) {
                 Followed::Own(value) | Followed::Inherited(value) => return Some(value),
                 Followed::Unknown => return None,

@@ -10,15 +10,15 @@ use crate::runtime::set_named;
 use crate::state::Event;
 use crate::table::{Table, is_mode_name};
 use crate::value::{Res, Value};
-use perigord::shape::{Access, Storage};
+use perigord::shape::{Access, Memo, Recalled, Storage};
 use perigord::{BranchProfile, Node, Trace, deoptimize, in_compiled_code, is_constant, lift};
 
 /// Writes a field through an inline cache.
 #[derive(Node, Trace)]
 pub struct FieldWriter {
     field: Field,
-    /// Programs often store a metamethod again, as in `self.__index = self`.
-    is_often_unchanged: bool,
+    /// Whether its name starts with two underscores.
+    may_be_metamethod: bool,
     #[state]
     routes: Routes,
     #[state]
@@ -34,7 +34,7 @@ impl FieldWriter {
     pub fn new(field: Field) -> FieldWriter {
         FieldWriter {
             field,
-            is_often_unchanged: field.name.starts_with(b"__"),
+            may_be_metamethod: field.name.starts_with(b"__"),
             routes: Routes::default(),
             handler: LazyDispatch::default(),
             fills_box: BranchProfile::default(),
@@ -55,10 +55,7 @@ impl Target for FieldWriter {
             slot.set(value);
             return Ok(());
         } else if self.routes.is_left_to_boundary() {
-            if self.store_varied(object, value) {
-                return Ok(());
-            }
-            return self.call_or_fail(frame, object, value);
+            return self.write_varied(frame, object, value);
         }
         if let Some(routes) = self.routes.entries()
             && let Value::Table(table) = object
@@ -92,6 +89,27 @@ fn may_be_diverted(route: &Route, table: Table, is_nil: impl Fn() -> bool) -> bo
 
 #[lift]
 impl FieldWriter {
+    #[inline(never)]
+    fn write_varied(&self, frame: &Frame, object: Value, value: Value) -> Res<()> {
+        let (name, memo) = (
+            self.field.name.text(),
+            self.routes.memo(self.field.name.text()),
+        );
+        // The table has to notice a new `__mode`.
+        if !self.may_be_metamethod
+            && let Value::Table(table) = object
+            && let Recalled::Inline(index) = memo.recall(&*table.0, name)
+            // SAFETY: the index is one of the table's shape.
+            && let slot = unsafe { table.0.inline_slot(index) }
+            && !slot.get().is_nil()
+        {
+            slot.set(value);
+        } else if !self.store_varied(memo, object, value) {
+            return self.call_or_fail(frame, object, value);
+        }
+        Ok(())
+    }
+
     /// Returns whether the route, which admits `table`, serves for this store.
     #[inline(always)]
     fn follow(&self, route: &Route, table: Table, value: Value) -> bool {
@@ -110,7 +128,8 @@ impl FieldWriter {
             if old.is_nil() {
                 self.fills_box.exclude_until_entered();
                 return self.insert(table, value);
-            } else if !self.is_often_unchanged || !old.is_identical(value) {
+            } else if !self.may_be_metamethod || !old.is_identical(value) {
+                // Programs often store a metamethod again, as in `self.__index = self`.
                 boxed.set(value);
             }
             return true;
@@ -206,17 +225,25 @@ impl FieldWriter {
     /// interpreter would, for the optimising tier.
     #[inline(always)]
     #[boundary(writes)]
-    fn store_varied(&self, object: Value, value: Value) -> bool {
+    fn store_varied(&self, memo: Memo, object: Value, value: Value) -> bool {
         let Value::Table(table) = object else {
             return false;
         };
         if let Some(routes) = self.routes.entries()
             && let Some(route) = routes.iter().find(|route| route.admits(&table.0))
-            && self.follow(route, table, value)
         {
-            return true;
-        } else if !self.routes.is_generic() {
+            memo.note(&table.0, route);
+            if self.follow(route, table, value) {
+                return true;
+            }
+        }
+        if !self.routes.is_generic() {
             self.add_route(object);
+        } else if let Some(route) = table
+            .shape()
+            .shared_route(Access::Write, self.field.name.text())
+        {
+            memo.note(&table.0, &route);
         }
         self.store_shared(table, value)
     }
