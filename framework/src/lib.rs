@@ -49,7 +49,8 @@ mod system;
 pub use compilation::{declared, hook};
 
 pub use call::report_polymorphism;
-pub use call::{CallTarget, DirectCall, FrameDescriptor, FunctionInfo, IndirectCall, RootNode};
+pub use call::{CACHED_TARGETS, IndirectCall};
+pub use call::{CallTarget, DirectCall, FrameDescriptor, FunctionInfo, RootNode};
 pub use cell::{CacheEntry, CacheState, Stable, State, Stored, Var, WeakState};
 pub use compilation::intrinsics::{assert_constant, is_constant, never_compiled};
 pub use compilation::intrinsics::{deoptimize, in_compiled_code, with_values};

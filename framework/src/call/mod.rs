@@ -6,7 +6,7 @@ mod splitting;
 mod target;
 
 pub use info::{FrameDescriptor, FunctionInfo};
-pub use site::{DirectCall, IndirectCall};
+pub use site::{CACHED_TARGETS, DirectCall, IndirectCall};
 pub use splitting::report_polymorphism;
 pub use target::{CallTarget, RootNode};
 

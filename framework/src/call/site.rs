@@ -162,6 +162,9 @@ impl<L: Language> DirectCall<L> {
     }
 }
 
+/// How many targets an [`IndirectCall`] caches, unless its type says otherwise.
+pub const CACHED_TARGETS: usize = 3;
+
 /// Calls whatever target it is given, through an inline cache: the first `LIMIT` targets become
 /// constants behind a comparison, so that the compiler can inline them. Compiled code calls any
 /// further target through its entry cell, as it does a known one that is not inlined.
@@ -169,7 +172,7 @@ impl<L: Language> DirectCall<L> {
 /// The cache is keyed on the target, so all closures of one function share an entry.
 #[derive(Node, Trace)]
 #[perigord_call_node]
-pub struct IndirectCall<L: Language, const LIMIT: usize = 3> {
+pub struct IndirectCall<L: Language, const LIMIT: usize = CACHED_TARGETS> {
     #[state]
     targets: Edges<L, LIMIT>,
     #[state]

@@ -251,6 +251,9 @@ impl Compiler<'_> {
         self.lock(&[base]);
         let address = self.address_in(base, bytes);
         let to = self.take_register(GENERAL);
+        if base.registers() & self.path.knowledge.fresh != 0 {
+            self.path.knowledge.fresh |= 1 << to;
+        }
         self.code.load_address(to, address);
         Word::in_register(to)
     }

@@ -41,7 +41,7 @@ pub(super) struct Knowledge {
     mirrors: [Mirrored; Registers::BITS as usize],
     /// The registers that mirror something.
     pub mirroring: Registers,
-    /// The registers that hold a cell which no collection has seen. Stores to it need no barrier.
+    /// The registers that point into a cell which no collection has seen. Stores to it need no barrier.
     pub fresh: Registers,
     /// A bit for each of the first words of the areas that should be zero and has not been written.
     /// Most are overwritten before anything could see them.

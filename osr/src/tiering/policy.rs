@@ -305,6 +305,14 @@ mod tests {
     }
 
     #[test]
+    fn callees_are_copied_only_for_the_optimising_tier() {
+        let threshold = |jit: Jit| Policy::new(&jit, 0).splitting_threshold();
+        assert_eq!(threshold(Jit::new().synchronous(false)), 8000);
+        assert_eq!(threshold(Jit::new().synchronous(true)), 0);
+        assert_eq!(threshold(Jit::new().optimizing_tier(false)), u32::MAX);
+    }
+
+    #[test]
     fn the_first_tier_is_never_given_up() {
         let policy = Policy::new(&Jit::new().threshold(u32::MAX), 0);
         assert!(policy.backoff(Tier::First, u32::MAX) < NEVER);

@@ -117,6 +117,33 @@ fn a_path_that_has_become_warm_is_compiled_in() {
 }
 
 #[test]
+fn a_branch_that_is_seldom_taken_is_left_out_and_may_learn() {
+    let run = check_lua(
+        "local function f(x, rare) if rare then return x + x end return 1 end
+         f(1, true)
+         for _ = 1, 100 do f(1, false) end
+         print(f(0.5, true))
+         for _ = 1, 100 do f(1, false) end",
+    );
+    assert_eq!(first_tier_compilations(&run, "f"), 1, "{}", run.log());
+}
+
+#[test]
+fn a_field_that_has_seen_two_shapes_sees_more_in_the_same_code() {
+    let run = check_lua(
+        "local function bump(object) object.x = object.x + 1 return object.x end
+         local objects = {{x = 0}, {a = 0, x = 0}}
+         for i = 1, 100 do bump(objects[i % 2 + 1]) end
+         for k = 1, 20 do
+           local object = load('return {f' .. k .. ' = 0, g = 0, x = 0}')()
+           for _ = 1, 30 do bump(object) end
+           print(object.x)
+         end",
+    );
+    assert_eq!(first_tier_compilations(&run, "bump"), 1, "{}", run.log());
+}
+
+#[test]
 fn a_unit_that_is_no_longer_optimised_stays_in_the_first_tier() {
     let mut program = String::from("local function op(k, x)\n");
     for arm in 0..60 {

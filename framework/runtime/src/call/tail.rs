@@ -6,10 +6,7 @@
 use super::site::LazySite;
 use perigord::heap::Mutable;
 use perigord::{Array, BranchProfile, CallTarget, Gc, GuestValue, Language, Lift, Node, State};
-use perigord::{Trace, Unwind, deoptimize, lift};
-
-/// How many callees a site may call as usual. An `IndirectCall` inlines no more.
-const ADMITTED_CALLEES: usize = 3;
+use perigord::{CACHED_TARGETS, Trace, Unwind, deoptimize, lift};
 
 /// A callee that reaches more functions than this is taken to be part of a cycle, which bounds the
 /// time of each search.
@@ -71,9 +68,9 @@ pub enum TailCallWay {
 pub struct TailCallSite<L: Language> {
     caller: Gc<TailCallees>,
     can_restart: bool,
-    /// The callees that are called as usual.
+    /// The callees that are called as usual. An `IndirectCall` inlines no more.
     #[state]
-    admitted: [State<Option<Gc<CallTarget<L>>>>; ADMITTED_CALLEES],
+    admitted: [State<Option<Gc<CallTarget<L>>>>; CACHED_TARGETS],
     #[state]
     restarts: State<bool>,
     /// Whether a callee has been refused, after which no other is admitted.
@@ -104,10 +101,9 @@ impl<L: Language> TailCallSite<L> {
     /// this first, and keep the other ways out of line.
     #[inline(always)]
     pub fn has_admitted(&self, target: Gc<CallTarget<L>>) -> bool {
-        let target = Some(target);
-        self.admitted[0].get() == target
-            || self.admitted[1].get() == target
-            || self.admitted[2].get() == target
+        #[explode]
+        let is_admitted = self.admitted.iter().any(|it| it.get() == Some(target));
+        is_admitted
     }
 
     /// The way to call `target`.
