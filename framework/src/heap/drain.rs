@@ -78,6 +78,7 @@ impl Tracer {
                 }
             }
             if entered == left {
+                self.has_marked |= entered > 0;
                 return;
             }
             // SAFETY: only allocated values are queued.
@@ -95,6 +96,9 @@ impl Tracer {
     /// Queues what the ephemerons with marked keys keep alive, and returns whether there was any. If
     /// there was, and `is_chain`, the others move to `waiting`.
     fn release_ephemerons(&mut self, is_chain: bool) -> bool {
+        if !std::mem::take(&mut self.has_marked) {
+            return false;
+        }
         let (marks, queue) = (self.marks, &mut self.queue);
         self.ephemerons.retain(|link| {
             let is_live = marks.get(link.key);
@@ -120,11 +124,9 @@ impl Tracer {
     /// Forgets what is valid only until the program runs again, and adds to `doubtful` the cards
     /// under which it can be found anew. What belongs to a root is found anew in any case.
     pub(super) fn interrupt(&mut self, space: &Space, doubtful: &mut CardSet) {
-        let weak = self.weak.drain(..);
-        let weak = weak.map(|it| (it.owner, it.container.cast::<()>() as usize));
-        let coroutines = self.argument_owners.drain(..).map(|owner| (owner, owner));
         let mut last = (0, 0);
-        for (owner, address) in weak.chain(coroutines) {
+        for weak in self.weak.drain(..) {
+            let (owner, address) = (weak.owner, weak.container.cast::<()>() as usize);
             let (last_owner, last_address) = std::mem::replace(&mut last, (owner, address));
             if owner != 0 && (owner != last_owner || !share_card(address, last_address)) {
                 doubtful.insert(space, owner, address);

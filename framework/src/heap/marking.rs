@@ -15,7 +15,7 @@ use super::cards::CardSet;
 use super::collect::{Findings, Pause};
 use super::effort::UNIT_BYTES;
 use super::state::HeapState;
-use super::tracer::{Purpose, Tracer};
+use super::tracer::{Purpose, SuspendedArgument, Tracer};
 use super::weak::WeakContainer;
 
 pub(super) struct Marking {
@@ -23,6 +23,8 @@ pub(super) struct Marking {
     /// Where earlier pauses have found weak references to unmarked cells. The program may since have
     /// moved or dropped the containers, so they are found again by tracing these cards.
     doubtful: CardSet,
+    /// The arguments that earlier pauses have left unmarked. Most are also in a slot, and get marked.
+    doubtful_arguments: Vec<SuspendedArgument>,
     is_first_pause: bool,
     /// Whether the values with finalisers have been judged, and the dead ones queued.
     has_resurrected: bool,
@@ -43,6 +45,7 @@ impl Marking {
         Marking {
             tracer: Tracer::new(heap, purpose, lists),
             doubtful: CardSet::default(),
+            doubtful_arguments: Vec::new(),
             is_first_pause: true,
             has_resurrected: false,
             active_stack_bytes: 0,
@@ -78,6 +81,9 @@ impl Marking {
             heap.worklists.set(tracer.finish());
         } else {
             tracer.interrupt(&heap.space.borrow(), &mut self.doubtful);
+            let arguments = std::mem::take(&mut tracer.suspended_arguments).into_iter();
+            (self.doubtful_arguments)
+                .extend(arguments.filter(|it| !tracer.is_marked_cell(it.cell)));
             self.is_first_pause = false;
         }
         has_ended
@@ -96,10 +102,7 @@ impl Marking {
         if !self.tracer.drain() {
             return false;
         }
-        self.without_stopping(|this| {
-            let (space, cards) = (heap.space.borrow(), std::mem::take(&mut this.doubtful));
-            (cards.into_blocks()).for_each(|cards| space.trace_cards(cards, &mut this.tracer));
-        });
+        self.without_stopping(|this| this.trace_doubtful(heap));
         self.tracer.drain()
     }
 
@@ -130,6 +133,16 @@ impl Marking {
             tracer.effort.grant(2 * bytes / UNIT_BYTES);
         }
         tracer.cards = dirty;
+    }
+
+    fn trace_doubtful(&mut self, heap: &HeapState) {
+        let (space, mut cards) = (heap.space.borrow(), std::mem::take(&mut self.doubtful));
+        for SuspendedArgument { coroutine, cell } in self.doubtful_arguments.drain(..) {
+            if !self.tracer.is_marked_cell(cell) {
+                cards.insert(&space, coroutine, coroutine);
+            }
+        }
+        (cards.into_blocks()).for_each(|cards| space.trace_cards(cards, &mut self.tracer));
     }
 
     fn trace_roots(&mut self, heap: &HeapState) {

@@ -16,14 +16,18 @@ use super::class::{BLOCK_BYTES, CLASS_COUNT, HEADER_BYTES};
 use super::effort::Effort;
 use super::quarantine::Quarantine;
 use super::sweep::Release;
+use crate::system::huge_pages::HugePages;
 use crate::system::os::{Region, address_space_limit};
 use std::collections::VecDeque;
 use std::io;
 use std::ops::Range;
 
-/// A heap takes huge pages once it has mapped this much. They cost an eighth as much to get as small
-/// ones, but the last may be nearly unused, which would matter to a smaller heap.
+/// A heap may take huge pages once it has mapped this much. The last one may be nearly unused, which
+/// would matter to a smaller heap.
 const SMALL_PAGED_BYTES: usize = 20 << 20;
+
+/// A heap of this size takes them whatever they cost, since it would miss the TLB all the time.
+const HUGE_PAGED_BYTES: usize = 512 << 20;
 
 /// A growing heap takes this many blocks from the system at a time.
 const POPULATED_BLOCKS: usize = 16;
@@ -80,6 +84,7 @@ pub(super) struct Space {
     pub discarded: Vec<Region>,
     /// Whether the system limits address space, or has ever refused some.
     pub is_rationed: bool,
+    huge_pages: HugePages,
     /// Present in checked mode.
     pub quarantine: Option<Quarantine>,
     /// Every block up to the highest that has ever been used.
@@ -113,6 +118,7 @@ impl Space {
             marks: Bitmap::FIRST,
             discarded: Vec::new(),
             is_rationed: address_space_limit().is_some(),
+            huge_pages: HugePages::default(),
             quarantine,
             blocks: Vec::new(),
             blocks_in_use: Vec::new(),
@@ -280,7 +286,10 @@ impl Space {
         });
         let region = region.ok()?;
         if self.wants_huge_pages(count) {
-            region.prefer_huge_pages();
+            match self.chunks.mapped_bytes() < HUGE_PAGED_BYTES {
+                true => self.huge_pages.offer_to(&region),
+                false => region.prefer_huge_pages(),
+            }
         }
         Some(self.add_mapping(region))
     }

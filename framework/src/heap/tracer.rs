@@ -34,6 +34,13 @@ pub(super) struct FoundWeak {
     pub owner: usize,
 }
 
+/// A taken argument, or a list of arguments, on the stack of a suspended coroutine.
+pub(super) struct SuspendedArgument {
+    pub coroutine: usize,
+    /// The coroutine has to be traced in the last pause, unless this is marked by then.
+    pub cell: usize,
+}
+
 /// A cell that lives if the key of an ephemeron does.
 pub(super) struct Dependence {
     pub key: usize,
@@ -72,6 +79,8 @@ pub struct Tracer {
     every_time: Vec<usize>,
     /// Those whose keys were unmarked when last seen.
     pub(super) ephemerons: Vec<Dependence>,
+    /// Whether a cell has been marked since those were last looked at.
+    pub(super) has_marked: bool,
     /// More of those, by their keys.
     pub(super) waiting: HashMap<usize, SmallVec<[usize; 2]>>,
     pub(super) weak: Vec<FoundWeak>,
@@ -81,8 +90,8 @@ pub struct Tracer {
     pub(super) found_observable: bool,
     pub(super) taken_arguments: Vec<(Word, usize)>,
     pub(super) argument_lists: Vec<usize>,
-    /// The suspended coroutines that have added to those two lists.
-    pub(super) argument_owners: Vec<usize>,
+    /// What suspended coroutines have added to those two lists in this pause.
+    pub(super) suspended_arguments: Vec<SuspendedArgument>,
     /// What tracing the stacks has cost, as a size of heap that costs as much.
     pub(super) scanned_bytes: usize,
 }
@@ -163,7 +172,7 @@ impl Tracer {
         if self.purpose == Purpose::Check {
             self.visit_address(address);
         } else if !self.is_marked(address) {
-            self.marks.insert(address);
+            self.has_marked |= self.marks.insert(address);
         }
     }
 
@@ -265,14 +274,23 @@ impl Tracer {
     pub(crate) unsafe fn visit_taken_argument(&mut self, tag: Word, payload: usize) {
         if !self.is_marked_cell(payload) {
             self.taken_arguments.push((tag, payload));
-            self.argument_owners.push(self.owner);
+            self.note_argument(payload);
         }
     }
 
     /// Keeps alive the cell that a list of arguments lies in, if any, once that has been cleared.
     pub(crate) fn visit_argument_list(&mut self, first: usize) {
         self.argument_lists.push(first);
-        self.argument_owners.push(self.owner);
+        if let Some(cell) = self.cell_containing(first) {
+            self.note_argument(cell);
+        }
+    }
+
+    fn note_argument(&mut self, cell: usize) {
+        let coroutine = self.owner;
+        if coroutine != 0 {
+            (self.suspended_arguments).push(SuspendedArgument { coroutine, cell });
+        }
     }
 
     pub(super) fn clear_arguments(&mut self) {
@@ -288,7 +306,7 @@ impl Tracer {
     }
 
     /// Deoptimisation can bring back an argument that an earlier collection has freed.
-    fn is_marked_cell(&self, word: usize) -> bool {
+    pub(super) fn is_marked_cell(&self, word: usize) -> bool {
         self.cell_containing(word) == Some(word) && self.is_marked(word)
     }
 
@@ -396,7 +414,8 @@ impl Tracer {
             cards: Vec::new(),
             ephemerons: Vec::new(),
             found_observable: false,
-            argument_owners: Vec::new(),
+            suspended_arguments: Vec::new(),
+            has_marked: false,
             owner: 0,
             queue: lists.queue,
             parts: Vec::new(),

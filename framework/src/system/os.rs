@@ -31,7 +31,7 @@ impl Region {
         let start = start as usize;
         let end = start + bytes.next_multiple_of(PAGE_BYTES);
         let region = Region { start, end };
-        region.hint(region.range(), libc::MADV_NOHUGEPAGE);
+        region.prefer_small_pages();
         Ok(region)
     }
 
@@ -81,6 +81,10 @@ impl Region {
     fn hint(&self, range: Range<usize>, advice: i32) {
         // SAFETY: each caller's advice leaves the contents of the pages as they are.
         unsafe { self.advise(range, advice) };
+    }
+
+    pub fn prefer_small_pages(&self) {
+        self.hint(self.range(), libc::MADV_NOHUGEPAGE);
     }
 
     pub fn prefer_huge_pages(&self) {

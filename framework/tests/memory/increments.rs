@@ -6,6 +6,7 @@ use perigord::stack::Coroutine;
 use perigord::{Array, Gc, Root, Trace, Var};
 use std::cell::{Cell, RefCell};
 use std::hint::black_box;
+use std::sync::atomic::Ordering::SeqCst;
 
 /// The work that these tests allow a pause.
 const UNITS: usize = 200;
@@ -379,5 +380,23 @@ fn a_program_that_dirties_every_card_between_polls_still_gets_its_collections() 
             }
         }
         assert!(heap.statistics().peak_bytes < 100 << 20);
+    });
+}
+
+#[test]
+fn a_collection_that_is_forced_during_a_minor_one_still_comes() {
+    in_heap(|heap| {
+        let _slots = filled(&Census::default(), 3000);
+        let _weak = out_of_sight(|| Root::new(Weak::new(Gc::new(0))));
+        assert!(!heap.collect_in_part(false, UNITS));
+        while !heap.is_collection_due() {
+            std::thread::yield_now();
+        }
+        poll(heap);
+        assert_eq!(heap.statistics().collections, 1);
+        // A loop that allocates nothing polls only when it is asked to.
+        assert_eq!(heap.machine.stack_limit.load(SeqCst), usize::MAX);
+        poll(heap);
+        assert_eq!(heap.statistics().major_collections, 1);
     });
 }

@@ -67,6 +67,9 @@ impl HeapState {
         if !findings.major {
             if findings.any_weak && !self.is_alarm_set(Alarm::Collection) {
                 self.set_alarm(Alarm::Collection, forced.next_alarm());
+            } else if self.has_rung(Alarm::Collection) {
+                // The poll that it asked for may have gone to the end of this collection.
+                self.request_poll();
             }
         } else if findings.any_weak || findings.observable || self.finalizers.any_registered() {
             forced.delay.update(|delay| match findings.observable {

@@ -1,4 +1,5 @@
 use super::language::*;
+use perigord::RootedVec;
 use perigord::heap::Heap;
 use perigord::{Float, Gc, Node, Trace, boundary, lift};
 use perigord_runtime::list::List;
@@ -106,4 +107,27 @@ fn a_weak_map_loses_the_entries_whose_weak_half_is_dead() {
             Ok(())
         });
     }
+}
+
+#[test]
+fn a_large_weak_map_is_traced_in_many_short_pauses() {
+    interpreted(|| {
+        let (keys, values) = (true, false);
+        let map = Map::new(Weakness { keys, values });
+        let fresh = || Value::List(List::of(&[]));
+        let kept: RootedVec<Value> = (0..50_000).map(|_| fresh()).collect();
+        assert!(kept.iter().all(|&key| map.set(key, fresh())));
+        Heap::current().collect();
+        let mut steps = 0;
+        while !Heap::current().advance() {
+            // Each of these keys dies at once, in a part of the map that may have been traced.
+            assert!(map.set(fresh(), fresh()));
+            steps += 1;
+        }
+        assert!(steps > 30, "{steps}");
+        Heap::current().check().unwrap();
+        assert!((50_000..50_010).contains(&map.len()), "{}", map.len());
+        assert!(kept.iter().all(|&key| map.get(key).is_some()));
+        Ok(())
+    });
 }
