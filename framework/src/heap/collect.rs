@@ -39,6 +39,7 @@ pub(super) struct Findings {
     /// The length of all its pauses.
     pub time: Duration,
     pub pauses: usize,
+    pub longest_pause: Duration,
 }
 
 enum Phase {
@@ -184,6 +185,7 @@ impl HeapState {
         };
         let time = started.elapsed();
         findings.time += time;
+        findings.longest_pause = findings.longest_pause.max(time);
         if has_ended {
             self.account_for_collection(findings);
         } else {

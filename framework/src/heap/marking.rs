@@ -18,6 +18,10 @@ use super::state::HeapState;
 use super::tracer::{Purpose, SuspendedArgument, Tracer};
 use super::weak::WeakContainer;
 
+/// If so many attempts fail although every poll makes a pause, the program dirties cards faster than
+/// pauses trace them, and cannot be slowed any further. A pause then traces all the dirty cards.
+const MOST_HURRIED_ATTEMPTS: usize = 4;
+
 pub(super) struct Marking {
     tracer: Tracer,
     /// Where earlier pauses have found weak references to unmarked cells. The program may since have
@@ -31,6 +35,8 @@ pub(super) struct Marking {
     /// What the last tracing of the running stacks has added to `Tracer::scanned_bytes`.
     active_stack_bytes: usize,
     dirty_bytes: usize,
+    /// How many attempts to end marking have begun while every poll made a pause.
+    hurried_attempts: usize,
 }
 
 impl Marking {
@@ -50,6 +56,7 @@ impl Marking {
             has_resurrected: false,
             active_stack_bytes: 0,
             dirty_bytes: 0,
+            hurried_attempts: 0,
         }
     }
 
@@ -129,8 +136,10 @@ impl Marking {
         if self.is_first_pause {
             self.dirty_bytes = bytes;
         } else if heap.pauses_at_every_poll() {
-            // The program cannot be slowed any further, so the pause has to keep up with it.
-            tracer.effort.grant(2 * bytes / UNIT_BYTES);
+            self.hurried_attempts += 1;
+            if self.hurried_attempts > MOST_HURRIED_ATTEMPTS {
+                tracer.effort.grant(2 * bytes / UNIT_BYTES);
+            }
         }
         tracer.cards = dirty;
     }

@@ -65,11 +65,13 @@ impl HeapState {
         });
         let sort = if findings.major { "major" } else { "minor" };
         let (before, live) = (findings.used_bytes / 1024, self.surviving_bytes() / 1024);
-        let Findings { time, pauses, .. } = findings;
+        let (time, pauses, longest) = (findings.time, findings.pauses, findings.longest_pause);
         let sizes = format_args!("{sort} collection: {before} KiB -> {live} KiB");
         match pauses {
             1 => log::info!(target: "gc", "{sizes} in {time:.2?}"),
-            _ => log::info!(target: "gc", "{sizes} in {time:.2?} over {pauses} pauses"),
+            _ => {
+                log::info!(target: "gc", "{sizes} in {time:.2?} over {pauses} pauses of up to {longest:.2?}")
+            }
         }
     }
 }
