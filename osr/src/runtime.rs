@@ -8,7 +8,7 @@ use crate::compilation::Pipeline;
 use crate::deopt::{Speculations, StressCountdown};
 use crate::profiler::Sampler;
 use crate::statistics::Statistics;
-use crate::tiering::Policy;
+use crate::tiering::{Policy, Record};
 use crate::{Event, EventKind, Jit, Subject, entry};
 use perigord::hook::{CompiledActivation, Compiler, FrameHeader, LoopOutcome, Unit, Words};
 use perigord::lifted::Tier;
@@ -74,8 +74,8 @@ unsafe impl Compiler for Runtime {
         self.policy.threshold(Tier::Optimizing, is_loop)
     }
 
-    fn splitting_threshold(&self) -> u32 {
-        self.policy.splitting_threshold()
+    fn splitting_threshold(&self, callee: &Unit) -> u32 {
+        (self.policy).splitting_threshold(Record::of(callee).has_hot_loop.get())
     }
 
     fn call(&self, unit: &Unit, arguments: &[Words]) -> Option<Words> {

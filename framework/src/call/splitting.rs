@@ -35,7 +35,8 @@ pub fn report_polymorphism() {
 /// Whether a site of the running function, which has called the polymorphic `callee` so many times,
 /// should get a copy of it.
 pub(super) fn decide(callee: &TargetHeader, calls: u32) -> Decision {
-    let threshold = crate::engine::compiler().map_or(u32::MAX, |it| it.splitting_threshold());
+    let threshold =
+        crate::engine::compiler().map_or(u32::MAX, |it| it.splitting_threshold(&callee.unit));
     let is_shared = callee.call_sites.get() >= 2;
     if threshold == u32::MAX {
         return Decision::Never;

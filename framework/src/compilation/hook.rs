@@ -221,8 +221,9 @@ pub unsafe trait Compiler {
         u32::MAX
     }
 
-    /// How many calls a site must have made before it may get its own copy of the callee.
-    fn splitting_threshold(&self) -> u32 {
+    /// How many calls a site must have made before it may get its own copy of `callee`. `u32::MAX`
+    /// stands for never.
+    fn splitting_threshold(&self, _callee: &Unit) -> u32 {
         0
     }
 

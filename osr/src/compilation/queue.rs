@@ -201,6 +201,8 @@ impl Pool {
         loop {
             match self.next() {
                 Work::Generate(job, task) => {
+                    // Few plans are built from now on, so the planner's memory is better used here.
+                    planner = Planner::default();
                     let outcome = catch_panic(|| task.run(&|| job.is_cancelled())).flatten();
                     lock(&self.workload).busy_threads -= 1;
                     *lock(&job.outcome) = Some(outcome);

@@ -61,12 +61,19 @@ impl Runtime {
     }
 
     /// Has the loop or the function around a hot but short loop optimised in its place, so that it
-    /// is not compiled twice. Returns whether it has.
+    /// is not compiled twice. Returns whether the loop is to wait.
     #[cold]
     fn defers_to_parent(&self, unit: &Unit, record: &Record, frame: &FrameHeader) -> bool {
         let has_started = record.code(Tier::Optimizing).is_some();
         if has_started || !self.policy.optimizes() || record.deferrals.get() >= MOST_DEFERRALS {
             return false;
+        }
+        // The parent's few runs would not show how much work is waiting for the tier's setup.
+        if !self.pipeline.has_used(Tier::Optimizing)
+            && let Some(delay) = self.delay(Tier::Optimizing, record, Heat::of(unit, true))
+        {
+            Heat::of(unit, true).review_in(delay);
+            return true;
         }
         let defer_to = |parent: Heat| {
             let is_short = unit.iterations.get() / SHORT_LOOP < parent.runs().saturating_sub(1);
@@ -158,6 +165,7 @@ fn with_root<R>(
 ) -> R {
     if Heat::of(unit, true).is_due() && record.code(Tier::Optimizing).is_none() {
         record_tags(record, frame);
+        Record::of(host::function_of(frame)).has_hot_loop.set(true);
     }
     let tags = &record.tags.borrow().clone();
     compile(Root::Loop { unit, frame, tags })

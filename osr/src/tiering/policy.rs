@@ -39,14 +39,22 @@ pub(super) const NEVER: u32 = 1 << 30;
 
 /// By [`Tier`], the share of recent time in its compiler that doubles its threshold.
 const DOUBLING_SHARES: [f32; 2] = [0.15, 0.05];
-/// After how many runs of small units a tier would have saved the 5 to 15 ms of its setup: in any
-/// program, and in a brisk one.
-const SETUP_RUNS: [u32; 2] = [1_000_000, 250_000];
-/// A program is brisk if it takes no longer than this for each run. Its time then goes into nodes,
-/// which compiling speeds up, and not into the library or the collector.
-const RUN_TIME: Duration = Duration::from_nanos(60);
-/// The nodes of a small unit. A run of a smaller one, such as the call of a builtin, counts for less.
-const SMALL_UNIT: u32 = 6;
+/// By [`Tier`], when it would have saved the 5 to 15 ms of its setup. The figures are those at which
+/// the shortest of the real programs lose nothing to a tier, and the kernels least by waiting for it.
+const SETUPS: [Setup; 2] = [
+    Setup {
+        most_nodes: 6,
+        work: 6_000_000,
+        brisk_work: 1_500_000,
+        brisk_time: Duration::from_nanos(10),
+    },
+    Setup {
+        most_nodes: 60,
+        work: 30_000_000,
+        brisk_work: 3_000_000,
+        brisk_time: Duration::from_nanos(6),
+    },
+];
 /// A unit is not compiled again until so many times what its last compilation took have passed.
 /// That bounds the share of a unit whose cost the thresholds misjudge.
 const PAYBACK: u32 = 8;
@@ -61,6 +69,19 @@ const DOMINANT_RUN_TIME: Duration = Duration::from_nanos(250);
 const SAVING: u32 = 2;
 /// How many discards of one unit may go uncounted. This bounds the loss where that saving is not real.
 const MOST_PARDONS: u32 = 1024;
+
+/// How much *work*, which is runs times nodes, has to wait for a tier before that starts.
+struct Setup {
+    /// A run counts for at most so many nodes, since most of a large function is branches not taken.
+    most_nodes: u32,
+    /// The work in any program.
+    work: u32,
+    /// The work in a brisk program.
+    brisk_work: u32,
+    /// A program is brisk if it has taken no longer than this for each unit of that work. Its time
+    /// then goes into those nodes, and not into others, the library or the collector.
+    brisk_time: Duration,
+}
 
 /// What optimising a unit has cost, and what tells whether that was repaid.
 #[derive(Clone, Copy, Default)]
@@ -83,8 +104,8 @@ pub(crate) struct Policy {
     /// By [`Tier`]. `None` where runs must repeat exactly, or the user has chosen the threshold.
     loads: Option<[Load; 2]>,
     started: Instant,
-    /// By [`Tier`], the runs of all the units that have waited for its setup.
-    waiting_runs: [Cell<u32>; 2],
+    /// By [`Tier`], the work of all the units that have waited for its setup.
+    waiting_work: [Cell<u32>; 2],
     /// Draws the waits, in the stress mode that moves between tiers.
     random: Option<RefCell<fastrand::Rng>>,
 }
@@ -109,7 +130,7 @@ impl Policy {
             ],
             loads: adapts.then(|| DOUBLING_SHARES.map(|share| Load::new(Instant::now(), share))),
             started: Instant::now(),
-            waiting_runs: Default::default(),
+            waiting_work: Default::default(),
             random: (options.stress_tiers).then(|| fastrand::Rng::with_seed(seed).into()),
         }
     }
@@ -178,12 +199,13 @@ impl Policy {
         if is_free || self.started.elapsed() >= SETUP_AGE {
             return true;
         }
+        let (setup, waiting) = (&SETUPS[tier as usize], &self.waiting_work[tier as usize]);
         // A unit asks each time that its runs have grown by half, so a third of them are new.
-        let new_runs = runs / 3 / SMALL_UNIT * nodes().min(SMALL_UNIT);
-        let waiting = &self.waiting_runs[tier as usize];
-        waiting.set(waiting.get().saturating_add(new_runs));
-        let is_brisk = RUN_TIME * waiting.get() >= self.started.elapsed();
-        waiting.get() >= SETUP_RUNS[usize::from(is_brisk)]
+        let new_work = (runs / 3).saturating_mul(nodes().min(setup.most_nodes));
+        let work = waiting.get().saturating_add(new_work);
+        waiting.set(work);
+        let is_brisk = setup.brisk_time * work >= self.started.elapsed();
+        work >= setup.work || is_brisk && work >= setup.brisk_work
     }
 
     /// Counts time that compiling a unit for `tier` has cost the guest.
@@ -259,12 +281,13 @@ impl Policy {
 
     /// How many calls a site makes before it may get its own copy of the callee. A copy starts cold
     /// and only helps the optimising tier, so this is a part of that tier's threshold. A threshold
-    /// that is fixed may be too low to leave time for that.
-    pub(crate) fn splitting_threshold(&self) -> u32 {
+    /// that is fixed may be too low to leave time for that, and a callee with a hot loop is hot after
+    /// few calls.
+    pub(crate) fn splitting_threshold(&self, has_hot_loop: bool) -> u32 {
         match self.loads {
             _ if !self.optimizes() => u32::MAX,
-            Some(_) => self.threshold(Tier::Optimizing, false) / SPLITTING_DIVISOR,
-            None => 0,
+            Some(_) if !has_hot_loop => self.threshold(Tier::Optimizing, false) / SPLITTING_DIVISOR,
+            _ => 0,
         }
     }
 
@@ -306,7 +329,7 @@ mod tests {
 
     #[test]
     fn callees_are_copied_only_for_the_optimising_tier() {
-        let threshold = |jit: Jit| Policy::new(&jit, 0).splitting_threshold();
+        let threshold = |jit: Jit| Policy::new(&jit, 0).splitting_threshold(false);
         assert_eq!(threshold(Jit::new().synchronous(false)), 8000);
         assert_eq!(threshold(Jit::new().synchronous(true)), 0);
         assert_eq!(threshold(Jit::new().optimizing_tier(false)), u32::MAX);

@@ -20,6 +20,8 @@ pub(crate) struct Record {
     pub(super) first_wait: Cell<u32>,
     /// Whether errors have left its first-tier code so often that the next is to handle them.
     pub(crate) compiles_errors: Cell<bool>,
+    /// For a function, whether one of its loops has been due for the optimising tier by itself.
+    pub(crate) has_hot_loop: Cell<bool>,
     /// Whether the unit is no longer optimised.
     pub(super) is_abandoned: Cell<bool>,
     pub(super) inlining_budget: Cell<u32>,
@@ -62,6 +64,7 @@ impl Record {
             tiers: Default::default(),
             first_wait: Cell::new(0),
             compiles_errors: Cell::new(false),
+            has_hot_loop: Cell::new(false),
             is_abandoned: Cell::new(false),
             inlining_budget: Cell::new(options.inlining_budget),
             ledger: Cell::default(),
