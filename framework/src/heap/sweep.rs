@@ -90,15 +90,18 @@ impl HeapState {
     ) -> bool {
         let marks = self.space.borrow().marks;
         let is_marked = |cell| marks.get(cell);
+        let old_bytes = || self.space.borrow().old_bytes;
+        let old_before = old_bytes();
         let is_sorted = self.purge_weak_sets(&mut pause.effort)
             && self.unwind_coroutines(&mut pause.effort, is_marked)
             && self.run_destructors(pause, is_marked)
             && (self.space.borrow_mut()).sort_blocks(state, findings.major, &mut pause.effort);
         if !is_sorted {
+            self.settle_condemned_bytes(old_bytes().saturating_sub(old_before));
             return false;
         }
         if state.release.is_none() {
-            self.forget_condemned_bytes();
+            self.settle_condemned_bytes(usize::MAX);
             if self.is_check_due(findings) {
                 self.check_old_bytes();
             }

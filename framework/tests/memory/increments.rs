@@ -400,3 +400,14 @@ fn a_collection_that_is_forced_during_a_minor_one_still_comes() {
         assert_eq!(heap.statistics().major_collections, 1);
     });
 }
+
+#[test]
+fn survivors_are_not_counted_twice_between_pauses() {
+    for major in [false, true] {
+        in_heap(|heap| {
+            let _slots = filled(&Census::default(), 50_000);
+            let used = heap.used_bytes();
+            in_pauses(heap, major, |_| assert!(heap.used_bytes() <= used));
+        });
+    }
+}

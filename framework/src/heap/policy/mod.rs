@@ -110,9 +110,9 @@ impl HeapState {
         self.count_allocation(allocated);
     }
 
-    /// Call this once the survivors among them count as old.
-    pub(super) fn forget_condemned_bytes(&self) {
-        self.policy.condemned_bytes.set(0);
+    /// Stops counting some of those bytes, which now count as old or have been freed.
+    pub(super) fn settle_condemned_bytes(&self, bytes: usize) {
+        (self.policy.condemned_bytes).update(|left| left.saturating_sub(bytes));
     }
 
     fn young_bytes(&self) -> usize {
