@@ -59,7 +59,7 @@ pub enum Recalled {
 }
 
 /// The engine's table of recent look-ups, as one site sees it. [`Routes::memo`](super::Routes::memo)
-/// gives it. It is for the interpreter and the first tier, and optimised code must not use it.
+/// gives it. It is for the interpreter, the first tier and boundaries. Optimised code must not use it.
 #[derive(Clone, Copy, Lift)]
 pub struct Memo {
     /// Decides, with the shape, which entry is used.

@@ -1,8 +1,8 @@
 //! Loops. All that passes from one iteration to the next is in the frame.
 
-use super::call::has_role;
 use super::control::Block;
 use super::dispatch::Dispatch;
+use super::idiom::has_role;
 use super::{BREAK, Frame, Operand, Slots, Statement};
 use crate::runtime::as_float;
 use crate::runtime::{exact_integer, from_builtin, operation_error, type_name_of};

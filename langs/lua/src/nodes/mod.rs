@@ -11,6 +11,7 @@ pub mod control;
 pub mod data;
 pub mod dispatch;
 pub mod field;
+pub mod idiom;
 pub mod index;
 pub mod list;
 pub mod loops;

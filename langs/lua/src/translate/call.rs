@@ -1,11 +1,11 @@
 //! Calls.
 
 use super::{Translator, boxed};
-use crate::nodes::call::{Call, Inherit, Invocation, MethodCall, Select};
+use crate::nodes::call::{Call, Invocation, MethodCall};
 use crate::nodes::control::Discard;
 use crate::nodes::field::{Field, FieldReader};
+use crate::nodes::idiom::{Inherit, OpenTraversal, Select};
 use crate::nodes::tail_call::TailCall;
-use crate::nodes::unpack::OpenTraversal;
 use crate::nodes::{Operand, Slots, Statement};
 use crate::state::{Name, Site};
 use crate::syntax::{self, Expr, ExprId, List, Locals};
