@@ -202,14 +202,14 @@ pub fn walk_units(visit: &mut dyn FnMut(&Unit, u64, bool) -> bool) {
     });
 }
 
-/// Whether the running stack has more calls in progress than this.
-pub(crate) fn is_deeper_than(most: usize) -> bool {
+/// How many calls the running stack has in progress. It counts no further than `most`.
+pub(crate) fn count_calls(most: usize) -> usize {
     let mut calls = 0;
     walk(Coroutine::current(), |_| {
         calls += 1;
-        calls <= most
+        calls < most
     });
-    calls > most
+    calls
 }
 
 /// Goes on for as long as `visit` returns true.

@@ -30,6 +30,9 @@ const REACH_MARGIN: usize = 8 * 1024;
 /// small that unwinding a stack full of them would take many seconds.
 const BYTES_PER_CALL: usize = 512;
 
+/// About the least stack that a guest call takes, where a function is inlined into itself.
+const BYTES_PER_INLINED_CALL: usize = 16;
+
 /// Calls are counted only in a stack that has reached this far.
 const COUNTED_REACH: usize = 1 << 20;
 
@@ -329,14 +332,22 @@ impl HeapState {
         let home = self.stacks.running().home();
         let reach = home.base - self.stack_limit();
         let most_calls = (home.base - home.poll_limit) / BYTES_PER_CALL;
-        if self.stack_limit() <= home.poll_limit
-            || reach >= COUNTED_REACH && crate::execution::walk::is_deeper_than(most_calls)
-        {
+        if self.stack_limit() <= home.poll_limit {
             return;
         }
         let needed = home.base - stack_pointer() + REACH_MARGIN;
-        let reach = needed.max(2 * reach).next_power_of_two();
-        self.move_limit(home.poll_limit.max(home.base.saturating_sub(reach)));
+        let mut further = needed.max(2 * reach).next_power_of_two();
+        if reach >= COUNTED_REACH {
+            let calls = crate::execution::walk::count_calls(most_calls + 1);
+            let Some(calls_left) = most_calls.checked_sub(calls) else {
+                return;
+            };
+            // The calls to come may be inlined, and take far less stack than those so far. If the reach
+            // just doubled, millions too many could start before the next count.
+            let step = (calls_left * BYTES_PER_INLINED_CALL).max(COUNTED_REACH);
+            further = further.min(needed.max(reach) + step.next_multiple_of(COUNTED_REACH));
+        }
+        self.move_limit(home.poll_limit.max(home.base.saturating_sub(further)));
     }
 
     /// Makes the next poll take its slow path.
