@@ -133,7 +133,7 @@ impl Context {
         }
         let limit = heap.stack_limit();
         heap.set_stack_limit(limit - HANDLER_BYTES);
-        let _restore = Finally(|| heap.set_stack_limit(limit));
+        let _restore = Finally(|| heap.retract_reach(limit));
         let has_no_room = heap.stack_limit() == limit;
         (heap.stacks).doing(Duty::HandlingOverflow, || throw(has_no_room))
     }

@@ -318,6 +318,14 @@ impl HeapState {
         self.move_limit(limit.max(self.stack_floor()));
     }
 
+    /// Follows a stack overflow at `limit`. Calls are counted only when the reach grows, and the next
+    /// deep recursion may be compiled, with many more calls in the same space. So the reach starts afresh.
+    pub(crate) fn retract_reach(&self, limit: usize) {
+        let home = self.stacks.running().home();
+        self.stacks.pool.note_reach(home, home.base - limit);
+        self.move_limit(limit.max(home.base.saturating_sub(COUNTED_REACH)));
+    }
+
     /// Whether the stack pointer is below [`HeapState::stack_limit`], which cannot move any further.
     #[inline]
     pub fn is_stack_exhausted(&self) -> bool {

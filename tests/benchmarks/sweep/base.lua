@@ -51,7 +51,7 @@ for i = 1, rounds do sum = sum + #select(2, pcall(function() string.rep() end)) 
 package.loaded.large = map(size, key)
 for i = 1, rounds do sum = sum + #select(2, pcall(string.rep)) end
 
---- error/overflow: 1 x 1
+--- error/overflow: 1 x 2
 local function endless() return 1 + endless() end
 for i = 1, rounds do sum = sum + (pcall(endless) and 0 or 1) end
 

@@ -144,6 +144,20 @@ fn a_field_that_has_seen_two_shapes_sees_more_in_the_same_code() {
 }
 
 #[test]
+fn a_second_stack_overflow_comes_no_later_for_being_optimised() {
+    let jit = Jit::new().synchronous(true).threshold(40_000);
+    let run = Run::new(
+        Engine::<LuaLanguage>::builder().stack_size(16 << 20),
+        Some(jit),
+        "local depth
+         local function endless() depth = depth + 1 return 1 + endless() end
+         for _ = 1, 3 do depth = 0 pcall(endless) print(depth < 100000) end",
+    );
+    assert_eq!(run.output, "true\ntrue\ntrue\n");
+    assert!(run.count("compiled_entries") > 0, "{}", run.log());
+}
+
+#[test]
 fn a_unit_that_is_no_longer_optimised_stays_in_the_first_tier() {
     let mut program = String::from("local function op(k, x)\n");
     for arm in 0..60 {
