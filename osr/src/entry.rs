@@ -31,6 +31,7 @@ impl Runtime {
 }
 
 /// Makes a call in `code`, which must be valid and compiled from `unit` for this many arguments.
+#[inline(always)]
 pub(crate) fn call_function(code: &MachineCode, unit: &Unit, arguments: &[Words]) -> Words {
     let mut words = [0; ARGUMENT_WORDS];
     if arguments.len() <= REGISTER_ARGUMENTS {
@@ -60,6 +61,7 @@ pub(crate) fn loop_outcome(word: u64) -> LoopOutcome {
     }
 }
 
+#[inline(always)]
 fn enter(code: &MachineCode, unit: &Unit, second: usize, words: &[u64; ARGUMENT_WORDS]) -> Words {
     let machine = host::machine();
     let segment = Segment {

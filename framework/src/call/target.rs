@@ -143,12 +143,21 @@ impl<L: Language> CallTarget<L> {
             other => other == Arity::Varying,
         };
         if countdown == 0 || !is_known_arity {
-            if let Some(result) = self.call_unusual(arguments, held) {
-                return result;
-            }
-        } else {
-            unit.countdown.set(countdown - 1);
+            // As a tail call, this leaves no frame on the way into compiled code.
+            return self.call_unusual(arguments, held);
         }
+        unit.countdown.set(countdown - 1);
+        self.run_nodes(arguments, held)
+    }
+
+    #[inline(never)]
+    fn run_nodes_after_all(&self, arguments: &[L::Value], held: Held) -> Result<L::Value, Unwind> {
+        self.run_nodes(arguments, held)
+    }
+
+    #[inline(always)]
+    fn run_nodes(&self, arguments: &[L::Value], held: Held) -> Result<L::Value, Unwind> {
+        let unit = &self.header.unit;
         unit.runs.set(unit.runs.get().saturating_add(1));
         // SAFETY: it is this target's unit.
         unsafe { run_function::from_lifted_code::<L>(unit, arguments, held) }
@@ -156,7 +165,7 @@ impl<L: Language> CallTarget<L> {
 
     /// Records the arity, and runs compiled code if there is any.
     #[inline(never)]
-    fn call_unusual(&self, arguments: &[L::Value], held: Held) -> Option<Result<L::Value, Unwind>> {
+    fn call_unusual(&self, arguments: &[L::Value], held: Held) -> Result<L::Value, Unwind> {
         let unit = &self.header.unit;
         let arity = Arity::Fixed(arguments.len() as u32);
         match unit.arity.get() {
@@ -168,16 +177,17 @@ impl<L: Language> CallTarget<L> {
             (0, Some(compiler)) => {
                 // SAFETY: the words of a guest value are its bytes.
                 let words = unsafe { from_raw_parts(arguments.as_ptr().cast(), arguments.len()) };
-                return Some(match anchored(held, || compiler.call(unit, words))? {
-                    [UNWINDING, _] => Err(Unwind),
+                match anchored(held, || compiler.call(unit, words)) {
+                    Some([UNWINDING, _]) => return Err(Unwind),
                     // SAFETY: compiled code returns what the function does.
-                    result => Ok(unsafe { L::Value::from_words(result) }),
-                });
+                    Some(result) => return Ok(unsafe { L::Value::from_words(result) }),
+                    None => {}
+                }
             }
             (0, None) => unit.countdown.set(UNCOMPILED),
             (countdown, _) => unit.countdown.set(countdown - 1),
         }
-        None
+        self.run_nodes_after_all(arguments, held)
     }
 }
 

@@ -63,8 +63,9 @@ fn failed_never_compiled() {}
 /// The longest array that [`with_values`] keeps on the stack.
 const VALUES_ON_STACK: usize = 16;
 
-/// The longest array for which compiled code unrolls [`with_values`].
-const VALUES_UNROLLED: usize = 64;
+/// The longest array for which compiled code unrolls [`with_values`]. Beyond it, the nodes that make
+/// the values are called natively, which is slower than interpreting them. Few languages allow more.
+const VALUES_UNROLLED: usize = 256;
 
 /// Makes `length` values in order with `element`, and lends them to `body`. Stops at the first `Err`.
 ///
