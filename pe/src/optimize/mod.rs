@@ -21,7 +21,7 @@ mod sink;
 mod thread;
 
 use crate::cfg::Cfg;
-use crate::graph::Graph;
+use crate::graph::{Graph, Op};
 use simplify::Division;
 
 /// Threading one test can expose the next. Later rounds seldom pay for themselves.
@@ -60,6 +60,9 @@ pub fn optimize(graph: &mut Graph, observe: &mut dyn FnMut(&str, &Graph)) {
     if is_peeled || division::occurs_in(pipeline.graph) || may_gain && pipeline.is_small() {
         pipeline.simplify(Division::Expand);
     }
+    if !pipeline.is_simplified && pipeline.computes_on_constants() {
+        pipeline.simplify(Division::Expand);
+    }
     pipeline.finish();
 }
 
@@ -76,6 +79,17 @@ impl Pipeline<'_> {
     fn is_small(&self) -> bool {
         let sizes = (self.cfg.order.iter()).map(|&block| self.graph.blocks[block].insts.len());
         sizes.sum::<usize>() <= SMALL_GRAPH
+    }
+
+    /// Whether an operation has only constants left, as the test of a tag has once its phi is gone. A
+    /// sum that starts as an integer and goes on as a float would keep both cases in its loop.
+    fn computes_on_constants(&self) -> bool {
+        let graph = &*self.graph;
+        let insts = (self.cfg.order.iter()).flat_map(|&block| &graph.blocks[block].insts);
+        insts.map(|&inst| &graph.insts[inst]).any(|inst| {
+            matches!(inst.op, Op::Binary(_))
+                && inst.args.iter().all(|&it| graph.constant(it).is_some())
+        })
     }
 
     fn report(&mut self, phase: &str) {

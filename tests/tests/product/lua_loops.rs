@@ -1,6 +1,8 @@
 //! Typical Lua loops compile to code without a call or an allocation.
 
+use crate::support::check_with;
 use perigord_lua::LuaLanguage;
+use perigord_osr::Jit;
 use perigord_osr::testing::{Mode, Run};
 
 /// Every loop of `program` counts, so it must build its data without one.
@@ -23,6 +25,35 @@ fn floats() {
          for i = 1, 1000 do x = x + math.sqrt(i * i) / 2 y = math.max(y, math.abs(-x) // 1) end
          print(x, y)",
         "250250.0\t250250.0\n",
+    );
+}
+
+#[test]
+fn a_sum_that_starts_as_an_integer_goes_on_as_a_float_alone() {
+    let run = check_with::<LuaLanguage>(
+        Jit::new().synchronous(true),
+        "local function fill(rows, size, element)
+           for i = 1, size do
+             local row = {}
+             for j = 1, size do row[j] = element(i, j) end
+             rows[i] = row
+           end
+         end
+         local a, product = {}, {}
+         for i = 1, 8 do a[i] = {0.5, 1.5, 2.5, 3.5, 4.5, 5.5, 6.5, i + 0.5} end
+         local function dot(i, j)
+           local row, column, sum = a[i], a[j], 0
+           for k = 1, #row do sum = sum + row[k] * column[k] end
+           return sum
+         end
+         for _ = 1, 200 do fill(product, 8, dot) end
+         print(product[8][8])",
+    );
+    assert_eq!(run.output, "186.0\n");
+    let code = &run.listing("fill").disassembly;
+    assert!(
+        code.contains("mulsd") && !code.contains("cvtsi2sd"),
+        "{code}"
     );
 }
 
