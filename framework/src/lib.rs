@@ -10,6 +10,7 @@
 //! | Nodes | [`Node`](trait@Node), [`lift`], [`boundary`], [`specialize`](macro@specialize), [`deoptimize`] |
 //! | Fields that change | [`Var`], [`State`], [`Stable`], [`Assumption`], [`ConditionProfile`] |
 //! | Functions and loops | [`CallTarget`], [`Frame`], [`DirectCall`], [`IndirectCall`], [`Loop`] |
+//! | Bytecode, `goto` and huge functions | [`InstructionLoop`], [`Region`] |
 //! | Errors | [`Unwind`], [`throw`], [`catch`], [`GuestError`], [`walk_stack`] |
 //! | Input and output | [`write_output`], [`with_output`], [`read_input`] |
 //! | Objects | [`heap`], [`shape`], [`stack`] |
@@ -57,7 +58,9 @@ pub use compilation::intrinsics::{deoptimize, in_compiled_code, with_values};
 pub use engine::{Engine, EngineBuilder, InterruptHandle, IntoCompiler};
 pub use engine::{catch, check_limits, is_terminating, language, poll, seed, terminate, throw};
 pub use execution::frame::Frame;
+pub use execution::instructions::{InstructionLoop, Instructions, Next, ProgramCounter};
 pub use execution::loops::{Loop, LoopBody};
+pub use execution::regions::{Region, RegionBody, cut_into_regions};
 pub use execution::walk::{Activation, traceback, walk_coroutine, walk_stack};
 pub use guest::error::{
     BuildError, Error, GuestError, GuestErrorKind, Termination, TracebackEntry,

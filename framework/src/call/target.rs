@@ -83,6 +83,8 @@ impl<L: Language> CallTarget<L> {
         name: |unit| Self::of(unit).info().name.clone(),
         locate: |unit, site| L::locate(Self::of(unit).info(), site),
         tree: |unit| &Self::of(unit).root,
+        keys: |_| Vec::new(),
+        is_region: false,
         tag_count: L::Value::TAG_COUNT,
         reference_tags: L::Value::REFERENCE_TAGS,
     };

@@ -3,9 +3,11 @@
 //! Everything here is free of the language's types: a guest value is two words, tag and payload.
 
 use crate::guest::source::Location;
+use crate::guest::value::Unwind;
 use crate::lifted::Function;
 use crate::node::Node;
 use crate::stack::{StackTracer, View};
+use perigord_macros::lift;
 use std::cell::Cell;
 use std::sync::atomic::AtomicUsize;
 
@@ -156,12 +158,17 @@ pub struct UnitClass {
     pub call: fn(&Unit, &[Words]) -> Words,
     /// The number of nodes in its tree.
     pub size: fn(&Unit) -> u32,
-    /// The name of a function, or "loop".
+    /// The name of a function, or "loop", or "region".
     pub name: fn(&Unit) -> String,
     /// Where a [`FrameHeader::site`] of a function's frame is; for zero, where the unit starts.
     pub locate: fn(&Unit, u64) -> Option<Location>,
     /// The root of a function, or the loop node.
     pub tree: fn(&Unit) -> &dyn Node,
+    /// For a [keyed loop](crate::lifted::Inst::LoopKey), the keys at which first-tier code needs a
+    /// way in: where the loop starts, and where backward and computed jumps go.
+    pub keys: fn(&Unit) -> Vec<u64>,
+    /// Whether it is a loop that never repeats, and that the code around it does not take in.
+    pub is_region: bool,
     /// How many variants the guest value type has.
     pub tag_count: u64,
     /// A bit for each tag whose payload is a heap reference.
@@ -178,6 +185,18 @@ pub enum LoopOutcome {
     Unwinding,
     /// Carry on interpreting, from the start of an iteration.
     Interpret,
+}
+
+#[lift]
+impl LoopOutcome {
+    /// For a loop that has ended.
+    #[inline(always)]
+    pub(crate) fn into_result(self) -> Result<(), Unwind> {
+        match self {
+            LoopOutcome::Unwinding => Err(Unwind),
+            _ => Ok(()),
+        }
+    }
 }
 
 /// A guest activation inside a compiled frame, which may exist in registers and spill slots alone.

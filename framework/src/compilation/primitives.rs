@@ -71,6 +71,14 @@ pub(crate) fn when_compiled(flag: &Cell<bool>) -> bool {
     unsafe { *cast::<Cell<bool>, bool>(flag) }
 }
 
+/// `Inst::LoopKey`.
+#[lift(intrinsic = LoopKey)]
+#[inline(always)]
+pub(crate) fn is_specialized_for(key: u64, unit: &Unit) -> bool {
+    let _ = (key, unit);
+    false
+}
+
 /// `Inst::Rarely`.
 #[lift(intrinsic = Rarely)]
 #[inline(always)]

@@ -2,12 +2,36 @@
 #![allow(unsafe_code)]
 
 use super::hook::{Arity, Unit, UnitClass, compiler};
-use crate::heap::Trace;
-use crate::heap::Tracer;
+use crate::guest::language::Language;
+use crate::guest::source::Location;
+use crate::guest::value::GuestValue;
+use crate::heap::{Trace, Tracer};
+use crate::lifted::Function;
+use crate::node::{Node, tree_size};
 use std::cell::Cell;
 
 /// The countdown of a unit in an engine without a compiler.
 pub(crate) const UNCOMPILED: u32 = u32::MAX;
+
+/// The class of a loop of `L`, given the parts that differ between loops.
+pub(crate) const fn loop_class<L: Language>(
+    body: fn() -> Function,
+    tree: fn(&Unit) -> &dyn Node,
+    locate: fn(&Unit, u64) -> Option<Location>,
+) -> UnitClass {
+    UnitClass {
+        body,
+        call: |_, _| unreachable!("a loop cannot be called"),
+        size: |unit| tree_size((unit.class.tree)(unit)),
+        name: |_| "loop".into(),
+        locate,
+        tree,
+        keys: |_| Vec::new(),
+        is_region: false,
+        tag_count: L::Value::TAG_COUNT,
+        reference_tags: L::Value::REFERENCE_TAGS,
+    }
+}
 
 /// The unit of a function with this many slots, or with `None` of a loop.
 pub(crate) fn new_unit(class: &'static UnitClass, slot_count: Option<u32>) -> Unit {

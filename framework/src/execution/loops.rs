@@ -1,6 +1,6 @@
 //! The loop node: it counts iterations, and hands a hot loop to compiled code in mid-run.
 //!
-//! Invariant: a `Unit` whose class is `Loop::<B>::CLASS` is the start of a `Loop<B>`. All state that
+//! Invariant: a `Unit` whose class is one of `Loop<B>`'s two is the start of a `Loop<B>`. All state that
 //! passes from one iteration to the next is in the frame, so either side can take over between two.
 #![allow(unsafe_code)]
 
@@ -8,15 +8,15 @@ use super::frame::Frame;
 use crate::compilation::hook::{LoopOutcome, Unit, UnitClass};
 use crate::compilation::intrinsics::in_compiled_code;
 use crate::compilation::primitives::{in_first_tier, rarely};
-use crate::compilation::unit::{UNCOMPILED, new_unit};
+use crate::compilation::unit::{UNCOMPILED, loop_class, new_unit};
 use crate::engine::{context, poll_in_loop};
 use crate::function_of;
 use crate::guest::language::Language;
 use crate::guest::source::Location;
-use crate::guest::value::{GuestValue, Unwind};
+use crate::guest::value::Unwind;
 use crate::heap::Trace;
 use crate::lifted::raw::cast;
-use crate::node::{Children, FreshCopy, Node, NodeClass, SourcePlace, tree_size};
+use crate::node::{Children, FreshCopy, Node, NodeClass, SourcePlace};
 use perigord_macros::{boundary, lift};
 use std::cell::Cell;
 
@@ -87,21 +87,31 @@ pub struct Loop<B> {
 }
 
 impl<B: LoopBody> Loop<B> {
-    const CLASS: UnitClass = UnitClass {
-        body: || function_of!(iterate_compiled::<B>),
-        call: |_, _| unreachable!("a loop cannot be called"),
-        size: |unit| tree_size(Self::of(unit)),
-        name: |_| "loop".into(),
-        locate: |unit, _| Self::of(unit).location.clone(),
-        tree: |unit| Self::of(unit),
-        tag_count: <B::Language as Language>::Value::TAG_COUNT,
-        reference_tags: <B::Language as Language>::Value::REFERENCE_TAGS,
+    const CLASS: UnitClass = loop_class::<B::Language>(
+        || function_of!(iterate_compiled::<B>),
+        |unit| Self::of(unit),
+        |unit, _| Self::of(unit).location.clone(),
+    );
+
+    const REGION_CLASS: UnitClass = UnitClass {
+        name: |_| "region".into(),
+        is_region: true,
+        ..Self::CLASS
     };
 
     /// A loop over `body`. The compiler's reports name it by `location`.
     pub fn new(body: B, location: Option<Location>) -> Self {
+        Loop::of_class(&Self::CLASS, body, location)
+    }
+
+    /// The loop of a [`Region`](super::regions::Region).
+    pub(super) fn apart(body: B, location: Option<Location>) -> Self {
+        Loop::of_class(&Self::REGION_CLASS, body, location)
+    }
+
+    fn of_class(class: &'static UnitClass, body: B, location: Option<Location>) -> Self {
         Loop {
-            unit: new_unit(&Self::CLASS, None),
+            unit: new_unit(class, None),
             body,
             location,
             address: Cell::new(0),
@@ -109,7 +119,7 @@ impl<B: LoopBody> Loop<B> {
     }
 
     fn of(unit: &Unit) -> &Self {
-        // SAFETY: the module's invariant; only `CLASS` calls this.
+        // SAFETY: the module's invariant; only the classes call this.
         unsafe { cast::<Unit, Self>(unit) }
     }
 
@@ -160,12 +170,17 @@ impl<B: LoopBody> Loop<B> {
             return LoopOutcome::Interpret;
         };
         let outcome = compiler.enter_loop(&self.unit, frame.header());
-        if outcome != LoopOutcome::Interpret {
-            let function = frame.target().header();
-            (function.loop_clock).update(|now| now.wrapping_add(COMPILED_RUN_WEIGHT));
-            function.unit.warm(COMPILED_RUN_WEIGHT);
-        }
+        count_compiled_run(frame, outcome);
         outcome
+    }
+}
+
+/// If compiled code has ended a loop on `frame`, counts that for the loops and the function around.
+pub(super) fn count_compiled_run<L: Language>(frame: &Frame<L>, outcome: LoopOutcome) {
+    if outcome != LoopOutcome::Interpret {
+        let function = frame.target().header();
+        (function.loop_clock).update(|now| now.wrapping_add(COMPILED_RUN_WEIGHT));
+        function.unit.warm(COMPILED_RUN_WEIGHT);
     }
 }
 
@@ -177,7 +192,7 @@ impl<B: LoopBody> Loop<B> {
         match iterate_compiled::<B>(&self.unit, frame) {
             LoopOutcome::Finished => Ok(()),
             LoopOutcome::Unwinding => Err(Unwind),
-            LoopOutcome::Interpret => self.interpret(frame),
+            LoopOutcome::Interpret => self.interpret(frame).into_result(),
         }
     }
 
@@ -187,10 +202,12 @@ impl<B: LoopBody> Loop<B> {
         &self.body
     }
 
+    /// Runs the loop to its end, so it never gives [`LoopOutcome::Interpret`]. Compiled code would take
+    /// the `Err` of a boundary for an error, where this may be a signal.
     // SAFETY: it holds only the loop and the frame, which its caller keeps alive.
     #[inline]
     #[boundary(unsafe(unscanned))]
-    fn interpret(&self, frame: &Frame<B::Language>) -> Result<(), Unwind> {
+    pub(super) fn interpret(&self, frame: &Frame<B::Language>) -> LoopOutcome {
         if self.address.get() != std::ptr::from_ref(self) as usize {
             self.check_address();
         }
@@ -198,13 +215,14 @@ impl<B: LoopBody> Loop<B> {
         loop {
             if self.unit.countdown.get() == 0 {
                 match self.ask_compiler(frame) {
-                    LoopOutcome::Finished => return Ok(()),
-                    LoopOutcome::Unwinding => return Err(Unwind),
                     LoopOutcome::Interpret => {}
+                    outcome => return outcome,
                 }
             }
-            if !self.count_down(frame)? {
-                return Ok(());
+            match self.count_down(frame) {
+                Ok(true) => {}
+                Ok(false) => return LoopOutcome::Finished,
+                Err(_) => return LoopOutcome::Unwinding,
             }
         }
     }
@@ -259,7 +277,7 @@ impl<B: LoopBody> Children for Loop<B> {
     }
 
     fn fresh_copy(&self) -> Self {
-        Loop::new(self.body.fresh_copy(), self.location.clone())
+        Loop::of_class(self.unit.class, self.body.fresh_copy(), self.location.clone())
     }
 
     fn held_place(&self) -> Option<SourcePlace> {
@@ -301,11 +319,13 @@ impl<B: LoopBody> Node for Loop<B> {
 
 /// Calls `visit` with the innermost loop of `function` that holds the loop `inner`, if there is one.
 pub fn with_enclosing_loop(function: &Unit, inner: &Unit, visit: &mut dyn FnMut(&Unit)) {
-    fn search(node: &dyn Node, outer: Option<&Unit>, inner: &Unit, visit: &mut dyn FnMut(&Unit)) {
-        match node.loop_unit() {
-            Some(own) if std::ptr::eq(own, inner) => outer.into_iter().for_each(visit),
-            own => node.visit_children(&mut |_, child| search(child, own.or(outer), inner, visit)),
+    fn search(node: &dyn Node, outer: Option<&Unit>, inner: &dyn Node, visit: &mut dyn FnMut(&Unit)) {
+        if std::ptr::addr_eq(node, inner) {
+            return outer.into_iter().for_each(visit);
         }
+        let outer = node.loop_unit().or(outer);
+        node.visit_children(&mut |_, child| search(child, outer, inner, visit));
     }
-    search((function.class.tree)(function), None, inner, visit);
+    let [function, inner] = [function, inner].map(|unit| (unit.class.tree)(unit));
+    search(function, None, inner, visit);
 }

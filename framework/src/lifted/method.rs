@@ -286,6 +286,17 @@ pub enum Inst {
     LoopHead {
         explode: bool,
     },
+    /// Stands first in a loop whose only variable is `key`, and makes it a *keyed* loop. A compiler
+    /// specialises the body once for each value that the key takes, and joins the paths that reach the
+    /// same value. There `dst` is 1. For the keys that it has left out, and outside compiled code, `dst`
+    /// is 0, and the loop must then end. `unit` holds the loop's [`Unit`](crate::hook::Unit).
+    ///
+    /// Keys should ascend in the order of the guest's code: the lowest of a cycle becomes its head.
+    LoopKey {
+        dst: Reg,
+        key: Reg,
+        unit: Reg,
+    },
     Jump {
         to: Position,
     },

@@ -59,6 +59,8 @@ pub enum Intrinsic {
     Rarely,
     /// `fn(T) -> bool`
     IsConstant,
+    /// `fn(u64, &Unit) -> bool`
+    LoopKey,
     /// `fn() -> *const Machine`
     Machine,
     /// `fn() -> bool`

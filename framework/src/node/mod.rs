@@ -54,6 +54,12 @@ pub trait Node: Trace + 'static {
         None
     }
 
+    /// How many nodes it counts for.
+    #[doc(hidden)]
+    fn weight(&self) -> u32 {
+        1
+    }
+
     /// Visits each callee that a call node has cached, with how often the node has called it.
     #[doc(hidden)]
     fn visit_calls(&self, _visit: &mut dyn FnMut(&crate::compilation::hook::Unit, u32)) {}
@@ -101,9 +107,10 @@ pub fn walk_tree(node: &dyn Node, visit: &mut dyn FnMut(&dyn Node)) {
     }
 }
 
-/// The number of nodes in the tree under `node`, itself included.
+/// The number of nodes in the tree under `node`, itself included. Each instruction of an
+/// [`InstructionLoop`](crate::InstructionLoop) counts as a node.
 pub fn tree_size(node: &dyn Node) -> u32 {
     let mut size = 0u32;
-    walk_tree(node, &mut |_| size = size.saturating_add(1));
+    walk_tree(node, &mut |node| size = size.saturating_add(node.weight()));
     size
 }

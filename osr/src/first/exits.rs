@@ -47,7 +47,7 @@ impl Compiler<'_> {
     /// it has left.
     pub(super) fn deoptimize(&mut self, state: &'static State, line: u32, step: StepIndex) -> bool {
         let activation = self.activations.last().expect("a method is being compiled");
-        let name = mix(activation.name, step.into()) as u32;
+        let name = mix(mix(activation.name, self.key), step.into()) as u32;
         let leaves = !self.options.speculations.has_failed(name.into());
         if leaves {
             self.leave(state, Exit::Requested { line, name });

@@ -8,6 +8,7 @@ use super::Compiler;
 use super::words::Word;
 use crate::interpreter::memory;
 use perigord::heap::HeapState;
+use perigord::hook::Unit;
 use perigord::lifted::{Access, Field, Function, Kind, Stability};
 use perigord_pe::plan::Call;
 use smallvec::SmallVec;
@@ -73,6 +74,16 @@ impl Compiler<'_> {
         };
         // SAFETY: `Inst::Profile` promises two counters there.
         Some(unsafe { (address as *const [u32; 2]).read() })
+    }
+
+    /// The keys that the unit of a keyed loop lists.
+    pub(super) fn keys_of(unit: Word) -> Vec<u64> {
+        let Word::Pointer(address) = unit else {
+            return Vec::new();
+        };
+        // SAFETY: `Inst::LoopKey` promises a unit there.
+        let unit = unsafe { &*(address as *const Unit) };
+        (unit.class.keys)(unit)
     }
 
     /// Calls a pure function now, if every argument is constant. It declines by returning `Err`.

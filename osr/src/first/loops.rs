@@ -51,10 +51,7 @@ impl Compiler<'_> {
         loops.0.retain(|open| open.head <= head);
         let open = loops.0.last_mut().expect("the loop has been entered");
         if let Some((top, targets)) = &open.top {
-            self.settle_flags();
-            self.pay_zeros(u64::MAX);
-            self.move_to(targets);
-            self.code.jump(*top);
+            self.jump_to_head(targets, *top);
             return false;
         }
         if open.open_tests >= MOST_OPEN_TESTS || !self.may_do_more() {
@@ -63,7 +60,22 @@ impl Compiler<'_> {
         true
     }
 
+    /// Ends the current path with a jump to `head`, which expects its words at `targets`.
+    pub(super) fn jump_to_head(&mut self, targets: &Targets, head: Fragment) {
+        self.settle_flags();
+        self.pay_zeros(u64::MAX);
+        self.move_to(targets);
+        self.code.jump(head);
+    }
+
     fn start_real_loop(&mut self, description: Loop) -> (Fragment, Targets) {
+        let (targets, top) = (self.prepare_loop_head(description), self.code.fragment());
+        self.go_on_in(top);
+        (top, targets)
+    }
+
+    /// Has the current path assume nothing that the loop might change. Gives where its words are then.
+    pub(super) fn prepare_loop_head(&mut self, description: Loop) -> Targets {
         self.settle_flags();
         self.pay_zeros(u64::MAX);
         let live = self.live;
@@ -98,9 +110,7 @@ impl Compiler<'_> {
         for &(position, word) in &variables {
             self.path.set_word(position, word);
         }
-        let top = self.code.fragment();
-        self.go_on_in(top);
         variables.extend(others);
-        (top, variables)
+        variables
     }
 }

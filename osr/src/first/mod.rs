@@ -13,6 +13,7 @@ mod calls;
 mod displacement;
 mod exits;
 mod folding;
+mod keyed;
 mod knowledge;
 mod loops;
 mod memory;
@@ -146,6 +147,8 @@ struct Compiler<'a> {
     /// Whether the frame's address has become an ordinary word, so that any pointer may lead to it.
     is_frame_exposed: bool,
     work: u32,
+    /// The key of the round that the innermost keyed loop is in, or zero.
+    key: u64,
 
     positions: Option<Vec<(Mark, u64)>>,
     reliance: Reliance,
@@ -187,6 +190,7 @@ impl FirstTier {
             spill_count: 0,
             is_frame_exposed: false,
             work: 0,
+            key: 0,
             positions: options.keeps_positions.then(Vec::new),
             reliance: Reliance {
                 dependencies: Vec::with_capacity(4 * nodes),

@@ -22,13 +22,15 @@ use smallvec::SmallVec;
 pub(super) type Group = SmallVec<[Box<Path>; 4]>;
 
 /// One inlined call's walk.
-struct Walk {
-    plan: &'static Plan,
+pub(super) struct Walk {
+    pub plan: &'static Plan,
     /// Its waiting paths are those of the compiler from this index on.
     first: usize,
     /// The areas from here on end with the call.
     areas_start: u32,
     loops: OpenLoops,
+    /// The step at which paths wait for good: the end of a keyed loop in its rounds, and else none.
+    end: StepIndex,
 }
 
 impl Compiler<'_> {
@@ -51,24 +53,30 @@ impl Compiler<'_> {
             first: self.waiting.len(),
             areas_start: self.areas_end,
             loops: OpenLoops::default(),
+            end: RETURNED,
         };
-        if self.run(&mut walk, 0, true)? {
+        self.walk_from(&mut walk, 0)
+    }
+
+    /// Takes the current path from the step `first`, and all that part from it, to the walk's end or
+    /// beyond. Returns as [`Compiler::walk`] does.
+    #[inline(always)]
+    fn walk_from(&mut self, walk: &mut Walk, first: StepIndex) -> Result<bool> {
+        if self.run(walk, first, true)? {
             return Ok(true);
         }
-        while let at = self.next_waiting(&walk)
-            && at != RETURNED
+        while let at = self.next_waiting(walk)
+            && at < walk.end
         {
-            let mut group = Group::new();
-            while self.next_waiting(&walk) == at {
-                group.extend(self.waiting.pop());
-            }
-            if group.len() > 1 {
-                let step = &plan.steps[at as usize];
+            let mut group = self.take_waiting(walk, at);
+            let step = &walk.plan.steps[at as usize];
+            // In a round of a keyed loop, a merge would lose the keys.
+            if group.len() > 1 && (walk.end == RETURNED || step.action.joins_paths()) {
                 group = self.thin_out(group, step.live, step.action.joins_paths());
             }
             while let Some(path) = group.pop() {
                 self.switch_to(path);
-                if self.run(&mut walk, at, group.is_empty())? {
+                if self.run(walk, at, group.is_empty())? {
                     return Ok(true);
                 }
             }
@@ -76,10 +84,38 @@ impl Compiler<'_> {
         Ok(false)
     }
 
-    /// The step of the waiting path that is furthest behind.
+    /// Takes the current path through the steps of a keyed loop's body. Gives the paths that come to
+    /// its `end`.
+    pub(super) fn round(&mut self, walk: &mut Walk, first: StepIndex, end: StepIndex) -> Result<Group> {
+        let outer_end = std::mem::replace(&mut walk.end, end);
+        if self.walk_from(walk, first)? {
+            let returned = self.take_path();
+            self.wait(walk, returned, RETURNED);
+        }
+        walk.end = outer_end;
+        Ok(self.take_waiting(walk, end))
+    }
+
+    #[inline(always)]
+    fn take_waiting(&mut self, walk: &Walk, at: StepIndex) -> Group {
+        let mut group = Group::new();
+        while self.waiting[walk.first..].last().is_some_and(|path| path.at == at) {
+            group.extend(self.waiting.pop());
+        }
+        group
+    }
+
+    /// The step of the waiting path that is furthest behind, or the walk's end if that comes first.
     #[inline(always)]
     fn next_waiting(&self, walk: &Walk) -> StepIndex {
-        (self.waiting[walk.first..].last()).map_or(RETURNED, |path| path.at)
+        (self.waiting[walk.first..].last()).map_or(walk.end, |path| path.at.min(walk.end))
+    }
+
+    /// A path that is what the current one is now, for the `live` slots.
+    pub(super) fn copy_of_path(&mut self, live: SlotSet) -> Box<Path> {
+        let mut copy = self.spare.pop().unwrap_or_else(Path::new);
+        copy.copy_from(&self.path, live);
+        copy
     }
 
     /// Makes `path` the current one. The one that it replaces has ended, or has been put aside.
@@ -197,6 +233,10 @@ impl Compiler<'_> {
                     }
                     continue;
                 }
+                Action::LoopHead(head) if let Action::LoopKey(_) = plan.steps[at as usize].action => {
+                    self.keyed_loop(walk, at, head)?;
+                    return Ok(false);
+                }
                 Action::LoopHead(head) => {
                     self.enter_loop(&mut walk.loops, at - 1, head);
                     continue;
@@ -279,6 +319,7 @@ impl Compiler<'_> {
             Action::IsConstant => {
                 return Ok(Word::Number(operand(self, 0).bits().is_some().into()));
             }
+            Action::LoopKey(ref state) => return Ok(self.test_key(operand(self, 0), state)),
             Action::Rarely => self.mark_rare(),
             Action::Poll(site, ref state) => self.poll(site, state),
             _ => unreachable!("the step changes the course of its path"),
@@ -328,7 +369,7 @@ impl Compiler<'_> {
         }
     }
 
-    fn mark_rare(&mut self) {
+    pub(super) fn mark_rare(&mut self) {
         self.path.is_rare = true;
         self.code.resume_rarely(self.code.current());
     }
@@ -337,8 +378,7 @@ impl Compiler<'_> {
     /// is returned.
     pub(super) fn fork(&mut self, condition: Condition, live: SlotSet) -> Box<Path> {
         let [fails, holds] = self.code.branch(condition);
-        let mut other = self.spare.pop().unwrap_or_else(Path::new);
-        other.copy_from(&self.path, live);
+        let mut other = self.copy_of_path(live);
         other.fragment = fails;
         other.assume(live, condition.inverted());
         self.path.assume(live, condition);

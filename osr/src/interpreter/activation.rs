@@ -238,6 +238,7 @@ impl<'a> Activation<'a> {
                 let is_told = self.mode == Mode::LiftedLoop && tier == Tier::Optimizing;
                 (dst, is_told.into())
             }
+            Inst::LoopKey { dst, .. } => (dst, (self.mode == Mode::LiftedLoop).into()),
             Inst::IsConstant { dst, .. } => (dst, 0),
             Inst::Poll { dst, .. } => {
                 let marker = 0u8;

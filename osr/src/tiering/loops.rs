@@ -65,7 +65,8 @@ impl Runtime {
     #[cold]
     fn defers_to_parent(&self, unit: &Unit, record: &Record, frame: &FrameHeader) -> bool {
         let has_started = record.code(Tier::Optimizing).is_some();
-        if has_started || !self.policy.optimizes() || record.deferrals.get() >= MOST_DEFERRALS {
+        let has_waited = record.deferrals.get() >= MOST_DEFERRALS;
+        if has_started || has_waited || unit.class.is_region || !self.policy.optimizes() {
             return false;
         }
         // The parent's few runs would not show how much work is waiting for the tier's setup.

@@ -38,6 +38,7 @@ pub fn reads(inst: &Inst) -> SmallVec<[Reg; 8]> {
         Inst::EnterFrame { ref arguments, .. } => SmallVec::from_slice(arguments),
         Inst::LeaveFrame { frame } => smallvec![frame],
         Inst::Profile { src, counts, .. } => smallvec![src, counts],
+        Inst::LoopKey { key, unit, .. } => smallvec![key, unit],
         Inst::Branch { condition, .. } => smallvec![condition],
         Inst::Return { ref values } => SmallVec::from_slice(values),
         Inst::Const { .. }
@@ -70,6 +71,7 @@ pub fn writes(inst: &Inst) -> &[Reg] {
         | Inst::Machine { dst }
         | Inst::InTier { dst, .. }
         | Inst::IsConstant { dst, .. }
+        | Inst::LoopKey { dst, .. }
         | Inst::Poll { dst, .. }
         | Inst::Profile { dst, .. } => slice::from_ref(dst),
         Inst::Call { results, .. } => results,
@@ -175,7 +177,7 @@ fn is_asked(method: &Method, position: usize) -> bool {
     position == 0
         || matches!(
             method.code[position],
-            Inst::Poll { .. } | Inst::Deoptimize { .. }
+            Inst::Poll { .. } | Inst::Deoptimize { .. } | Inst::LoopKey { .. }
         )
         || matches!(
             method.code[position - 1],

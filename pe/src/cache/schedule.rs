@@ -62,6 +62,8 @@ pub struct Segment {
     /// For a loop's head, the rank of its last block.
     pub loop_end: Option<Rank>,
     pub explodes: bool,
+    /// Whether it lies in a keyed loop, where paths that may have different keys must not merge.
+    pub is_in_keyed_loop: bool,
 }
 
 impl CachedGraph {
@@ -90,6 +92,7 @@ impl CachedGraph {
                 leaves_at_once: false,
                 loop_end: None,
                 explodes: layout.exploded.contains(&block),
+                is_in_keyed_loop: false,
             });
         }
         for (rank, &block) in (0..).zip(&layout.order) {
@@ -112,6 +115,7 @@ impl CachedGraph {
         cached.nest_loops();
         cached.find_live_values();
         cached.classify_segments();
+        cached.mark_keyed_loops();
         cached.find_values_kept_by_calls();
         for rank in 0..cached.segments.len() {
             cached.segments[rank].steps = cached.steps_of(&cached.segments[rank]);
@@ -137,6 +141,25 @@ impl CachedGraph {
     /// What the cached graph knows of the value in a slot.
     pub fn stamp(&self, slot: Slot) -> Stamp {
         self.graph.values[self.slots[slot as usize]].stamp
+    }
+
+    /// The key and the unit of the keyed loop whose head is at `rank`, if there is one.
+    pub fn loop_key(&self, rank: Rank) -> Option<(Slot, Home)> {
+        let segment = &self.segments[rank as usize];
+        let first = &self.graph.insts[*segment.loop_end.and(segment.insts.first())?];
+        let is_key = matches!(first.op, Op::Deferred(lifted::Inst::LoopKey { .. }));
+        is_key.then(|| (self.slot(first.args[0]) as Slot, self.home(first.args[1])))
+    }
+
+    fn mark_keyed_loops(&mut self) {
+        for head in 0..self.segments.len() {
+            if let Some(end) = self.segments[head].loop_end
+                && self.loop_key(head as Rank).is_some()
+            {
+                let body = &mut self.segments[head..=end as usize];
+                body.iter_mut().for_each(|it| it.is_in_keyed_loop = true);
+            }
+        }
     }
 
     fn assign_slots(&mut self) {

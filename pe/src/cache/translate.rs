@@ -259,6 +259,11 @@ impl Translator<'_> {
                 self.builder.emit(Op::Deferred(inst), &[], &[], snapshot);
                 self.builder.constant(0, Kind::Int)
             }
+            Inst::LoopKey { .. } => {
+                let state = self.state_before(scope, position);
+                let snapshot = Some(self.snapshot(state));
+                self.defer(scope, position, inst, snapshot).pop()?
+            }
             _ => self.defer(scope, position, inst, None).pop()?,
         })
     }

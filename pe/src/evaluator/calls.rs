@@ -265,6 +265,7 @@ impl Evaluator<'_> {
         let calls = self.counters::<1>(args[3]).map(|[calls]| calls);
         let emitted = self.builder.graph().insts.len();
         if let Some(unit) = self.unit(args[0])
+            && !self.keyed.is_surveying
             && let Some(method) = (unit.class.body)().method()
             && self.inlining.enter(unit, calls, self.stack.len(), emitted)
         {

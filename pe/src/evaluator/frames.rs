@@ -35,7 +35,13 @@ pub fn mutable_word(offset: usize) -> Field {
 
 /// What a native call may change in a frame whose slots may hold `tags`.
 pub fn mutable_fields(slots: u32, tags: Stamp) -> impl Iterator<Item = (Field, Stamp)> {
-    let header = [SIGNAL, SITE, TAKEN].map(|offset| (mutable_word(offset), Stamp::any(Kind::Int)));
+    let signal = (mutable_word(SIGNAL), Stamp::any(Kind::Int));
+    std::iter::once(signal).chain(variable_fields(slots, tags))
+}
+
+/// Those of them that may differ between two iterations of a loop, where there is no signal.
+pub fn variable_fields(slots: u32, tags: Stamp) -> impl Iterator<Item = (Field, Stamp)> {
+    let header = [SITE, TAKEN].map(|offset| (mutable_word(offset), Stamp::any(Kind::Int)));
     let slots = (0..slots as usize).flat_map(move |slot| slot_fields(slot, tags));
     header.into_iter().chain(slots)
 }
@@ -81,6 +87,7 @@ impl Evaluator<'_> {
         }
         let (frame, address) = self.new_object(objects, content);
         self.activation_mut().frame = Some(frame);
+        self.activation_mut().names.key = None;
         address
     }
 

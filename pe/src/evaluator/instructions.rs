@@ -85,6 +85,9 @@ impl Evaluator<'_> {
             lifted::Inst::IsConstant { .. } => {
                 self.integer(self.builder.as_constant(args[0]).is_some().into())
             }
+            lifted::Inst::LoopKey { .. } => {
+                self.integer(self.activation().names.key.is_some().into())
+            }
             lifted::Inst::Reserve { .. } => {
                 let bytes = self.builder.as_constant(args[0]).ok_or_else(|| {
                     unsupported("the size of a stack array is not constant: take it from the node")
@@ -137,7 +140,7 @@ impl Evaluator<'_> {
     }
 
     fn origin(&self, inst: Inst) -> u64 {
-        mix(self.activation().context, inst.as_u32().into())
+        mix(self.activation().names.context, inst.as_u32().into())
     }
 
     fn binary(&mut self, objects: &mut Objects, op: Binary, left: Value, right: Value) -> Value {

@@ -62,15 +62,24 @@ struct Varying {
 }
 
 #[derive(Clone, Copy)]
-struct Loop<'a> {
-    cached: &'a CachedGraph,
-    head: Rank,
-    end: Rank,
-    live: &'a [Slot],
+pub struct Loop<'a> {
+    pub cached: &'a CachedGraph,
+    pub head: Rank,
+    pub end: Rank,
+    pub live: &'a [Slot],
+    /// Whether the variables that the lifted loop assigns are to be expected to change.
+    pub has_counters: bool,
+}
+
+/// What has become of a path in one iteration.
+pub struct Iteration {
+    /// The paths that are back at the head.
+    pub backs: Vec<Path>,
+    pub exits: Vec<Path>,
 }
 
 /// What to go back to if a pass over a loop's body has to be repeated.
-struct PassStart {
+pub struct PassStart {
     output: Checkpoint,
     open_loops: Mark,
     dependencies: usize,
@@ -110,7 +119,12 @@ impl Evaluator<'_> {
             head,
             end: segment.loop_end.unwrap_or(head),
             live: &segment.live,
+            has_counters: true,
         };
+        if let Some(key) = cached.loop_key(head) {
+            let entry = self.merge(entries, this.live);
+            return self.keyed_loop(this, key, entry, exits);
+        }
         let first = exits.len();
         let mut open_tests = 0;
         while segment.explodes && open_tests < MAX_OPEN_TESTS && !entries.is_empty() {
@@ -123,14 +137,33 @@ impl Evaluator<'_> {
         }
         if !entries.is_empty() {
             let entry = self.merge(entries, this.live);
-            self.real_loop(this, entry, exits)?;
+            let name = mix(self.activation().names.context, head.into());
+            let name = mix(name, std::ptr::from_ref(cached) as u64);
+            let iterate = &mut |evaluator: &mut Self, head| evaluator.iterate(this, head);
+            self.real_loop(this, name, entry, iterate, exits)?;
         }
         Ok(())
     }
 
-    fn real_loop(&mut self, this: Loop, mut entry: Path, exits: &mut Vec<Path>) -> Result<()> {
-        let name = mix(self.activation().context, this.head.into());
-        let name = mix(name, std::ptr::from_ref(this.cached) as u64);
+    /// Takes `head` through the lifted loop's body once.
+    pub(super) fn iterate(&mut self, this: Loop, head: Path) -> Result<Iteration> {
+        let mut exits = Vec::new();
+        self.segments(this.cached, head, this.head, &mut exits)?;
+        self.region(this.cached, &mut exits, 0, this.head + 1..=this.end)?;
+        let backs = exits.extract_if(.., |path| path.at == this.head).collect();
+        Ok(Iteration { backs, exits })
+    }
+
+    /// Emits a loop, of which `iterate` evaluates the body. `name` is the same in each pass of the
+    /// loops around it.
+    pub(super) fn real_loop(
+        &mut self,
+        this: Loop,
+        name: u64,
+        mut entry: Path,
+        iterate: &mut dyn FnMut(&mut Self, Path) -> Result<Iteration>,
+        exits: &mut Vec<Path>,
+    ) -> Result<()> {
         let mut learnt = self.loops.known.get(&name).cloned().unwrap_or_default();
         let mut may_peel = learnt.is_peeled || !self.loops.known.contains_key(&name);
         loop {
@@ -142,12 +175,11 @@ impl Evaluator<'_> {
                 true => Generalization::default(),
                 false => learnt.clone(),
             };
-            self.expect_counters(this, &entry, &mut assumed);
+            if this.has_counters {
+                self.expect_counters(this, &entry, &mut assumed);
+            }
             let (head, phis) = self.open_header(entry.clone(), this.live, &assumed);
-            let mut paths = Vec::new();
-            self.segments(this.cached, head.clone(), this.head, &mut paths)?;
-            self.region(this.cached, &mut paths, 0, this.head + 1..=this.end)?;
-            let backs: Vec<_> = paths.extract_if(.., |path| path.at == this.head).collect();
+            let Iteration { backs, exits: mut paths } = iterate(self, head.clone())?;
             if backs.is_empty() {
                 self.close_unrepeated();
                 exits.append(&mut paths);
@@ -161,9 +193,7 @@ impl Evaluator<'_> {
             {
                 self.close_unrepeated();
                 // Inner loops met other types in this iteration than they will in the rest.
-                for name in self.loops.order.drain(start.known_loops..) {
-                    self.loops.known.remove(&name);
-                }
+                self.forget_loops_since(&start);
                 self.inlining.truncate(start.inlined);
                 learnt.is_peeled = true;
                 exits.append(&mut paths);
@@ -182,7 +212,13 @@ impl Evaluator<'_> {
         }
     }
 
-    fn pass_start(&self) -> PassStart {
+    pub(super) fn forget_loops_since(&mut self, start: &PassStart) {
+        for name in self.loops.order.drain(start.known_loops..) {
+            self.loops.known.remove(&name);
+        }
+    }
+
+    pub(super) fn pass_start(&self) -> PassStart {
         PassStart {
             output: self.builder.checkpoint(),
             open_loops: self.open_loops.mark(),
@@ -193,7 +229,7 @@ impl Evaluator<'_> {
     }
 
     /// Forgets all that a pass has made, but not what it has learnt of inner loops.
-    fn repeat_pass(&mut self, start: PassStart) {
+    pub(super) fn repeat_pass(&mut self, start: PassStart) {
         self.builder.rollback(start.output);
         self.open_loops.rollback(start.open_loops);
         self.epoch += 1;

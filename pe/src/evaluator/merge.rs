@@ -45,7 +45,7 @@ impl Evaluator<'_> {
     /// Merges as many of the paths at one block as should be merged there.
     pub(super) fn thin_out(&mut self, cached: &CachedGraph, paths: Vec<Path>) -> Vec<Path> {
         let segment = &cached.segments[paths[0].at as usize];
-        if segment.leaves_at_once {
+        if segment.leaves_at_once || segment.is_in_keyed_loop && !segment.calls {
             return paths;
         }
         let live = &segment.live;

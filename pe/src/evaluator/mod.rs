@@ -13,6 +13,7 @@ mod folding;
 mod frames;
 mod inlining;
 mod instructions;
+mod keyed;
 mod loops;
 mod merge;
 mod objects;
@@ -30,6 +31,7 @@ use crate::graph::{Block, Def, FrameState, Object, Snapshot, Value};
 use carried::OpenLoops;
 use hashbrown::HashMap;
 use inlining::Inlining;
+use keyed::KeyedLoops;
 use loops::LoopMemo;
 use objects::Objects;
 use perigord::lifted::Kind;
@@ -60,10 +62,12 @@ pub fn evaluate(
         stack_start: stack_position(),
         pinned: Vec::new(),
         spare_envs: Vec::new(),
+        root_unit: std::ptr::from_ref(unit) as u64,
         parent_frame: None,
         touched_slots: Vec::new(),
         inlining: Inlining::default(),
         loops: LoopMemo::default(),
+        keyed: KeyedLoops::default(),
         open_loops: OpenLoops::default(),
         last_snapshots: Vec::new(),
         snapshot_count: 0,
@@ -100,12 +104,15 @@ struct Evaluator<'a> {
     pinned: Vec<Object>,
     /// Kept for their memory.
     spare_envs: Vec<Env>,
+    /// The address of the unit that is being compiled.
+    root_unit: u64,
     /// The interpreter's frame, when the root is a loop.
     parent_frame: Option<Object>,
     /// For each slot of that frame, whether the code reads or writes it.
     touched_slots: Vec<bool>,
     inlining: Inlining,
     loops: LoopMemo,
+    keyed: KeyedLoops,
     open_loops: OpenLoops,
     /// For each object made so far, the number of the last snapshot that listed it.
     last_snapshots: Vec<u32>,
@@ -127,14 +134,35 @@ struct Activation {
     cached: Rc<CachedGraph>,
     /// Its first argument, if that is a constant pointer.
     receiver: Option<u64>,
-    /// Names the method and its nearest constant receiver, the same in every compilation.
-    site: u64,
-    /// Names the whole chain of calls that leads here.
-    context: u64,
+    names: Names,
     /// The innermost guest frame.
     frame: Option<Object>,
     /// The call in progress.
     call: Option<Suspended>,
+}
+
+/// What tells an activation from others, the same in every pass and every compilation.
+#[derive(Clone, Copy, Default)]
+struct Names {
+    /// Names the method and its nearest constant receiver.
+    site: u64,
+    /// Names the whole chain of calls that leads here.
+    context: u64,
+    /// The key of the round that the guest function's innermost keyed loop is in, if any. Both names
+    /// depend on it, since one node runs every instruction.
+    key: Option<u64>,
+}
+
+impl Activation {
+    /// Starts a round of a keyed loop in this method. Gives the names to restore afterwards.
+    fn enter_round(&mut self, key: Option<u64>) -> Names {
+        let names = Names {
+            site: mix(self.names.site, key.unwrap_or_default()),
+            context: mix(self.names.context, key.unwrap_or_default()),
+            key,
+        };
+        std::mem::replace(&mut self.names, names)
+    }
 }
 
 /// An activation's state while its callee is evaluated.

@@ -102,6 +102,9 @@ pub enum Bailout {
         /// If so, a smaller inlining budget may help.
         has_inlined: bool,
     },
+    /// A keyed loop has more code than fits, and jumps to and fro in all of it.
+    #[error("it jumps to and fro in more code than can be optimised at once")]
+    Tangled,
     /// A lifted method does what compiled code cannot.
     #[error("{problem}, in {} ({}:{})", method.name, method.file, method.line)]
     Unsupported {

@@ -22,7 +22,7 @@ impl Evaluator<'_> {
         let states = &cached.graph.frame_states;
         let innermost = cached.graph.snapshots[at].frame_state;
         let chain = std::iter::successors(Some(innermost), |&state| states[state].caller);
-        let site = chain.fold(self.activation().site, |site, state| {
+        let site = chain.fold(self.activation().names.site, |site, state| {
             mix(site, states[state].position.into())
         });
         let graph = self.builder.graph_mut();

@@ -2,7 +2,7 @@
 
 use super::objects::Objects;
 use super::words::{Env, Word, Words, constant_at};
-use super::{Activation, Bailout, Evaluator, Path, RETURNED, Result, mix, stack_position};
+use super::{Activation, Bailout, Evaluator, Names, Path, RETURNED, Result, mix, stack_position};
 use crate::cache::{CachedGraph, End, Home, Rank, Slot};
 use crate::graph::{Cause, Op, OriginData, Reason, Snapshot, Terminator, Value};
 use crate::stamp::Stamp;
@@ -36,11 +36,11 @@ impl Evaluator<'_> {
             Word::Value(value) => builder.stamp(value),
         });
         let receiver = args.first().and_then(|&first| self.pointer(first));
-        let (site, context, frame) = match self.stack.last() {
-            Some(caller) => (caller.site, caller.context, caller.frame),
-            None => (0, 0, self.parent_frame),
+        let (Names { site, context, key }, frame) = match self.stack.last() {
+            Some(caller) => (caller.names, caller.frame),
+            None => (Names::default(), self.parent_frame),
         };
-        let name = std::ptr::from_ref(method) as u64;
+        let name = mix(std::ptr::from_ref(method) as u64, key.unwrap_or_default());
         let graph = self.builder.graph_mut();
         let outer = graph.origin;
         graph.origin = graph.origins.push(OriginData {
@@ -51,8 +51,11 @@ impl Evaluator<'_> {
         self.stack.push(Activation {
             cached: cached.clone(),
             receiver,
-            site: mix(name, receiver.unwrap_or(mix(site, call_name))),
-            context: mix(mix(context, call_name), receiver.unwrap_or(0)),
+            names: Names {
+                site: mix(name, receiver.unwrap_or(mix(site, call_name))),
+                context: mix(mix(context, call_name), receiver.unwrap_or(0)),
+                key,
+            },
             frame,
             call: None,
         });

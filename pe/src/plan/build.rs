@@ -149,6 +149,7 @@ impl PlanBuilder<'_> {
                 lifted::Inst::Machine { .. } => Action::Machine,
                 lifted::Inst::IsConstant { .. } => Action::IsConstant,
                 lifted::Inst::Profile { .. } => Action::Profile,
+                lifted::Inst::LoopKey { .. } => Action::LoopKey(state()),
                 lifted::Inst::Rarely => Action::Rarely,
                 lifted::Inst::Poll { site, .. } => Action::Poll(site, state()),
                 lifted::Inst::Deoptimize { line } => Action::Deoptimize(line, state()),

@@ -116,6 +116,8 @@ pub enum Action {
         tests_loop: bool,
     },
     LoopHead(Loop),
+    /// Follows the head of a keyed loop. Its operands are the key and the unit.
+    LoopKey(Box<State>),
     /// Where the back edges of the loop with this head meet. The same slots are live at both.
     LoopEnd(StepIndex),
     Return(Short<Operand, 6>),

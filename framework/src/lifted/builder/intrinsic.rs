@@ -33,6 +33,7 @@ impl Builder {
                 dst,
                 src: self.are_constant(&words),
             },
+            (Intrinsic::LoopKey, &[key, unit]) => Inst::LoopKey { dst, key, unit },
             (Intrinsic::Machine, []) => Inst::Machine { dst },
             (Intrinsic::PollEntry, []) => Inst::Poll {
                 dst,

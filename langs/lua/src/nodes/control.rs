@@ -1,4 +1,4 @@
-//! Blocks, branches, jumps and `<close>`.
+//! Blocks, branches, `return` and `<close>`.
 //!
 //! The end of a function is built from expressions that give its results, so that the usual
 //! `return` does not unwind.
@@ -176,43 +176,6 @@ impl Expr for CatchReturn {
     fn execute(&self, frame: &Frame) -> Res {
         match self.body.get(frame) {
             Err(_) if frame.catch(RETURN) => Ok(frame.get(self.slot)),
-            outcome => outcome,
-        }
-    }
-}
-
-/// `break` and `goto`.
-#[derive(Node, Trace)]
-pub struct Jump {
-    /// Says where to.
-    pub signal: u64,
-    /// The slots of the scopes that it leaves.
-    pub left: Slots,
-}
-
-#[lift]
-impl Statement for Jump {
-    fn run(&self, frame: &Frame) -> Res<()> {
-        self.left.clear(frame);
-        Err(frame.unwind(self.signal))
-    }
-}
-
-/// The statements before a label that is reached only forwards.
-#[derive(Node, Trace)]
-pub struct BeforeLabel {
-    /// The statements.
-    #[child]
-    pub body: Block,
-    /// The label's signal.
-    pub signal: u64,
-}
-
-#[lift]
-impl Statement for BeforeLabel {
-    fn run(&self, frame: &Frame) -> Res<()> {
-        match self.body.run(frame) {
-            Err(_) if frame.catch(self.signal) => Ok(()),
             outcome => outcome,
         }
     }

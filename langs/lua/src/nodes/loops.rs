@@ -10,7 +10,7 @@ use crate::state::{Lua, Role};
 use crate::table::Table;
 use crate::text::number::Number;
 use crate::value::{HasResults, Res, Value};
-use perigord::{Array, Children, ConditionProfile, Gc, Loop, LoopBody, Node, Trace, Unwind};
+use perigord::{ConditionProfile, Loop, LoopBody, Node, Trace};
 use perigord::{BranchProfile, boundary, lift, specialize};
 use perigord_runtime::list::ScanElements;
 
@@ -81,90 +81,6 @@ impl Statement for Until {
             return Err(frame.unwind(BREAK));
         }
         Ok(())
-    }
-}
-
-/// The statements from one label to the next.
-#[derive(Children, Trace)]
-pub struct Stretch {
-    /// The signal of its label, or any other that no statement gives.
-    pub signal: u64,
-    /// The statements.
-    #[child]
-    pub body: Block,
-}
-
-/// Unrolled, a jump tests every label, and the code grows with the square of their number.
-const MOST_UNROLLED_STRETCHES: usize = 128;
-
-/// One pass over a block with a label that is reached backwards.
-#[derive(Node, Trace)]
-pub struct Labelled {
-    /// The block, cut at its labels. After the first, their signals ascend.
-    #[child]
-    pub stretches: Gc<Array<Stretch>>,
-    /// Holds the stretch to start from between two passes. Any other value stands for the first.
-    pub slot: u32,
-}
-
-#[lift]
-impl LoopBody for Labelled {
-    type Language = Lua;
-
-    fn step(&self, frame: &Frame) -> Res<bool> {
-        let mut next = match frame.get(self.slot) {
-            Value::Pointer(index) => index,
-            _ => 0,
-        };
-        frame.set(self.slot, Value::Nil);
-        if self.stretches.len() > MOST_UNROLLED_STRETCHES {
-            return self.run_stretch(frame, next);
-        }
-        #[explode]
-        for (index, stretch) in self.stretches.iter().enumerate() {
-            if next <= index && stretch.body.run(frame).is_err() {
-                next = self.catch(frame)?;
-                if next <= index {
-                    frame.set(self.slot, Value::Pointer(next));
-                    return Ok(true);
-                }
-            }
-        }
-        Ok(false)
-    }
-}
-
-#[lift]
-impl Labelled {
-    /// A pass that is just one stretch.
-    fn run_stretch(&self, frame: &Frame, index: usize) -> Res<bool> {
-        let mut next = index + 1;
-        if self.stretches[index].body.run(frame).is_err() {
-            next = self.stretch_of(frame.signal()).ok_or(Unwind)?;
-            frame.take_signal();
-        }
-        let goes_on = next < self.stretches.len();
-        if goes_on {
-            frame.set(self.slot, Value::Pointer(next));
-        }
-        Ok(goes_on)
-    }
-
-    #[boundary(pure)]
-    fn stretch_of(&self, signal: u64) -> Option<usize> {
-        let labelled = &self.stretches.as_slice()[1..];
-        let found = labelled.binary_search_by_key(&signal, |stretch| stretch.signal);
-        found.ok().map(|index| index + 1)
-    }
-
-    fn catch(&self, frame: &Frame) -> Res<usize> {
-        #[explode]
-        for (index, stretch) in self.stretches.iter().enumerate() {
-            if frame.catch(stretch.signal) {
-                return Ok(index);
-            }
-        }
-        Err(Unwind)
     }
 }
 

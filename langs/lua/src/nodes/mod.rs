@@ -11,12 +11,14 @@ pub mod control;
 pub mod data;
 pub mod dispatch;
 pub mod field;
+pub mod goto;
 pub mod idiom;
 pub mod index;
 pub mod list;
 pub mod loops;
 pub mod metatable;
 pub mod operator;
+pub mod region;
 mod root;
 pub mod tail_call;
 pub mod unpack;
@@ -34,8 +36,10 @@ pub const RETURN: u64 = 1;
 pub const BREAK: u64 = 2;
 /// The signal of a function's tail call of itself. The arguments are in the parameters' slots.
 pub const RESTART: u64 = 3;
-/// The signal of a `goto` is this plus the number of its label.
-pub const GOTO: u64 = 4;
+/// The signal of a part of a long `if` in which no condition holds.
+pub const NO_ARM: u64 = 4;
+/// The signals of a function's labels start here.
+pub const GOTO: u64 = 5;
 
 /// A statement.
 #[lift]

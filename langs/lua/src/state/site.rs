@@ -155,6 +155,7 @@ impl<'a> Site<'a> {
             | Operation::Count => {
                 return self.operand(0);
             }
+            Operation::Label => return None,
             Operation::Index(_) => Event::Index,
             Operation::Store(_) => Event::NewIndex,
             Operation::Close => Event::Close,

@@ -164,6 +164,7 @@ impl Tree {
     pub fn label(&self, id: LabelId) -> Label {
         let [statement, first_free_slot, reached] = self.parts(id.0 as usize);
         Label {
+            point: self.point(id.0 as usize),
             statement,
             first_free_slot,
             reached_forward: reached & REACHED_FORWARD != 0,
@@ -360,6 +361,7 @@ impl Tree {
                 None => Operation::Call(first()),
             },
             Head::Plain(Kind::Concat) => Operation::Concat(self.list(index, 0)),
+            Head::Plain(Kind::Label) => Operation::Label,
             Head::Plain(Kind::Counting) => Operation::Count,
             Head::Plain(Kind::Iteration) => Operation::Iterate,
             Head::Plain(Kind::Closing | Kind::Local) => Operation::Close,

@@ -21,7 +21,7 @@ pub type Position = u32;
 macro_rules! ids {
     ($($(#[$doc:meta])* $name:ident)*) => {$(
         $(#[$doc])*
-        #[derive(Clone, Copy, Debug, PartialEq, Eq)]
+        #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
         pub struct $name(pub(super) u32);
 
         impl From<u32> for $name {
@@ -46,13 +46,6 @@ ids! {
     LabelId
 }
 
-impl LabelId {
-    /// A number that no other label of the chunk has.
-    pub fn number(self) -> u32 {
-        self.0
-    }
-}
-
 /// Where the program may call or fail. [`Tree::operation`](super::Tree::operation) tells what it does
 /// there.
 #[derive(Clone, Copy, Debug)]
@@ -66,6 +59,8 @@ pub struct Point {
 /// What happens at a [`Point`], and to which operands.
 #[derive(Clone, Copy, Debug)]
 pub enum Operation<'a> {
+    /// Passing a label, where a loop of `goto`s polls.
+    Label,
     /// Reading a field or a method of this.
     Index(ExprId),
     /// Writing a field of this, or of a table that is being built.
@@ -91,6 +86,8 @@ pub enum Operation<'a> {
 /// The place that `::name::` marks.
 #[derive(Clone, Copy, Debug)]
 pub struct Label {
+    /// Where it stands.
+    pub point: Point,
     /// The index, in its block's statements, of the statement that follows it. May be one past
     /// the last.
     pub statement: u32,

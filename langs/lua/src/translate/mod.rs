@@ -5,8 +5,10 @@ mod assignment;
 mod call;
 mod constructor;
 mod expression;
+mod labels;
 mod load;
 mod loops;
+mod regions;
 mod statement;
 mod tail;
 
@@ -16,8 +18,9 @@ use crate::nodes::control::{CatchReturn, Sequence};
 use crate::nodes::variable::{Capture, Captured};
 use crate::nodes::{Expr, Operand, RESTART, Statement};
 use crate::state::{Chunk, Prototype};
-use crate::syntax::{self, LocalId, Tree};
+use crate::syntax::{self, LabelId, LocalId, Tree};
 use crate::value::Value;
+use hashbrown::HashMap;
 use perigord::{Array, Gc, Loop, LoopBody, coerce};
 use perigord_runtime::call::Restartable;
 use perigord_runtime::variable::{Variable, Variables};
@@ -38,6 +41,11 @@ struct Translator<'a> {
     free_slot: u32,
     /// The first slot of the innermost loop's body.
     loop_slot: u32,
+    /// The signal of each label that has come into scope, and how many signals labels have taken.
+    signals: HashMap<LabelId, u64>,
+    signal_count: u64,
+    /// How many statements have been translated.
+    statement_count: u32,
     has_unwinding_return: bool,
     has_tail_call: bool,
 }
@@ -55,6 +63,9 @@ fn translate(prototype: Gc<Prototype>) -> Gc<dyn Expr> {
         is_top_level: syntax.first_line == 0,
         free_slot: syntax.parameter_count,
         loop_slot: 0,
+        signals: HashMap::new(),
+        signal_count: 0,
+        statement_count: 0,
         has_unwinding_return: false,
         has_tail_call: false,
     };

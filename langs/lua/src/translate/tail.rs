@@ -11,6 +11,9 @@ use perigord::Array;
 /// Each `if` that returns nests the rest of the function one level deeper, up to this many.
 const MAX_NESTING: u32 = 24;
 
+/// An `if` with more arms stays a statement, since only that can be cut into regions.
+const MOST_ARMS: usize = 300;
+
 /// Whether a block that has no `goto` out of it always ends in `return`.
 fn returns(tree: &Tree, block: BlockId) -> bool {
     match (tree.block(block).statements.last()).map(|last| tree.statement(last)) {
@@ -24,17 +27,17 @@ fn returns(tree: &Tree, block: BlockId) -> bool {
     }
 }
 
-fn sequence(code: Code, last: Operand) -> Operand {
-    match code.is_empty() {
-        true => last,
-        false => Operand::node(Sequence {
-            statements: Array::of(code),
-            last,
-        }),
-    }
-}
-
 impl Translator<'_> {
+    fn sequence(&self, code: Code, last: Operand) -> Operand {
+        match code.is_empty() {
+            true => last,
+            false => Operand::node(Sequence {
+                statements: self.in_sequence(&code),
+                last,
+            }),
+        }
+    }
+
     /// `code`, and then the statements from `start` on of a block with which the function ends.
     pub(super) fn results_of(
         &mut self,
@@ -58,7 +61,7 @@ impl Translator<'_> {
             }
         }
         self.free_slot = outer_slot;
-        sequence(code, last.unwrap_or(Operand::constant(Value::Nothing)))
+        self.sequence(code, last.unwrap_or(Operand::constant(Value::Nothing)))
     }
 
     /// `statement`, which is at `index`, and all that follow it, if they can be one expression.
@@ -80,7 +83,7 @@ impl Translator<'_> {
             } => Some(self.results(values, is_tail_call)),
             Statement::Do(inner) if ends(inner) => Some(results_of(self, inner)),
             Statement::If(choice)
-                if choice.arms().all(|(_, arm)| ends(arm)) && choice.otherwise.is_none_or(ends) =>
+                if choice.arms().len() <= MOST_ARMS && choice.arms().all(|(_, arm)| ends(arm)) && choice.otherwise.is_none_or(ends) =>
             {
                 let arms = Array::of(choice.arms().map(|(condition, arm)| {
                     Arm::new(self.expression(condition), results_of(self, arm))

@@ -272,12 +272,20 @@ impl Fragments {
             *self.data_mut(fragment) = data;
         }
         self.all[0].is_cold = false;
+        self.count_predecessors();
+    }
+
+    /// Counts the jumps to each fragment from those that can be reached.
+    fn count_predecessors(&mut self) {
         self.all[0].predecessors = 1;
-        for index in 0..self.ended.len() {
-            let mut data = *self.data(self.ended[index]);
-            if data.predecessors > 0 {
-                for &mut target in data.end.targets() {
-                    self.data_mut(target).predecessors += 1;
+        let mut reached = vec![Fragment::FIRST];
+        while let Some(fragment) = reached.pop() {
+            let mut end = self.data(fragment).end;
+            for &mut target in end.targets() {
+                let data = self.data_mut(target);
+                data.predecessors += 1;
+                if data.predecessors == 1 {
+                    reached.push(target);
                 }
             }
         }

@@ -1,0 +1,50 @@
+//! The parts of a block or an `if` that is too large to compile whole.
+
+use super::control::Block;
+use super::{Frame, NO_ARM, Statement, Statements};
+use crate::state::Lua;
+use crate::value::Res;
+use perigord::{Node, Region, RegionBody, Trace, lift};
+
+#[lift]
+impl RegionBody for Block {
+    type Language = Lua;
+
+    #[inline(always)]
+    fn execute(&self, frame: &Frame) -> Res<()> {
+        self.run(frame)
+    }
+}
+
+/// Statements that are compiled apart from those around them.
+#[derive(Node, Trace)]
+pub struct Apart(#[child] pub Region<Block>);
+
+#[lift]
+impl Statement for Apart {
+    fn run(&self, frame: &Frame) -> Res<()> {
+        self.0.execute(frame)
+    }
+}
+
+/// An `if` whose arms are in several regions.
+#[derive(Node, Trace)]
+pub struct Alternatives {
+    /// Each signals [`NO_ARM`] if it leaves the choice to the next.
+    #[child]
+    pub parts: Statements,
+}
+
+#[lift]
+impl Statement for Alternatives {
+    fn run(&self, frame: &Frame) -> Res<()> {
+        #[explode]
+        for part in self.parts.as_slice() {
+            match part.run(frame) {
+                Err(_) if frame.catch(NO_ARM) => {}
+                outcome => return outcome,
+            }
+        }
+        Ok(())
+    }
+}

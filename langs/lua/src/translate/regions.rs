@@ -1,0 +1,67 @@
+//! Cutting blocks and `if`s that are too large to compile whole.
+
+use super::{Translator, boxed};
+use crate::nodes::control::{Arm, Block, If};
+use crate::nodes::goto::Jump;
+use crate::nodes::region::{Alternatives, Apart};
+use crate::nodes::{NO_ARM, Slots, Statement, Statements};
+use perigord::{Array, Children, Gc, Region, cut_into_regions};
+use smallvec::SmallVec;
+use std::ops::Range;
+
+/// A function with fewer statements than this is not measured. That saves a walk of every tree, and
+/// a statement with a huge expression could not be cut anyway.
+const FEWEST_MEASURED: u32 = 300;
+
+fn plain_block(code: &[Gc<dyn Statement>]) -> Block {
+    Block {
+        statements: Array::from_slice((), code),
+        locals: Slots::default(),
+    }
+}
+
+impl Translator<'_> {
+    fn cut<S: Children>(&self, parts: &[S]) -> Option<Vec<Range<usize>>> {
+        (self.statement_count >= FEWEST_MEASURED).then(|| cut_into_regions(parts))?
+    }
+
+    fn apart(&self, code: &[Gc<dyn Statement>]) -> Gc<dyn Statement> {
+        let location = self.chunk.locate(self.syntax.offset);
+        boxed(Apart(Region::new(plain_block(code), Some(location))))
+    }
+
+    /// The statements of a block.
+    pub(super) fn in_sequence(&self, code: &[Gc<dyn Statement>]) -> Statements {
+        match self.cut(code) {
+            Some(runs) => Array::of(runs.into_iter().map(|run| self.apart(&code[run]))),
+            None => Array::from_slice((), code),
+        }
+    }
+
+    /// A block without locals of its own.
+    pub(super) fn unscoped(&self, code: &[Gc<dyn Statement>]) -> Block {
+        Block {
+            statements: self.in_sequence(code),
+            locals: Slots::default(),
+        }
+    }
+
+    pub(super) fn choice(&self, arms: SmallVec<[Arm<Block>; 2]>, otherwise: Option<Block>) -> Gc<dyn Statement> {
+        let Some(runs) = self.cut(&arms) else {
+            let arms = Array::of(arms);
+            return boxed(If { arms, otherwise });
+        };
+        let mut arms = arms.into_iter();
+        let part = |run: Range<usize>| {
+            let (signal, left) = (NO_ARM, Slots::default());
+            self.apart(&[boxed(If {
+                arms: Array::of(arms.by_ref().take(run.len())),
+                otherwise: Some(plain_block(&[boxed(Jump { signal, left })])),
+            })])
+        };
+        let parts: Vec<_> = (runs.into_iter().map(part)).chain(otherwise.map(boxed)).collect();
+        boxed(Alternatives {
+            parts: Array::of(parts),
+        })
+    }
+}
