@@ -255,6 +255,11 @@ impl Cfg {
                     frequencies[if_true] = frequency * probability;
                     frequencies[if_false] = frequency * (1.0 - probability);
                 }
+                Terminator::Switch(_, ref table) => {
+                    for &target in &table.targets {
+                        frequencies[target] = frequency / table.targets.len() as f32;
+                    }
+                }
                 _ => {}
             }
         }
@@ -280,6 +285,9 @@ pub fn reverse_postorder(graph: &Graph) -> Vec<Block> {
                 } => {
                     stack.push((if_true, false));
                     stack.push((if_false, false));
+                }
+                Terminator::Switch(_, ref table) => {
+                    stack.extend(table.targets.iter().map(|&target| (target, false)))
                 }
                 _ => {}
             }

@@ -217,6 +217,13 @@ impl Verifier<'_> {
             Terminator::Branch { condition, .. } => {
                 require!(!is_float(condition), "{condition} is a float")
             }
+            Terminator::Switch(index, table) => {
+                let is_target = |&entry: &u32| (entry as usize) < table.targets.len();
+                require!(
+                    !is_float(index) && table.entries.iter().all(is_target),
+                    "{index} is a float, or an entry of its table names no target"
+                )
+            }
             _ => Ok(()),
         }
     }

@@ -277,7 +277,11 @@ impl<B: LoopBody> Children for Loop<B> {
     }
 
     fn fresh_copy(&self) -> Self {
-        Loop::of_class(self.unit.class, self.body.fresh_copy(), self.location.clone())
+        Loop::of_class(
+            self.unit.class,
+            self.body.fresh_copy(),
+            self.location.clone(),
+        )
     }
 
     fn held_place(&self) -> Option<SourcePlace> {
@@ -319,7 +323,12 @@ impl<B: LoopBody> Node for Loop<B> {
 
 /// Calls `visit` with the innermost loop of `function` that holds the loop `inner`, if there is one.
 pub fn with_enclosing_loop(function: &Unit, inner: &Unit, visit: &mut dyn FnMut(&Unit)) {
-    fn search(node: &dyn Node, outer: Option<&Unit>, inner: &dyn Node, visit: &mut dyn FnMut(&Unit)) {
+    fn search(
+        node: &dyn Node,
+        outer: Option<&Unit>,
+        inner: &dyn Node,
+        visit: &mut dyn FnMut(&Unit),
+    ) {
         if std::ptr::addr_eq(node, inner) {
             return outer.into_iter().for_each(visit);
         }

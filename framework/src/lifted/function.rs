@@ -1,6 +1,6 @@
 //! Functions that lifted code can call: native code, and for `#[lift]` a twin that builds its IR.
 
-use super::{Inst, Method};
+use super::{Inst, Method, Variables};
 use hashbrown::{HashMap, HashSet};
 use parking_lot::Mutex;
 use std::sync::LazyLock;
@@ -38,11 +38,12 @@ pub struct Function {
     /// The length of its script, which tells roughly how large its IR is. Zero for a boundary.
     pub script_bytes: u32,
     /// Builds the IR. `None` for a boundary.
-    pub twin: Option<fn() -> Method>,
+    pub twin: Option<fn(Variables) -> Method>,
 }
 
 /// The methods built so far, by the address of their twins.
-static METHODS: LazyLock<Mutex<HashMap<usize, &'static Method>>> = LazyLock::new(Mutex::default);
+static METHODS: LazyLock<Mutex<HashMap<(usize, Variables), &'static Method>>> =
+    LazyLock::new(Mutex::default);
 
 /// Builds every function that a method built so far calls, on any path, and so on from those.
 pub(super) fn build_callees() {
@@ -61,15 +62,21 @@ pub(super) fn build_callees() {
 impl Function {
     /// The IR, built once per process. `None` for a boundary.
     pub fn method(&self) -> Option<&'static Method> {
+        self.method_with(Variables::Unnamed)
+    }
+
+    /// Like [`Function::method`], with or without the names of its variables.
+    pub fn method_with(&self, variables: Variables) -> Option<&'static Method> {
         let twin = self.twin?;
-        if let Some(method) = METHODS.lock().get(&(twin as usize)) {
+        let key = (twin as usize, variables);
+        if let Some(method) = METHODS.lock().get(&key) {
             return Some(method);
         }
-        let built = twin();
+        let built = twin(variables);
         let mut methods = METHODS.lock();
         Some(
             methods
-                .entry(twin as usize)
+                .entry(key)
                 .or_insert_with(|| Box::leak(Box::new(built))),
         )
     }

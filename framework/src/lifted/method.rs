@@ -145,6 +145,16 @@ pub enum Tier {
     Optimizing,
 }
 
+/// Whether a method says which variables its registers are.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash)]
+pub enum Variables {
+    /// As in all methods that are compiled or run.
+    #[default]
+    Unnamed,
+    /// For an error message. The framework's own methods still name none.
+    Named,
+}
+
 /// One instruction. `dst` is the register written; its [`Scalar`] describes the result.
 #[derive(Clone, Debug)]
 #[allow(missing_docs)]
@@ -274,6 +284,12 @@ pub enum Inst {
         dst: Reg,
         src: Reg,
         counts: Reg,
+    },
+    /// Only with [`Variables::Named`]: this line has just given `src` to a variable, or to a part of one.
+    Variable {
+        src: Reg,
+        name: &'static str,
+        line: u32,
     },
     /// Tells the first tier that this path has seldom or never been taken.
     Rarely,

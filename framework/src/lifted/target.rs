@@ -26,7 +26,7 @@ pub struct Target {
 #[derive(Clone, Copy)]
 pub enum Body {
     /// A call to a method of its own, which the last function builds.
-    Lifted(Thunk, Twin, fn() -> Method),
+    Lifted(Thunk, Twin, fn(super::Variables) -> Method),
     /// Its instructions, in place. That is how closures vanish.
     Expanded(Twin),
     /// A native call.
@@ -42,6 +42,8 @@ pub enum Body {
 pub struct Twin {
     /// Its syntax, which refers to facts by number.
     pub script: &'static str,
+    /// The number, the name and the line of each of its variables, parted by spaces.
+    pub variables: &'static str,
     /// Lists what rustc inferred: types, constants, offsets and callees.
     pub facts: fn(&mut Facts),
 }

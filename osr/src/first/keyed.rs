@@ -40,7 +40,12 @@ struct KeyedLoop {
 impl Compiler<'_> {
     /// Compiles the keyed loop whose head the current path has just passed. The paths that have left
     /// it then wait.
-    pub(super) fn keyed_loop(&mut self, walk: &mut Walk, first: StepIndex, head: Loop) -> Result<()> {
+    pub(super) fn keyed_loop(
+        &mut self,
+        walk: &mut Walk,
+        first: StepIndex,
+        head: Loop,
+    ) -> Result<()> {
         let (steps, live) = (&walk.plan.steps[first as usize..], self.live);
         let is_end = |step: &_| matches!(step, &Action::LoopEnd(head) if head + 1 == first);
         let length = steps.iter().position(|step| is_end(&step.action));
@@ -54,7 +59,10 @@ impl Compiler<'_> {
             key: key.into(),
             blank: self.copy_of_path(live),
             targets,
-            labels: keys.iter().map(|&key| (key, self.code.fragment())).collect(),
+            labels: keys
+                .iter()
+                .map(|&key| (key, self.code.fragment()))
+                .collect(),
             search: None,
             leave: None,
             pending: keys.iter().map(|&key| (key, Group::new())).collect(),

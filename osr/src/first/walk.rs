@@ -86,7 +86,12 @@ impl Compiler<'_> {
 
     /// Takes the current path through the steps of a keyed loop's body. Gives the paths that come to
     /// its `end`.
-    pub(super) fn round(&mut self, walk: &mut Walk, first: StepIndex, end: StepIndex) -> Result<Group> {
+    pub(super) fn round(
+        &mut self,
+        walk: &mut Walk,
+        first: StepIndex,
+        end: StepIndex,
+    ) -> Result<Group> {
         let outer_end = std::mem::replace(&mut walk.end, end);
         if self.walk_from(walk, first)? {
             let returned = self.take_path();
@@ -99,7 +104,10 @@ impl Compiler<'_> {
     #[inline(always)]
     fn take_waiting(&mut self, walk: &Walk, at: StepIndex) -> Group {
         let mut group = Group::new();
-        while self.waiting[walk.first..].last().is_some_and(|path| path.at == at) {
+        while self.waiting[walk.first..]
+            .last()
+            .is_some_and(|path| path.at == at)
+        {
             group.extend(self.waiting.pop());
         }
         group
@@ -233,7 +241,9 @@ impl Compiler<'_> {
                     }
                     continue;
                 }
-                Action::LoopHead(head) if let Action::LoopKey(_) = plan.steps[at as usize].action => {
+                Action::LoopHead(head)
+                    if let Action::LoopKey(_) = plan.steps[at as usize].action =>
+                {
                     self.keyed_loop(walk, at, head)?;
                     return Ok(false);
                 }

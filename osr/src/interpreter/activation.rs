@@ -183,7 +183,10 @@ impl<'a> Activation<'a> {
                 let link = unsafe { &*(self.get(frame) as *const Link) };
                 host::machine().top.set(link.previous);
             }
-            Inst::Rarely | Inst::Deoptimize { .. } | Inst::LoopHead { .. } => {}
+            Inst::Rarely
+            | Inst::Deoptimize { .. }
+            | Inst::LoopHead { .. }
+            | Inst::Variable { .. } => {}
             _ => unreachable!("{inst:?} is run elsewhere"),
         }
     }

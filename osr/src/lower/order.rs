@@ -239,6 +239,10 @@ fn edges(graph: &Graph, block: Block) -> SmallVec<[(Block, f32); 2]> {
                 smallvec![other, taken]
             }
         }
+        // However many there are, none is to count as cold.
+        Terminator::Switch(_, ref table) => {
+            table.targets.iter().rev().map(|&it| (it, 0.5)).collect()
+        }
         _ => SmallVec::new(),
     }
 }

@@ -11,7 +11,10 @@ use std::slice;
 #[inline]
 pub fn reads(inst: &Inst) -> SmallVec<[Reg; 8]> {
     match *inst {
-        Inst::Move { src, .. } | Inst::Unary { src, .. } | Inst::IsConstant { src, .. } => {
+        Inst::Move { src, .. }
+        | Inst::Unary { src, .. }
+        | Inst::IsConstant { src, .. }
+        | Inst::Variable { src, .. } => {
             smallvec![src]
         }
         Inst::Binary { left, right, .. } => smallvec![left, right],
@@ -79,6 +82,7 @@ pub fn writes(inst: &Inst) -> &[Reg] {
         Inst::Store { .. }
         | Inst::Barrier { .. }
         | Inst::LeaveFrame { .. }
+        | Inst::Variable { .. }
         | Inst::Rarely
         | Inst::Deoptimize { .. }
         | Inst::LoopHead { .. }
@@ -150,7 +154,7 @@ impl Liveness {
         let is_free = |inst: &&Inst| {
             matches!(
                 inst,
-                Inst::Move { .. } | Inst::Const { .. } | Inst::Jump { .. }
+                Inst::Move { .. } | Inst::Const { .. } | Inst::Jump { .. } | Inst::Variable { .. }
             )
         };
         Liveness {

@@ -18,7 +18,7 @@ pub(crate) use translate::{Analyses, translate};
 
 use crate::stamp::Stamp;
 use hashbrown::HashMap;
-use perigord::lifted::{Kind, Method, Scalar, Tier};
+use perigord::lifted::{Kind, Method, Scalar, Tier, Variables};
 use smallvec::SmallVec;
 use std::rc::Rc;
 
@@ -39,6 +39,7 @@ pub struct Statistics {
 /// The graphs of one engine.
 pub struct GraphCache {
     is_enabled: bool,
+    variables: Variables,
     entries: HashMap<*const Method, Entry>,
     analyses: Analyses,
     statistics: Statistics,
@@ -58,10 +59,24 @@ impl GraphCache {
     pub fn new(is_enabled: bool) -> GraphCache {
         GraphCache {
             is_enabled,
+            variables: Variables::Unnamed,
             entries: HashMap::new(),
             analyses: Analyses::new(),
             statistics: Statistics::default(),
         }
+    }
+
+    /// An empty cache for methods that name their variables.
+    pub(crate) fn with_names() -> GraphCache {
+        GraphCache {
+            variables: Variables::Named,
+            ..GraphCache::new(true)
+        }
+    }
+
+    /// The sort of methods that it is for.
+    pub(crate) fn variables(&self) -> Variables {
+        self.variables
     }
 
     /// How its lookups have ended so far.
@@ -100,6 +115,7 @@ impl GraphCache {
             method,
             &stamps,
             Tier::Optimizing,
+            self.variables,
             &mut self.analyses,
         ));
         if self.is_enabled {

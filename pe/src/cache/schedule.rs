@@ -258,6 +258,7 @@ impl CachedGraph {
         live.clear();
         match &self.graph.blocks[block].terminator {
             Terminator::Unreachable => {}
+            Terminator::Switch(..) => unreachable!("a cached graph has no switch"),
             Terminator::Jump(target, passed) => {
                 let params = &self.graph.blocks[*target].params;
                 live.add_row(live_in, row(*target));

@@ -143,6 +143,7 @@ impl CachedGraph {
     pub(super) fn end_of(&self, segment: &Segment) -> End {
         match self.graph.blocks[segment.block].terminator {
             Terminator::Unreachable => End::Unreachable,
+            Terminator::Switch(..) => unreachable!("a cached graph has no switch"),
             Terminator::Jump(block, ref passed) => {
                 let target = self.ranks[block];
                 let live = &self.segments[target as usize].live;

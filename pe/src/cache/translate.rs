@@ -14,7 +14,9 @@ use crate::graph::{
 use crate::stamp::Stamp;
 use cranelift_entity::EntityRef;
 use hashbrown::HashMap;
-use perigord::lifted::{Binary, Callee, Effects, Inst, Kind, Method, Position, Reg, Tier};
+use perigord::lifted::{
+    Binary, Callee, Effects, Inst, Kind, Method, Position, Reg, Tier, Variables,
+};
 use smallvec::SmallVec;
 use std::rc::Rc;
 
@@ -35,12 +37,14 @@ pub fn translate(
     method: &'static Method,
     stamps: &[Stamp],
     tier: Tier,
+    variables: Variables,
     analyses: &mut Analyses,
 ) -> CachedGraph {
     let mut translator = Translator {
         // Inlined callees add about as many instructions as moves and constants take away.
         builder: Builder::with_capacity(method.code.len()),
         tier,
+        variables,
         analyses,
         layout: Layout::default(),
         inlining: Vec::new(),
@@ -77,6 +81,8 @@ struct Translator<'a> {
     builder: Builder,
     /// The tier that the graph is for.
     tier: Tier,
+    /// The sort of method that callees are to be.
+    variables: Variables,
     analyses: &'a mut Analyses,
     layout: Layout,
     inlining: Vec<*const Method>,
@@ -325,7 +331,7 @@ impl Translator<'_> {
         if is_long || self.builder.graph().insts.len() > NODE_BUDGET {
             return None;
         }
-        let method = callee.function.method()?;
+        let method = callee.function.method_with(self.variables)?;
         let is_recursive = self.inlining.contains(&std::ptr::from_ref(method));
         (!is_recursive && self.liveness(method).weight <= most).then_some(method)
     }

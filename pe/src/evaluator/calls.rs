@@ -78,7 +78,7 @@ impl Evaluator<'_> {
             }
             op => unreachable!("{op:?} is no call"),
         };
-        match function.method() {
+        match function.method_with(self.cache.variables()) {
             Some(method) if !self.is_recursing(method, &args) => {
                 return self.inline(site, path, method, &args, out);
             }

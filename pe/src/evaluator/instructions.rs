@@ -1,5 +1,6 @@
 //! The instructions of a cached graph that neither branch nor call.
 
+use super::blame::Assignment;
 use super::objects::{Content, Objects};
 use super::words::{Word, element_offset};
 use super::{Bailout, Evaluator, Path, Result, frames, mix};
@@ -52,6 +53,16 @@ impl Evaluator<'_> {
                 return Ok(true);
             }
             Op::Allocate(header) => self.allocate(objects, header, args[0], inst),
+            Op::Deferred(&lifted::Inst::Variable { name, line, .. }) => {
+                let assignment = Assignment {
+                    method: cached.origins[&inst].0,
+                    name,
+                    line,
+                    value: args[0],
+                };
+                self.assignments.push((self.builder.current(), assignment));
+                return Ok(true);
+            }
             Op::Deferred(lifted) => match data.results.first() {
                 Some(_) => self.deferred_value(cached, objects, inst, lifted, args)?,
                 None => return Ok(self.deferred_effect(cached, path, inst, lifted)),

@@ -1,4 +1,4 @@
-//! Loops: unrolled if they ask for it, and otherwise evaluated to a fixed point.
+//! Real loops, which are evaluated to a fixed point.
 //!
 //! The body is first evaluated with phis only for what is sure to need one; [`super::carried`] adds
 //! those of the frame as it goes. Whatever the back edge still contradicts is generalised, the output
@@ -16,8 +16,6 @@ use crate::graph::{Block, Def, Terminator, Value, Values};
 use crate::stamp::Stamp;
 use perigord::lifted::{Field, Kind};
 
-/// An exploded loop whose own test was open this often goes on as a real loop.
-const MAX_OPEN_TESTS: u32 = 2;
 /// A first iteration of up to this many instructions is kept, if it lets an object stay virtual.
 const LARGEST_PEELED: usize = 1500;
 
@@ -85,6 +83,7 @@ pub struct PassStart {
     dependencies: usize,
     inlined: usize,
     known_loops: usize,
+    assignments: usize,
 }
 
 impl Generalization {
@@ -125,15 +124,8 @@ impl Evaluator<'_> {
             let entry = self.merge(entries, this.live);
             return self.keyed_loop(this, key, entry, exits);
         }
-        let first = exits.len();
-        let mut open_tests = 0;
-        while segment.explodes && open_tests < MAX_OPEN_TESTS && !entries.is_empty() {
-            let entry = self.merge(entries, this.live);
-            let before = exits.len();
-            self.segments(cached, entry, head, exits)?;
-            open_tests += u32::from(!segment.calls && exits.len() > before + 1);
-            self.region(cached, exits, before, head + 1..=this.end)?;
-            entries = exits.extract_if(first.., |path| path.at == head).collect();
+        if segment.explodes {
+            entries = self.unroll(this, entries, exits)?;
         }
         if !entries.is_empty() {
             let entry = self.merge(entries, this.live);
@@ -179,7 +171,10 @@ impl Evaluator<'_> {
                 self.expect_counters(this, &entry, &mut assumed);
             }
             let (head, phis) = self.open_header(entry.clone(), this.live, &assumed);
-            let Iteration { backs, exits: mut paths } = iterate(self, head.clone())?;
+            let Iteration {
+                backs,
+                exits: mut paths,
+            } = iterate(self, head.clone())?;
             if backs.is_empty() {
                 self.close_unrepeated();
                 exits.append(&mut paths);
@@ -225,6 +220,7 @@ impl Evaluator<'_> {
             dependencies: self.dependencies.len(),
             inlined: self.inlining.count(),
             known_loops: self.loops.order.len(),
+            assignments: self.assignments.len(),
         }
     }
 
@@ -234,6 +230,7 @@ impl Evaluator<'_> {
         self.open_loops.rollback(start.open_loops);
         self.epoch += 1;
         self.dependencies.truncate(start.dependencies);
+        self.assignments.truncate(start.assignments);
         self.inlining.truncate(start.inlined);
     }
 

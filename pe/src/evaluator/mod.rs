@@ -6,6 +6,7 @@
 //! out. Paths stay apart through cheap code, so that a tag returned as a constant is still one
 //! where it is tested, and merge before the next call or loop, so that no subtree is evaluated twice.
 
+mod blame;
 mod calls;
 mod carried;
 mod escape;
@@ -20,6 +21,7 @@ mod objects;
 mod request;
 mod roots;
 mod snapshots;
+mod unroll;
 mod walk;
 mod words;
 
@@ -28,6 +30,7 @@ pub use request::*;
 use crate::builder::Builder;
 use crate::cache::{CachedGraph, GraphCache, Rank};
 use crate::graph::{Block, Def, FrameState, Object, Snapshot, Value};
+use blame::Assignment;
 use carried::OpenLoops;
 use hashbrown::HashMap;
 use inlining::Inlining;
@@ -50,6 +53,21 @@ pub fn evaluate(
     cache: &mut GraphCache,
     options: &Options,
 ) -> Result<Evaluated, Bailout> {
+    match evaluate_with(root, host, cache, options) {
+        Err(unnamed @ (Bailout::Endless { .. } | Bailout::VaryingKey { .. })) => {
+            let named = evaluate_with(root, host, &mut GraphCache::with_names(), options);
+            Err(named.err().unwrap_or(unnamed))
+        }
+        outcome => outcome,
+    }
+}
+
+fn evaluate_with(
+    root: Root,
+    host: &dyn Host,
+    cache: &mut GraphCache,
+    options: &Options,
+) -> Result<Evaluated> {
     let (Root::Function { unit, .. } | Root::Loop { unit, .. }) = root;
     let root_size = (unit.class.size)(unit);
     let expected = root_size as usize * USUAL_INSTRUCTIONS_PER_NODE;
@@ -78,6 +96,7 @@ pub fn evaluate(
         pure_calls_folded: 0,
         folded_results: Vec::new(),
         folded_functions: Vec::new(),
+        assignments: Vec::new(),
     };
     evaluator.root(root)?;
     Ok(evaluator.finish(root, root_size))
@@ -127,6 +146,9 @@ struct Evaluator<'a> {
     folded_results: Vec<usize>,
     /// The pure functions among those, so that each is logged once.
     folded_functions: Vec<&'static str>,
+    /// What methods with [named variables](perigord::lifted::Variables) have told, each with the block
+    /// that was current then.
+    assignments: Vec<(Block, Assignment)>,
 }
 
 /// A lifted method being evaluated.

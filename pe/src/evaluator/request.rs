@@ -102,6 +102,27 @@ pub enum Bailout {
         /// If so, a smaller inlining budget may help.
         has_inlined: bool,
     },
+    /// An `#[explode]` loop would be unrolled for ever.
+    #[error(
+        "an #[explode] loop in {} ({}:{}) would be unrolled for ever, since {cause}. For a loop over a \
+         program counter, use InstructionLoop",
+        method.name, method.file, method.line
+    )]
+    Endless {
+        /// The method that has it.
+        method: &'static Method,
+        /// What has become of its variables.
+        cause: String,
+    },
+    /// The next key of a keyed loop is not known.
+    #[error(
+        "a program counter given to Next::At is not constant: {cause}. Take it from the code alone, or \
+         use Next::Computed"
+    )]
+    VaryingKey {
+        /// Where it has stopped being a constant.
+        cause: String,
+    },
     /// A keyed loop has more code than fits, and jumps to and fro in all of it.
     #[error("it jumps to and fro in more code than can be optimised at once")]
     Tangled,

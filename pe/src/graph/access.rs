@@ -130,20 +130,22 @@ impl Terminator {
             Terminator::Branch {
                 if_true, if_false, ..
             } => smallvec![if_true, if_false],
+            Terminator::Switch(_, ref table) => SmallVec::from_slice(&table.targets),
             _ => SmallVec::new(),
         }
     }
 
     /// The blocks that control may go to, for replacing them.
     pub fn successors_mut(&mut self) -> impl Iterator<Item = &mut Block> {
-        let targets = match self {
-            Terminator::Jump(target, _) => [Some(target), None],
+        let (targets, last): (&mut [Block], _) = match self {
+            Terminator::Jump(target, _) => (&mut [], Some(target)),
             Terminator::Branch {
                 if_true, if_false, ..
-            } => [Some(if_true), Some(if_false)],
-            _ => [None, None],
+            } => (std::slice::from_mut(if_true), Some(if_false)),
+            Terminator::Switch(_, table) => (&mut table.targets, None),
+            _ => (&mut [], None),
         };
-        targets.into_iter().flatten()
+        targets.iter_mut().chain(last)
     }
 
     /// The values that it uses, those of a snapshot aside.
@@ -151,7 +153,9 @@ impl Terminator {
     pub fn args(&self) -> &[Value] {
         match self {
             Terminator::Jump(_, values) | Terminator::Return(values) => values,
-            Terminator::Branch { condition, .. } => std::slice::from_ref(condition),
+            Terminator::Branch { condition, .. } | Terminator::Switch(condition, _) => {
+                std::slice::from_ref(condition)
+            }
             Terminator::Unreachable | Terminator::Deoptimize(..) => &[],
         }
     }
@@ -160,7 +164,9 @@ impl Terminator {
     pub fn args_mut(&mut self) -> &mut [Value] {
         match self {
             Terminator::Jump(_, values) | Terminator::Return(values) => values,
-            Terminator::Branch { condition, .. } => std::slice::from_mut(condition),
+            Terminator::Branch { condition, .. } | Terminator::Switch(condition, _) => {
+                std::slice::from_mut(condition)
+            }
             Terminator::Unreachable | Terminator::Deoptimize(..) => &mut [],
         }
     }
@@ -172,6 +178,21 @@ impl Terminator {
             Terminator::Deoptimize(_, snapshot) => Some(snapshot),
             _ => None,
         }
+    }
+}
+
+impl JumpTable {
+    /// A table with the block for each index.
+    pub fn new(blocks: impl IntoIterator<Item = Block>) -> JumpTable {
+        let (mut positions, mut targets) = (hashbrown::HashMap::new(), Vec::new());
+        let entries = blocks.into_iter().map(|block| {
+            *positions.entry(block).or_insert_with(|| {
+                targets.push(block);
+                targets.len() as u32 - 1
+            })
+        });
+        let entries = entries.collect();
+        JumpTable { targets, entries }
     }
 }
 

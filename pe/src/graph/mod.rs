@@ -1,8 +1,8 @@
 //! The SSA graph: blocks with parameters, ordered instructions, and frame states.
 //!
 //! Invariants, checked by the verifier: each use, in a snapshot too, is dominated by its
-//! definition; only a `Jump` carries arguments, and each target of a `Branch` has that one
-//! predecessor; control flow is reducible. Constants and virtual addresses belong to no block.
+//! definition; only a `Jump` carries arguments, and each target of a `Branch` or a `Switch` has that
+//! one predecessor; control flow is reducible. Constants and virtual addresses belong to no block.
 //! A graph is plain data, so it can move to the compiler thread.
 
 mod access;
@@ -95,10 +95,21 @@ pub enum Terminator {
         /// How likely 1 is.
         probability: f32,
     },
+    /// Chooses by an index that lies within the table. Only the optimiser's last phases see one.
+    Switch(Value, Box<JumpTable>),
     /// Leaves the graph. Compiled units return two words.
     Return(Values),
     /// Leaves for the interpreter.
     Deoptimize(Reason, Snapshot),
+}
+
+/// Where a [`Terminator::Switch`] goes.
+#[derive(Clone, Debug)]
+pub struct JumpTable {
+    /// Each block once.
+    pub targets: Vec<Block>,
+    /// For each index, a position in `targets`.
+    pub entries: Vec<u32>,
 }
 
 /// A basic block.

@@ -18,6 +18,7 @@ mod polls;
 mod selects;
 mod simplify;
 mod sink;
+mod switches;
 mod thread;
 
 use crate::cfg::Cfg;
@@ -152,6 +153,7 @@ impl Pipeline<'_> {
         dead_code::remove(self.graph, &self.cfg);
         phis::settle_kinds(self.graph, &self.cfg);
         self.report("retype");
+        self.reshape("switch", switches::make_tables);
         let frequencies = self.cfg.frequencies(self.graph);
         hoist::hoist_invariants(self.graph, &self.cfg, &frequencies);
         sink::sink_to_uses(self.graph, &self.cfg, &frequencies);

@@ -8,14 +8,14 @@ use super::{
 use crate::cache::{Analyses, CachedGraph, translate};
 use crate::graph::{Block, FrameState, Graph, Inst, Op, Snapshot, Terminator, Value};
 use crate::stamp::Stamp;
-use perigord::lifted::{self, Callee, Kind, Method, Tier};
+use perigord::lifted::{self, Callee, Kind, Method, Tier, Variables};
 use std::sync::OnceLock;
 
 /// `None` if the method has more live values or constants than a plan can name.
 pub(super) fn build(method: &'static Method, analyses: &mut Analyses) -> Option<Plan> {
     let parameters = method.registers[..method.parameters as usize].iter();
     let stamps: Vec<_> = parameters.map(|&it| Stamp::from_scalar(it)).collect();
-    let cached = &translate(method, &stamps, Tier::First, analyses);
+    let cached = &translate(method, &stamps, Tier::First, Variables::Unnamed, analyses);
     let mut slots = Slots::new(cached);
     let (arguments, mut taken) = (&cached.graph.blocks[Graph::ENTRY].params, 0);
     for &argument in arguments {
@@ -224,6 +224,7 @@ impl PlanBuilder<'_> {
         let terminator = &cached.graph.blocks[segment.block].terminator;
         let action = match *terminator {
             Terminator::Unreachable => Action::Unreachable,
+            Terminator::Switch(..) => unreachable!("a cached graph has no switch"),
             Terminator::Jump(target, ref passed) => {
                 let copies = self.copies(target, passed);
                 let target = cached.ranks[target];

@@ -398,6 +398,11 @@ impl Parser<'_> {
                     0.5
                 },
             },
+            "switch" => {
+                let index = self.value()?;
+                let labels: Vec<_> = self.expect(",").map(|()| self.list(Self::label))?;
+                Terminator::Switch(index, Box::new(JumpTable::new(labels)))
+            }
             "return" => Terminator::Return(self.list(Self::value)),
             "deoptimize" => Terminator::Deoptimize(REASON, self.snapshot()?),
             _ => return None,

@@ -270,6 +270,11 @@ impl Printer<'_> {
                     self.label(if_false)
                 )
             }
+            Terminator::Switch(_, ref table) => {
+                let labels = table.entries.iter();
+                let labels = labels.map(|&entry| self.label(table.targets[entry as usize]));
+                format!("switch {args}, {}", labels.collect::<Vec<_>>().join(", "))
+            }
             Terminator::Return(_) => format!("return {args}"),
             Terminator::Deoptimize(..) => "deoptimize".to_owned(),
         }

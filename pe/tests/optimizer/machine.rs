@@ -101,6 +101,10 @@ impl Machine<'_> {
                     Vec::new(),
                 ));
             }
+            Terminator::Switch(index, ref table) => {
+                let entry = table.entries[self.get(index) as usize];
+                return Some((table.targets[entry as usize], Vec::new()));
+            }
             Terminator::Return(ref values) => self.observe("return", values.to_vec()),
             Terminator::Deoptimize(_, snapshot) => self.observe_snapshot("deoptimize", snapshot),
             Terminator::Unreachable => panic!("control reached the unreachable"),

@@ -85,3 +85,58 @@ local weak = setmetatable({}, mt)
 for i = 1, 50 do weak[i] = {} end
 mt.__mode = "v"
 while size(weak) > 25 do local _ = {} end
+
+print "a metatable that turns weak lets go of its metamethods"
+do
+  local class, finalized = {}, 0
+  class.__gc = function() finalized = finalized + 1 end
+  class.__index = {kept = true}
+  class.__len = function() return finalized + 7 end
+  local objects = {}
+  for i = 1, 100 do objects[i] = setmetatable({}, class) end
+  local function probe()
+    local found, length = 0, 0
+    for _, object in ipairs(objects) do
+      found, length = found + (object.kept and 1 or 0), length + #object
+    end
+    return found, length
+  end
+  print(probe())
+  local index = class.__index
+  setmetatable(class, {__mode = "v"})
+  collectgarbage()
+  print(class.__gc, class.__len, probe())
+  index = nil
+  collectgarbage()
+  print(class.__index, probe())
+  objects = nil
+  collectgarbage()
+  print(finalized)
+end
+
+print "and its tables see the metamethods that it gains afterwards"
+do
+  local class, objects, index = {}, {}, {late = 1}
+  for i = 1, 100 do objects[i] = setmetatable({}, class) end
+  local function sum()
+    local total = 0
+    for _, object in ipairs(objects) do total = total + (object.late or 0) end
+    return total
+  end
+  print(sum())
+  setmetatable(class, {__mode = "v"})
+  class.__index = index
+  print(sum(), index.late)
+end
+
+print "the same goes for the metatable of a type"
+do
+  local weak = setmetatable({__index = {kept = true}}, {__mode = "v"})
+  local index = weak.__index
+  debug.setmetatable(true, weak)
+  print((true).kept, index.kept)
+  index = nil
+  collectgarbage()
+  print(pcall(function() return (true).kept end) == false)
+  debug.setmetatable(true, nil)
+end

@@ -194,7 +194,7 @@ fn report(tally: &Tally, failures: u64) {
 
 impl Replay {
     fn run(&self) -> io::Result<()> {
-        if self.mode == Mode::Stock {
+        if (self.language, self.mode) == (Language::Lua, Mode::Stock) {
             return Err(io::Error::other("give the file to lua5.4 itself"));
         }
         let text = std::fs::read_to_string(&self.file)?;

@@ -28,6 +28,8 @@ pub enum Language {
     Lua,
     /// Lox
     Lox,
+    /// The example stack machine
+    Vm,
 }
 
 impl Language {
@@ -37,6 +39,7 @@ impl Language {
             Language::Sl => "sl",
             Language::Lua => "lua",
             Language::Lox => "lox",
+            Language::Vm => "vm",
         }
     }
 
@@ -45,6 +48,7 @@ impl Language {
         Grammar::parse(match self {
             Language::Sl => include_str!("../../grammars/sl.grammar"),
             Language::Lox => include_str!("../../grammars/lox.grammar"),
+            Language::Vm => include_str!("../../grammars/vm.grammar"),
             Language::Lua => concat!(
                 include_str!("../../grammars/lua.grammar"),
                 include_str!("../../grammars/lua_memory.grammar")
@@ -52,11 +56,19 @@ impl Language {
         })
     }
 
+    /// What each of its programs prints first.
+    fn opening(self) -> &'static str {
+        match self {
+            Language::Vm => "0\n",
+            _ => "start\n",
+        }
+    }
+
     /// Every mode that can be compared with its interpreter here.
     pub fn modes(self) -> Vec<Mode> {
         let applies = |mode: &Mode| match mode {
             Mode::Interpreter => false,
-            Mode::Stock => self == Language::Lua && has_stock_lua(),
+            Mode::Stock => self == Language::Vm || self == Language::Lua && has_stock_lua(),
             _ => true,
         };
         let modes = Mode::value_variants().iter().copied();
@@ -155,7 +167,8 @@ impl Checker {
         // How deep a stack gets depends on the mode. How deep builtins nest does not.
         let transcript = expected.transcript.replace("C stack overflow", "");
         let overflowed = transcript.contains("tack overflow");
-        if expected.was_terminated || overflowed || !expected.transcript.starts_with("start\n") {
+        let has_started = expected.transcript.starts_with(self.language.opening());
+        if expected.was_terminated || overflowed || !has_started {
             self.tally.skipped += 1;
             return Ok(());
         }

@@ -6,6 +6,7 @@ use perigord_lox::Lox;
 use perigord_lua::LuaLanguage;
 use perigord_osr::{EventKind, IrOnly, Jit};
 use perigord_sl::Sl;
+use perigord_vm::Vm;
 use std::sync::mpsc;
 use std::time::Duration;
 
@@ -47,7 +48,7 @@ pub enum Mode {
     Tiers,
     /// `--stress=lifted`
     Lifted,
-    /// `lua5.4`
+    /// `lua5.4`, or the stack machine's plain loop
     Stock,
 }
 
@@ -75,6 +76,8 @@ impl Mode {
             Language::Sl => self.run_in::<Sl>(text, seed, jit),
             Language::Lua => self.run_in::<LuaLanguage>(text, seed, jit),
             Language::Lox => self.run_in::<Lox>(text, seed, jit),
+            Language::Vm if self == Mode::Stock => run_plain_vm(text),
+            Language::Vm => self.run_in::<Vm>(text, seed, jit),
         }
     }
 
@@ -152,5 +155,17 @@ impl Mode {
                 _ => count("compiled_entries") + count("osr_entries") + count("ir_runs"),
             },
         }
+    }
+}
+
+fn run_plain_vm(text: &str) -> Run {
+    let mut output = Vec::new();
+    let outcome = perigord_vm::plain::run(&Source::new("stdin", text), &mut output);
+    let error = outcome
+        .err()
+        .map(|message| ERROR_MARK.to_owned() + &message);
+    Run {
+        transcript: String::from_utf8_lossy(&output).into_owned() + &error.unwrap_or_default(),
+        ..Run::default()
     }
 }

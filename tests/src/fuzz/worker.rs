@@ -40,7 +40,7 @@ impl Worker {
         text: &str,
         seed: u64,
     ) -> Result<Run, String> {
-        if mode == Mode::Stock {
+        if (language, mode) == (Language::Lua, Mode::Stock) {
             return run_stock_lua(text).map_err(|error| format!("{STOCK_LUA}: {error}"));
         }
         let process = self.process.get_or_insert_with(|| {

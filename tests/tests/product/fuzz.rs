@@ -64,6 +64,11 @@ fn generated_lox_agrees_in_every_mode() {
 }
 
 #[test]
+fn generated_bytecode_agrees_in_every_mode() {
+    modes_agree(Language::Vm, 220);
+}
+
+#[test]
 fn a_difference_is_found_and_shrunk() {
     use perigord_tests::fuzz::{Grammar, Sort};
     let grammar = Grammar::parse(

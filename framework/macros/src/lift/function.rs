@@ -313,7 +313,9 @@ impl Function {
             (Mode::Intrinsic(name), _) => quote!(Intrinsic(#lifted::Intrinsic::#name, None)),
             (Mode::Model(model), _) => quote!(from(#model::target #turbofish().body)),
             (_, Some(twin)) if always_expands || self.takes_closure() => quote!(Expanded(#twin)),
-            (_, Some(twin)) => quote!(Lifted(#thunk, #twin, || #lifted::build(#target #turbofish))),
+            (_, Some(twin)) => {
+                quote!(Lifted(#thunk, #twin, |__variables| #lifted::build(#target #turbofish, __variables)))
+            }
             (_, None) => quote!(Expanded(#lifted::shadow::any())),
         }
     }

@@ -53,9 +53,17 @@ impl Builder {
                 let operands = [self.value(left)?, self.value(right)?];
                 self.equality(fact, operands, operator == "==")
             }
-            [Word("assign"), target, operand] => self.assignment(target, operand),
-            [Word("update"), Word(operator), target, operand] => {
-                self.update(operator, target, operand)
+            [Word("assign"), Number(line), target, operand] => {
+                (self.assignment(target, operand)).inspect(|_| self.name_target(target, line))
+            }
+            [
+                Word("update"),
+                Number(line),
+                Word(operator),
+                target,
+                operand,
+            ] => {
+                (self.update(operator, target, operand)).inspect(|_| self.name_target(target, line))
             }
             [Word("elements" | "length" | "item"), ..] => self.iteration(node),
             [Word("make"), Number(fact), variant, rest, ref fields @ ..] => {

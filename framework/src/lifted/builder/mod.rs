@@ -13,6 +13,7 @@ mod expression;
 mod intrinsic;
 mod layout;
 mod memory;
+mod names;
 mod pattern;
 mod place;
 mod roles;
@@ -21,7 +22,8 @@ mod value;
 
 use super::facts::{Fact, Facts};
 use super::route::{Route, Step};
-use super::{Body, Effects, Identity, Method, Target, Twin, Type};
+use super::{Body, Effects, Identity, Method, Target, Twin, Type, Variables};
+use crate::compilation::hook::is_framework_file;
 use control::{Destination, Exit};
 use emitter::{Emitter, Label};
 use hashbrown::HashMap;
@@ -43,12 +45,15 @@ pub fn refusals() -> Vec<String> {
 
 /// Builds the IR of a lifted function.
 #[inline(never)]
-pub fn build(target: fn() -> Target) -> Method {
+pub fn build(target: fn() -> Target, variables: Variables) -> Method {
     let target = target();
     let Body::Lifted(native, twin, _) = target.body else {
         unreachable!("only a lifted function has a method");
     };
     let built = assemble(&target, |builder, arguments, exit| {
+        if variables == Variables::Named && !is_framework_file(target.file) {
+            builder.variables = twin.variables;
+        }
         let arguments: Vec<_> = arguments.iter().copied().map(Local::Value).collect();
         builder.expand(twin, &arguments, exit)
     });
@@ -191,6 +196,8 @@ struct Builder {
     activations: Vec<Exit>,
     /// The line of the latest call in the method's own source.
     line: u32,
+    /// [`Twin::variables`] of the method's own source if they are to be named, and otherwise empty.
+    variables: &'static str,
 }
 
 /// Defines the accessors of facts, which the script and the table number alike.

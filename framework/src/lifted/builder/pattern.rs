@@ -86,6 +86,7 @@ impl Builder {
                 };
                 let variable = self.variable(local, value.of);
                 self.assign(variable, value);
+                self.name_variable(local, None);
                 Ok(())
             }
             [Word("or"), ref choices @ .., last] => {

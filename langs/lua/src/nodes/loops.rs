@@ -10,8 +10,8 @@ use crate::state::{Lua, Role};
 use crate::table::Table;
 use crate::text::number::Number;
 use crate::value::{HasResults, Res, Value};
-use perigord::{ConditionProfile, Loop, LoopBody, Node, Trace};
 use perigord::{BranchProfile, boundary, lift, specialize};
+use perigord::{ConditionProfile, Loop, LoopBody, Node, Trace};
 use perigord_runtime::list::ScanElements;
 
 /// Runs a loop's body, and returns whether it came to its end without `break`.

@@ -31,7 +31,7 @@ pub fn shape_of(value: Value) -> Gc<Shape> {
 pub fn metamethod(value: Value, event: Event) -> Value {
     match value {
         Value::Table(table) => table.metamethod(event),
-        _ => shape_of(value).class().event(event),
+        _ => shape_of(value).class().metamethod(event),
     }
 }
 

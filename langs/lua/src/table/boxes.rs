@@ -59,26 +59,21 @@ impl Table {
     }
 
     /// Takes the values in `entries` out of their boxes, which would keep them alive. A node that
-    /// still has such a box finds `nil` there, and a new version, and so looks again. The boxes of
-    /// metamethods stay if shapes have them.
+    /// still has such a box finds `nil` there, and a new version, and so looks again.
     pub(super) fn release_boxes(self, entries: [Hash; 2]) {
         let Some(boxes) = self.existing_boxes() else {
             return;
         };
-        let events = lua().event_names;
-        let is_event = |key: Value| events.iter().any(|name| key.is_identical((*name).into()));
-        let is_released = |key| boxes.as_metatable.get().is_none() || !is_event(key);
+        if let Some(shape) = boxes.as_metatable.get() {
+            shape.class().release_events();
+        }
         for entry in entries.iter().flat_map(|it| it.iter()) {
-            if let Some((key, Value::Boxed(boxed))) = entry.pair()
-                && is_released(key)
-            {
+            if let Some((_, Value::Boxed(boxed))) = entry.pair() {
                 entry.overwrite(boxed.get());
             }
         }
         for entry in boxes.by_name.get().iter() {
-            if let Some((key, Value::Boxed(boxed))) = entry.pair()
-                && is_released(key)
-            {
+            if let Some((_, Value::Boxed(boxed))) = entry.pair() {
                 boxed.set(Value::Nil);
                 entry.overwrite(Value::Nil);
             }

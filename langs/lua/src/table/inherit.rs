@@ -24,14 +24,19 @@ pub fn find_inherited(mut shape: Gc<Shape>, owner: Option<Table>, name: Str) -> 
             conditions.push(Condition::unchanged(table.metatable_version()));
             shape = table.shape();
         }
-        let index = shape.class().events[Event::Index as usize];
+        let index = shape.class().events[Event::Index as usize].get();
         if let Value::Function(_) = index.get() {
             return Inherited::new(Fallback::Handler(index, ancestor.into()), &conditions);
         } else if shape.class().kind == MetaKind::Known {
             conditions.push(Condition::unchanged(index));
         }
         let parent = match index.get() {
-            Value::Nil => return Inherited::new(Fallback::Absent, &conditions),
+            Value::Nil => {
+                // An empty box does not change when it is released, but its table's version does.
+                let version = shape.class().table.map(Table::metatable_version);
+                conditions.extend(version.map(Condition::unchanged));
+                return Inherited::new(Fallback::Absent, &conditions);
+            }
             Value::Table(parent) if !parent.is_weak() => parent,
             _ => break,
         };

@@ -22,8 +22,9 @@ impl Table {
         let boxes = self.boxes();
         boxes.as_metatable.get().unwrap_or_else(|| {
             let names = lua().event_names;
-            let meta = Meta::new(MetaKind::Known, Some(self), |event| {
-                self.box_of(names[event])
+            let meta = Meta::new(MetaKind::Known, Some(self), |event| match self.is_weak() {
+                true => Gc::new(Upvalue::new(Value::Nothing)),
+                false => self.box_of(names[event]),
             });
             let shape = lua().tables.empty_shape.with_new_class(meta);
             boxes.as_metatable.set(Some(shape));
@@ -151,7 +152,9 @@ impl Table {
 
     #[boundary(allocates)]
     fn search_metatable(self, event: Event) -> Value {
-        let metatable = self.unknown_metatable();
-        metatable.map_or(Value::Nil, |it| it.get_name(event.name()))
+        match self.unknown_metatable() {
+            Some(metatable) => metatable.get_name(event.name()),
+            None => self.shape().class().search(event),
+        }
     }
 }

@@ -64,18 +64,23 @@ impl Translator<'_> {
     ) -> Code {
         let cuts = labels.iter().map(|it| offset_of(it.statement as usize));
         let ends = cuts.clone().chain([code.len()]);
-        let mut parts = ([0].into_iter().chain(cuts).zip(ends)).map(|(start, end)| &code[start..end]);
+        let mut parts =
+            ([0].into_iter().chain(cuts).zip(ends)).map(|(start, end)| &code[start..end]);
         if labels.len() <= MOST_NESTED_LABELS && !labels.iter().any(|it| it.reached_backward) {
             let first = Code::from_slice(parts.next().expect("there is one more part than labels"));
-            return (base_signal + 1..).zip(parts).fold(first, |before, (signal, after)| {
-                let body = self.unscoped(&before);
-                let mut code = Code::from_slice(&[boxed(BeforeLabel { body, signal })]);
-                code.extend_from_slice(after);
-                code
-            });
+            return (base_signal + 1..)
+                .zip(parts)
+                .fold(first, |before, (signal, after)| {
+                    let body = self.unscoped(&before);
+                    let mut code = Code::from_slice(&[boxed(BeforeLabel { body, signal })]);
+                    code.extend_from_slice(after);
+                    code
+                });
         }
         // What precedes the first label is a stretch that no jump reaches.
-        let sites = [0].into_iter().chain(labels.iter().map(|it| Site::code(it.point)));
+        let sites = [0]
+            .into_iter()
+            .chain(labels.iter().map(|it| Site::code(it.point)));
         let stretches = parts.zip(sites).map(|(code, site)| Stretch {
             body: self.unscoped(code),
             site,
@@ -84,7 +89,12 @@ impl Translator<'_> {
             stretches: Array::of(Vec::from_iter(stretches)),
             first_signal: base_signal,
         };
-        let location = self.chunk.locate(self.chunk.offset_of(labels[0].point.line));
-        Code::from_slice(&[boxed(Labelled(InstructionLoop::new(stretches, Some(location))))])
+        let location = self
+            .chunk
+            .locate(self.chunk.offset_of(labels[0].point.line));
+        Code::from_slice(&[boxed(Labelled(InstructionLoop::new(
+            stretches,
+            Some(location),
+        )))])
     }
 }

@@ -46,7 +46,11 @@ impl Translator<'_> {
         }
     }
 
-    pub(super) fn choice(&self, arms: SmallVec<[Arm<Block>; 2]>, otherwise: Option<Block>) -> Gc<dyn Statement> {
+    pub(super) fn choice(
+        &self,
+        arms: SmallVec<[Arm<Block>; 2]>,
+        otherwise: Option<Block>,
+    ) -> Gc<dyn Statement> {
         let Some(runs) = self.cut(&arms) else {
             let arms = Array::of(arms);
             return boxed(If { arms, otherwise });
@@ -59,7 +63,9 @@ impl Translator<'_> {
                 otherwise: Some(plain_block(&[boxed(Jump { signal, left })])),
             })])
         };
-        let parts: Vec<_> = (runs.into_iter().map(part)).chain(otherwise.map(boxed)).collect();
+        let parts: Vec<_> = (runs.into_iter().map(part))
+            .chain(otherwise.map(boxed))
+            .collect();
         boxed(Alternatives {
             parts: Array::of(parts),
         })

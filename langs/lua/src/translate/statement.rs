@@ -61,7 +61,11 @@ impl Translator<'_> {
     }
 
     /// The first `<close>` variable from the statement at `start` on, with its statement's index and site.
-    fn first_closed_local(&self, block: syntax::Block, start: usize) -> Option<(usize, LocalId, Point)> {
+    fn first_closed_local(
+        &self,
+        block: syntax::Block,
+        start: usize,
+    ) -> Option<(usize, LocalId, Point)> {
         if !block.has_variable_to_close {
             return None;
         }

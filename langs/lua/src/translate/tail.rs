@@ -83,7 +83,9 @@ impl Translator<'_> {
             } => Some(self.results(values, is_tail_call)),
             Statement::Do(inner) if ends(inner) => Some(results_of(self, inner)),
             Statement::If(choice)
-                if choice.arms().len() <= MOST_ARMS && choice.arms().all(|(_, arm)| ends(arm)) && choice.otherwise.is_none_or(ends) =>
+                if choice.arms().len() <= MOST_ARMS
+                    && choice.arms().all(|(_, arm)| ends(arm))
+                    && choice.otherwise.is_none_or(ends) =>
             {
                 let arms = Array::of(choice.arms().map(|(condition, arm)| {
                     Arm::new(self.expression(condition), results_of(self, arm))

@@ -48,7 +48,7 @@ impl Userdata {
     /// Replaces its metatable, and arranges for a `__gc` in there to be called.
     pub fn set_metatable(self, metatable: Option<Table>) {
         self.0.shape.set(shape_for_metatable(metatable));
-        let finalizer = self.shape().class().event(Event::Gc);
+        let finalizer = self.shape().class().metamethod(Event::Gc);
         if !finalizer.is_nil() && !self.0.awaits_finalizer.replace(true) {
             Heap::current().add_finalizer(self.0, |contents| {
                 contents.awaits_finalizer.set(false);

@@ -204,6 +204,11 @@ impl<'a> Selector<'a> {
                 test: self.test(condition),
                 targets: [if_true, if_false].map(|target| self.order.position(target)),
             },
+            Terminator::Switch(index, ref table) => Instruction::Switch {
+                index: self.register(index),
+                targets: (table.targets.iter().map(|&it| self.order.position(it))).collect(),
+                entries: table.entries[..].into(),
+            },
             Terminator::Return(ref values) => Instruction::Return([0, 1].map(|index| {
                 values
                     .get(index)

@@ -273,6 +273,7 @@ impl<F: FnMut(&mut Reg, Role)> Walk<F> {
                     self.register(result, Role::DefineFixed(register));
                 }
             }
+            Instruction::Switch { index, .. } => self.register(index, Role::Use),
             Instruction::Return(values) => {
                 for (value, register) in values.iter_mut().zip(RESULTS) {
                     self.input(value, Role::UseFixed(register));

@@ -151,7 +151,9 @@ impl Problem {
 
 fn flow(instruction: &Instruction) -> Flow {
     match instruction {
-        Instruction::Jump { .. } | Instruction::Branch { .. } => Flow::Branch,
+        Instruction::Jump { .. } | Instruction::Branch { .. } | Instruction::Switch { .. } => {
+            Flow::Branch
+        }
         Instruction::Return(_) | Instruction::Trap { .. } | Instruction::Unreachable => Flow::Leave,
         _ => Flow::Next,
     }

@@ -4,7 +4,7 @@
 //! as it can be. Distances can then only shrink, so a jump that was near in the first pass is made
 //! short in the second.
 
-use crate::convention::{CONTEXT, RBP, RSP};
+use crate::convention::{CONTEXT, RBP, RSP, SCRATCH};
 use crate::ir::{Address, Base, Condition, Reg, Source};
 use dynasmrt::x64::X64Relocation;
 use dynasmrt::{DynamicLabel, DynasmApi, DynasmLabelApi, VecAssembler};
@@ -171,6 +171,8 @@ const NOPS: [&[u8]; 8] = [
 pub(super) struct Assembler {
     pub(super) code: VecAssembler<X64Relocation>,
     pool: BTreeMap<u64, Label>,
+    /// Each jump table, with its targets.
+    tables: Vec<(Label, Vec<Label>)>,
     /// Where each jump so far ends, and its target.
     jumps: Vec<(usize, Label)>,
     /// In the second pass, whether each jump is short.
@@ -182,6 +184,7 @@ impl Assembler {
         Assembler {
             code: VecAssembler::new(0),
             pool: BTreeMap::new(),
+            tables: Vec::new(),
             jumps: Vec::new(),
             short: None,
         }
@@ -190,12 +193,7 @@ impl Assembler {
     /// An assembler for the same instructions again.
     pub(super) fn second_pass(self) -> Assembler {
         let is_near = |&(end, label): &(usize, Label)| {
-            let target = self
-                .code
-                .labels()
-                .resolve_dynamic(label)
-                .expect("every target is placed");
-            i8::try_from(target.0 as isize - end as isize).is_ok()
+            i8::try_from(self.offset_of(label) as isize - end as isize).is_ok()
         };
         let mut next = Assembler::first_pass();
         next.short = Some(self.jumps.iter().map(is_near).collect());
@@ -203,10 +201,17 @@ impl Assembler {
         next
     }
 
-    /// Appends the constant pool.
+    /// Appends the constant pool and the jump tables.
     pub(super) fn finish(mut self) -> Vec<u8> {
-        if !self.pool.is_empty() {
+        if !self.pool.is_empty() || !self.tables.is_empty() {
             self.code.align(8, 0xcc);
+        }
+        for (table, targets) in std::mem::take(&mut self.tables) {
+            let start = self.offset() as i64;
+            self.place(table);
+            for target in targets {
+                self.code.push_i64(self.offset_of(target) as i64 - start);
+            }
         }
         for (bits, label) in self.pool {
             self.code.dynamic_label(label);
@@ -219,6 +224,11 @@ impl Assembler {
 
     pub(super) fn offset(&self) -> u32 {
         self.code.offset().0 as u32
+    }
+
+    fn offset_of(&self, label: Label) -> usize {
+        let offset = self.code.labels().resolve_dynamic(label);
+        offset.expect("every target is placed").0
     }
 
     pub(super) fn label(&mut self) -> Label {
@@ -273,6 +283,14 @@ impl Assembler {
             asm!(self; jmp =>target);
         }
         self.jumps.push((self.code.offset().0, target));
+    }
+
+    /// Jumps to the one of `targets` that the register `index` names. The table holds their distances
+    /// from its own start, so the code stays position independent.
+    pub(super) fn jump_through_table(&mut self, index: u8, targets: Vec<Label>) {
+        let table = self.label();
+        self.tables.push((table, targets));
+        asm!(self; lea Rq(SCRATCH), [=>table]; add Rq(SCRATCH), [Rq(SCRATCH) + Rq(index) * 8]; jmp Rq(SCRATCH));
     }
 
     pub(super) fn jump_if(&mut self, condition: Condition, target: Label) {

@@ -228,6 +228,19 @@ impl Emitter<'_> {
             } => self.call_guest(callee, arguments, stop),
             Instruction::Jump { target, .. } => self.jump(target, next),
             Instruction::Branch { test, targets } => self.branch(test, targets, next),
+            Instruction::Switch {
+                index,
+                ref targets,
+                ref entries,
+            } => {
+                let destination =
+                    |&entry: &u32| self.layout.destinations[targets[entry as usize] as usize];
+                let labels = entries
+                    .iter()
+                    .map(|it| self.labels[destination(it) as usize]);
+                assembler.jump_through_table(number(index), labels.collect());
+                self.remark("jump table");
+            }
             Instruction::Return(values) => self.epilogue(values),
             Instruction::Trap { stop } => self.trap(stop, "exit"),
             Instruction::Unreachable => asm!(assembler; ud2),

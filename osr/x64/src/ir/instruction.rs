@@ -222,6 +222,12 @@ pub enum Instruction {
         test: Test,
         targets: [Block; 2],
     },
+    /// Goes to `targets[entries[index]]`. The index must lie within the entries.
+    Switch {
+        index: Reg,
+        targets: Box<[Block]>,
+        entries: Box<[u32]>,
+    },
     Return([Input; 2]),
     Trap {
         stop: Stop,

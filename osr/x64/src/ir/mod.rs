@@ -1,8 +1,8 @@
 //! The low-level IR: x86 instructions on virtual registers, in SSA form with block parameters.
 //!
 //! Invariants: blocks are in an order in which only back edges go backward and each loop is
-//! contiguous; only a `Jump` carries arguments, and each target of a `Branch` has that one
-//! predecessor. No flags live between instructions: whatever tests them also sets them.
+//! contiguous; only a `Jump` carries arguments, and each target of a `Branch` or a `Switch` has that
+//! one predecessor. No flags live between instructions: whatever tests them also sets them.
 
 mod instruction;
 mod operand;
@@ -92,6 +92,7 @@ impl BlockData {
         match self.instructions.last() {
             Some(Instruction::Jump { target, .. }) => std::slice::from_ref(target),
             Some(Instruction::Branch { targets, .. }) => targets,
+            Some(Instruction::Switch { targets, .. }) => targets,
             _ => &[],
         }
     }

@@ -45,7 +45,11 @@ pub fn possible_values(graph: &Graph, value: Value, first: Block) -> Option<Vec<
 }
 
 /// The jumps to `block` from `first` and newer blocks, each with its own block and what it passes.
-pub fn jumps_to(graph: &Graph, block: Block, first: Block) -> impl Iterator<Item = (Block, &[Value])> {
+pub fn jumps_to(
+    graph: &Graph,
+    block: Block,
+    first: Block,
+) -> impl Iterator<Item = (Block, &[Value])> {
     let sources = graph.blocks.iter().skip(first.as_u32() as usize);
     sources.filter_map(move |(source, data)| match &data.terminator {
         Terminator::Jump(target, passed) if *target == block => Some((source, &passed[..])),

@@ -126,8 +126,12 @@ impl Evaluator<'_> {
         out: &mut Vec<Path>,
     ) -> Result<()> {
         let number_head = |path: &mut Path| {
-            let number = this.key_of(path).and_then(|key| heads.binary_search(&key).ok());
-            number.inspect(|&it| this.set_key(path, it as u64)).is_some()
+            let number = this
+                .key_of(path)
+                .and_then(|key| heads.binary_search(&key).ok());
+            number
+                .inspect(|&it| this.set_key(path, it as u64))
+                .is_some()
         };
         arrived.retain_mut(number_head);
         if arrived.is_empty() {
@@ -206,13 +210,20 @@ impl Evaluator<'_> {
     }
 
     /// Restores the module's invariant for a path that has come round, in the blocks from `first` on.
-    fn with_constant_key(&mut self, this: KeyedLoop, path: Path, first: Block) -> Result<Vec<Path>> {
+    fn with_constant_key(
+        &mut self,
+        this: KeyedLoop,
+        path: Path,
+        first: Block,
+    ) -> Result<Vec<Path>> {
         self.builder.switch_to(path.block);
         let word = path.env[this.key as usize];
         let key = self.value(word);
         let keys = (self.known_bits(word).map(|key| vec![key]))
             .or_else(|| cases::possible_values(self.builder.graph(), key, first))
-            .ok_or_else(|| Bailout::Tangled)?;
+            .ok_or_else(|| Bailout::VaryingKey {
+                cause: self.blame(key, first, self.assignments.len()),
+            })?;
         let cases: Vec<_> = keys.into_iter().map(|key| (key, key)).collect();
         Ok(self.split_key(this, path, &cases))
     }

@@ -94,11 +94,16 @@ impl Rounds {
             }
         }
         let keys_of = |nodes: Vec<NodeIndex>| nodes.into_iter().map(|it| graph[it]).collect();
-        kosaraju_scc(&graph).into_iter().rev().map(keys_of).collect()
+        kosaraju_scc(&graph)
+            .into_iter()
+            .rev()
+            .map(keys_of)
+            .collect()
     }
 
     fn is_cycle(&self, component: &Keys, heads: &Keys) -> bool {
-        let repeats = |&key: &u64| !heads.contains(&key) && self.successors(key).any(|it| it == key);
+        let repeats =
+            |&key: &u64| !heads.contains(&key) && self.successors(key).any(|it| it == key);
         component.len() > 1 || component.iter().any(repeats)
     }
 
@@ -120,7 +125,8 @@ impl Rounds {
             for &key in &cycle {
                 let descends = |target: &u64| *target < key && cycle.contains(target);
                 // A key that only leads on, as the end of a backward jump does, cuts no further cycle.
-                let cuts = |&target: &u64| target == key || self.successors(target).any(|it| it > target);
+                let cuts =
+                    |&target: &u64| target == key || self.successors(target).any(|it| it > target);
                 let targets = self.successors(key).filter(|it| descends(it) || *it == key);
                 heads.extend(targets.filter(cuts));
             }
@@ -177,7 +183,11 @@ impl Nester<'_> {
         let mut reached = entries.clone();
         (self.rounds.components(keys, &Keys::new()).iter()).any(|component| {
             let ways_in = component.intersection(&reached).count();
-            reached.extend(component.iter().flat_map(|&key| self.rounds.successors(key)));
+            reached.extend(
+                component
+                    .iter()
+                    .flat_map(|&key| self.rounds.successors(key)),
+            );
             ways_in > 1
         })
     }

@@ -21,7 +21,12 @@ const MOST_KEYS_LEFT_OUT: usize = 32;
 
 impl Evaluator<'_> {
     /// The parts of the loop that `entry` enters with the key `start`.
-    pub(super) fn parts_of(&mut self, this: KeyedLoop, entry: &Path, start: u64) -> Result<Rc<[Part]>> {
+    pub(super) fn parts_of(
+        &mut self,
+        this: KeyedLoop,
+        entry: &Path,
+        start: u64,
+    ) -> Result<Rc<[Part]>> {
         if let Some(parts) = self.keyed.parts.get(&(this.unit, start)) {
             return Ok(parts.clone());
         }
@@ -30,7 +35,10 @@ impl Evaluator<'_> {
         if this.unit == self.root_unit {
             rounds.keep_cycles_through(start);
         }
-        let reached: Keys = (rounds.0.values()).flat_map(|it| &it.successors).copied().collect();
+        let reached: Keys = (rounds.0.values())
+            .flat_map(|it| &it.successors)
+            .copied()
+            .collect();
         if reached.intersection(&unseen).count() > MOST_KEYS_LEFT_OUT {
             return Err(Bailout::Tangled);
         }

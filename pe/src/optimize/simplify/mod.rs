@@ -126,6 +126,7 @@ impl Simplifier<'_> {
         }
         match data.terminator {
             Terminator::Unreachable => {}
+            Terminator::Switch(..) => unreachable!("switches are made after the last run"),
             Terminator::Jump(target, ref args) => self.jump(block, target, args),
             Terminator::Branch {
                 condition,

@@ -4,7 +4,7 @@ use super::{Generator, Piece, unzip};
 use crate::derive_lift::member_name;
 use crate::lift::native::{is_assignment, operator_function};
 use crate::lift::refuse;
-use crate::lift::syntax::{bare, generated, is_associated, is_constant, last_name, start};
+use crate::lift::syntax::{bare, generated, is_associated, is_constant, last_name, line, start};
 use proc_macro2::{Group, TokenStream, TokenTree};
 use quote::{ToTokens, format_ident, quote, quote_spanned};
 use syn::parse::ParseStream;
@@ -128,7 +128,12 @@ impl Generator {
                 let (left, right) = (&variable.shadow, &value.shadow);
                 Ok(Piece::new(
                     quote!((#left = #right)),
-                    format!("( assign {} {} )", variable.script, value.script),
+                    format!(
+                        "( assign {} {} {} )",
+                        line(assign.eq_token.span),
+                        variable.script,
+                        value.script
+                    ),
                 ))
             }
             Expr::Cast(cast) => self.cast(cast),
@@ -251,7 +256,11 @@ impl Generator {
         if assigns {
             (shadow, form) = (
                 quote!((#left = #shadow)),
-                format!("update {}", symbol.trim_end_matches('=')),
+                format!(
+                    "update {} {}",
+                    line(start(&binary.op)),
+                    symbol.trim_end_matches('=')
+                ),
             );
         }
         Ok(Piece::new(

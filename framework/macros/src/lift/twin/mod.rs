@@ -14,7 +14,7 @@ mod place;
 
 use super::function::Parameter;
 use super::refuse;
-use super::syntax::{generated, is_capitalized};
+use super::syntax::{generated, is_capitalized, line};
 use proc_macro2::{Span, TokenStream};
 use quote::{format_ident, quote, quote_spanned};
 use syn::{Block, Ident, Item, Pat, Result, Stmt, Type};
@@ -80,6 +80,8 @@ struct Generator {
     /// Numbers locals, labels and temporaries.
     next_number: usize,
     locals: Vec<Local>,
+    /// See `Twin::variables`.
+    variables: Vec<String>,
     labels: Vec<Label>,
     /// The slot of the result of each enclosing function or closure.
     results: Vec<Ident>,
@@ -102,12 +104,14 @@ pub fn generate(parameters: &[Parameter], result: &Type, body: &Block) -> Result
     let (items, statements): (Vec<_>, Vec<_>) = body.stmts.iter().partition(is_hoisted);
     let Piece { shadow, script } = generator.statements(&statements, "_")?;
     let script = format!("( {parameter_script} ) {script}");
+    let variables = generator.variables.join(" ");
     let Generator { slots, facts, .. } = generator;
     // rustc reports a bound that fails once for each span, so a slot has that of what it stands for.
     let slots = (slots.iter())
         .map(|slot| quote_spanned!(slot.span()=> let #slot = ::core::marker::PhantomData;));
     Ok(quote!(::perigord::lifted::Twin {
         script: #script,
+        variables: #variables,
         facts: |__facts| {
             use ::perigord::lifted::library::*;
             use ::perigord::lifted::shadow::{self as __shadow, Rest as _, Uninspected as _, Unlifted as _, Undescribed as _, Virtual as _};
@@ -224,6 +228,7 @@ impl Generator {
         let (slot, fact) = self.type_slot(name.span());
         let tie = quote!(__shadow::tie(#slot, #name));
         let (number, witness) = self.declare(name, Some(slot));
+        (self.variables).push(format!("{number} {name} {}", line(name.span())));
         (number, witness, tie, fact)
     }
 
