@@ -85,6 +85,7 @@ impl<L: Language> CallTarget<L> {
         tree: |unit| &Self::of(unit).root,
         keys: |_| Vec::new(),
         is_region: false,
+        haste: 1,
         tag_count: L::Value::TAG_COUNT,
         reference_tags: L::Value::REFERENCE_TAGS,
     };

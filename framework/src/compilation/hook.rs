@@ -169,6 +169,8 @@ pub struct UnitClass {
     pub keys: fn(&Unit) -> Vec<u64>,
     /// Whether it is a loop that never repeats, and that the code around it does not take in.
     pub is_region: bool,
+    /// The first tier takes it so many times as early as an ordinary function or loop.
+    pub haste: u32,
     /// How many variants the guest value type has.
     pub tag_count: u64,
     /// A bit for each tag whose payload is a heap reference.
@@ -232,7 +234,7 @@ pub unsafe trait Compiler {
     /// The first value of [`Unit::entry`].
     fn interpreter_entry(&self) -> usize;
 
-    /// The first value of [`Unit::countdown`].
+    /// The first value of [`Unit::countdown`], for a [`UnitClass::haste`] of one.
     fn first_countdown(&self, is_loop: bool) -> u32;
 
     /// The first value of [`Unit::review_at`].

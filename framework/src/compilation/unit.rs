@@ -28,6 +28,7 @@ pub(crate) const fn loop_class<L: Language>(
         tree,
         keys: |_| Vec::new(),
         is_region: false,
+        haste: 1,
         tag_count: L::Value::TAG_COUNT,
         reference_tags: L::Value::REFERENCE_TAGS,
     }
@@ -38,7 +39,9 @@ pub(crate) fn new_unit(class: &'static UnitClass, slot_count: Option<u32>) -> Un
     let is_loop = slot_count.is_none();
     Unit {
         entry: Cell::new(compiler().map_or(0, |compiler| compiler.interpreter_entry())),
-        countdown: Cell::new(compiler().map_or(UNCOMPILED, |it| it.first_countdown(is_loop))),
+        countdown: Cell::new(compiler().map_or(UNCOMPILED, |it| {
+            it.first_countdown(is_loop).div_ceil(class.haste)
+        })),
         runs: Cell::new(0),
         iterations: Cell::new(0),
         review_at: Cell::new(compiler().map_or(UNCOMPILED, |it| it.first_review(is_loop))),

@@ -149,6 +149,14 @@ impl<B: LoopBody> Loop<B> {
         more
     }
 
+    #[inline(always)]
+    fn count_run(&self) {
+        if self.address.get() != std::ptr::from_ref(self) as usize {
+            self.check_address();
+        }
+        self.unit.runs.update(|runs| runs.saturating_add(1));
+    }
+
     #[cold]
     #[inline(never)]
     fn check_address(&self) {
@@ -169,9 +177,7 @@ impl<B: LoopBody> Loop<B> {
             self.unit.countdown.set(UNCOMPILED);
             return LoopOutcome::Interpret;
         };
-        let outcome = compiler.enter_loop(&self.unit, frame.header());
-        count_compiled_run(frame, outcome);
-        outcome
+        compiler.enter_loop(&self.unit, frame.header())
     }
 }
 
@@ -207,16 +213,14 @@ impl<B: LoopBody> Loop<B> {
     // SAFETY: it holds only the loop and the frame, which its caller keeps alive.
     #[inline]
     #[boundary(unsafe(unscanned))]
-    pub(super) fn interpret(&self, frame: &Frame<B::Language>) -> LoopOutcome {
-        if self.address.get() != std::ptr::from_ref(self) as usize {
-            self.check_address();
-        }
-        self.unit.runs.update(|runs| runs.saturating_add(1));
+    fn interpret(&self, frame: &Frame<B::Language>) -> LoopOutcome {
+        self.count_run();
         loop {
             if self.unit.countdown.get() == 0 {
-                match self.ask_compiler(frame) {
-                    LoopOutcome::Interpret => {}
-                    outcome => return outcome,
+                let outcome = self.ask_compiler(frame);
+                if outcome != LoopOutcome::Interpret {
+                    count_compiled_run(frame, outcome);
+                    return outcome;
                 }
             }
             match self.count_down(frame) {
@@ -224,6 +228,27 @@ impl<B: LoopBody> Loop<B> {
                 Ok(false) => return LoopOutcome::Finished,
                 Err(_) => return LoopOutcome::Unwinding,
             }
+        }
+    }
+
+    /// Runs a body that never repeats, in its own code if it has any. That does not warm the code
+    /// around it, which would gain nothing from being compiled.
+    // SAFETY: as for `interpret`.
+    #[inline]
+    #[boundary(unsafe(unscanned))]
+    pub(super) fn run_once(&self, frame: &Frame<B::Language>) -> LoopOutcome {
+        self.count_run();
+        if self.unit.countdown.get() == 0 {
+            let outcome = self.ask_compiler(frame);
+            if outcome != LoopOutcome::Interpret {
+                return outcome;
+            }
+        }
+        self.unit.iterations.update(|all| all.saturating_add(1));
+        self.unit.countdown.update(|left| left.saturating_sub(1));
+        match self.body.step(frame) {
+            Ok(_) => LoopOutcome::Finished,
+            Err(_) => LoopOutcome::Unwinding,
         }
     }
 }

@@ -25,13 +25,13 @@ pub trait RegionBody: Node + Children {
     type Language: Language;
 
     /// Runs it. Any result goes to the frame.
-    fn execute(&self, frame: &Frame<Self::Language>) -> Result<(), Unwind>;
+    fn run_region(&self, frame: &Frame<Self::Language>) -> Result<(), Unwind>;
 }
 
 /// A part of a function that is counted, compiled and discarded by itself. It runs on the function's
-/// frame, and signals pass through it. Hold it by value, as a `#[child]` of the language's own node,
-/// and let [`cut_into_regions`] say where one is needed.
-#[derive(Children, Trace)]
+/// frame, and signals pass through it. Implement the language's trait for it, or hold it by value as
+/// a `#[child]`, and let [`cut_into_regions`] say where one is needed.
+#[derive(Node, Trace)]
 pub struct Region<B: RegionBody>(#[child] Loop<Once<B>>);
 
 /// A loop that never repeats, and so is compiled and entered as any other.
@@ -44,7 +44,7 @@ impl<B: RegionBody> LoopBody for Once<B> {
 
     #[inline(always)]
     fn step(&self, frame: &Frame<B::Language>) -> Result<bool, Unwind> {
-        self.0.execute(frame)?;
+        self.0.run_region(frame)?;
         Ok(false)
     }
 }
@@ -60,8 +60,8 @@ impl<B: RegionBody> Region<B> {
 impl<B: RegionBody> Region<B> {
     /// Runs the body.
     #[inline(always)]
-    pub fn execute(&self, frame: &Frame<B::Language>) -> Result<(), Unwind> {
-        self.0.interpret(frame).into_result()
+    pub fn enter(&self, frame: &Frame<B::Language>) -> Result<(), Unwind> {
+        self.0.run_once(frame).into_result()
     }
 }
 

@@ -3,8 +3,8 @@
 use crate::nodes::{Child, Evaluate, calls::*, classes::*, control::*, operators::*, variables::*};
 use crate::syntax::tree::{self, Expression, Form, Name, Statement};
 use crate::{language::Lox, value::Value};
-use perigord::language;
 use perigord::{Array, CallTarget, FrameDescriptor, FunctionInfo, Gc, Loop, Source, Span, Trace};
+use perigord::{Region, cut_into_regions, language};
 use perigord_runtime::{call::Closure, string::Str, variable::Variable, variable::Variables};
 
 /// The function that runs a whole program.
@@ -27,6 +27,13 @@ fn node(node: impl Evaluate) -> Child {
 
 fn each<'a, T, R: Trace + 'static>(items: &'a [T], build: impl Fn(&'a T) -> R) -> Gc<Array<R>> {
     Array::of(items.iter().map(build))
+}
+
+/// Puts statements into regions, if they are too many to compile as one.
+fn cut(statements: Gc<Array<Child>>) -> Gc<Array<Child>> {
+    let block = |run| Block(Array::from_slice((), &statements[run]), 0..0);
+    let region = |run| node(Region::new(block(run), None));
+    cut_into_regions(&statements).map_or(statements, |runs| Array::of(runs.into_iter().map(region)))
 }
 
 fn intern(name: impl AsRef<[u8]>) -> Str {
@@ -71,7 +78,7 @@ impl Builder<'_> {
             Statement::Print(it) => node(Print(value(it))),
             Statement::Return(it) => node(Return(value(it))),
             Statement::Declare(name, it) => node(Declare(self.place(*name, it.span), value(it))),
-            Statement::Block(it, slots) => node(Block(each(it, action), slots.clone())),
+            Statement::Block(it, slots) => node(Block(cut(each(it, action)), slots.clone())),
             Statement::If(test, then, otherwise) => {
                 let (then, otherwise) = (Some(action(then)), otherwise.as_deref().map(action));
                 node(Branch::new(value(test), then, otherwise))

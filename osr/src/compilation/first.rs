@@ -104,7 +104,7 @@ impl Runtime {
         allowance.set(self.policy.allowance(nodes, record.attempts(Tier::First)));
         let options = first::Options {
             nodes,
-            least_outcomes: self.policy.least_outcomes(),
+            least_outcomes: self.policy.least_outcomes(unit),
             allowance: allowance.as_ptr() as u64,
             compiles_errors: record.compiles_errors.get(),
             keeps_positions: self.sampler.is_some(),

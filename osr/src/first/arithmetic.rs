@@ -4,6 +4,7 @@ use super::Compiler;
 use super::words::{FLOATS, GENERAL, Word, encoding, machine_register};
 use crate::lower::width_of;
 use perigord::lifted::{Binary, Unary};
+use perigord_pe::optimize::division::SignedReciprocal;
 use perigord_pe::plan::{Operand, Plan, Step};
 use perigord_x64::Size;
 use perigord_x64::convention::{RAX, RCX, RDX};
@@ -188,6 +189,14 @@ impl Compiler<'_> {
         self.locked = 1 << RAX | 1 << RDX;
         self.take_fixed_register(RAX);
         self.take_fixed_register(RDX);
+        if let Word::Number(divisor) = self.operand(plan, step.operands[1])
+            && signed
+            && operation != Wide::MultiplyHigh
+            && divisor as i64 > 1
+        {
+            let dividend = self.in_general(self.operand(plan, step.operands[0]));
+            return self.divide_by_constant(operation, dividend, divisor);
+        }
         self.read(RAX, self.operand(plan, step.operands[0]));
         let right = self.in_general(self.operand(plan, step.operands[1]));
         self.code.wide(operation, signed, right);
@@ -196,6 +205,32 @@ impl Compiler<'_> {
         } else {
             RDX
         })
+    }
+
+    /// `rax` and `rdx` must be taken. Unlike a real division this has no branch, and in code that
+    /// outgrows the processor's caches a branch costs more than the arithmetic.
+    fn divide_by_constant(&mut self, operation: Wide, dividend: u8, divisor: u64) -> Word {
+        let reciprocal = SignedReciprocal::of(divisor);
+        let [rax, rdx, whole] = [RAX, RDX, dividend].map(Reg::General);
+        let code = &mut self.code;
+        code.constant(rax, reciprocal.multiplier);
+        code.wide(Wide::MultiplyHigh, true, dividend);
+        if reciprocal.adds_dividend {
+            code.in_place(Arithmetic::Add, RDX, Source::Register(whole));
+        }
+        if reciprocal.shift > 0 {
+            code.shift(Shift::RightSigned, RDX, Input::Constant(reciprocal.shift));
+        }
+        code.copy(rax, whole);
+        code.shift(Shift::RightUnsigned, RAX, Input::Constant(63));
+        code.in_place(Arithmetic::Add, RDX, Source::Register(rax));
+        if operation == Wide::Quotient {
+            return Word::in_register(RDX);
+        }
+        code.in_place(Arithmetic::Multiply, RDX, Source::Constant(divisor));
+        code.copy(rax, whole);
+        code.in_place(Arithmetic::Subtract, RAX, Source::Register(rdx));
+        Word::in_register(RAX)
     }
 
     fn float_arithmetic(&mut self, operation: FloatArithmetic, left: Word, right: Word) -> Word {

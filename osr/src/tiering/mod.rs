@@ -170,13 +170,7 @@ impl Runtime {
     /// A unit has waited for `tier` as long as it was told to. Gives how much longer it is to, if at all.
     fn delay(&self, tier: Tier, record: &Record, heat: Heat) -> Option<u32> {
         let nodes = || on_own_stack(|| (heat.unit.class.size)(heat.unit)).unwrap_or(u32::MAX);
-        (self.policy).delay(
-            tier,
-            record,
-            heat.is_loop,
-            self.pipeline.has_used(tier),
-            nodes,
-        )
+        (self.policy).delay(tier, record, heat, self.pipeline.has_used(tier), nodes)
     }
 
     /// Has the profiler, if there is one, count what `work` takes as the compiler's time.

@@ -163,11 +163,11 @@ impl Policy {
         &self,
         tier: Tier,
         record: &Record,
-        is_loop: bool,
+        heat: Heat,
         is_set_up: bool,
         nodes: impl Fn() -> u32,
     ) -> Option<u32> {
-        let (threshold, waited) = (self.threshold(tier, is_loop), record.waited(tier));
+        let (threshold, waited) = (self.threshold(tier, heat.is_loop), record.waited(tier));
         if threshold == NEVER {
             return Some(NEVER);
         } else if let Some(random) = &self.random {
@@ -177,6 +177,10 @@ impl Policy {
                 .then(|| random.u32(1..=self.polling_step(Tier::Optimizing).max(8)));
         }
         let load = &self.loads.as_ref()?[tier as usize];
+        let threshold = match tier {
+            Tier::First => threshold.div_ceil(heat.unit.class.haste),
+            Tier::Optimizing => threshold,
+        };
         let (runs, now) = (threshold + waited.get(), Instant::now());
         let delay = (runs / 2).max(threshold);
         let is_too_early = threshold as f32 * load.factor(now) >= (runs + delay / 2) as f32
@@ -275,8 +279,8 @@ impl Policy {
 
     /// How often a branch must have been taken for the first tier to compile it. The nodes of a rarer
     /// one would not repay that, and are the likeliest to learn something that discards the code.
-    pub(crate) fn least_outcomes(&self) -> u32 {
-        self.threshold(Tier::First, false) / BRANCH_DIVISOR
+    pub(crate) fn least_outcomes(&self, unit: &Unit) -> u32 {
+        self.threshold(Tier::First, false) / BRANCH_DIVISOR / unit.class.haste
     }
 
     /// How many calls a site makes before it may get its own copy of the callee. A copy starts cold

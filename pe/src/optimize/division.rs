@@ -9,17 +9,22 @@ use crate::stamp::Stamp;
 use perigord::lifted::Binary::{self, *};
 use perigord::lifted::Kind;
 
-pub fn is_division(op: Binary) -> bool {
+pub(super) fn is_division(op: Binary) -> bool {
     matches!(op, Div | Rem | UDiv | URem)
 }
 
 /// Whether `graph` divides by a constant.
-pub fn occurs_in(graph: &Graph) -> bool {
+pub(super) fn occurs_in(graph: &Graph) -> bool {
     graph.insts.values().any(|inst| matches!(inst.op, Op::Binary(op) if is_division(op) && graph.constant(inst.args[1]).is_some()))
 }
 
 /// The result of `op`, if it is a division that can be done without dividing.
-pub fn expand(builder: &mut Builder, op: Binary, dividend: Value, divisor: Value) -> Option<Value> {
+pub(super) fn expand(
+    builder: &mut Builder,
+    op: Binary,
+    dividend: Value,
+    divisor: Value,
+) -> Option<Value> {
     let constant = builder.as_constant(divisor).filter(|_| is_division(op))? as i64;
     let is_signed = matches!(op, Div | Rem);
     let magnitude = constant
@@ -59,6 +64,33 @@ fn ceil_log2(divisor: u64) -> u64 {
 /// `floor(2^scale / divisor) + 1`
 fn reciprocal(scale: u64, divisor: u64) -> u128 {
     (1 << scale) / u128::from(divisor) + 1
+}
+
+/// How to divide any signed word by a constant: take the high word of its signed product with
+/// `multiplier`, add the word itself if `adds_dividend`, shift right by `shift` with the sign, and
+/// add one if the word is negative.
+#[allow(missing_docs)]
+pub struct SignedReciprocal {
+    pub multiplier: u64,
+    pub adds_dividend: bool,
+    pub shift: u64,
+}
+
+impl SignedReciprocal {
+    /// For a `divisor` from 2 to `i64::MAX`.
+    pub fn of(divisor: u64) -> SignedReciprocal {
+        let log = ceil_log2(divisor);
+        let short = reciprocal(62 + log, divisor);
+        let excess = short * u128::from(divisor) - (1 << (62 + log));
+        let is_exact = excess <= 1 << (log - 1);
+        // Read as signed, the longer multiplier is too small by 2^64.
+        let scale = if is_exact { 62 + log } else { 63 + log };
+        SignedReciprocal {
+            multiplier: reciprocal(scale, divisor) as u64,
+            adds_dividend: !is_exact,
+            shift: scale - 64,
+        }
+    }
 }
 
 /// For a dividend from zero to `max`.
@@ -101,17 +133,12 @@ fn signed_quotient(builder: &mut Builder, dividend: Value, divisor: u64) -> Valu
         let biased = builder.binary(Add, dividend, bias);
         return builder.binary_with(Sar, biased, log);
     }
-    let short = reciprocal(62 + log, divisor);
-    let excess = short * u128::from(divisor) - (1 << (62 + log));
-    let floor = if excess <= 1 << (log - 1) {
-        let high = builder.binary_with(MulHigh, dividend, short as u64);
-        builder.binary_with(Sar, high, log - 2)
-    } else {
-        // Read as signed, this multiplier is too small by 2^64.
-        let high = builder.binary_with(MulHigh, dividend, reciprocal(63 + log, divisor) as u64);
-        let high = builder.binary(Add, high, dividend);
-        builder.binary_with(Sar, high, log - 1)
-    };
+    let reciprocal = SignedReciprocal::of(divisor);
+    let mut high = builder.binary_with(MulHigh, dividend, reciprocal.multiplier);
+    if reciprocal.adds_dividend {
+        high = builder.binary(Add, high, dividend);
+    }
+    let floor = builder.binary_with(Sar, high, reciprocal.shift);
     let is_negative = builder.binary_with(Shr, dividend, 63);
     builder.binary(Add, floor, is_negative)
 }

@@ -7,7 +7,7 @@
 mod alias;
 mod dead_code;
 mod dead_stores;
-mod division;
+pub mod division;
 mod duplicate;
 mod edit;
 mod floats;

@@ -43,6 +43,8 @@ pub(super) struct Dispatcher<I: Instructions> {
 impl<I: Instructions> Dispatcher<I> {
     pub const CLASS: UnitClass = UnitClass {
         keys: |unit| Self::of(unit).keys(),
+        // The interpreter dispatches at each instruction, so the first tier saves more than on a tree.
+        haste: 8,
         ..loop_class::<I::Language>(
             || function_of!(run_from_anywhere::<I>),
             |unit| Self::of(unit),

@@ -3,6 +3,7 @@
 use super::{Child, Evaluate, Frame, Outcome};
 use crate::{language::Lox, value::Value};
 use perigord::{Array, ConditionProfile, Gc, Loop, LoopBody, New, Node, Trace, lift};
+use perigord::{Region, RegionBody};
 use perigord_runtime::variable::clear_slots;
 use std::ops::Range;
 
@@ -19,6 +20,22 @@ impl Evaluate for Block {
         }
         clear_slots(frame, &self.1);
         Ok(Value::Nil)
+    }
+}
+
+#[lift]
+impl RegionBody for Block {
+    type Language = Lox;
+
+    fn run_region(&self, frame: &Frame) -> Outcome<()> {
+        self.evaluate(frame).map(|_| ())
+    }
+}
+
+#[lift]
+impl Evaluate for Region<Block> {
+    fn evaluate(&self, frame: &Frame) -> Outcome {
+        self.enter(frame).map(|()| Value::Nil)
     }
 }
 

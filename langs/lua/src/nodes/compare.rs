@@ -1,6 +1,7 @@
 //! Comparisons and the logical operators. As conditions they make no value.
 
-use super::operator::{Binary, find_handler};
+use super::operand::Form;
+use super::operator::{Binary, Operator, find_handler};
 use super::{Expr, Frame, Operand};
 use crate::runtime::{equals, fits_float, order};
 use crate::state::Event;
@@ -8,20 +9,23 @@ use crate::table::Table;
 use crate::value::{Res, Value};
 use perigord::{ConditionProfile, Node, Trace, lift, specialize};
 
-#[specialize(pub OrderCases, no_splitting)]
-impl Binary<OrderCases> {
+#[lift]
+impl<L: Form, R: Form> Binary<OrderCases, L, R> {
     /// `left < right` or `left <= right`, with the operands swapped once they are evaluated.
     #[inline(always)]
     fn test(&self, frame: &Frame, operator: Event, is_swapped: bool) -> Res<bool> {
-        let (first, second) = (self.left.get(frame)?, self.right.get(frame)?);
+        let (first, second) = (self.left.value(frame)?, self.right.value(frame)?);
         let (left, right) = if is_swapped {
             (second, first)
         } else {
             (first, second)
         };
-        self.compare(frame, operator, left, right)
+        self.operator.compare(frame, operator, left, right)
     }
+}
 
+#[specialize(pub OrderCases, no_splitting)]
+impl Operator<OrderCases> {
     #[inline(always)]
     fn compare(&self, frame: &Frame, operator: Event, left: Value, right: Value) -> Res<bool> {
         match (left, right) {
@@ -63,7 +67,7 @@ impl Binary<OrderCases> {
 // The pattern of `unlike` matches anything. The cases that its guard excludes are `independent`, so
 // that a site which has met just one of them does not test for it first.
 #[specialize(pub EqualityCases, no_splitting)]
-impl Binary<EqualityCases> {
+impl Operator<EqualityCases> {
     #[inline(always)]
     fn are_equal(&self, frame: &Frame, left: Value, right: Value) -> Res<bool> {
         match (left, right) {
@@ -148,10 +152,10 @@ macro_rules! comparisons {
     ($($(#[$doc:meta])* $name:ident: $operator:ident, $is_swapped:literal;)*) => {$(
         $(#[$doc])*
         #[derive(Node, Trace)]
-        pub struct $name(#[child] pub Binary<OrderCases>);
+        pub struct $name<L: Form, R: Form>(#[child] pub Binary<OrderCases, L, R>);
 
         #[lift]
-        impl Expr for $name {
+        impl<L: Form, R: Form> Expr for $name<L, R> {
             fn execute(&self, frame: &Frame) -> Res {
                 Ok(Value::boolean(self.test(frame)?))
             }
@@ -176,24 +180,24 @@ comparisons! {
 
 /// `==` and `~=`.
 #[derive(Node, Trace)]
-pub struct Equal {
+pub struct Equal<L: Form, R: Form> {
     /// The operands.
     #[child]
-    pub operands: Binary<EqualityCases>,
+    pub operands: Binary<EqualityCases, L, R>,
     /// The value for equal operands.
     pub if_equal: bool,
 }
 
 #[lift]
-impl Expr for Equal {
+impl<L: Form, R: Form> Expr for Equal<L, R> {
     fn execute(&self, frame: &Frame) -> Res {
         Ok(Value::boolean(self.test(frame)?))
     }
 
     fn test(&self, frame: &Frame) -> Res<bool> {
         let operands = &self.operands;
-        let (left, right) = (operands.left.get(frame)?, operands.right.get(frame)?);
-        Ok(operands.are_equal(frame, left, right)? == self.if_equal)
+        let (left, right) = (operands.left.value(frame)?, operands.right.value(frame)?);
+        Ok(operands.operator.are_equal(frame, left, right)? == self.if_equal)
     }
 }
 

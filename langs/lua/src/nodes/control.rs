@@ -9,11 +9,11 @@ use crate::runtime::{close_on_error, metamethod, operation_error};
 use crate::runtime::{is_uncaught_in_coroutine, stop_coroutine};
 use crate::state::{Event, UNWOUND};
 use crate::value::{HasResults, Res, Str, Value};
-use perigord::{Array, BranchProfile, Children, ConditionProfile, Gc, Node, Trace};
+use perigord::{Array, BranchProfile, Children, ConditionProfile, Gc, Lift, Node, Trace};
 use perigord::{Unwind, boundary, deoptimize, lift};
 
 /// Statements, and then the end of their scope.
-#[derive(Node, Trace)]
+#[derive(Clone, Copy, Lift, Node, Trace)]
 pub struct Block {
     /// The statements.
     #[child]
@@ -92,15 +92,61 @@ impl<T: Children> Arm<T> {
     }
 }
 
-/// `if`.
+/// A block of an `if`. Most have one statement or none, and then take no array.
+#[derive(Clone, Copy, Children, Lift, Trace)]
+#[repr(u8)]
+pub enum Branch {
+    /// No statement.
+    Empty,
+    /// A statement that declares nothing.
+    Single(#[child] Gc<dyn Statement>),
+    /// Any other block.
+    Block(#[child] Block),
+}
+
+#[lift]
+impl Branch {
+    #[inline(always)]
+    pub(super) fn run(&self, frame: &Frame) -> Res<()> {
+        match self {
+            Branch::Empty => Ok(()),
+            Branch::Single(statement) => statement.run(frame),
+            Branch::Block(block) => block.run(frame),
+        }
+    }
+}
+
+/// An `if` without `elseif`.
+#[derive(Node, Trace)]
+pub struct IfElse {
+    /// The condition and the `then` block.
+    #[child]
+    pub arm: Arm<Branch>,
+    /// The `else` block.
+    #[child]
+    pub otherwise: Branch,
+}
+
+#[lift]
+impl Statement for IfElse {
+    fn run(&self, frame: &Frame) -> Res<()> {
+        if self.arm.profile.profile(self.arm.condition.test(frame)?) {
+            self.arm.body.run(frame)
+        } else {
+            self.otherwise.run(frame)
+        }
+    }
+}
+
+/// Any other `if`.
 #[derive(Node, Trace)]
 pub struct If {
     /// The arms.
     #[child]
-    pub arms: Gc<Array<Arm<Block>>>,
+    pub arms: Gc<Array<Arm<Branch>>>,
     /// The `else` block.
     #[child]
-    pub otherwise: Option<Block>,
+    pub otherwise: Branch,
 }
 
 #[lift]
@@ -112,10 +158,7 @@ impl Statement for If {
                 return arm.body.run(frame);
             }
         }
-        match &self.otherwise {
-            Some(block) => block.run(frame),
-            None => Ok(()),
-        }
+        self.otherwise.run(frame)
     }
 }
 

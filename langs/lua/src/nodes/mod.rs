@@ -17,6 +17,7 @@ pub mod index;
 pub mod list;
 pub mod loops;
 pub mod metatable;
+pub mod operand;
 pub mod operator;
 pub mod region;
 mod root;
@@ -25,10 +26,11 @@ pub mod unpack;
 pub mod variable;
 
 pub use crate::state::{Expr, Frame};
+pub use operand::Operand;
 pub use perigord_runtime::call::Inline;
 
 use crate::value::{Res, Value};
-use perigord::{Array, Children, Gc, Lift, Node, Trace, lift};
+use perigord::{Array, Gc, Lift, Node, Trace, lift};
 
 /// The signal of `return`. The results are in their slot.
 pub const RETURN: u64 = 1;
@@ -62,78 +64,9 @@ pub type Operands = Gc<Array<Operand>>;
 /// The statements of a block.
 pub type Statements = Gc<Array<Gc<dyn Statement>>>;
 
-/// An expression as its parent holds it. A local or a constant takes no call.
-#[derive(Clone, Copy, Children, Lift, Trace)]
-#[repr(u8)]
-pub enum Operand {
-    /// The slot of a local that is not captured.
-    Local(u32),
-    /// Any other expression.
-    Node(#[child] Gc<dyn Expr>),
-    /// A constant.
-    Constant(Value),
-}
-
-impl Operand {
-    /// A constant.
-    pub fn constant(constant: Value) -> Operand {
-        Operand::Constant(constant)
-    }
-
-    /// A local that is not captured.
-    pub fn local(slot: u32) -> Operand {
-        Operand::Local(slot)
-    }
-
-    /// Any other expression.
-    #[inline(always)]
-    pub fn node(node: impl Expr) -> Operand {
-        Operand::Node(perigord::coerce!(Gc::new(node) => dyn Expr))
-    }
-
-    /// Its node, if it has one.
-    pub fn as_node(&self) -> Option<Gc<dyn Expr>> {
-        match *self {
-            Operand::Node(node) => Some(node),
-            _ => None,
-        }
-    }
-
-    /// Its value, if it is a constant.
-    pub fn as_constant(&self) -> Option<Value> {
-        match *self {
-            Operand::Constant(constant) => Some(constant),
-            _ => None,
-        }
-    }
-}
-
-#[lift]
-impl Operand {
-    /// See [`Expr::execute`].
-    #[inline(always)]
-    pub fn get(&self, frame: &Frame) -> Res {
-        match self {
-            Operand::Local(slot) => Ok(frame.get(*slot)),
-            Operand::Node(node) => node.execute(frame),
-            Operand::Constant(constant) => Ok(*constant),
-        }
-    }
-
-    /// See [`Expr::test`].
-    #[inline(always)]
-    pub fn test(&self, frame: &Frame) -> Res<bool> {
-        match self {
-            Operand::Node(node) => node.test(frame),
-            Operand::Local(slot) => Ok(frame.get(*slot).is_truthy()),
-            Operand::Constant(constant) => Ok(constant.is_truthy()),
-        }
-    }
-}
-
 /// Some consecutive slots. Those of a scope that has ended are cleared, so that they keep nothing
 /// alive, in the heap or in a register.
-#[derive(Clone, Copy, Default, Trace)]
+#[derive(Clone, Copy, Default, Lift, Trace)]
 pub struct Slots {
     /// The first.
     pub start: u32,

@@ -1,6 +1,7 @@
 //! Arithmetic, bitwise operators and concatenation.
 
 use super::dispatch::LazyDispatch;
+use super::operand::Form;
 use super::{Expr, Frame, Operand, Operands};
 use crate::runtime::{apply_arithmetic, binary_metamethod, concatenate, exact_integer};
 use crate::runtime::{is_bitwise, join, on_floats, on_integers};
@@ -9,13 +10,20 @@ use crate::value::{Res, Value};
 use perigord::{Children, Node, Specialization, Trace, lift, specialize, with_values};
 use std::fmt::Debug;
 
-/// The operands of a binary operator, and the cases `C` that it has met.
+/// An operator with its operands.
 #[derive(Children, Trace)]
-pub struct Binary<C: Specialization + Debug + Default> {
+pub struct Binary<C: Specialization + Debug + Default, L: Form, R: Form> {
     #[child]
-    pub(super) left: Operand,
+    pub(super) left: L,
     #[child]
-    pub(super) right: Operand,
+    pub(super) right: R,
+    #[child]
+    pub(super) operator: Operator<C>,
+}
+
+/// Where an operator stands, and the cases `C` that it has met.
+#[derive(Children, Trace)]
+pub struct Operator<C: Specialization + Debug + Default> {
     pub(super) site: u64,
     #[state]
     pub(super) cases: C,
@@ -23,21 +31,24 @@ pub struct Binary<C: Specialization + Debug + Default> {
     handler: LazyDispatch,
 }
 
-impl<C: Specialization + Debug + Default> Binary<C> {
+impl<C: Specialization + Debug + Default, L: Form, R: Form> Binary<C, L, R> {
     /// An operator that has seen nothing. A unary one has any constant on its right.
-    pub fn new(left: Operand, right: Operand, site: u64) -> Self {
-        Binary {
-            left,
-            right,
+    pub fn new(left: L, right: R, site: u64) -> Self {
+        let operator = Operator {
             site,
             cases: C::default(),
             handler: LazyDispatch::default(),
+        };
+        Binary {
+            left,
+            right,
+            operator,
         }
     }
 }
 
 #[lift]
-impl<C: Specialization + Debug + Default> Binary<C> {
+impl<C: Specialization + Debug + Default> Operator<C> {
     /// Calls a metamethod, and gives its first result.
     #[inline(always)]
     pub(super) fn ask(&self, frame: &Frame, handler: Value, left: Value, right: Value) -> Res {
@@ -58,22 +69,25 @@ pub(super) fn find_handler(event: Event, left: Value, right: Value) -> Option<Va
     }
 }
 
-// Most functions mix integers and floats somewhere, so that is no reason to copy them.
-#[specialize(pub ArithmeticCases, no_splitting)]
-impl Binary<ArithmeticCases> {
+#[lift]
+impl<L: Form, R: Form> Binary<ArithmeticCases, L, R> {
     /// A unary operator takes its operand twice, as its metamethod does.
     #[inline(always)]
     fn evaluate(&self, frame: &Frame, operator: Event) -> Res {
-        let left = self.left.get(frame)?;
+        let left = self.left.value(frame)?;
         let is_unary = operator == Event::Negate || operator == Event::BitNot;
         let right = if is_unary {
             left
         } else {
-            self.right.get(frame)?
+            self.right.value(frame)?
         };
-        self.calculate(frame, operator, left, right)
+        self.operator.calculate(frame, operator, left, right)
     }
+}
 
+// Most functions mix integers and floats somewhere, so that is no reason to copy them.
+#[specialize(pub ArithmeticCases, no_splitting)]
+impl Operator<ArithmeticCases> {
     #[inline(always)]
     fn calculate(&self, frame: &Frame, operator: Event, left: Value, right: Value) -> Res {
         match (left, right) {
@@ -138,10 +152,10 @@ macro_rules! operators {
     ($($name:ident)*) => {
         $(
             #[derive(Node, Trace)]
-            struct $name(#[child] Binary<ArithmeticCases>);
+            struct $name<L: Form, R: Form>(#[child] Binary<ArithmeticCases, L, R>);
 
             #[lift]
-            impl Expr for $name {
+            impl<L: Form, R: Form> Expr for $name<L, R> {
                 fn execute(&self, frame: &Frame) -> Res {
                     self.0.evaluate(frame, Event::$name)
                 }
@@ -150,7 +164,10 @@ macro_rules! operators {
 
         /// The node for an arithmetic or bitwise operator. Each has its own type, so that the
         /// interpreter does not choose among them as it runs.
-        pub fn calculation(operator: Event, operands: Binary<ArithmeticCases>) -> Operand {
+        pub fn calculation<L: Form, R: Form>(
+            operator: Event,
+            operands: Binary<ArithmeticCases, L, R>,
+        ) -> Operand {
             match operator {
                 $(Event::$name => Operand::node($name(operands)),)*
                 _ => unreachable!("{operator:?} is no arithmetic"),

@@ -1,6 +1,6 @@
 //! The parts of a block or an `if` that is too large to compile whole.
 
-use super::control::Block;
+use super::control::{Block, Branch};
 use super::{Frame, NO_ARM, Statement, Statements};
 use crate::state::Lua;
 use crate::value::Res;
@@ -11,19 +11,15 @@ impl RegionBody for Block {
     type Language = Lua;
 
     #[inline(always)]
-    fn execute(&self, frame: &Frame) -> Res<()> {
+    fn run_region(&self, frame: &Frame) -> Res<()> {
         self.run(frame)
     }
 }
 
-/// Statements that are compiled apart from those around them.
-#[derive(Node, Trace)]
-pub struct Apart(#[child] pub Region<Block>);
-
 #[lift]
-impl Statement for Apart {
+impl Statement for Region<Block> {
     fn run(&self, frame: &Frame) -> Res<()> {
-        self.0.execute(frame)
+        self.enter(frame)
     }
 }
 
@@ -33,6 +29,9 @@ pub struct Alternatives {
     /// Each signals [`NO_ARM`] if it leaves the choice to the next.
     #[child]
     pub parts: Statements,
+    /// The `else` block.
+    #[child]
+    pub otherwise: Branch,
 }
 
 #[lift]
@@ -45,6 +44,6 @@ impl Statement for Alternatives {
                 outcome => return outcome,
             }
         }
-        Ok(())
+        self.otherwise.run(frame)
     }
 }

@@ -2,17 +2,15 @@
 
 use super::{Translator, boxed};
 use crate::nodes::assign::{LocalSlot, SetVariable};
-use crate::nodes::compare::{Equal, Greater, GreaterEqual, Is, Less, LessEqual, Logical, Not};
 use crate::nodes::control::Sequence;
 use crate::nodes::field::{Field, FieldReader, GetField};
-use crate::nodes::index::{GetIndex, Length};
+use crate::nodes::index::GetIndex;
 use crate::nodes::list::{ExtraArguments, ForwardedVarargs, Varargs};
-use crate::nodes::operator::{Binary, Concat, calculation};
+use crate::nodes::operator::Concat;
 use crate::nodes::variable::Closure;
 use crate::nodes::{Operand, Operands};
-use crate::state::{Event, Prototype, Root, Site};
-use crate::syntax::{BinaryOperator, Expr, ExprId, FunctionId, Index, List, LocalId};
-use crate::syntax::{Point, Reference, UnaryOperator};
+use crate::state::{Prototype, Root, Site};
+use crate::syntax::{Expr, ExprId, FunctionId, Index, List, LocalId, Reference};
 use crate::value::Value;
 use perigord::Array;
 
@@ -150,67 +148,4 @@ impl Translator<'_> {
             captures,
         })
     }
-
-    fn unary(&mut self, operator: UnaryOperator, operand: ExprId, point: Point) -> Operand {
-        let (operand, site) = (self.expression(operand), Site::code(point));
-        match Event::of_unary(operator) {
-            None => Operand::node(Not(operand)),
-            Some(Event::Length) => Operand::node(Length::new(operand, site)),
-            Some(event) => calculation(
-                event,
-                Binary::new(operand, Operand::constant(Value::Nil), site),
-            ),
-        }
-    }
-
-    fn binary(
-        &mut self,
-        operator: BinaryOperator,
-        [left, right]: [ExprId; 2],
-        point: Point,
-    ) -> Operand {
-        use BinaryOperator as Op;
-        let (left, right) = (self.expression(left), self.expression(right));
-        let site = Site::code(point);
-        let Some(event) = Event::of_binary(operator) else {
-            let (decisive, profile) = (operator == Op::Or, Default::default());
-            return Operand::node(Logical {
-                left,
-                right,
-                decisive,
-                profile,
-            });
-        };
-        match operator {
-            Op::Equal | Op::NotEqual => {
-                let if_equal = operator == Op::Equal;
-                identity_test(left, right, if_equal)
-                    .or_else(|| identity_test(right, left, if_equal))
-                    .unwrap_or_else(|| {
-                        Operand::node(Equal {
-                            operands: Binary::new(left, right, site),
-                            if_equal,
-                        })
-                    })
-            }
-            Op::Less => Operand::node(Less(Binary::new(left, right, site))),
-            Op::LessEqual => Operand::node(LessEqual(Binary::new(left, right, site))),
-            Op::Greater => Operand::node(Greater(Binary::new(left, right, site))),
-            Op::GreaterEqual => Operand::node(GreaterEqual(Binary::new(left, right, site))),
-            _ => calculation(event, Binary::new(left, right, site)),
-        }
-    }
-}
-
-/// A comparison with a constant that equals only itself.
-fn identity_test(operand: Operand, other: Operand, if_equal: bool) -> Option<Operand> {
-    let constant = other.as_constant().filter(|constant| match constant {
-        Value::Str(text) => text.is_short(),
-        _ => !constant.is_number(),
-    })?;
-    Some(Operand::node(Is {
-        operand,
-        constant,
-        if_equal,
-    }))
 }

@@ -8,6 +8,7 @@ mod expression;
 mod labels;
 mod load;
 mod loops;
+mod operator;
 mod regions;
 mod statement;
 mod tail;

@@ -1,9 +1,9 @@
 //! Cutting blocks and `if`s that are too large to compile whole.
 
 use super::{Translator, boxed};
-use crate::nodes::control::{Arm, Block, If};
+use crate::nodes::control::{Arm, Block, Branch, If, IfElse};
 use crate::nodes::goto::Jump;
-use crate::nodes::region::{Alternatives, Apart};
+use crate::nodes::region::Alternatives;
 use crate::nodes::{NO_ARM, Slots, Statement, Statements};
 use perigord::{Array, Children, Gc, Region, cut_into_regions};
 use smallvec::SmallVec;
@@ -27,7 +27,7 @@ impl Translator<'_> {
 
     fn apart(&self, code: &[Gc<dyn Statement>]) -> Gc<dyn Statement> {
         let location = self.chunk.locate(self.syntax.offset);
-        boxed(Apart(Region::new(plain_block(code), Some(location))))
+        boxed(Region::new(plain_block(code), Some(location)))
     }
 
     /// The statements of a block.
@@ -48,9 +48,13 @@ impl Translator<'_> {
 
     pub(super) fn choice(
         &self,
-        arms: SmallVec<[Arm<Block>; 2]>,
-        otherwise: Option<Block>,
+        mut arms: SmallVec<[Arm<Branch>; 2]>,
+        otherwise: Branch,
     ) -> Gc<dyn Statement> {
+        if arms.len() == 1 {
+            let arm = arms.remove(0);
+            return boxed(IfElse { arm, otherwise });
+        }
         let Some(runs) = self.cut(&arms) else {
             let arms = Array::of(arms);
             return boxed(If { arms, otherwise });
@@ -60,14 +64,10 @@ impl Translator<'_> {
             let (signal, left) = (NO_ARM, Slots::default());
             self.apart(&[boxed(If {
                 arms: Array::of(arms.by_ref().take(run.len())),
-                otherwise: Some(plain_block(&[boxed(Jump { signal, left })])),
+                otherwise: Branch::Single(boxed(Jump { signal, left })),
             })])
         };
-        let parts: Vec<_> = (runs.into_iter().map(part))
-            .chain(otherwise.map(boxed))
-            .collect();
-        boxed(Alternatives {
-            parts: Array::of(parts),
-        })
+        let parts = Array::of(runs.into_iter().map(part));
+        boxed(Alternatives { parts, otherwise })
     }
 }

@@ -1,7 +1,7 @@
 //! Blocks and statements.
 
 use super::{Code, Translator, boxed};
-use crate::nodes::control::{Arm, Block, Closing, Return};
+use crate::nodes::control::{Arm, Block, Branch, Closing, Return};
 use crate::nodes::goto::Jump;
 use crate::nodes::{BREAK, Slots, Statement};
 use crate::state::Site;
@@ -12,13 +12,35 @@ impl Translator<'_> {
     /// `code`, and then a block in a scope of its own. `until` is the condition of a `repeat`, which
     /// counts as the last statement of its body.
     pub(super) fn scope(&mut self, mut code: Code, block: BlockId, until: Option<ExprId>) -> Block {
-        let start = self.free_slot;
-        self.statements(&mut code, self.tree.block(block), 0, until);
-        let end = std::mem::replace(&mut self.free_slot, start);
-        Block {
-            statements: self.in_sequence(&code),
-            locals: Slots { start, end },
+        let locals = self.scoped_statements(&mut code, block, until);
+        let statements = self.in_sequence(&code);
+        Block { statements, locals }
+    }
+
+    fn branch(&mut self, block: BlockId) -> Branch {
+        let mut code = Code::new();
+        let locals = self.scoped_statements(&mut code, block, None);
+        match code[..] {
+            [] => Branch::Empty,
+            [only] if locals.start == locals.end => Branch::Single(only),
+            _ => {
+                let statements = self.in_sequence(&code);
+                Branch::Block(Block { statements, locals })
+            }
         }
+    }
+
+    /// Adds a block's statements to `code`, and gives the slots of its locals.
+    fn scoped_statements(
+        &mut self,
+        code: &mut Code,
+        block: BlockId,
+        until: Option<ExprId>,
+    ) -> Slots {
+        let start = self.free_slot;
+        self.statements(code, self.tree.block(block), 0, until);
+        let end = std::mem::replace(&mut self.free_slot, start);
+        Slots { start, end }
     }
 
     /// Adds the statements from `start` on to `code`. Those after a `<close>` variable go inside its
@@ -122,13 +144,10 @@ impl Translator<'_> {
             syntax::Statement::Do(block) => boxed(self.scope(Code::new(), block, None)),
             syntax::Statement::If(choice) => {
                 let arms = choice.arms().map(|(condition, block)| {
-                    Arm::new(
-                        self.expression(condition),
-                        self.scope(Code::new(), block, None),
-                    )
+                    Arm::new(self.expression(condition), self.branch(block))
                 });
                 let arms = arms.collect();
-                let otherwise = (choice.otherwise).map(|it| self.scope(Code::new(), it, None));
+                let otherwise = (choice.otherwise).map_or(Branch::Empty, |it| self.branch(it));
                 self.choice(arms, otherwise)
             }
             syntax::Statement::While(header) => self.while_loop(header),

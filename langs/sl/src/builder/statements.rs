@@ -3,7 +3,7 @@
 use super::Builder;
 use crate::nodes::{BREAK, Block, CONTINUE, If, Jump, Operand, Return, While};
 use crate::syntax::{Expression, Statement};
-use perigord::{Array, Gc};
+use perigord::{Array, Gc, Region, coerce, cut_into_regions};
 
 /// How many early returns may become nested branches. Further ones unwind, so the tree stays shallow.
 const MAX_TAIL_DEPTH: u32 = 24;
@@ -110,7 +110,14 @@ fn sequence(before: Vec<Operand>, last: Operand) -> Operand {
     if nodes.is_empty() {
         return last;
     }
-    let statements = Array::of(nodes);
+    let apart = |run| {
+        let (statements, last) = (Array::from_slice((), &nodes[run]), Operand::NULL);
+        coerce!(Gc::new(Region::new(Block { statements, last }, None)))
+    };
+    let statements = match cut_into_regions(&nodes) {
+        Some(runs) => Array::of(runs.into_iter().map(apart)),
+        None => Array::from_slice((), &nodes),
+    };
     Operand::node(Block { statements, last })
 }
 

@@ -4,6 +4,7 @@ use super::{Condition, Expression, Frame, Operand, Outcome};
 use crate::Sl;
 use crate::runtime::Value;
 use perigord::{Array, ConditionProfile, Gc, Location, Loop, LoopBody, Node, Trace, Unwind, lift};
+use perigord::{Region, RegionBody};
 
 pub const BREAK: u64 = 1;
 pub const CONTINUE: u64 = 2;
@@ -39,6 +40,22 @@ impl Expression for Block {
     fn execute(&self, frame: &Frame) -> Outcome<()> {
         self.lead_up(frame)?;
         self.last.execute(frame)
+    }
+}
+
+#[lift]
+impl RegionBody for Block {
+    type Language = Sl;
+
+    fn run_region(&self, frame: &Frame) -> Outcome<()> {
+        self.execute(frame)
+    }
+}
+
+#[lift]
+impl Expression for Region<Block> {
+    fn evaluate(&self, frame: &Frame) -> Outcome {
+        self.enter(frame).map(|()| Value::Null)
     }
 }
 
