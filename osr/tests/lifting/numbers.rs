@@ -266,3 +266,39 @@ rust_case!(operands_behind_references, {
     total ^= x;
     see(if !&truth { total } else { x.abs() + y.pow(2) });
 });
+
+case!(division_by_constants, {
+    let a = input::<i64>();
+    see([
+        a / 2,
+        a / 3,
+        a / 7,
+        a / 64,
+        a / 100_003,
+        a / (1 << 62),
+        a / i64::MAX,
+    ]);
+    see([
+        a % 2,
+        a % 3,
+        a % 7,
+        a % 64,
+        a % 100_003,
+        a % 5_000_000_029,
+        a % i64::MAX,
+    ]);
+    see((a / -5, a % -5, a as i32 / 10, a as i8 % 3, a as u64 / 7, a));
+});
+
+case!(a_match_of_many_numbers, {
+    match input::<i8>() % 12 {
+        -3 => see("a"),
+        -2 | 5 => see("b"),
+        0 => see("c"),
+        1 => see("d"),
+        2 => see("e"),
+        3 => see("f"),
+        7 => see("g"),
+        other => see(other),
+    }
+});

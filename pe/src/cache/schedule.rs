@@ -25,7 +25,8 @@ pub enum Home {
 #[derive(Default)]
 pub struct Layout {
     pub order: Vec<Block>,
-    pub exploded: Vec<Block>,
+    /// The head of each `#[explode]` loop, with the method in which it is written.
+    pub exploded: Vec<(Block, &'static Method)>,
     pub origins: HashMap<Inst, (&'static Method, Position)>,
 }
 
@@ -61,7 +62,8 @@ pub struct Segment {
     pub leaves_at_once: bool,
     /// For a loop's head, the rank of its last block.
     pub loop_end: Option<Rank>,
-    pub explodes: bool,
+    /// For the head of an `#[explode]` loop, the method in which that is written.
+    pub exploded_in: Option<&'static Method>,
     /// Whether it lies in a keyed loop, where paths that may have different keys must not merge.
     pub is_in_keyed_loop: bool,
 }
@@ -91,7 +93,7 @@ impl CachedGraph {
                 calls: false,
                 leaves_at_once: false,
                 loop_end: None,
-                explodes: layout.exploded.contains(&block),
+                exploded_in: (layout.exploded.iter().find(|it| it.0 == block)).map(|it| it.1),
                 is_in_keyed_loop: false,
             });
         }

@@ -418,7 +418,7 @@ impl Translator<'_> {
         scope.assign(&carried, &phis);
         scope.loops.insert(position, (header, carried));
         if explode {
-            self.layout.exploded.push(header);
+            self.layout.exploded.push((header, scope.method));
         }
     }
 

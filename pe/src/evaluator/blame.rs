@@ -63,9 +63,13 @@ impl Evaluator<'_> {
         choices
             .iter()
             .for_each(|it| *counts.entry(it.variable()).or_default() += 1);
-        match choices.iter().max_by_key(|it| counts[&it.variable()]) {
-            Some(last) => format!("it depends on which branch was taken, from {last} on"),
-            None => "it is computed from data, without passing through a variable".into(),
+        let Some(last) = choices.iter().max_by_key(|it| counts[&it.variable()]) else {
+            return "it is computed from data, without passing through a variable".into();
+        };
+        let is_other = |it: &&Assignment| it.variable() == last.variable() && it.line != last.line;
+        match choices.iter().rfind(is_other) {
+            Some(other) => format!("a branch chooses between {other} and {last}"),
+            None => format!("a branch chooses the value of {last}"),
         }
     }
 

@@ -124,8 +124,8 @@ impl Evaluator<'_> {
             let entry = self.merge(entries, this.live);
             return self.keyed_loop(this, key, entry, exits);
         }
-        if segment.explodes {
-            entries = self.unroll(this, entries, exits)?;
+        if let Some(method) = segment.exploded_in {
+            entries = self.unroll(this, method, entries, exits)?;
         }
         if !entries.is_empty() {
             let entry = self.merge(entries, this.live);

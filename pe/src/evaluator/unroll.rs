@@ -5,6 +5,7 @@ use super::words::Word;
 use super::{Bailout, Evaluator, Path, Result, mix};
 use crate::graph::{Block, Value};
 use hashbrown::HashSet;
+use perigord::lifted::Method;
 
 /// An exploded loop whose own test was open this often goes on as a real loop.
 const MAX_OPEN_TESTS: u32 = 2;
@@ -28,6 +29,7 @@ impl Evaluator<'_> {
     pub(super) fn unroll(
         &mut self,
         this: Loop,
+        method: &'static Method,
         mut entries: Vec<Path>,
         exits: &mut Vec<Path>,
     ) -> Result<Vec<Path>> {
@@ -45,7 +47,7 @@ impl Evaluator<'_> {
             if rounds > MAX_REPEATS && !states.insert(Self::digest(this, &entry)) {
                 repeats += 1;
                 if repeats == MAX_REPEATS {
-                    return Err(self.endless(lost));
+                    return Err(self.endless(method, lost));
                 }
             }
             let before = exits.len();
@@ -95,7 +97,7 @@ impl Evaluator<'_> {
         })
     }
 
-    fn endless(&self, lost: Option<Lost>) -> Bailout {
+    fn endless(&self, method: &'static Method, lost: Option<Lost>) -> Bailout {
         let cause = match lost {
             Some(lost) => {
                 let blame = self.blame(lost.value, lost.first, lost.assignments);
@@ -103,7 +105,6 @@ impl Evaluator<'_> {
             }
             None => "its variables take the same values again and again".into(),
         };
-        let method = self.activation().cached.method;
         Bailout::Endless { method, cause }
     }
 }

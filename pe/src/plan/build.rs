@@ -119,7 +119,7 @@ impl PlanBuilder<'_> {
         let acts = |&inst: &Inst| matches!(graph.insts[inst].op, Op::Store(_) | Op::Deferred(_));
         let parameters = graph.blocks[segments[head].block].params.iter();
         Loop {
-            explodes: segments[head].explodes,
+            explodes: segments[head].exploded_in.is_some(),
             variables: self.slots.set_of(parameters.copied()),
             only_computes: !insts.any(acts),
         }

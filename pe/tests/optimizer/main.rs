@@ -11,6 +11,7 @@ mod machine;
 mod memory;
 mod random;
 mod stamps;
+mod switches;
 mod verifier;
 
 use perigord_pe::{optimize::optimize, text::parse, verify::verify};

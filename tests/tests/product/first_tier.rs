@@ -329,7 +329,7 @@ fn its_work_is_in_proportion_to_the_tree() {
             let [even, odd] = [label * 7 + 1, label * 13 + 5].map(|it| it % labels);
             writeln!(
                 program,
-                "::s{label}:: count = count + 1 if count > 400 then print(x) return end \
+                "::s{label}:: count = count + 1 if count > 40000 then print(x) return end \
                  x = (x * 31 + {label}) % 1000003 if x & 1 == 0 then goto s{even} else goto s{odd} end"
             )
             .unwrap();

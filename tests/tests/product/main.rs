@@ -2,6 +2,7 @@
 
 mod benchmarks;
 mod containment;
+mod counters;
 mod deoptimization;
 mod evaluation;
 mod first_tier;
@@ -13,6 +14,7 @@ mod lua_programs;
 mod mistakes;
 mod osr;
 mod outside;
+mod regions;
 mod support;
 mod tiering;
 mod twins;
