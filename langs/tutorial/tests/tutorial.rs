@@ -1,4 +1,4 @@
-//! Tiny at each step of the tutorial, the page itself, and the helpers that the page teaches.
+//! Tiny at each step of the tutorial, and the helpers that the page teaches.
 
 #[path = "../examples/by_hand.rs"]
 mod by_hand;
@@ -155,23 +155,4 @@ fn bad_programs_get_a_message() {
 #[test]
 fn the_tree_built_by_hand_enters_its_loop() {
     by_hand::main();
-}
-
-#[test]
-fn each_block_of_rust_on_the_page_is_a_piece_of_the_file_that_it_names() {
-    let read = |file: &str| {
-        let path = format!("{}/{file}", env!("CARGO_MANIFEST_DIR"));
-        std::fs::read_to_string(&path).expect(&path)
-    };
-    let unindented = |text: &str| text.lines().map(str::trim).collect::<Vec<_>>().join("\n");
-    let page = read("../../docs/tutorial.md");
-    let blocks: Vec<_> = page.split("```rust").skip(1).collect();
-    assert!(!blocks.is_empty());
-    for block in blocks {
-        let (block, _) = block.split_once("```").unwrap();
-        let named = block.trim().strip_prefix("// ").expect(block);
-        let (file, code) = named.split_once('\n').expect(block);
-        let is_there = unindented(&read(file)).contains(&unindented(code));
-        assert!(is_there, "not in {file}:\n{code}");
-    }
 }

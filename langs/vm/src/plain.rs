@@ -2,7 +2,7 @@
 
 use super::assembler::assemble;
 use super::bytecode::{MOST_ELEMENTS, Op, Program};
-use perigord::Source;
+use perigord::{Float, Source};
 use std::cell::RefCell;
 use std::io::Write;
 use std::rc::Rc;
@@ -14,7 +14,8 @@ const MOST_CALLS: usize = 200_000;
 enum Value {
     Nil,
     Int(i64),
-    Float(f64),
+    /// Held as an integer, so that a value fits two registers. An `f64` would move it through memory.
+    Float(Float),
     Array(Rc<Elements>),
 }
 
@@ -52,7 +53,7 @@ fn interpret(program: &Program, output: &mut impl Write) -> Result<(), &'static 
         pc += 1;
         match op {
             Op::Integer(number) => stack.push(Value::Int(number)),
-            Op::Float(number) => stack.push(Value::Float(number)),
+            Op::Float(number) => stack.push(Value::Float(Float::new(number))),
             Op::Pop => drop(pop(&mut stack)),
             Op::Duplicate => stack.push(stack[stack.len() - 1].clone()),
             Op::Load(local) => stack.push(stack[base + local as usize].clone()),
@@ -152,12 +153,12 @@ fn calculate(stack: &mut Vec<Value>, op: Op) -> Result<(), &'static str> {
     }
     let float = |value: &Value| match *value {
         Value::Int(number) => Ok(number as f64),
-        Value::Float(number) => Ok(number),
+        Value::Float(number) => Ok(number.get()),
         _ => Err("expected numbers"),
     };
     *left = match op.on_floats(float(left)?, float(&right)?) {
         truth if op.compares() => Value::Int(truth as i64),
-        number => Value::Float(number),
+        number => Value::Float(Float::new(number)),
     };
     Ok(())
 }
@@ -181,7 +182,7 @@ fn print(value: Value, output: &mut impl Write) -> std::io::Result<()> {
     match value {
         Value::Nil => writeln!(output, "nil"),
         Value::Int(number) => writeln!(output, "{number}"),
-        Value::Float(number) => writeln!(output, "{number:?}"),
+        Value::Float(number) => writeln!(output, "{:?}", number.get()),
         Value::Array(array) => writeln!(output, "[{}]", array.0.borrow().len()),
     }
 }

@@ -1,4 +1,4 @@
-//! The machine against its plain loop, what is left in its compiled code, and its manual page.
+//! The machine against its plain loop, and what is left in its compiled code.
 
 #[path = "../examples/vm/stages.rs"]
 mod stages;
@@ -187,26 +187,5 @@ fn bad_programs_get_a_message() {
             message
         );
         assert_eq!(plain_transcript(program), message);
-    }
-}
-
-#[test]
-fn each_block_of_rust_on_the_page_is_a_piece_of_the_file_that_it_names() {
-    let read = |file: &str| {
-        let path = format!("{}/{file}", env!("CARGO_MANIFEST_DIR"));
-        std::fs::read_to_string(&path).expect(&path)
-    };
-    let unindented = |text: &str| text.lines().map(str::trim).collect::<Vec<_>>().join("\n");
-    let page = read("../../docs/bytecode.md");
-    let blocks: Vec<_> = page.split("```rust").skip(1).collect();
-    assert!(!blocks.is_empty());
-    for block in blocks {
-        let (block, _) = block.split_once("```").unwrap();
-        let named = block.trim().strip_prefix("// ").expect(block);
-        let (file, code) = named.split_once('\n').expect(block);
-        let text = unindented(&read(file));
-        for piece in unindented(code).split("// …") {
-            assert!(text.contains(piece.trim()), "not in {file}:\n{piece}");
-        }
     }
 }

@@ -14,6 +14,7 @@ mod lua_programs;
 mod mistakes;
 mod osr;
 mod outside;
+mod pages;
 mod regions;
 mod support;
 mod tiering;
