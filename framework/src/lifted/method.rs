@@ -307,7 +307,8 @@ pub enum Inst {
     /// same value. There `dst` is 1. For the keys that it has left out, and outside compiled code, `dst`
     /// is 0, and the loop must then end. `unit` holds the loop's [`Unit`](crate::hook::Unit).
     ///
-    /// Keys should ascend in the order of the guest's code: the lowest of a cycle becomes its head.
+    /// Keys should ascend in the order of the guest's code: the lowest of a cycle becomes its head. An
+    /// odd key is the way back to the key below it, so the first tier lays it out just before that.
     LoopKey {
         dst: Reg,
         key: Reg,

@@ -1,6 +1,6 @@
 //! [Keyed loops](perigord::lifted::Inst::LoopKey): one *round* of the body for each value of the key.
 //!
-//! Rounds are compiled by ascending key, so all paths that jump forward to one have arrived by then,
+//! Rounds are compiled by ascending [`rank`], so all paths that jump forward to one have arrived by then,
 //! and what they know of the frame carries on. The keys that the unit lists have *labels*, where
 //! nothing is assumed. Those serve backward jumps, and a search finds them for a key that is no
 //! constant. Any other jump leaves the loop's code, and the interpreter then lists its key.
@@ -33,8 +33,15 @@ struct KeyedLoop {
     /// These two are made when something jumps to them.
     search: Option<Fragment>,
     leave: Option<Fragment>,
-    /// The keys that have yet to be compiled, with the paths that have come to those without a label.
+    /// By [`rank`], the keys that have yet to be compiled, with the paths that have come to those
+    /// without a label.
     pending: BTreeMap<u64, Group>,
+}
+
+/// Where a key's round stands in the code, or the key that stands there. The way back to a key comes
+/// just before it and falls through, so an iteration takes one jump and not three.
+fn rank(key: u64) -> u64 {
+    key ^ 1
 }
 
 impl Compiler<'_> {
@@ -65,14 +72,15 @@ impl Compiler<'_> {
                 .collect(),
             search: None,
             leave: None,
-            pending: keys.iter().map(|&key| (key, Group::new())).collect(),
+            pending: keys.iter().map(|&key| (rank(key), Group::new())).collect(),
         };
         if start.is_static() {
             self.path.slots[this.key] = start;
         }
         self.go_to_key(&mut this, None);
         let outer_key = self.key;
-        while let Some((key, arrived)) = this.pending.pop_first() {
+        while let Some((position, arrived)) = this.pending.pop_first() {
+            let key = rank(position);
             self.live = live;
             match this.labels.get(&key) {
                 Some(&label) => self.start_blank(&this, label),
@@ -119,8 +127,9 @@ impl Compiler<'_> {
             let mut others = this.targets.clone();
             others.retain(|&mut (position, _)| position != this.key);
             self.jump_to_head(&others, label);
-        } else if origin < Some(key) {
-            this.pending.entry(key).or_default().push(self.take_path());
+        } else if origin.map(rank) < Some(rank(key)) {
+            let arrived = this.pending.entry(rank(key)).or_default();
+            arrived.push(self.take_path());
         } else {
             self.leave_keyed_loop(this);
         }

@@ -25,8 +25,8 @@ pub(super) struct Dispatcher<I: Instructions> {
     /// optimised code keeps the frame in registers, and so has one way in.
     pub unit: Unit,
     pub instructions: I,
-    /// By index.
-    pub entries: Gc<Array<Var<Option<Gc<Entry<I>>>>>>,
+    /// By index. Each is set once.
+    pub entries: Gc<Array<State<Option<Gc<Entry<I>>>>>>,
     pub newest_entry: Var<Option<Gc<Entry<I>>>>,
     /// The entry that a computed jump has last reached for the first time.
     pub newest_computed: State<Option<Gc<Entry<I>>>>,
