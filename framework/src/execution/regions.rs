@@ -11,11 +11,11 @@ use perigord_macros::lift;
 use std::ops::Range;
 
 /// Code of up to this many nodes stays whole. Optimising that takes about a tenth of a second, and
-/// at twice the size the evaluator may run out of its budget.
+/// much more may exceed the evaluator's budget.
 const LARGEST_WHOLE: u32 = 6000;
 
-/// A region has about this many nodes. Entering one costs as much as running 30 of them in the
-/// first tier, and a node that learns something discards the code of all.
+/// A region has about this many nodes. Smaller ones would spend longer on being entered, and in larger
+/// ones a node that learns something would discard more code.
 const REGION_SIZE: u32 = 1500;
 
 /// What a [`Region`] runs.

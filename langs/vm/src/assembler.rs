@@ -40,7 +40,7 @@ fn lines_of(text: &str) -> Vec<Vec<Word<'_>>> {
         let span = Span::from(start..start + word.len());
         Word { text: word, span }
     };
-    let lines = text.lines().filter_map(|line| line.split('#').next());
+    let lines = (text.split(['\n', '\r'])).filter_map(|line| line.split('#').next());
     let lines = lines.map(|line| line.split_whitespace().map(word).collect::<Vec<_>>());
     lines.filter(|line| !line.is_empty()).collect()
 }

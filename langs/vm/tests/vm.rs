@@ -162,6 +162,7 @@ fn bad_programs_get_a_message() {
             "\u{feff}fn main\r\npush 1 print # one\r\npush 0 return\r\n",
             "1\n",
         ),
+        ("# old\rfn main\rpush 2 print\rpush 0 return", "2\n"),
         ("", "expected 'fn main', without parameters"),
         ("push 1", "expected 'fn' and a name at 'push'"),
         ("fn main\npush", "expected an operand after 'push'"),

@@ -18,6 +18,8 @@ use crate::lifted::raw::cast;
 use crate::node::{Children, FreshCopy, Node, NodeClass, SourcePlace};
 use std::cell::Cell;
 
+type OptionalEntry<I> = State<Option<Gc<Entry<I>>>>;
+
 #[derive(Trace)]
 #[repr(C)]
 pub(super) struct Dispatcher<I: Instructions> {
@@ -26,10 +28,10 @@ pub(super) struct Dispatcher<I: Instructions> {
     pub unit: Unit,
     pub instructions: I,
     /// By index. Each is set once.
-    pub entries: Gc<Array<State<Option<Gc<Entry<I>>>>>>,
+    pub entries: Gc<Array<OptionalEntry<I>>>,
     pub newest_entry: Var<Option<Gc<Entry<I>>>>,
     /// The entry that a computed jump has last reached for the first time.
-    pub newest_computed: State<Option<Gc<Entry<I>>>>,
+    pub newest_computed: OptionalEntry<I>,
     /// Passes the counter from one tier to another. No guest code runs between a write and its read.
     pub resume_at: Cell<Key>,
     /// The highest score of any entry. Each arrival adds one to its entry's score, so this rises as
