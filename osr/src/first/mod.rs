@@ -243,7 +243,7 @@ impl Compiler<'_> {
         self.sites.settle(&placement, frame_size);
         let positions = self.positions.into_iter().flatten();
         let mut positions: Vec<_> = positions
-            .map(|(at, site)| (placement.offset(at), site))
+            .filter_map(|(at, site)| Some((placement.offset(at)?, site)))
             .collect();
         positions.sort_unstable();
         Ok(Compiled {

@@ -183,11 +183,13 @@ impl Sites {
         Packed(number << SORT_BITS | sort)
     }
 
-    /// The code has been laid out.
+    /// The code has been laid out. That drops a label which nothing jumps to, and so its sites go too.
     pub(super) fn settle(&mut self, placement: &Placement, frame_size: u32) {
-        for (site, mark) in self.sites.iter_mut().zip(std::mem::take(&mut self.marks)) {
-            site.offset = placement.offset(mark);
-        }
+        let mut marks = std::mem::take(&mut self.marks).into_iter();
+        self.sites.retain_mut(|site| {
+            let offset = placement.offset(marks.next().expect("each site has a mark"));
+            offset.inspect(|&offset| site.offset = offset).is_some()
+        });
         self.sites.sort_unstable_by_key(|site| site.offset);
         self.frame_size = frame_size;
         self.sites.shrink_to_fit();

@@ -3,6 +3,7 @@
 use crate::support::{check_with, eager};
 use perigord_sl::Sl;
 use perigord_tests::fuzz::{Checker, Language, Mode, Tally, USUAL_SIZE};
+use perigord_vm::Vm;
 
 const FUZZER: &str = env!("CARGO_BIN_EXE_fuzz");
 
@@ -66,6 +67,34 @@ fn generated_lox_agrees_in_every_mode() {
 #[test]
 fn generated_bytecode_agrees_in_every_mode() {
     modes_agree(Language::Vm, 220);
+}
+
+/// Here the first tier compiles a label that has a call, and that none of its code jumps to.
+#[test]
+fn code_with_an_unreached_label_can_be_discarded() {
+    let program = "fn main
+                 push 1  push 300  call tangle  push 2.5  push 200  call tangle  return
+         fn tangle a fuel
+                 push 0  store h  push 4  array  store t
+                 load t  push 1  push 2  set  load t  push 3  load a  set
+                 push 1  load t  push 1  get  switch one one two
+         one:    load fuel  push 1  sub  dup  store fuel  push 1  less  jump_if done
+                 load h  push 31  mul  load a  rem  store h
+                 load fuel  push 1  sub  dup  store fuel  push 1  less  jump_if done
+         two:    load fuel  push 1  sub  dup  store fuel  push 2  rem  jump_if one
+                 load fuel  push 1  sub  dup  store fuel
+                 load t  load fuel  push 4  rem  get  call leaf  store a  push 0  store k
+         inner:  load h  load k  add  store h
+                 load k  push 1  add  dup  store k  push 3  less  jump_if inner
+                 load fuel  push 3  rem  jump_if one  jump two
+         done:   load h  print  return
+         fn leaf a b
+                 load a  push 3  rem  push 1  less  jump_if last
+                 load a  push 1  sub  load b  push 1  add  call leaf  return
+         last:   load b  return";
+    let run = check_with::<Vm>(eager().threshold(10), program);
+    assert_eq!(run.output, "7\n6.5\n");
+    assert!(run.count("first_tier_discards") > 0, "{}", run.log());
 }
 
 #[test]

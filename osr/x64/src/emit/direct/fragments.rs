@@ -63,9 +63,10 @@ pub(super) struct Fragments {
 pub struct Placement(Fragments);
 
 impl Placement {
-    /// The offset of `mark` in the finished code.
-    pub fn offset(&self, mark: Mark) -> u32 {
-        self.0.data(mark.fragment).address + mark.offset
+    /// The offset of `mark` in the finished code, which leaves out what nothing leads to.
+    pub fn offset(&self, mark: Mark) -> Option<u32> {
+        let data = self.0.data(mark.fragment);
+        (data.predecessors > 0).then_some(data.address + mark.offset)
     }
 }
 
@@ -319,19 +320,21 @@ impl Fragments {
 #[cfg(test)]
 mod tests {
     use super::*;
+    use crate::convention::PATCH_POINT;
     use crate::ir::Reg;
     use crate::{Annotations, Features, disassemble};
+
+    const PROLOGUE: Prologue = Prologue {
+        frame_size: 0,
+        arity: None,
+        counter: None,
+    };
 
     /// What `emit` gives after the prologue, an instruction to each part.
     fn listing(emit: impl FnOnce(&mut Direct)) -> String {
         let mut code = Direct::new(Features::default(), 0);
         emit(&mut code);
-        let prologue = Prologue {
-            frame_size: 0,
-            arity: None,
-            counter: None,
-        };
-        let (bytes, _) = code.finish(&prologue);
+        let (bytes, _) = code.finish(&PROLOGUE);
         let annotations = Annotations {
             text_bytes: bytes.len() as u32,
             ..Annotations::default()
@@ -378,6 +381,21 @@ mod tests {
             text,
             "jl L0; mov eax, 1; mov eax, 3; leave; ret; L0:; mov eax, 2; leave; ret"
         );
+    }
+
+    #[test]
+    fn a_mark_that_nothing_leads_to_has_no_offset() {
+        let mut code = Direct::new(Features::default(), 0);
+        let reached = code.patch_point();
+        code.leave();
+        let island = code.fragment();
+        code.resume(island);
+        let unreached = code.patch_point();
+        code.jump(island);
+        let (bytes, placement) = code.finish(&PROLOGUE);
+        let offset = placement.offset(reached).unwrap() as usize;
+        assert!(bytes[offset..].starts_with(&PATCH_POINT));
+        assert_eq!(placement.offset(unreached), None);
     }
 
     #[test]
