@@ -131,9 +131,16 @@ impl HeapState {
         );
         assert!(!self.policy.collecting.replace(true), "a destructor polled");
         let _done = Finally(|| self.policy.collecting.set(false));
+        // The clock is read out of the collector's sight. Its nanoseconds fill half a word, and with
+        // a stale pointer's other half they could keep any cell alive.
+        without_region(Held::NOTHING, || self.timed_pause(effort, work))
+    }
+
+    #[inline(never)]
+    fn timed_pause<R>(&self, effort: Effort, work: impl FnOnce(&mut Pause) -> R) -> R {
         let (mut pause, started) = (Pause::new(effort), Instant::now());
         self.note_peak();
-        let result = without_region(Held::NOTHING, || self.opened(|| work(&mut pause)));
+        let result = self.opened(|| work(&mut pause));
         self.count_pause(started.elapsed(), pause.effort.done);
         if self.has_due_finalizers() || self.limit_exceeded() {
             self.request_poll();
