@@ -45,11 +45,17 @@ pub fn is_checking() -> bool {
 
 /// Says that the thread changes engines, and whether the next is under stress. Returns whether the
 /// last one was.
+#[inline(always)]
 pub(crate) fn start_checking(is_under_stress: bool) -> bool {
     if is_checking() {
-        _ = RESULTS.try_with(|results| results.borrow_mut().clear());
+        forget_results();
     }
-    IS_UNDER_STRESS.replace(is_under_stress)
+    IS_UNDER_STRESS.with(|flag| flag.replace(is_under_stress))
+}
+
+#[cold]
+fn forget_results() {
+    _ = RESULTS.try_with(|results| results.borrow_mut().clear());
 }
 
 impl Declaration {

@@ -66,7 +66,8 @@ impl<L: Language> EngineBuilder<L> {
         self
     }
 
-    /// Terminates an outermost [`Engine::enter`] that takes longer than this.
+    /// Terminates an outermost [`Engine::enter`] that takes longer than this. That may come a
+    /// thirty-second of the limit late, or 5 ms if that is less.
     pub fn max_time(mut self, limit: Duration) -> Self {
         self.max_time = Some(limit);
         self
@@ -125,6 +126,7 @@ impl<L: Language> EngineBuilder<L> {
             termination: Default::default(),
             is_running: Default::default(),
             max_time: self.max_time,
+            time_spent: Default::default(),
             interrupts: Default::default(),
             output: Output::new(self.output),
             input: Input::new(self.input),

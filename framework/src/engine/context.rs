@@ -29,6 +29,8 @@ pub(crate) struct Context {
     /// Whether a call of `Engine::enter` is in progress.
     pub(super) is_running: Cell<bool>,
     pub(super) max_time: Option<Duration>,
+    /// How much of that the outermost run had used before it began, in earlier runs of its task.
+    pub(super) time_spent: Cell<Duration>,
     pub(super) interrupts: Interrupts,
     pub output: Output,
     pub input: Input,
@@ -110,11 +112,12 @@ impl Context {
         self.language == TypeId::of::<L>()
     }
 
-    pub(super) fn begin_run(&self) -> Run<'_> {
+    #[inline(always)]
+    pub(super) fn begin_run(&self, spent: Duration) -> Run<'_> {
         let is_outermost = !self.is_running.replace(true);
         self.heap.watch_alarms();
-        if let (true, Some(limit)) = (is_outermost, self.max_time) {
-            self.heap.set_alarm(Alarm::TimeLimit, limit);
+        if is_outermost {
+            self.start_timing(spent);
         }
         Run {
             context: self,
@@ -127,6 +130,7 @@ impl Context {
 
 impl Run<'_> {
     /// A nested run leaves a failure to the guest that it returns to, or to the outermost run.
+    #[inline(always)]
     pub(super) fn flush_output(&self) -> Result<(), Termination> {
         if self.is_outermost {
             return self.context.finish_output();
@@ -137,6 +141,7 @@ impl Run<'_> {
 }
 
 impl Drop for Run<'_> {
+    #[inline(always)]
     fn drop(&mut self) {
         let context = self.context;
         context.heap.machine.top.set(self.top);
@@ -149,7 +154,7 @@ impl Drop for Run<'_> {
         context.termination.set(None);
         context.heap.take_limit_exceeded();
         context.heap.take_shortage();
-        if std::thread::panicking() {
+        if context.output.is_in_use() && std::thread::panicking() {
             // A failure to write is ignored, because the host gets the panic instead.
             let _ = context.finish_output();
         }

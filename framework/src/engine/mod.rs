@@ -2,6 +2,7 @@
 
 mod builder;
 mod context;
+mod hosting;
 mod interrupt;
 mod limits;
 mod polling;
@@ -27,6 +28,7 @@ use crate::guest::value::Unwind;
 use crate::heap::sealed;
 use std::marker::PhantomData;
 use std::pin::Pin;
+use std::time::Duration;
 
 /// One instance of the language `L`. It belongs to the thread that built it; any number of engines
 /// can exist, on one thread or on many.
@@ -60,25 +62,35 @@ impl<L: Language> Engine<L> {
     /// Calls may nest, as when guest code calls the host and the host calls back. A termination then
     /// goes on until the outermost one has returned; after that the engine can be used again.
     pub fn enter<R>(&self, body: impl FnOnce(&L) -> Result<R, Unwind>) -> Result<R, Error> {
+        let body = || as_host::<L, _>(|| body(&language::<L>()));
+        let fail = || describe_failure::<L>(&language::<L>());
+        (self.context.heap).enter(|| self.run(Duration::ZERO, body, fail))
+    }
+
+    /// One run, on the engine's stack. `fail` catches what `body` has thrown, and describes it.
+    #[inline(always)]
+    fn run<R, E: From<Termination>>(
+        &self,
+        spent: Duration,
+        body: impl FnOnce() -> Result<R, Unwind>,
+        fail: impl FnOnce() -> E,
+    ) -> Result<R, E> {
         let context = &*self.context;
-        context.heap.enter(|| {
-            let run = context.begin_run();
-            let language = language::<L>();
-            let result = as_host::<L, _>(|| body(&language))
-                .and_then(|value| context.check_memory().map(|()| value));
-            let result = result.map_err(|Unwind| describe_failure::<L>(&language));
-            let flushed = run.flush_output();
-            match (context.termination.get(), flushed) {
-                (None | Some(Termination::Exit(_)), Err(failure)) if result.is_ok() => {
-                    Err(failure.into())
-                }
-                (Some(Termination::Exit(_)), Err(failure @ Termination::OutputFailed(_))) => {
-                    Err(failure.into())
-                }
-                (Some(termination), _) => Err(termination.into()),
-                (None, _) => result,
+        let run = context.begin_run(spent);
+        let result = body().and_then(|value| context.check_memory().map(|()| value));
+        let result = result.map_err(|Unwind| fail());
+        let flushed = run.flush_output();
+        match (context.termination.get(), flushed) {
+            (None, Ok(())) => result,
+            (None | Some(Termination::Exit(_)), Err(failure)) if result.is_ok() => {
+                Err(failure.into())
             }
-        })
+            (Some(Termination::Exit(_)), Err(failure @ Termination::OutputFailed(_))) => {
+                Err(failure.into())
+            }
+            (Some(termination), _) => Err(termination.into()),
+            (None, _) => result,
+        }
     }
 
     /// A handle with which any thread can interrupt this engine.

@@ -100,6 +100,7 @@ impl Context {
     #[inline]
     fn answer_alarms(&self) {
         self.heap.watch_alarms();
+        self.time_long_run();
         self.flush_output_if_due();
     }
 

@@ -13,7 +13,7 @@ use crate::system::process::{PerProcess, Process, start_helper};
 use std::cell::Cell;
 use std::collections::BTreeMap;
 use std::sync::atomic::Ordering::SeqCst;
-use std::sync::atomic::{AtomicBool, AtomicUsize};
+use std::sync::atomic::{AtomicBool, AtomicU64, AtomicUsize};
 use std::sync::{Condvar, Mutex, MutexGuard, PoisonError};
 use std::time::{Duration, Instant};
 
@@ -22,17 +22,26 @@ use std::time::{Duration, Instant};
 pub(crate) enum Alarm {
     /// A program may spin until something is collected, in compiled code that allocates nothing.
     Collection,
+    /// Rings shortly after a run has begun, so that a short run need not read the time.
+    RunStart,
     TimeLimit,
     /// Output has waited in its buffer for long enough.
     Output,
 }
 
-const EVERY_ALARM: [Alarm; 3] = [Alarm::Collection, Alarm::TimeLimit, Alarm::Output];
+const EVERY_ALARM: [Alarm; 4] = [
+    Alarm::Collection,
+    Alarm::RunStart,
+    Alarm::TimeLimit,
+    Alarm::Output,
+];
 
 /// The alarms of one engine. An alarm that has rung stays set until it is cancelled.
 pub(crate) struct Alarms {
     times: [Cell<Option<Instant>>; EVERY_ALARM.len()],
     rung: [AtomicBool; EVERY_ALARM.len()],
+    /// How many nanoseconds after its time each has rung.
+    lateness: [AtomicU64; EVERY_ALARM.len()],
     /// The process whose clock knows them.
     process: Cell<Process>,
     /// Whether the engine must read the time itself.
@@ -44,6 +53,7 @@ impl Default for Alarms {
         Alarms {
             times: Default::default(),
             rung: Default::default(),
+            lateness: Default::default(),
             process: Cell::new(Process::current()),
             lacks_clock: Cell::new(false),
         }
@@ -60,13 +70,37 @@ impl HeapState {
         }
     }
 
+    /// Cancels an alarm that has rung, and sets `next` for `delay` after it did. If that time has
+    /// passed, `next` rings at once.
+    #[cold]
+    pub(crate) fn follow_alarm(&self, rung: Alarm, next: Alarm, delay: Duration) {
+        let planned = self.alarms.times[rung as usize].get();
+        // This waits for the clock's lock, and so for the lateness to be stored.
+        self.cancel_alarm(rung);
+        self.cancel_alarm(next);
+        let lateness = Duration::from_nanos(self.alarms.lateness[rung as usize].load(SeqCst));
+        if let Some(time) = planned.and_then(|time| (time + lateness).checked_add(delay)) {
+            self.alarms.times[next as usize].set(Some(time));
+            match time <= Instant::now() {
+                true => self.bell(next).ring(time),
+                false => self.tell_clock(next, time),
+            }
+        }
+    }
+
     #[inline]
     pub(crate) fn cancel_alarm(&self, alarm: Alarm) {
-        if let Some(time) = self.alarms.times[alarm as usize].take() {
-            let rung = &self.alarms.rung[alarm as usize];
-            CLOCK.get().lock().bells.remove(&key(time, rung));
-            rung.store(false, SeqCst);
+        if let Some(time) = self.alarms.times[alarm as usize].get() {
+            self.withdraw_from_clock(alarm, time);
         }
+    }
+
+    #[inline(never)]
+    fn withdraw_from_clock(&self, alarm: Alarm, time: Instant) {
+        self.alarms.times[alarm as usize].set(None);
+        let rung = &self.alarms.rung[alarm as usize];
+        CLOCK.get().lock().bells.remove(&key(time, rung));
+        rung.store(false, SeqCst);
     }
 
     pub(crate) fn cancel_alarms(&self) {
@@ -99,7 +133,7 @@ impl HeapState {
         for alarm in EVERY_ALARM {
             match alarms.times[alarm as usize].get() {
                 Some(_) if self.has_rung(alarm) => {}
-                Some(time) if time <= now => self.bell(alarm).ring(),
+                Some(time) if time <= now => self.bell(alarm).ring(time),
                 Some(time) if has_forked => self.tell_clock(alarm, time),
                 Some(_) => self.watch_without_clock(),
                 None => {}
@@ -123,6 +157,7 @@ impl HeapState {
         let heap = unsafe { &*std::ptr::from_ref(self) };
         Bell {
             rung: &heap.alarms.rung[alarm as usize],
+            lateness: &heap.alarms.lateness[alarm as usize],
             stack_limit: &heap.machine.stack_limit,
         }
     }
@@ -131,14 +166,17 @@ impl HeapState {
 /// The clock's end of an alarm.
 struct Bell {
     rung: &'static AtomicBool,
+    lateness: &'static AtomicU64,
     stack_limit: &'static AtomicUsize,
 }
 
 impl Bell {
-    /// The flag is set before the poll is requested, so the poll cannot miss it.
-    fn ring(&self) {
+    /// The flag is set before the poll is requested, so the poll cannot miss it. The time is read
+    /// after both, so whoever has found the flag clear did so before the time that is recorded.
+    fn ring(&self, planned: Instant) {
         self.rung.store(true, SeqCst);
         self.stack_limit.store(usize::MAX, SeqCst);
+        (self.lateness).store(planned.elapsed().as_nanos() as u64, SeqCst);
     }
 }
 
@@ -192,10 +230,11 @@ impl Clock {
             while let Some(first) = schedule.bells.first_entry()
                 && first.key().0 <= now
             {
-                first.remove().ring();
+                let ((planned, _), bell) = first.remove_entry();
+                bell.ring(planned);
             }
             let first = schedule.bells.keys().next().map(|(time, _)| *time);
-            // An engine that sets and cancels its time limit at every call finds a wake-up
+            // An engine that sets and cancels an alarm again and again finds a wake-up
             // planned already, and makes no system call.
             let planned = schedule.wakes_at.filter(|time| *time > now);
             schedule.wakes_at = first.into_iter().chain(planned).min();

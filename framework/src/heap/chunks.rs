@@ -128,6 +128,12 @@ impl Chunks {
         first
     }
 
+    /// The slot in which the mapping starts that holds `address`.
+    pub fn first_slot_of(&self, address: usize) -> Option<usize> {
+        let slot = self.block_index(address)? / CHUNK_BLOCKS;
+        (0..=slot).rfind(|&first| self.slots[first].region.is_some())
+    }
+
     /// Takes out the mapping that starts in slot `first`.
     pub fn remove(&mut self, first: usize) -> Region {
         let region = self.slots[first].region.take();

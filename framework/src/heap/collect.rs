@@ -112,6 +112,7 @@ impl HeapState {
     }
 
     /// Whether the engine was built to collect very often, and to check what a language promises.
+    #[inline]
     pub(crate) fn is_under_stress(&self) -> bool {
         self.is_stressed()
     }

@@ -166,6 +166,7 @@ impl HeapState {
 
     /// Like [`HeapState::limit_exceeded`], and forgets it.
     #[doc(hidden)]
+    #[inline]
     pub fn take_limit_exceeded(&self) -> bool {
         self.limit.is_exceeded.take()
     }
@@ -174,6 +175,7 @@ impl HeapState {
         self.limit.shortage.get().is_some()
     }
 
+    #[inline]
     pub(crate) fn take_shortage(&self) -> Option<Shortage> {
         self.limit.shortage.take()
     }

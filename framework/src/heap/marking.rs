@@ -160,6 +160,7 @@ impl Marking {
         heap.roots.trace(tracer);
         heap.finalizers.trace_waiting(self.has_resurrected, tracer);
         tracer.leave_cell();
+        heap.loans.trace(tracer);
         let scanned_before = tracer.scanned_bytes - self.active_stack_bytes;
         tracer.scanned_bytes = scanned_before;
         heap.trace_active_stacks(tracer);

@@ -16,8 +16,9 @@ thread_local! {
 
 #[inline(always)]
 fn with_open<R>(heap: *const HeapState, body: impl FnOnce() -> R) -> R {
-    let before = OPEN.replace(heap);
-    let _restore = Finally(move || OPEN.set(before));
+    // `LocalKey::set` goes through a function that is not always inlined.
+    let before = OPEN.with(|open| open.replace(heap));
+    let _restore = Finally(move || OPEN.with(|open| open.set(before)));
     body()
 }
 

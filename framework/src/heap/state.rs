@@ -12,6 +12,7 @@ use super::collect::{Collection, Pause};
 use super::effort::Effort;
 use super::finalize::Finalizers;
 use super::limit::Limit;
+use super::loan::Loans;
 use super::policy::Policy;
 use super::quarantine::Quarantine;
 use super::roots::Roots;
@@ -67,6 +68,7 @@ pub struct HeapState {
     pub(super) limit: Limit,
     pub(super) policy: Policy,
     pub(super) roots: Roots,
+    pub(super) loans: Loans,
     /// The cells that have a destructor.
     pub(super) destructors: RefCell<Cohorts>,
     /// The sets that may still have dead members.
@@ -105,6 +107,7 @@ impl HeapState {
             policy: Policy::new(options, &limit),
             limit,
             roots: Roots::default(),
+            loans: Loans::default(),
             destructors: RefCell::default(),
             unpurged_sets: RefCell::default(),
             collection: RefCell::default(),
@@ -151,14 +154,16 @@ impl HeapState {
     }
 
     /// Runs `body` with this heap current, on whichever stack is in use.
+    #[inline(always)]
     pub(crate) fn as_current<R>(&self, body: impl FnOnce() -> R) -> R {
         struct Restore(*const HeapState);
         impl Drop for Restore {
+            #[inline(always)]
             fn drop(&mut self) {
-                CURRENT.set(self.0);
+                CURRENT.with(|current| current.set(self.0));
             }
         }
-        let _restore = Restore(CURRENT.replace(self));
+        let _restore = Restore(CURRENT.with(|current| current.replace(self)));
         self.opened(body)
     }
 }
@@ -173,6 +178,7 @@ impl Drop for HeapState {
             self.run_destructors(&mut pause, |_| false);
         });
         self.cancel_alarms();
+        self.loans.outlive(&mut self.space.get_mut().chunks);
         if let Some(panic) = pause.panic
             && !std::thread::panicking()
         {

@@ -1,12 +1,12 @@
 //! Stackful coroutines, as heap values.
 //!
-//! Invariant: a suspended coroutine's stack is traced from its cell, whose card is dirtied whenever
+//! Invariant: a suspended or [parked](super::Task::park) coroutine's stack is traced from its cell, whose card is dirtied whenever
 //! it suspends. The stack of one that is running or waiting is a root, like the engine's own.
 #![allow(unsafe_code)]
 
-use super::Stacks;
 use super::anchor::{outside_regions, scanned};
 use super::fiber::{Fiber, Position, View};
+use super::{Duty, Stacks};
 use crate::heap::{ExternalBytes, Gc, HeapState, Trace, Tracer, write_barrier};
 use std::any::Any;
 use std::cell::Cell;
@@ -30,7 +30,7 @@ pub enum CoroutineStatus {
     Suspended,
     /// It is the one that is running.
     Running,
-    /// It has resumed another, and waits for that.
+    /// It has resumed another and waits for that, or it waits with its [task](super::Task).
     Waiting,
     /// Its body has returned, or it has been abandoned.
     Finished,
@@ -52,9 +52,13 @@ pub enum ResumeError {
     /// The system has no address space for its stack.
     #[error("not enough memory for the coroutine's stack")]
     OutOfMemory,
+    /// It has run, and meanwhile the [task](super::Task) of its resumer was cancelled. The resumer
+    /// should unwind.
+    #[error("the call was cancelled")]
+    Cancelled,
 }
 
-/// [`Coroutine::suspend`] was called on the engine's own stack.
+/// [`Coroutine::suspend`] was called on the engine's own stack, or under a host's call.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, thiserror::Error)]
 #[error("no coroutine is running")]
 pub struct NotInCoroutine;
@@ -79,7 +83,11 @@ pub struct Coroutine {
     needs_unwinding: Cell<bool>,
     /// Whether it has been resumed only to be unwound.
     is_abandoned: Cell<bool>,
-    fiber: Fiber,
+    /// While it is parked: the coroutine that it has resumed, which is parked too.
+    parked_callee: Cell<Option<Gc<Coroutine>>>,
+    /// Whether it is a task that has been cancelled.
+    pub(super) is_cancelled: Cell<bool>,
+    pub(super) fiber: Fiber,
     frames: ExternalBytes,
 }
 
@@ -98,10 +106,13 @@ impl Coroutine {
             status: Cell::new(CoroutineStatus::Fresh),
             needs_unwinding: Cell::new(true),
             is_abandoned: Cell::new(false),
+            parked_callee: Cell::new(None),
+            is_cancelled: Cell::new(false),
             fiber: Fiber::new(),
             frames: ExternalBytes::new(0),
         });
         this.fiber.coroutine.set(Some(this));
+        this.fiber.guest_coroutine.set(Some(this));
         this
     }
 
@@ -156,31 +167,85 @@ impl Coroutine {
             #[inline(always)]
             || self.switch_into(heap),
         );
-        Ok(self.status())
+        match self.status() {
+            CoroutineStatus::Waiting => self.park_behind(heap),
+            status => Ok(status),
+        }
+    }
+
+    /// It has parked, so its resumer does the same, and lets it go on afterwards.
+    #[cold]
+    #[inline(never)]
+    fn park_behind(&self, heap: &HeapState) -> Result<CoroutineStatus, ResumeError> {
+        let resumer = (heap.stacks.running().coroutine.get()).expect("a task lies below");
+        while self.is_parked() {
+            resumer.parked_callee.set(self.fiber.coroutine.get());
+            resumer.park();
+            resumer.parked_callee.set(None);
+            outside_regions(|| self.switch_into(heap));
+        }
+        let is_cancelled = |it: &Fiber| it.coroutine.get().is_some_and(|it| it.is_cancelled.get());
+        match heap.stacks.innermost_root().is_some_and(is_cancelled) {
+            true => Err(ResumeError::Cancelled),
+            false => Ok(self.status()),
+        }
+    }
+
+    /// Leaves this coroutine, which is running, as one step towards suspending its task.
+    pub(super) fn park(&self) {
+        self.needs_unwinding.set(true);
+        self.leave(match self.fiber.guest_coroutine.get() {
+            Some(_) => CoroutineStatus::Waiting,
+            None => CoroutineStatus::Suspended,
+        });
+    }
+
+    #[inline]
+    fn is_parked(&self) -> bool {
+        self.status() == CoroutineStatus::Waiting && self.fiber.caller.get().is_null()
+    }
+
+    /// Whether it has frames, and is not among the engine's active stacks.
+    #[inline]
+    fn is_set_aside(&self) -> bool {
+        self.status() == CoroutineStatus::Suspended || self.is_parked()
     }
 
     /// Leaves the running coroutine for its resumer, and returns when it is next resumed.
     #[inline]
     pub fn suspend() -> Result<(), NotInCoroutine> {
-        let this = Coroutine::current().ok_or(NotInCoroutine)?;
+        let is_free = |it: &Gc<Coroutine>| it.fiber.duties.get() & Duty::Hosting as u8 == 0;
+        let this = Coroutine::current().filter(is_free).ok_or(NotInCoroutine)?;
+        this.leave(CoroutineStatus::Suspended);
+        Ok(())
+    }
+
+    #[inline(always)]
+    fn leave(&self, status: CoroutineStatus) {
         outside_regions(
             #[inline(always)]
-            || this.switch_out(CoroutineStatus::Suspended),
+            || self.switch_out(status),
         );
-        if this.is_abandoned.get() {
+        if self.is_abandoned.get() {
             resume_unwind(Box::new(Abandoned));
         }
-        Ok(())
     }
 
     /// Finishes a fresh or suspended coroutine without running any more of its guest code. Its Rust
     /// frames are unwound, unless that is skipped. Any other coroutine is left as it is.
-    #[inline(never)]
     pub fn abandon(&self) {
-        if self.status() == CoroutineStatus::Suspended && self.needs_unwinding.get() {
+        if !self.is_parked() {
+            self.discard();
+        }
+    }
+
+    /// Like [`Coroutine::abandon`], also for a parked one.
+    #[inline(never)]
+    fn discard(&self) {
+        if self.is_set_aside() && self.needs_unwinding.get() {
             self.is_abandoned.set(true);
             // Its frames may catch the panic, and suspend again.
-            while self.status() == CoroutineStatus::Suspended {
+            while self.is_set_aside() {
                 outside_regions(|| self.switch_into(HeapState::current()));
             }
         } else if matches!(
@@ -199,7 +264,7 @@ impl Coroutine {
     ) -> (*const crate::compilation::hook::Link, usize, View) {
         let heap = HeapState::current();
         let fiber = match &target {
-            None => heap.stacks.active().find(|it| it.coroutine.get().is_none()),
+            None => heap.stacks.innermost_root(),
             Some(coroutine) => match coroutine.status() {
                 CoroutineStatus::Fresh | CoroutineStatus::Finished => None,
                 _ => Some(&coroutine.fiber),
@@ -230,7 +295,8 @@ impl Coroutine {
 
     /// The first function on each coroutine's stack.
     extern "sysv64" fn main() -> ! {
-        let this = Coroutine::current().expect("a coroutine is starting");
+        let running = HeapState::current().stacks.running();
+        let this = running.coroutine.get().expect("a coroutine is starting");
         let body = AssertUnwindSafe(|| scanned(|| (this.body)(this.state)));
         if let Err(payload) = catch_unwind(body)
             && !payload.is::<Abandoned>()
@@ -266,8 +332,8 @@ impl Coroutine {
             unsafe { stacks.trim(&self.fiber, self.fiber.stack_pointer.get()) };
         }
         match self.status() {
-            CoroutineStatus::Suspended => self.note_suspension(heap),
-            _ => self.finish(),
+            CoroutineStatus::Finished => self.finish(),
+            _ => self.note_suspension(heap),
         }
     }
 
@@ -314,7 +380,8 @@ impl Coroutine {
 unsafe impl Trace for Coroutine {
     fn trace(&self, tracer: &mut Tracer) {
         self.state.trace(tracer);
-        if self.status() == CoroutineStatus::Suspended {
+        if self.is_set_aside() {
+            self.parked_callee.get().trace(tracer);
             HeapState::current().trace_fiber(&self.fiber, tracer);
         }
     }
@@ -323,12 +390,11 @@ unsafe impl Trace for Coroutine {
 impl Stacks {
     /// Finishes a coroutine that the collector has found dead.
     pub fn abandon_dead(&self, coroutine: Gc<Coroutine>) {
-        let must_run =
-            coroutine.status() == CoroutineStatus::Suspended && coroutine.needs_unwinding.get();
+        let must_run = coroutine.is_set_aside() && coroutine.needs_unwinding.get();
         // An engine that is being dropped is not entered, and so has no stack to switch from.
         match self.running.get().is_null() && must_run {
-            true => HeapState::current().run_on_own_stack(|| coroutine.abandon()),
-            false => coroutine.abandon(),
+            true => HeapState::current().run_on_own_stack(|| coroutine.discard()),
+            false => coroutine.discard(),
         }
     }
 }

@@ -129,6 +129,8 @@ pub(super) struct Fiber {
     pub duties: Cell<u8>,
     /// `None` for an engine's own stack.
     pub coroutine: Cell<Option<Gc<Coroutine>>>,
+    /// The same, but `None` for a [task](super::Task) too, which a language takes for the engine's stack.
+    pub guest_coroutine: Cell<Option<Gc<Coroutine>>>,
     /// While it runs or waits for another fiber: the fiber of its engine that waits for it.
     pub caller: Cell<*const Fiber>,
     /// The coroutine's fiber from which an engine was entered. The closure that runs in the engine
@@ -146,6 +148,7 @@ impl Fiber {
             limit: Cell::new(0),
             duties: Cell::new(0),
             coroutine: Cell::new(None),
+            guest_coroutine: Cell::new(None),
             caller: Cell::new(null()),
             lender: Cell::new(null()),
         }
@@ -230,7 +233,7 @@ impl Fiber {
     fn view_at(&self, start: usize, place: usize) -> View {
         View {
             start,
-            bytes: self.home().base - start,
+            bytes: self.home().base.saturating_sub(start),
             shift: place.wrapping_sub(start),
             fiber: self,
         }
@@ -294,6 +297,15 @@ impl Fiber {
     pub fn lender(&self) -> &Fiber {
         // SAFETY: a lender waits for the engine that it has entered, and so outlives that call.
         unsafe { self.lender.get().as_ref() }.unwrap_or(self)
+    }
+
+    /// The fiber whose frames the code on this one can borrow, and which may be moved. Null if none.
+    #[inline]
+    pub fn movable(&self) -> *const Fiber {
+        match self.coroutine.get() {
+            Some(_) => self,
+            None => self.lender.get(),
+        }
     }
 
     #[inline]

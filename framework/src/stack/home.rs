@@ -129,8 +129,11 @@ impl Drop for Home {
 
 #[derive(Default)]
 pub(super) struct Pool {
-    /// Homes for engines that no engine is running in.
-    private: RefCell<Vec<Rc<Home>>>,
+    /// The stack that an engine has last left. Each stack for engines has a home to itself.
+    latest_private: Cell<Option<Box<Fiber>>>,
+    /// The other such stacks that no engine is running on. A fiber must not move.
+    #[allow(clippy::vec_box)]
+    private: RefCell<Vec<Box<Fiber>>>,
     shared: RefCell<Vec<Rc<Home>>>,
     /// Where in `shared` the search for a home starts.
     next_shared: Cell<usize>,
@@ -154,23 +157,49 @@ impl Pool {
         POOL.try_with(Rc::clone).unwrap_or_default()
     }
 
-    /// A home that nothing else uses until it is [given back](Pool::give_back).
-    pub fn take_private(&self, bytes: usize) -> io::Result<Rc<Home>> {
-        let mut idle = self.private.borrow_mut();
-        match idle.iter().rposition(|home| home.wanted_bytes == bytes) {
-            Some(index) => Ok(idle.remove(index)),
-            None => {
-                // Engines with ever new sizes must not pile homes up.
-                for home in idle.drain(..) {
-                    self.reach.update(|all| all - home.reach.get());
-                }
-                Home::reserve(bytes, 0)
-            }
+    /// See [`Fiber::movable`], for the stack that the thread is running on.
+    #[inline]
+    pub fn movable(&self) -> *const Fiber {
+        // SAFETY: a fiber lasts for as long as it runs.
+        unsafe { self.running.get().as_ref() }.map_or(std::ptr::null(), Fiber::movable)
+    }
+
+    /// An empty stack that nothing else uses until it is [given back](Pool::give_back).
+    #[inline(always)]
+    pub fn take_private(&self, bytes: usize) -> io::Result<Box<Fiber>> {
+        match self.latest_private.take() {
+            Some(latest) if latest.home().wanted_bytes == bytes => Ok(latest),
+            unfit => self.find_private(bytes, unfit),
         }
     }
 
-    pub fn give_back(&self, home: Rc<Home>) {
-        self.private.borrow_mut().push(home);
+    #[cold]
+    fn find_private(&self, bytes: usize, unfit: Option<Box<Fiber>>) -> io::Result<Box<Fiber>> {
+        let mut idle = self.private.borrow_mut();
+        idle.extend(unfit);
+        if let Some(index) = idle.iter().rposition(|it| it.home().wanted_bytes == bytes) {
+            return Ok(idle.remove(index));
+        }
+        // Engines with ever new sizes must not pile homes up.
+        for fiber in idle.drain(..) {
+            self.reach.update(|all| all - fiber.home().reach.get());
+        }
+        let fiber = Box::new(Fiber::new());
+        fiber.settle_in(Home::reserve(bytes, 0)?);
+        fiber.occupy();
+        Ok(fiber)
+    }
+
+    #[inline(always)]
+    pub fn give_back(&self, fiber: Box<Fiber>) {
+        if let Some(earlier) = self.latest_private.replace(Some(fiber)) {
+            self.keep_private(earlier);
+        }
+    }
+
+    #[cold]
+    fn keep_private(&self, fiber: Box<Fiber>) {
+        self.private.borrow_mut().push(fiber);
     }
 
     /// The home for a coroutine that is about to start: one that nothing uses if there can be one,
@@ -239,6 +268,7 @@ impl Pool {
     }
 
     /// Records that guest code may use this much of `home`.
+    #[inline]
     pub fn note_reach(&self, home: &Home, bytes: usize) {
         let more = bytes.saturating_sub(home.reach.get());
         home.reach.update(|reach| reach + more);

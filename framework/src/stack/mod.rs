@@ -17,6 +17,7 @@ mod image;
 mod roots;
 mod scratch;
 mod switch;
+mod task;
 mod x86_64;
 
 #[doc(hidden)]
@@ -38,6 +39,7 @@ pub use scratch::with_joined;
 #[doc(hidden)]
 pub use scratch::{with_scratch, with_zeroed_scratch};
 pub(crate) use switch::{Duty, Finally, Stacks};
+pub use task::{MovableFrames, ParkError, Task};
 #[doc(hidden)]
 pub use x86_64::stack_pointer;
 pub(crate) use x86_64::{opaque, word_before};

@@ -7,15 +7,17 @@
 //! stores `usize::MAX`, and stands for as long as the bits above those of an address are set.
 #![allow(unsafe_code)]
 
-use super::anchor::{Anchors, scanned, without_region};
+use super::anchor::{Anchors, outside_regions, scanned, without_region};
 use super::fiber::{Fiber, Position, View};
 use super::home::{Pool, RESIDENT_MARGIN, WARM_REACH};
 use super::roots::{ValueType, trace_stack};
 use super::x86_64::{call_beyond_line, stack_pointer, store_address_bits};
 use super::{Coroutine, Held};
+use crate::compilation::declared::start_checking;
 use crate::heap::{Cohorts, Gc, HeapState, Trace, Tracer};
 use std::cell::{Cell, RefCell};
 use std::io;
+use std::mem::ManuallyDrop;
 use std::rc::Rc;
 use std::sync::atomic::Ordering;
 
@@ -39,17 +41,20 @@ const COUNTED_REACH: usize = 1 << 20;
 /// Room for more words of an evicted stack than this is not kept for the next.
 const LARGEST_SPARE_WORDS: usize = 1 << 16;
 
-/// Guest code that the engine itself calls, and that must not be started again inside itself.
+/// Guest code that something other than the guest has called. The first two must not be started again
+/// inside themselves.
 #[derive(Clone, Copy)]
 pub(crate) enum Duty {
     HandlingOverflow = 1,
     Finalizing = 2,
+    /// Serving a host whose frames lie on the same stack.
+    Hosting = 4,
 }
 
 pub(crate) struct Stacks {
     /// Null unless the engine is entered.
     pub(super) running: Cell<*const Fiber>,
-    /// The running stack's coroutine.
+    /// The running stack's coroutine, unless that is a task's.
     pub(super) coroutine: Cell<Option<Gc<Coroutine>>>,
     /// The running stack's limit.
     limit: Cell<usize>,
@@ -103,6 +108,11 @@ impl Stacks {
     #[inline]
     pub(super) fn running(&self) -> &Fiber {
         self.active().next().expect("the engine is not entered")
+    }
+
+    /// The nearest active stack that is no guest coroutine's: the engine's own, or a task's.
+    pub(super) fn innermost_root(&self) -> Option<&Fiber> {
+        self.active().find(|it| it.guest_coroutine.get().is_none())
     }
 
     /// Runs `body` with the running stack marked. If that stack is suspended, the mark goes with it.
@@ -224,7 +234,7 @@ impl HeapState {
         position.anchors.install();
         self.stacks.running.set(fiber);
         self.stacks.pool.running.set(fiber);
-        self.stacks.coroutine.set(fiber.coroutine.get());
+        self.stacks.coroutine.set(fiber.guest_coroutine.get());
         self.move_limit(fiber.limit.get());
     }
 
@@ -232,6 +242,60 @@ impl HeapState {
     fn move_limit(&self, limit: usize) {
         self.stacks.limit.set(limit);
         store_address_bits(&self.machine.stack_limit, limit);
+    }
+}
+
+/// An engine's own stack, for as long as the engine is entered on it.
+struct Entered<'a> {
+    heap: &'a HeapState,
+    fiber: ManuallyDrop<Box<Fiber>>,
+    /// The stack that the thread was running on, or null for the host's.
+    outer: *const Fiber,
+    outer_anchors: Anchors,
+    was_checking: bool,
+}
+
+impl<'a> Entered<'a> {
+    #[inline(always)]
+    fn new(heap: &'a HeapState) -> Entered<'a> {
+        let (stacks, outer) = (&heap.stacks, heap.stacks.pool.running.get());
+        let fiber = stacks.pool.take_private(stacks.bytes);
+        let fiber = ManuallyDrop::new(fiber.expect("no address space for the engine's stack"));
+        let home = fiber.home();
+        (fiber.limit).set(home.poll_limit.max(home.base - FIRST_ENGINE_REACH));
+        fiber.position.set(Position::EMPTY);
+        fiber.caller.set(stacks.running.get());
+        fiber.lender.set(stacks.pool.movable());
+        let outer_anchors = Anchors::current();
+        heap.go_on_with(&fiber);
+        Entered {
+            heap,
+            fiber,
+            outer,
+            outer_anchors,
+            was_checking: start_checking(heap.is_under_stress()),
+        }
+    }
+}
+
+impl Drop for Entered<'_> {
+    #[inline(always)]
+    fn drop(&mut self) {
+        let stacks = &self.heap.stacks;
+        // SAFETY: the fiber is taken only here. The call has left its stack, and a caller waits for it.
+        unsafe {
+            let fiber = ManuallyDrop::take(&mut self.fiber);
+            fiber.limit.set(stacks.limit.get());
+            stacks.trim(&fiber, fiber.home().base);
+            match fiber.caller.get().as_ref() {
+                Some(caller) => self.heap.go_on_with(caller),
+                None => stacks.running.set(std::ptr::null()),
+            }
+            stacks.pool.give_back(fiber);
+        }
+        stacks.pool.running.set(self.outer);
+        self.outer_anchors.install();
+        start_checking(self.was_checking);
     }
 }
 
@@ -243,61 +307,60 @@ impl HeapState {
     /// The collector does not see the caller's stack, so references that `body` borrows from there,
     /// or returns, need a `Root`.
     pub fn enter<R>(&self, body: impl FnOnce() -> R) -> R {
-        match HeapState::try_current() {
-            Some(_) if self.is_current() => self.opened(|| scanned(body)),
-            Some(outer) if !outer.stacks.running.get().is_null() => {
-                // `body` may fork, and only the innermost engine is told of that.
-                let _watch = Finally(|| outer.watch_alarms());
-                without_region(Held::NOTHING, || {
-                    outer.pause(outer.stacks.running());
-                    self.run_on_own_stack(body)
-                })
-            }
-            _ => self.run_on_own_stack(body),
+        match self.is_current() {
+            true => self.opened(|| scanned(body)),
+            false => self.run_on_own_stack(|| scanned(body)),
         }
     }
 
-    pub(super) fn run_on_own_stack<R>(&self, body: impl FnOnce() -> R) -> R {
-        let (stacks, pool) = (&self.stacks, &self.stacks.pool);
-        let home = pool.take_private(stacks.bytes);
-        let fiber = Fiber::new();
-        fiber.settle_in(home.expect("no address space for the engine's stack"));
-        fiber.occupy();
-        let home = fiber.home();
-        (fiber.limit).set(home.poll_limit.max(home.base - FIRST_ENGINE_REACH));
-        fiber.caller.set(stacks.running.get());
+    /// Like `enter`, but no region is open in `body`, and the stack cannot be suspended under it.
+    #[inline(always)]
+    pub(crate) fn enter_for_host<R>(&self, body: impl FnOnce() -> R) -> R {
+        if !self.is_current() {
+            return self.run_on_own_stack(body);
+        }
+        let duties = &self.stacks.running().duties;
+        let before = duties.replace(duties.get() | Duty::Hosting as u8);
+        let _unmark = Finally(|| duties.set(before));
+        self.opened(|| outside_regions(body))
+    }
 
-        // SAFETY: the fiber that the thread is running on lasts for as long as this call.
-        let outer = unsafe { pool.running.get().as_ref() };
-        let lender = outer.map(|outer| match outer.coroutine.get() {
-            Some(_) => std::ptr::from_ref(outer),
-            None => outer.lender.get(),
-        });
-        fiber.lender.set(lender.unwrap_or(std::ptr::null()));
-        let (thread_fiber, anchors) = (pool.running.get(), Anchors::current());
-        let was_checking = crate::compilation::declared::start_checking(self.is_under_stress());
-        let _leave = Finally(|| {
-            self.pause(&fiber);
-            // SAFETY: the call has left that stack; and a caller waits for this one.
-            unsafe {
-                stacks.trim(&fiber, fiber.home().base);
-                match fiber.caller.get().as_ref() {
-                    Some(caller) => self.go_on_with(caller),
-                    None => stacks.running.set(std::ptr::null()),
-                }
-            }
-            pool.give_back(fiber.vacate().expect("it has a home"));
-            pool.running.set(thread_fiber);
-            anchors.install();
-            crate::compilation::declared::start_checking(was_checking);
-        });
-        self.go_on_with(&fiber);
+    /// Runs `body` with this heap current and no region open. Another engine may be running.
+    #[inline(always)]
+    pub(super) fn run_on_own_stack<R>(&self, body: impl FnOnce() -> R) -> R {
+        match HeapState::try_current().filter(|it| !it.stacks.running.get().is_null()) {
+            Some(outer) => self.interrupt_other(outer, body),
+            None => self.switch_to_own_stack(body),
+        }
+    }
+
+    #[cold]
+    #[inline(never)]
+    fn interrupt_other<R>(&self, outer: &HeapState, body: impl FnOnce() -> R) -> R {
+        // `body` may fork, and only the innermost engine is told of that.
+        let _watch = Finally(|| outer.watch_alarms());
+        without_region(Held::NOTHING, || {
+            outer.pause(outer.stacks.running());
+            self.switch_to_own_stack(body)
+        })
+    }
+
+    #[inline(always)]
+    fn switch_to_own_stack<R>(&self, body: impl FnOnce() -> R) -> R {
+        let entered = Entered::new(self);
         let unrecorded = Cell::new(0);
-        let line = outer.map_or(&unrecorded, |outer| &outer.stack_pointer);
+        // SAFETY: the fiber that the thread was running on lasts for as long as this call.
+        let line = unsafe { entered.outer.as_ref() }.map_or(&unrecorded, |it| &it.stack_pointer);
         // SAFETY: nothing else uses the home.
         self.as_current(|| unsafe {
-            call_beyond_line::<0, 0, R>(line, home.base, || scanned(body))
+            call_beyond_line::<0, 0, R>(line, entered.fiber.home().base, body)
         })
+    }
+
+    /// Whether the next poll takes its slow path, however little stack is in use.
+    #[inline(always)]
+    pub fn is_poll_requested(&self) -> bool {
+        (self.machine.stack_limit.load(Ordering::Relaxed) as isize) < 0
     }
 
     /// The running stack's limit, whether or not a poll has been requested.

@@ -18,7 +18,8 @@ pub(crate) struct Output {
     own: Option<RefCell<OutputBuffer<Box<dyn Write>>>>,
     /// Whether the engine has used it since it was last left. One that has not takes no lock.
     is_in_use: Cell<bool>,
-    /// Whether the host has had a chance to leave text in the buffer of `io::stdout`.
+    /// Whether nothing has been written since the last flush. The host may have left text in the
+    /// buffer of `io::stdout` since then.
     may_follow_host: Cell<bool>,
 }
 
@@ -30,15 +31,21 @@ impl Output {
             may_follow_host: Cell::new(true),
         }
     }
+
+    #[inline]
+    pub fn is_in_use(&self) -> bool {
+        self.is_in_use.get()
+    }
 }
 
 impl Context {
     #[inline]
     fn with_output<R>(&self, write: impl FnOnce(&mut OutputBuffer) -> R) -> R {
         self.output.is_in_use.set(true);
+        let may_follow_host = self.output.may_follow_host.take();
         let (result, needs_alarm) = match &self.output.own {
             None => {
-                if self.output.may_follow_host.take() {
+                if may_follow_host {
                     // Its text comes first. A failure is the host's to find.
                     _ = std::io::stdout().flush();
                 }
@@ -66,10 +73,15 @@ impl Context {
 
     #[inline]
     pub(crate) fn flush_output_quietly(&self) {
-        if self.output.is_in_use.get() {
-            self.with_output(OutputBuffer::flush_quietly);
-            self.output.may_follow_host.set(true);
+        if !self.output.may_follow_host.get() {
+            self.flush_written_quietly();
         }
+    }
+
+    #[inline(never)]
+    fn flush_written_quietly(&self) {
+        self.with_output(OutputBuffer::flush_quietly);
+        self.output.may_follow_host.set(true);
     }
 
     /// Flushes, and gives any failure that nobody has heard of.
@@ -78,6 +90,11 @@ impl Context {
         if !self.output.is_in_use.get() {
             return Ok(());
         }
+        self.finish_used_output()
+    }
+
+    #[inline(never)]
+    fn finish_used_output(&self) -> Result<(), Termination> {
         let flushed = self.with_output(|output| output.flush());
         self.heap.cancel_alarm(Alarm::Output);
         self.output.is_in_use.set(false);

@@ -1,0 +1,137 @@
+//! The raw values that a host keeps alive: one slot for each handle, and a stack for values on their
+//! way across.
+//!
+//! Invariant: no borrow of the vectors lasts beyond a method of this module, and those call no other
+//! code. So none overlaps another, or a collection.
+#![allow(unsafe_code)]
+
+use perigord::heap::Tracer;
+use perigord::{GuestValue, Trace};
+use smallvec::SmallVec;
+use std::cell::UnsafeCell;
+
+/// Fewer slots than this are not worth giving back.
+const FEWEST_TRIMMED: usize = 1024;
+
+/// Values that have left the stack, without an allocation for the usual number.
+pub(crate) type Popped<V> = SmallVec<[V; 8]>;
+
+pub(crate) struct Pins<V>(UnsafeCell<Lists<V>>);
+
+struct Lists<V> {
+    slots: Vec<V>,
+    free_slots: Vec<usize>,
+    stack: Vec<V>,
+}
+
+impl<V: GuestValue> Pins<V> {
+    pub fn new() -> Pins<V> {
+        Pins(UnsafeCell::new(Lists {
+            slots: Vec::new(),
+            free_slots: Vec::new(),
+            stack: Vec::new(),
+        }))
+    }
+
+    #[inline(always)]
+    fn with<R>(&self, change: impl FnOnce(&mut Lists<V>) -> R) -> R {
+        // SAFETY: the module's invariant.
+        change(unsafe { &mut *self.0.get() })
+    }
+
+    /// Keeps `value` alive until the slot that this gives is released.
+    #[inline(always)]
+    pub fn hold(&self, value: V) -> usize {
+        self.with(|lists| match lists.free_slots.pop() {
+            Some(slot) => {
+                lists.slots[slot] = value;
+                slot
+            }
+            None => {
+                lists.slots.push(value);
+                lists.slots.len() - 1
+            }
+        })
+    }
+
+    #[inline(always)]
+    pub fn release(&self, slot: usize) {
+        self.with(|lists| {
+            lists.slots[slot] = V::ZERO;
+            lists.free_slots.push(slot);
+        });
+    }
+
+    #[inline(always)]
+    pub fn push(&self, value: V) {
+        self.with(|lists| lists.stack.push(value));
+    }
+
+    /// The top of the stack. What is pushed from now on stays until the mark is dropped.
+    #[inline(always)]
+    pub fn mark(&self) -> Mark<'_, V> {
+        Mark {
+            pins: self,
+            height: self.with(|lists| lists.stack.len()),
+        }
+    }
+
+    pub fn trace(&self, tracer: &mut Tracer) {
+        self.with(|lists| {
+            if tracer.is_full_collection() {
+                lists.trim();
+            }
+            lists.slots.trace(tracer);
+            lists.stack.trace(tracer);
+        });
+    }
+}
+
+impl<V> Lists<V> {
+    /// Gives back the free slots at the end, since every collection reads them all.
+    fn trim(&mut self) {
+        if self.free_slots.len() >= FEWEST_TRIMMED.max(self.slots.len() / 2) {
+            self.free_slots.sort_unstable();
+            while (self.free_slots.pop_if(|last| *last + 1 == self.slots.len())).is_some() {
+                self.slots.pop();
+            }
+            // The lowest are used first, which lets the next call give back more.
+            self.free_slots.reverse();
+            self.slots.shrink_to_fit();
+            self.free_slots.shrink_to_fit();
+        }
+        self.stack.shrink_to(FEWEST_TRIMMED);
+    }
+}
+
+/// A height of the stack, to which it returns when this is dropped.
+pub(crate) struct Mark<'a, V: GuestValue> {
+    pins: &'a Pins<V>,
+    height: usize,
+}
+
+impl<V: GuestValue> Mark<'_, V> {
+    /// Fills `copy` with the values that have been pushed since. They stay on the stack.
+    #[inline(always)]
+    pub fn copy_to(&self, copy: &mut Popped<V>) {
+        self.pins.with(|lists| {
+            // A call of `memcpy` would cost more than copying a few values one by one.
+            for value in &lists.stack[self.height..] {
+                copy.push(*value);
+            }
+        });
+    }
+
+    /// Lets go of the values that have been pushed since.
+    #[inline(always)]
+    pub fn clear(&self) {
+        self.pins.with(|lists| lists.stack.truncate(self.height));
+    }
+}
+
+impl<V: GuestValue> Drop for Mark<'_, V> {
+    #[inline(always)]
+    fn drop(&mut self) {
+        self.clear();
+    }
+}
