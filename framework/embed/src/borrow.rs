@@ -66,7 +66,9 @@ impl<T: 'static> Data<T> {
         read(match &*self.shared()? {
             Place::Owned(value) => value,
             // SAFETY: the lease holds, and the cell rules out a mutable borrow.
-            Place::Lent { value, lease, .. } => lease.check().map(|()| unsafe { value.as_ref() })?,
+            Place::Lent { value, lease, .. } => {
+                lease.check().map(|()| unsafe { value.as_ref() })?
+            }
             taken @ Place::Taken => return Err(taken.refusal()),
         })
     }
@@ -124,8 +126,9 @@ impl<T> Place<T> {
     #[cold]
     fn refusal(&self) -> Error {
         match self {
-            Place::Lent { lease, .. } => (lease.check().err())
-                .unwrap_or(Error::Scoped("can be borrowed only for the length of a call")),
+            Place::Lent { lease, .. } => (lease.check().err()).unwrap_or(Error::Scoped(
+                "can be borrowed only for the length of a call",
+            )),
             _ => Error::runtime("the value has been taken back by the host"),
         }
     }

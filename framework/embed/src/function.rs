@@ -19,12 +19,8 @@ impl<L: Embed> Function<L> {
     /// Calls it. Several arguments or results are a tuple, and none are `()`.
     #[inline]
     pub fn call<R: FromGuestMulti<L>>(&self, arguments: impl IntoGuestMulti<L>) -> Result<R> {
-        let (guest, function) = self.handle.open()?;
-        let mark = guest.shared.pins.mark();
-        guest.shared.pins.push(function);
-        // SAFETY: there is a mark.
-        unsafe { arguments.push_raw_list(&guest)? };
-        guest.finish(&guest.call_pushed(&mark)?)
+        // SAFETY: the promise of `Embed`.
+        unsafe { self.handle.guest()?.pass((self, arguments), L::call) }
     }
 }
 

@@ -52,8 +52,6 @@ impl<L: Embed> Default for Mailbox<L> {
 struct Job<L: Embed> {
     #[trace(skip)]
     work: Work<L>,
-    /// Whether `work` runs as a plain boundary does.
-    is_scanned: bool,
     arguments: Var<Option<Gc<Array<L::Value>>>>,
     /// `None` until it has succeeded.
     results: Var<Option<L::Value>>,
@@ -63,14 +61,7 @@ impl<L: Embed> Job<L> {
     fn main(job: Gc<Job<L>>) {
         let run = || {
             let arguments = job.arguments.replace(None).expect("a task starts once");
-            let results = L::protect(|| match job.is_scanned {
-                true => scanned(|| {
-                    let kept = Root::new(arguments);
-                    (job.work)(kept.get())
-                }),
-                false => (job.work)(&arguments),
-            });
-            job.results.set(results.ok());
+            job.results.set(L::protect(|| (job.work)(&arguments)).ok());
         };
         // SAFETY: after the call it uses only the job, which its task keeps alive.
         unsafe { unscanned(run) }
@@ -148,6 +139,13 @@ impl<L: Embed, R> AsyncCall<L, R> {
     }
 }
 
+/// A call that has failed before it could start.
+impl<L: Embed, R> From<Error> for AsyncCall<L, R> {
+    fn from(error: Error) -> Self {
+        AsyncCall::new(Err(error))
+    }
+}
+
 impl<L: Embed, R> Unpin for AsyncCall<L, R> {}
 
 impl<L: Embed, R: FromGuestMulti<L>> Future for AsyncCall<L, R> {
@@ -180,12 +178,7 @@ impl<L: Embed> Drop for Call<L> {
 }
 
 impl<L: Embed> Guest<L> {
-    fn start(
-        &self,
-        arguments: impl IntoGuestMulti<L>,
-        work: Work<L>,
-        is_scanned: bool,
-    ) -> Result<Call<L>> {
+    fn start(&self, arguments: impl IntoGuestMulti<L>, work: Work<L>) -> Result<Call<L>> {
         let (mark, mut copy) = (self.shared.pins.mark(), Popped::new());
         // SAFETY: there is a mark, and the task is rooted.
         let task = unsafe {
@@ -194,7 +187,6 @@ impl<L: Embed> Guest<L> {
             self.access(|| {
                 let job = Gc::new(Job::<L> {
                     work,
-                    is_scanned,
                     arguments: Var::new(Some(Array::from_slice((), &copy))),
                     results: Var::new(None),
                 });
@@ -210,16 +202,16 @@ impl<L: Embed> Guest<L> {
         })
     }
 
-    /// Like [`Guest::run`], and the guest code that `body` calls may await.
+    /// Like [`Guest::pass`], and the guest code that `body` calls may await.
     ///
     /// # Safety
-    /// As for [`Guest::run`].
-    pub unsafe fn run_async<R: FromGuestMulti<L>>(
+    /// As for [`Guest::pass`].
+    pub unsafe fn pass_async<R: FromGuestMulti<L>>(
         &self,
         arguments: impl IntoGuestMulti<L>,
         body: Work<L>,
     ) -> AsyncCall<L, R> {
-        AsyncCall::new(self.start(arguments, body, true))
+        AsyncCall::new(self.start(arguments, body))
     }
 
     /// Makes a guest function of a closure that gives a future. Guest code calls it like any other,
@@ -263,7 +255,10 @@ impl<L: Embed> Guest<L> {
                 ParkError::NoTask => self.raise(Error::CannotAwait),
             });
         }
-        let reply = mailbox.reply.take().expect("a task is resumed with a reply");
+        let reply = mailbox
+            .reply
+            .take()
+            .expect("a task is resumed with a reply");
         self.answer(|| reply.map(Variadic))
     }
 }
@@ -288,7 +283,7 @@ impl<L: Embed> Function<L> {
         &self,
         arguments: impl IntoGuestMulti<L>,
     ) -> AsyncCall<L, R> {
-        let start = |guest: Guest<L>| guest.start((self, arguments), L::call, false);
+        let start = |guest: Guest<L>| guest.start((self, arguments), L::call);
         AsyncCall::new(self.handle.guest().and_then(start))
     }
 }

@@ -214,7 +214,8 @@ pub(crate) fn is_nil<L: Embed>(value: L::Value) -> bool {
 }
 
 impl<L: Embed> View<L> {
-    pub(crate) fn type_name(&self) -> &'static str {
+    /// What messages call its type.
+    pub fn type_name(&self) -> &'static str {
         match self {
             View::Nil => "nil",
             View::Boolean(_) => "boolean",

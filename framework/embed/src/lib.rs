@@ -41,7 +41,9 @@ mod value;
 
 pub use borrow::{HostRef, HostRefMut};
 pub use callback::HostCall;
-pub use convert::{FromGuest, FromGuestMulti, IntoGuest, IntoGuestMulti, OneValue, Variadic};
+pub use convert::{
+    FromGuest, FromGuestMulti, IntoGuest, IntoGuestMulti, OneValue, Variadic, whole,
+};
 pub use error::{Error, Result};
 pub use function::Function;
 #[cfg(feature = "async")]
@@ -53,5 +55,5 @@ pub use language::{Embed, Plain, View};
 pub use object::Object;
 pub use perigord::{BuildError, InterruptHandle, Termination};
 pub use scope::Scope;
-pub use string::GuestString;
+pub use string::{GuestString, utf8};
 pub use value::Value;

@@ -125,7 +125,8 @@ impl<L: Embed> Object<L> {
             let (object, key) = (self.handle.raw(guest)?, key.into_raw(guest)?);
             guest.shared.pins.push(key);
             let value = value.into_raw(guest)?;
-            let is_diverted = || L::has_fallback(object) && L::get(object, key).is_ok_and(is_nil::<L>);
+            let is_diverted =
+                || L::has_fallback(object) && L::get(object, key).is_ok_and(is_nil::<L>);
             match may_fall_back && guest.access(is_diverted) {
                 true => guest.set_absent(object, key, value),
                 false => guest.change(|| L::set(object, key, value)),
@@ -176,7 +177,10 @@ impl<L: Embed> Object<L> {
             };
             *cursor = next;
             guest.shared.pins.push(value);
-            Ok(Some((K::from_raw(key, guest)?, guest.produce(|| Ok(value))?)))
+            Ok(Some((
+                K::from_raw(key, guest)?,
+                guest.produce(|| Ok(value))?,
+            )))
         }
     }
 

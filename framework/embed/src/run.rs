@@ -90,6 +90,23 @@ impl<L: Embed> Guest<L> {
         mark.copy_to(&mut copy);
         self.finish(&self.run_pinned(|| body(&copy))?)
     }
+
+    /// Like [`Guest::run`], for a `body` that only passes its arguments on. Nothing keeps them alive,
+    /// so that the guest can let go of them.
+    ///
+    /// # Safety
+    /// As for [`Guest::run`], and `body` keeps the promise of [`unscanned`](perigord::stack::unscanned).
+    #[inline(always)]
+    pub unsafe fn pass<R: FromGuestMulti<L>>(
+        &self,
+        arguments: impl IntoGuestMulti<L>,
+        body: impl FnOnce(&[L::Value]) -> Result<L::Value, Unwind>,
+    ) -> Result<R> {
+        let mark = self.shared.pins.mark();
+        // SAFETY: there is a mark.
+        unsafe { arguments.push_raw_list(self)? };
+        self.finish(&self.pass_pushed(&mark, body)?)
+    }
 }
 
 impl<L: Embed> Guest<L> {
@@ -135,14 +152,17 @@ impl<L: Embed> Guest<L> {
         Ok(self.enter(Duration::ZERO, || L::protect(|| scanned(body)))?)
     }
 
-    /// Calls the first value that has been pushed since `mark` with the others. They are given up as
-    /// the call starts, so that the callee can let go of them.
+    /// The part of [`Guest::pass`] that is the same for all types of arguments and results.
     #[inline(never)]
-    pub(crate) fn call_pushed(&self, mark: &Mark<L::Value>) -> Result<L::Value, Failure> {
-        let mut call = Popped::new();
-        mark.copy_to(&mut call);
+    fn pass_pushed(
+        &self,
+        mark: &Mark<L::Value>,
+        body: impl FnOnce(&[L::Value]) -> Result<L::Value, Unwind>,
+    ) -> Result<L::Value, Failure> {
+        let mut arguments = Popped::new();
+        mark.copy_to(&mut arguments);
         mark.clear();
-        self.enter(Duration::ZERO, || L::protect(|| L::call(&call)))
+        self.enter(Duration::ZERO, || L::protect(|| body(&arguments)))
     }
 
     /// One run. Its results are pushed, so the caller has a mark.

@@ -99,11 +99,12 @@ impl<'scope, L: Embed> Scope<'scope, '_, L> {
         let body: Rc<ScopedBody<'static, L>> = unsafe { std::mem::transmute(body) };
         let (pointer, lease) = (Rc::as_ptr(&body), self.lease.clone());
         self.bodies.borrow_mut().push(body);
-        self.guest.function_of(false, move |guest, arguments| match lease.check() {
-            // SAFETY: the module's invariant.
-            Ok(()) => unsafe { (*pointer)(guest, arguments) },
-            Err(failure) => Err(guest.raise(failure)),
-        })
+        self.guest
+            .function_of(false, move |guest, arguments| match lease.check() {
+                // SAFETY: the module's invariant.
+                Ok(()) => unsafe { (*pointer)(guest, arguments) },
+                Err(failure) => Err(guest.raise(failure)),
+            })
     }
 
     /// Like [`Guest::create_function_mut`], for a closure that borrows.

@@ -99,8 +99,9 @@ impl GuestString {
     }
 }
 
+/// The bytes as text, or the error for a conversion that needs UTF-8.
 #[inline]
-pub(crate) fn utf8(bytes: &[u8]) -> Result<&str> {
+pub fn utf8(bytes: &[u8]) -> Result<&str> {
     str::from_utf8(bytes).map_err(|_| Error::mismatch("UTF-8 text", "other bytes"))
 }
 

@@ -114,7 +114,8 @@ impl Loans {
             let slot = chunks.first_slot_of(first.bytes.start);
             let mapping = Arc::new(chunks.remove(slot.expect("lent bytes lie in the heap")));
             // SAFETY: the heap is gone, and the callers leave out every page that has lent bytes.
-            let release = |pages: Range<usize>| pages.is_empty() || unsafe { mapping.release(pages) };
+            let release =
+                |pages: Range<usize>| pages.is_empty() || unsafe { mapping.release(pages) };
             let Range { mut start, end } = mapping.range();
             while let Some(loan) = loans.next_if(|loan| loan.bytes.start < end) {
                 release(start..loan.bytes.start / PAGE_BYTES * PAGE_BYTES);

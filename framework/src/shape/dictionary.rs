@@ -154,9 +154,10 @@ impl<M: ExtendedModel, T: Lift + Copy + Trace + 'static> OrderedTable<M, T> {
         }
     }
 
-    /// In order of addition.
-    pub fn entries(&self) -> Vec<(Gc<M::Key>, T)> {
-        let pair = |entry: &Entry<M, T>| Some((entry.key.get()?, entry.value.get()));
-        self.entries.get().iter().filter_map(pair).collect()
+    /// The first entry from `position` on, in order of addition, and its own position.
+    pub fn entry_from(&self, position: usize) -> Option<(usize, Gc<M::Key>, T)> {
+        let entries = self.entries.get();
+        let entry = |at: usize| Some((at, entries[at].key.get()?, entries[at].value.get()));
+        (position..self.used.get()).find_map(entry)
     }
 }

@@ -67,11 +67,22 @@ impl<M: ExtendedModel<Rare = Dictionary<M>>> Tailed<Properties<M>, Var<M::Value>
         self.entries().into_iter().map(|(key, _)| key).collect()
     }
 
-    fn entries(&self) -> Vec<(Gc<M::Key>, M::Value)> {
+    /// The first of its own properties from `cursor` on, and the cursor that follows it. A traversal
+    /// starts at zero. If a property is removed meanwhile, others may be left out or repeated.
+    pub fn property_from(&self, cursor: usize) -> Option<(usize, Gc<M::Key>, M::Value)> {
         let shape = self.shape();
-        let listed = (0..shape.key_count()).map(|slot| (shape.key(slot), self.slot(slot)));
-        let unlisted = self.rare().into_iter().flat_map(|it| it.values.entries());
-        listed.chain(unlisted).collect()
+        let Some(position) = cursor.checked_sub(shape.key_count()) else {
+            return Some((cursor + 1, shape.key(cursor), self.slot(cursor)));
+        };
+        let (position, key, value) = self.rare()?.values.entry_from(position)?;
+        Some((shape.key_count() + position + 1, key, value))
+    }
+
+    fn entries(&self) -> Vec<(Gc<M::Key>, M::Value)> {
+        let all = successors(self.property_from(0), |(next, ..)| {
+            self.property_from(*next)
+        });
+        all.map(|(_, key, value)| (key, value)).collect()
     }
 
     #[inline]

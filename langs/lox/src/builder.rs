@@ -5,6 +5,7 @@ use crate::syntax::tree::{self, Expression, Form, Name, Statement};
 use crate::{language::Lox, value::Value};
 use perigord::{Array, CallTarget, FrameDescriptor, FunctionInfo, Gc, Loop, Source, Span, Trace};
 use perigord::{Region, cut_into_regions, language};
+use perigord_embed::HostCall;
 use perigord_runtime::{call::Closure, string::Str, variable::Variable, variable::Variables};
 
 /// The function that runs a whole program.
@@ -13,11 +14,27 @@ pub fn script(source: &Source, script: tree::Function) -> Gc<CallTarget<Lox>> {
     Builder { source, variables }.target(&script)
 }
 
-/// The native function. It has no place in the source.
 pub fn clock() -> Value {
-    let info = FunctionInfo::new("clock", None, FrameDescriptor::with_slots(1));
-    let (this, nothing) = (Array::of([Variable::Slot(0)]), node(Constant(Value::Nil)));
-    let target = CallTarget::new(info, Body::new(this, nothing, node(Clock)));
+    native("clock", &[Variable::Slot(0)], node(Clock))
+}
+
+/// A function that passes its arguments to an embedder's, after `this` if it is a method.
+pub fn host_function(body: Gc<dyn HostCall<Lox>>, is_method: bool) -> Value {
+    native(
+        "host function",
+        &[],
+        node(CallHost(body, if is_method { 1 } else { 2 })),
+    )
+}
+
+/// A function that has no place in the source.
+fn native(name: &str, parameters: &[Variable<Value>], body: Child) -> Value {
+    let info = FunctionInfo::new(name, None, FrameDescriptor::with_slots(1));
+    let (parameters, nothing) = (
+        Array::from_slice((), parameters),
+        node(Constant(Value::Nil)),
+    );
+    let target = CallTarget::new(info, Body::new(parameters, nothing, body));
     Value::Function(Closure::from_fn(target, 0, |_| Value::Nil))
 }
 
@@ -36,7 +53,7 @@ fn cut(statements: Gc<Array<Child>>) -> Gc<Array<Child>> {
     cut_into_regions(&statements).map_or(statements, |runs| Array::of(runs.into_iter().map(region)))
 }
 
-fn intern(name: impl AsRef<[u8]>) -> Str {
+pub fn intern(name: impl AsRef<[u8]>) -> Str {
     language::<Lox>().strings.intern(name)
 }
 

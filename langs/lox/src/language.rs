@@ -2,18 +2,19 @@
 
 use crate::nodes::calls::Body;
 use crate::syntax::{self, Input, tree::SCRIPT};
-use crate::{builder, value::Value};
+use crate::{builder, embed::HostInstances, value::Value};
 use perigord::{ExitStatuses, GuestError, Language, Launch, Source, Trace, Unwind};
 use perigord::{shape::ObjectModel, throw};
 use perigord_runtime::string::{Str, Strings, Text};
 use perigord_runtime::{class::Classes, variable::Globals};
 
 /// The language. Each engine has one, which [`Launch::create`] makes.
-#[derive(Default, Trace)]
+#[derive(Trace)]
 pub struct Lox {
     pub(crate) strings: Strings,
     pub(crate) globals: Globals<Value>,
     pub(crate) classes: Classes<Lox>,
+    pub(crate) host: HostInstances,
 }
 
 // SAFETY: only the builder keeps references in a `Vec`, and it never polls. The API hands out none.
@@ -22,6 +23,8 @@ unsafe impl Language for Lox {
     type Value = Value;
     type Error = GuestError;
     type Root = Body;
+
+    const IS_SEALED: bool = true;
 
     fn report(&self, error: GuestError) -> GuestError {
         error
@@ -51,14 +54,14 @@ impl Launch for Lox {
     const EXIT_STATUSES: ExitStatuses = ExitStatuses::SYSEXITS;
     const TAKES_ARGUMENTS: bool = false;
 
+    #[allow(unsafe_code)]
     fn create() -> Lox {
-        let lox = Lox::default();
-        (lox.globals.global(lox.strings.intern("clock"))).define(builder::clock());
-        lox
+        // SAFETY: a host can reach none of the language's fields.
+        unsafe { perigord::heap::unsealed(Lox::with_clock) }
     }
 
     fn run_program(&self, source: &Source, _: &[std::ffi::OsString]) -> Result<(), Unwind> {
-        run(&source.without_bom(), Input::Program)
+        self.run(&source.without_bom(), Input::Program)
     }
 
     fn is_incomplete(input: &str) -> bool {
@@ -66,7 +69,7 @@ impl Launch for Lox {
     }
 
     fn run_interactive(&self, source: &Source) -> Result<(), Unwind> {
-        run(&source.without_bom(), Input::Entry)
+        self.run(&source.without_bom(), Input::Entry)
     }
 
     fn format_error(error: &GuestError) -> Option<String> {
@@ -79,7 +82,28 @@ impl Launch for Lox {
     }
 }
 
-fn run(source: &Source, input: Input) -> Result<(), Unwind> {
-    let script = builder::script(source, syntax::parse(source, input)?.map_err(throw::<Lox>)?);
-    script.call(&[Value::Nil, Value::Nil]).map(drop)
+impl Lox {
+    fn with_clock() -> Lox {
+        let (strings, globals) = (Strings::new(), Globals::default());
+        (globals.global(strings.intern("clock"))).define(builder::clock());
+        let (classes, host) = Default::default();
+        Lox {
+            strings,
+            globals,
+            classes,
+            host,
+        }
+    }
+
+    #[allow(unsafe_code)]
+    fn run(&self, source: &Source, input: Input) -> Result<(), Unwind> {
+        let run = || {
+            let script = syntax::parse(source, input)?.map_err(throw::<Lox>)?;
+            builder::script(source, script)
+                .call(&[Value::Nil, Value::Nil])
+                .map(drop)
+        };
+        // SAFETY: it is the language's own code, and gives no value.
+        unsafe { self.unseal(run) }
+    }
 }

@@ -2,6 +2,7 @@
 
 use crate::language::Lox;
 use perigord::{Float, Gc, Lift, Stable, Trace, Unwind, lift, write_output};
+use perigord_embed::Hosted;
 use perigord_runtime::class::{Class, Instance};
 use perigord_runtime::{call::Closure, has_captures, number, string::Rope};
 use std::io::Write;
@@ -19,6 +20,8 @@ pub enum Value {
     Instance(Gc<Instance<Lox>>),
     /// A method, and the instance that it is bound to.
     Bound(Gc<[Value; 2]>),
+    /// A value of an embedder's.
+    Host(Gc<Hosted<Lox>>),
     /// The book's upvalue: a variable that closures share. No expression has this value.
     Cell(Gc<Stable<Value>>),
 }
@@ -51,6 +54,7 @@ impl Value {
             },
             Value::Class(it) => line.extend(&*it.head.description),
             Value::Instance(it) => _ = write!(line, "{} instance", it.head.own.head.description),
+            Value::Host(it) => _ = write!(line, "{} instance", it.name()),
             Value::Bound(it) => return it[0].print(),
         }
         line.push(b'\n');

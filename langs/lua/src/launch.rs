@@ -14,7 +14,7 @@ use std::ffi::OsString;
 
 impl Lua {
     /// Values can be made only once the engine exists, so the libraries wait for the first run.
-    fn open_libraries_once(&self) {
+    pub(crate) fn open_libraries_once(&self) {
         if self.registry.entries().next().is_none() {
             library::open(StdLib::ALL);
         }

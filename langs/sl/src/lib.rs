@@ -10,8 +10,11 @@
 //! engine.enter(|sl| sl.run_program(&source, &[])).unwrap();
 //! assert_eq!(output.take_text(), "42\n");
 //! ```
+//!
+//! To host it, with functions and objects of your own, use `perigord_embed::Guest<Sl>`.
 
 mod builder;
+mod embed;
 mod nodes;
 mod runtime;
 mod sl;

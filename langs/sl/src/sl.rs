@@ -153,8 +153,14 @@ impl Sl {
 
     /// The tree of the function `name` as text, with the cases that its nodes have needed so far.
     pub fn tree(&self, name: &str) -> Option<String> {
-        let target = self.functions.borrow().get(name)?.function.target.get()?;
+        let target = self.defined(name)?.target.get()?;
         Some(self.serve(|| print_tree(target.root())))
+    }
+
+    /// The function that has been defined with this name.
+    pub(crate) fn defined(&self, name: &str) -> Option<Gc<Function>> {
+        let function = self.functions.borrow().get(name)?.function;
+        function.target.get().map(|_| function)
     }
 
     /// The function value for a name, whether or not it has been defined.

@@ -10,8 +10,7 @@ mod lists;
 mod single;
 
 pub use lists::Variadic;
-#[cfg(feature = "serde")]
-pub(crate) use single::whole;
+pub use single::whole;
 
 use crate::error::Result;
 use crate::guest::Guest;

@@ -54,7 +54,11 @@ impl<L: Embed> Guest<L> {
 
     /// Gives `read` a string, with the heap open. A number may count as its text.
     #[inline(always)]
-    fn read_string<R>(&self, value: L::Value, read: impl FnOnce(L::Value) -> Result<R>) -> Result<R> {
+    fn read_string<R>(
+        &self,
+        value: L::Value,
+        read: impl FnOnce(L::Value) -> Result<R>,
+    ) -> Result<R> {
         let string = match self.view(value) {
             View::String => value,
             View::Integer(_) | View::Float(_)
@@ -71,9 +75,11 @@ impl<L: Embed> Guest<L> {
 }
 
 /// The integer that equals `float`, if there is one.
-pub(crate) fn whole(float: f64) -> Option<i64> {
-    let is_in_range = (i64::MIN as f64..-(i64::MIN as f64)).contains(&float);
-    (is_in_range && float.fract() == 0.0).then_some(float as i64)
+#[inline]
+pub fn whole(float: f64) -> Option<i64> {
+    let integer = float as i64;
+    // The cast saturates, and the largest integer rounds up to a float that is out of range.
+    (integer as f64 == float && integer != i64::MAX).then_some(integer)
 }
 
 /// Each entry gives a type, and how it becomes a raw value.

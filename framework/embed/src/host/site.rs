@@ -5,7 +5,6 @@ use crate::error::Error;
 use crate::language::{Embed, View};
 use perigord::{Gc, GuestValue, State, Trace, Unwind, boundary, deoptimize, lift};
 use perigord_runtime::class::Property;
-use std::fmt;
 
 /// How many pairs of a class and a key one site tells apart. Beyond that it looks names up.
 const MOST_ENTRIES: usize = 6;
@@ -131,7 +130,12 @@ impl<L: Embed> HostSite<L> {
 #[cold]
 #[boundary]
 fn refuse_write<L: Embed>(key: L::Value) -> Unwind {
-    let describe = |name: &[u8]| format!("attempt to set read-only field '{}'", String::from_utf8_lossy(name));
+    let describe = |name: &[u8]| {
+        format!(
+            "attempt to set read-only field '{}'",
+            String::from_utf8_lossy(name)
+        )
+    };
     let failure = L::with_bytes(key, describe).map_or_else(|error| error, Error::runtime);
     L::throw(L::error(&L::word(&failure)))
 }
@@ -139,12 +143,5 @@ fn refuse_write<L: Embed>(key: L::Value) -> Unwind {
 impl<L: Embed> Default for HostSite<L> {
     fn default() -> Self {
         HostSite(State::new(None))
-    }
-}
-
-/// How many entries it has, if any.
-impl<L: Embed> fmt::Debug for HostSite<L> {
-    fn fmt(&self, formatter: &mut fmt::Formatter<'_>) -> fmt::Result {
-        write!(formatter, "{}", self.count())
     }
 }

@@ -74,7 +74,10 @@ impl<'de, L: Embed> de::Deserializer<'de> for Deserializer<'_, L> {
                 None => self.visit_map(object, visitor),
             },
             other if self.reading.is_null(other) => visitor.visit_unit(),
-            other => Err(Error::invalid_type(de::Unexpected::Other(other.type_name()), &visitor)),
+            other => Err(Error::invalid_type(
+                de::Unexpected::Other(other.type_name()),
+                &visitor,
+            )),
         }
     }
 
@@ -202,7 +205,11 @@ fn within<L: Embed>(key: &Value<L>, error: Error) -> Error {
 }
 
 /// A list, and the offsets that have yet to be read.
-struct Elements<'a, L: Embed>(&'a Object<L>, &'a mut std::ops::Range<usize>, &'a Reading<'a, L>);
+struct Elements<'a, L: Embed>(
+    &'a Object<L>,
+    &'a mut std::ops::Range<usize>,
+    &'a Reading<'a, L>,
+);
 
 impl<'de, L: Embed> de::SeqAccess<'de> for Elements<'_, L> {
     type Error = Error;
@@ -269,11 +276,13 @@ impl<'de, L: Embed> de::VariantAccess<'de> for Variant<'_, L> {
     }
 
     fn newtype_variant_seed<T: DeserializeSeed<'de>>(self, seed: T) -> Result<T::Value> {
-        seed.deserialize(self.1).map_err(|error| within(&self.0, error))
+        seed.deserialize(self.1)
+            .map_err(|error| within(&self.0, error))
     }
 
     fn tuple_variant<V: Visitor<'de>>(self, length: usize, visitor: V) -> Result<V::Value> {
-        de::Deserializer::deserialize_tuple(self.1, length, visitor).map_err(|it| within(&self.0, it))
+        de::Deserializer::deserialize_tuple(self.1, length, visitor)
+            .map_err(|it| within(&self.0, it))
     }
 
     fn struct_variant<V: Visitor<'de>>(self, _: &[&str], visitor: V) -> Result<V::Value> {

@@ -38,7 +38,10 @@ impl<L: Embed> Guest<L> {
     /// It fails for objects that are nested more than 128 deep, as those in a cycle are. It also fails
     /// if shared objects would make the copy over 64 MiB larger than 16 times the guest's heap.
     pub fn from_value<T: DeserializeOwned>(&self, value: Value<L>) -> Result<T> {
-        T::deserialize(from_value::Deserializer::new(value, &reading::Reading::new(self)))
+        T::deserialize(from_value::Deserializer::new(
+            value,
+            &reading::Reading::new(self),
+        ))
     }
 
     /// What stands for `None` in lists and maps.
@@ -67,7 +70,10 @@ impl<L: Embed> Guest<L> {
         // SAFETY: an object's payload is its cell, and each `body` only uses the set.
         unsafe {
             let object = object.handle.raw(self)?;
-            assert!(L::Value::REFERENCE_TAGS >> object.tag() & 1 != 0, "an object is a `Gc`");
+            assert!(
+                L::Value::REFERENCE_TAGS >> object.tag() & 1 != 0,
+                "an object is a `Gc`"
+            );
             let create = || Root::new(WeakSet::new(hash_of));
             Ok(self.access(|| {
                 let lists = self.shared.empty_lists.0.get_or_init(create);

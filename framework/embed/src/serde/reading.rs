@@ -29,7 +29,10 @@ pub(super) struct Reading<'a, L: Embed> {
 pub(super) enum Keys {
     None,
     /// Only indices, of which `length` cover all.
-    Indices { count: usize, length: usize },
+    Indices {
+        count: usize,
+        length: usize,
+    },
     Other,
 }
 
@@ -56,7 +59,9 @@ impl<'a, L: Embed> Reading<'a, L> {
     pub fn nested<R>(&self, read: impl FnOnce() -> R) -> Result<R> {
         let depth = self.depth.get();
         if depth == DEEPEST {
-            return Err(Error::external("the value has a cycle, or is nested too deeply"));
+            return Err(Error::external(
+                "the value has a cycle, or is nested too deeply",
+            ));
         }
         self.depth.set(depth + 1);
         let result = read();

@@ -105,7 +105,11 @@ impl<'a, L: Embed> ser::Serializer for Serializer<'a, L> {
         self.serialize_str(variant)
     }
 
-    fn serialize_newtype_struct<T: Serialize + ?Sized>(self, _: &str, value: &T) -> Result<Value<L>> {
+    fn serialize_newtype_struct<T: Serialize + ?Sized>(
+        self,
+        _: &str,
+        value: &T,
+    ) -> Result<Value<L>> {
         value.serialize(self)
     }
 

@@ -124,8 +124,9 @@ impl Rope {
         (self.pieces()).flat_map(|piece| (0..piece.len()).map(move |index| piece[index]))
     }
 
+    /// Its bytes, in one piece, unless there is no room to copy them.
     #[inline(always)]
-    fn try_flat(self) -> Result<RopeBytes, OutOfMemory> {
+    pub fn try_flat(self) -> Result<RopeBytes, OutOfMemory> {
         match self.parts() {
             Parts::Copied(bytes) => Ok(bytes),
             Parts::Two(..) => self.copy_join(),

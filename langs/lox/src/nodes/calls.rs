@@ -3,7 +3,8 @@
 use super::{Child, Evaluate, Frame, Outcome, classes::Member};
 use crate::{language::Lox, value::Value};
 use perigord::{Array, CallTarget, Gc, IndirectCall, New, Node, RootNode, Span, Trace, Unwind};
-use perigord::{lift, specialize, with_values};
+use perigord::{language, lift, specialize, with_values};
+use perigord_embed::HostCall;
 use perigord_runtime::call::{Closure, with_prefix};
 use perigord_runtime::{class::Construct, error, string::Str, variable, variable::Variable};
 use std::{sync::LazyLock, time::Instant};
@@ -12,11 +13,12 @@ use std::{sync::LazyLock, time::Instant};
 const RETURN: u64 = 1;
 const RESULT_SLOT: u32 = 0;
 const NOT_CALLABLE: &str = "Can only call functions and classes.";
+const WRONG_COUNT: &str = "Expected {} arguments but got {}.";
 
 /// The root of a function.
 #[derive(New, Node, Trace)]
 pub struct Body {
-    /// The first is `this`.
+    /// The first is `this`. An embedder's function has none, and takes any number of arguments.
     parameters: Gc<Array<Variable<Value>>>,
     #[child]
     statements: Child,
@@ -33,6 +35,16 @@ impl RootNode<Lox> for Body {
             Err(_) if frame.catch(RETURN) => Ok(frame.get(RESULT_SLOT)),
             Err(error) => Err(error),
         }
+    }
+}
+
+#[lift]
+impl Body {
+    /// How many arguments it takes, unless it takes these.
+    #[inline(always)]
+    fn other_arity(&self, arguments: &[Value]) -> Option<usize> {
+        let count = self.parameters.len();
+        (count != arguments.len() + 1 && count != 0).then(|| count - 1)
     }
 }
 
@@ -116,8 +128,7 @@ impl Call {
         let Value::Function(closure) = function else {
             unreachable!("every method is a function");
         };
-        let arity = closure.target().root().parameters.len() - 1;
-        if arguments.len() != arity {
+        if let Some(arity) = closure.target().root().other_arity(arguments) {
             return Err(self.wrong_count([arity, arguments.len()]));
         }
         let call = |all: &[Value]| self.dispatch.call(closure.target(), all);
@@ -125,7 +136,46 @@ impl Call {
     }
 
     fn wrong_count(&self, counts: [usize; 2]) -> Unwind {
-        error::fail_with::<Lox, _>(self.span, "Expected {} arguments but got {}.", &counts)
+        error::fail_with::<Lox, _>(self.span, WRONG_COUNT, &counts)
+    }
+}
+
+/// A call by an embedder, which has no site and no caches. It uses no value after the callee has run.
+#[inline]
+pub fn call_from_host(callee: Value, arguments: &[Value]) -> Outcome {
+    let wrong_count =
+        |arity| error::fail_with::<Lox, _>(Span::default(), WRONG_COUNT, &[arity, arguments.len()]);
+    let [function, this] = match callee {
+        Value::Bound(bound) => *bound,
+        Value::Class(class) => {
+            let lox = language::<Lox>();
+            match (lox.host.construct).instantiate(class, lox.strings.intern("init").text()) {
+                (new, Some(init)) => [init, Value::Instance(new)],
+                (new, None) if arguments.is_empty() => return Ok(Value::Instance(new)),
+                _ => return Err(wrong_count(0)),
+            }
+        }
+        _ => [callee, Value::Nil],
+    };
+    let Value::Function(closure) = function else {
+        unreachable!("every method is a function");
+    };
+    match closure.target().root().other_arity(arguments) {
+        Some(arity) => Err(wrong_count(arity)),
+        None => with_prefix(&[function, this], arguments, |all| {
+            closure.target().call(all)
+        }),
+    }
+}
+
+/// The body of an embedder's function, and the index of the first argument that it passes on.
+#[derive(Node, Trace)]
+pub struct CallHost(pub Gc<dyn HostCall<Lox>>, pub usize);
+
+#[lift]
+impl Evaluate for CallHost {
+    fn evaluate(&self, frame: &Frame) -> Outcome {
+        self.0.call(frame.arguments_from(self.1))
     }
 }
 

@@ -3,8 +3,9 @@
 use super::{Child, Evaluate, Frame, Outcome};
 use crate::{language::Lox, value::Value};
 use perigord::{Array, Gc, New, Node, Span, Trace, lift, with_values};
+use perigord_embed::HostSite;
 use perigord_runtime::class::{Declaration, Property, ReadMember, WriteField, member_of};
-use perigord_runtime::{error::fail, error::fail_with, string::Str};
+use perigord_runtime::{error::fail, error::fail_with, string::Rope, string::Str};
 
 const UNDEFINED: &str = "Undefined property '{}'.";
 
@@ -45,6 +46,8 @@ pub struct Member {
     name: Str,
     #[state]
     cache: ReadMember<Lox>,
+    #[state]
+    host: HostSite<Lox>,
     span: Span,
 }
 
@@ -53,7 +56,7 @@ impl Member {
     /// Gives a field and `nil`, or a method and its `this`.
     pub fn find(&self, frame: &Frame, object: Value, complaint: &str) -> Outcome<(Value, Value)> {
         let (Value::Instance(instance), name) = (object, self.name.text()) else {
-            return Err(fail::<Lox>(self.span, complaint));
+            return self.find_in_host(frame, object, complaint);
         };
         let found = match self.superclass.map(|it| it.evaluate(frame)) {
             Some(Ok(Value::Class(class))) => member_of(class, name).map(|method| (method, object)),
@@ -64,6 +67,23 @@ impl Member {
             },
         };
         found.ok_or_else(|| fail_with::<Lox, _>(self.span, UNDEFINED, &[self.name]))
+    }
+
+    fn find_in_host(
+        &self,
+        frame: &Frame,
+        object: Value,
+        complaint: &str,
+    ) -> Outcome<(Value, Value)> {
+        let Value::Host(hosted) = object else {
+            return Err(fail::<Lox>(self.span, complaint));
+        };
+        frame.set_site(self.span.to_site());
+        match (self.host).read(object, hosted, Value::String(Rope::new(self.name)))? {
+            Property::Field(field) => Ok((field, Value::Nil)),
+            Property::Member(method) => Ok((method, object)),
+            Property::Absent => Err(fail_with::<Lox, _>(self.span, UNDEFINED, &[self.name])),
+        }
     }
 }
 
@@ -90,6 +110,8 @@ pub struct Set {
     name: Str,
     #[state]
     cache: WriteField<Lox>,
+    #[state]
+    host: HostSite<Lox>,
     span: Span,
 }
 
@@ -98,10 +120,16 @@ impl Evaluate for Set {
     fn evaluate(&self, frame: &Frame) -> Outcome {
         let [object, value] = &self.operands;
         let (object, value) = (object.evaluate(frame)?, value.evaluate(frame)?);
-        let Value::Instance(instance) = object else {
-            return Err(fail::<Lox>(self.span, "Only instances have fields."));
-        };
-        self.cache.write(&instance, self.name.text(), value);
+        match object {
+            Value::Instance(instance) => self.cache.write(&instance, self.name.text(), value),
+            Value::Host(hosted) => {
+                frame.set_site(self.span.to_site());
+                if !(self.host).write(object, hosted, Value::String(Rope::new(self.name)), value)? {
+                    return Err(fail_with::<Lox, _>(self.span, UNDEFINED, &[self.name]));
+                }
+            }
+            _ => return Err(fail::<Lox>(self.span, "Only instances have fields.")),
+        }
         Ok(value)
     }
 }

@@ -10,7 +10,7 @@ use crate::{language::Lox, value::Value};
 use perigord::{Gc, Node, Unwind, lift};
 
 type Frame = perigord::Frame<Lox>;
-type Outcome<T = Value> = Result<T, Unwind>;
+pub type Outcome<T = Value> = Result<T, Unwind>;
 pub type Child = Gc<dyn Evaluate>;
 
 /// An expression, or a statement, whose value nothing uses.

@@ -1,9 +1,11 @@
 //! The options of a new state.
+#![allow(unsafe_code)]
 
 use super::{Lua, StdLib};
 use crate::library;
 use crate::state::{Lua as LuaLanguage, lua};
 use perigord::{BuildError, EngineBuilder, IntoCompiler};
+use perigord_embed::Guest;
 use std::io::{BufRead, Write};
 use std::time::Duration;
 
@@ -63,7 +65,8 @@ impl LuaBuilder {
         self.with_engine(|engine| engine.max_heap(bytes))
     }
 
-    /// Ends any one call from the host that takes longer than this.
+    /// Ends any one call from the host that takes longer than this. An `async` call is not charged
+    /// for its waits.
     pub fn max_time(self, limit: Duration) -> Self {
         self.with_engine(|engine| engine.max_time(limit))
     }
@@ -119,8 +122,8 @@ impl LuaBuilder {
 
     /// Makes the state, or fails if the system has no room for another.
     pub fn try_build(self) -> Result<Lua, BuildError> {
-        let state = Lua::owning(self.engine.try_build(LuaLanguage::default)?);
-        state.inside(|| {
+        let guest = Guest::try_build(self.engine)?;
+        let prepare = || {
             if !self.reads_environment {
                 lua().registry.set_field(library::IGNORE_ENVIRONMENT, true);
             }
@@ -129,7 +132,9 @@ impl LuaBuilder {
                 .set(self.has_catchable_interrupts);
             lua().is_standalone.set(self.is_standalone);
             library::open(self.libraries);
-        });
-        Ok(state)
+        };
+        // SAFETY: opening the libraries only allocates.
+        unsafe { guest.access(prepare) };
+        Ok(Lua(guest))
     }
 }

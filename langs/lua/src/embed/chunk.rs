@@ -1,7 +1,8 @@
 //! Source text on its way to being run.
+#![allow(unsafe_code)]
 
-use super::state::Handle;
-use super::{Error, FromLuaMulti, Function, IntoLuaMulti, Lua, Result, Table};
+use super::convert::Via;
+use super::{Error, FromLua, FromLuaMulti, Function, IntoLuaMulti, Lua, Result, Table, Value};
 use crate::state::lua;
 use crate::translate::{Loaded, load, load_file};
 use crate::value::{Res, Value as Raw};
@@ -50,19 +51,21 @@ impl Lua {
         environment: Option<&Table>,
         load: impl FnOnce(Raw) -> Res<Loaded>,
     ) -> Result<Function> {
-        self.enter(|| {
-            let globals = environment.map_or(Ok(lua().globals.into()), |table| table.0.raw());
-            Ok(match globals.map(load) {
-                Ok(loaded) => match loaded? {
-                    Ok(function) => Ok(Function(Handle::new(function.into(), self))),
-                    Err(message) => Err(Error::Syntax {
-                        is_incomplete: message.ends_with(b"<eof>"),
-                        message: message.into(),
-                    }),
-                },
-                Err(error) => Err(error),
-            })
-        })?
+        let compile = |environment: &[Raw]| {
+            let globals = Some(environment[0]).filter(|it| !it.is_nil());
+            match load(globals.unwrap_or_else(|| lua().globals.into()))? {
+                Ok(function) => Ok(function.into()),
+                Err(message) => Ok(Raw::string(message)),
+            }
+        };
+        // SAFETY: it is the language's own code.
+        match unsafe { self.0.run(Via(environment), compile) }.map(Via::get)? {
+            Value::String(message) => Err(Error::Syntax {
+                is_incomplete: message.as_bytes().ends_with(b"<eof>"),
+                message,
+            }),
+            function => Function::from_lua(function, self),
+        }
     }
 }
 
@@ -107,7 +110,31 @@ impl Chunk<'_> {
 
     /// Evaluates it if it is a list of expressions, and otherwise runs it and gives what it returns.
     pub fn eval<R: FromLuaMulti>(self) -> Result<R> {
-        let expression = self.compile(&[b"return ", &self.source[..]].concat());
-        expression.or_else(|_| self.into_function())?.call(())
+        self.into_expression()?.call(())
+    }
+
+    fn into_expression(self) -> Result<Function> {
+        match self.compile(&[b"return ", &self.source[..]].concat()) {
+            Err(Error::Syntax { .. }) => self.into_function(),
+            expression => expression,
+        }
+    }
+}
+
+#[cfg(feature = "async")]
+impl Chunk<'_> {
+    /// Like [`Chunk::exec`], and it may await.
+    pub async fn exec_async(self) -> Result<()> {
+        self.call_async(()).await
+    }
+
+    /// Like [`Chunk::call`], and it may await.
+    pub async fn call_async<R: FromLuaMulti>(self, arguments: impl IntoLuaMulti) -> Result<R> {
+        self.into_function()?.call_async(arguments).await
+    }
+
+    /// Like [`Chunk::eval`], and it may await.
+    pub async fn eval_async<R: FromLuaMulti>(self) -> Result<R> {
+        self.into_expression()?.call_async(()).await
     }
 }

@@ -1,199 +1,201 @@
-//! Conversions between Rust's types and Lua's values, with Lua's coercions between numbers and
-//! strings. None loses information silently, but for rounding to a float.
+//! Lua's names for the conversions of single values. The conversions themselves are the framework's,
+//! which [`Via`] reaches.
+#![allow(unsafe_code)]
 
 use super::{AnyUserData, Error, Function, Lua, LuaString, Result, Table, Thread, UserData, Value};
-use crate::text::number::{self, Number};
+use super::{UserDataRef, UserDataRefMut, userdata::description};
+use crate::state::Lua as LuaLanguage;
+use crate::value::Value as Raw;
+use perigord_embed::{FromGuest, Guest, Handle, IntoGuest, OneValue};
+use std::borrow::Cow;
 use std::collections::{BTreeMap, HashMap};
 use std::hash::{BuildHasher, Hash};
-use std::ops::{Deref, DerefMut};
+
+pub(super) type GuestValue = perigord_embed::Value<LuaLanguage>;
 
 /// A type that can become one Lua value.
 pub trait IntoLua {
     /// Converts it.
     fn into_lua(self, lua: &Lua) -> Result<Value>;
+
+    /// See `IntoGuest::into_raw`.
+    #[doc(hidden)]
+    #[inline]
+    unsafe fn into_raw_lua(self, lua: &Lua) -> Result<Raw>
+    where
+        Self: Sized,
+    {
+        // SAFETY: the caller's promise.
+        unsafe { self.into_lua(lua)?.into_raw_lua(lua) }
+    }
+
+    /// A slice of these as bytes, if that is what they are.
+    #[doc(hidden)]
+    #[inline(always)]
+    fn slice_as_lua_bytes(_slice: &[Self]) -> Option<&[u8]>
+    where
+        Self: Sized,
+    {
+        None
+    }
 }
 
 /// A type that can be made from one Lua value.
 pub trait FromLua: Sized {
     /// Converts `value`.
     fn from_lua(value: Value, lua: &Lua) -> Result<Self>;
-}
 
-/// A type that can become a list of arguments or results.
-pub trait IntoLuaMulti {
-    /// Converts it.
-    fn into_lua_multi(self, lua: &Lua) -> Result<Vec<Value>>;
-}
-
-/// A type that can be made from a list of arguments or results. As in Lua, missing values are
-/// `nil` and extra ones are dropped.
-pub trait FromLuaMulti: Sized {
-    /// Converts `values`.
-    fn from_lua_multi(values: Vec<Value>, lua: &Lua) -> Result<Self>;
-}
-
-/// Any number of arguments or results. In a tuple it comes last.
-#[derive(Clone, Debug, Default, PartialEq)]
-pub struct Variadic<T>(pub Vec<T>);
-
-impl<T> Deref for Variadic<T> {
-    type Target = Vec<T>;
-
-    fn deref(&self) -> &Vec<T> {
-        &self.0
+    /// See `FromGuest::from_raw`.
+    #[doc(hidden)]
+    #[inline]
+    unsafe fn from_raw_lua(value: Raw, lua: &Lua) -> Result<Self> {
+        // SAFETY: the caller's promise.
+        Self::from_lua(unsafe { Value::from_raw_lua(value, lua)? }, lua)
     }
 }
 
-impl<T> DerefMut for Variadic<T> {
-    fn deref_mut(&mut self) -> &mut Vec<T> {
-        &mut self.0
+/// Gives the framework's conversion traits to a type that has Lua's.
+pub(super) struct Via<T>(pub T);
+
+impl<T> Via<T> {
+    #[inline(always)]
+    pub fn get(self) -> T {
+        self.0
     }
 }
 
+impl<T> OneValue for Via<T> {}
+
+impl<T: IntoLua> IntoGuest<LuaLanguage> for Via<T> {
+    fn into_guest(self, guest: &Guest<LuaLanguage>) -> Result<GuestValue> {
+        guest.convert(self)
+    }
+
+    #[inline(always)]
+    unsafe fn into_raw(self, guest: &Guest<LuaLanguage>) -> Result<Raw> {
+        // SAFETY: the caller's promise.
+        unsafe { self.0.into_raw_lua(Lua::of(guest)) }
+    }
+}
+
+impl<T: FromLua> FromGuest<LuaLanguage> for Via<T> {
+    fn from_guest(value: GuestValue, guest: &Guest<LuaLanguage>) -> Result<Self> {
+        guest.convert(value)
+    }
+
+    #[inline(always)]
+    unsafe fn from_raw(value: Raw, guest: &Guest<LuaLanguage>) -> Result<Self> {
+        // SAFETY: the caller's promise.
+        unsafe { T::from_raw_lua(value, Lua::of(guest)) }.map(Via)
+    }
+}
+
+/// Each entry gives a type, and what the framework is to convert in its place.
 macro_rules! into_lua {
-    ($($source:ty => $convert:expr,)*) => {$(
-        impl IntoLua for $source {
-            fn into_lua(self, _: &Lua) -> Result<Value> {
-                Ok($convert(self))
+    ($([$($generics:tt)*] $type:ty, |$this:ident, $lua:ident| $stand_in:expr $(, { $($more:tt)* })?;)*) => {$(
+        impl<$($generics)*> IntoLua for $type {
+            #[inline]
+            fn into_lua(self, lua: &Lua) -> Result<Value> {
+                lua.convert(self)
+            }
+
+            #[inline(always)]
+            unsafe fn into_raw_lua(self, $lua: &Lua) -> Result<Raw> {
+                let $this = self;
+                // SAFETY: the caller's promise.
+                unsafe { IntoGuest::into_raw($stand_in, &$lua.0) }
+            }
+
+            $($($more)*)?
+        }
+    )*};
+}
+
+/// Each entry gives a type, what the framework is to convert to, and how that becomes the type.
+macro_rules! from_lua {
+    ($([$($generics:tt)*] $type:ty, |$found:ident: $stand_in:ty| $result:expr;)*) => {$(
+        impl<$($generics)*> FromLua for $type {
+            #[inline]
+            fn from_lua(value: Value, lua: &Lua) -> Result<Self> {
+                lua.convert(value)
+            }
+
+            #[inline(always)]
+            unsafe fn from_raw_lua(value: Raw, lua: &Lua) -> Result<Self> {
+                // SAFETY: the caller's promise.
+                let $found: $stand_in = unsafe { FromGuest::from_raw(value, &lua.0)? };
+                $result
             }
         }
     )*};
+}
+
+macro_rules! as_they_are {
+    ($($type:ty),*; $($borrowed:ty),*) => {
+        into_lua! { $([] $type, |it, lua| it;)* $([] $borrowed, |it, lua| it;)* }
+        from_lua! { $([] $type, |it: $type| Ok(it);)* }
+    };
+}
+
+as_they_are! {
+    bool, char, f32, f64, i8, i16, i32, i64, i128, isize, u16, u32, u64, u128, usize, String, Box<str>,
+    LuaString;
+    &str, &String, Cow<'_, str>, &LuaString
 }
 
 into_lua! {
-    Value => |value| value,
-    &Value => Value::clone,
-    bool => Value::Boolean,
-    f64 => Value::Number,
-    f32 => |float: f32| Value::Number(float.into()),
-    LuaString => Value::String,
-    String => |text: String| Value::String(text.into()),
-    &str => |text: &str| Value::String(text.into()),
+    [] u8, |it, lua| it, {
+        #[inline(always)]
+        fn slice_as_lua_bytes(slice: &[u8]) -> Option<&[u8]> {
+            Some(slice)
+        }
+    };
+    [] Table, |it, lua| it.0;
+    [] &Table, |it, lua| &it.0;
+    [] Function, |it, lua| it.0;
+    [] &Function, |it, lua| &it.0;
+    [] Thread, |it, lua| it.0;
+    [] &Thread, |it, lua| &it.0;
+    [] AnyUserData, |it, lua| it.0;
+    [] &AnyUserData, |it, lua| &it.0;
+    [] Value, |it, lua| Via(&it);
+    [T: IntoLua] Option<T>, |it, lua| it.map(Via);
+    [T: IntoLua] Vec<T>, |it, lua| lua.create_sequence_from(it)?.0;
+    [T: IntoLua, const LENGTH: usize] [T; LENGTH], |it, lua| lua.create_sequence_from(it)?.0;
+    [T: IntoLua + Clone, const LENGTH: usize] &[T; LENGTH], |it, lua| Via(it.as_slice());
+    [K: IntoLua, V: IntoLua, S] HashMap<K, V, S>, |it, lua| lua.create_table_from(it)?.0;
+    [K: IntoLua, V: IntoLua] BTreeMap<K, V>, |it, lua| lua.create_table_from(it)?.0;
 }
 
-macro_rules! handles {
-    ($($handle:ident, $variant:ident, $name:literal;)*) => {$(
-        into_lua! {
-            $handle => Value::$variant,
-            &$handle => |handle: &$handle| Value::$variant(handle.clone()),
-        }
+from_lua! {
+    [] u8, |it: u8| Ok(it);
+    [] Table, |it: _| Ok(Table(it));
+    [] Function, |it: _| Ok(Function(it));
+    [] AnyUserData, |it: _| Ok(AnyUserData(it));
+    [T: 'static] UserDataRef<T>, |it: _| Ok(it);
+    [T: 'static] UserDataRefMut<T>, |it: _| Ok(it);
+    [T: FromLua] Option<T>, |it: Option<Via<T>>| Ok(it.map(Via::get));
+    [T: FromLua] Vec<T>, |it: Via<Table>| it.0.sequence_values().collect();
+    [K: FromLua + Eq + Hash, V: FromLua, S: BuildHasher + Default] HashMap<K, V, S>,
+        |it: Via<Table>| it.0.pairs().collect();
+    [K: FromLua + Ord, V: FromLua] BTreeMap<K, V>, |it: Via<Table>| it.0.pairs().collect();
+}
 
-        impl FromLua for $handle {
-            fn from_lua(value: Value, _: &Lua) -> Result<Self> {
-                match value {
-                    Value::$variant(handle) => Ok(handle),
-                    other => Err(other.mismatch($name)),
-                }
+/// A slice of bytes is a string, and any other a table.
+impl<T: IntoLua + Clone> IntoLua for &[T] {
+    fn into_lua(self, lua: &Lua) -> Result<Value> {
+        lua.convert(self)
+    }
+
+    #[inline]
+    unsafe fn into_raw_lua(self, lua: &Lua) -> Result<Raw> {
+        // SAFETY: the caller's promise.
+        unsafe {
+            match T::slice_as_lua_bytes(self) {
+                Some(bytes) => bytes.into_raw(&lua.0),
+                None => (lua.create_sequence_from(self.iter().cloned())?).into_raw_lua(lua),
             }
         }
-    )*};
-}
-
-handles! {
-    Table, Table, "table";
-    Function, Function, "function";
-    Thread, Thread, "thread";
-    AnyUserData, UserData, "userdata";
-}
-
-fn to_number(value: &Value) -> Result<Number> {
-    match value {
-        Value::Integer(int) => Some(Number::Integer(*int)),
-        Value::Number(float) => Some(Number::Float(*float)),
-        Value::String(text) => number::parse(text.as_bytes()),
-        _ => None,
-    }
-    .ok_or_else(|| value.mismatch("number"))
-}
-
-fn to_integer<T: TryFrom<i64>>(value: &Value, expected: &'static str) -> Result<T> {
-    let int = match to_number(value)? {
-        Number::Integer(int) => Some(int),
-        Number::Float(float) => number::float_to_integer(float),
-    };
-    let found = if int.is_some() {
-        "integer out of range"
-    } else {
-        "number with no integer representation"
-    };
-    int.and_then(|int| int.try_into().ok())
-        .ok_or(Error::Conversion { expected, found })
-}
-
-fn from_integer(int: impl TryInto<i64>) -> Result<Value> {
-    let too_large = Error::Conversion {
-        expected: "Lua integer",
-        found: "integer out of range",
-    };
-    int.try_into().map(Value::Integer).or(Err(too_large))
-}
-
-macro_rules! integers {
-    ($($integer:ty),*) => {$(
-        impl IntoLua for $integer {
-            fn into_lua(self, _: &Lua) -> Result<Value> {
-                from_integer(self)
-            }
-        }
-
-        impl FromLua for $integer {
-            fn from_lua(value: Value, _: &Lua) -> Result<Self> {
-                to_integer(&value, stringify!($integer))
-            }
-        }
-    )*};
-}
-
-integers!(i8, i16, i32, i64, isize, u8, u16, u32, u64, usize);
-
-impl FromLua for Value {
-    fn from_lua(value: Value, _: &Lua) -> Result<Self> {
-        Ok(value)
-    }
-}
-
-/// Whether the value is neither `nil` nor `false`.
-impl FromLua for bool {
-    fn from_lua(value: Value, _: &Lua) -> Result<Self> {
-        Ok(!matches!(value, Value::Nil | Value::Boolean(false)))
-    }
-}
-
-impl FromLua for f64 {
-    fn from_lua(value: Value, _: &Lua) -> Result<Self> {
-        Ok(match to_number(&value)? {
-            Number::Integer(int) => int as f64,
-            Number::Float(float) => float,
-        })
-    }
-}
-
-impl FromLua for f32 {
-    fn from_lua(value: Value, lua: &Lua) -> Result<Self> {
-        f64::from_lua(value, lua).map(|float| float as f32)
-    }
-}
-
-impl FromLua for LuaString {
-    fn from_lua(value: Value, _: &Lua) -> Result<Self> {
-        let mut text = Vec::new();
-        match value {
-            Value::String(text) => return Ok(text),
-            Value::Integer(int) => number::write_integer(&mut text, int),
-            Value::Number(float) => number::write_float(&mut text, float),
-            other => return Err(other.mismatch("string")),
-        }
-        Ok(text.into())
-    }
-}
-
-impl FromLua for String {
-    fn from_lua(value: Value, lua: &Lua) -> Result<Self> {
-        let bytes = LuaString::from_lua(value, lua)?.into_bytes();
-        String::from_utf8(bytes).or(Err(Error::Conversion {
-            expected: "UTF-8 text",
-            found: "other bytes",
-        }))
     }
 }
 
@@ -201,153 +203,71 @@ impl<T: UserData> IntoLua for T {
     fn into_lua(self, lua: &Lua) -> Result<Value> {
         lua.create_userdata(self).map(Value::UserData)
     }
-}
 
-impl<T: IntoLua> IntoLua for Option<T> {
-    fn into_lua(self, lua: &Lua) -> Result<Value> {
-        self.map_or(Ok(Value::Nil), |value| value.into_lua(lua))
+    #[inline]
+    unsafe fn into_raw_lua(self, lua: &Lua) -> Result<Raw> {
+        // SAFETY: the caller's promise.
+        unsafe { lua.0.raw_host_object(self, description()) }
     }
 }
 
-impl<T: FromLua> FromLua for Option<T> {
-    fn from_lua(value: Value, lua: &Lua) -> Result<Self> {
-        (!value.is_nil())
-            .then(|| T::from_lua(value, lua))
-            .transpose()
+impl IntoLua for &Value {
+    fn into_lua(self, _: &Lua) -> Result<Value> {
+        Ok(self.clone())
     }
-}
 
-impl<T: IntoLua> IntoLua for Vec<T> {
-    fn into_lua(self, lua: &Lua) -> Result<Value> {
-        lua.create_sequence_from(self).map(Value::Table)
-    }
-}
-
-impl<T: IntoLua, const LENGTH: usize> IntoLua for [T; LENGTH] {
-    fn into_lua(self, lua: &Lua) -> Result<Value> {
-        lua.create_sequence_from(self).map(Value::Table)
-    }
-}
-
-impl<T: FromLua> FromLua for Vec<T> {
-    fn from_lua(value: Value, lua: &Lua) -> Result<Self> {
-        Table::from_lua(value, lua)?.sequence_values().collect()
-    }
-}
-
-impl<K: IntoLua, V: IntoLua, S> IntoLua for HashMap<K, V, S> {
-    fn into_lua(self, lua: &Lua) -> Result<Value> {
-        lua.create_table_from(self).map(Value::Table)
-    }
-}
-
-impl<K: FromLua + Eq + Hash, V: FromLua, S: BuildHasher + Default> FromLua for HashMap<K, V, S> {
-    fn from_lua(value: Value, lua: &Lua) -> Result<Self> {
-        Table::from_lua(value, lua)?.pairs().collect()
-    }
-}
-
-impl<K: IntoLua, V: IntoLua> IntoLua for BTreeMap<K, V> {
-    fn into_lua(self, lua: &Lua) -> Result<Value> {
-        lua.create_table_from(self).map(Value::Table)
-    }
-}
-
-impl<K: FromLua + Ord, V: FromLua> FromLua for BTreeMap<K, V> {
-    fn from_lua(value: Value, lua: &Lua) -> Result<Self> {
-        Table::from_lua(value, lua)?.pairs().collect()
-    }
-}
-
-impl<T: IntoLua> IntoLuaMulti for T {
-    fn into_lua_multi(self, lua: &Lua) -> Result<Vec<Value>> {
-        Ok(vec![self.into_lua(lua)?])
-    }
-}
-
-impl<T: FromLua> FromLuaMulti for T {
-    fn from_lua_multi(values: Vec<Value>, lua: &Lua) -> Result<Self> {
-        T::from_lua(values.into_iter().next().unwrap_or_default(), lua)
-            .map_err(|error| error.at_position(1))
-    }
-}
-
-impl<T: IntoLua> IntoLuaMulti for Variadic<T> {
-    fn into_lua_multi(self, lua: &Lua) -> Result<Vec<Value>> {
-        self.0
-            .into_iter()
-            .map(|value| value.into_lua(lua))
-            .collect()
-    }
-}
-
-impl<T: FromLua> FromLuaMulti for Variadic<T> {
-    fn from_lua_multi(values: Vec<Value>, lua: &Lua) -> Result<Self> {
-        let convert = |(value, position)| {
-            T::from_lua(value, lua).map_err(|error| error.at_position(position))
-        };
-        values
-            .into_iter()
-            .zip(1..)
-            .map(convert)
-            .collect::<Result<_>>()
-            .map(Variadic)
-    }
-}
-
-impl IntoLuaMulti for () {
-    fn into_lua_multi(self, _: &Lua) -> Result<Vec<Value>> {
-        Ok(Vec::new())
-    }
-}
-
-impl FromLuaMulti for () {
-    fn from_lua_multi(_: Vec<Value>, _: &Lua) -> Result<Self> {
-        Ok(())
-    }
-}
-
-/// Converts the values that follow the first `taken`.
-fn remainder<T: FromLuaMulti>(values: Vec<Value>, taken: usize, lua: &Lua) -> Result<T> {
-    T::from_lua_multi(values, lua).map_err(|error| match error {
-        Error::BadValue { position, cause } => Error::BadValue {
-            position: position + taken,
-            cause,
-        },
-        other => other,
-    })
-}
-
-/// In a tuple, each element is one value, and the last is all the rest.
-macro_rules! tuples {
-    ($(($($element:ident $index:tt)*; $last:tt))*) => {$(
-        impl<$($element: IntoLua,)* Last: IntoLuaMulti> IntoLuaMulti for ($($element,)* Last,) {
-            fn into_lua_multi(self, lua: &Lua) -> Result<Vec<Value>> {
-                let mut values = vec![$(self.$index.into_lua(lua)?),*];
-                values.extend(self.$last.into_lua_multi(lua)?);
-                Ok(values)
+    #[inline]
+    unsafe fn into_raw_lua(self, lua: &Lua) -> Result<Raw> {
+        // SAFETY: the caller's promise.
+        unsafe {
+            match self {
+                Value::Nil => Ok(Raw::Nil),
+                Value::Boolean(flag) => Ok(Raw::boolean(*flag)),
+                Value::Integer(int) => Ok(Raw::Int(*int)),
+                Value::Number(float) => Ok(Raw::float(*float)),
+                Value::String(string) => string.into_raw_lua(lua),
+                Value::Table(table) => table.into_raw_lua(lua),
+                Value::Function(function) => function.into_raw_lua(lua),
+                Value::Thread(thread) => thread.into_raw_lua(lua),
+                Value::UserData(userdata) => userdata.into_raw_lua(lua),
+                Value::LightUserData(address) => Ok(Raw::Pointer(*address)),
             }
         }
-
-        impl<$($element: FromLua,)* Last: FromLuaMulti> FromLuaMulti for ($($element,)* Last,) {
-            fn from_lua_multi(values: Vec<Value>, lua: &Lua) -> Result<Self> {
-                let mut values = values.into_iter();
-                Ok((
-                    $($element::from_lua(values.next().unwrap_or_default(), lua)
-                        .map_err(|error| error.at_position($index + 1))?,)*
-                    remainder(values.collect(), $last, lua)?,
-                ))
-            }
-        }
-    )*};
+    }
 }
 
-tuples! {
-    (A 0; 1)
-    (A 0 B 1; 2)
-    (A 0 B 1 C 2; 3)
-    (A 0 B 1 C 2 D 3; 4)
-    (A 0 B 1 C 2 D 3 E 4; 5)
-    (A 0 B 1 C 2 D 3 E 4 F 5; 6)
-    (A 0 B 1 C 2 D 3 E 4 F 5 G 6; 7)
+impl FromLua for Value {
+    #[inline]
+    fn from_lua(value: Value, _: &Lua) -> Result<Value> {
+        Ok(value)
+    }
+
+    #[inline]
+    unsafe fn from_raw_lua(value: Raw, lua: &Lua) -> Result<Value> {
+        // SAFETY: the caller's promise.
+        unsafe {
+            Ok(match value {
+                Raw::False | Raw::True => Value::Boolean(value.is_truthy()),
+                Raw::Int(int) => Value::Integer(int),
+                Raw::Float(float) => Value::Number(float.get()),
+                Raw::Str(_) => Value::String(FromLua::from_raw_lua(value, lua)?),
+                Raw::Table(_) => Value::Table(FromLua::from_raw_lua(value, lua)?),
+                Raw::Function(_) => Value::Function(FromLua::from_raw_lua(value, lua)?),
+                Raw::Thread(_) => Value::Thread(Thread(Handle::new(value, &lua.0))),
+                Raw::Userdata(_) => Value::UserData(FromLua::from_raw_lua(value, lua)?),
+                Raw::Pointer(address) => Value::LightUserData(address),
+                _ => Value::Nil,
+            })
+        }
+    }
+}
+
+impl FromLua for Thread {
+    #[inline]
+    fn from_lua(value: Value, _: &Lua) -> Result<Thread> {
+        match value {
+            Value::Thread(thread) => Ok(thread),
+            other => Err(Error::mismatch("thread", other.type_name())),
+        }
+    }
 }

@@ -1,83 +1,48 @@
-//! Functions and coroutines.
+//! Functions.
 
-use super::state::{Handle, plain_message};
-use super::{FromLuaMulti, IntoLuaMulti, Lua, Result, Value, Variadic};
-use crate::library::coroutine;
-use crate::state::lua;
-use crate::value::Value as Raw;
-
-/// The registry's own copy of the `coroutine` library, which scripts cannot have changed.
-const COROUTINE_LIBRARY: &str = "perigord.coroutine";
+use super::multi::List;
+use super::{FromLuaMulti, IntoLuaMulti, Lua, Result};
+use crate::state::Lua as LuaLanguage;
+use perigord_embed::Guest;
 
 /// A handle to a Lua function.
 #[derive(Clone, Debug, PartialEq)]
-pub struct Function(pub(super) Handle);
+pub struct Function(pub(super) perigord_embed::Function<LuaLanguage>);
 
 impl Function {
     /// Calls it. Several arguments or results are a tuple, and none are `()`.
+    #[inline]
     pub fn call<R: FromLuaMulti>(&self, arguments: impl IntoLuaMulti) -> Result<R> {
-        self.0.lua()?.call(|| self.0.raw(), arguments)
+        self.0.call(List(arguments)).map(List::get)
     }
 }
 
-/// A handle to a coroutine.
-#[derive(Clone, Debug, PartialEq)]
-pub struct Thread(pub(super) Handle);
-
-/// What a coroutine is doing.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub enum ThreadStatus {
-    /// It has not started, or has yielded.
-    Resumable,
-    /// It is running, or has resumed another.
-    Running,
-    /// It has returned or failed.
-    Finished,
-}
-
-fn coroutine_function(name: &str) -> Result<Raw> {
-    let library = match lua().registry.field(COROUTINE_LIBRARY) {
-        Raw::Table(library) => library,
-        _ => coroutine::open(),
+/// A closure of the host's, in the form that the framework calls.
+macro_rules! adapted {
+    ($function:ident $(, $this:ident)?) => {
+        move |guest: &Guest<LuaLanguage>, $($this,)? arguments: List<_>| {
+            $function(Lua::of(guest), $($this,)? arguments.0).map(List)
+        }
     };
-    lua().registry.set_field(COROUTINE_LIBRARY, library);
-    Ok(library.field(name))
 }
+pub(super) use adapted;
 
 impl Lua {
-    /// A coroutine that will run `body`.
-    pub fn create_thread(&self, body: Function) -> Result<Thread> {
-        self.call(|| coroutine_function("create"), body)
-    }
-}
-
-impl Thread {
-    /// Runs it until it yields or returns, and gives those values.
-    pub fn resume<R: FromLuaMulti>(&self, arguments: impl IntoLuaMulti) -> Result<R> {
-        let lua = self.0.lua()?;
-        let (succeeded, results): (bool, Variadic<Value>) =
-            lua.call(|| coroutine_function("resume"), (self.clone(), arguments))?;
-        if succeeded {
-            return R::from_lua_multi(results.0, &lua);
-        }
-        let failure = results.first().unwrap_or(&Value::Nil);
-        Err(lua.enter(|| {
-            Ok(failure
-                .to_raw()
-                .map(|value| lua.runtime_error(value, plain_message(value), None)))
-        })??)
+    /// Makes a Lua function of a closure. An `Err` becomes a Lua error, and a panic passes through
+    /// Lua code to the host's call.
+    pub fn create_function<A: FromLuaMulti, R: IntoLuaMulti>(
+        &self,
+        function: impl Fn(&Lua, A) -> Result<R> + 'static,
+    ) -> Result<Function> {
+        self.0.create_function(adapted!(function)).map(Function)
     }
 
-    /// What it is doing.
-    pub fn status(&self) -> Result<ThreadStatus> {
-        let status: String = self
-            .0
-            .lua()?
-            .call(|| coroutine_function("status"), self.clone())?;
-        Ok(match status.as_str() {
-            "suspended" => ThreadStatus::Resumable,
-            "dead" => ThreadStatus::Finished,
-            _ => ThreadStatus::Running,
-        })
+    /// Like [`Lua::create_function`], for a closure that changes its state. A call made while
+    /// another is in progress fails.
+    pub fn create_function_mut<A: FromLuaMulti, R: IntoLuaMulti>(
+        &self,
+        mut function: impl FnMut(&Lua, A) -> Result<R> + 'static,
+    ) -> Result<Function> {
+        self.0.create_function_mut(adapted!(function)).map(Function)
     }
 }

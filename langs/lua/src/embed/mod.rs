@@ -11,28 +11,44 @@
 //! # Ok::<(), perigord_lua::embed::Error>(())
 //! ```
 //!
-//! Invariant: the host holds Lua's objects only through rooted handles, and each use of one
-//! checks that it belongs to the state that is running.
+//! This is `perigord_embed` under the names that users of `mlua` know, with what only Lua has:
+//! chunks, metatables, coroutines and modules. [`Lua::guest`] gives the state as any other language's.
+//! The features `serde` and `async` are those of that crate.
 
+#[cfg(feature = "async")]
+mod asynchronous;
 mod builder;
-mod callback;
 mod chunk;
 mod convert;
-mod error;
+mod failure;
 mod function;
+mod hooks;
+mod members;
+mod multi;
+mod scope;
+#[cfg(feature = "serde")]
+mod serde;
 mod state;
 mod table;
+mod thread;
 mod userdata;
 mod value;
 
 pub use crate::library::StdLib;
+#[cfg(feature = "async")]
+pub use asynchronous::AsyncCall;
 pub use builder::LuaBuilder;
 pub use chunk::Chunk;
-pub use convert::{FromLua, FromLuaMulti, IntoLua, IntoLuaMulti, Variadic};
-pub use error::{Error, Result};
-pub use function::{Function, Thread, ThreadStatus};
-pub use perigord::{BuildError, InterruptHandle, Termination};
+pub use convert::{FromLua, IntoLua};
+pub use function::Function;
+pub use multi::{FromLuaMulti, IntoLuaMulti, MultiValue};
+pub use perigord_embed::{BuildError, Error, InterruptHandle, Result, Termination, Variadic};
+pub use perigord_embed::{
+    GuestString as LuaString, HostRef as UserDataRef, HostRefMut as UserDataRefMut,
+};
+pub use scope::Scope;
 pub use state::Lua;
 pub use table::Table;
+pub use thread::{Thread, ThreadStatus};
 pub use userdata::{AnyUserData, UserData, UserDataRegistry};
-pub use value::{LuaString, Value};
+pub use value::Value;

@@ -1,78 +1,23 @@
-//! A Lua state, the handles into it, and the one way to run Lua code in it.
+//! A Lua state.
+#![allow(unsafe_code)]
 
-use super::callback::{Crossing, Retired};
-use super::{
-    Error, FromLuaMulti, IntoLua, IntoLuaMulti, LuaBuilder, LuaString, Result, StdLib, Table, Value,
-};
+use super::convert::Via;
+use super::multi::List;
+use super::{FromLua, IntoLua, LuaBuilder, LuaString, Result, StdLib, Table};
+use super::{FromLuaMulti, InterruptHandle, IntoLuaMulti, UserDataRef, UserDataRefMut, Value};
 use crate::library::base::collect_garbage;
-use crate::library::flush_files;
-use crate::runtime::{self, Arguments, Native, metafield, protected_call, to_string, traceback};
-use crate::runtime::{close_state, for_host, use_output_unchecked};
+use crate::runtime::{error, loaded_modules, set_index, to_string};
 use crate::state::{Lua as LuaLanguage, lua};
-use crate::value::{Function as RawFunction, HasResults, Res, Value as Raw};
-use hashbrown::HashMap;
-use perigord::heap::Heap;
-use perigord::stack::unscanned;
-use perigord::{Array, Engine, InterruptHandle, Root};
-use std::any::TypeId;
-use std::cell::RefCell;
-use std::fmt;
-use std::io::Write;
-use std::rc::{Rc, Weak};
+use crate::value::{Res, Value as Raw};
+use perigord_embed::{FromGuest, Guest};
 
-/// A Lua state. It belongs to the thread that made it. Dropping it runs every pending `__gc`.
-pub struct Lua {
-    pub(super) shared: Rc<Shared>,
-    /// False for the view that a handle or a callback has.
-    is_owner: bool,
-}
-
-pub(super) struct Shared {
-    engine: Engine<LuaLanguage>,
-    pub metatables: RefCell<HashMap<TypeId, Table>>,
-    pub crossing: RefCell<Option<Crossing>>,
-    pub retired: Retired,
-}
-
-/// Keeps one object alive, but not its state.
+/// A Lua state. It belongs to the thread that made it.
+///
+/// A clone is the same state, and dropping the last one runs every pending `__gc`. A callback must not
+/// capture one, since that is never dropped: it is given one.
 #[derive(Clone)]
-pub(super) struct Handle {
-    root: Root<Raw>,
-    address: usize,
-    owner: Weak<Shared>,
-}
-
-impl Handle {
-    /// Call it inside `lua`'s engine.
-    pub fn new(raw: Raw, lua: &Lua) -> Handle {
-        Handle {
-            root: Root::new(raw),
-            address: raw.address().unwrap_or(0),
-            owner: Rc::downgrade(&lua.shared),
-        }
-    }
-
-    /// The object, if its own engine is the one that is running.
-    pub fn raw(&self) -> Result<Raw> {
-        self.root.try_get().copied().ok_or(Error::ForeignValue)
-    }
-
-    pub fn lua(&self) -> Result<Lua> {
-        Lua::view(&self.owner)
-    }
-}
-
-impl PartialEq for Handle {
-    fn eq(&self, other: &Handle) -> bool {
-        self.address == other.address && self.owner.ptr_eq(&other.owner)
-    }
-}
-
-impl fmt::Debug for Handle {
-    fn fmt(&self, formatter: &mut fmt::Formatter<'_>) -> fmt::Result {
-        write!(formatter, "{:#x}", self.address)
-    }
-}
+#[repr(transparent)]
+pub struct Lua(pub(super) Guest<LuaLanguage>);
 
 impl Default for Lua {
     fn default() -> Lua {
@@ -96,218 +41,151 @@ impl Lua {
         LuaBuilder::default()
     }
 
+    /// The same state, for a host that serves several languages.
+    pub fn guest(&self) -> &Guest<LuaLanguage> {
+        &self.0
+    }
+
+    #[inline(always)]
+    pub(super) fn of(guest: &Guest<LuaLanguage>) -> &Lua {
+        // SAFETY: a `Lua` is a `Guest` and nothing more.
+        unsafe { &*std::ptr::from_ref(guest).cast() }
+    }
+
     /// The table of global variables.
+    #[inline]
     pub fn globals(&self) -> Table {
-        self.inside(|| Table(Handle::new(lua().globals.into(), self)))
+        self.own_table(|| lua().globals.into())
     }
 
     /// A table for the host's own use, which only the `debug` library lets Lua code see. As in stock
     /// Lua, the keys 1 and 2, and names that start with `_` and a capital, are taken.
     pub fn registry(&self) -> Table {
-        self.inside(|| Table(Handle::new(lua().registry.into(), self)))
+        self.own_table(|| lua().registry.into())
+    }
+
+    #[inline(always)]
+    fn own_table(&self, find: impl FnOnce() -> Raw) -> Table {
+        // SAFETY: each caller reads a field of the state.
+        let table = unsafe { FromGuest::from_raw(self.0.access(find), &self.0) };
+        Table(table.expect("it is a table"))
+    }
+
+    /// Makes `value` what `require(name)` gives.
+    pub fn register_module(&self, name: &str, value: impl IntoLua) -> Result<()> {
+        self.run((name, value), |arguments| {
+            let loaded = loaded_modules().ok_or_else(|| error("'_LOADED' is not a table"))?;
+            set_index(loaded.into(), arguments[0], arguments[1]).map(|()| Raw::Nothing)
+        })
+    }
+
+    /// Has `require(name)` load the module anew.
+    pub fn unload_module(&self, name: &str) -> Result<()> {
+        self.register_module(name, Value::Nil)
+    }
+
+    /// A string that is cheap to pass to this state, however long it is.
+    #[inline]
+    pub fn create_string(&self, bytes: impl AsRef<[u8]>) -> Result<LuaString> {
+        self.0.create_string(bytes)
+    }
+
+    /// Converts a value to another type, as passing it to Lua and back would.
+    #[inline]
+    pub fn convert<T: FromLua>(&self, value: impl IntoLua) -> Result<T> {
+        self.0.convert(Via(value)).map(Via::get)
     }
 
     /// What Lua's `tostring` gives.
     pub fn to_string(&self, value: impl IntoLua) -> Result<LuaString> {
-        self.call_native(|arguments| to_string(arguments.get(1)).map(Raw::Str), value)
+        self.run(value, |value| to_string(value[0]).map(Raw::Str))
     }
 
     /// Whether `warn` prints. At first it does not.
     pub fn set_warnings(&self, is_on: bool) {
-        self.inside(|| lua().warnings.set(is_on));
+        // SAFETY: it sets a flag.
+        unsafe { self.0.access(|| lua().warnings.set(is_on)) };
     }
 
     /// Collects all garbage, and runs the finalisers that are then due.
     pub fn gc_collect(&self) -> Result<()> {
-        let collect = |_: Arguments| {
+        self.run((), |_| {
             collect_garbage();
             perigord::poll().map(|()| Raw::Nothing)
-        };
-        self.call_native(collect, ())
+        })
     }
 
     /// The size of the objects not yet found dead, in bytes.
     pub fn used_memory(&self) -> usize {
-        self.inside(|| Heap::current().used_bytes())
+        self.0.used_memory()
     }
 
     /// A handle with which any thread can stop the code that this state runs.
     pub fn interrupt_handle(&self) -> InterruptHandle {
-        self.shared.engine.interrupt_handle()
+        self.0.interrupt_handle()
     }
 
     /// The counters of the collector and the JIT, by name.
     pub fn statistics(&self) -> Vec<(&'static str, f64)> {
-        self.shared.engine.statistics()
+        self.0.statistics()
     }
 
     /// Drops the state, and tells if that was cut short, as by `os.exit` in a finaliser.
-    pub fn close(mut self) -> Result<()> {
-        self.is_owner = false;
-        self.finalize()
+    pub fn close(self) -> Result<()> {
+        self.0.close()
     }
 
     /// Drops the state without running any Lua code, as is right after a limit or `os.exit`.
-    pub fn abandon(mut self) {
-        self.is_owner = false;
+    pub fn abandon(self) {
+        self.0.abandon();
     }
 
-    fn finalize(&self) -> Result<()> {
-        self.enter(|| {
-            close_state();
-            flush_files();
-            Ok(())
-        })
-    }
-
-    pub(super) fn owning(engine: Engine<LuaLanguage>) -> Lua {
-        let shared = Rc::new(Shared {
-            engine,
-            metatables: RefCell::default(),
-            crossing: RefCell::default(),
-            retired: Retired::default(),
-        });
-        Lua {
-            shared,
-            is_owner: true,
-        }
-    }
-
-    pub(super) fn view(shared: &Weak<Shared>) -> Result<Lua> {
-        Ok(Lua {
-            shared: shared.upgrade().ok_or(Error::Dropped)?,
-            is_owner: false,
-        })
-    }
-
-    pub(super) fn enter<R>(&self, body: impl FnOnce() -> Res<R>) -> Result<R> {
-        let outcome = self.shared.engine.enter(|state| {
-            let result = state.serve(|| for_host(body));
-            if state.is_standalone.get() {
-                // The engine would report a failure.
-                state.serve(|| use_output_unchecked(|output| output.flush()))?;
-            }
-            result
-        });
-        self.shared.retired.drop_all();
-        Ok(outcome?)
-    }
-
-    /// Runs `body`, which cannot fail, even while a run is being terminated.
-    pub(super) fn inside<R>(&self, body: impl FnOnce() -> R) -> R {
-        let mut result = None;
-        // A termination in progress is reported by the call that it ends.
-        let _ = self.enter(|| Ok(result.insert(body())));
-        result.expect("the engine runs what it is given")
-    }
-
-    pub(super) fn call_native<R: FromLuaMulti>(
+    /// Runs the language's own code on the engine's stack, as a builtin runs. A function pointer has
+    /// nowhere to leave a raw value.
+    pub(super) fn run<R: FromLuaMulti>(
         &self,
-        run: Native,
         arguments: impl IntoLuaMulti,
+        body: fn(&[Raw]) -> Res,
     ) -> Result<R> {
-        self.call(|| Ok(RawFunction::closure(run, &[]).into()), arguments)
-    }
-
-    /// Calls what `callee` gives, inside the engine, and catches any error.
-    pub(super) fn call<R: FromLuaMulti>(
-        &self,
-        callee: impl FnOnce() -> Result<Raw>,
-        arguments: impl IntoLuaMulti,
-    ) -> Result<R> {
-        let arguments = arguments.into_lua_multi(self)?;
-        let results = self.enter(|| match callee() {
-            Ok(callee) => self.call_raw(callee, arguments),
-            Err(error) => Ok(Err(error)),
-        })??;
-        R::from_lua_multi(results, self)
-    }
-
-    /// The arguments are given up as the call starts, so that the callee can let go of them.
-    #[allow(unsafe_code)]
-    fn call_raw(&self, callee: Raw, arguments: Vec<Value>) -> Res<Result<Vec<Value>>> {
-        let handler = RawFunction::closure(describe_error, &[Raw::Nil, Raw::Nil]);
-        let call = || {
-            let raw = to_raw_list(&arguments);
-            drop(arguments);
-            raw.map(|raw| protected_call(callee, raw.results(), Some(handler.into())))
-        };
-        // SAFETY: after the call it uses only what that has given.
-        let outcome = match unsafe { unscanned(call) } {
-            Ok(outcome) => outcome?,
-            Err(error) => return Ok(Err(error)),
-        };
-        Ok(match outcome {
-            Ok(results) => Ok(self.values_of(results.results())),
-            Err(value) => {
-                let noted = |index| {
-                    handler
-                        .upvalue(index)
-                        .get()
-                        .to_str()
-                        .map(|text| LuaString::from(&text[..]))
-                };
-                Err(self.runtime_error(
-                    value,
-                    noted(0).unwrap_or_else(|| plain_message(value)),
-                    noted(1),
-                ))
-            }
-        })
-    }
-
-    pub(super) fn values_of(&self, raw: &[Raw]) -> Vec<Value> {
-        raw.iter().map(|&raw| Value::from_raw(raw, self)).collect()
+        // SAFETY: as said above.
+        unsafe { self.0.run(List(arguments), body) }.map(List::get)
     }
 }
 
-impl Drop for Lua {
-    fn drop(&mut self) {
-        if self.is_owner && !std::thread::panicking() {
-            // `Lua::close` is there for a host that wants to know.
-            let _ = self.finalize();
-        }
+/// Application data: one value of each type, which callbacks find through their `&Lua`. A conflict of
+/// borrows is a panic, as with a `RefCell`, unless the method's name starts with `try_`.
+impl Lua {
+    /// Stores the one value of type `T`, and gives the one that it replaces.
+    #[track_caller]
+    pub fn set_app_data<T: 'static>(&self, value: T) -> Option<T> {
+        self.0.set_app_data(value)
     }
-}
 
-/// The values as a list of results, which the collector sees. Call it inside an engine.
-pub(super) fn to_raw_list(values: &[Value]) -> Result<Raw> {
-    match values {
-        [] => Ok(Raw::Nothing),
-        [only] => only.to_raw(),
-        _ => {
-            let raw = values
-                .iter()
-                .map(Value::to_raw)
-                .collect::<Result<Vec<_>>>()?;
-            Array::try_from_slice((), &raw)
-                .map(Raw::Many)
-                .map_err(|_| Error::external("not enough memory"))
-        }
+    /// Takes out the value of type `T`, if there is one.
+    #[track_caller]
+    pub fn remove_app_data<T: 'static>(&self) -> Option<T> {
+        self.0.remove_app_data()
     }
-}
 
-pub(super) fn plain_message(value: Raw) -> LuaString {
-    let described = || format!("(error object is a {} value)", value.type_name()).into();
-    value
-        .to_str()
-        .map_or_else(described, |text| text[..].into())
-}
-
-/// A message handler that leaves the error as it is. It notes in its upvalues either the text that
-/// the error gives itself, or else a traceback.
-fn describe_error(arguments: Arguments) -> Res {
-    let value = arguments.get(1);
-    if value.to_str().is_none()
-        && let method = metafield(value, "__tostring")
-        && !method.is_nil()
-        && let text @ Raw::Str(_) = runtime::call(method, &[value])?.first()
-    {
-        arguments.upvalue(0).set(text);
-    } else {
-        arguments
-            .upvalue(1)
-            .set(Raw::string(traceback(None, None, 1)));
+    /// The value of type `T`, if there is one.
+    #[track_caller]
+    pub fn app_data_ref<T: 'static>(&self) -> Option<UserDataRef<T>> {
+        self.0.app_data_ref()
     }
-    Ok(value)
+
+    /// The value of type `T`, to change it.
+    #[track_caller]
+    pub fn app_data_mut<T: 'static>(&self) -> Option<UserDataRefMut<T>> {
+        self.0.app_data_mut()
+    }
+
+    /// Like [`Lua::app_data_ref`], but fails while the value is being changed.
+    pub fn try_app_data_ref<T: 'static>(&self) -> Result<Option<UserDataRef<T>>> {
+        self.0.try_app_data_ref()
+    }
+
+    /// Like [`Lua::app_data_mut`], but fails while the value is borrowed.
+    pub fn try_app_data_mut<T: 'static>(&self) -> Result<Option<UserDataRefMut<T>>> {
+        self.0.try_app_data_mut()
+    }
 }

@@ -1,19 +1,29 @@
 //! Tables.
+#![allow(unsafe_code)]
 
-use super::state::Handle;
-use super::{Error, FromLua, FromLuaMulti, Function, IntoLua, IntoLuaMulti, Lua, Result, Value};
-use crate::runtime::{Arguments, Native, index, length, next_entry, set_entry, set_index};
-use crate::table::Table as RawTable;
-use crate::value::{HasResults, Res, Value as Raw};
+use super::convert::Via;
+use super::hooks::table_of;
+use super::{FromLua, FromLuaMulti, Function, IntoLua, IntoLuaMulti, Lua, Result};
+use crate::runtime::length;
+use crate::state::{Event, Lua as LuaLanguage};
+use crate::value::Value as Raw;
+use perigord_embed::{Guest, Object};
 
 /// A handle to a Lua table. Methods use its metamethods, unless their names start with `raw_`.
 #[derive(Clone, Debug, PartialEq)]
-pub struct Table(pub(super) Handle);
+pub struct Table(pub(super) Object<LuaLanguage>);
 
 impl Lua {
     /// An empty table.
+    #[inline]
     pub fn create_table(&self) -> Result<Table> {
-        self.enter(|| Ok(Table(Handle::new(RawTable::new().into(), self))))
+        self.0.create_object().map(Table)
+    }
+
+    /// An empty table with room for so many elements, and so many other keys.
+    #[inline]
+    pub fn create_table_with_capacity(&self, elements: usize, fields: usize) -> Result<Table> {
+        (self.0.create_object_with_capacity(elements, fields)).map(Table)
     }
 
     /// A table with these keys and values.
@@ -21,11 +31,8 @@ impl Lua {
         &self,
         entries: impl IntoIterator<Item = (K, V)>,
     ) -> Result<Table> {
-        let table = self.create_table()?;
-        entries
-            .into_iter()
-            .try_for_each(|(key, value)| table.raw_set(key, value))?;
-        Ok(table)
+        let entries = (entries.into_iter()).map(|(key, value)| (Via(key), Via(value)));
+        self.0.create_object_from(entries).map(Table)
     }
 
     /// A table with these values at the keys from 1.
@@ -33,141 +40,133 @@ impl Lua {
         &self,
         values: impl IntoIterator<Item = V>,
     ) -> Result<Table> {
-        self.create_table_from((1_i64..).zip(values))
+        self.0.create_list(values.into_iter().map(Via)).map(Table)
     }
-}
-
-fn raw_set(arguments: Arguments) -> Res {
-    set_entry(
-        arguments.check_table(1)?,
-        arguments.get(2),
-        arguments.get(3),
-    )
-    .map(|()| Raw::Nothing)
 }
 
 impl Table {
-    /// Calls `run` with the table and then `arguments`.
-    fn apply<R: FromLuaMulti>(&self, run: Native, arguments: impl IntoLuaMulti) -> Result<R> {
-        self.0.lua()?.call_native(run, (self.clone(), arguments))
-    }
-
-    fn apply_for_one<V: FromLua>(&self, run: Native, arguments: impl IntoLuaMulti) -> Result<V> {
-        V::from_lua(self.apply(run, arguments)?, &self.0.lua()?)
+    /// Its state, and the table itself.
+    #[inline(always)]
+    fn open(&self) -> Result<(Guest<LuaLanguage>, crate::table::Table)> {
+        let guest = self.0.handle().guest()?;
+        // SAFETY: each caller uses the table only while it holds the state.
+        let table = table_of(unsafe { self.0.handle().raw(&guest)? });
+        Ok((guest, table))
     }
 
     /// `table[key]`.
+    #[inline]
     pub fn get<V: FromLua>(&self, key: impl IntoLua) -> Result<V> {
-        self.apply_for_one(|arguments| index(arguments.get(1), arguments.get(2)), key)
+        self.0.get(Via(key)).map(Via::get)
     }
 
     /// `table[key] = value`.
+    #[inline]
     pub fn set(&self, key: impl IntoLua, value: impl IntoLua) -> Result<()> {
-        let set = |arguments: Arguments| {
-            set_index(arguments.get(1), arguments.get(2), arguments.get(3)).map(|()| Raw::Nothing)
-        };
-        self.apply(set, (key, value))
+        self.0.set(Via(key), Via(value))
     }
 
     /// Whether `table[key]` is not `nil`.
+    #[inline]
     pub fn contains_key(&self, key: impl IntoLua) -> Result<bool> {
-        Ok(!self.get::<Value>(key)?.is_nil())
+        self.0.contains_key(Via(key))
     }
 
     /// `#table`.
+    #[inline]
     pub fn len(&self) -> Result<i64> {
-        self.apply_for_one(|arguments| length(arguments.get(1)), ())
+        let (guest, table) = self.open()?;
+        let raw_length = || (table.metamethod(Event::Length).is_nil()).then(|| table.length());
+        // SAFETY: it only reads.
+        match unsafe { guest.access(raw_length) } {
+            Some(length) => Ok(length),
+            None => Lua(guest).run(self, |table| length(table[0])),
+        }
     }
 
     /// Whether it has no entries at all.
     pub fn is_empty(&self) -> Result<bool> {
-        Ok(self.pairs::<Value, Value>().next().transpose()?.is_none())
+        self.0.is_empty()
     }
 
     /// `table[#table + 1] = value`.
+    #[inline]
     pub fn push(&self, value: impl IntoLua) -> Result<()> {
         self.set(self.len()?.wrapping_add(1), value)
     }
 
     /// `rawget(table, key)`.
+    #[inline]
     pub fn raw_get<V: FromLua>(&self, key: impl IntoLua) -> Result<V> {
-        self.apply_for_one(
-            |arguments| Ok(arguments.check_table(1)?.get(arguments.get(2))),
-            key,
-        )
+        self.0.raw_get(Via(key)).map(Via::get)
     }
 
     /// `rawset(table, key, value)`.
+    #[inline]
     pub fn raw_set(&self, key: impl IntoLua, value: impl IntoLua) -> Result<()> {
-        self.apply(raw_set, (key, value))
+        self.0.raw_set(Via(key), Via(value))
     }
 
     /// `rawlen(table)`.
+    #[inline]
     pub fn raw_len(&self) -> Result<i64> {
-        self.apply(
-            |arguments| Ok(arguments.check_table(1)?.length().into()),
-            (),
-        )
+        self.0.raw_len()
+    }
+
+    /// `rawset(table, rawlen(table) + 1, value)`.
+    #[inline]
+    pub fn raw_push(&self, value: impl IntoLua) -> Result<()> {
+        self.0.raw_push(Via(value))
     }
 
     /// Its metatable, whatever `__metatable` says.
     pub fn metatable(&self) -> Result<Option<Table>> {
-        self.apply(
-            |arguments| Ok(arguments.check_table(1)?.metatable().into()),
-            (),
-        )
+        let (guest, table) = self.open()?;
+        // SAFETY: it only reads and allocates.
+        unsafe { guest.produce(|| Ok(Raw::from(table.metatable()))) }.map(Via::get)
     }
 
     /// Replaces its metatable, whatever `__metatable` says.
     pub fn set_metatable(&self, metatable: Option<Table>) -> Result<()> {
-        let set = |arguments: Arguments| {
-            arguments
-                .check_table(1)?
-                .set_metatable(arguments.optional(2, Arguments::check_table)?);
-            Ok(Raw::Nothing)
-        };
-        self.apply(set, metatable)
+        let (guest, table) = self.open()?;
+        // SAFETY: it only writes and allocates, and the handle keeps the metatable alive.
+        unsafe {
+            let raw = metatable.as_ref().map(|it| it.0.handle().raw(&guest));
+            let raw = raw.transpose()?.map(table_of);
+            guest.change(|| {
+                table.set_metatable(raw);
+                Ok(())
+            })
+        }
     }
 
     /// `table:name(arguments)`.
+    #[inline]
     pub fn call_method<R: FromLuaMulti>(
         &self,
         name: &str,
         arguments: impl IntoLuaMulti,
     ) -> Result<R> {
-        self.get::<Function>(name)?.call((self.clone(), arguments))
+        self.get::<Function>(name)?.call((self, arguments))
     }
 
-    /// Its keys and values, as `next` gives them.
+    /// Its keys and values, in the order of `next`.
     pub fn pairs<K: FromLua, V: FromLua>(
         &self,
     ) -> impl Iterator<Item = Result<(K, V)>> + use<K, V> {
-        let (table, mut previous) = (self.clone(), Some(Value::Nil));
-        let next = |arguments: Arguments| {
-            let entry = next_entry(arguments.check_table(1)?, arguments.get(2))?;
-            Ok(entry.map_or(Raw::Nil, |(key, value)| Raw::pair(key, value)))
-        };
-        let mut step = move || -> Result<Option<(K, V)>, Error> {
-            let Some(key) = previous.take() else {
-                return Ok(None);
-            };
-            let (Some(key), value) = table.apply::<(Option<Value>, Value)>(next, key)? else {
-                return Ok(None);
-            };
-            previous = Some(key.clone());
-            let lua = table.0.lua()?;
-            Ok(Some((K::from_lua(key, &lua)?, V::from_lua(value, &lua)?)))
-        };
-        std::iter::from_fn(move || step().transpose())
+        (self.0.entries()).map(|entry| entry.map(|(Via(key), Via(value))| (key, value)))
+    }
+
+    /// Calls `visit` with each of its [pairs](Table::pairs), until that fails.
+    pub fn for_each<K: FromLua, V: FromLua>(
+        &self,
+        mut visit: impl FnMut(K, V) -> Result<()>,
+    ) -> Result<()> {
+        self.0.for_each(|Via(key), Via(value)| visit(key, value))
     }
 
     /// Its values from key 1 up to the first `nil`, without metamethods.
     pub fn sequence_values<V: FromLua>(&self) -> impl Iterator<Item = Result<V>> + use<V> {
-        let (table, mut has_failed) = (self.clone(), false);
-        (1_i64..).map_while(move |key| {
-            let value = (!has_failed).then(|| table.raw_get(key))?.transpose()?;
-            has_failed = value.is_err();
-            Some(value)
-        })
+        self.0.elements().map(|element| element.map(Via::get))
     }
 }

@@ -1,9 +1,7 @@
 //! Lua's values as the host holds them.
 
-use super::state::{Handle, Lua};
-use super::{AnyUserData, Error, Function, Result, Table, Thread};
-use crate::value::{Str, Value as Raw};
-use std::fmt;
+use super::{AnyUserData, Error, Function, LuaString, Table, Thread};
+use perigord_embed::accessors;
 
 /// Any Lua value. Objects are handles: a clone is the same object, and `==` compares identity.
 #[derive(Clone, Debug, Default, PartialEq)]
@@ -32,6 +30,9 @@ pub enum Value {
 }
 
 impl Value {
+    /// What stands for JSON's `null` where `nil` would leave no entry.
+    pub const NULL: Value = Value::LightUserData(0);
+
     /// What Lua's `type` says of it.
     pub fn type_name(&self) -> &'static str {
         match self {
@@ -53,80 +54,26 @@ impl Value {
 
     /// The error for a conversion that wanted something else.
     pub fn mismatch(&self, expected: &'static str) -> Error {
-        Error::Conversion {
-            expected,
-            found: self.type_name(),
-        }
+        Error::mismatch(expected, self.type_name())
     }
 
-    /// Call it inside `lua`'s engine.
-    pub(super) fn from_raw(raw: Raw, lua: &Lua) -> Value {
-        let handle = || Handle::new(raw, lua);
-        match raw {
-            Raw::False | Raw::True => Value::Boolean(raw.is_truthy()),
-            Raw::Int(int) => Value::Integer(int),
-            Raw::Float(float) => Value::Number(float.get()),
-            Raw::Str(text) => Value::String(text[..].into()),
-            Raw::Table(_) => Value::Table(Table(handle())),
-            Raw::Function(_) => Value::Function(Function(handle())),
-            Raw::Thread(_) => Value::Thread(Thread(handle())),
-            Raw::Userdata(userdata) => Value::UserData(AnyUserData::new(handle(), userdata)),
-            Raw::Pointer(address) => Value::LightUserData(address),
-            _ => Value::Nil,
-        }
-    }
-
-    /// Call it inside an engine.
-    pub(super) fn to_raw(&self) -> Result<Raw> {
-        Ok(match self {
-            Value::Nil => Raw::Nil,
-            Value::Boolean(flag) => Raw::boolean(*flag),
-            Value::Integer(int) => Raw::Int(*int),
-            Value::Number(float) => Raw::float(*float),
-            Value::String(text) => {
-                let copy = Str::build(text.0.len(), |bytes| bytes.copy_from_slice(&text.0));
-                copy.ok_or_else(|| Error::external("not enough memory"))?
-                    .into()
-            }
-            Value::Table(Table(handle))
-            | Value::Function(Function(handle))
-            | Value::Thread(Thread(handle)) => handle.raw()?,
-            Value::UserData(userdata) => userdata.handle.raw()?,
-            Value::LightUserData(address) => Raw::Pointer(*address),
-        })
-    }
-}
-
-/// A copy of a Lua string, whose bytes need not be UTF-8.
-#[derive(Clone, Default, PartialEq, Eq, PartialOrd, Ord, Hash)]
-pub struct LuaString(Vec<u8>);
-
-impl LuaString {
-    /// Its bytes.
-    pub fn as_bytes(&self) -> &[u8] {
-        &self.0
-    }
-
-    /// Its bytes.
-    pub fn into_bytes(self) -> Vec<u8> {
-        self.0
-    }
-}
-
-impl<T: Into<Vec<u8>>> From<T> for LuaString {
-    fn from(bytes: T) -> LuaString {
-        LuaString(bytes.into())
-    }
-}
-
-impl fmt::Display for LuaString {
-    fn fmt(&self, formatter: &mut fmt::Formatter<'_>) -> fmt::Result {
-        String::from_utf8_lossy(&self.0).fmt(formatter)
-    }
-}
-
-impl fmt::Debug for LuaString {
-    fn fmt(&self, formatter: &mut fmt::Formatter<'_>) -> fmt::Result {
-        write!(formatter, "\"{}\"", self.0.escape_ascii())
+    accessors! {
+        as_boolean: Value::Boolean(it) => Some(*it), bool, "The boolean";
+        as_integer: Value::Integer(it) => Some(*it), i64, "The integer";
+        as_i32: Value::Integer(it) => (*it).try_into().ok(), i32, "The integer of this range";
+        as_i64: Value::Integer(it) => Some(*it), i64, "The integer";
+        as_u32: Value::Integer(it) => (*it).try_into().ok(), u32, "The integer of this range";
+        as_u64: Value::Integer(it) => (*it).try_into().ok(), u64, "The integer of this range";
+        as_usize: Value::Integer(it) => (*it).try_into().ok(), usize, "The integer of this range";
+        as_number: Value::Number(it) => Some(*it), f64, "The float";
+        as_f32: Value::Number(it) => Some(*it as f32), f32, "The float";
+        as_f64: Value::Number(it) => Some(*it), f64, "The float";
+        as_string: Value::String(it) => Some(it), &LuaString, "The string";
+        as_str: Value::String(it) => it.to_str().ok(), &str, "The string of UTF-8";
+        as_table: Value::Table(it) => Some(it), &Table, "The table";
+        as_function: Value::Function(it) => Some(it), &Function, "The function";
+        as_thread: Value::Thread(it) => Some(it), &Thread, "The coroutine";
+        as_userdata: Value::UserData(it) => Some(it), &AnyUserData, "The full userdata";
+        as_light_userdata: Value::LightUserData(it) => Some(*it), usize, "The light userdata";
     }
 }

@@ -49,19 +49,7 @@ impl<'a> Arguments<'a> {
     /// Throws "bad argument #position to 'name' (message)".
     #[cold]
     pub fn error(self, position: usize, message: impl Display) -> Unwind {
-        let called_as = level(None, 0, Detail::WithoutFunction).and_then(|level| level.called_as);
-        let is_method = called_as.as_ref().is_some_and(|name| name.kind == "method");
-        let name = match called_as {
-            Some(name) => name.lossy().into_owned(),
-            None => match &qualified_names(&self.0[..1])[0] {
-                Some(name) => String::from_utf8_lossy(name).into_owned(),
-                None => "?".into(),
-            },
-        };
-        match position - usize::from(is_method) {
-            0 => error(format!("calling '{name}' on bad self ({message})")),
-            position => error(format!("bad argument #{position} to '{name}' ({message})")),
-        }
+        error(bad_argument(|| self.0[0], position, message))
     }
 
     /// Throws "bad argument" with "`expected` expected, got ...".
@@ -182,5 +170,27 @@ impl<'a> Arguments<'a> {
         let found = options.iter().find(|option| option.as_bytes() == &*text);
         let invalid = || self.error(position, format!("invalid option '{}'", text.lossy()));
         found.copied().ok_or_else(invalid)
+    }
+}
+
+/// "bad argument #position to 'name' (message)", for the builtin that is running. `function` gives
+/// that builtin, and is asked only if its caller has no name for it.
+pub fn bad_argument(
+    function: impl FnOnce() -> Value,
+    position: usize,
+    message: impl Display,
+) -> String {
+    let called_as = level(None, 0, Detail::WithoutFunction).and_then(|level| level.called_as);
+    let is_method = called_as.as_ref().is_some_and(|name| name.kind == "method");
+    let name = match called_as {
+        Some(name) => name.lossy().into_owned(),
+        None => match &qualified_names(&[function()])[0] {
+            Some(name) => String::from_utf8_lossy(name).into_owned(),
+            None => "?".into(),
+        },
+    };
+    match position.saturating_sub(is_method.into()) {
+        0 => format!("calling '{name}' on bad self ({message})"),
+        position => format!("bad argument #{position} to '{name}' ({message})"),
     }
 }

@@ -23,12 +23,20 @@ impl Function {
 
     /// A builtin with state, which it reaches through [`Arguments::upvalue`].
     pub fn closure(run: Native, upvalues: &[Value]) -> Function {
+        Function::sharing(run as usize, || Root::native(run, None), upvalues)
+    }
+
+    /// A closure of the code that `make` gives. That is made once for each `key`, which is the address
+    /// of a function.
+    #[inline]
+    pub fn sharing(
+        key: usize,
+        make: impl FnOnce() -> Gc<CallTarget<Lua>>,
+        upvalues: &[Value],
+    ) -> Function {
         let lua = lua();
         let mut targets = lua.shared_targets.borrow_mut();
-        let target = targets
-            .entry(run as usize)
-            .or_insert_with(|| Root::native(run, None));
-        Function::with_values(*target, upvalues)
+        Function::with_values(*targets.entry(key).or_insert_with(make), upvalues)
     }
 }
 

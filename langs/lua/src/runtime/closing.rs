@@ -29,7 +29,7 @@ pub fn close_on_error(value: Value) -> Unwind {
 
 /// Closes the variables that an error carries, and gives the error that is left after each
 /// `__close` has run. It fails only if the run is ending.
-pub(super) fn close_carried(mut thrown: Thrown) -> Res<Thrown> {
+pub fn close_carried(mut thrown: Thrown) -> Res<Thrown> {
     let mut innermost_first = Value::Nil;
     while let Value::Many(list) = thrown.unclosed {
         innermost_first = Value::pair(list[0], innermost_first);

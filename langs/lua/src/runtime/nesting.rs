@@ -1,14 +1,15 @@
 //! How deeply builtins, protected calls and coroutines are nested, and where Lua may yield.
 //!
-//! Invariant: [`Nesting`](crate::state::Nesting) describes the running thread. Only ordinary returns and switches of
+//! Invariant: [`Nesting`] describes the running thread. Only ordinary returns and switches of
 //! thread change it. A destructor must not: a dead coroutine is unwound in the middle of some other
-//! thread. [`for_host`] is the exception, because nothing can be suspended inside it.
+//! thread.
 
 use super::error::error_in_handler;
 use super::operation_error;
-use crate::state::{Lua, ThreadState, is_attempting, lua};
+use crate::state::{Nesting, ThreadState, is_attempting, lua};
 use crate::value::{Res, Value};
-use perigord::{Gc, Unwind, Var};
+use perigord::{Root, Unwind};
+use std::panic::{AssertUnwindSafe, catch_unwind, resume_unwind};
 
 /// How many builtins and resumes may wait for guest code at once.
 pub const MAX_DEPTH: u32 = 200;
@@ -51,29 +52,31 @@ pub(super) fn around_resume<R>(state: &ThreadState, switch: impl FnOnce() -> R) 
     Some(result)
 }
 
-/// Runs Rust code of the host's, which may catch a panic and go on using the state.
-///
-/// Errors in it are not shown to the message handler of the Lua code around it. So a coroutine does
-/// not stop in here when it fails, and the host's frames are never unwound out of turn.
-pub fn for_host<R>(run: impl FnOnce() -> R) -> R {
-    struct Restore {
-        lua: Gc<Lua>,
-        thread: ThreadState,
-        below: u32,
-    }
-    impl Drop for Restore {
-        fn drop(&mut self) {
-            self.thread.exchange(&self.lua);
-            self.lua.nesting.below.set(self.below);
-        }
-    }
+/// Runs `run`, and then restores the running thread's state, whatever has become of it. Errors in
+/// `run` are not shown to the message handler of the Lua code around it.
+#[inline(always)]
+pub fn isolated<R>(run: impl FnOnce() -> R) -> R {
     let lua = lua();
-    let thread = ThreadState {
-        builtins: lua.nesting.builtins.clone(),
-        protected: lua.nesting.protected.clone(),
-        message_handler: Var::new(lua.message_handler.replace(Value::Nil)),
-    };
-    let below = lua.nesting.below.get();
-    let _restore = Restore { lua, thread, below };
-    run()
+    let Nesting {
+        builtins,
+        below,
+        protected,
+    } = &lua.nesting;
+    let counts = (builtins.get(), below.get(), protected.get());
+    let handler = lua.message_handler.replace(Value::Nil);
+    // The caller may be unscanned. The state itself keeps the handler for hosts alive.
+    let is_kept = handler.address().is_none() || handler.is_identical(lua.host_handler.get());
+    let _root = (!is_kept).then(|| Root::new(handler));
+    let result = run();
+    lua.message_handler.set(handler);
+    builtins.set(counts.0);
+    below.set(counts.1);
+    protected.set(counts.2);
+    result
+}
+
+/// Like [`isolated`], for Rust code of the host's, which may catch a panic and go on using the state.
+/// A coroutine does not stop in here when it fails, so the host's frames are never unwound out of turn.
+pub fn for_host<R>(run: impl FnOnce() -> R) -> R {
+    isolated(|| catch_unwind(AssertUnwindSafe(run))).unwrap_or_else(|panic| resume_unwind(panic))
 }

@@ -145,13 +145,20 @@ fn table_to_assign(mut object: Value, key: Value, value: Value) -> Res<Option<Ta
 /// Sets the value of any key, without metamethods. Throws for `nil` and NaN.
 #[inline]
 pub fn set_entry(table: Table, key: Value, value: Value) -> Res<()> {
+    match key_fault(key) {
+        Some(fault) => return Err(operation_error(fault)),
+        None => table.put(key, value),
+    }
+    Ok(())
+}
+
+/// Why no table can have this key, if none can.
+#[inline(always)]
+pub fn key_fault(key: Value) -> Option<&'static str> {
     match key {
-        Value::Nil => Err(operation_error("table index is nil")),
-        Value::Float(float) if float.get().is_nan() => Err(operation_error("table index is NaN")),
-        _ => {
-            table.put(key, value);
-            Ok(())
-        }
+        Value::Nil => Some("table index is nil"),
+        Value::Float(float) if float.get().is_nan() => Some("table index is NaN"),
+        _ => None,
     }
 }
 

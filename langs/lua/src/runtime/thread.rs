@@ -33,7 +33,7 @@ fn take(place: &Var<Value>) -> Value {
 }
 
 /// Starts to close the variables of the running coroutine. No message handler sees their errors.
-fn unwind_to_close(value: Value) -> Unwind {
+pub fn unwind_to_close(value: Value) -> Unwind {
     lua().message_handler.set(Value::Nil);
     let mut thrown = Thrown::new(value);
     thrown.is_closing = true;
@@ -224,6 +224,7 @@ impl Thread {
         match outcome {
             _ if is_terminating() => Err(Unwind),
             Some(Ok(_)) => Ok(Ok(())),
+            Some(Err(ResumeError::Cancelled)) => Err(unwind_to_close(Value::Nothing)),
             Some(Err(ResumeError::OutOfMemory)) => Ok(Err("not enough memory".into())),
             _ => Ok(Err("C stack overflow".into())),
         }

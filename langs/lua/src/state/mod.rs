@@ -55,6 +55,8 @@ pub struct Lua {
     pub(crate) index_origin: Gc<Origin>,
     /// What `runtime::throw` does first: nothing for `nil`, and else see there.
     pub(crate) message_handler: Var<Value>,
+    /// The message handler for calls from a host, once there has been one.
+    pub(crate) host_handler: Var<Value>,
     pub(crate) nesting: Nesting,
     /// Whether a builtin is running without a frame. See [`attempt()`].
     is_attempting: Cell<bool>,
@@ -96,6 +98,7 @@ impl Lua {
             type_shapes: Array::of(TYPE_NAMES.map(|_| Stable::new(tables.empty_shape))),
             index_origin: tables.origin(&intern(&["__index"])),
             message_handler: Var::new(Value::Nil),
+            host_handler: Var::new(Value::Nil),
             nesting: Nesting::default(),
             is_attempting: Cell::new(false),
             unclosed: Var::new(Value::Nil),

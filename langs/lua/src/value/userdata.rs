@@ -1,10 +1,11 @@
 //! Full userdata: a Rust value with a metatable.
 
 use super::{HasResults, Value};
-use crate::state::{Event, lua};
+use crate::state::{Event, Lua, lua};
 use crate::table::{Shape, Table, shape_for_metatable};
 use perigord::heap::Heap;
 use perigord::{Gc, Lift, Trace, Var, lift};
+use perigord_embed::Hosted;
 use std::any::Any;
 use std::cell::Cell;
 
@@ -13,6 +14,8 @@ struct Contents {
     shape: Var<Gc<Shape>>,
     user_value: Var<Value>,
     awaits_finalizer: Cell<bool>,
+    /// The value of an embedder's that it stands for. `data` is then `()`.
+    hosted: Option<Gc<Hosted<Lua>>>,
     #[trace(skip)]
     data: Box<dyn Any>,
 }
@@ -26,13 +29,30 @@ impl Userdata {
     /// Moves `data` into the heap.
     pub fn new(data: impl Any, metatable: Option<Table>) -> Userdata {
         let userdata = Userdata::without_finalizer(data, metatable);
-        userdata.set_metatable(metatable);
+        userdata.expect_finalizer();
         userdata
     }
 
     /// Like [`Userdata::new`], for data whose destructor does all that its `__gc` would.
     pub fn without_finalizer(data: impl Any, metatable: Option<Table>) -> Userdata {
+        Userdata::allocate(data, None, metatable)
+    }
+
+    /// The userdata for a value of an embedder's.
+    pub fn for_host(hosted: Gc<Hosted<Lua>>, metatable: Option<Table>) -> Userdata {
+        let userdata = Userdata::allocate((), Some(hosted), metatable);
+        userdata.expect_finalizer();
+        userdata
+    }
+
+    #[inline]
+    fn allocate(
+        data: impl Any,
+        hosted: Option<Gc<Hosted<Lua>>>,
+        metatable: Option<Table>,
+    ) -> Userdata {
         Userdata(Gc::new(Contents {
+            hosted,
             shape: Var::new(shape_for_metatable(metatable)),
             user_value: Var::new(Value::Nil),
             awaits_finalizer: Cell::new(false),
@@ -48,6 +68,10 @@ impl Userdata {
     /// Replaces its metatable, and arranges for a `__gc` in there to be called.
     pub fn set_metatable(self, metatable: Option<Table>) {
         self.0.shape.set(shape_for_metatable(metatable));
+        self.expect_finalizer();
+    }
+
+    fn expect_finalizer(self) {
         let finalizer = self.shape().class().metamethod(Event::Gc);
         if !finalizer.is_nil() && !self.0.awaits_finalizer.replace(true) {
             Heap::current().add_finalizer(self.0, |contents| {
@@ -75,5 +99,11 @@ impl Userdata {
     #[inline]
     pub fn shape(self) -> Gc<Shape> {
         self.0.shape.get()
+    }
+
+    /// The value of an embedder's that it stands for, if any.
+    #[inline]
+    pub fn hosted(self) -> Option<Gc<Hosted<Lua>>> {
+        self.0.hosted
     }
 }

@@ -64,6 +64,7 @@ impl<'a> Builder<'a> {
                 indexing: Default::default(),
                 conversion: Default::default(),
                 cache: Default::default(),
+                host: Default::default(),
                 span,
             }),
             Form::Write(object, key, value) => Operand::node(Write {
@@ -74,6 +75,7 @@ impl<'a> Builder<'a> {
                 indexing: Default::default(),
                 conversion: Default::default(),
                 cache: Default::default(),
+                host: Default::default(),
                 span,
             }),
             Form::Assign(name, value) => {

@@ -5,9 +5,10 @@ mod scopes;
 mod statements;
 
 use crate::Sl;
-use crate::nodes::{Body, Builtin, KeepLocals, Operand};
+use crate::nodes::{Body, Builtin, CallHost, KeepLocals, Operand};
 use crate::syntax::{Definition, Statement};
 use perigord::{CallTarget, FrameDescriptor, FunctionInfo, Gc, Source, Span};
+use perigord_embed::HostCall;
 use scopes::Scopes;
 
 /// Builds the functions of one source.
@@ -74,6 +75,7 @@ impl<'a> Builder<'a> {
         let root = Body {
             body,
             parameters: parameters.len() as u32,
+            keeps_arguments: false,
             result_slot: self.result_slot.take().unwrap_or(0),
             inline: None,
         };
@@ -87,8 +89,22 @@ pub fn builtin(name: &str, parameters: u32, node: Builtin) -> Gc<CallTarget<Sl>>
     let root = Body {
         body: Operand::node(node),
         parameters,
+        keeps_arguments: false,
         result_slot: 0,
         inline: node.is_simple().then_some(node),
+    };
+    CallTarget::new(info, root)
+}
+
+/// A function that passes its arguments to an embedder's.
+pub fn host_function(body: Gc<dyn HostCall<Sl>>) -> Gc<CallTarget<Sl>> {
+    let info = FunctionInfo::new("host function", None, FrameDescriptor::with_slots(1));
+    let root = Body {
+        body: Operand::node(CallHost(body)),
+        parameters: 0,
+        keeps_arguments: true,
+        result_slot: 0,
+        inline: None,
     };
     CallTarget::new(info, root)
 }

@@ -8,6 +8,7 @@ use crate::runtime::{Function, Value};
 use perigord::shape::Origin;
 use perigord::{Array, CallTarget, Gc, Node, RootNode, Trace, Unwind};
 use perigord::{deoptimize, lift, with_values};
+use perigord_embed::HostCall;
 use perigord_runtime::call::CallSite;
 
 /// The root of a function. Its parameters take the first slots.
@@ -16,6 +17,8 @@ pub struct Body {
     #[child]
     pub body: Operand,
     pub parameters: u32,
+    /// Whether the body reads the arguments itself.
+    pub keeps_arguments: bool,
     /// Where a `return` that unwinds leaves its value.
     pub result_slot: u32,
     /// The builtin that it is, if that can run at a call site.
@@ -31,7 +34,9 @@ impl RootNode<Sl> for Body {
             let argument = frame.arguments().get(slot as usize).copied();
             frame.set(slot, argument.unwrap_or(Value::Null));
         }
-        frame.release_arguments(0);
+        if !self.keeps_arguments {
+            frame.release_arguments(0);
+        }
         match self.body.evaluate(frame) {
             Ok(result) => Ok(result),
             Err(_) if frame.catch(RETURN) => Ok(frame.get(self.result_slot)),
@@ -69,6 +74,17 @@ impl Expression for Call {
                 Err(undefined_function(callee))
             },
         )
+    }
+}
+
+/// The body of an embedder's function.
+#[derive(Node, Trace)]
+pub struct CallHost(pub Gc<dyn HostCall<Sl>>);
+
+#[lift]
+impl Expression for CallHost {
+    fn evaluate(&self, frame: &Frame) -> Outcome {
+        self.0.call(frame.arguments())
     }
 }
 

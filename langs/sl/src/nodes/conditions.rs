@@ -88,6 +88,8 @@ impl Equal {
             (_, Value::Null | Value::False | Value::True) => left.tag() == right.tag(),
             #[case(objects)]
             (Value::Object(a), Value::Object(b)) => a == b,
+            #[case(host_objects)]
+            (Value::Host(a), Value::Host(b)) => a == b,
             #[case(functions)]
             (Value::Function(a), Value::Function(b)) => a == b,
             #[case(strings)]

@@ -17,6 +17,9 @@ use perigord_runtime::string::Str;
 const SPARSENESS: usize = 4;
 const FIRST_LENGTH: usize = 8;
 
+/// The cursors of a traversal below this one are those of elements.
+const FIRST_NAMED_CURSOR: usize = 1 << 48;
+
 /// The part of a node that tries a key as an index.
 #[derive(Debug, Default, Trace)]
 pub struct Indexing {
@@ -55,30 +58,15 @@ impl Indexing {
             }
         }
         self.writes_beyond.enter();
-        write_beyond(object, index, value);
+        write_element(object, index, value);
         true
     }
 
     #[inline(always)]
     fn index_of(&self, key: Value) -> Option<usize> {
-        let number = match key {
-            Value::Integer(number) => number,
-            Value::String(text) => {
-                let text = language::<Sl>().strings.to_str(text);
-                let starts_with_digit = text.length() > 0 && matches!(text.byte(0), b'0'..=b'9');
-                if starts_with_digit {
-                    number_in(text)
-                } else {
-                    -1
-                }
-            }
-            _ => -1,
-        };
-        if number < 0 {
-            return None;
-        }
+        let index = natural_number(key)?;
         self.sees_indices.enter();
-        Some(number as usize)
+        Some(index)
     }
 
     #[inline(always)]
@@ -90,6 +78,69 @@ impl Indexing {
     }
 }
 
+/// The natural number that a key is, or spells.
+#[lift]
+#[inline(always)]
+pub fn natural_number(key: Value) -> Option<usize> {
+    let number = match key {
+        Value::Integer(number) => number,
+        Value::String(text) => {
+            let text = language::<Sl>().strings.to_str(text);
+            let starts_with_digit = text.length() > 0 && matches!(text.byte(0), b'0'..=b'9');
+            if starts_with_digit {
+                number_in(text)
+            } else {
+                -1
+            }
+        }
+        _ => -1,
+    };
+    (number >= 0).then_some(number as usize)
+}
+
+fn elements_of(object: &Object) -> Elements {
+    match object.get_property(language::<Sl>().elements_key) {
+        Some(Value::Elements(array)) => array,
+        _ => Elements::holes(0),
+    }
+}
+
+/// Reads an element without a cache.
+pub fn element(object: &Object, index: usize) -> Option<Value> {
+    (elements_of(object).get(index)).filter(|it| !matches!(it, Value::Unset))
+}
+
+/// The first property from `cursor` on, elements first: the cursor that follows it, its key and its
+/// value. A name that is a natural number comes as that number.
+pub fn entry_from(object: &Object, cursor: usize) -> Option<(usize, Value, Value)> {
+    let array = elements_of(object);
+    let is_set = |value: &Value| !matches!(value, Value::Unset);
+    let entry = |at: usize| {
+        Some((
+            at + 1,
+            Value::Integer(at as i64),
+            array.get(at).filter(is_set)?,
+        ))
+    };
+    let mut position = cursor.saturating_sub(FIRST_NAMED_CURSOR);
+    let mut named = || loop {
+        let (next, name, value) = object.property_from(position)?;
+        position = next;
+        let name = Value::String(Str::from_text(name).into());
+        let key = match natural_number(name) {
+            _ if matches!(value, Value::Elements(_)) => continue,
+            // The element is newer, by the module's invariant.
+            Some(index) if element(object, index).is_some() => continue,
+            Some(index) => Value::Integer(index as i64),
+            None => name,
+        };
+        return Some((FIRST_NAMED_CURSOR + next, key, value));
+    };
+    (cursor..array.capacity())
+        .find_map(entry)
+        .or_else(&mut named)
+}
+
 /// The natural number that prints as `text`, or -1.
 #[boundary(pure)]
 fn number_in(text: Str) -> i64 {
@@ -98,14 +149,10 @@ fn number_in(text: Str) -> i64 {
     digits.and_then(|digits| digits.parse().ok()).unwrap_or(-1)
 }
 
-/// Writes a property that the object's array, if it has one, cannot take as it is.
+/// Writes an element without a cache. It grows the array, or else writes an ordinary property.
 #[boundary(writes)]
-fn write_beyond(object: &Object, index: usize, value: Value) {
-    let key = language::<Sl>().elements_key;
-    let old = match object.get_property(key) {
-        Some(Value::Elements(array)) => array,
-        _ => Elements::holes(0),
-    };
+pub fn write_element(object: &Object, index: usize, value: Value) {
+    let (key, old) = (language::<Sl>().elements_key, elements_of(object));
     let (count, length) = (old.mark(), old.capacity());
     if index >= length && index >= count * SPARSENESS + FIRST_LENGTH {
         let name = to_text(Value::Integer(index as i64)).text();

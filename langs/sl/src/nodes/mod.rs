@@ -11,9 +11,10 @@ mod properties;
 
 pub use arithmetic::{Add, Divide, Multiply, Subtract};
 pub use builtins::{BUILTINS, Builtin, print_line};
-pub use calls::{Body, Call, New};
+pub use calls::{Body, Call, CallHost, New};
 pub use conditions::{Compare, Equal, FromCondition, Logical, Relation, ToBoolean};
 pub use control::{BREAK, Block, CONTINUE, If, Jump, Return, While};
+pub use elements::{element, entry_from, natural_number, write_element};
 pub use locals::{Assign, KeepLocals, ReadUnsure};
 pub use properties::{Read, Write};
 

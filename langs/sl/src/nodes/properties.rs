@@ -8,7 +8,9 @@ use crate::runtime::errors::undefined_property;
 use crate::runtime::strings::to_text;
 use perigord::shape::{ReadProperty, WriteProperty};
 use perigord::{Gc, Node, Span, Trace, deoptimize, language, lift, specialize};
-use perigord_runtime::string::Text;
+use perigord_embed::HostSite;
+use perigord_runtime::class::Property;
+use perigord_runtime::string::{Rope, Str, Text};
 
 /// Turns a value into a property's name.
 #[derive(Default, Trace)]
@@ -46,6 +48,8 @@ pub struct Read {
     pub conversion: KeyConversion,
     #[state]
     pub cache: ReadProperty<Sl>,
+    #[state]
+    pub host: HostSite<Sl>,
     pub span: Span,
 }
 
@@ -66,9 +70,30 @@ impl Expression for Read {
         {
             return Ok(value);
         }
+        self.read_otherwise(frame, receiver, key)
+    }
+}
+
+#[lift]
+impl Read {
+    #[inline(never)]
+    fn read_otherwise(&self, frame: &Frame, receiver: Value, key: Gc<Text>) -> Outcome {
+        frame.set_site(self.span.to_site());
+        if let Value::Host(hosted) = receiver
+            && let Property::Field(found) | Property::Member(found) =
+                self.host.read(receiver, hosted, name_of(key))?
+        {
+            return Ok(found);
+        }
         deoptimize();
         Err(undefined_property(&self.span, key))
     }
+}
+
+#[lift]
+#[inline(always)]
+fn name_of(key: Gc<Text>) -> Value {
+    Value::String(Rope::new(Str::from_text(key)))
 }
 
 #[derive(Node, Trace)]
@@ -87,6 +112,8 @@ pub struct Write {
     pub conversion: KeyConversion,
     #[state]
     pub cache: WriteProperty<Sl>,
+    #[state]
+    pub host: HostSite<Sl>,
     pub span: Span,
 }
 
@@ -97,8 +124,7 @@ impl Expression for Write {
         let key = self.key.evaluate(frame)?;
         let value = self.value.evaluate(frame)?;
         let Value::Object(object) = receiver else {
-            deoptimize();
-            return Err(undefined_property(&self.span, to_text(key).text()));
+            return self.write_otherwise(frame, receiver, key, value);
         };
         if self.may_index && self.indexing.write(&*object, key, value) {
             return Ok(value);
@@ -106,5 +132,20 @@ impl Expression for Write {
         self.cache
             .write(&*object, self.conversion.apply(key), value);
         Ok(value)
+    }
+}
+
+#[lift]
+impl Write {
+    #[inline(never)]
+    fn write_otherwise(&self, frame: &Frame, receiver: Value, key: Value, value: Value) -> Outcome {
+        frame.set_site(self.span.to_site());
+        if let Value::Host(hosted) = receiver
+            && (self.host).write(receiver, hosted, name_of(self.conversion.apply(key)), value)?
+        {
+            return Ok(value);
+        }
+        deoptimize();
+        Err(undefined_property(&self.span, to_text(key).text()))
     }
 }

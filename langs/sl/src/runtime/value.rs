@@ -4,6 +4,7 @@ use super::numbers::Big;
 use crate::Sl;
 use perigord::shape::ObjectModel;
 use perigord::{CallTarget, Gc, Lift, State, Trace, lift};
+use perigord_embed::Hosted;
 use perigord_runtime::list::{self, ListValue};
 use perigord_runtime::string::{Rope, Text};
 use std::fmt;
@@ -23,6 +24,8 @@ pub enum Value {
     String(Rope),
     Function(Gc<Function>),
     Object(Gc<Object>),
+    /// A value of an embedder's.
+    Host(Gc<Hosted<Sl>>),
     Type(Type),
     /// What an object holds under `Sl::elements_key`. No program sees one.
     Elements(Elements),
@@ -95,7 +98,7 @@ impl Value {
             Value::Integer(_) | Value::Big(_) => 2,
             Value::String(_) => 3,
             Value::Function(_) => 4,
-            Value::Object(_) => 5,
+            Value::Object(_) | Value::Host(_) => 5,
             Value::Type(_) | Value::Elements(_) => return None,
         };
         Some(Type { index })
@@ -114,6 +117,7 @@ impl fmt::Display for Value {
             Value::String(text) => text.fmt(formatter),
             Value::Function(function) => formatter.write_str(&function.name),
             Value::Object(_) | Value::Elements(_) => formatter.write_str("Object"),
+            Value::Host(hosted) => formatter.write_str(hosted.name()),
             Value::Type(of) => formatter.write_str(of.name()),
         }
     }

@@ -4,7 +4,7 @@
 use super::{Field, Route, Routes};
 use crate::nodes::dispatch::LazyDispatch;
 use crate::nodes::{Expr, Frame, Operand};
-use crate::runtime::{index, look_up, shape_of};
+use crate::runtime::{index, look_up, metamethod, shape_of};
 use crate::state::Event;
 use crate::table::{Table, find_inherited};
 use crate::value::{HasResults, Res, Value};
@@ -219,7 +219,16 @@ impl FieldReader {
         }
         self.calls_or_fails.exclude_until_entered();
         frame.set_site(self.field.site);
-        index(object, Value::Str(self.field.name))
+        let key = Value::Str(self.field.name);
+        // A site that sees userdata of several types still inlines their `__index`.
+        if let Value::Userdata(_) = object
+            && let Value::Function(handler) = metamethod(object, Event::Index)
+        {
+            return self
+                .handler
+                .call(frame, &[Value::Function(handler), object, key]);
+        }
+        index(object, key)
     }
 
     /// Like [`look_up`], for first-tier code that leaves the routes alone. It learns what the

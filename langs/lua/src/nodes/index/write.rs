@@ -4,20 +4,24 @@ use super::metamethod_of;
 use crate::nodes::Frame;
 use crate::nodes::assign::Target;
 use crate::nodes::dispatch::LazyDispatch;
-use crate::runtime::{exact_integer, set_index};
+use crate::runtime::{exact_integer, metamethod, set_index};
 use crate::state::Event;
 use crate::table::Table;
 use crate::value::{Res, Value};
 use perigord::{BranchProfile, New, Node, Trace, lift, specialize};
 use perigord_runtime::list::{StorageProfile, WriteElement};
 
-/// The function that takes an assignment to a table, if one does.
+/// The function that takes an assignment to a table or a userdata, if one does.
 #[lift]
 #[inline]
 pub fn store_handler(object: Value, key: Value) -> Option<Value> {
     if let Value::Table(table) = object
         && let Value::Function(handler) = table.metamethod(Event::NewIndex)
         && table.get(key).is_nil()
+    {
+        return Some(Value::Function(handler));
+    } else if let Value::Userdata(_) = object
+        && let Value::Function(handler) = metamethod(object, Event::NewIndex)
     {
         return Some(Value::Function(handler));
     }
