@@ -65,9 +65,10 @@ impl<T: 'static> Data<T> {
     pub fn read<R>(&self, read: impl FnOnce(&T) -> Result<R>) -> Result<R> {
         read(match &*self.shared()? {
             Place::Owned(value) => value,
-            // SAFETY: the lease holds, and the cell rules out a mutable borrow.
             Place::Lent { value, lease, .. } => {
-                lease.check().map(|()| unsafe { value.as_ref() })?
+                lease.check()?;
+                // SAFETY: the lease holds, and the cell rules out a mutable borrow.
+                unsafe { value.as_ref() }
             }
             taken @ Place::Taken => return Err(taken.refusal()),
         })

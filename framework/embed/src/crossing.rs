@@ -1,6 +1,5 @@
 //! Errors that cross between the guest and its host. If one crosses back, the other side gets the form
 //! that it raised: the guest its own error value, and the host its own error as the cause.
-#![allow(unsafe_code)]
 
 use crate::error::Error;
 use crate::guest::Guest;
@@ -14,8 +13,16 @@ use std::sync::Arc;
 /// The error that has crossed last. It is recognised by its message, which includes its place.
 pub(crate) struct Crossing<L: Embed> {
     message: GuestString,
-    thrown: Root<L::Error>,
+    traceback: Option<GuestString>,
     cause: Option<Arc<Error>>,
+    thrown: Root<L::Error>,
+}
+
+/// Whether `outer` lists the outermost calls of `inner`, as it does for an error that has been thrown
+/// again on its way out. The first line of each is a title.
+fn is_outer_part(outer: &GuestString, inner: &GuestString) -> bool {
+    let calls = outer.as_bytes().splitn(2, |byte| *byte == b'\n').nth(1);
+    calls.is_some_and(|calls| inner.as_bytes().ends_with(calls))
 }
 
 impl<L: Embed> Guest<L> {
@@ -28,9 +35,26 @@ impl<L: Embed> Guest<L> {
             };
             let thrown = Root::new(thrown);
             let mut error = L::describe(thrown.get().clone());
-            if let Error::Runtime { message, cause, .. } = &mut error {
-                *cause = self.recall(message).and_then(|(_, cause)| cause);
-                self.note(message.clone(), thrown, cause.clone());
+            if let Error::Runtime {
+                message,
+                traceback,
+                cause,
+            } = &mut error
+            {
+                let earlier = self.recall(message, |it| (it.traceback.clone(), it.cause.clone()));
+                let (inner, earlier_cause) = earlier.unwrap_or_default();
+                if let (Some(outer), Some(inner)) = (traceback.as_mut(), inner)
+                    && is_outer_part(outer, &inner)
+                {
+                    *outer = inner;
+                }
+                *cause = earlier_cause;
+                self.note(Crossing {
+                    message: message.clone(),
+                    traceback: traceback.clone(),
+                    cause: cause.clone(),
+                    thrown,
+                });
             }
             error
         })
@@ -40,48 +64,57 @@ impl<L: Embed> Guest<L> {
     #[cold]
     #[inline(never)]
     pub(crate) fn raise(&self, failure: Error) -> Unwind {
-        scanned(|| {
-            let message = match &failure {
-                Error::Terminated(termination) => return terminate(*termination),
-                Error::Runtime { message, .. } if let Some((thrown, _)) = self.recall(message) => {
-                    sealed(|| drop(failure));
-                    return L::throw(thrown.get().clone());
-                }
-                // It has a place already.
-                Error::Runtime {
+        let original = |message| self.recall(message, |it| it.thrown.clone());
+        let thrown = match &failure {
+            Error::Terminated(termination) => return terminate(*termination),
+            Error::Runtime { message, .. } if let Some(thrown) = original(message) => {
+                sealed(|| drop(failure));
+                thrown
+            }
+            _ => {
+                let message = message_for::<L>(&failure);
+                let thrown = Root::new(L::error(message.as_bytes()));
+                self.note(Crossing {
                     message,
-                    traceback: Some(_),
-                    ..
-                } => message.clone(),
-                // The host's `Display` must not run with the heap open.
-                Error::External(_) | Error::BadValue { .. } | Error::BadField { .. } => {
-                    L::word(&sealed(|| Error::runtime(&failure))).into()
-                }
-                Error::BadArgument { position, cause } => L::word(&Error::BadArgument {
-                    position: *position,
-                    cause: Arc::new(sealed(|| Error::runtime(cause))),
-                })
-                .into(),
-                _ => L::word(&failure).into(),
-            };
-            let thrown = Root::new(L::error(message.as_bytes()));
-            self.note(message, thrown.clone(), Some(Arc::new(failure)));
-            L::throw(thrown.get().clone())
-        })
+                    traceback: None,
+                    cause: Some(Arc::new(failure)),
+                    thrown: thrown.clone(),
+                });
+                thrown
+            }
+        };
+        scanned(|| L::throw(thrown.get().clone()))
     }
 
-    fn recall(&self, message: &GuestString) -> Option<(Root<L::Error>, Option<Arc<Error>>)> {
+    /// What `read` takes from the last error, if that has this message.
+    fn recall<R>(&self, message: &GuestString, read: fn(&Crossing<L>) -> R) -> Option<R> {
         let last = self.shared.crossing.borrow();
-        let last = last.as_ref().filter(|last| last.message == *message)?;
-        Some((last.thrown.clone(), last.cause.clone()))
+        last.as_ref().filter(|it| it.message == *message).map(read)
     }
 
-    fn note(&self, message: GuestString, thrown: Root<L::Error>, cause: Option<Arc<Error>>) {
-        let earlier = self.shared.crossing.replace(Some(Crossing {
-            message,
-            thrown,
-            cause,
-        }));
+    fn note(&self, crossing: Crossing<L>) {
+        let earlier = self.shared.crossing.replace(Some(crossing));
         sealed(|| drop(earlier));
     }
+}
+
+/// The guest's message for a host's failure. The host's own `Display` runs sealed, before the language
+/// sees the error.
+fn message_for<L: Embed>(failure: &Error) -> GuestString {
+    let as_text = |error| sealed(|| Error::runtime(error));
+    let worded = match failure {
+        // It has a place already.
+        Error::Runtime {
+            message,
+            traceback: Some(_),
+            ..
+        } => return message.clone(),
+        Error::Runtime { .. } => L::word(failure),
+        Error::BadArgument { position, cause } => L::word(&Error::BadArgument {
+            position: *position,
+            cause: Arc::new(as_text(&**cause)),
+        }),
+        _ => L::word(&as_text(failure)),
+    };
+    worded.into()
 }

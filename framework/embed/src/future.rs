@@ -14,7 +14,6 @@ use crate::function::Function;
 use crate::guest::Guest;
 use crate::host::Registry;
 use crate::language::{Embed, nil};
-use crate::pins::Popped;
 use crate::value::Value;
 use perigord::heap::sealed;
 use perigord::stack::{ParkError, Task, scanned, unscanned};
@@ -81,7 +80,7 @@ struct Call<L: Embed> {
 
 impl<L: Embed> Call<L> {
     /// Runs it until it returns or parks. The results are pushed, so the caller has a mark.
-    fn resume(&mut self) -> Result<Option<L::Value>> {
+    fn resume(&mut self) -> Result<()> {
         let started = self.guest.shared.engine.is_timed().then(Instant::now);
         let outcome = self.guest.enter(self.spent, || {
             let task = *self.task.get();
@@ -102,7 +101,7 @@ impl<L: Embed> Call<L> {
         if let Some(started) = started.filter(|_| self.is_parked) {
             self.spent += started.elapsed();
         }
-        Ok(Some(outcome?).filter(|_| !self.is_parked))
+        Ok(outcome?)
     }
 
     fn poll<R: FromGuestMulti<L>>(&mut self, context: &mut Context) -> Poll<Result<R>> {
@@ -115,8 +114,9 @@ impl<L: Embed> Call<L> {
                 mailbox.reply.set(Some(reply));
             }
             let _mark = guest.shared.pins.mark();
-            if let Some(results) = self.resume()? {
-                return Poll::Ready(guest.finish(&results));
+            self.resume()?;
+            if !self.is_parked {
+                return Poll::Ready(guest.finish());
             }
         }
     }
@@ -179,15 +179,14 @@ impl<L: Embed> Drop for Call<L> {
 
 impl<L: Embed> Guest<L> {
     fn start(&self, arguments: impl IntoGuestMulti<L>, work: Work<L>) -> Result<Call<L>> {
-        let (mark, mut copy) = (self.shared.pins.mark(), Popped::new());
+        let mark = self.shared.pins.mark();
         // SAFETY: there is a mark, and the task is rooted.
         let task = unsafe {
             arguments.push_raw_list(self)?;
-            mark.copy_to(&mut copy);
             self.access(|| {
                 let job = Gc::new(Job::<L> {
                     work,
-                    arguments: Var::new(Some(Array::from_slice((), &copy))),
+                    arguments: Var::new(Some(mark.with_copy(|all| Array::from_slice((), all)))),
                     results: Var::new(None),
                 });
                 Root::new(Task::new(job, Job::main))

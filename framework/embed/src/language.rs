@@ -168,7 +168,8 @@ pub unsafe trait Embed: Launch {
         nil::<Self>()
     }
 
-    /// The guest's message for a failure of the host function that is running.
+    /// The guest's message for a failure of the host function that is running. That is an
+    /// [`Error::BadArgument`], or an [`Error::Runtime`] that has the text of any other.
     fn word(failure: &Error) -> Vec<u8> {
         failure.to_string().into()
     }

@@ -7,14 +7,17 @@
 
 use perigord::heap::Tracer;
 use perigord::{GuestValue, Trace};
-use smallvec::SmallVec;
-use std::cell::UnsafeCell;
+use std::cell::{OnceCell, UnsafeCell};
+use std::mem::MaybeUninit;
 
 /// Fewer slots than this are not worth giving back.
 const FEWEST_TRIMMED: usize = 1024;
 
-/// Values that have left the stack, without an allocation for the usual number.
-pub(crate) type Popped<V> = SmallVec<[V; 8]>;
+/// Copying up to so many values takes no allocation.
+const FEW: usize = 8;
+
+/// Half of a value. Some variants have no payload.
+type Word = MaybeUninit<u64>;
 
 pub(crate) struct Pins<V>(UnsafeCell<Lists<V>>);
 
@@ -67,6 +70,12 @@ impl<V: GuestValue> Pins<V> {
         self.with(|lists| lists.stack.push(value));
     }
 
+    /// The value that was pushed last.
+    #[inline(always)]
+    pub fn last(&self) -> V {
+        self.with(|lists| *lists.stack.last().expect("a value has been pushed"))
+    }
+
     /// The top of the stack. What is pushed from now on stays until the mark is dropped.
     #[inline(always)]
     pub fn mark(&self) -> Mark<'_, V> {
@@ -111,15 +120,32 @@ pub(crate) struct Mark<'a, V: GuestValue> {
 }
 
 impl<V: GuestValue> Mark<'_, V> {
-    /// Fills `copy` with the values that have been pushed since. They stay on the stack.
+    /// Lends `body` a copy of the values that have been pushed since. They stay on the stack.
     #[inline(always)]
-    pub fn copy_to(&self, copy: &mut Popped<V>) {
-        self.pins.with(|lists| {
-            // A call of `memcpy` would cost more than copying a few values one by one.
-            for value in &lists.stack[self.height..] {
-                copy.push(*value);
+    pub fn with_copy<R>(&self, body: impl FnOnce(&[V]) -> R) -> R {
+        let (mut few, many) = ([MaybeUninit::<V>::uninit(); FEW], OnceCell::new());
+        let copy = self.pins.with(|lists| {
+            let pushed = &lists.stack[self.height..];
+            if pushed.len() > FEW {
+                return &many.get_or_init(|| pushed.to_vec())[..];
+            }
+            // Wide loads, as those of `memcpy`, would wait for the narrow stores that have just pushed
+            // the values. Volatile ones are not merged.
+            let (from, to) = (
+                pushed.as_ptr().cast::<Word>(),
+                few.as_mut_ptr().cast::<Word>(),
+            );
+            // SAFETY: a value is two words, and there is room for so many values.
+            unsafe {
+                for word in (0..pushed.len()).map(|index| 2 * index) {
+                    let [tag, payload] = [word, word + 1].map(|it| from.add(it).read_volatile());
+                    to.add(word).write(tag);
+                    to.add(word + 1).write(payload);
+                }
+                few[..pushed.len()].assume_init_ref()
             }
         });
+        body(copy)
     }
 
     /// Lets go of the values that have been pushed since.

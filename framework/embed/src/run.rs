@@ -9,7 +9,7 @@ use crate::convert::{FromGuest, FromGuestMulti, IntoGuestMulti};
 use crate::error::{Error, Result};
 use crate::guest::Guest;
 use crate::language::{Embed, Plain, nil};
-use crate::pins::{Mark, Popped};
+use crate::pins::Mark;
 use perigord::stack::scanned;
 use perigord::{Termination, Unwind};
 use std::panic::{AssertUnwindSafe, catch_unwind, resume_unwind};
@@ -84,11 +84,11 @@ impl<L: Embed> Guest<L> {
         arguments: impl IntoGuestMulti<L>,
         body: impl FnOnce(&[L::Value]) -> Result<L::Value, Unwind>,
     ) -> Result<R> {
-        let (mark, mut copy) = (self.shared.pins.mark(), Popped::new());
+        let mark = self.shared.pins.mark();
         // SAFETY: they stay pinned until the mark is dropped.
         unsafe { arguments.push_raw_list(self)? };
-        mark.copy_to(&mut copy);
-        self.finish(&self.run_pinned(|| body(&copy))?)
+        mark.with_copy(|arguments| self.run_pinned(|| body(arguments)))?;
+        self.finish()
     }
 
     /// Like [`Guest::run`], for a `body` that only passes its arguments on. Nothing keeps them alive,
@@ -105,7 +105,8 @@ impl<L: Embed> Guest<L> {
         let mark = self.shared.pins.mark();
         // SAFETY: there is a mark.
         unsafe { arguments.push_raw_list(self)? };
-        self.finish(&self.pass_pushed(&mark, body)?)
+        self.pass_pushed(&mark, body)?;
+        self.finish()
     }
 }
 
@@ -114,7 +115,12 @@ impl<L: Embed> Guest<L> {
     #[inline(always)]
     pub(crate) fn make(&self, plain: Plain) -> Result<L::Value> {
         // SAFETY: the promise of `Embed`.
-        let made = unsafe { self.access(|| L::make(plain)) };
+        let made = unsafe {
+            self.access(
+                #[inline(always)]
+                || L::make(plain),
+            )
+        };
         made.map_err(|error| self.explain(error))
     }
 
@@ -140,7 +146,7 @@ impl<L: Embed> Guest<L> {
     fn poll_in_engine(&self) -> Result<(), Failure> {
         let poll = || perigord::poll().map(|()| nil::<L>());
         let _mark = self.shared.pins.mark();
-        self.enter(Duration::ZERO, || L::protect(poll)).map(drop)
+        self.enter(Duration::ZERO, || L::protect(poll))
     }
 
     /// A run of plain Rust, whose raw values the caller has pinned.
@@ -149,7 +155,8 @@ impl<L: Embed> Guest<L> {
         &self,
         body: impl FnOnce() -> Result<L::Value, Unwind>,
     ) -> Result<L::Value> {
-        Ok(self.enter(Duration::ZERO, || L::protect(|| scanned(body)))?)
+        self.enter(Duration::ZERO, || L::protect(|| scanned(body)))?;
+        Ok(self.shared.pins.last())
     }
 
     /// The part of [`Guest::pass`] that is the same for all types of arguments and results.
@@ -158,30 +165,28 @@ impl<L: Embed> Guest<L> {
         &self,
         mark: &Mark<L::Value>,
         body: impl FnOnce(&[L::Value]) -> Result<L::Value, Unwind>,
-    ) -> Result<L::Value, Failure> {
-        let mut arguments = Popped::new();
-        mark.copy_to(&mut arguments);
-        mark.clear();
-        self.enter(Duration::ZERO, || L::protect(|| body(&arguments)))
+    ) -> Result<(), Failure> {
+        mark.with_copy(|arguments| {
+            mark.clear();
+            self.enter(Duration::ZERO, move || L::protect(move || body(arguments)))
+        })
     }
 
-    /// One run. Its results are pushed, so the caller has a mark.
+    /// One run. Its results are pushed, so the caller has a mark. Returning them through each layer
+    /// would copy them in memory, which takes as long as all the rest.
     #[inline(always)]
     pub(crate) fn enter(
         &self,
         spent: Duration,
         body: impl FnOnce() -> Result<L::Value, Unwind>,
-    ) -> Result<L::Value, Failure> {
-        let run = || {
-            // The language restores its state on the way out of a panic too.
-            let outcome = L::isolate(|| catch_unwind(AssertUnwindSafe(body)));
-            let results = outcome.unwrap_or_else(|panic| resume_unwind(panic))?;
-            self.shared.pins.push(results);
-            Ok(results)
-        };
+    ) -> Result<(), Failure> {
+        let shared = &*self.shared;
+        let run = AssertUnwindSafe(move || body().map(|results| shared.pins.push(results)));
+        // The language restores its state on the way out of a panic too.
+        let run = move || L::isolate(|| catch_unwind(run)).unwrap_or_else(|it| resume_unwind(it));
         // SAFETY: `run` uses nothing after `body` but what that gives, and `catch` scans its own frames.
-        let outcome = unsafe { (self.shared.engine).serve(spent, run, || self.fail()) };
-        self.shared.retired.drop_all();
+        let outcome = unsafe { shared.engine.serve(spent, run, move || self.fail()) };
+        shared.retired.drop_all();
         outcome
     }
 
@@ -191,9 +196,10 @@ impl<L: Embed> Guest<L> {
         Failure(Box::new(self.catch()))
     }
 
-    /// Converts the pinned results of a run.
+    /// Converts the results that a run has pushed.
     #[inline(always)]
-    pub(crate) fn finish<R: FromGuestMulti<L>>(&self, results: &L::Value) -> Result<R> {
+    pub(crate) fn finish<R: FromGuestMulti<L>>(&self) -> Result<R> {
+        let results = &self.shared.pins.last();
         // SAFETY: the results are pinned, and with them any list that they stand for.
         unsafe { R::from_raw_list(self.access(|| L::unpack(results)), self) }
     }

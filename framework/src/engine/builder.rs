@@ -116,8 +116,12 @@ impl<L: Language> EngineBuilder<L> {
 
     /// Like [`EngineBuilder::build`], but fails if the system has no room for another engine.
     pub fn try_build(self, create: impl FnOnce() -> L) -> Result<Engine<L>, BuildError> {
+        let options = HeapOptions {
+            may_recycle: L::IS_SEALED,
+            ..self.heap
+        };
         // SAFETY: the heap is pinned below, before it is entered.
-        let heap = unsafe { HeapState::new(&self.heap) }.map_err(BuildError::NoAddressSpace)?;
+        let heap = unsafe { HeapState::new(&options) }.map_err(BuildError::NoAddressSpace)?;
         let context = Box::pin(Context {
             heap,
             compiler: Default::default(),

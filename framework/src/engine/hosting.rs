@@ -46,6 +46,6 @@ impl<L: Language> Engine<L> {
         body: impl FnOnce() -> Result<R, Unwind>,
         fail: impl FnOnce() -> E,
     ) -> Result<R, E> {
-        (self.context.heap).enter_for_host(|| self.run(spent, body, fail))
+        (self.context.heap).enter_for_host(move || self.run(spent, body, fail))
     }
 }

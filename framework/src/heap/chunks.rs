@@ -79,6 +79,11 @@ impl Chunks {
         self.slots.len()
     }
 
+    /// Whether the first chunk is mapped, and nothing else has ever been.
+    pub fn is_one_chunk(&self) -> bool {
+        self.slots.len() == 1 && self.mapped_bytes == CHUNK_BYTES
+    }
+
     pub fn mapped_bytes(&self) -> usize {
         self.mapped_bytes
     }
@@ -152,7 +157,7 @@ impl Drop for Chunks {
     /// Leaves the mappings in place without their memory, so that a `Gc` which has outlived its
     /// engine finds a header of zero, and panics.
     fn drop(&mut self) {
-        if address_space_limit().is_some() {
+        if self.mapped_bytes == 0 || address_space_limit().is_some() {
             return;
         }
         let _ = REMAINS.try_with(|remains| {

@@ -28,6 +28,7 @@ mod marking;
 mod policy;
 mod quarantine;
 mod record;
+mod recycle;
 mod release;
 mod rooted;
 mod roots;

@@ -15,6 +15,7 @@ use super::chunks::{BITMAP_BLOCKS, CHUNK_BLOCKS, CHUNK_BYTES, Chunks, reserve_ma
 use super::class::{BLOCK_BYTES, CLASS_COUNT, HEADER_BYTES};
 use super::effort::Effort;
 use super::quarantine::Quarantine;
+use super::recycle::Spare;
 use super::sweep::Release;
 use crate::system::huge_pages::HugePages;
 use crate::system::os::{Region, address_space_limit};
@@ -84,6 +85,8 @@ pub(super) struct Space {
     pub discarded: Vec<Region>,
     /// Whether the system limits address space, or has ever refused some.
     pub is_rationed: bool,
+    /// Whether it may [pass its memory on](super::recycle).
+    pub is_recycled: bool,
     huge_pages: HugePages,
     /// Present in checked mode.
     pub quarantine: Option<Quarantine>,
@@ -111,10 +114,19 @@ pub(super) struct Space {
 
 impl Space {
     /// Maps the card table and one chunk.
-    pub fn new(quarantine: Option<Quarantine>) -> io::Result<Space> {
+    pub fn new(quarantine: Option<Quarantine>, may_recycle: bool) -> io::Result<Space> {
+        let is_recycled = may_recycle && quarantine.is_none();
+        let Spare { chunk, cards } = match is_recycled.then(Spare::take).flatten() {
+            Some(spare) => spare,
+            None => Spare {
+                cards: Region::reserve(CARD_MASK + 1)?,
+                chunk: reserve_mapping(CHUNK_BYTES)?,
+            },
+        };
         let mut space = Space {
             chunks: Chunks::default(),
-            cards: Region::reserve(CARD_MASK + 1)?,
+            cards,
+            is_recycled,
             marks: Bitmap::FIRST,
             discarded: Vec::new(),
             is_rationed: address_space_limit().is_some(),
@@ -131,7 +143,7 @@ impl Space {
             old_bytes: 0,
             large_bytes: 0,
         };
-        space.add_mapping(reserve_mapping(CHUNK_BYTES)?);
+        space.add_mapping(chunk);
         if space.is_rationed {
             require_margin()?;
         }

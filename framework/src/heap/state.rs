@@ -41,6 +41,8 @@ pub struct HeapOptions {
     pub stress: bool,
     /// The size of the engine's stack, and of each coroutine's.
     pub stack_bytes: usize,
+    /// Whether its addresses may serve the next heap as soon as it is dropped.
+    pub may_recycle: bool,
 }
 
 impl Default for HeapOptions {
@@ -49,6 +51,7 @@ impl Default for HeapOptions {
             limit: None,
             stress: false,
             stack_bytes: DEFAULT_STACK_BYTES,
+            may_recycle: false,
         }
     }
 }
@@ -89,7 +92,8 @@ impl HeapState {
     #[doc(hidden)]
     pub unsafe fn new(options: &HeapOptions) -> io::Result<HeapState> {
         let is_checked = cfg!(debug_assertions) || options.stress;
-        let space = Space::new(is_checked.then(|| Quarantine::new(options.stress)))?;
+        let quarantine = is_checked.then(|| Quarantine::new(options.stress));
+        let space = Space::new(quarantine, options.may_recycle)?;
         let limit = Limit::new(options.limit);
         let stacks = Stacks::new(options.stack_bytes)?;
         Ok(HeapState {
@@ -179,6 +183,7 @@ impl Drop for HeapState {
         });
         self.cancel_alarms();
         self.loans.outlive(&mut self.space.get_mut().chunks);
+        self.pass_memory_on();
         if let Some(panic) = pause.panic
             && !std::thread::panicking()
         {

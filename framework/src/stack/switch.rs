@@ -240,8 +240,11 @@ impl HeapState {
 
     #[inline]
     fn move_limit(&self, limit: usize) {
-        self.stacks.limit.set(limit);
-        store_address_bits(&self.machine.stack_limit, limit);
+        // A poll that follows these narrow stores has to wait for them, and an engine that is entered
+        // again and again has the same limit each time.
+        if self.stacks.limit.replace(limit) != limit {
+            store_address_bits(&self.machine.stack_limit, limit);
+        }
     }
 }
 
@@ -279,8 +282,15 @@ impl<'a> Entered<'a> {
 }
 
 impl Drop for Entered<'_> {
-    #[inline(always)]
     fn drop(&mut self) {
+        self.leave();
+    }
+}
+
+impl Entered<'_> {
+    /// It is called once.
+    #[inline(always)]
+    fn leave(&mut self) {
         let stacks = &self.heap.stacks;
         // SAFETY: the fiber is taken only here. The call has left its stack, and a caller waits for it.
         unsafe {
@@ -316,6 +326,9 @@ impl HeapState {
     /// Like `enter`, but no region is open in `body`, and the stack cannot be suspended under it.
     #[inline(always)]
     pub(crate) fn enter_for_host<R>(&self, body: impl FnOnce() -> R) -> R {
+        // Each layer would copy a large closure that is passed by value.
+        let mut body = Some(body);
+        let body = || body.take().expect("it is called once")();
         if !self.is_current() {
             return self.run_on_own_stack(body);
         }
@@ -352,9 +365,12 @@ impl HeapState {
         // SAFETY: the fiber that the thread was running on lasts for as long as this call.
         let line = unsafe { entered.outer.as_ref() }.map_or(&unrecorded, |it| &it.stack_pointer);
         // SAFETY: nothing else uses the home.
-        self.as_current(|| unsafe {
+        let result = self.as_current(|| unsafe {
             call_beyond_line::<0, 0, R>(line, entered.fiber.home().base, body)
-        })
+        });
+        // The destructor, which does the same, is never inlined.
+        ManuallyDrop::new(entered).leave();
+        result
     }
 
     /// Whether the next poll takes its slow path, however little stack is in use.

@@ -13,7 +13,8 @@ use std::os::fd::FromRawFd;
 
 pub(crate) const PAGE_BYTES: usize = 4096;
 
-/// A range of address space, unmapped when dropped.
+/// A range of address space, unmapped when dropped. The default is empty.
+#[derive(Default)]
 pub(crate) struct Region {
     start: usize,
     end: usize,

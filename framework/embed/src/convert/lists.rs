@@ -110,7 +110,9 @@ list! {
         #[inline(always)]
         unsafe fn into_results(self, guest: &Guest<L>) -> Result<L::Value> {
             // SAFETY: the promise of `Embed`.
-            unsafe { guest.access(|| L::pack(&[])) }
+            unsafe { guest.access(
+#[inline(always)]
+|| L::pack(&[])) }
         }
     },
     [] |_values| Ok(())

@@ -15,7 +15,6 @@ pub use single::whole;
 use crate::error::Result;
 use crate::guest::Guest;
 use crate::language::Embed;
-use crate::pins::Popped;
 use crate::value::Value;
 
 /// A type that converts to or from one value, and so is no tuple. Write `impl OneValue for T {}`
@@ -86,12 +85,12 @@ pub trait IntoGuestMulti<L: Embed>: Sized {
     #[doc(hidden)]
     #[inline]
     unsafe fn into_results(self, guest: &Guest<L>) -> Result<L::Value> {
-        let (mark, mut values) = (guest.shared.pins.mark(), Popped::new());
+        let mark = guest.shared.pins.mark();
         // SAFETY: there is a mark; and the promise of `Embed`.
         unsafe {
             self.push_raw_list(guest)?;
-            mark.copy_to(&mut values);
-            (guest.access(|| L::pack(&values))).map_err(|error| guest.explain(error))
+            let packed = mark.with_copy(|values| guest.access(|| L::pack(values)));
+            packed.map_err(|error| guest.explain(error))
         }
     }
 }
@@ -126,12 +125,11 @@ impl<L: Embed> Guest<L> {
 
     /// Like [`Guest::convert`], for a list of values.
     pub fn convert_multi<T: FromGuestMulti<L>>(&self, values: impl IntoGuestMulti<L>) -> Result<T> {
-        let (mark, mut copy) = (self.shared.pins.mark(), Popped::new());
+        let mark = self.shared.pins.mark();
         // SAFETY: they stay pinned until the mark is dropped.
         let converted = unsafe {
             values.push_raw_list(self)?;
-            mark.copy_to(&mut copy);
-            T::from_raw_list(&copy, self)?
+            mark.with_copy(|values| T::from_raw_list(values, self))?
         };
         self.poll()?;
         Ok(converted)

@@ -18,7 +18,12 @@ impl<L: Embed> Guest<L> {
     #[inline(always)]
     pub(crate) fn view(&self, value: L::Value) -> View<L> {
         // SAFETY: the promise of `Embed`.
-        unsafe { self.access(|| L::view(value)) }
+        unsafe {
+            self.access(
+                #[inline(always)]
+                || L::view(value),
+            )
+        }
     }
 
     #[cold]

@@ -3,7 +3,7 @@
 //! Invariant: a class never changes, and lives as long as its guest. So a cache may hold its members.
 
 use crate::callback::HostCall;
-use crate::language::Embed;
+use crate::language::{Embed, View};
 use crate::retired::Kept;
 use hashbrown::HashMap;
 use perigord::{Gc, Root, Trace};
@@ -34,6 +34,9 @@ impl<L: Embed> Hosted<L> {
 
 #[derive(Trace)]
 pub(crate) struct Class<L: Embed> {
+    /// The `T` of its objects' `Data<T>`.
+    #[trace(skip)]
+    pub subject: TypeId,
     #[trace(skip)]
     pub name: &'static str,
     pub language_data: L::Value,
@@ -59,7 +62,7 @@ pub(crate) struct Member<L: Embed> {
 impl<L: Embed> Class<L> {
     /// The member that a key names. The heap is open.
     pub fn member(&self, key: L::Value) -> Option<Gc<Member<L>>> {
-        let crate::language::View::String = L::view(key) else {
+        let View::String = L::view(key) else {
             return None;
         };
         let index = L::with_bytes(key, |name| self.indices.get(name).copied());
@@ -86,7 +89,9 @@ impl<L: Embed> Classes<L> {
     }
 
     /// The heap is open.
-    pub fn insert(&self, of: TypeId, class: Gc<Class<L>>) {
-        self.0.borrow_mut().insert(of, (class, Root::new(class)));
+    pub fn insert(&self, class: Gc<Class<L>>) {
+        self.0
+            .borrow_mut()
+            .insert(class.subject, (class, Root::new(class)));
     }
 }

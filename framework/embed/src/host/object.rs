@@ -169,9 +169,10 @@ impl<L: Embed> Guest<L> {
     #[inline(always)]
     pub(crate) fn host_data<T: 'static>(&self, value: L::Value) -> Result<Rc<Data<T>>> {
         if let View::HostObject(Some(hosted)) = self.view(value)
-            && let Ok(data) = hosted.data.value.clone().downcast()
+            && hosted.class.subject == TypeId::of::<T>()
         {
-            return Ok(data);
+            // SAFETY: `host` gives an object the class of its data. `Rc::downcast` would make a call.
+            return Ok(unsafe { Rc::from_raw(Rc::into_raw(hosted.data.value.clone()).cast()) });
         }
         Err(self.mismatch(self.name_of::<T>(), value))
     }

@@ -149,8 +149,8 @@ impl<L: Embed, T: 'static> Registry<'_, L, T> {
         (description.register)(&registry)?;
         let (name, drafts) = ((description.name)(), registry.drafts.take());
         let define = || {
-            let class = build_class(guest, name, &drafts)?;
-            guest.shared.classes.insert(TypeId::of::<T>(), class);
+            let class = build_class(guest, TypeId::of::<T>(), name, &drafts)?;
+            guest.shared.classes.insert(class);
             Ok(class)
         };
         // SAFETY: the class is rooted; and the promise of `Embed`.
@@ -161,6 +161,7 @@ impl<L: Embed, T: 'static> Registry<'_, L, T> {
 /// The heap is open.
 fn build_class<L: Embed>(
     guest: &Guest<L>,
+    subject: TypeId,
     name: &'static str,
     drafts: &BTreeMap<String, Draft<L>>,
 ) -> Result<Gc<Class<L>>> {
@@ -183,6 +184,7 @@ fn build_class<L: Embed>(
     };
     let names = drafts.keys().map(|name| name.as_bytes().into());
     Ok(Gc::new(Class {
+        subject,
         name,
         language_data,
         members: drafts.iter().map(member).collect(),

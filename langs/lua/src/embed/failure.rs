@@ -5,7 +5,7 @@
 
 use super::{Error, LuaString};
 use crate::runtime::{self, Arguments, Detail, bad_argument, close_carried, level, metafield};
-use crate::runtime::{nested, position, traceback};
+use crate::runtime::{nested, nested_in, position, traceback};
 use crate::state::{Lua, Thrown, lua};
 use crate::value::{Function, HasResults, Res, Thread, Value};
 use perigord::stack::scanned;
@@ -17,16 +17,16 @@ const OWN_TEXT: usize = 1;
 const TRACEBACK: usize = 2;
 
 #[inline(always)]
-fn handler() -> Function {
+fn handler(lua: &Lua) -> Function {
     #[cold]
-    fn create() -> Function {
+    fn create(lua: &Lua) -> Function {
         let handler = Function::closure(handle, &[Value::Nil; 3]);
-        lua().host_handler.set(handler.into());
+        lua.host_handler.set(handler.into());
         handler
     }
-    match lua().host_handler.get() {
+    match lua.host_handler.get() {
         Value::Function(handler) => handler,
-        _ => create(),
+        _ => create(lua),
     }
 }
 
@@ -51,7 +51,7 @@ fn own_text(error: Value) -> Res {
 }
 
 fn note(error: Value, own_text: Value, traceback: Option<Vec<u8>>) {
-    let handler = handler();
+    let handler = handler(&lua());
     handler.upvalue(ERROR).set(error);
     handler.upvalue(OWN_TEXT).set(own_text);
     handler
@@ -62,8 +62,9 @@ fn note(error: Value, own_text: Value, traceback: Option<Vec<u8>>) {
 /// Runs the whole of a call from a host, inside [`runtime::isolated`].
 #[inline(always)]
 pub(super) fn protect(call: impl FnOnce() -> Res) -> Res {
-    lua().message_handler.set(handler().into());
-    nested(call).map_err(|Unwind| close_variables())
+    let lua = lua();
+    lua.message_handler.set(handler(&lua).into());
+    nested_in(&lua.nesting, call).map_err(|Unwind| close_variables())
 }
 
 /// Closes the variables that the error has carried out of builtins, and throws what is then left.
@@ -86,7 +87,7 @@ pub(super) fn pass_on(error: Value, failed: Option<Thread>) -> Unwind {
 }
 
 pub(super) fn describe(thrown: Thrown) -> Error {
-    let (error, handler) = (thrown.value, handler());
+    let (error, handler) = (thrown.value, handler(&lua()));
     let text = |value: Value| value.to_str().map(|text| LuaString::from(&text[..]));
     let is_noted = handler.upvalue(ERROR).get().is_identical(error);
     let noted = |index| text(handler.upvalue(index).get()).filter(|_| is_noted);

@@ -210,8 +210,9 @@ unsafe impl Embed for Lua {
 
     #[inline(always)]
     fn isolate<R>(body: impl FnOnce() -> R) -> R {
-        let result = isolated(body);
-        if lua().is_standalone.get() {
+        let lua = lua();
+        let result = isolated(&lua, body);
+        if lua.is_standalone.get() {
             // The engine would report a failure. One that ends the run is reported all the same.
             _ = use_output_unchecked(|output| output.flush());
         }

@@ -22,7 +22,7 @@ pub use builtin::{Attempt, Native};
 pub use call::*;
 pub use closing::{close_carried, close_on_error, close_state, finalize};
 pub use error::*;
-pub use nesting::{MAX_DEPTH, for_host, isolated, nested};
+pub use nesting::{MAX_DEPTH, for_host, isolated, nested, nested_in};
 pub use operations::*;
 pub use output::*;
 pub use registry::{RegistryEntry, default_environment, loaded_modules};

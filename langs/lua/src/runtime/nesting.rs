@@ -6,7 +6,7 @@
 
 use super::error::error_in_handler;
 use super::operation_error;
-use crate::state::{Nesting, ThreadState, is_attempting, lua};
+use crate::state::{Lua, Nesting, ThreadState, is_attempting, lua};
 use crate::value::{Res, Value};
 use perigord::{Root, Unwind};
 use std::panic::{AssertUnwindSafe, catch_unwind, resume_unwind};
@@ -23,7 +23,12 @@ pub fn nested<T>(run: impl FnOnce() -> Res<T>) -> Res<T> {
     if is_attempting() {
         return Err(Unwind);
     }
-    let nesting = &lua().nesting;
+    nested_in(&lua().nesting, run)
+}
+
+/// Like [`nested`], where no attempt can be in progress.
+#[inline(always)]
+pub fn nested_in<T>(nesting: &Nesting, run: impl FnOnce() -> Res<T>) -> Res<T> {
     let outer = nesting.builtins.replace(nesting.builtins.get() + 1);
     let result = match nesting.below.get() + outer {
         MAX_DEPTH => Err(operation_error("C stack overflow")),
@@ -52,18 +57,16 @@ pub(super) fn around_resume<R>(state: &ThreadState, switch: impl FnOnce() -> R) 
     Some(result)
 }
 
-/// Runs `run`, and then restores the running thread's state, whatever has become of it. Errors in
-/// `run` are not shown to the message handler of the Lua code around it.
+/// Runs `run`, and then restores the running thread's state, whatever has become of it.
 #[inline(always)]
-pub fn isolated<R>(run: impl FnOnce() -> R) -> R {
-    let lua = lua();
+pub fn isolated<R>(lua: &Lua, run: impl FnOnce() -> R) -> R {
     let Nesting {
         builtins,
         below,
         protected,
     } = &lua.nesting;
     let counts = (builtins.get(), below.get(), protected.get());
-    let handler = lua.message_handler.replace(Value::Nil);
+    let handler = lua.message_handler.get();
     // The caller may be unscanned. The state itself keeps the handler for hosts alive.
     let is_kept = handler.address().is_none() || handler.is_identical(lua.host_handler.get());
     let _root = (!is_kept).then(|| Root::new(handler));
@@ -75,8 +78,14 @@ pub fn isolated<R>(run: impl FnOnce() -> R) -> R {
     result
 }
 
-/// Like [`isolated`], for Rust code of the host's, which may catch a panic and go on using the state.
-/// A coroutine does not stop in here when it fails, so the host's frames are never unwound out of turn.
+/// Runs Rust code of the host's, which may catch a panic and go on using the state.
+///
+/// Errors in it are not shown to the message handler of the Lua code around it. So a coroutine does
+/// not stop in here when it fails, and the host's frames are never unwound out of turn.
 pub fn for_host<R>(run: impl FnOnce() -> R) -> R {
-    isolated(|| catch_unwind(AssertUnwindSafe(run))).unwrap_or_else(|panic| resume_unwind(panic))
+    let outcome = isolated(&lua(), || {
+        lua().message_handler.set(Value::Nil);
+        catch_unwind(AssertUnwindSafe(run))
+    });
+    outcome.unwrap_or_else(|panic| resume_unwind(panic))
 }

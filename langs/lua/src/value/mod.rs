@@ -185,6 +185,7 @@ fn equals_exactly(int: i64, float: f64) -> bool {
 
 impl Value {
     /// The results that it stands for.
+    #[inline]
     pub fn results(&self) -> &[Value] {
         match self {
             Value::Nothing => &[],

@@ -278,7 +278,7 @@ fn the_host_drives_coroutines() {
             (2, ThreadStatus::Resumable)
         );
         assert_eq!(thread.resume::<()>("done").unwrap_err().to_string(), "done");
-        assert_eq!(thread.status()?, ThreadStatus::Finished);
+        assert_eq!(thread.status()?, ThreadStatus::Error);
         Ok(())
     });
 }
