@@ -1,5 +1,10 @@
 //! Whole-product tests and benchmarks of Perigord.
 
+/// The examples of the manual's page on embedding.
+#[cfg(doctest)]
+#[doc = include_str!("../../docs/embedding.md")]
+pub struct EmbeddingManual;
+
 pub mod benchmarks;
 pub mod fuzz;
 pub mod refusal;

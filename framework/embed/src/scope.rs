@@ -56,6 +56,17 @@ impl<L: Embed> Guest<L> {
     /// as a `&mut World`. Once `body` has returned, using one of those is an error.
     ///
     /// A scope that is opened in a coroutine or in an `async` call lends to that coroutine alone.
+    ///
+    /// What is lent must outlive the scope:
+    ///
+    /// ```compile_fail,E0373
+    /// fn host<L: perigord_embed::Embed>(guest: &perigord_embed::Guest<L>) {
+    ///     _ = guest.scope(|scope| {
+    ///         let local = 1;
+    ///         scope.create_function(|_, ()| Ok(local))
+    ///     });
+    /// }
+    /// ```
     pub fn scope<'env, R>(
         &'env self,
         body: impl for<'scope> FnOnce(&'scope Scope<'scope, 'env, L>) -> Result<R>,

@@ -62,7 +62,10 @@ impl<L: Language> Engine<L> {
     /// Calls may nest, as when guest code calls the host and the host calls back. A termination then
     /// goes on until the outermost one has returned; after that the engine can be used again.
     pub fn enter<R>(&self, body: impl FnOnce(&L) -> Result<R, Unwind>) -> Result<R, Error> {
-        let body = || as_host::<L, _>(|| body(&language::<L>()));
+        let body = || {
+            let language = language::<L>();
+            as_host::<L, _>(|| body(&language))
+        };
         let fail = || describe_failure::<L>(&language::<L>());
         (self.context.heap).enter(|| self.run(Duration::ZERO, body, fail))
     }

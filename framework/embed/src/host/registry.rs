@@ -10,6 +10,7 @@ use crate::error::{Error, Result};
 use crate::function::Function;
 use crate::guest::Guest;
 use crate::language::{Embed, Plain};
+use hashbrown::HashMap;
 use perigord::{Gc, Root, Unwind};
 use std::any::TypeId;
 use std::cell::RefCell;
@@ -174,21 +175,26 @@ fn build_class<L: Embed>(
     }
     let language_data = L::host_class(name, &mut functions);
     let functions = BTreeMap::from_iter(functions);
-    let member = |(name, draft): (&String, &Draft<L>)| {
-        Gc::new(Member {
+    let (mut members, mut indices) = (Vec::new(), HashMap::new());
+    for (name, draft) in drafts {
+        let member = Member {
             getter: draft.getter.as_ref().map(|root| *root.get()),
             setter: draft.setter.as_ref().map(|root| *root.get()),
             function: functions.get(name).copied(),
             is_method: draft.is_method,
-        })
-    };
-    let names = drafts.keys().map(|name| name.as_bytes().into());
+        };
+        // The language may have taken its function.
+        if member.getter.or(member.setter).is_some() || member.function.is_some() {
+            indices.insert(name.as_bytes().into(), members.len());
+            members.push(Gc::new(member));
+        }
+    }
     Ok(Gc::new(Class {
         subject,
         name,
         language_data,
-        members: drafts.iter().map(member).collect(),
-        indices: names.zip(0..).collect(),
+        members,
+        indices,
     }))
 }
 

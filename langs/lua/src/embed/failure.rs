@@ -9,7 +9,7 @@ use crate::runtime::{nested, nested_in, position, traceback};
 use crate::state::{Lua, Thrown, lua};
 use crate::value::{Function, HasResults, Res, Thread, Value};
 use perigord::stack::scanned;
-use perigord::{GuestErrorKind, Unwind, catch};
+use perigord::{GuestErrorKind, Root, Unwind, catch};
 
 /// The handler's upvalues: the error that it has seen last, and two strings or `nil`.
 const ERROR: usize = 0;
@@ -77,12 +77,11 @@ fn close_variables() -> Unwind {
 /// Throws the error that a coroutine has failed with, and notes where that was.
 #[cold]
 pub(super) fn pass_on(error: Value, failed: Option<Thread>) -> Unwind {
-    scanned(|| {
-        let traceback = failed.map(|thread| traceback(Some(thread), None, 0));
-        own_text(error).map_or(Unwind, |text| {
-            note(error, text, traceback);
-            Thrown::new(error).resume()
-        })
+    let error = Root::new(error);
+    let traceback = failed.map(|thread| traceback(Some(thread), None, 0));
+    scanned(|| own_text(*error.get())).map_or(Unwind, |text| {
+        note(*error.get(), text, traceback);
+        Thrown::new(*error.get()).resume()
     })
 }
 

@@ -77,7 +77,7 @@ impl AnyUserData {
 }
 
 /// Collects what Lua code can do with a `T`. A name that starts with `__` adds a metamethod;
-/// `__index` and `__newindex` are asked only about keys that they cannot read or write otherwise.
+/// `__index` and `__newindex` are asked only about keys that are no field or method.
 pub struct UserDataRegistry<'lua, T>(pub(super) &'lua Registry<'lua, LuaLanguage, T>);
 
 impl<T: UserData> UserDataRegistry<'_, T> {

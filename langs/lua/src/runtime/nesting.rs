@@ -68,7 +68,8 @@ pub fn isolated<R>(lua: &Lua, run: impl FnOnce() -> R) -> R {
     let counts = (builtins.get(), below.get(), protected.get());
     let handler = lua.message_handler.get();
     // The caller may be unscanned. The state itself keeps the handler for hosts alive.
-    let is_kept = handler.address().is_none() || handler.is_identical(lua.host_handler.get());
+    let is_kept = matches!(handler, Value::Nil | Value::Nothing)
+        || handler.is_identical(lua.host_handler.get());
     let _root = (!is_kept).then(|| Root::new(handler));
     let result = run();
     lua.message_handler.set(handler);
