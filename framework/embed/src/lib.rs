@@ -41,9 +41,7 @@ mod value;
 
 pub use borrow::{HostRef, HostRefMut};
 pub use callback::HostCall;
-pub use convert::{
-    FromGuest, FromGuestMulti, IntoGuest, IntoGuestMulti, OneValue, Variadic, whole,
-};
+pub use convert::{FromGuest, FromGuestMulti, IntoGuest, IntoGuestMulti, OneValue, Variadic};
 pub use error::{Error, Result};
 pub use function::Function;
 #[cfg(feature = "async")]

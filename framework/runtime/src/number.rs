@@ -1,4 +1,4 @@
-//! Numbers as text, in the notations of C's `printf`.
+//! Numbers as text, in the notations of C's `printf`, and floats that are integers.
 //!
 //! [`write_significant`] takes any float. The writers of `%f`, `%e`, `%g` and `%a` take a finite one
 //! without its sign, so that a language's `format` can put flags and padding around them.
@@ -6,10 +6,26 @@
 //! Invariant: digits are those of the exact binary value, rounded half to even. Everyday
 //! magnitudes take a short cut in 128-bit integers, and the tests compare it with `std`.
 
+use perigord::lift;
 use std::io::Write;
 
 const FRACTION_BITS: u32 = 52;
 const LEAST_EXPONENT: i64 = -1074;
+
+/// 2^63, the first float above every integer.
+const INTEGER_END: f64 = 9_223_372_036_854_775_808.0;
+
+/// The integer that a float equals.
+#[lift]
+#[inline(always)]
+pub fn exact_integer(float: f64) -> Option<i64> {
+    let int = float as i64;
+    if int as f64 == float && float < INTEGER_END {
+        Some(int)
+    } else {
+        None
+    }
+}
 
 /// The digits of `value` in `base`, in lower case, at the end of `buffer`. The base is from 8 to 16.
 #[inline]
@@ -327,6 +343,14 @@ mod tests {
                 written(|output| write_hexadecimal(output, value, decimals, false)),
                 expected
             );
+        }
+    }
+
+    #[test]
+    fn only_exact_floats_are_integers() {
+        assert_eq!(exact_integer(-(2f64.powi(63))), Some(i64::MIN));
+        for value in [2f64.powi(63), 0.5, f64::NAN, f64::NEG_INFINITY] {
+            assert_eq!(exact_integer(value), None);
         }
     }
 }

@@ -3,8 +3,9 @@
 use crate::nodes::{Outcome, calls::call_from_host};
 use crate::{builder, language::Lox, value::Value};
 use perigord::{Gc, GuestError, Trace, Var, language};
-use perigord_embed::{Embed, Error, HostCall, Hosted, Plain, Result, View, whole};
+use perigord_embed::{Embed, Error, HostCall, Hosted, Plain, Result, View};
 use perigord_runtime::class::{Class, Construct, Instance, member_of};
+use perigord_runtime::number::exact_integer;
 use perigord_runtime::string::{Str, Text};
 
 /// What makes the instances that a host asks for.
@@ -36,7 +37,9 @@ unsafe impl Embed for Lox {
             Value::False => View::Boolean(false),
             Value::True => View::Boolean(true),
             Value::Number(it) if it.bits() == (-0.0f64).to_bits() => View::Float(-0.0),
-            Value::Number(it) => whole(it.get()).map_or(View::Float(it.get()), View::Integer),
+            Value::Number(it) => {
+                exact_integer(it.get()).map_or(View::Float(it.get()), View::Integer)
+            }
             Value::String(_) => View::String,
             Value::Function(_) | Value::Class(_) | Value::Bound(_) => View::Function,
             Value::Instance(_) => View::Object,
@@ -49,7 +52,9 @@ unsafe impl Embed for Lox {
         Ok(match plain {
             Plain::Nil => Value::Nil,
             Plain::Boolean(is_true) => Value::boolean(is_true),
-            Plain::Integer(it) if whole(it as f64) == Some(it) => Value::Number((it as f64).into()),
+            Plain::Integer(it) if exact_integer(it as f64) == Some(it) => {
+                Value::Number((it as f64).into())
+            }
             Plain::Integer(_) => {
                 return Err(Error::mismatch("exact float", "integer out of range"));
             }

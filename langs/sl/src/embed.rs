@@ -10,7 +10,8 @@ use crate::runtime::errors::undefined_function;
 use crate::runtime::strings::to_text;
 use crate::runtime::{Function, Object, Value};
 use perigord::{Gc, GuestError, Source, State, language};
-use perigord_embed::{Embed, Error, HostCall, Hosted, Plain, Result, View, whole};
+use perigord_embed::{Embed, Error, HostCall, Hosted, Plain, Result, View};
+use perigord_runtime::number::exact_integer;
 
 fn object_of(value: Value) -> Gc<Object> {
     let Value::Object(object) = value else {
@@ -48,7 +49,7 @@ unsafe impl Embed for Sl {
             Plain::Nil => Value::Null,
             Plain::Boolean(truth) => Value::boolean(truth),
             Plain::Integer(integer) => Value::Integer(integer),
-            Plain::Float(float) => Value::Integer(whole(float).ok_or_else(fraction)?),
+            Plain::Float(float) => Value::Integer(exact_integer(float).ok_or_else(fraction)?),
             Plain::String(bytes) => {
                 let text = perigord_embed::utf8(bytes)?.as_bytes();
                 Value::String(language::<Sl>().strings.try_get(text)?.into())

@@ -10,7 +10,6 @@ mod lists;
 mod single;
 
 pub use lists::Variadic;
-pub use single::whole;
 
 use crate::error::Result;
 use crate::guest::Guest;

@@ -12,6 +12,7 @@ use crate::language::{Embed, Plain, View};
 use crate::object::Object;
 use crate::string::{GuestString, utf8};
 use crate::value::Value;
+use perigord_runtime::number::exact_integer;
 use std::borrow::Cow;
 
 impl<L: Embed> Guest<L> {
@@ -51,7 +52,7 @@ impl<L: Embed> Guest<L> {
     fn to_integer(&self, value: L::Value, expected: &'static str) -> Result<i64> {
         match self.view_as_number(value) {
             View::Integer(integer) => Ok(integer),
-            View::Float(float) => whole(float)
+            View::Float(float) => exact_integer(float)
                 .ok_or_else(|| Error::mismatch(expected, "number with no integer representation")),
             _ => Err(self.mismatch("number", value)),
         }
@@ -77,14 +78,6 @@ impl<L: Embed> Guest<L> {
         // SAFETY: each caller only copies or lends the bytes.
         unsafe { self.access(|| read(string)) }.map_err(|error| self.explain(error))
     }
-}
-
-/// The integer that equals `float`, if there is one.
-#[inline]
-pub fn whole(float: f64) -> Option<i64> {
-    let integer = float as i64;
-    // The cast saturates, and the largest integer rounds up to a float that is out of range.
-    (integer as f64 == float && integer != i64::MAX).then_some(integer)
 }
 
 /// Each entry gives a type, and how it becomes a raw value.

@@ -1,11 +1,11 @@
 //! From the guest's values to a Rust value.
 
 use super::reading::{Keys, Reading};
-use crate::convert::whole;
 use crate::error::{Error, Result};
 use crate::language::Embed;
 use crate::object::Object;
 use crate::value::Value;
+use perigord_runtime::number::exact_integer;
 use serde::de::{self, DeserializeSeed, Error as _, Visitor};
 use std::sync::Arc;
 
@@ -49,7 +49,7 @@ impl<'a, L: Embed> Deserializer<'a, L> {
 macro_rules! integers {
     ($($method:ident)*) => {$(
         fn $method<V: Visitor<'de>>(self, visitor: V) -> Result<V::Value> {
-            match self.value.as_number().and_then(whole) {
+            match self.value.as_number().and_then(exact_integer) {
                 Some(integer) => visitor.visit_i64(integer),
                 None => self.deserialize_any(visitor),
             }

@@ -5,7 +5,7 @@ use super::dispatch::Dispatch;
 use super::idiom::has_role;
 use super::{BREAK, Frame, Operand, Slots, Statement};
 use crate::runtime::as_float;
-use crate::runtime::{exact_integer, from_builtin, operation_error, type_name_of};
+use crate::runtime::{from_builtin, operation_error, type_name_of};
 use crate::state::{Lua, Role};
 use crate::table::Table;
 use crate::text::number::Number;
@@ -13,6 +13,7 @@ use crate::value::{HasResults, Res, Value};
 use perigord::{BranchProfile, boundary, lift, specialize};
 use perigord::{ConditionProfile, Loop, LoopBody, Node, Trace};
 use perigord_runtime::list::ScanElements;
+use perigord_runtime::number::exact_integer;
 
 /// Runs a loop's body, and returns whether it came to its end without `break`.
 #[lift]

@@ -3,11 +3,12 @@
 use super::dispatch::LazyDispatch;
 use super::operand::Form;
 use super::{Expr, Frame, Operand, Operands};
-use crate::runtime::{apply_arithmetic, binary_metamethod, concatenate, exact_integer};
+use crate::runtime::{apply_arithmetic, binary_metamethod, concatenate};
 use crate::runtime::{is_bitwise, join, on_floats, on_integers};
 use crate::state::Event;
 use crate::value::{Res, Value};
 use perigord::{Children, Node, Specialization, Trace, lift, specialize, with_values};
+use perigord_runtime::number::exact_integer;
 use std::fmt::Debug;
 
 /// An operator with its operands.

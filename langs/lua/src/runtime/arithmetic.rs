@@ -7,9 +7,6 @@ use crate::state::Event;
 use crate::value::{HasResults, Res, Value};
 use perigord::{Unwind, boundary, lift};
 
-/// 2^63, the first float above every integer.
-const INTEGER_END: f64 = 9_223_372_036_854_775_808.0;
-
 /// 2^53. Every whole number below it is a float.
 const EXACT_END: f64 = 9_007_199_254_740_992.0;
 
@@ -156,18 +153,6 @@ fn modulo_by_remainder(left: f64, right: f64) -> f64 {
 #[boundary(pure)]
 fn power(base: f64, exponent: f64) -> f64 {
     base.powf(exponent)
-}
-
-/// The integer that a float equals.
-#[lift]
-#[inline(always)]
-pub fn exact_integer(float: f64) -> Option<i64> {
-    let int = float as i64;
-    if int as f64 == float && float < INTEGER_END {
-        Some(int)
-    } else {
-        None
-    }
 }
 
 /// An operator on two numbers. `None` for other operands, and for an error.

@@ -31,12 +31,12 @@ pub use mode::{apply_late_modes, is_mode_name};
 pub use model::{Elements, MAX_FIELDS, Origin, Shape};
 
 use crate::state::{Event, lua};
-use crate::text::number::float_to_integer;
 use crate::value::{Str, Upvalue, Value};
 use boxes::Boxes;
 use model::Hash;
 use perigord::shape::{Object, Openness};
 use perigord::{Gc, Lift, Trace, Var, WeakState, lift};
+use perigord_runtime::number::exact_integer;
 use smallvec::SmallVec;
 use std::cell::Cell;
 use weak::WeakPart;
@@ -212,7 +212,7 @@ fn unbox(stored: Value) -> Value {
 #[inline(always)]
 fn normalize(key: Value) -> Value {
     match key {
-        Value::Float(float) => float_to_integer(float.get()).map_or(key, Value::Int),
+        Value::Float(float) => exact_integer(float.get()).map_or(key, Value::Int),
         _ => key,
     }
 }

@@ -16,13 +16,6 @@ pub enum Number {
 /// Room for all that [`write_integer`] or [`write_float`] appends.
 pub const LONGEST_TEXT: usize = 24;
 
-/// The integer equal to `value`, if there is one.
-pub fn float_to_integer(value: f64) -> Option<i64> {
-    let integer = value as i64;
-    // The cast saturates, and `i64::MAX` rounds up to 2^63 on the way back.
-    (integer as f64 == value && integer != i64::MAX).then_some(integer)
-}
-
 /// Appends a float with 14 significant digits, and `.0` if it would read back as an integer.
 pub fn write_float(output: &mut Vec<u8>, value: f64) {
     let start = output.len();
@@ -210,14 +203,6 @@ mod tests {
             let mut text = Vec::new();
             write_float(&mut text, value);
             assert_eq!(text, expected.as_bytes(), "{expected}");
-        }
-    }
-
-    #[test]
-    fn only_exact_floats_are_integers() {
-        assert_eq!(float_to_integer(-(2f64.powi(63))), Some(i64::MIN));
-        for value in [2f64.powi(63), 0.5, f64::NAN, f64::NEG_INFINITY] {
-            assert_eq!(float_to_integer(value), None);
         }
     }
 }

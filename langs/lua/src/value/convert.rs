@@ -3,6 +3,7 @@
 use super::{Function, Str, Userdata, Value};
 use crate::table::Table;
 use crate::text::number::{self, Number};
+use perigord_runtime::number::exact_integer;
 
 impl Value {
     /// A string. Panics if the heap has no room: for a length that the program chooses, use
@@ -44,7 +45,7 @@ impl Value {
     fn convert_to_integer(self) -> Option<i64> {
         match self.to_number()? {
             Number::Integer(int) => Some(int),
-            Number::Float(float) => number::float_to_integer(float),
+            Number::Float(float) => exact_integer(float),
         }
     }
 

@@ -19,6 +19,7 @@ pub use userdata::Userdata;
 use crate::table::Table;
 use perigord::{Array, Float, Gc, GuestValue, Lift, Trace, Unwind, boundary, lift};
 use perigord_runtime::call::HasTailCalls;
+use perigord_runtime::number::exact_integer;
 use perigord_runtime::variable::HasCaptures;
 
 /// What an expression or a builtin gives.
@@ -180,7 +181,7 @@ impl HasCaptures for Value {
 
 #[boundary(pure)]
 fn equals_exactly(int: i64, float: f64) -> bool {
-    crate::text::number::float_to_integer(float) == Some(int)
+    exact_integer(float) == Some(int)
 }
 
 impl Value {

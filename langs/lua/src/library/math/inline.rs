@@ -3,10 +3,11 @@
 
 use crate::library::library_state;
 use crate::nodes::Inline;
-use crate::runtime::{as_float, exact_integer, fits_float, float_remainder};
+use crate::runtime::{as_float, fits_float, float_remainder};
 use crate::state::Lua;
 use crate::value::{Res, Value};
 use perigord::{Node, Trace, boundary, lift};
+use perigord_runtime::number::exact_integer;
 
 /// The only argument, or else `nil`.
 #[lift]

@@ -9,10 +9,11 @@ use super::{register_attempted, table_of};
 use crate::library::library_state;
 use crate::nodes::inline;
 use crate::runtime::from_builtin::less_than;
-use crate::runtime::{Arguments, Native, exact_integer, float_remainder};
+use crate::runtime::{Arguments, Native, float_remainder};
 use crate::table::Table;
 use crate::text::float;
 use crate::value::{Function, HasResults, Res, Value};
+use perigord_runtime::number::exact_integer;
 use std::f64::consts::PI;
 
 pub(super) fn open() -> Table {

@@ -3,12 +3,13 @@
 use super::metamethod_of;
 use crate::nodes::dispatch::LazyDispatch;
 use crate::nodes::{Expr, Frame, Operand};
-use crate::runtime::{exact_integer, index};
+use crate::runtime::index;
 use crate::state::Event;
 use crate::table::Table;
 use crate::value::{Res, Value};
 use perigord::{BranchProfile, New, Node, TagProfile, Trace, lift, specialize};
 use perigord_runtime::list::{ReadElement, StorageProfile};
+use perigord_runtime::number::exact_integer;
 
 /// `object[key]`.
 #[derive(New, Node, Trace)]

@@ -4,12 +4,13 @@ use super::metamethod_of;
 use crate::nodes::Frame;
 use crate::nodes::assign::Target;
 use crate::nodes::dispatch::LazyDispatch;
-use crate::runtime::{exact_integer, metamethod, set_index};
+use crate::runtime::{metamethod, set_index};
 use crate::state::Event;
 use crate::table::Table;
 use crate::value::{Res, Value};
 use perigord::{BranchProfile, New, Node, Trace, lift, specialize};
 use perigord_runtime::list::{StorageProfile, WriteElement};
+use perigord_runtime::number::exact_integer;
 
 /// The function that takes an assignment to a table or a userdata, if one does.
 #[lift]
