@@ -13,7 +13,6 @@ use std::{sync::LazyLock, time::Instant};
 const RETURN: u64 = 1;
 const RESULT_SLOT: u32 = 0;
 const NOT_CALLABLE: &str = "Can only call functions and classes.";
-const WRONG_COUNT: &str = "Expected {} arguments but got {}.";
 
 /// The root of a function.
 #[derive(New, Node, Trace)]
@@ -35,16 +34,6 @@ impl RootNode<Lox> for Body {
             Err(_) if frame.catch(RETURN) => Ok(frame.get(RESULT_SLOT)),
             Err(error) => Err(error),
         }
-    }
-}
-
-#[lift]
-impl Body {
-    /// How many arguments it takes, unless it takes these.
-    #[inline(always)]
-    fn other_arity(&self, arguments: &[Value]) -> Option<usize> {
-        let count = self.parameters.len();
-        (count != arguments.len() + 1 && count != 0).then(|| count - 1)
     }
 }
 
@@ -118,33 +107,41 @@ impl Call {
             Value::Class(class) => match self.construct.instantiate(class, self.init.text()) {
                 (new, Some(init)) => self.enter([init, Value::Instance(new)], arguments),
                 (new, None) if arguments.is_empty() => Ok(Value::Instance(new)),
-                _ => Err(self.wrong_count([0, arguments.len()])),
+                _ => Err(wrong_count(self.span, [0, arguments.len()])),
             },
             _ => Err(error::fail::<Lox>(self.span, NOT_CALLABLE)),
         }
     }
 
     fn enter(&self, [function, this]: [Value; 2], arguments: &[Value]) -> Outcome {
-        let Value::Function(closure) = function else {
-            unreachable!("every method is a function");
-        };
-        if let Some(arity) = closure.target().root().other_arity(arguments) {
-            return Err(self.wrong_count([arity, arguments.len()]));
-        }
-        let call = |all: &[Value]| self.dispatch.call(closure.target(), all);
+        let target = target_for(function, arguments, self.span)?;
+        let call = |all: &[Value]| self.dispatch.call(target, all);
         with_prefix(&[function, this], arguments, call)
     }
+}
 
-    fn wrong_count(&self, counts: [usize; 2]) -> Unwind {
-        error::fail_with::<Lox, _>(self.span, WRONG_COUNT, &counts)
+/// The code of a function, if that takes so many arguments.
+#[lift]
+#[inline(always)]
+fn target_for(function: Value, arguments: &[Value], span: Span) -> Outcome<Gc<CallTarget<Lox>>> {
+    let Value::Function(closure) = function else {
+        unreachable!("every method is a function");
+    };
+    let count = closure.target().root().parameters.len();
+    if count != arguments.len() + 1 && count != 0 {
+        return Err(wrong_count(span, [count - 1, arguments.len()]));
     }
+    Ok(closure.target())
+}
+
+#[lift]
+fn wrong_count(span: Span, counts: [usize; 2]) -> Unwind {
+    error::fail_with::<Lox, _>(span, "Expected {} arguments but got {}.", &counts)
 }
 
 /// A call by an embedder, which has no site and no caches. It uses no value after the callee has run.
 #[inline]
 pub fn call_from_host(callee: Value, arguments: &[Value]) -> Outcome {
-    let wrong_count =
-        |arity| error::fail_with::<Lox, _>(Span::default(), WRONG_COUNT, &[arity, arguments.len()]);
     let [function, this] = match callee {
         Value::Bound(bound) => *bound,
         Value::Class(class) => {
@@ -152,20 +149,13 @@ pub fn call_from_host(callee: Value, arguments: &[Value]) -> Outcome {
             match (lox.host.construct).instantiate(class, lox.strings.intern("init").text()) {
                 (new, Some(init)) => [init, Value::Instance(new)],
                 (new, None) if arguments.is_empty() => return Ok(Value::Instance(new)),
-                _ => return Err(wrong_count(0)),
+                _ => return Err(wrong_count(Span::default(), [0, arguments.len()])),
             }
         }
         _ => [callee, Value::Nil],
     };
-    let Value::Function(closure) = function else {
-        unreachable!("every method is a function");
-    };
-    match closure.target().root().other_arity(arguments) {
-        Some(arity) => Err(wrong_count(arity)),
-        None => with_prefix(&[function, this], arguments, |all| {
-            closure.target().call(all)
-        }),
-    }
+    let target = target_for(function, arguments, Span::default())?;
+    with_prefix(&[function, this], arguments, |all| target.call(all))
 }
 
 /// The body of an embedder's function, and the index of the first argument that it passes on.
