@@ -13,7 +13,7 @@ use crate::error::{Error, Result};
 use crate::function::Function;
 use crate::guest::Guest;
 use crate::host::Registry;
-use crate::language::{Embed, nil};
+use crate::language::{Embed, Raw, nil};
 use crate::value::Value;
 use perigord::heap::sealed;
 use perigord::stack::{ParkError, Task, scanned, unscanned};
@@ -30,7 +30,6 @@ type Awaited<L> = Pin<Box<dyn Future<Output = Reply<L>>>>;
 
 /// What a task does with the raw values of its arguments.
 type Work<L> = fn(&[Raw<L>]) -> Result<Raw<L>, Unwind>;
-type Raw<L> = <L as perigord::Language>::Value;
 
 pub(crate) struct Mailbox<L: Embed> {
     awaited: Cell<Option<Awaited<L>>>,

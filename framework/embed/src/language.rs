@@ -6,6 +6,9 @@ use crate::error::{Error, Result};
 use crate::host::Hosted;
 use perigord::{Gc, Launch, Source, Unwind, language};
 
+/// One of the language's own values.
+pub(crate) type Raw<L> = <L as perigord::Language>::Value;
+
 /// What a value of the language is to a host.
 pub enum View<L: Embed> {
     /// The value that stands for no other.

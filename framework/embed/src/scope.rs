@@ -10,7 +10,7 @@ use crate::error::{Error, Result};
 use crate::function::{Function, call_exclusively};
 use crate::guest::Guest;
 use crate::host::{Description, HostObject, HostType};
-use crate::language::Embed;
+use crate::language::{Embed, Raw};
 use perigord::Unwind;
 use perigord::stack::MovableFrames;
 use std::cell::{Cell, RefCell};
@@ -39,7 +39,6 @@ impl Lease {
 }
 
 type ScopedBody<'a, L> = dyn Fn(&Guest<L>, &[Raw<L>]) -> Result<Raw<L>, Unwind> + 'a;
-type Raw<L> = <L as perigord::Language>::Value;
 
 /// Makes functions and host objects of borrowed data. See [`Guest::scope`].
 pub struct Scope<'scope, 'env: 'scope, L: Embed> {

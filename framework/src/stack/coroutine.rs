@@ -1,7 +1,8 @@
 //! Stackful coroutines, as heap values.
 //!
-//! Invariant: a suspended or [parked](super::Task::park) coroutine's stack is traced from its cell, whose card is dirtied whenever
-//! it suspends. The stack of one that is running or waiting is a root, like the engine's own.
+//! Invariant: a suspended or [parked](super::Task::park) coroutine's stack is traced from its cell,
+//! whose card is dirtied whenever it suspends. The stack of any other that is running or waiting is a
+//! root, like the engine's own.
 #![allow(unsafe_code)]
 
 use super::anchor::{outside_regions, scanned};

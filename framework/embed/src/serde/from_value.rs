@@ -1,6 +1,6 @@
 //! From the guest's values to a Rust value.
 
-use super::reading::{Keys, Reading};
+use super::reading::{Keys, Reading, index_at};
 use crate::error::{Error, Result};
 use crate::language::Embed;
 use crate::object::Object;
@@ -65,7 +65,7 @@ impl<'de, L: Embed> de::Deserializer<'de> for Deserializer<'_, L> {
             Value::Boolean(flag) => visitor.visit_bool(*flag),
             Value::Integer(integer) => visitor.visit_i64(*integer),
             Value::Number(float) => visitor.visit_f64(*float),
-            Value::String(string) => match str::from_utf8(string.as_bytes()) {
+            Value::String(string) => match string.to_str() {
                 Ok(text) => visitor.visit_str(text),
                 Err(_) => visitor.visit_bytes(string.as_bytes()),
             },
@@ -220,7 +220,7 @@ impl<'de, L: Embed> de::SeqAccess<'de> for Elements<'_, L> {
             return Ok(None);
         };
         let element = Deserializer::new(reading.element(list, offset)?, reading);
-        let key = || Value::<L>::Integer(L::FIRST_INDEX.unwrap_or(0) + offset as i64);
+        let key = || Value::<L>::Integer(index_at::<L>(offset));
         (seed.deserialize(element).map(Some)).map_err(|error| within(&key(), error))
     }
 

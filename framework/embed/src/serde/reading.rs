@@ -103,8 +103,13 @@ impl<'a, L: Embed> Reading<'a, L> {
 
     /// The element of a list with so many before it.
     pub fn element(&self, list: &Object<L>, offset: usize) -> Result<Value<L>> {
-        let element = list.raw_get(L::FIRST_INDEX.unwrap_or(0) + offset as i64)?;
+        let element = list.raw_get(index_at::<L>(offset))?;
         self.count(&element)?;
         Ok(element)
     }
+}
+
+/// The key of the element with so many before it.
+pub(super) fn index_at<L: Embed>(offset: usize) -> i64 {
+    L::FIRST_INDEX.unwrap_or(0) + offset as i64
 }

@@ -2,7 +2,7 @@
 //! which [`Via`] reaches.
 #![allow(unsafe_code)]
 
-use super::{AnyUserData, Error, Function, Lua, LuaString, Result, Table, Thread, UserData, Value};
+use super::{AnyUserData, Function, Lua, LuaString, Result, Table, Thread, UserData, Value};
 use super::{UserDataRef, UserDataRefMut, userdata::description};
 use crate::state::Lua as LuaLanguage;
 use crate::value::Value as Raw;
@@ -267,7 +267,7 @@ impl FromLua for Thread {
     fn from_lua(value: Value, _: &Lua) -> Result<Thread> {
         match value {
             Value::Thread(thread) => Ok(thread),
-            other => Err(Error::mismatch("thread", other.type_name())),
+            other => Err(other.mismatch("thread")),
         }
     }
 }
