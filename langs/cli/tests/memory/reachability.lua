@@ -5,12 +5,6 @@ local rounds = tonumber(arg[1]) or 12
 local values, keys = setmetatable({}, {__mode = "v"}), setmetatable({}, {__mode = "k"})
 local due, seen = true, {}
 
--- A list for `table.sort`, made just after tables that stay. A builtin's frame may hold a flag on top of
--- a stale pointer to its argument, which then points at a neighbour of that. It must not be the object
--- that is watched.
-local lists = {}
-for i = 1, 16 do lists[i] = {1, 2} end
-
 local function watch(x) values[1], keys[x] = x, true return x end
 local function new() return watch({}) end
 local function pass(...) return ... end
@@ -240,7 +234,7 @@ check_from("__index", function() do local _, _, _ end return trap.absent end)
 check_from("__add", function() do local _, _, _ end return trap + 1 end)
 check_from("__close", function() do local closing <close> = trap end end)
 check_from("an iterator", function() for _ in look do end end)
-check_from("sort", function() table.sort(lists[#lists], look) end)
+check_from("sort", function() table.sort({1, 2}, look) end)
 check_from("gsub", function() string.gsub("a", ".", look) end)
 check_from("an error handler", function() xpcall(error, look) end)
 check_from("a coroutine", function() coroutine.wrap(look)() end)

@@ -9,6 +9,7 @@ use super::{CHANGE, List};
 use crate::runtime::{Arguments, call_yieldable, less_than, nested};
 use crate::table::Table;
 use crate::value::{Function, HasResults, Res, Value};
+use perigord::stack::{scanned, unscanned};
 use std::cmp::Ordering;
 
 /// The most keys that are sorted between two polls.
@@ -17,7 +18,16 @@ const KEYS_PER_POLL: usize = 1 << 17;
 /// The longest string among so many keys.
 const LONGEST_KEY: usize = 256;
 
+/// A comparison may drop any value and collect, so these frames must keep nothing alive by accident.
+#[allow(unsafe_code)]
 pub(super) fn sort(arguments: Arguments) -> Res {
+    // SAFETY: the builtin's own frame holds the list and the comparison, whose definition holds the
+    // step that splits. Only heapsort keeps an element across a call, and it is scanned.
+    unsafe { unscanned(|| sort_list(arguments)) }
+}
+
+#[inline(never)]
+fn sort_list(arguments: Arguments) -> Res {
     let list = List::from_argument(arguments, 1, CHANGE)?;
     let length = list.length()?;
     if length < 2 {
@@ -161,7 +171,7 @@ impl Sorter {
     fn quicksort(&self, mut low: i64, mut high: i64, mut budget: u32) -> Res<()> {
         while low < high {
             if budget == 0 {
-                return self.heapsort(low, high - low + 1);
+                return scanned(|| self.heapsort(low, high - low + 1));
             }
             budget -= 1;
             let Some(split) = self.splitter.split(low, high)? else {
