@@ -3,7 +3,7 @@
 
 use crate::library::LibraryState;
 use crate::runtime::{
-    describe_error, error, error_in_handler, finalize, for_host, position, throw,
+    describe_error, error, error_in_handler, finalize, for_host, nearest_position, throw,
 };
 use crate::state::{Lua, Root, Site, Thrown, out_of_memory};
 use crate::value::Value;
@@ -45,12 +45,8 @@ unsafe impl Language for Lua {
             return error_in_handler();
         }
         // The function that could not start has no position yet.
-        let place = [0, 1]
-            .into_iter()
-            .map(position)
-            .find(|place| !place.is_empty());
         throw(Value::string(
-            [&place.unwrap_or_default()[..], b"stack overflow"].concat(),
+            [&nearest_position()[..], b"stack overflow"].concat(),
         ))
     }
 

@@ -30,12 +30,16 @@ impl Lua {
         let (table, arguments) = (Table::from_values(&arguments), Value::many(&arguments));
         table.set_int(0, source.name().into());
         self.globals.set_field("arg", table);
-        let chunk = self.compile(
-            syntax::skip_file_prefix(source.bytes()),
-            &format!("@{}", source.name()),
-        )?;
-        let chunk = chunk.map_err(|message| Thrown::syntax(message).resume())?;
-        Ok((chunk.into(), arguments))
+        let chunk = self.compile_program(source, &format!("@{}", source.name()))?;
+        Ok((chunk, arguments))
+    }
+
+    /// The main chunk of a whole file. A syntax error is thrown.
+    pub(crate) fn compile_program(&self, source: &Source, name: &str) -> Res {
+        match self.compile(syntax::skip_file_prefix(source.bytes()), name)? {
+            Ok(chunk) => Ok(chunk.into()),
+            Err(message) => Err(Thrown::syntax(message).resume()),
+        }
     }
 
     fn compile(&self, text: &[u8], name: &str) -> Res<Loaded> {

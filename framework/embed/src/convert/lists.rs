@@ -110,9 +110,12 @@ list! {
         #[inline(always)]
         unsafe fn into_results(self, guest: &Guest<L>) -> Result<L::Value> {
             // SAFETY: the promise of `Embed`.
-            unsafe { guest.access(
-#[inline(always)]
-|| L::pack(&[])) }
+            unsafe {
+                guest.access(
+                    #[inline(always)]
+                    || L::pack(&[]),
+                )
+            }
         }
     },
     [] |_values| Ok(())

@@ -5,7 +5,7 @@
 
 use super::{Error, LuaString};
 use crate::runtime::{self, Arguments, Detail, bad_argument, close_carried, level, metafield};
-use crate::runtime::{nested, nested_in, position, traceback};
+use crate::runtime::{describe_by_type, nearest_position, nested, nested_in, traceback};
 use crate::state::{Lua, Thrown, lua};
 use crate::value::{Function, HasResults, Res, Thread, Value};
 use perigord::stack::scanned;
@@ -92,7 +92,7 @@ pub(super) fn describe(thrown: Thrown) -> Error {
     let noted = |index| text(handler.upvalue(index).get()).filter(|_| is_noted);
     let (own_text, traceback) = (noted(OWN_TEXT), noted(TRACEBACK));
     note(Value::Nil, Value::Nil, None);
-    let plain = || format!("(error object is a {} value)", error.type_name()).into();
+    let plain = || describe_by_type(error).into();
     let message = own_text.or_else(|| text(error)).unwrap_or_else(plain);
     match thrown.kind {
         GuestErrorKind::Syntax => Error::Syntax {
@@ -109,13 +109,12 @@ pub(super) fn describe(thrown: Thrown) -> Error {
 
 /// The message for a host's failure, with the position of the Lua code that has called.
 pub(super) fn word(failure: &Error) -> Vec<u8> {
-    // The accessor of a field has no frame of its own.
-    let place = [0, 1].into_iter().map(position).find(|it| !it.is_empty());
     let running = || level(None, 0, Detail::WithFunction).map_or(Value::Nil, |it| it.function);
     let message = match failure {
         Error::BadArgument { position, cause } => bad_argument(running, *position, cause).into(),
         Error::Runtime { message, .. } => message.as_bytes().to_vec(),
         _ => failure.to_string().into(),
     };
-    [place.unwrap_or_default(), message].concat()
+    // The accessor of a field has no frame of its own.
+    [nearest_position(), message].concat()
 }

@@ -6,9 +6,7 @@ use crate::runtime::{
     self, call_yieldable, isolated, throw, unwind_to_close, use_output_unchecked,
 };
 use crate::state::{Lua, Thrown, lua};
-use crate::syntax::skip_file_prefix;
 use crate::table::Table;
-use crate::translate::load;
 use crate::value::{HasResults, Res, Str, Userdata, Value};
 use perigord::{Array, Gc, Source, Unwind};
 use perigord_embed::{Embed, Error, HostCall, Hosted, Plain, Result, View};
@@ -133,12 +131,8 @@ unsafe impl Embed for Lua {
 
     fn evaluate(source: &Source) -> Res {
         lua().open_libraries_once();
-        let (text, name) = (
-            skip_file_prefix(source.bytes()),
-            format!("={}", source.name()),
-        );
-        let chunk = load(text, name.as_bytes(), b"bt", lua().globals.into())?;
-        call_yieldable(&[chunk.map_err(|it| Thrown::syntax(it).resume())?.into()])
+        let chunk = lua().compile_program(source, &format!("={}", source.name()))?;
+        call_yieldable(&[chunk])
     }
 
     #[inline(always)]

@@ -98,6 +98,11 @@ pub fn describe_error(value: Value) -> Str {
             _ => None,
         },
     };
-    let fallback = || Str::new(format!("(error object is a {} value)", value.type_name()));
+    let fallback = || Str::new(describe_by_type(value));
     value.to_str().or_else(converted).unwrap_or_else(fallback)
+}
+
+/// What stands for an error that has no text.
+pub fn describe_by_type(value: Value) -> String {
+    format!("(error object is a {} value)", value.type_name())
 }

@@ -26,5 +26,5 @@ pub use nesting::{MAX_DEPTH, for_host, isolated, nested, nested_in};
 pub use operations::*;
 pub use output::*;
 pub use registry::{RegistryEntry, default_environment, loaded_modules};
-pub use stack::{Call, Detail, Level, level, position, traceback, with_call};
+pub use stack::{Call, Detail, Level, level, nearest_position, traceback, with_call};
 pub use thread::{Status, is_uncaught_in_coroutine, stop_coroutine, unwind_to_close};

@@ -247,6 +247,12 @@ pub fn position(number: usize) -> Vec<u8> {
     text
 }
 
+/// The [`position`] of the running function, or of its caller if it has none.
+pub fn nearest_position() -> Vec<u8> {
+    let nearest = [0, 1].into_iter().map(position).find(|it| !it.is_empty());
+    nearest.unwrap_or_default()
+}
+
 /// For each function, its shortest name in a loaded module, such as `string.rep`.
 pub(super) fn qualified_names(functions: &[Value]) -> Vec<Option<Vec<u8>>> {
     let mut names: Vec<Option<Vec<u8>>> = vec![None; functions.len()];

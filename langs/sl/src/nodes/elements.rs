@@ -107,21 +107,18 @@ fn elements_of(object: &Object) -> Elements {
 
 /// Reads an element without a cache.
 pub fn element(object: &Object, index: usize) -> Option<Value> {
-    (elements_of(object).get(index)).filter(|it| !matches!(it, Value::Unset))
+    element_in(elements_of(object), index)
+}
+
+fn element_in(array: Elements, index: usize) -> Option<Value> {
+    array.get(index).filter(|it| !matches!(it, Value::Unset))
 }
 
 /// The first property from `cursor` on, elements first: the cursor that follows it, its key and its
 /// value. A name that is a natural number comes as that number.
 pub fn entry_from(object: &Object, cursor: usize) -> Option<(usize, Value, Value)> {
     let array = elements_of(object);
-    let is_set = |value: &Value| !matches!(value, Value::Unset);
-    let entry = |at: usize| {
-        Some((
-            at + 1,
-            Value::Integer(at as i64),
-            array.get(at).filter(is_set)?,
-        ))
-    };
+    let entry = |at: usize| Some((at + 1, Value::Integer(at as i64), element_in(array, at)?));
     let mut position = cursor.saturating_sub(FIRST_NAMED_CURSOR);
     let mut named = || loop {
         let (next, name, value) = object.property_from(position)?;
@@ -130,7 +127,7 @@ pub fn entry_from(object: &Object, cursor: usize) -> Option<(usize, Value, Value
         let key = match natural_number(name) {
             _ if matches!(value, Value::Elements(_)) => continue,
             // The element is newer, by the module's invariant.
-            Some(index) if element(object, index).is_some() => continue,
+            Some(index) if element_in(array, index).is_some() => continue,
             Some(index) => Value::Integer(index as i64),
             None => name,
         };
