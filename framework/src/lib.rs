@@ -13,6 +13,7 @@
 //! | Bytecode, `goto` and huge functions | [`InstructionLoop`], [`Region`] |
 //! | Errors | [`Unwind`], [`throw`], [`catch`], [`GuestError`], [`walk_stack`] |
 //! | Input and output | [`write_output`], [`with_output`], [`read_input`] |
+//! | Debuggers, coverage and hooks | [`instrument`] |
 //! | Objects | [`heap`], [`shape`], [`stack`] |
 //!
 //! # A whole language
@@ -35,6 +36,7 @@ mod engine;
 mod execution;
 mod guest;
 pub mod heap;
+pub mod instrument;
 #[doc(hidden)]
 pub mod lifted;
 #[doc(hidden)]

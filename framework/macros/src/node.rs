@@ -139,6 +139,14 @@ impl FieldSet {
         self.arm(quote!(::core::option::Option::None #(.or(#own))* #(.or(#children))*))
     }
 
+    fn parts(&self) -> TokenStream {
+        let children = self.with_role(Role::Child).map(|field| {
+            let binding = &field.binding;
+            quote_spanned!(field.span=> ::perigord::Children::visit_held_parts(#binding, visit);)
+        });
+        self.arm(quote!(#(#children)*))
+    }
+
     fn is_generic(&self) -> TokenStream {
         let states = self.with_role(Role::State).map(|field| &field.binding);
         let children = self.with_role(Role::Child).map(|field| {
@@ -197,12 +205,15 @@ pub fn derive_children(input: &DeriveInput) -> Result<TokenStream> {
     let field_sets = field_sets(input)?;
     let visits = field_sets.iter().map(|set| set.visit(false));
     let states = state_methods(&field_sets, "visit_held_states", "holds_generic_state");
+    let parts = parts_method(&field_sets, "visit_held_parts");
     let items = quote! {
         fn for_each_node(&self, visit: &mut dyn FnMut(&dyn ::perigord::Node)) {
             match self { #(#visits)* }
         }
 
         #states
+
+        #parts
     };
     Ok(children_impl(input, &field_sets, items))
 }
@@ -270,6 +281,19 @@ fn state_methods(field_sets: &[FieldSet], visit_states: &str, is_generic: &str) 
     }
 }
 
+/// The method, by this name, that visits the parts which instruments look for.
+fn parts_method(field_sets: &[FieldSet], name: &str) -> TokenStream {
+    let (name, visits) = (
+        format_ident!("{name}"),
+        field_sets.iter().map(FieldSet::parts),
+    );
+    quote! {
+        fn #name(&self, visit: &mut dyn FnMut(&dyn ::core::any::Any)) {
+            match self { #(#visits)* }
+        }
+    }
+}
+
 /// Expands `#[derive(Node)]`.
 pub fn derive_node(input: &DeriveInput) -> Result<TokenStream> {
     let field_sets = field_sets(input)?;
@@ -283,6 +307,7 @@ pub fn derive_node(input: &DeriveInput) -> Result<TokenStream> {
     let (children, states) = (names(Role::Child), names(Role::State));
     let visits = field_sets.iter().map(|set| set.visit(true));
     let state_methods = state_methods(&field_sets, "visit_states", "has_gone_generic");
+    let visit_parts = parts_method(&field_sets, "visit_parts");
     let visit_itself = quote! {
         fn for_each_node(&self, visit: &mut dyn FnMut(&dyn ::perigord::Node)) {
             visit(self)
@@ -314,6 +339,8 @@ pub fn derive_node(input: &DeriveInput) -> Result<TokenStream> {
             #state_methods
 
             #visit_calls
+
+            #visit_parts
 
             fn source_place(&self) -> ::core::option::Option<::perigord::node::SourcePlace> {
                 ::perigord::Children::held_place(self)

@@ -1,13 +1,23 @@
 //! What is known of a function before it runs.
 
 use crate::guest::source::Location;
+use std::ops::Range;
 
 /// The slots of a function's frames.
 #[derive(Clone, Debug, Default)]
 pub struct FrameDescriptor {
     slot_count: u32,
     /// The slots that have names, in order.
-    names: Vec<(u32, Box<str>)>,
+    names: Vec<NamedSlot>,
+    captures: Vec<Box<str>>,
+}
+
+#[derive(Clone, Debug)]
+struct NamedSlot {
+    slot: u32,
+    name: Box<str>,
+    /// The offsets in the source at which the name is in scope.
+    scope: Range<u32>,
 }
 
 impl FrameDescriptor {
@@ -15,14 +25,21 @@ impl FrameDescriptor {
     pub fn with_slots(count: u32) -> FrameDescriptor {
         FrameDescriptor {
             slot_count: count,
-            names: Vec::new(),
+            ..FrameDescriptor::default()
         }
     }
 
     /// Adds a slot for a local variable, and returns its index.
     pub fn add_named(&mut self, name: &str) -> u32 {
-        self.names.push((self.slot_count, name.into()));
+        self.name_slot(self.slot_count, name, 0..u32::MAX);
         self.add_unnamed()
+    }
+
+    /// Gives a slot a name, for tools to show while a call is at these offsets in the source. Name
+    /// a variable after those that it hides.
+    pub fn name_slot(&mut self, slot: u32, name: &str, scope: Range<u32>) {
+        let name = name.into();
+        self.names.push(NamedSlot { slot, name, scope });
     }
 
     /// Adds a slot for a temporary, and returns its index.
@@ -38,7 +55,26 @@ impl FrameDescriptor {
 
     /// The index and name of each slot that has one, in order.
     pub fn named_slots(&self) -> impl Iterator<Item = (u32, &str)> {
-        self.names.iter().map(|(slot, name)| (*slot, &**name))
+        self.names.iter().map(|it| (it.slot, &*it.name))
+    }
+
+    /// Those of them that are in scope at an offset in the source.
+    pub fn names_at(&self, offset: u32) -> impl Iterator<Item = (u32, &str)> {
+        let in_scope = self
+            .names
+            .iter()
+            .filter(move |it| it.scope.contains(&offset));
+        in_scope.map(|it| (it.slot, &*it.name))
+    }
+
+    /// Adds the name of the next variable that the function's closures capture, for tools.
+    pub fn name_capture(&mut self, name: &str) {
+        self.captures.push(name.into());
+    }
+
+    /// The names of what its closures capture, in order.
+    pub fn captures(&self) -> impl Iterator<Item = &str> {
+        self.captures.iter().map(|name| &**name)
     }
 }
 

@@ -15,6 +15,7 @@ pub use crate::engine::{compiler, poll_for_collection};
 pub use crate::execution::loops::with_enclosing_loop;
 pub use crate::execution::walk::walk_units;
 pub use crate::heap::raw::*;
+pub use crate::instrument::attachment::is_tool_at_work;
 pub use crate::system::os::affordable_stack_bytes;
 pub use crate::system::process::{PerProcess, Process, start_helper, without_fork};
 

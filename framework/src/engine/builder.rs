@@ -7,10 +7,12 @@ use crate::compilation::hook::Compiler;
 use crate::guest::error::BuildError;
 use crate::guest::language::Language;
 use crate::heap::{Gc, HeapOptions, HeapState};
+use crate::instrument::{Instrument, attach};
 use crate::stdio::{Input, Output};
 use std::any::TypeId;
 use std::io::{BufRead, Write};
 use std::marker::PhantomData;
+use std::rc::Rc;
 use std::time::Duration;
 
 /// Keeps sums of stack sizes far from overflowing.
@@ -33,6 +35,8 @@ pub struct EngineBuilder<L> {
     seed: u64,
     output: Option<Box<dyn Write>>,
     input: Option<Box<dyn BufRead>>,
+    /// Each attaches an instrument.
+    instruments: Vec<Box<dyn FnOnce()>>,
     language: PhantomData<L>,
 }
 
@@ -45,6 +49,7 @@ impl<L> Default for EngineBuilder<L> {
             seed: 0,
             output: None,
             input: None,
+            instruments: Vec::new(),
             language: PhantomData,
         }
     }
@@ -105,6 +110,12 @@ impl<L: Language> EngineBuilder<L> {
         self
     }
 
+    /// Attaches an instrument from the start, so that every tree has the probes that it asks for.
+    pub fn instrument(mut self, instrument: Rc<dyn Instrument<L>>) -> Self {
+        self.instruments.push(Box::new(|| _ = attach(instrument)));
+        self
+    }
+
     /// Makes the engine. `create` runs inside it, and may allocate but not call guest functions.
     ///
     /// # Panics
@@ -136,6 +147,7 @@ impl<L: Language> EngineBuilder<L> {
             input: Input::new(self.input),
             seed: self.seed,
             counters: Default::default(),
+            instruments: Default::default(),
             memo_table: Default::default(),
         });
         context.heap.machine.context.set(&*context);
@@ -150,6 +162,7 @@ impl<L: Language> EngineBuilder<L> {
             if let Some(compiler) = self.compiler {
                 context.compiler.get_or_init(|| compiler.start());
             }
+            self.instruments.into_iter().for_each(|attach| attach());
             let instance = Instance::new(Gc::new(as_host::<L, _>(create)));
             context.instance.get_or_init(|| instance);
         });

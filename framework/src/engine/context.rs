@@ -10,6 +10,7 @@ use crate::guest::language::Language;
 use crate::guest::value::Unwind;
 use crate::heap::alarm::Alarm;
 use crate::heap::{Gc, HeapState, Root};
+use crate::instrument::{Instruments, answer_summons};
 use crate::lifted::raw::machine;
 use crate::shape::MemoTable;
 use crate::stdio::{Input, Output};
@@ -36,6 +37,7 @@ pub(crate) struct Context {
     pub input: Input,
     pub(super) seed: u64,
     pub counters: Counters,
+    pub instruments: Instruments,
     pub(super) memo_table: OnceCell<(Gc<MemoTable>, Root<Gc<MemoTable>>)>,
 }
 
@@ -52,9 +54,12 @@ pub(super) struct Instance {
     _root: Root<Gc<()>>,
     /// A cell that holds the `Language::Error` being thrown.
     pub error: Root<Cell<Option<Gc<()>>>>,
+    /// Whether an instrument has been shown that error.
+    pub is_error_known: Cell<bool>,
     pub stack_overflow: fn(bool) -> Unwind,
     pub out_of_memory: fn() -> Unwind,
     pub interrupted: fn() -> Result<(), Unwind>,
+    pub summoned: fn() -> Result<(), Unwind>,
 }
 
 impl Instance {
@@ -63,9 +68,11 @@ impl Instance {
             language: Gc::erase(instance),
             _root: Root::new(Gc::erase(instance)),
             error: Root::new(Cell::new(None)),
+            is_error_known: Cell::new(false),
             stack_overflow: |in_handler| language::<L>().stack_overflow(in_handler),
             out_of_memory: || language::<L>().out_of_memory(),
             interrupted: || language::<L>().interrupted(),
+            summoned: answer_summons::<L>,
         }
     }
 }
@@ -173,10 +180,16 @@ pub(crate) fn context<'a>() -> &'a Context {
     context_of(&HeapState::current().machine).expect("this heap has no engine")
 }
 
+/// The running engine's context, if one is running.
+#[inline(always)]
+pub(crate) fn try_context<'a>() -> Option<&'a Context> {
+    context_of(&HeapState::try_current()?.machine)
+}
+
 /// The running engine's compiler, if it has one.
 #[inline]
 pub fn compiler<'a>() -> Option<&'a dyn Compiler> {
-    context_of(&HeapState::try_current()?.machine)?.compiler()
+    try_context()?.compiler()
 }
 
 /// The running engine's [`EngineBuilder::seed`](crate::EngineBuilder::seed).

@@ -13,6 +13,7 @@ use std::sync::{Arc, PoisonError, RwLock};
 #[derive(Default)]
 struct Shared {
     interrupted: AtomicBool,
+    summoned: AtomicBool,
     /// The standard library's lock, whose `try_read` and release use only atomics and a futex.
     stack_limit: RwLock<Option<&'static AtomicUsize>>,
 }
@@ -26,6 +27,17 @@ impl InterruptHandle {
     /// in this run or the next. This never waits, so a signal handler may call it.
     pub fn interrupt(&self) {
         self.0.interrupted.store(true, SeqCst);
+        self.request_poll();
+    }
+
+    /// Has the engine call [`Instrument::summoned`](crate::instrument::Instrument::summoned) on each
+    /// of its instruments, at its next poll. The program does not notice.
+    pub fn summon(&self) {
+        self.0.summoned.store(true, SeqCst);
+        self.request_poll();
+    }
+
+    fn request_poll(&self) {
         // The lock is refused only while the engine is being dropped.
         if let Ok(Some(limit)) = self.0.stack_limit.try_read().as_deref() {
             limit.store(usize::MAX, SeqCst);
@@ -64,6 +76,14 @@ impl Interrupts {
 
     pub fn is_interrupted(&self) -> bool {
         self.0.interrupted.load(SeqCst)
+    }
+
+    pub fn is_summoned(&self) -> bool {
+        self.0.summoned.load(SeqCst)
+    }
+
+    pub fn take_summons(&self) -> bool {
+        self.is_summoned() && self.0.summoned.swap(false, SeqCst)
     }
 
     pub fn take_interrupt(&self) -> bool {

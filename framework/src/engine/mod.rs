@@ -6,7 +6,7 @@ mod hosting;
 mod interrupt;
 mod limits;
 mod polling;
-mod unwind;
+pub(crate) mod unwind;
 
 pub use builder::{EngineBuilder, IntoCompiler};
 pub use context::{compiler, language, seed};
@@ -14,7 +14,7 @@ pub use interrupt::InterruptHandle;
 pub use polling::{check_limits, poll, poll_for_collection};
 pub use unwind::{catch, catch_and_drop, is_terminating, terminate, throw};
 
-pub(crate) use context::{Context, context};
+pub(crate) use context::{Context, context, try_context};
 pub(crate) use polling::{overflow_stack, poll_at_entry, poll_in_loop};
 
 #[cfg(panic = "abort")]

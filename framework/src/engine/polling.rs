@@ -105,7 +105,10 @@ impl Context {
     }
 
     fn has_requests(&self) -> bool {
-        self.is_asked_to_stop() || self.heap.has_shortage() || self.heap.has_due_finalizers()
+        self.is_asked_to_stop()
+            || self.interrupts.is_summoned()
+            || self.heap.has_shortage()
+            || self.heap.has_due_finalizers()
     }
 
     fn answer_requests(&self) -> Result<(), Unwind> {
@@ -115,6 +118,9 @@ impl Context {
         }
         self.check_memory()?;
         self.answer_interrupt()?;
+        if self.interrupts.take_summons() {
+            (self.instance().summoned)()?;
+        }
         self.heap.run_finalizers();
         self.check_limits()
     }

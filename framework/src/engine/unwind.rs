@@ -4,7 +4,7 @@ use super::context::context;
 use crate::guest::error::Termination;
 use crate::guest::language::Language;
 use crate::guest::value::Unwind;
-use crate::heap::{Gc, HeapState};
+use crate::heap::{Gc, HeapState, Root};
 use crate::lifted::Lift;
 use perigord_macros::boundary;
 
@@ -24,8 +24,9 @@ use perigord_macros::boundary;
 /// ```
 #[cold]
 pub fn throw<L: Language>(error: L::Error) -> Unwind {
-    let pending = context().instance().error.get();
-    pending.set(Some(Gc::erase(Gc::new(error))));
+    let instance = context().instance();
+    instance.error.get().set(Some(Gc::erase(Gc::new(error))));
+    instance.is_error_known.set(false);
     Unwind
 }
 
@@ -70,6 +71,28 @@ pub fn catch_lifted<L: Language<Error: Lift>>() -> Result<L::Error, Unwind> {
 #[boundary(writes)]
 pub fn catch_and_drop<L: Language>() -> Result<(), Unwind> {
     catch::<L>().map(drop)
+}
+
+/// For [`Listener::fail`](crate::instrument::Listener::fail): shows `look` the error that is being
+/// thrown, unless an earlier call has. The error is put aside meanwhile, so `look` may run guest code.
+pub fn with_new_error<L: Language>(look: impl FnOnce(&L::Error)) {
+    let instance = context().instance();
+    if !instance.is_error_known.get()
+        && let Ok(error) = catch::<L>()
+    {
+        let error = Root::new(error);
+        look(error.get());
+        let Unwind = throw::<L>(error.get().clone());
+        instance.is_error_known.set(true);
+    }
+}
+
+/// For a tool whose own call of guest code has been [interrupted](crate::InterruptHandle): lets the
+/// program go on. Returns false if the run is ending for another reason.
+pub fn resume_after_interrupt() -> bool {
+    let termination = &context().termination;
+    termination.update(|reason| reason.filter(|it| *it != Termination::Interrupted));
+    termination.get().is_none()
 }
 
 /// Starts to end the run: return the result as an `Err`. No guest code runs from here on, since

@@ -7,6 +7,7 @@ use super::value::{GuestValue, Unwind};
 use crate::call::{FunctionInfo, RootNode};
 use crate::engine::terminate;
 use crate::heap::Trace;
+use crate::instrument::{Inspect, Opaque};
 
 /// A guest language. A value of this type is the language's data for one engine, such as its
 /// globals. [`language`](crate::language()) finds it, and compiled code folds its fields.
@@ -39,6 +40,10 @@ pub unsafe trait Language: Trace + Sized + 'static {
     /// `Gc`. The language's public methods then call [`Language::unseal`], and its constructor
     /// [`unsealed`](crate::heap::unsealed).
     const IS_SEALED: bool = false;
+
+    /// How a debugger sees its variables and values. By default it sees named slots, and of each
+    /// value only the tag and the payload.
+    const INSPECT: &'static dyn Inspect<Self> = &Opaque;
 
     /// Runs the body of a method that a host may call.
     ///

@@ -5,6 +5,7 @@ use crate::heap::Trace;
 use crate::lifted::Lift;
 use perigord_macros::lift;
 use std::fmt;
+use std::path::{Path, PathBuf};
 use std::sync::{Arc, OnceLock};
 
 /// A named piece of guest source. Clones share the text.
@@ -15,6 +16,7 @@ pub struct Source(#[trace(skip)] Arc<Contents>);
 
 struct Contents {
     name: String,
+    path: OnceLock<PathBuf>,
     bytes: Vec<u8>,
     line_starts: OnceLock<Vec<usize>>,
 }
@@ -24,6 +26,7 @@ impl Source {
     pub fn new(name: impl Into<String>, bytes: impl Into<Vec<u8>>) -> Source {
         Source(Arc::new(Contents {
             name: name.into(),
+            path: OnceLock::new(),
             bytes: bytes.into(),
             line_starts: OnceLock::new(),
         }))
@@ -32,6 +35,21 @@ impl Source {
     /// The name that it was given.
     pub fn name(&self) -> &str {
         &self.0.name
+    }
+
+    /// Records the file that it was read from, for debuggers and coverage. The first path stays.
+    pub fn set_path(&self, path: impl Into<PathBuf>) {
+        self.0.path.get_or_init(|| path.into());
+    }
+
+    /// The file that it was read from, if that is known.
+    pub fn path(&self) -> Option<&Path> {
+        self.0.path.get().map(PathBuf::as_path)
+    }
+
+    /// Whether both are clones of one source.
+    pub fn is(&self, other: &Source) -> bool {
+        Arc::ptr_eq(&self.0, &other.0)
     }
 
     /// The text.
@@ -50,10 +68,12 @@ impl Source {
     /// The same source without the byte order mark that some editors put first.
     #[must_use]
     pub fn without_bom(&self) -> Source {
-        match self.bytes().strip_prefix("\u{feff}".as_bytes()) {
-            Some(rest) => Source::new(self.name(), rest),
-            None => self.clone(),
-        }
+        let Some(rest) = self.bytes().strip_prefix("\u{feff}".as_bytes()) else {
+            return self.clone();
+        };
+        let source = Source::new(self.name(), rest);
+        self.path().inspect(|path| source.set_path(path));
+        source
     }
 
     /// The place that `span` stands for in this source.

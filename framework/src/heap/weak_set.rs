@@ -113,6 +113,14 @@ impl<T> WeakSet<T> {
         write_barrier(std::ptr::from_ref(self) as usize);
     }
 
+    /// All its members, in no particular order.
+    pub fn members(&self) -> Vec<Gc<T>> {
+        let members = self.0.borrow();
+        let all = members.parts.iter().chain([&members.whole]).flatten();
+        let is_live = |member: &Gc<T>| members.purge.is_none() || !is_dead(*member);
+        all.copied().filter(is_live).collect()
+    }
+
     /// The number of members, dead ones included until a collection has removed them.
     pub fn len(&self) -> usize {
         self.0.borrow().len

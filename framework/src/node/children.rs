@@ -4,6 +4,7 @@
 use super::{Node, SourcePlace};
 use crate::cell::{State, Stored};
 use crate::heap::{Array, Gc, Trace};
+use std::any::Any;
 
 /// The type of a `#[child]` field: it holds any number of nodes.
 ///
@@ -35,6 +36,10 @@ pub trait Children {
     fn holds_generic_state(&self) -> bool {
         false
     }
+
+    /// Visits the [parts](Node::visit_parts) that belong to the node that holds it.
+    #[doc(hidden)]
+    fn visit_held_parts(&self, _visit: &mut dyn FnMut(&dyn Any)) {}
 }
 
 /// A new cell that holds a node of the same type as the one that made it.
@@ -71,6 +76,10 @@ impl<C: Children + Trace + 'static> Children for Gc<Array<C>> {
     fn fresh_copy(&self) -> Self {
         Array::of(self.as_slice().iter().map(C::fresh_copy))
     }
+
+    fn visit_held_parts(&self, visit: &mut dyn FnMut(&dyn Any)) {
+        (self.as_slice().iter()).for_each(|element| element.visit_held_parts(visit));
+    }
 }
 
 impl<C: Children, const N: usize> Children for [C; N] {
@@ -83,6 +92,10 @@ impl<C: Children, const N: usize> Children for [C; N] {
     fn fresh_copy(&self) -> Self {
         self.each_ref().map(C::fresh_copy)
     }
+
+    fn visit_held_parts(&self, visit: &mut dyn FnMut(&dyn Any)) {
+        (self.iter()).for_each(|element| element.visit_held_parts(visit));
+    }
 }
 
 impl<C: Children> Children for Option<C> {
@@ -94,6 +107,10 @@ impl<C: Children> Children for Option<C> {
 
     fn fresh_copy(&self) -> Self {
         self.as_ref().map(C::fresh_copy)
+    }
+
+    fn visit_held_parts(&self, visit: &mut dyn FnMut(&dyn Any)) {
+        (self.iter()).for_each(|child| child.visit_held_parts(visit));
     }
 }
 

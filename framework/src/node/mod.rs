@@ -63,6 +63,10 @@ pub trait Node: Trace + 'static {
     /// Visits each callee that a call node has cached, with how often the node has called it.
     #[doc(hidden)]
     fn visit_calls(&self, _visit: &mut dyn FnMut(&crate::compilation::hook::Unit, u32)) {}
+
+    /// Visits its probe, and each [`Replaceable`](crate::instrument::Replaceable) that it holds.
+    #[doc(hidden)]
+    fn visit_parts(&self, _visit: &mut dyn FnMut(&dyn std::any::Any)) {}
 }
 
 /// What all nodes of one type have in common.

@@ -140,6 +140,12 @@ impl Coroutine {
         HeapState::open().stacks.coroutine.get()
     }
 
+    /// The running coroutine, then the one that has resumed it, and so on.
+    pub fn active() -> Vec<Gc<Coroutine>> {
+        let fibers = HeapState::open().stacks.active();
+        fibers.map_while(|it| it.guest_coroutine.get()).collect()
+    }
+
     /// The cell given to [`Coroutine::new`], if it is a `T`.
     #[inline]
     pub fn state<T: 'static>(&self) -> Option<Gc<T>> {

@@ -6,6 +6,7 @@ use crate::code::Code;
 use crate::report::types;
 use crate::runtime::Runtime;
 use crate::{EventKind, host};
+use perigord::hook::is_tool_at_work;
 use perigord::lifted::Tier;
 
 impl Runtime {
@@ -41,7 +42,7 @@ impl Runtime {
         let heat = Heat::of(&code.unit, code.is_loop());
         let record = Record::of(heat.unit);
         record.set_code(code.tier, None);
-        if code.tier == Tier::Optimizing && self.policy.settle(record, heat) {
+        if is_tool_at_work() || code.tier == Tier::Optimizing && self.policy.settle(record, heat) {
             record.pardon(Tier::First);
             record.pardon(Tier::Optimizing);
         }

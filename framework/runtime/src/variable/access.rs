@@ -5,6 +5,7 @@
 
 use super::declaration::Declaration;
 use super::layout::{Layout, Local, LocalId, Reference};
+use perigord::instrument::{Tag, wants};
 use perigord::{Array, Frame, Gc, GuestValue, Language, Lift, Node, Stable, Trace, Unwind, lift};
 
 /// A value type that has closures, and a variant for a cell, which no guest program sees.
@@ -234,9 +235,13 @@ pub struct Variables<V: GuestValue> {
 
 impl<V: GuestValue> Variables<V> {
     /// Those of a function with this layout. `captures` is empty for the outermost function, and
-    /// otherwise what [`Variables::declarations`] of the enclosing one gives.
+    /// otherwise what [`Variables::declarations`] of the enclosing one gives. Nothing is copied if a
+    /// debugger may be listening, since that can assign to any variable.
     pub fn new(layout: &Layout, captures: &[Gc<Declaration<V>>]) -> Variables<V> {
-        Variables::with_cells_where(layout, captures, Local::needs_cell)
+        match wants(Tag::Statement) {
+            true => Variables::without_copies(layout, captures),
+            false => Variables::with_cells_where(layout, captures, Local::needs_cell),
+        }
     }
 
     /// Like [`Variables::new`], but every captured variable gets a cell: for a language whose
@@ -275,6 +280,31 @@ impl<V: GuestValue> Variables<V> {
         Variables {
             locals: layout.locals.iter().map(variable).collect(),
             captures: captures.to_vec(),
+        }
+    }
+
+    /// The declarations of its captured locals. Keep them to [build the function
+    /// again](Variables::redeclare) while calls of it are in progress.
+    pub fn local_declarations(&self) -> Option<Gc<Array<Gc<Declaration<V>>>>> {
+        let declarations = self.locals.iter().filter_map(|local| match local {
+            Variable::Slot(_) => None,
+            Variable::Copied(variable) => Some(variable.declaration),
+            Variable::Cell(variable) => Some(variable.declaration),
+        });
+        let declarations = Vec::from_iter(declarations);
+        (!declarations.is_empty()).then(|| Array::from_slice((), &declarations))
+    }
+
+    /// Makes its captured locals the same as in an earlier build of the function, whose
+    /// [`Variables::local_declarations`] these are. Old and new nodes can then share a frame.
+    pub fn redeclare(&mut self, declarations: &[Gc<Declaration<V>>]) {
+        let slots = self.locals.iter_mut().filter_map(|local| match *local {
+            Variable::Slot(_) => None,
+            Variable::Copied(CopiedVariable { index, .. })
+            | Variable::Cell(CellVariable { index, .. }) => Some((local, index)),
+        });
+        for ((local, slot), declaration) in slots.zip(declarations) {
+            *local = captured(*declaration, true, slot);
         }
     }
 

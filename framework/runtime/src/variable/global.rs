@@ -79,6 +79,15 @@ impl<V: GuestValue> Globals<V> {
         global
     }
 
+    /// The names and values of those that have been defined, in the order of their names.
+    pub fn defined(&self) -> Vec<(Str, V)> {
+        let by_name = self.by_name.borrow();
+        let defined = by_name.values().filter_map(|it| Some((it.name, it.get()?)));
+        let mut defined = Vec::from_iter(defined);
+        defined.sort_by(|(first, _), (second, _)| first[..].cmp(&second[..]));
+        defined
+    }
+
     /// The value of the global with this name, if it has been defined. This adds nothing to the table.
     pub fn get(&self, name: Str) -> Option<V> {
         self.by_name.borrow().get(&name)?.get()

@@ -1,5 +1,8 @@
 //! What the scope analysis finds out about one function.
 
+use perigord::FrameDescriptor;
+use std::ops::Range;
+
 /// An index into [`Layout::locals`].
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 pub struct LocalId(pub u32);
@@ -45,9 +48,31 @@ pub struct Layout {
     pub captures: Vec<Reference>,
     /// How many slots its frames need for the locals.
     pub slot_count: u32,
+    /// The names of its variables, if they were [kept](super::Scopes::keep_names).
+    pub(super) names: Vec<NamedLocal>,
+    pub(super) captured_names: Vec<String>,
+}
+
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub(super) struct NamedLocal {
+    pub local: LocalId,
+    pub name: String,
+    /// The offsets in the source at which it is in scope.
+    pub scope: Range<u32>,
 }
 
 impl Layout {
+    /// The slots of its frames, with any names that were [kept](super::Scopes::keep_names).
+    pub fn describe_frame(&self) -> FrameDescriptor {
+        let mut frame = FrameDescriptor::with_slots(self.slot_count);
+        for named in &self.names {
+            let slot = self.local(named.local).slot;
+            frame.name_slot(slot, &named.name, named.scope.clone());
+        }
+        (self.captured_names.iter()).for_each(|name| frame.name_capture(name));
+        frame
+    }
+
     /// The local called `id`.
     pub fn local(&self, id: LocalId) -> &Local {
         &self.locals[id.0 as usize]

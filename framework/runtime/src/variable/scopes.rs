@@ -4,8 +4,9 @@
 //! it hides. A binding also knows how the innermost open function that has it refers to it. So every
 //! step takes constant time, besides that for the captures which it adds.
 
-use super::layout::{Layout, Local, LocalId, Reference};
+use super::layout::{Layout, Local, LocalId, NamedLocal, Reference};
 use hashbrown::HashMap;
+use perigord::instrument::{Tag, wants};
 use std::hash::Hash;
 use std::iter::zip;
 
@@ -31,6 +32,8 @@ pub struct Binding<N, D = ()> {
     reach: usize,
     /// How that function refers to it.
     reference: Option<Reference>,
+    /// Its index among the names of its function's layout, if its name is kept.
+    kept_name: Option<u32>,
 }
 
 /// A function whose end has not been reached.
@@ -51,6 +54,8 @@ impl OpenFunction {
         self.layout.locals.clear();
         self.layout.captures.clear();
         self.layout.slot_count = 0;
+        self.layout.names.clear();
+        self.layout.captured_names.clear();
         self.captured_bindings.clear();
         self.free_slot = 0;
     }
@@ -96,6 +101,10 @@ pub struct Scopes<N, D = ()> {
     innermost: Vec<Option<usize>>,
     /// Where the innermost block starts in `bindings`.
     block: usize,
+    /// Spells a name, if names are kept.
+    spell: Option<fn(&N) -> String>,
+    /// How far the source has been read.
+    offset: u32,
 }
 
 impl<N: Clone + Eq + Hash, D> Default for Scopes<N, D> {
@@ -136,7 +145,23 @@ impl<N: Clone + Eq + Hash, D> Scopes<N, D> {
             name_indices: HashMap::new(),
             innermost: Vec::new(),
             block: 0,
+            spell: None,
+            offset: 0,
         }
+    }
+
+    /// Has each [`Layout`] keep the names of its variables, as `spell` gives them, if a debugger may
+    /// ask. A variable whose spelling is empty stays hidden. Call [`Scopes::reach`] at each token.
+    pub fn keep_names(mut self, spell: fn(&N) -> String) -> Self {
+        self.spell = wants(Tag::Statement).then_some(spell);
+        self
+    }
+
+    /// The source has been read up to `offset`. A name is in scope from where that was at its
+    /// declaration to where it is at the end of its block.
+    #[inline]
+    pub fn reach(&mut self, offset: u32) {
+        self.offset = offset;
     }
 
     /// The end of the outermost function.
@@ -170,13 +195,16 @@ impl<N: Clone + Eq + Hash, D> Scopes<N, D> {
     /// [`Scopes::layout_at`]. The next function uses the layout's memory.
     pub fn discard_function(&mut self) {
         assert!(self.depth() > 0, "the outermost function ends in `finish`");
-        let function = self.functions.pop().expect("one is open");
-        self.unbind_from(function.first_binding);
+        self.unbind_from(self.functions[self.depth()].first_binding);
+        let mut function = self.functions.pop().expect("one is open");
         self.block = function.outer_block;
         for (index, source) in zip(&function.captured_bindings, &function.layout.captures) {
             let binding = &mut self.bindings[*index];
             binding.reach -= 1;
             binding.reference = Some(*source);
+            if let Some(spell) = self.spell {
+                function.layout.captured_names.push(spell(&binding.name));
+            }
         }
         self.spare.push(function);
     }
@@ -307,6 +335,9 @@ impl<N: Clone + Eq + Hash, D> Scopes<N, D> {
             self.innermost.push(None);
         }
         let hidden = self.innermost[name_index].replace(self.bindings.len());
+        let kept_name = self
+            .spell
+            .and_then(|spell| self.keep_name(spell(&name), local?));
         self.bindings.push(Binding {
             name,
             local,
@@ -317,7 +348,16 @@ impl<N: Clone + Eq + Hash, D> Scopes<N, D> {
             hidden,
             reach: self.depth(),
             reference: local.map(Reference::Local),
+            kept_name,
         });
+    }
+
+    #[cold]
+    fn keep_name(&mut self, name: String, local: LocalId) -> Option<u32> {
+        let (scope, names) = (self.offset..u32::MAX, &mut self.current().layout.names);
+        let index = (!name.is_empty()).then_some(names.len() as u32)?;
+        names.push(NamedLocal { local, name, scope });
+        Some(index)
     }
 
     fn current(&mut self) -> &mut OpenFunction {
@@ -363,6 +403,10 @@ impl<N: Clone + Eq + Hash, D> Scopes<N, D> {
     fn unbind_from(&mut self, first: usize) {
         for binding in self.bindings.iter().skip(first).rev() {
             self.innermost[binding.name_index] = binding.hidden;
+            if let Some(index) = binding.kept_name {
+                let names = &mut self.functions[binding.depth].layout.names;
+                names[index as usize].scope.end = self.offset;
+            }
         }
         self.bindings.truncate(first);
     }
