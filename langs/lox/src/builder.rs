@@ -4,14 +4,24 @@ use crate::nodes::{Child, Evaluate, calls::*, classes::*, control::*, operators:
 use crate::syntax::tree::{self, Expression, Form, Name, Statement};
 use crate::{language::Lox, value::Value};
 use perigord::{Array, CallTarget, FrameDescriptor, FunctionInfo, Gc, Loop, Source, Span, Trace};
-use perigord::{Region, cut_into_regions, language};
+use perigord::{Region, cut_into_regions, instrument::Probed, language};
 use perigord_embed::HostCall;
-use perigord_runtime::{call::Closure, string::Str, variable::Variable, variable::Variables};
+use perigord_runtime::variable::{Declaration, Variable, Variables};
+use perigord_runtime::{call::Closure, string::Str};
 
 /// The function that runs a whole program.
 pub fn script(source: &Source, script: tree::Function) -> Gc<CallTarget<Lox>> {
-    let variables = Variables::new(&script.layout, &[]);
-    Builder { source, variables }.target(&script)
+    outermost(source, &script, &[])
+}
+
+/// A function that captures variables of the host's, which have these declarations.
+pub fn outermost(
+    source: &Source,
+    function: &tree::Function,
+    captures: &[Gc<Declaration<Value>>],
+) -> Gc<CallTarget<Lox>> {
+    let variables = Variables::new(&function.layout, captures);
+    Builder { source, variables }.target(function)
 }
 
 pub fn clock() -> Value {
@@ -65,10 +75,11 @@ struct Builder<'a> {
 
 impl Builder<'_> {
     fn target(&self, function: &tree::Function) -> Gc<CallTarget<Lox>> {
-        let frame = FrameDescriptor::with_slots(function.layout.slot_count);
+        let frame = function.layout.describe_frame();
         let info = FunctionInfo::new(function.name, Some(self.source.at(function.span)), frame);
         let parameters = each(&function.parameters, |it| self.variables.local(*it));
         let statements = self.statement(&function.body);
+        let statements = Probed::function(statements, &info).map_or(statements, node);
         let result = self.expression(&function.result);
         CallTarget::new(info, Body::new(parameters, statements, result))
     }
@@ -102,9 +113,15 @@ impl Builder<'_> {
             }
             Statement::While(test, body) => {
                 let location = Some(self.source.at(test.span));
-                node(Loop::new(While::new([value(test), action(body)]), location))
+                let test = self.probed(value(test), test.span);
+                node(Loop::new(While::new([test, action(body)]), location))
             }
+            Statement::Located(it, span) => self.probed(action(it), *span),
         }
+    }
+
+    fn probed(&self, statement: Child, span: Span) -> Child {
+        Probed::statement(statement, self.source, span).map_or(statement, node)
     }
 
     fn expression(&self, expression: &Expression) -> Child {

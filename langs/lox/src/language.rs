@@ -2,9 +2,9 @@
 
 use crate::nodes::calls::Body;
 use crate::syntax::{self, Input, tree::SCRIPT};
-use crate::{builder, embed::HostInstances, value::Value};
+use crate::{builder, embed::HostInstances, tools::Inspector, value::Value};
 use perigord::{ExitStatuses, GuestError, Language, Launch, Source, Trace, Unwind};
-use perigord::{shape::ObjectModel, throw};
+use perigord::{instrument::Inspect, shape::ObjectModel, throw};
 use perigord_runtime::string::{Str, Strings, Text};
 use perigord_runtime::{class::Classes, variable::Globals};
 
@@ -25,6 +25,7 @@ unsafe impl Language for Lox {
     type Root = Body;
 
     const IS_SEALED: bool = true;
+    const INSPECT: &dyn Inspect<Lox> = &Inspector;
 
     fn report(&self, error: GuestError) -> GuestError {
         error

@@ -7,6 +7,7 @@ mod embed;
 mod language;
 mod nodes;
 mod syntax;
+mod tools;
 mod value;
 
 pub use language::Lox;

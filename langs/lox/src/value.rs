@@ -42,12 +42,24 @@ impl Value {
     pub fn print(self) -> Result<(), Unwind> {
         let mut line = Vec::new();
         match self {
+            Value::String(it) => it.pieces().try_for_each(|piece| write_output(&piece))?,
+            _ => self.write(&mut line),
+        }
+        line.push(b'\n');
+        write_output(&line)
+    }
+}
+
+impl Value {
+    /// Appends the text that `print` gives it.
+    pub fn write(self, line: &mut Vec<u8>) {
+        match self {
             Value::Nil | Value::Cell(_) => line.extend(b"nil"),
             Value::False => line.extend(b"false"),
             Value::True => line.extend(b"true"),
             Value::Number(it) if it.get().is_nan() => line.extend(b"nan"),
-            Value::Number(it) => number::write_significant(&mut line, it.get(), 6),
-            Value::String(it) => it.pieces().try_for_each(|piece| write_output(&piece))?,
+            Value::Number(it) => number::write_significant(line, it.get(), 6),
+            Value::String(it) => it.pieces().for_each(|piece| line.extend(&*piece)),
             Value::Function(it) => match it.target().info() {
                 info if info.location.is_none() => line.extend(b"<native fn>"),
                 info => _ = write!(line, "<fn {}>", info.name),
@@ -55,9 +67,7 @@ impl Value {
             Value::Class(it) => line.extend(&*it.head.description),
             Value::Instance(it) => _ = write!(line, "{} instance", it.head.own.head.description),
             Value::Host(it) => _ = write!(line, "{} instance", it.name()),
-            Value::Bound(it) => return it[0].print(),
+            Value::Bound(it) => it[0].write(line),
         }
-        line.push(b'\n');
-        write_output(&line)
     }
 }

@@ -19,5 +19,6 @@ mod nodes;
 mod runtime;
 mod sl;
 mod syntax;
+mod tools;
 
 pub use sl::Sl;

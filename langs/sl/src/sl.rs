@@ -5,8 +5,10 @@ use crate::nodes::{BUILTINS, Body, Frame, Outcome, print_line};
 use crate::runtime::errors::{fail, syntax_error, undefined_function};
 use crate::runtime::{Function, Value};
 use crate::syntax::{self, Definition, Form, Statement, SyntaxError};
+use crate::tools::Inspector;
 use hashbrown::HashMap;
 use perigord::heap::{ExternalBytes, Mutable};
+use perigord::instrument::Inspect;
 use perigord::shape::Shape;
 use perigord::{CallTarget, Gc, GuestError, Language, Launch, Source, Span, State, Trace, Unwind};
 use perigord::{lift, poll, print_tree};
@@ -63,6 +65,7 @@ unsafe impl Language for Sl {
     type Root = Body;
 
     const IS_SEALED: bool = true;
+    const INSPECT: &dyn Inspect<Sl> = &Inspector;
 
     fn report(&self, error: GuestError) -> GuestError {
         error
@@ -107,7 +110,8 @@ impl Launch for Sl {
             if let Some(Statement::Expression(shown)) =
                 entry.statements.pop_if(|last| is_shown(last))
             {
-                entry.statements.push(Statement::Return(Some(shown)));
+                let span = shown.span;
+                entry.statements.push(Statement::Return(Some(shown), span));
             }
             // The session keeps the values alive until the call has copied them into its frame.
             let (names, values): (Vec<_>, Vec<_>) = self.session.borrow().iter().cloned().unzip();

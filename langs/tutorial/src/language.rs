@@ -1,8 +1,8 @@
 //! The values, and what Perigord needs to know of the language.
 
-use super::{calls::Body, calls::Function, parser::parse};
+use super::{calls::Body, calls::Function, parser::parse, tools::Inspector};
 use perigord::{Array, Float, Gc, GuestError, Language, Launch, Lift, Source, Span, Trace, Unwind};
-use perigord::{Var, boundary, heap::Mutable, throw};
+use perigord::{Var, boundary, heap::Mutable, instrument::Inspect, throw};
 use std::{collections::HashMap, ffi::OsString};
 
 #[derive(Clone, Copy, Lift, Trace)]
@@ -26,6 +26,8 @@ unsafe impl Language for Tiny {
     type Value = Value;
     type Error = GuestError;
     type Root = Body;
+
+    const INSPECT: &dyn Inspect<Tiny> = &Inspector;
 
     fn report(&self, error: GuestError) -> GuestError {
         error

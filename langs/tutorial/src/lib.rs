@@ -7,5 +7,6 @@ mod loops;
 mod nodes;
 mod operators;
 mod parser;
+mod tools;
 
 pub use language::Tiny;

@@ -140,11 +140,14 @@ impl Expr for Builtin {
 
 #[boundary]
 fn print(value: Value) -> Outcome {
-    let line = match value {
-        Value::Nil => "nil\n".into(),
-        Value::Int(number) => format!("{number}\n"),
-        Value::Float(number) => format!("{number:?}\n"),
-        Value::Array(array) => format!("array({})\n", array.len()),
-    };
-    write_output(line.as_bytes()).map(|()| Value::Nil)
+    write_output(format!("{}\n", text_of(value)).as_bytes()).map(|()| Value::Nil)
+}
+
+pub fn text_of(value: Value) -> String {
+    match value {
+        Value::Nil => "nil".into(),
+        Value::Int(number) => format!("{number}"),
+        Value::Float(number) => format!("{number:?}"),
+        Value::Array(array) => format!("array({})", array.len()),
+    }
 }

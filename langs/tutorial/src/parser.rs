@@ -4,6 +4,7 @@ use super::calls::{Body, Call, Function};
 use super::language::{Tiny, Value};
 use super::nodes::{Block, Builtin, Child, Constant, Element, Expr, If, Operation, Read, Write};
 use super::{arithmetic::Binary, loops::While, operators::Operator};
+use perigord::instrument::Probed;
 use perigord::{Array, CallTarget, FrameDescriptor, FunctionInfo, Gc, GuestError, Source, Span};
 
 type Parsed<T = Child> = Result<T, GuestError>;
@@ -23,17 +24,27 @@ const OPERATORS: [(&str, u8, Operator); 7] = [
 
 /// Defines the functions of a program, and gives one that runs its other statements.
 pub fn parse(tiny: &Tiny, source: &Source) -> Parsed<Gc<CallTarget<Tiny>>> {
+    parse_with(tiny, source, Vec::new(), |block| block)
+}
+
+/// Like [`parse`], with these variables in the first slots. `wrap` gets the statements.
+pub fn parse_with<'a>(
+    tiny: &'a Tiny,
+    source: &'a Source,
+    slots: Vec<&'a str>,
+    wrap: impl FnOnce(Child) -> Child,
+) -> Parsed<Gc<CallTarget<Tiny>>> {
     let mut parser = Parser {
         tiny,
         source,
         rest: source.text()?,
         token: "",
-        slots: Vec::new(),
+        slots,
         depth: 0,
     };
     parser.advance();
-    let (parameters, block) = (0, parser.statements("")?);
-    Ok(parser.target("main", Span::default(), Body { parameters, block }))
+    let block = wrap(parser.statements("")?);
+    Ok(parser.target("main", Span::default(), 0, block))
 }
 
 struct Parser<'a> {
@@ -47,7 +58,7 @@ struct Parser<'a> {
     depth: usize,
 }
 
-fn node(node: impl Expr) -> Child {
+pub fn node(node: impl Expr) -> Child {
     perigord::coerce!(Gc::new(node))
 }
 
@@ -112,8 +123,21 @@ impl<'a> Parser<'a> {
     }
 
     fn statements(&mut self, end: &str) -> Parsed {
-        let statements = self.list(";", end, |this| this.expression(0))?;
+        let statements = match end {
+            ")" => self.list(";", end, |this| this.expression(0))?,
+            _ => self.list(";", end, Self::statement)?,
+        };
         Ok(node(Block(Array::of(statements))))
+    }
+
+    /// To a tool, each test of a loop is a statement, and the loop itself is none.
+    fn statement(&mut self) -> Parsed {
+        let (span, is_loop) = (self.span(), self.token == "while");
+        let statement = self.expression(0)?;
+        if is_loop {
+            return Ok(statement);
+        }
+        Ok(Probed::statement(statement, self.source, span).map_or(statement, node))
     }
 
     fn block(&mut self) -> Parsed {
@@ -177,7 +201,7 @@ impl<'a> Parser<'a> {
         Ok(match self.name()? {
             "fn" => self.definition(span)?,
             "while" => node(While::new(
-                [self.expression(0)?, self.block()?],
+                [self.statement()?, self.block()?],
                 self.source.at(span),
             )),
             "if" => {
@@ -220,8 +244,8 @@ impl<'a> Parser<'a> {
         let parameters = self.list(",", ")", Self::name)?;
         let outer = std::mem::replace(&mut self.slots, parameters);
         let (parameters, block) = (self.slots.len() as u32, self.block()?);
-        let body = Body { parameters, block };
-        self.function(name).set(Some(self.target(name, span, body)));
+        let target = self.target(name, span, parameters, block);
+        self.function(name).set(Some(target));
         self.slots = outer;
         Ok(node(Constant(Value::Nil)))
     }
@@ -241,9 +265,17 @@ impl<'a> Parser<'a> {
             .or_insert_with(|| Gc::new(Function::new(None)))
     }
 
-    fn target(&self, name: &str, span: Span, body: Body) -> Gc<CallTarget<Tiny>> {
-        let frame = FrameDescriptor::with_slots(self.slots.len() as u32);
+    fn target(
+        &self,
+        name: &str,
+        span: Span,
+        parameters: u32,
+        block: Child,
+    ) -> Gc<CallTarget<Tiny>> {
+        let mut frame = FrameDescriptor::default();
+        self.slots.iter().for_each(|name| _ = frame.add_named(name));
         let info = FunctionInfo::new(name, Some(self.source.at(span)), frame);
-        CallTarget::new(info, body)
+        let block = Probed::function(block, &info).map_or(block, node);
+        CallTarget::new(info, Body { parameters, block })
     }
 }

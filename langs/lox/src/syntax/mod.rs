@@ -10,7 +10,7 @@ pub mod tree;
 use parser::{Parser, UNTERMINATED_STRING};
 use perigord::{GuestError, Location, Source, Unwind, heap::ExternalBytes, poll};
 use std::cell::Cell;
-use tree::Function;
+use tree::{Function, Statement};
 
 /// About the most that a token takes: in the tree and then as nodes, or as an error.
 const TOKEN_BYTES: usize = 256;
@@ -37,6 +37,20 @@ pub fn parse(source: &Source, input: Input) -> Result<Parsed<'_>, Unwind> {
     };
     let parsed = Parser::new(source, input == Input::Entry, &may_go_on).program();
     polled.get().map(|()| parsed)
+}
+
+/// Parses what the user of a debugger has typed, as a function that captures the variables with these
+/// names and gives the value of its last expression.
+pub fn parse_inside<'a>(source: &'a Source, names: &[&'a str]) -> Parsed<'a> {
+    let mut function = Parser::new(source, true, &|_| true)
+        .inside(names)
+        .program()?;
+    if let Statement::Block(body, _) = &mut function.body
+        && let Some(Statement::Print(last)) = body.pop_if(|it| matches!(it, Statement::Print(_)))
+    {
+        function.result = last;
+    }
+    Ok(function)
 }
 
 /// Whether the first error in an entry of the REPL is that it ends too soon.

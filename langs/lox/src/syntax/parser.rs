@@ -10,6 +10,7 @@
 use super::token::Token;
 use super::tree::{Form, Function, SCRIPT, Statement};
 use logos::{Lexer, Logos};
+use perigord::instrument::{Tag, wants};
 use perigord::{GuestError, Source, Span};
 use perigord_runtime::variable::Scopes;
 
@@ -59,6 +60,8 @@ pub struct Parser<'a, 'b> {
     pub class: Option<OpenClass<'a>>,
     /// Whether the text is an entry of the REPL.
     pub is_entry: bool,
+    /// Whether to make [`Statement::Located`].
+    pub locates: bool,
     pub depth: u32,
     errors: Vec<GuestError>,
     is_panicking: bool,
@@ -80,11 +83,12 @@ impl<'a, 'b> Parser<'a, 'b> {
             lexer: Token::lexer(source.bytes()),
             current: start,
             previous: start,
-            scopes: Scopes::new(),
+            scopes: Scopes::new().keep_names(|name| name.to_string()),
             is_top_level: true,
             function: FunctionKind::Script,
             class: None,
             is_entry,
+            locates: wants(Tag::Statement),
             depth: 0,
             errors: Vec::new(),
             is_panicking: false,
@@ -92,6 +96,18 @@ impl<'a, 'b> Parser<'a, 'b> {
             tokens: 0,
             may_go_on,
         }
+    }
+
+    /// Makes the text the body of a function inside one whose locals have these names.
+    pub fn inside(mut self, names: &[&'a str]) -> Self {
+        names.iter().for_each(|name| _ = self.scopes.declare(name));
+        self.scopes.enter_function();
+        self.class = names.contains(&"this").then(|| OpenClass {
+            has_superclass: names.contains(&"super"),
+            fields: Vec::new(),
+        });
+        self.locates = false;
+        self
     }
 
     pub fn program(mut self) -> Result<Function<'a>, GuestError> {
@@ -108,7 +124,10 @@ impl<'a, 'b> Parser<'a, 'b> {
             parameters,
             body: Statement::Block(body, 0..0),
             result: self.leaf(Form::Nil),
-            layout: self.scopes.finish(),
+            layout: match self.scopes.depth() {
+                0 => self.scopes.finish(),
+                _ => self.scopes.leave_function(),
+            },
             span: Span::default(),
         };
         GuestError::several(self.errors).map_or(Ok(script), Err)
@@ -117,6 +136,7 @@ impl<'a, 'b> Parser<'a, 'b> {
     /// Moves to the next token, and reports what it must skip to get there.
     pub fn advance(&mut self) {
         self.previous = self.current;
+        self.scopes.reach(self.previous.span.end);
         while !self.has_given_up {
             self.tokens += 1;
             if self.tokens.is_multiple_of(TOKENS_PER_CHECK) && !(self.may_go_on)(self.tokens) {

@@ -3,6 +3,7 @@
 use super::parser::{FunctionKind, OpenClass, Parser};
 use super::token::Token;
 use super::tree::{Class, Expression, Form, Function, Name, Statement};
+use perigord::Span;
 use perigord_runtime::variable::{LocalId, Reference};
 use std::mem::replace;
 
@@ -10,6 +11,7 @@ const MAX_PARAMETERS: usize = 255;
 
 impl<'a> Parser<'a, '_> {
     pub(super) fn declaration(&mut self) -> Statement<'a> {
+        let start = self.current.span;
         let declaration = if self.accept(Token::Class) {
             self.declare("Expect class name.", Parser::class)
         } else if self.accept(Token::Fun) {
@@ -23,7 +25,16 @@ impl<'a> Parser<'a, '_> {
             self.statement()
         };
         self.synchronize();
-        declaration
+        self.locate(declaration, start)
+    }
+
+    /// Marks a statement for instruments. A loop's test is marked in its place.
+    fn locate(&self, statement: Statement<'a>, start: Span) -> Statement<'a> {
+        match statement {
+            Statement::Block(..) | Statement::While(..) | Statement::Located(..) => statement,
+            _ if self.locates => Statement::Located(Box::new(statement), start),
+            _ => statement,
+        }
     }
 
     /// Parses the name of a new variable, and then its value, which can already see the name.
@@ -178,7 +189,8 @@ impl<'a> Parser<'a, '_> {
     }
 
     fn statement(&mut self) -> Statement<'a> {
-        self.nested(|parser| {
+        let start = self.current.span;
+        let statement = self.nested(|parser| {
             let rest: fn(&mut Self) -> Statement<'a> = match parser.current.token {
                 Token::Print => Parser::print_statement,
                 Token::If => Parser::if_statement,
@@ -190,7 +202,8 @@ impl<'a> Parser<'a, '_> {
             };
             parser.advance();
             rest(parser)
-        })
+        });
+        self.locate(statement, start)
     }
 
     fn expression_statement(&mut self) -> Statement<'a> {
@@ -230,19 +243,21 @@ impl<'a> Parser<'a, '_> {
     /// Gives the initializer, if there is one, and a `while` loop whose body ends with the increment.
     fn for_statement(&mut self) -> Vec<Statement<'a>> {
         self.expect(Token::OpenParenthesis, "Expect '(' after 'for'.");
-        let mut statements = Vec::new();
-        if self.accept(Token::Var) {
-            statements.push(self.variable_declaration());
-        } else if !self.accept(Token::Semicolon) {
-            statements.push(self.nested(Parser::expression_statement));
-        }
+        let start = self.current.span;
+        let initializer = match self.accept(Token::Var) {
+            true => Some(self.variable_declaration()),
+            false if self.accept(Token::Semicolon) => None,
+            false => Some(self.nested(Parser::expression_statement)),
+        };
+        let mut statements = Vec::from_iter(initializer.map(|it| self.locate(it, start)));
         let condition =
             self.expression_before(Token::Semicolon, "Expect ';' after loop condition.");
         let condition = condition.unwrap_or_else(|| self.leaf(Form::Boolean(true)));
+        let start = self.current.span;
         let increment =
             self.expression_before(Token::CloseParenthesis, "Expect ')' after for clauses.");
         let mut body = vec![self.statement()];
-        body.extend(increment.map(Statement::Expression));
+        body.extend(increment.map(|it| self.locate(Statement::Expression(it), start)));
         statements.push(Statement::While(
             condition,
             Box::new(Statement::Block(body, 0..0)),

@@ -31,6 +31,8 @@ pub enum Statement<'a> {
     While(Expression<'a>, Box<Statement<'a>>),
     /// Without a value, it returns `nil`, or `this` from an initializer.
     Return(Expression<'a>),
+    /// A statement and its first token. It is made only if an instrument wants statements.
+    Located(Box<Statement<'a>>, Span),
 }
 
 pub struct Function<'a> {

@@ -7,6 +7,7 @@ mod statements;
 use crate::Sl;
 use crate::nodes::{Body, Builtin, CallHost, KeepLocals, Operand};
 use crate::syntax::{Definition, Statement};
+use perigord::instrument::Probed;
 use perigord::{CallTarget, FrameDescriptor, FunctionInfo, Gc, Source, Span};
 use perigord_embed::HostCall;
 use scopes::Scopes;
@@ -46,10 +47,21 @@ impl<'a> Builder<'a> {
 
     /// The statements of a REPL entry, as a function of the session's variables.
     pub fn entry(&mut self, variables: &[&'a str], body: &[Statement<'a>]) -> Gc<CallTarget<Sl>> {
+        self.wrapped(variables, body, |body, count| {
+            Operand::node(KeepLocals { body, count })
+        })
+    }
+
+    /// A function of `variables`. `wrap` gets its body, and the number of its outermost locals.
+    pub fn wrapped(
+        &mut self,
+        variables: &[&'a str],
+        body: &[Statement<'a>],
+        wrap: impl FnOnce(Operand, u32) -> Operand,
+    ) -> Gc<CallTarget<Sl>> {
         self.begin(variables, body);
         let count = self.scopes.frame.slot_count();
-        let body = self.tail(body, 0);
-        let body = Operand::node(KeepLocals { body, count });
+        let body = wrap(self.tail(body, 0), count);
         self.finish("(entry)", Span::default(), variables, body)
     }
 
@@ -73,7 +85,7 @@ impl<'a> Builder<'a> {
             std::mem::take(&mut self.scopes).frame,
         );
         let root = Body {
-            body,
+            body: Probed::function(body, &info).map_or(body, Operand::node),
             parameters: parameters.len() as u32,
             keeps_arguments: false,
             result_slot: self.result_slot.take().unwrap_or(0),

@@ -4,6 +4,7 @@ use crate::syntax::{Expression, Form, Statement};
 use hashbrown::HashSet;
 use perigord::FrameDescriptor;
 use perigord_runtime::variable::{self, Block};
+use std::ops::Range;
 
 /// The locals of one function, as of the place that is being built.
 #[derive(Default)]
@@ -26,12 +27,13 @@ pub struct Mark {
 impl<'a> Scopes<'a> {
     /// Of two parameters with one name, the later hides the earlier.
     pub fn add_parameter(&mut self, name: &'a str) {
-        let slot = self.declare(name);
+        let slot = self.declare(name, 0..u32::MAX);
         self.note_assigned(slot);
     }
 
-    fn declare(&mut self, name: &'a str) -> u32 {
-        let slot = self.frame.add_named(name);
+    fn declare(&mut self, name: &'a str, scope: Range<u32>) -> u32 {
+        let slot = self.frame.add_unnamed();
+        self.frame.name_slot(slot, name, scope);
         let local = self.names.add_local(slot);
         self.names.bind(name, Some(local), ());
         slot
@@ -68,25 +70,29 @@ impl<'a> Scopes<'a> {
 
     /// Declares every name that a block's own statements assign, unless it is a local already.
     pub fn hoist(&mut self, block: &[Statement<'a>]) {
+        let (Some(first), Some(last)) = (block.first(), block.last()) else {
+            return;
+        };
+        let scope = first.span().start..last.span().end;
         for statement in block {
             if let Statement::Expression(expression)
             | Statement::If(expression, ..)
             | Statement::While(expression, _)
-            | Statement::Return(Some(expression)) = statement
+            | Statement::Return(Some(expression), _) = statement
             {
-                self.hoist_from(expression);
+                self.hoist_from(expression, &scope);
             }
         }
     }
 
-    fn hoist_from(&mut self, expression: &Expression<'a>) {
+    fn hoist_from(&mut self, expression: &Expression<'a>, scope: &Range<u32>) {
         if let Form::Assign(name, _) = *expression.form
             && self.slot(name).is_none()
         {
-            self.declare(name);
+            self.declare(name, scope.clone());
         }
         for operand in expression.form.operands() {
-            self.hoist_from(operand);
+            self.hoist_from(operand, scope);
         }
     }
 }

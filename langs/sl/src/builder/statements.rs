@@ -1,9 +1,10 @@
 //! Statements, and the rewriting that keeps most returns from unwinding.
 
 use super::Builder;
-use crate::nodes::{BREAK, Block, CONTINUE, If, Jump, Operand, Return, While};
+use crate::nodes::{BREAK, Block, CONTINUE, Condition, If, Jump, Operand, Return, While};
 use crate::syntax::{Expression, Statement};
-use perigord::{Array, Gc, Region, coerce, cut_into_regions};
+use perigord::instrument::Probed;
+use perigord::{Array, Gc, Region, Span, coerce, cut_into_regions};
 
 /// How many early returns may become nested branches. Further ones unwind, so the tree stays shallow.
 const MAX_TAIL_DEPTH: u32 = 24;
@@ -17,12 +18,12 @@ impl<'a> Builder<'a> {
         for (index, statement) in statements.iter().enumerate() {
             let rest = &statements[index + 1..];
             let last = match statement {
-                Statement::Return(value) => self.result(value.as_ref()),
+                Statement::Return(value, _) => self.result(value.as_ref(), statement.span()),
                 Statement::If(condition, then, otherwise)
                     if depth < MAX_TAIL_DEPTH
                         && (rest.is_empty() || returns(then) && otherwise.is_empty()) =>
                 {
-                    let condition = self.condition(condition, condition.span);
+                    let condition = self.probed_condition(condition);
                     let then = self.in_block(then, |this| this.tail(then, depth + 1));
                     let otherwise = match rest {
                         [] => self.in_block(otherwise, |this| this.tail(otherwise, depth + 1)),
@@ -66,15 +67,31 @@ impl<'a> Builder<'a> {
         })
     }
 
-    fn result(&mut self, value: Option<&Expression<'a>>) -> Operand {
-        value.map_or(Operand::NULL, |value| self.expression(value))
+    /// The value of the `return` at `span`.
+    fn result(&mut self, value: Option<&Expression<'a>>, span: Span) -> Operand {
+        let value = value.map_or(Operand::NULL, |value| self.expression(value));
+        self.probed(value, span)
+    }
+
+    fn probed(&self, statement: Operand, span: Span) -> Operand {
+        Probed::statement(statement, self.source, span).map_or(statement, Operand::node)
+    }
+
+    /// To an instrument, each test of an `if` or a `while` is a statement.
+    fn probed_condition(&mut self, expression: &Expression<'a>) -> Gc<dyn Condition> {
+        let condition = self.condition(expression, expression.span);
+        let probed = Probed::statement(condition, self.source, expression.span);
+        probed.map_or(condition, |it| coerce!(Gc::new(it)))
     }
 
     fn statement(&mut self, statement: &Statement<'a>) -> Operand {
         match statement {
-            Statement::Expression(expression) => self.expression(expression),
+            Statement::Expression(expression) => {
+                let node = self.expression(expression);
+                self.probed(node, expression.span)
+            }
             Statement::If(condition, then, otherwise) => Operand::node(If {
-                condition: self.condition(condition, condition.span),
+                condition: self.probed_condition(condition),
                 then: self.block(then),
                 otherwise: self.block(otherwise),
                 profile: Default::default(),
@@ -82,16 +99,18 @@ impl<'a> Builder<'a> {
             }),
             Statement::While(condition, body) => {
                 let location = self.source.at(condition.span);
-                let condition = self.condition(condition, condition.span);
+                let condition = self.probed_condition(condition);
                 self.loops += 1;
                 let body = self.block(body);
                 self.loops -= 1;
                 Operand::node(While::new(condition, body, location))
             }
-            Statement::Break => Operand::node(Jump { signal: BREAK }),
-            Statement::Continue => Operand::node(Jump { signal: CONTINUE }),
-            Statement::Return(value) => {
-                let value = self.result(value.as_ref());
+            Statement::Break(span) => self.probed(Operand::node(Jump { signal: BREAK }), *span),
+            Statement::Continue(span) => {
+                self.probed(Operand::node(Jump { signal: CONTINUE }), *span)
+            }
+            Statement::Return(value, _) => {
+                let value = self.result(value.as_ref(), statement.span());
                 let frame = &mut self.scopes.frame;
                 let slot = *self.result_slot.get_or_insert_with(|| frame.add_unnamed());
                 Operand::node(Return { value, slot })
@@ -124,12 +143,15 @@ fn sequence(before: Vec<Operand>, last: Operand) -> Operand {
 /// Whether every path through a block ends in a `return`.
 fn returns(block: &[Statement]) -> bool {
     match block.last() {
-        Some(Statement::Return(_)) => true,
+        Some(Statement::Return(..)) => true,
         Some(Statement::If(_, then, otherwise)) => returns(then) && returns(otherwise),
         _ => false,
     }
 }
 
 fn leaves_loop(block: &[Statement]) -> bool {
-    matches!(block.last(), Some(Statement::Break | Statement::Return(_)))
+    matches!(
+        block.last(),
+        Some(Statement::Break(_) | Statement::Return(..))
+    )
 }

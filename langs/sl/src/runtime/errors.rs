@@ -30,11 +30,15 @@ pub fn granted<T>(request: Result<T, OutOfMemory>) -> Option<T> {
         .ok()
 }
 
-pub fn syntax_error(source: &Source, error: SyntaxError) -> Unwind {
+pub fn describe_syntax_error(source: &Source, error: SyntaxError) -> GuestError {
     let location = source.at(error.span);
     let (line, column, message) = (location.line(), location.column(), error.message);
     let message = format!("Error(s) parsing script:\n-- line {line} col {column}: {message}");
-    let mut error = GuestError::syntax(message, location);
+    GuestError::syntax(message, location)
+}
+
+pub fn syntax_error(source: &Source, error: SyntaxError) -> Unwind {
+    let mut error = describe_syntax_error(source, error);
     // The calls that led to an `eval`.
     error.traceback = perigord::traceback::<Sl>();
     throw::<Sl>(error)

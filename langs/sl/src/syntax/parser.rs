@@ -204,18 +204,19 @@ impl<'a> Parser<'a> {
 
     /// `None` for `debugger`, which does nothing.
     fn statement(&mut self) -> Parsed<Option<Statement<'a>>> {
+        let span = self.span;
         let statement = match self.token {
             Token::If => return self.conditional().map(Some),
             Token::While => return self.repetition().map(Some),
-            Token::Break => Some(self.jump(Statement::Break, "break used outside of loop")?),
+            Token::Break => Some(self.jump(Statement::Break(span), "break used outside of loop")?),
             Token::Continue => {
-                Some(self.jump(Statement::Continue, "continue used outside of loop")?)
+                Some(self.jump(Statement::Continue(span), "continue used outside of loop")?)
             }
             Token::Debugger => self.advance().map(|_| None)?,
             Token::Return => {
                 self.advance()?;
                 let value = (self.token != Token::Semicolon).then(|| self.expression());
-                Some(Statement::Return(value.transpose()?))
+                Some(Statement::Return(value.transpose()?, span))
             }
             _ => Some(Statement::Expression(self.expression()?)),
         };

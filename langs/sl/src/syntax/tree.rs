@@ -22,9 +22,27 @@ pub enum Statement<'a> {
     Expression(Expression<'a>),
     If(Expression<'a>, Vec<Statement<'a>>, Vec<Statement<'a>>),
     While(Expression<'a>, Vec<Statement<'a>>),
-    Break,
-    Continue,
-    Return(Option<Expression<'a>>),
+    /// Each of these has the span of its keyword.
+    Break(Span),
+    Continue(Span),
+    Return(Option<Expression<'a>>, Span),
+}
+
+impl Statement<'_> {
+    /// From where a debugger stops at it to its last expression or keyword.
+    pub fn span(&self) -> Span {
+        let to_end_of =
+            |start: Span, last: Option<&Statement>| start.to(last.map_or(start, Statement::span));
+        match self {
+            Statement::Expression(expression) => expression.span,
+            Statement::If(test, then, otherwise) => {
+                to_end_of(test.span, otherwise.last().or(then.last()))
+            }
+            Statement::While(test, body) => to_end_of(test.span, body.last()),
+            Statement::Break(span) | Statement::Continue(span) => *span,
+            Statement::Return(value, span) => span.to(value.as_ref().map_or(*span, |it| it.span)),
+        }
+    }
 }
 
 #[derive(Debug)]

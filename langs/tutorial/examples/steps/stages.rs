@@ -20,6 +20,8 @@ macro_rules! stage {
             mod operators;
             #[path = "../../src/parser.rs"]
             mod parser;
+            #[path = "../../src/tools.rs"]
+            mod tools;
         }
     };
 }
