@@ -1,12 +1,14 @@
 //! What the framework asks of Lua. It stands above the library, because a new state needs every layer.
 #![allow(unsafe_code)]
 
+use crate::inspect::Inspector;
 use crate::library::LibraryState;
 use crate::runtime::{
     describe_error, error, error_in_handler, finalize, for_host, nearest_position, throw,
 };
 use crate::state::{Lua, Root, Site, Thrown, out_of_memory};
 use crate::value::Value;
+use perigord::instrument::Inspect;
 use perigord::{FunctionInfo, Gc, GuestError, Language, Location, Unwind};
 
 impl Default for Lua {
@@ -25,6 +27,7 @@ unsafe impl Language for Lua {
     type Root = Root;
 
     const IS_SEALED: bool = true;
+    const INSPECT: &dyn Inspect<Lua> = &Inspector;
 
     fn report(&self, error: Thrown) -> GuestError {
         let mut report = GuestError::new(for_host(|| describe_error(error.value)).lossy());

@@ -10,7 +10,7 @@
 //!
 //! | Layer, from the top | Modules | Job |
 //! |---|---|---|
-//! | 7 | `embed`, `language`, `launch` | The faces that a host, the framework and the runner see |
+//! | 7 | `embed`, `inspect`, `language`, `launch` | The faces that a host, a debugger, the framework and the runner see |
 //! | 6 | `library` | The standard library |
 //! | 5 | `translate` | From source text to nodes |
 //! | 4 | `nodes` | The nodes |
@@ -23,6 +23,7 @@
 //! chunk's functions, the one that calls a `__gc`, and the library's own state.
 
 pub mod embed;
+mod inspect;
 mod language;
 mod launch;
 mod library;

@@ -1,11 +1,12 @@
-//! The `debug` library, without hooks. A builtin's upvalues are its own, and show only their identity.
+//! The `debug` library. A builtin's upvalues are its own, and show only their identity.
 
 use super::base::check_metatable;
+use super::hooks::{hook_of, set_hook};
 use super::table_of;
 use crate::nodes::list::ExtraArguments;
-use crate::runtime::{self, Arguments, Call, Detail, Level, error, metatable_of, set_metatable_of};
+use crate::runtime::{self, Arguments, Call, Detail, Level, metatable_of, set_metatable_of};
 use crate::runtime::{MAX_DEPTH, default_environment, protected_call, to_string, write_error};
-use crate::state::{Prototype, lua};
+use crate::state::{HookEvents, Prototype, lua};
 use crate::table::Table;
 use crate::translate;
 use crate::value::{Function, HasResults, Res, Thread, Value};
@@ -17,7 +18,7 @@ const VARARG_NAME: &str = "(vararg)";
 pub fn open() -> Table {
     table_of(&[
         ("debug", debug),
-        ("gethook", |_| Ok(Value::Nil)),
+        ("gethook", gethook),
         ("getinfo", getinfo),
         ("getlocal", getlocal),
         ("getmetatable", |arguments| {
@@ -78,10 +79,42 @@ fn setcstacklimit(arguments: Arguments) -> Res {
 }
 
 fn sethook(arguments: Arguments) -> Res {
-    match arguments.get(optional_thread(arguments).1) {
-        Value::Nil => Ok(Value::Nothing),
-        _ => Err(error("hooks are not supported")),
+    let (thread, position) = optional_thread(arguments);
+    let (function, mut events) = (arguments.get(position), HookEvents::default());
+    if !function.is_nil() {
+        let mask = arguments.check_string(position + 1)?;
+        arguments.check_function(position)?;
+        events = HookEvents {
+            calls: mask.contains(&b'c'),
+            returns: mask.contains(&b'r'),
+            lines: mask.contains(&b'l'),
+            count: (arguments.optional_integer(position + 2, 0)? as i32).max(0) as u32,
+        };
     }
+    set_hook(thread.unwrap_or_else(Thread::running), function, events);
+    Ok(Value::Nothing)
+}
+
+fn gethook(arguments: Arguments) -> Res {
+    let thread = optional_thread(arguments).0.unwrap_or_else(Thread::running);
+    let Some((function, events)) = hook_of(thread) else {
+        return Ok(Value::Nil);
+    };
+    let letters = [
+        (events.calls, b'c'),
+        (events.returns, b'r'),
+        (events.lines, b'l'),
+    ];
+    let mask = Vec::from_iter(
+        letters
+            .into_iter()
+            .filter_map(|(is_set, it)| is_set.then_some(it)),
+    );
+    Ok(Value::many(&[
+        function,
+        Value::string(mask),
+        Value::Int(events.count.into()),
+    ]))
 }
 
 fn setmetatable(arguments: Arguments) -> Res {
@@ -179,8 +212,9 @@ fn describe(
             info.set_field("namewhat", name.map_or("", |name| name.kind));
         }
         b'r' => {
-            info.set_field("ftransfer", 0);
-            info.set_field("ntransfer", 0);
+            let transfer = level.map_or(0..0, |level| level.transfer.clone());
+            info.set_field("ftransfer", transfer.start as i64);
+            info.set_field("ntransfer", transfer.len() as i64);
         }
         b't' => info.set_field("istailcall", level.is_some_and(|level| level.is_tail_call)),
         b'L' => info.set_field("activelines", prototype.as_deref().map(active_lines)),
@@ -190,11 +224,10 @@ fn describe(
     true
 }
 
-/// The lines on which a statement starts, and the last.
+/// The lines that a hook can hear of.
 fn active_lines(prototype: &Prototype) -> Table {
-    let (lines, tree, function) = (Table::new(), &prototype.chunk.tree, prototype.syntax());
-    let last = function.last_line.max(tree.block(function.body).end_line);
-    for line in tree.statement_lines(&function).into_iter().chain([last]) {
+    let lines = Table::new();
+    for line in prototype.chunk.marks().active_lines(prototype.function) {
         lines.set_int(line.into(), Value::True);
     }
     lines
@@ -207,6 +240,20 @@ fn find_local(call: &Call, number: i64) -> Option<(Value, u32)> {
     let position = prototype.site(call.site)?.position;
     let local = prototype.syntax().live_locals(position).nth(index)?;
     Some((Value::Str(prototype.chunk.string(local.name)), local.slot))
+}
+
+/// The value with this number that has no name: an argument of a builtin, or for a hook a free slot
+/// or a result.
+fn find_temporary(call: &Call, number: i64) -> Option<Value> {
+    let index = usize::try_from(number).ok()?.checked_sub(1)?;
+    match (index.checked_sub(call.value_count()), call.prototype) {
+        (None, None) => Some(call.frame.argument(index + 1)),
+        (None, Some(_)) => call.hook.map(|_| Value::Nil),
+        (Some(index), _) => {
+            let hook = call.hook.filter(|hook| hook.is_for_return.get())?;
+            hook.results.get().results().get(index).copied()
+        }
+    }
 }
 
 /// The function's `...`, and the index in it that a negative number stands for.
@@ -245,12 +292,10 @@ fn getlocal(arguments: Arguments) -> Res {
             let value = varargs.get(call.frame, index)?;
             return Some(Value::pair(VARARG_NAME.into(), value));
         }
-        if call.prototype.is_none() {
-            let is_argument = (1..call.frame.argument_count() as i64).contains(&number);
-            let argument = is_argument.then(|| call.frame.argument(number as usize))?;
-            return Some(Value::pair("(C temporary)".into(), argument));
-        }
-        let (name, slot) = find_local(call, number)?;
+        let Some((name, slot)) = find_local(call, number) else {
+            let name = call.prototype.map_or("(C temporary)", |_| "(temporary)");
+            return Some(Value::pair(name.into(), find_temporary(call, number)?));
+        };
         Some(match call.frame.slot(slot) {
             Value::Boxed(boxed) => Value::pair(name, boxed.get()),
             value => Value::pair(name, value.first()),

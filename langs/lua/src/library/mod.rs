@@ -8,6 +8,7 @@ pub mod base;
 mod buffer;
 pub mod coroutine;
 pub mod debug;
+mod hooks;
 mod io;
 mod math;
 mod os;

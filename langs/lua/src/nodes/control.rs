@@ -9,6 +9,7 @@ use crate::runtime::{close_on_error, metamethod, operation_error};
 use crate::runtime::{is_uncaught_in_coroutine, stop_coroutine};
 use crate::state::{Event, UNWOUND};
 use crate::value::{HasResults, Res, Str, Value};
+use perigord::instrument::Replaceable;
 use perigord::{Array, BranchProfile, Children, ConditionProfile, Gc, Lift, Node, Trace};
 use perigord::{Unwind, boundary, deoptimize, lift};
 
@@ -28,7 +29,7 @@ impl Statement for Block {
     fn run(&self, frame: &Frame) -> Res<()> {
         #[explode]
         for statement in self.statements.as_slice() {
-            statement.run(frame)?;
+            statement.get().run(frame)?;
         }
         self.locals.clear(frame);
         Ok(())
@@ -43,7 +44,7 @@ pub struct Sequence {
     pub statements: Statements,
     /// Gives the value.
     #[child]
-    pub last: Operand,
+    pub last: Replaceable<Operand>,
 }
 
 #[lift]
@@ -51,9 +52,9 @@ impl Expr for Sequence {
     fn execute(&self, frame: &Frame) -> Res {
         #[explode]
         for statement in self.statements.as_slice() {
-            statement.run(frame)?;
+            statement.get().run(frame)?;
         }
-        self.last.get(frame)
+        self.last.get().get(frame)
     }
 }
 
@@ -73,7 +74,7 @@ impl Statement for Discard {
 #[derive(Children, Trace)]
 pub struct Arm<T: Children> {
     #[child]
-    condition: Operand,
+    condition: Replaceable<Operand>,
     #[state]
     profile: ConditionProfile,
     #[child]
@@ -82,7 +83,7 @@ pub struct Arm<T: Children> {
 
 impl<T: Children> Arm<T> {
     /// An arm that has never been tested.
-    pub fn new(condition: Operand, body: T) -> Self {
+    pub fn new(condition: Replaceable<Operand>, body: T) -> Self {
         let profile = ConditionProfile::default();
         Arm {
             condition,
@@ -93,13 +94,13 @@ impl<T: Children> Arm<T> {
 }
 
 /// A block of an `if`. Most have one statement or none, and then take no array.
-#[derive(Clone, Copy, Children, Lift, Trace)]
+#[derive(Children, Lift, Trace)]
 #[repr(u8)]
 pub enum Branch {
     /// No statement.
     Empty,
     /// A statement that declares nothing.
-    Single(#[child] Gc<dyn Statement>),
+    Single(#[child] Replaceable<Gc<dyn Statement>>),
     /// Any other block.
     Block(#[child] Block),
 }
@@ -110,7 +111,7 @@ impl Branch {
     pub(super) fn run(&self, frame: &Frame) -> Res<()> {
         match self {
             Branch::Empty => Ok(()),
-            Branch::Single(statement) => statement.run(frame),
+            Branch::Single(statement) => statement.get().run(frame),
             Branch::Block(block) => block.run(frame),
         }
     }
@@ -130,7 +131,11 @@ pub struct IfElse {
 #[lift]
 impl Statement for IfElse {
     fn run(&self, frame: &Frame) -> Res<()> {
-        if self.arm.profile.profile(self.arm.condition.test(frame)?) {
+        if self
+            .arm
+            .profile
+            .profile(self.arm.condition.get().test(frame)?)
+        {
             self.arm.body.run(frame)
         } else {
             self.otherwise.run(frame)
@@ -154,7 +159,7 @@ impl Statement for If {
     fn run(&self, frame: &Frame) -> Res<()> {
         #[explode]
         for arm in self.arms.as_slice() {
-            if arm.profile.profile(arm.condition.test(frame)?) {
+            if arm.profile.profile(arm.condition.get().test(frame)?) {
                 return arm.body.run(frame);
             }
         }
@@ -167,10 +172,10 @@ impl Statement for If {
 pub struct Conditional {
     /// The arms.
     #[child]
-    pub arms: Gc<Array<Arm<Operand>>>,
+    pub arms: Gc<Array<Arm<Replaceable<Operand>>>>,
     /// The `else` block, or the rest of the function.
     #[child]
-    pub otherwise: Operand,
+    pub otherwise: Replaceable<Operand>,
 }
 
 #[lift]
@@ -178,11 +183,11 @@ impl Expr for Conditional {
     fn execute(&self, frame: &Frame) -> Res {
         #[explode]
         for arm in self.arms.as_slice() {
-            if arm.profile.profile(arm.condition.test(frame)?) {
-                return arm.body.get(frame);
+            if arm.profile.profile(arm.condition.get().test(frame)?) {
+                return arm.body.get().get(frame);
             }
         }
-        self.otherwise.get(frame)
+        self.otherwise.get().get(frame)
     }
 }
 

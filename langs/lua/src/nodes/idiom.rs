@@ -6,16 +6,17 @@ use super::list::ExtraArguments;
 use super::metatable::ShapeChanges;
 use super::{Expr, Frame, Operand, Slots, Statement};
 use crate::runtime::{call_yieldable, prepend};
-use crate::state::{Event, Role};
+use crate::state::{Event, Role, lua};
 use crate::table::Table;
 use crate::value::{HasResults, Res, Value};
 use perigord::{BranchProfile, New, Node, Trace, boundary, lift};
 
-/// Whether a value is this builtin.
+/// Whether a value is this builtin, and no hook would miss a call of it that is left out.
 #[lift]
 #[inline(always)]
 pub fn has_role(value: Value, role: Role) -> bool {
     matches!(value, Value::Function(function) if function.target().root().role == role)
+        && !lua().hooks.hear_calls.get()
 }
 
 /// `select(n, ...)`, which need not copy `...` if `select` is the builtin.
@@ -170,11 +171,10 @@ impl Statement for OpenTraversal {
     fn run(&self, frame: &Frame) -> Res<()> {
         let (callee, object) = (self.callee.get(frame)?, self.object.get(frame)?);
         if let Value::Function(function) = callee {
-            let role = function.target().root().role;
-            if role == Role::Ipairs {
+            if has_role(callee, Role::Ipairs) {
                 self.open(frame, function.upvalue(0).get(), object, Value::Int(0));
                 return Ok(());
-            } else if role == Role::Pairs
+            } else if has_role(callee, Role::Pairs)
                 && let Value::Table(table) = object
                 && table.lacks(Event::Pairs)
             {

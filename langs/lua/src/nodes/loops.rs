@@ -10,6 +10,7 @@ use crate::state::{Lua, Role};
 use crate::table::Table;
 use crate::text::number::Number;
 use crate::value::{HasResults, Res, Value};
+use perigord::instrument::Replaceable;
 use perigord::{BranchProfile, boundary, lift, specialize};
 use perigord::{ConditionProfile, Loop, LoopBody, Node, Trace};
 use perigord_runtime::list::ScanElements;
@@ -42,7 +43,7 @@ impl<B: LoopBody<Language = Lua>> Statement for Repeat<B> {
 pub struct While {
     /// Tested first.
     #[child]
-    pub condition: Operand,
+    pub condition: Replaceable<Operand>,
     /// How often that is true.
     #[state]
     pub profile: ConditionProfile,
@@ -57,7 +58,7 @@ impl LoopBody for While {
 
     #[inline(always)]
     fn step(&self, frame: &Frame) -> Res<bool> {
-        Ok(self.profile.count(self.condition.test(frame)?) && completes(&self.body, frame)?)
+        Ok(self.profile.count(self.condition.get().test(frame)?) && completes(&self.body, frame)?)
     }
 }
 

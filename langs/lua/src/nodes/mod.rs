@@ -19,6 +19,7 @@ pub mod loops;
 pub mod metatable;
 pub mod operand;
 pub mod operator;
+pub mod probes;
 pub mod region;
 mod root;
 pub mod tail_call;
@@ -30,6 +31,7 @@ pub use operand::Operand;
 pub use perigord_runtime::call::Inline;
 
 use crate::value::{Res, Value};
+use perigord::instrument::Replaceable;
 use perigord::{Array, Gc, Lift, Node, Trace, lift};
 
 /// The signal of `return`. The results are in their slot.
@@ -61,8 +63,8 @@ pub(crate) use make_inline as inline;
 /// The operands of a node with any number of them.
 pub type Operands = Gc<Array<Operand>>;
 
-/// The statements of a block.
-pub type Statements = Gc<Array<Gc<dyn Statement>>>;
+/// The statements of a block. The first hook replaces those of calls in progress.
+pub type Statements = Gc<Array<Replaceable<Gc<dyn Statement>>>>;
 
 /// Some consecutive slots. Those of a scope that has ended are cleared, so that they keep nothing
 /// alive, in the heap or in a register.

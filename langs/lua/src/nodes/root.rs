@@ -4,18 +4,14 @@ use super::{Expr, Frame};
 use crate::runtime::{is_uncaught_in_coroutine, stop_coroutine};
 use crate::state::{Lua, Root};
 use crate::value::Res;
-use perigord::{Gc, RootNode, boundary, deoptimize, lift};
+use perigord::{CallTarget, Gc, RootNode, boundary, deoptimize, lift};
 
 #[boundary(writes)]
-impl Root {
-    #[cold]
-    #[inline(never)]
-    fn build_body(&self) -> Gc<dyn Expr> {
-        let prototype = self.prototype.expect("a builtin has a body");
-        let body = (prototype.chunk.translate)(prototype);
-        self.body.set(Some(body));
-        body
-    }
+#[cold]
+#[inline(never)]
+fn build_body(function: &CallTarget<Lua>) -> Gc<dyn Expr> {
+    let prototype = function.root().prototype.expect("a builtin has a body");
+    (prototype.chunk.translate)(function)
 }
 
 #[lift]
@@ -41,10 +37,14 @@ impl RootNode<Lua> for Root {
             Some(body) => body,
             None => {
                 deoptimize();
-                self.build_body()
+                build_body(frame.target())
             }
         };
-        match body.execute(frame) {
+        let mut outcome = body.execute(frame);
+        if let Some(probe) = self.probe.get() {
+            outcome = probe.leave(frame, outcome);
+        }
+        match outcome {
             Err(_) if is_uncaught_in_coroutine() => {
                 self.stops_coroutine.enter();
                 Err(stop_coroutine())

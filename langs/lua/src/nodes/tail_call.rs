@@ -5,7 +5,8 @@ use super::{Expr, Frame, Operand, RESTART, Slots};
 use crate::runtime::resolve_callable;
 use crate::state::{Lua, Prototype, RESTARTED, TAIL_CALLING};
 use crate::value::{Function, Res, Value};
-use perigord::{BranchProfile, Gc, Node, Trace, lift};
+use perigord::instrument::Replaceable;
+use perigord::{BranchProfile, Children, Gc, Node, Trace, lift};
 use perigord_runtime::call::copy_values;
 use perigord_runtime::call::{Restartable, RestartableBody, TailCallSite, TailCallWay};
 
@@ -103,18 +104,22 @@ impl TailCall {
     }
 }
 
+/// The body of a function that makes tail calls.
+#[derive(Children, Trace)]
+pub struct TailCaller(#[child] pub Replaceable<Operand>);
+
 #[lift]
-impl RestartableBody for Operand {
+impl RestartableBody for TailCaller {
     type Language = Lua;
 
     #[inline(always)]
     fn run_body(&self, frame: &Frame) -> Res {
-        self.get(frame)
+        self.0.get().get(frame)
     }
 }
 
 #[lift]
-impl Expr for Restartable<Operand> {
+impl Expr for Restartable<TailCaller> {
     fn execute(&self, frame: &Frame) -> Res {
         self.run(frame)
     }

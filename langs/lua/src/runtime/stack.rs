@@ -5,11 +5,11 @@
 //! a C function does in stock Lua, and programs count on it to tell whether they are the main chunk.
 
 use super::loaded_modules;
-use crate::state::is_attempting;
+use crate::state::{Hook, is_attempting};
 use crate::state::{Lua, Name, Prototype, REPLACED, RESTARTED, Role, Site, TAIL_CALLING, UNWOUND};
 use crate::syntax::Line;
 use crate::text::number::write_integer;
-use crate::value::{Function, Str, Thread, Value};
+use crate::value::{Function, HasResults, Str, Thread, Value};
 use perigord::{Activation, Gc, walk_coroutine};
 use std::ops::{ControlFlow, Range};
 
@@ -29,6 +29,8 @@ pub struct Level {
     pub called_as: Option<Name>,
     /// The function that it runs, or `nil` if that was not asked for.
     pub function: Value,
+    /// For a call whose hook is running, the values that pass into or out of it.
+    pub transfer: Range<usize>,
 }
 
 /// Whether to read the function of a level. If compiled code has not allocated that closure, reading
@@ -97,6 +99,31 @@ pub struct Call<'a> {
     pub prototype: Option<Gc<Prototype>>,
     /// The code of its latest site.
     pub site: u64,
+    /// The hook that is running for it.
+    pub hook: Option<Gc<Hook>>,
+}
+
+impl Call<'_> {
+    /// How many values `debug.getlocal` finds in its frame. Any results for a hook follow those.
+    pub fn value_count(&self) -> usize {
+        let arguments = || self.frame.argument_count() - 1;
+        (self.prototype).map_or_else(arguments, |it| it.syntax().slot_count as usize)
+    }
+
+    /// The numbers, for `debug.getlocal`, of the arguments or results that its hook may look at.
+    fn transfer(&self) -> Range<usize> {
+        let parameters = |it: Gc<Prototype>| it.syntax().parameter_count as usize;
+        let (first, count) = match self.hook {
+            Some(hook) if hook.is_for_return.get() => {
+                (self.value_count() + 1, hook.results.get().count())
+            }
+            Some(hook) if hook.is_for_call.get() => {
+                (1, self.prototype.map_or(self.value_count(), parameters))
+            }
+            _ => (0, 0),
+        };
+        first..first + count
+    }
 }
 
 /// What an activation is to the program.
@@ -107,6 +134,8 @@ enum Part {
     TailCaller,
     /// It has called the latest level as a `__gc`.
     Finalizer,
+    /// It has called the latest level as a hook.
+    Hook,
 }
 
 /// Visits the activations of a thread, innermost first, but for those that leave no trace.
@@ -115,7 +144,7 @@ fn walk_calls<R>(thread: Thread, mut visit: impl FnMut(Part, Call) -> ControlFlo
     if is_attempting() {
         return None;
     }
-    let (mut is_unwound, mut has_lua_callee) = (false, false);
+    let (mut is_unwound, mut has_lua_callee, mut is_hooked) = (false, false, false);
     walk_coroutine::<Lua, R>(thread.coroutine(), |frame| {
         let target = frame.target();
         let (prototype, role, site) = (target.root().prototype, target.root().role, frame.site());
@@ -125,6 +154,7 @@ fn walk_calls<R>(thread: Thread, mut visit: impl FnMut(Part, Call) -> ControlFlo
             _ if is_unwound => return ControlFlow::Continue(()),
             Role::Step => return ControlFlow::Continue(()),
             Role::Finalizer => Part::Finalizer,
+            Role::Hook => Part::Hook,
             _ if has_lua_callee && site & TAIL_CALLING != 0 => Part::TailCaller,
             _ => Part::Level,
         };
@@ -133,7 +163,9 @@ fn walk_calls<R>(thread: Thread, mut visit: impl FnMut(Part, Call) -> ControlFlo
             frame,
             prototype,
             site,
+            hook: is_hooked.then(|| thread.0.hook.get()).flatten(),
         };
+        is_hooked = role == Role::Hook;
         visit(part, call)
     })
 }
@@ -172,6 +204,7 @@ fn visit_levels(
             match part {
                 Part::TailCaller => level.is_tail_call = true,
                 Part::Finalizer => level.called_as = Some(Name::fixed("metamethod", "__gc")),
+                Part::Hook => level.called_as = Some(Name::fixed("hook", "?")),
                 Part::Level if level.is_tail_call || call.site & REPLACED != 0 => {
                     level.is_tail_call = true
                 }
@@ -212,6 +245,7 @@ fn level_of(call: &Call, detail: Detail) -> Level {
         site: call.site,
         is_tail_call: (call.prototype).is_some_and(|it| RESTARTED.is_identical(results(it))),
         called_as: None,
+        transfer: call.transfer(),
         function: match detail {
             Detail::WithFunction => call.frame.argument(0),
             Detail::WithoutFunction => Value::Nil,

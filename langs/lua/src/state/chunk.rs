@@ -1,18 +1,22 @@
 //! A loaded piece of source, which all its functions share.
 
-use super::{Expr, Prototype};
-use crate::syntax::{Line, Symbol, Tree, chunk_id};
+use super::{Expr, Lua};
+use crate::syntax::{Line, LineLog, Marks, Symbol, Tree, chunk_id};
 use crate::table::Origin;
 use crate::value::Str;
 use hashbrown::HashMap;
 use perigord::heap::{ExternalBytes, Mutable};
-use perigord::{Array, Gc, Location, Span, Trace, Var};
+use perigord::{Array, CallTarget, Gc, Location, Span, Trace, Var};
+use std::cell::OnceCell;
 
-/// Builds the body of a function, at its first call.
-pub type Translate = fn(Gc<Prototype>) -> Gc<dyn Expr>;
+/// Gives a function its body, at its first call.
+pub type Translate = fn(&CallTarget<Lua>) -> Gc<dyn Expr>;
 
 /// The origins of a chunk's data, by the numbers of the symbols that name their slots.
 pub type DataOrigins = Mutable<HashMap<Vec<u32>, Gc<Origin>>>;
+
+/// The marks and the log take about so many times the memory of the marked tree.
+const MARKED_COPIES: usize = 4;
 
 /// A loaded piece of source.
 #[derive(Trace)]
@@ -31,6 +35,11 @@ pub struct Chunk {
     strings: Gc<Array<Var<Option<Str>>>>,
     /// `None` until it has built some data.
     pub data_origins: Var<Option<Gc<DataOrigins>>>,
+    /// These two are worked out when an instrument or a hook first needs them.
+    #[trace(skip)]
+    line_log: OnceCell<Box<LineLog>>,
+    #[trace(skip)]
+    marks: OnceCell<Box<(Marks, ExternalBytes)>>,
     /// Stands for the memory of `tree`.
     #[trace(skip)]
     _charge: ExternalBytes,
@@ -45,6 +54,8 @@ impl Chunk {
             translate,
             strings: Array::from_fn((), tree.symbol_count(), |_| Var::new(None)),
             data_origins: Var::new(None),
+            line_log: OnceCell::new(),
+            marks: OnceCell::new(),
             tree,
             _charge: charge,
         })
@@ -74,6 +85,21 @@ impl Chunk {
         let string = Str::new(self.tree.text(symbol));
         self.strings[symbol.0 as usize].set(Some(string));
         string
+    }
+
+    /// The lines that its tree leaves out.
+    pub fn line_log(&self) -> &LineLog {
+        (self.line_log).get_or_init(|| Box::new(LineLog::of(&self.tree)))
+    }
+
+    /// Where its functions move from line to line.
+    pub fn marks(&self) -> &Marks {
+        let find = || {
+            let marks = Marks::of(&self.tree, self.line_log());
+            let charge = ExternalBytes::new(MARKED_COPIES * marks.tree.bytes());
+            Box::new((marks, charge))
+        };
+        &self.marks.get_or_init(find).0
     }
 
     /// A place in its text, for the compiler's reports.

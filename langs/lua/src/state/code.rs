@@ -1,13 +1,17 @@
 //! The code of a function, as values and the stack walker know it. Its body is some [`Expr`].
 
-use super::{Lua, Prototype};
-use crate::value::Res;
+use super::{Lua, Prototype, lua};
+use crate::value::{Res, Value};
+use perigord::instrument::{Tag, wants};
 use perigord::{BranchProfile, CallTarget, FrameDescriptor, FunctionInfo, Gc, Lift, Node, State};
-use perigord::{Trace, coerce, lift};
+use perigord::{Children, Trace, coerce, lift};
 use perigord_runtime::call::{HasBuiltins, Inline};
 
 /// The frame of a Lua function: its locals, and then one slot for its results.
 pub type Frame = perigord::Frame<Lua>;
+
+/// A place in a Lua function where instruments and hooks can listen.
+pub type Probe = perigord::instrument::Probe<Lua>;
 
 /// An expression.
 #[lift]
@@ -45,6 +49,8 @@ pub enum Role {
     Step,
     /// Calls a `__gc`. The program does not see it on the stack, but for the name that it gives.
     Finalizer,
+    /// The same for a hook.
+    Hook,
 }
 
 /// A function's code.
@@ -66,6 +72,35 @@ pub struct Root {
     /// Gives all results. It is built at the first call.
     #[child]
     pub body: State<Option<Gc<dyn Expr>>>,
+    /// The probe that the body enters. The root leaves it, so that a call which was in progress
+    /// when the first hook was set reports its return too.
+    pub probe: State<Option<Gc<Probe>>>,
+}
+
+/// Enters a probe, and then gives all that an expression does.
+#[derive(Node, Trace)]
+pub struct Preceded(pub Gc<Probe>, #[child] pub Gc<dyn Expr>);
+
+#[lift]
+impl Expr for Preceded {
+    fn execute(&self, frame: &Frame) -> Res {
+        self.0.enter(frame)?;
+        self.1.execute(frame)
+    }
+}
+
+/// The fast path of a builtin, which declines while a hook wants to hear of calls.
+#[derive(Node, Trace)]
+struct UnlessHooked(#[child] Gc<dyn Inline<Lua>>);
+
+#[lift]
+impl Inline<Lua> for UnlessHooked {
+    fn call(&self, call: &[Value]) -> Res<Option<Value>> {
+        match lua().hooks.hear_calls.get() {
+            true => Ok(None),
+            false => self.0.call(call),
+        }
+    }
 }
 
 impl Root {
@@ -85,6 +120,7 @@ impl Root {
             reads_more_arguments: syntax.is_vararg,
             stops_coroutine: BranchProfile::default(),
             body: State::new(None),
+            probe: State::new(None),
         };
         CallTarget::new(info, root)
     }
@@ -100,13 +136,36 @@ impl Root {
             reads_more_arguments: true,
             stops_coroutine: BranchProfile::default(),
             body: State::new(Some(coerce!(Gc::new(body) => dyn Expr))),
+            probe: State::new(None),
         };
+        if wants(Tag::Line) {
+            root.probe_builtin();
+        }
         CallTarget::new(info, root)
+    }
+
+    /// Lets hooks hear of the calls of a builtin. Its own call sites start afresh, since they may have
+    /// taken in other builtins.
+    #[cold]
+    pub fn probe_builtin(&self) {
+        let is_seen = !matches!(self.role, Role::Step | Role::Finalizer | Role::Hook);
+        let body = self.body.get().expect("a builtin has a body").fresh_copy();
+        let describe = || Probe::new(Tag::Function, 0, None);
+        let probe = is_seen
+            .then(|| Probe::install(Tag::Function, describe))
+            .flatten();
+        self.probe.set(probe);
+        let probed = |probe| coerce!(Gc::new(Preceded(probe, body)) => dyn Expr);
+        self.body.set(Some(probe.map_or(body, probed)));
     }
 }
 
 impl HasBuiltins for Lua {
     fn inline(root: &Root) -> Option<Gc<dyn Inline<Lua>>> {
-        root.inline.map(|make| make())
+        let node = root.inline.map(|make| make())?;
+        Some(match wants(Tag::Line) {
+            true => coerce!(Gc::new(UnlessHooked(node))),
+            false => node,
+        })
     }
 }

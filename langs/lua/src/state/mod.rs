@@ -4,6 +4,7 @@ mod attempt;
 mod chunk;
 mod code;
 mod event;
+mod hooks;
 mod nesting;
 mod prototype;
 mod site;
@@ -11,11 +12,12 @@ mod thrown;
 
 pub use attempt::{attempt, is_attempting, poll};
 pub use chunk::{Chunk, DataOrigins};
-pub use code::{Expr, Frame, MakeInline, Role, Root};
+pub use code::{Expr, Frame, MakeInline, Preceded, Probe, Role, Root};
 pub use event::{EVENT_COUNT, Event};
+pub use hooks::{Hook, HookEvents, Hooks};
 pub use nesting::{Nesting, ThreadState};
 pub use prototype::Prototype;
-pub use site::{Name, REPLACED, RESTARTED, Site, TAIL_CALLING, UNWOUND};
+pub use site::{AT_PROBE, Name, REPLACED, RESTARTED, Site, TAIL_CALLING, UNWOUND};
 pub use thrown::{Thrown, make_room, out_of_memory};
 
 use crate::table::{Origin, Shape, Table, Tables};
@@ -58,6 +60,7 @@ pub struct Lua {
     /// The message handler for calls from a host, once there has been one.
     pub(crate) host_handler: Var<Value>,
     pub(crate) nesting: Nesting,
+    pub(crate) hooks: Hooks,
     /// Whether a builtin is running without a frame. See [`attempt()`].
     is_attempting: Cell<bool>,
     /// The values that `runtime::close_state` has yet to close, as a list of pairs.
@@ -100,6 +103,7 @@ impl Lua {
             message_handler: Var::new(Value::Nil),
             host_handler: Var::new(Value::Nil),
             nesting: Nesting::default(),
+            hooks: Hooks::default(),
             is_attempting: Cell::new(false),
             unclosed: Var::new(Value::Nil),
             finalizer_caller: Var::new(Value::Nil),

@@ -38,14 +38,17 @@ impl HiddenSlots {
 pub struct Prototype {
     /// The declaration behind each upvalue.
     pub upvalues: Gc<Array<Gc<Declaration<Value>>>>,
+    /// The declarations of its captured locals, once it has been translated, if it has any.
+    pub locals: Var<Option<Gc<Array<Gc<Declaration<Value>>>>>>,
     /// The step of `table.sort` that compares with it.
     pub partition: Var<Option<Gc<CallTarget<Lua>>>>,
     /// See [`HiddenSlots`].
     pub hidden_slots: HiddenSlots,
     /// Where it comes from.
     pub chunk: Gc<Chunk>,
+    /// Its record in the chunk's tree.
     #[trace(skip)]
-    function: FunctionId,
+    pub function: FunctionId,
     /// The functions that it tail-calls without leaving the stack.
     pub tail_callees: Gc<TailCallees>,
 }
@@ -59,6 +62,7 @@ impl Prototype {
     ) -> Gc<Prototype> {
         Gc::new(Prototype {
             upvalues,
+            locals: Var::new(None),
             hidden_slots: HiddenSlots::of(&chunk.tree.function(function)),
             function,
             chunk,

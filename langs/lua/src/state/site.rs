@@ -5,7 +5,7 @@
 
 use super::{Chunk, Event, Prototype};
 use crate::syntax::{BinaryOperator, Expr, ExprId, Function, Line, Operation, Point, Position};
-use crate::syntax::{Reference, Symbol, Tree, UnaryOperator};
+use crate::syntax::{Reference, Symbol, UnaryOperator};
 use crate::value::{Str, Value};
 use perigord::Gc;
 use std::borrow::Cow;
@@ -18,6 +18,9 @@ pub const REPLACED: u64 = 1 << 62;
 
 /// In a site's code: an error has left the function, whose frame is there only to close variables.
 pub const UNWOUND: u64 = 1 << 61;
+
+/// In a site's code: it is that of a probe, so its position stands for no operation.
+pub const AT_PROBE: u64 = 1 << 60;
 
 /// In the slot for a function's results, until it has any: it has started again. This is all that
 /// tells the stack walker of that tail call.
@@ -101,16 +104,18 @@ pub struct Site<'a> {
     prototype: &'a Prototype,
     /// Tells which locals are in scope.
     pub position: Position,
+    is_at_probe: bool,
 }
 
 impl Prototype {
     /// The site with this code, unless the function has reached none.
     pub fn site(&self, code: u64) -> Option<Site<'_>> {
-        let position = ((code & !(TAIL_CALLING | REPLACED | UNWOUND)) >> 32) as Position;
+        let position = ((code & !(TAIL_CALLING | REPLACED | UNWOUND | AT_PROBE)) >> 32) as Position;
         let prototype = self;
         (position != 0).then_some(Site {
             prototype,
             position,
+            is_at_probe: code & AT_PROBE != 0,
         })
     }
 }
@@ -127,14 +132,14 @@ impl<'a> Site<'a> {
         code as Line
     }
 
-    fn tree(self) -> &'a Tree {
-        &self.prototype.chunk.tree
+    fn operation(self) -> Option<Operation<'a>> {
+        (!self.is_at_probe).then(|| self.prototype.chunk.tree.operation(self.position))
     }
 
     /// How the program names an operand. That of a call is the callee.
     pub fn operand(self, index: usize) -> Option<Name> {
         let chunk = self.prototype.chunk;
-        let operand = match (self.tree().operation(self.position), index) {
+        let operand = match (self.operation()?, index) {
             (Operation::CallMethod(name), 0) => return Some(Name::written("method", chunk, name)),
             (Operation::Iterate, 0) => return Some(Name::fixed("for iterator", "for iterator")),
             (Operation::Index(only) | Operation::Call(only) | Operation::Unary(_, only), 0) => only,
@@ -148,7 +153,7 @@ impl<'a> Site<'a> {
 
     /// How a function called from here is named.
     pub fn callee(self) -> Option<Name> {
-        let event = match self.tree().operation(self.position) {
+        let event = match self.operation()? {
             Operation::Call(_)
             | Operation::CallMethod(_)
             | Operation::Iterate

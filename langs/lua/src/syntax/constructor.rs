@@ -31,10 +31,14 @@ impl Parser<'_> {
             has_only_constants: true,
             constant_count: 0,
         };
-        let mut last_element = None;
+        let (mut last_element, mut field_count) = (None, 0);
+        self.note_line(self.last_line);
         self.advance()?;
         while self.token() != Token::CloseBrace {
             last_element = self.field(&mut summary)?;
+            field_count += 1;
+            // Stock Lua stores an element only once it has read the separator.
+            self.note_line(last_element.map_or(self.last_line, |_| self.line()));
             if !(self.accept(Token::Comma)? || self.accept(Token::Semicolon)?) {
                 break;
             }
@@ -53,6 +57,7 @@ impl Parser<'_> {
         let table =
             (self.writer).expression(Kind::Table, self.last_line, [summary.element_count, bits]);
         self.writer.close_list(fields);
+        self.file_lines(table.payload(), 1 + field_count);
         Ok(table)
     }
 

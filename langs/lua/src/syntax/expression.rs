@@ -90,7 +90,9 @@ impl Parser<'_> {
         for _ in 0..MAX_LIST_LENGTH {
             let expression = self.expression()?;
             self.writer.push(expression.0);
-            if !self.accept(Token::Comma)? {
+            let has_more = self.accept(Token::Comma)?;
+            self.note_line(self.last_line);
+            if !has_more {
                 return Ok(());
             }
         }
@@ -176,12 +178,21 @@ impl Parser<'_> {
     ) -> ExprId {
         use BinaryOperator::{Greater, GreaterEqual, Less, LessEqual};
         let Some(operator) = operator else {
-            return self.writer.concatenation(left, right, line);
+            let joined = right.record_of(Kind::Concat, &self.writer.words);
+            let concatenation = self.writer.concatenation(left, right, line);
+            if let Some(log) = &mut self.line_log {
+                log.concatenate(concatenation.payload(), joined, [line, self.last_line]);
+            }
+            return concatenation;
         };
         // Stock Lua blames a comparison on the line where it ends.
         let is_comparison = matches!(operator, Less | LessEqual | Greater | GreaterEqual);
-        let line = if is_comparison { self.last_line } else { line };
-        self.writer.binary(operator, left, right, line)
+        let blamed = if is_comparison { self.last_line } else { line };
+        let result = self.writer.binary(operator, left, right, blamed);
+        if let Some(record) = result.record() {
+            self.log_lines(record as u32, [line, self.last_line]);
+        }
+        result
     }
 
     #[inline(always)]
@@ -301,6 +312,7 @@ impl Parser<'_> {
             callee = (self.writer).expression(Kind::Method, self.last_line, [callee.0, name.0]);
         }
         let (line, arguments) = (self.line(), self.writer.open_list());
+        let is_parenthesized = self.token() == Token::OpenParen;
         match self.token() {
             Token::String => {
                 self.writer.push(ExprId::string(self.current.symbol()).0);
@@ -320,6 +332,10 @@ impl Parser<'_> {
             _ => return Err(self.error("function arguments expected")),
         }
         let call = self.writer.expression(Kind::Call, line, [callee.0]);
+        if let Some(log) = &mut self.line_log {
+            let count = self.writer.items(arguments).len();
+            log.file_arguments(call.payload(), count, is_parenthesized, self.last_line);
+        }
         self.writer.close_list(arguments);
         Ok(call)
     }

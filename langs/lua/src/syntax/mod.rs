@@ -7,6 +7,7 @@
 //! | `scope`, `jumps` | Resolving names and labels |
 //! | `records`, `writer` | The tree as it is stored: one array of words for a chunk |
 //! | `tree`, `function`, `reader` | The tree as the layers above see it |
+//! | `line_log`, `marks` | For hooks and debuggers: where the work moves from line to line |
 
 mod chunk;
 mod constructor;
@@ -17,6 +18,8 @@ mod function;
 mod input;
 mod jumps;
 mod lexer;
+mod line_log;
+mod marks;
 mod parser;
 mod reader;
 mod records;
@@ -36,6 +39,8 @@ pub use error::SyntaxError;
 pub use function::{Function, Local};
 pub use input::Input;
 pub use lexer::MAX_SOURCE_BYTES;
+pub use line_log::LineLog;
+pub use marks::{Mark, MarkKind, Marks};
 pub use parser::{parse, parse_from};
 pub use reader::{Fields, List, Tree};
 pub use symbols::Symbol;

@@ -6,6 +6,7 @@
 use super::error::{Parsed, SyntaxError};
 use super::input::Input;
 use super::lexer::Lexer;
+use super::line_log::LineLog;
 use super::reader::Tree;
 use super::records::MAX_WORDS;
 use super::scanner::Lexeme;
@@ -64,6 +65,8 @@ pub(super) struct Parser<'a> {
     pub tokens: u32,
     /// See [`Tree::largest_function`].
     pub largest_function: u32,
+    /// Present if the lines that the tree leaves out are wanted.
+    pub line_log: Option<Box<LineLog>>,
 }
 
 /// Parses and resolves a chunk.
@@ -88,6 +91,16 @@ pub fn parse_from(
         _ = SPARE_BUFFERS.try_with(|spare| spare.set(Some(buffers)));
     }
     tree
+}
+
+/// Parses the text of `tree` again, for the lines that the tree leaves out.
+pub(super) fn log_lines(tree: &Tree) -> LineLog {
+    let (mut buffers, mut input) = (Buffers::default(), ());
+    let mut parser = Parser::new(tree.source.bytes().into(), &mut input, &mut buffers);
+    parser.line_log = Some(Box::default());
+    let is_same = parser.chunk().is_ok_and(|main| main == tree.main);
+    assert!(is_same, "the same text gives the same tree");
+    *parser.line_log.expect("it was put there")
 }
 
 impl<'a> Parser<'a> {
@@ -119,6 +132,7 @@ impl<'a> Parser<'a> {
             outer_scopes: &mut buffers.outer_scopes,
             tokens: 0,
             largest_function: 0,
+            line_log: None,
         }
     }
 

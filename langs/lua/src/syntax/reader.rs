@@ -153,6 +153,7 @@ impl Tree {
         let index = id.0 as usize;
         let statements = self.list(index, 1);
         Block {
+            id,
             statements,
             has_variable_to_close: self.parts(index) != [0],
             labels: self.list(index, 2 + statements.len()),
@@ -263,7 +264,13 @@ impl Tree {
     /// Whether an expression gives all its values when it is last in a list.
     #[inline]
     pub fn is_multiple(&self, id: ExprId) -> bool {
-        id.is_multiple(&self.words)
+        self.unmarked(id).is_multiple(&self.words)
+    }
+
+    /// The expression inside the marks of `id`, if it has any.
+    #[inline]
+    pub fn unmarked(&self, id: ExprId) -> ExprId {
+        id.unmarked(&self.words)
     }
 
     /// Whether the last of these expressions gives all its values.
@@ -311,6 +318,11 @@ impl Tree {
             Head::Plain(Kind::Chain) => Expr::Chain {
                 temporary: LocalId(first()),
                 steps: self.list(index, 1),
+            },
+            Head::Plain(kind @ (Kind::MarkBefore | Kind::MarkAfter)) => Expr::Marked {
+                inner: ExprId(first()),
+                mark: self.words[index + 2],
+                is_before: kind == Kind::MarkBefore,
             },
             Head::Plain(_) => unreachable!("the record is no expression"),
         }
@@ -367,27 +379,5 @@ impl Tree {
             Head::Plain(Kind::Closing | Kind::Local) => Operation::Close,
             Head::Plain(_) => unreachable!("the record has no point"),
         }
-    }
-
-    /// The lines on which the statements of a function start, without those of inner functions.
-    pub fn statement_lines(&self, function: &Function) -> Vec<Line> {
-        let (mut lines, mut blocks) = (Vec::new(), vec![function.body]);
-        while let Some(block) = blocks.pop() {
-            for statement in self.block(block).statements.iter() {
-                lines.push(self.line_of(statement));
-                match self.statement(statement) {
-                    Statement::Do(body)
-                    | Statement::While(ConditionalLoop { body, .. })
-                    | Statement::Repeat(ConditionalLoop { body, .. })
-                    | Statement::NumericFor(NumericFor { body, .. })
-                    | Statement::GenericFor(GenericFor { body, .. }) => blocks.push(body),
-                    Statement::If(choice) => {
-                        blocks.extend(choice.arms().map(|(_, arm)| arm).chain(choice.otherwise));
-                    }
-                    _ => {}
-                }
-            }
-        }
-        lines
     }
 }

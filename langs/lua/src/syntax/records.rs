@@ -96,6 +96,11 @@ numbered! {
         Break,
         /// Label.
         Goto,
+        /// Expression, number of the mark that comes before it. Only [`Marks`](super::Marks) has this
+        /// and the next.
+        MarkBefore,
+        /// Expression, number of the mark that comes after it.
+        MarkAfter,
     }
 }
 
@@ -272,6 +277,17 @@ impl ExprId {
     #[inline(always)]
     pub(super) fn is_multiple(self, words: &[u32]) -> bool {
         self == ExprId::VARARGS || self.record_of(Kind::Call, words).is_some()
+    }
+
+    /// The expression inside its marks, if it has any.
+    #[inline(always)]
+    pub(super) fn unmarked(mut self, words: &[u32]) -> ExprId {
+        while let Some(index) = self.record()
+            && let Head::Plain(Kind::MarkBefore | Kind::MarkAfter) = Head::of(words[index])
+        {
+            self = ExprId(words[index + 1]);
+        }
+        self
     }
 }
 

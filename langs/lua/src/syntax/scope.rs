@@ -110,15 +110,15 @@ impl Parser<'_> {
         }
     }
 
-    /// Ends the scope of the locals that were declared since `start`. Returns whether any must be closed.
+    /// Ends the scope of the locals that were declared since `start`, just before the position `end`.
+    /// Returns whether any must be closed.
     #[inline]
-    pub fn end_scope(&mut self, start: BlockStart) -> bool {
+    pub fn end_scope(&mut self, start: BlockStart, end: Position) -> bool {
         let open_variables = self.scope.open_variables;
         for binding in &self.names.bindings()[start.bindings..] {
             self.scope.open_variables -= u32::from(binding.data.attribute == Attribute::Close);
             if let Some(id) = binding.local {
-                self.locals[self.scope.first_local + id.0 as usize].live.end =
-                    self.writer.position();
+                self.locals[self.scope.first_local + id.0 as usize].live.end = end;
             }
         }
         self.names.leave_block(start.names);
@@ -128,9 +128,11 @@ impl Parser<'_> {
     /// Ends the block that began at `start`, and writes it.
     #[inline]
     pub fn close_block(&mut self, start: BlockStart, end_line: Line) -> BlockId {
-        let must_close = self.end_scope(start);
+        // The block's own record stands for its end, where its locals are still in scope.
+        let block = self.writer.record(Kind::Block, end_line, [0]);
+        self.writer.words[block as usize + 1] = self.end_scope(start, block + 1).into();
+        self.log_lines(block, [self.last_line]);
         let writer = &mut self.writer;
-        let block = writer.record(Kind::Block, end_line, [must_close.into()]);
         writer.close_list(start.statements);
         let labels = writer.open_list();
         if let Some(jumps) = &mut self.scope.jumps {

@@ -101,11 +101,14 @@ impl Parser<'_> {
     }
 
     fn if_statement(&mut self, line: Line) -> Parsed<StatementId> {
-        let parts = self.writer.open_list();
+        let (parts, mut line_count) = (self.writer.open_list(), 0);
         loop {
+            self.note_line(self.line());
             self.advance()?;
             let condition = self.expression()?;
             self.expect(Token::Then)?;
+            self.note_line(self.last_line);
+            line_count += 2;
             let block = self.block()?;
             self.writer.push(condition.0);
             self.writer.push(block.0);
@@ -118,7 +121,9 @@ impl Parser<'_> {
             self.writer.push(block.0);
         }
         self.expect_closing(Token::End, Token::If, line)?;
-        Ok(self.write(Kind::If, line, [], Some(parts)))
+        let statement = self.write(Kind::If, line, [], Some(parts));
+        self.file_lines(statement.0, line_count);
+        Ok(statement)
     }
 
     fn do_statement(&mut self, line: Line) -> Parsed<StatementId> {
@@ -141,8 +146,11 @@ impl Parser<'_> {
         let offset = self.current.start;
         self.advance()?;
         let condition = self.expression()?;
+        let lines = [line, self.last_line];
         let body = self.loop_body(Token::While, line)?;
-        Ok(self.write(Kind::While, line, [condition.0, body.0, offset], None))
+        let statement = self.write(Kind::While, line, [condition.0, body.0, offset], None);
+        self.log_lines(statement.0, lines);
+        Ok(statement)
     }
 
     fn repeat_statement(&mut self, line: Line) -> Parsed<StatementId> {
@@ -153,9 +161,12 @@ impl Parser<'_> {
         self.statements(start)?;
         self.scope.loop_depth -= 1;
         self.expect_closing(Token::Until, Token::Repeat, line)?;
+        let until_line = self.last_line;
         let condition = self.expression()?;
         let body = self.close_block(start, self.last_line);
-        Ok(self.write(Kind::Repeat, line, [condition.0, body.0, offset], None))
+        let statement = self.write(Kind::Repeat, line, [condition.0, body.0, offset], None);
+        self.log_lines(statement.0, [until_line, self.last_line]);
+        Ok(statement)
     }
 
     fn for_statement(&mut self, line: Line) -> Parsed<StatementId> {
@@ -167,7 +178,7 @@ impl Parser<'_> {
             Token::Comma | Token::In => self.generic_for(name, line),
             _ => Err(self.error("'=' or 'in' expected")),
         }?;
-        self.end_scope(start);
+        self.end_scope(start, self.writer.position());
         Ok(statement)
     }
 
@@ -185,13 +196,16 @@ impl Parser<'_> {
         self.advance()?;
         let first_slot = self.names.reserve_slots(3);
         let start = self.expression()?;
+        let start_line = self.last_line;
         self.expect(Token::Comma)?;
         let limit = self.expression()?;
+        let limit_line = self.last_line;
         let step = match self.accept(Token::Comma)? {
             true => self.expression()?,
             false => ExprId::new(Tag::Integer, 1),
         };
         let counting = (self.writer).record(Kind::Counting, self.line(), [self.current.start]);
+        self.log_lines(counting, [start_line, limit_line, self.last_line]);
         let first = self.loop_state(first_slot, 3);
         self.declare_plain(name)?;
         let body = self.loop_body(Token::For, line)?;
@@ -211,6 +225,9 @@ impl Parser<'_> {
         self.expression_list()?;
         let iteration = (self.writer).record(Kind::Iteration, start.line, [start.start]);
         let closing = self.writer.record(Kind::Closing, start.line, []);
+        self.note_line(self.line());
+        let count = self.writer.items(values).len();
+        self.file_lines(iteration, count + 1);
         let first = self.loop_state(first_slot, 4);
         for name in &names {
             self.declare_plain(*name)?;
@@ -231,7 +248,9 @@ impl Parser<'_> {
         let (target, parts) = (self.writer.store(target, line), self.writer.open_list());
         self.writer.push(target.0);
         self.writer.push(ExprId::new(Tag::Record, function.0).0);
-        Ok(self.write(Kind::Assign, line, [1], Some(parts)))
+        let statement = self.write(Kind::Assign, line, [1], Some(parts));
+        self.log_lines(statement.0, [self.last_line, line]);
+        Ok(statement)
     }
 
     /// Parses the parameters and the body of a function that counts as defined at `start`.
@@ -293,7 +312,7 @@ impl Parser<'_> {
         if self.accept(Token::Assign)? {
             self.expression_list()?;
         }
-        let mut constant = None;
+        let (mut constant, value_count) = (None, self.writer.items(values).len());
         if let Some(&(name, Attribute::Const)) = names.last()
             && let Some(&mut [last]) = self.writer.items(values).get_mut(names.len() - 1..)
             && self.writer.is_literal(ExprId(last))
@@ -305,6 +324,7 @@ impl Parser<'_> {
         let parts = [self.next_local().0, names.len() as u32];
         let statement =
             (!names.is_empty()).then(|| self.write(Kind::Local, line, parts, Some(values)));
+        self.file_lines(statement.map_or(0, |it| it.0), value_count);
         for (&(name, attribute), slot) in names.iter().zip(first_slot..) {
             self.declare(name, slot, attribute);
         }
@@ -359,7 +379,10 @@ impl Parser<'_> {
             _ => false,
         };
         let is_tail_call = is_call && self.scope.open_variables == 0;
-        Ok(self.write(Kind::Return, line, [is_tail_call.into()], Some(values)))
+        let count = self.writer.items(values).len();
+        let statement = self.write(Kind::Return, line, [is_tail_call.into()], Some(values));
+        self.file_lines(statement.0, count);
+        Ok(statement)
     }
 
     fn break_statement(&mut self, line: Line) -> Parsed<StatementId> {
@@ -402,7 +425,11 @@ impl Parser<'_> {
             let target = ExprId(self.writer.items(parts)[index]);
             self.writer.items(parts)[index] = self.writer.store(target, self.last_line).0;
         }
-        Ok(self.write(Kind::Assign, line, [count], Some(parts)))
+        self.note_line(self.last_line);
+        let value_count = self.writer.items(parts).len() - count as usize;
+        let statement = self.write(Kind::Assign, line, [count], Some(parts));
+        self.file_lines(statement.0, value_count + 1);
+        Ok(statement)
     }
 
     #[inline(never)]

@@ -46,6 +46,20 @@ ids! {
     LabelId
 }
 
+impl StatementId {
+    /// A position at which the locals that it can use are in scope.
+    pub fn position(self) -> Position {
+        self.0
+    }
+}
+
+impl BlockId {
+    /// A position at which all its locals are in scope.
+    pub fn end_position(self) -> Position {
+        self.0
+    }
+}
+
 /// Where the program may call or fail. [`Tree::operation`](super::Tree::operation) tells what it does
 /// there.
 #[derive(Clone, Copy, Debug)]
@@ -102,6 +116,8 @@ pub struct Label {
 /// A scope and its statements.
 #[derive(Clone, Copy, Debug)]
 pub struct Block<'a> {
+    /// Stands for it.
+    pub id: BlockId,
     /// The statements, without labels and empty ones.
     pub statements: List<'a, StatementId>,
     /// Whether one of `statements` declares a `<close>` variable.
@@ -299,6 +315,16 @@ pub enum Expr<'a> {
         temporary: LocalId,
         /// The steps; never empty, and there may be very many.
         steps: List<'a, ExprId>,
+    },
+    /// An expression with a mark, which gives all that the expression does. It occurs only in the
+    /// tree of [`Marks`](super::Marks).
+    Marked {
+        /// The expression.
+        inner: ExprId,
+        /// The number of the mark.
+        mark: u32,
+        /// Whether the mark is passed before the expression is evaluated, and not after.
+        is_before: bool,
     },
 }
 

@@ -111,10 +111,10 @@ impl Translator<'_> {
 
     /// The value of a single assignment. A function is named after the target, in reports.
     fn named_value(&mut self, value: ExprId, target: ExprId) -> Operand {
-        if let Some(function) = self.tree.as_function(value)
+        if let Some(function) = self.tree.as_function(self.tree.unmarked(value))
             && let Some(name) = Name::of(self.chunk, &self.syntax, target)
         {
-            return self.closure(function, &name.lossy());
+            return self.marked(value, |this, _| this.closure(function, &name.lossy()));
         }
         self.expression(value)
     }

@@ -90,7 +90,7 @@ impl Translator<'_> {
         let ([argument], None) = (call.arguments.exactly()?, call.method) else {
             return None;
         };
-        let name = Name::of(self.chunk, &self.syntax, call.callee)?;
+        let name = self.name_of_callee(&call)?;
         if !matches!(name.bytes(), b"pairs" | b"ipairs") || self.tree.spreads(call.arguments) {
             return None;
         }
@@ -113,7 +113,8 @@ impl Translator<'_> {
             return None;
         };
         let is_named = |wanted: &[u8]| {
-            Name::of(self.chunk, &self.syntax, call.callee).is_some_and(|it| it.bytes() == wanted)
+            self.name_of_callee(call)
+                .is_some_and(|it| it.bytes() == wanted)
         };
         match self.tree.expression(second) {
             Expr::Varargs if is_named(b"select") => Some(Operand::node(Select {
@@ -141,6 +142,10 @@ impl Translator<'_> {
             }
             _ => None,
         }
+    }
+
+    fn name_of_callee(&self, call: &syntax::Call) -> Option<Name> {
+        Name::of(self.chunk, &self.syntax, self.tree.unmarked(call.callee))
     }
 
     /// `class`, if the constructor is `{__index = class}`.

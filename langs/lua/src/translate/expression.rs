@@ -1,5 +1,6 @@
 //! Expressions.
 
+use super::probes::{translate_if_probed, unnumbered};
 use super::{Translator, boxed};
 use crate::nodes::assign::{LocalSlot, SetVariable};
 use crate::nodes::control::Sequence;
@@ -38,21 +39,22 @@ impl Translator<'_> {
                 cases: Default::default(),
             }),
             Expr::Chain { temporary, steps } => self.chain(temporary, steps),
+            Expr::Marked { .. } => self.marked(id, Self::expression),
         }
     }
 
     fn chain(&mut self, temporary: LocalId, steps: List<ExprId>) -> Operand {
         let slot = self.slot(temporary);
         let step = |step| {
-            boxed(SetVariable {
+            unnumbered(boxed(SetVariable {
                 target: LocalSlot(slot),
                 value: self.expression(step),
-            })
+            }))
         };
         let statements = Array::of(steps.iter().map(step));
         Operand::node(Sequence {
             statements,
-            last: Operand::local(slot),
+            last: unnumbered(Operand::local(slot)),
         })
     }
 
@@ -63,6 +65,7 @@ impl Translator<'_> {
         }
         match self.tree.expression(id) {
             Expr::Call(call) => self.call(&call, true),
+            Expr::Marked { .. } => self.marked(id, Self::all_values),
             _ => self.varargs(true),
         }
     }
@@ -89,6 +92,7 @@ impl Translator<'_> {
         }
         match self.tree.expression(id) {
             Expr::Call(call) => self.call(&call, true),
+            Expr::Marked { .. } => self.marked(id, Self::last_argument),
             _ => Operand::node(ForwardedVarargs {
                 values: self.extra_arguments(),
                 is_long: Default::default(),
@@ -143,9 +147,8 @@ impl Translator<'_> {
         let captures = Array::of(self.tree.function(function).captures().map(capture));
         let declarations = Array::of(captures.iter().map(|it| it.declaration()));
         let prototype = Prototype::new(self.chunk, function, declarations);
-        Operand::node(Closure {
-            target: Root::of(prototype, name.into()),
-            captures,
-        })
+        let target = Root::of(prototype, name.into());
+        translate_if_probed(&target);
+        Operand::node(Closure { target, captures })
     }
 }

@@ -77,10 +77,10 @@ impl Translator<'_> {
                     code
                 });
         }
+        // A label has no instruction, so a hook must not take its line for the last one.
+        let site_of = |label: &syntax::Label| self.marks.map_or(Site::code(label.point), |_| 0);
         // What precedes the first label is a stretch that no jump reaches.
-        let sites = [0]
-            .into_iter()
-            .chain(labels.iter().map(|it| Site::code(it.point)));
+        let sites = [0].into_iter().chain(labels.iter().map(site_of));
         let stretches = parts.zip(sites).map(|(code, site)| Stretch {
             body: self.unscoped(code),
             site,

@@ -1,5 +1,6 @@
 //! From source text to a function.
 
+use super::probes::translate_if_probed;
 use super::translate;
 use crate::state::{Chunk, Prototype, Root, make_room, out_of_memory};
 use crate::syntax;
@@ -134,6 +135,9 @@ pub fn load_pieces(
         Ok(tree) => tree,
         Err(error) => return Ok(Err(error.describe(&syntax::chunk_id(name)))),
     };
+    if let [b'@', path @ ..] = name {
+        tree.source.set_path(os_text(path));
+    }
     input.charge(tree.bytes());
     // A function is translated at its first call, and that cannot fail.
     make_working_room(tree.largest_function as usize * NODE_BYTES)?;
@@ -142,6 +146,7 @@ pub fn load_pieces(
     let variable = Declaration::of_cell(environment);
     let prototype = Prototype::new(chunk, chunk.tree.main, Array::of([variable]));
     let target = Root::of(prototype, "main chunk".into());
+    translate_if_probed(&target);
     Ok(Ok(Function::close_over(target, 1, |_| environment)))
 }
 

@@ -1,21 +1,29 @@
 //! Loops.
 
+use super::probes::unnumbered;
 use super::{Code, Translator, boxed};
 use crate::nodes::control::Block;
 use crate::nodes::loops::{Count, GenericFor, Iterate, NumericFor, Repeat, Until, While};
 use crate::nodes::{Operand, Slots, Statement};
-use crate::state::Site;
-use crate::syntax::{self, BlockId, ConditionalLoop, ExprId};
+use crate::state::{Probe, Site};
+use crate::syntax::{self, BlockId, ConditionalLoop, StatementId};
 use crate::value::Value;
 use perigord::{Array, Gc};
 use std::mem::replace;
 
 impl Translator<'_> {
-    fn loop_body(&mut self, code: Code, block: BlockId, until: Option<ExprId>) -> Block {
+    /// `header` is the probe of a `for`.
+    fn loop_body(
+        &mut self,
+        code: Code,
+        block: BlockId,
+        until: Option<StatementId>,
+        header: Option<Gc<Probe>>,
+    ) -> Block {
         let outer_slot = replace(&mut self.loop_slot, self.free_slot);
         let body = self.repeated(|this| this.scope(code, block, until));
         self.loop_slot = outer_slot;
-        body
+        self.finish_body(body, block, header)
     }
 
     /// Translates something that runs in each iteration.
@@ -26,33 +34,50 @@ impl Translator<'_> {
         nodes
     }
 
-    pub(super) fn while_loop(&mut self, header: ConditionalLoop) -> Gc<dyn Statement> {
+    pub(super) fn while_loop(
+        &mut self,
+        id: StatementId,
+        header: ConditionalLoop,
+    ) -> Gc<dyn Statement> {
+        let condition =
+            self.repeated(|this| this.condition(id, 0, header.condition, id.position()));
         let iteration = While {
-            condition: self.repeated(|this| this.expression(header.condition)),
+            condition: self.numbered.operand(condition),
             profile: Default::default(),
-            body: self.loop_body(Code::new(), header.body, None),
+            body: self.loop_body(Code::new(), header.body, None, None),
         };
         boxed(Repeat(self.repeat(iteration, header.offset)))
     }
 
-    pub(super) fn repeat_loop(&mut self, header: ConditionalLoop) -> Gc<dyn Statement> {
+    pub(super) fn repeat_loop(
+        &mut self,
+        id: StatementId,
+        header: ConditionalLoop,
+    ) -> Gc<dyn Statement> {
         let iteration = While {
-            condition: Operand::constant(Value::True),
+            condition: unnumbered(Operand::constant(Value::True)),
             profile: Default::default(),
-            body: self.loop_body(Code::new(), header.body, Some(header.condition)),
+            body: self.loop_body(Code::new(), header.body, Some(id), None),
         };
         boxed(Repeat(self.repeat(iteration, header.offset)))
     }
 
-    pub(super) fn until(&mut self, condition: ExprId) -> Gc<dyn Statement> {
+    pub(super) fn until(&mut self, id: StatementId) -> Gc<dyn Statement> {
+        let syntax::Statement::Repeat(header) = self.tree.statement(id) else {
+            unreachable!("only `repeat` has an `until`")
+        };
         boxed(Until {
-            condition: self.expression(condition),
+            condition: self.condition(id, 0, header.condition, header.body.end_position()),
             profile: Default::default(),
             locals: self.slots_from(self.loop_slot),
         })
     }
 
-    pub(super) fn numeric_for(&mut self, header: &syntax::NumericFor) -> Gc<dyn Statement> {
+    pub(super) fn numeric_for(
+        &mut self,
+        header: &syntax::NumericFor,
+        probe: Option<Gc<Probe>>,
+    ) -> Gc<dyn Statement> {
         let (start, limit) = (self.expression(header.start), self.expression(header.limit));
         let step = self.expression(header.step);
         let site = Site::code(header.point);
@@ -76,7 +101,7 @@ impl Translator<'_> {
             },
             profile: Default::default(),
             cases: Default::default(),
-            body: self.loop_body(self.capture([header.variable]), header.body, None),
+            body: self.loop_body(self.capture([header.variable]), header.body, None, probe),
         };
         let locals = self.slots_from(first);
         self.free_slot = outer_slot;
@@ -97,6 +122,7 @@ impl Translator<'_> {
         &mut self,
         code: &mut Code,
         header: &syntax::GenericFor,
+        probe: Option<Gc<Probe>>,
     ) -> Gc<dyn Statement> {
         let outer_slot = self.free_slot;
         let opening = (self.open_traversal(header.state, header.values))
@@ -118,7 +144,12 @@ impl Translator<'_> {
             beyond_array: Default::default(),
             inherits: Default::default(),
             dispatch: Default::default(),
-            body: self.loop_body(self.capture(header.variables.iter()), header.body, None),
+            body: self.loop_body(
+                self.capture(header.variables.iter()),
+                header.body,
+                None,
+                probe,
+            ),
         };
         let (cases, iterations) = (Default::default(), self.repeat(iterate, header.offset));
         let (rest, end_line) = (
@@ -129,7 +160,7 @@ impl Translator<'_> {
         let locals = self.slots_from(outer_slot);
         self.free_slot = outer_slot;
         boxed(Block {
-            statements: Array::of([opening, closing]),
+            statements: Array::of([opening, closing].map(|it| self.numbered.statement(it))),
             locals,
         })
     }

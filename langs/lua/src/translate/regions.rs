@@ -1,10 +1,12 @@
 //! Cutting blocks and `if`s that are too large to compile whole.
 
+use super::probes::unnumbered;
 use super::{Translator, boxed};
 use crate::nodes::control::{Arm, Block, Branch, If, IfElse};
 use crate::nodes::goto::Jump;
 use crate::nodes::region::Alternatives;
 use crate::nodes::{NO_ARM, Slots, Statement, Statements};
+use perigord::instrument::Replaceable;
 use perigord::{Array, Children, Gc, Region, cut_into_regions};
 use smallvec::SmallVec;
 use std::ops::Range;
@@ -13,28 +15,26 @@ use std::ops::Range;
 /// a statement with a huge expression could not be cut anyway.
 const FEWEST_MEASURED: u32 = 300;
 
-fn plain_block(code: &[Gc<dyn Statement>]) -> Block {
-    Block {
-        statements: Array::from_slice((), code),
-        locals: Slots::default(),
-    }
-}
-
 impl Translator<'_> {
     fn cut<S: Children>(&self, parts: &[S]) -> Option<Vec<Range<usize>>> {
         (self.statement_count >= FEWEST_MEASURED).then(|| cut_into_regions(parts))?
     }
 
-    fn apart(&self, code: &[Gc<dyn Statement>]) -> Gc<dyn Statement> {
-        let location = self.chunk.locate(self.syntax.offset);
-        boxed(Region::new(plain_block(code), Some(location)))
+    /// Probes change where the cuts fall, so a region has no number.
+    fn apart(&self, statements: Statements) -> Replaceable<Gc<dyn Statement>> {
+        let (locals, location) = (Slots::default(), self.chunk.locate(self.syntax.offset));
+        unnumbered(boxed(Region::new(
+            Block { statements, locals },
+            Some(location),
+        )))
     }
 
     /// The statements of a block.
     pub(super) fn in_sequence(&self, code: &[Gc<dyn Statement>]) -> Statements {
+        let number = |code: &[_]| Array::of(code.iter().map(|it| self.numbered.statement(*it)));
         match self.cut(code) {
-            Some(runs) => Array::of(runs.into_iter().map(|run| self.apart(&code[run]))),
-            None => Array::from_slice((), code),
+            Some(runs) => Array::of(runs.into_iter().map(|run| self.apart(number(&code[run])))),
+            None => number(code),
         }
     }
 
@@ -62,10 +62,10 @@ impl Translator<'_> {
         let mut arms = arms.into_iter();
         let part = |run: Range<usize>| {
             let (signal, left) = (NO_ARM, Slots::default());
-            self.apart(&[boxed(If {
+            self.apart(Array::of([unnumbered(boxed(If {
                 arms: Array::of(arms.by_ref().take(run.len())),
-                otherwise: Branch::Single(boxed(Jump { signal, left })),
-            })])
+                otherwise: Branch::Single(unnumbered(boxed(Jump { signal, left }))),
+            }))]))
         };
         let parts = Array::of(runs.into_iter().map(part));
         boxed(Alternatives { parts, otherwise })

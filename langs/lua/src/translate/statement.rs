@@ -5,13 +5,18 @@ use crate::nodes::control::{Arm, Block, Branch, Closing, Return};
 use crate::nodes::goto::Jump;
 use crate::nodes::{BREAK, Slots, Statement};
 use crate::state::Site;
-use crate::syntax::{self, BlockId, ExprId, Line, LocalId, Point, Reference};
+use crate::syntax::{self, BlockId, Line, LocalId, Point, Reference, StatementId};
 use perigord::Gc;
 
 impl Translator<'_> {
-    /// `code`, and then a block in a scope of its own. `until` is the condition of a `repeat`, which
-    /// counts as the last statement of its body.
-    pub(super) fn scope(&mut self, mut code: Code, block: BlockId, until: Option<ExprId>) -> Block {
+    /// `code`, and then a block in a scope of its own. `until` is a `repeat`, whose condition counts
+    /// as the last statement of its body.
+    pub(super) fn scope(
+        &mut self,
+        mut code: Code,
+        block: BlockId,
+        until: Option<StatementId>,
+    ) -> Block {
         let locals = self.scoped_statements(&mut code, block, until);
         let statements = self.in_sequence(&code);
         Block { statements, locals }
@@ -22,7 +27,7 @@ impl Translator<'_> {
         let locals = self.scoped_statements(&mut code, block, None);
         match code[..] {
             [] => Branch::Empty,
-            [only] if locals.start == locals.end => Branch::Single(only),
+            [only] if locals.start == locals.end => Branch::Single(self.numbered.statement(only)),
             _ => {
                 let statements = self.in_sequence(&code);
                 Branch::Block(Block { statements, locals })
@@ -35,10 +40,11 @@ impl Translator<'_> {
         &mut self,
         code: &mut Code,
         block: BlockId,
-        until: Option<ExprId>,
+        until: Option<StatementId>,
     ) -> Slots {
         let start = self.free_slot;
         self.statements(code, self.tree.block(block), 0, until);
+        self.add_marks_at_end(code, block);
         let end = std::mem::replace(&mut self.free_slot, start);
         Slots { start, end }
     }
@@ -50,7 +56,7 @@ impl Translator<'_> {
         code: &mut Code,
         block: syntax::Block,
         start: usize,
-        until: Option<ExprId>,
+        until: Option<StatementId>,
     ) {
         let count = block.statements.len() + usize::from(until.is_some());
         let closed = self.first_closed_local(block, start);
@@ -63,8 +69,8 @@ impl Translator<'_> {
         for index in start..end {
             offsets.extend(labels.is_some().then(|| code.len() - first));
             match block.statements.get(index) {
-                Some(statement) => self.statement(code, &self.tree.statement(statement)),
-                None => code.extend(until.map(|condition| self.until(condition))),
+                Some(statement) => self.statement(code, statement, &self.tree.statement(statement)),
+                None => code.extend(until.map(|repeat| self.until(repeat))),
             }
         }
         if let Some((_, local, point)) = closed {
@@ -132,8 +138,20 @@ impl Translator<'_> {
     }
 
     /// Adds a statement to `code`.
-    pub(super) fn statement(&mut self, code: &mut Code, statement: &syntax::Statement) {
+    pub(super) fn statement(
+        &mut self,
+        code: &mut Code,
+        id: StatementId,
+        statement: &syntax::Statement,
+    ) {
+        use syntax::Statement::{Do, If, Repeat, While};
         self.statement_count += 1;
+        let first = code.len();
+        let probe = match statement {
+            // Their conditions have the probes.
+            Do(_) | If(_) | While(_) | Repeat(_) => None,
+            _ => self.statement_probe(id.position(), || self.tree.line_of(id)),
+        };
         let node = match *statement {
             syntax::Statement::Call(ref call) => self.call_statement(call),
             syntax::Statement::Local { locals, values, .. } => self.declare(code, locals, values),
@@ -143,17 +161,18 @@ impl Translator<'_> {
             syntax::Statement::Assign { targets, values } => self.assignment(targets, values),
             syntax::Statement::Do(block) => boxed(self.scope(Code::new(), block, None)),
             syntax::Statement::If(choice) => {
-                let arms = choice.arms().map(|(condition, block)| {
-                    Arm::new(self.expression(condition), self.branch(block))
+                let arms = choice.arms().enumerate().map(|(arm, (condition, block))| {
+                    let condition = self.condition(id, arm, condition, id.position());
+                    Arm::new(self.numbered.operand(condition), self.branch(block))
                 });
                 let arms = arms.collect();
                 let otherwise = (choice.otherwise).map_or(Branch::Empty, |it| self.branch(it));
                 self.choice(arms, otherwise)
             }
-            syntax::Statement::While(header) => self.while_loop(header),
-            syntax::Statement::Repeat(header) => self.repeat_loop(header),
-            syntax::Statement::NumericFor(ref header) => self.numeric_for(header),
-            syntax::Statement::GenericFor(ref header) => self.generic_for(code, header),
+            syntax::Statement::While(header) => self.while_loop(id, header),
+            syntax::Statement::Repeat(header) => self.repeat_loop(id, header),
+            syntax::Statement::NumericFor(ref header) => self.numeric_for(header, probe),
+            syntax::Statement::GenericFor(ref header) => self.generic_for(code, header, probe),
             syntax::Statement::Return {
                 values,
                 is_tail_call,
@@ -172,5 +191,8 @@ impl Translator<'_> {
             syntax::Statement::Goto(label) => self.goto(label),
         };
         code.push(node);
+        if self.marks.is_some() || probe.is_some() {
+            self.add_probes(code, first, id, probe);
+        }
     }
 }

@@ -4,7 +4,7 @@ use super::{Code, Translator};
 use crate::nodes::Operand;
 use crate::nodes::control::{Arm, Conditional, Sequence};
 use crate::nodes::list::Results;
-use crate::syntax::{Block, BlockId, Expr, ExprId, List, Statement, Tree};
+use crate::syntax::{Block, BlockId, Expr, ExprId, List, Statement, StatementId, Tree};
 use crate::value::Value;
 use perigord::Array;
 
@@ -33,7 +33,7 @@ impl Translator<'_> {
             true => last,
             false => Operand::node(Sequence {
                 statements: self.in_sequence(&code),
-                last,
+                last: self.numbered.operand(last),
             }),
         }
     }
@@ -51,22 +51,24 @@ impl Translator<'_> {
         if start == 0 && (!block.labels.is_empty() || block.has_variable_to_close) {
             self.statements(&mut code, block, 0, None);
         } else {
-            for (index, statement) in (start..).zip(block.statements.skip(start).iter()) {
-                let statement = self.tree.statement(statement);
-                last = self.ending(&statement, block, index, depth);
+            for (index, id) in (start..).zip(block.statements.skip(start).iter()) {
+                let statement = self.tree.statement(id);
+                last = self.ending(id, &statement, block, index, depth);
                 if last.is_some() {
                     break;
                 }
-                self.statement(&mut code, &statement);
+                self.statement(&mut code, id, &statement);
             }
         }
         self.free_slot = outer_slot;
-        self.sequence(code, last.unwrap_or(Operand::constant(Value::Nothing)))
+        let no_results = || self.at_function_end(block.id, Operand::constant(Value::Nothing));
+        self.sequence(code, last.unwrap_or_else(no_results))
     }
 
     /// `statement`, which is at `index`, and all that follow it, if they can be one expression.
     fn ending(
         &mut self,
+        id: StatementId,
         statement: &Statement,
         block: Block,
         index: usize,
@@ -80,20 +82,29 @@ impl Translator<'_> {
             Statement::Return {
                 values,
                 is_tail_call,
-            } => Some(self.results(values, is_tail_call)),
+            } => {
+                let results = self.results(values, is_tail_call);
+                Some(self.probed_results(id, results))
+            }
             Statement::Do(inner) if ends(inner) => Some(results_of(self, inner)),
             Statement::If(choice)
                 if choice.arms().len() <= MOST_ARMS
                     && choice.arms().all(|(_, arm)| ends(arm))
                     && choice.otherwise.is_none_or(ends) =>
             {
-                let arms = Array::of(choice.arms().map(|(condition, arm)| {
-                    Arm::new(self.expression(condition), results_of(self, arm))
+                let arms = Array::of(choice.arms().enumerate().map(|(arm, (condition, block))| {
+                    let condition = self.condition(id, arm, condition, id.position());
+                    let results = results_of(self, block);
+                    Arm::new(
+                        self.numbered.operand(condition),
+                        self.numbered.operand(results),
+                    )
                 }));
                 let otherwise = match choice.otherwise {
                     Some(otherwise) => results_of(self, otherwise),
                     None => self.results_of(Code::new(), block, index + 1, depth + 1),
                 };
+                let otherwise = self.numbered.operand(otherwise);
                 Some(Operand::node(Conditional { arms, otherwise }))
             }
             _ => None,

@@ -1,7 +1,7 @@
 //! What a coroutine consists of. `runtime::thread` runs it.
 
 use super::Value;
-use crate::state::ThreadState;
+use crate::state::{Hook, ThreadState};
 use perigord::stack::Coroutine;
 use perigord::{Gc, Lift, Trace, Var};
 use std::cell::Cell;
@@ -23,6 +23,8 @@ pub struct ThreadContents {
     pub is_closing: Cell<bool>,
     /// Whether it has resumed another thread from inside a builtin's callback.
     pub waits_in_builtin: Cell<bool>,
+    /// `None` until it is first given one.
+    pub hook: Var<Option<Gc<Hook>>>,
 }
 
 impl ThreadContents {
@@ -36,6 +38,7 @@ impl ThreadContents {
             has_failed: Cell::default(),
             is_closing: Cell::default(),
             waits_in_builtin: Cell::default(),
+            hook: Var::default(),
         })
     }
 }
