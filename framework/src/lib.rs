@@ -49,9 +49,9 @@ mod system;
 #[doc(hidden)]
 pub use compilation::{declared, hook};
 
-pub use call::report_polymorphism;
 pub use call::{CACHED_TARGETS, IndirectCall};
 pub use call::{CallTarget, DirectCall, FrameDescriptor, FunctionInfo, RootNode};
+pub use call::{NamedBuiltin, is_profiled, report_polymorphism};
 pub use cell::{CacheEntry, CacheState, Stable, State, Stored, Var, WeakState};
 pub use compilation::intrinsics::{assert_constant, is_constant, never_compiled};
 pub use compilation::intrinsics::{deoptimize, in_compiled_code, with_values};
@@ -71,7 +71,7 @@ pub use guest::source::{Location, Source, Span};
 pub use guest::value::{Float, GuestValue, Unwind};
 pub use heap::{Array, Gc, Root, RootedMap, RootedVec, Tailed, Trace};
 pub use lifted::Lift;
-pub use node::{Children, Node, NodeClass, Specialization};
+pub use node::{Children, Generality, Node, NodeClass, Specialization};
 pub use node::{class_of, print_tree, tree_size, walk_tree};
 pub use specialize::profile::{
     Assumption, BranchProfile, ConditionProfile, TagProfile, ValueProfile,

@@ -1,9 +1,12 @@
 //! What the compiler tells of its work. Events are built only when someone listens.
 
-use crate::Place;
+use crate::{Change, Place};
 use perigord::hook::Unit;
 use std::fmt;
 use std::time::Duration;
+
+/// The position of what has no source.
+pub(crate) const BUILTIN: &str = "builtin";
 
 /// A guest function or loop. The copies that splitting makes of one are not equal.
 #[derive(Clone, Debug, PartialEq, Eq, Hash)]
@@ -18,6 +21,11 @@ pub struct Subject {
 }
 
 impl Subject {
+    /// Whether it has no source. Its position is then `builtin`.
+    pub fn is_builtin(&self) -> bool {
+        self.position == BUILTIN
+    }
+
     pub(crate) fn of(unit: &Unit, is_loop: bool) -> Subject {
         Subject {
             name: (unit.class.name)(unit),
@@ -45,7 +53,8 @@ pub struct Event {
     pub kind: EventKind,
 }
 
-/// What happened. Only the variants that say so are about the first tier.
+/// What happened. Only the variants that say so are about the first tier. A `function` is the
+/// subject, or the function on whose frame that loop runs.
 #[derive(Clone, Debug)]
 #[non_exhaustive]
 #[allow(missing_docs)]
@@ -53,6 +62,7 @@ pub enum EventKind {
     /// Its code is installed.
     #[non_exhaustive]
     Compiled {
+        function: Subject,
         nodes: u32,
         inlined_calls: usize,
         pure_calls_folded: u32,
@@ -65,7 +75,11 @@ pub enum EventKind {
     Retried { inlining_budget: u32 },
     /// It cannot be optimised, and stays in the first tier.
     #[non_exhaustive]
-    BailedOut { cause: String },
+    BailedOut {
+        function: Subject,
+        cause: String,
+        is_too_large: bool,
+    },
     /// A loop's code runs for the first time, on the frame of this function.
     #[non_exhaustive]
     Entered { function: String },
@@ -75,26 +89,49 @@ pub enum EventKind {
     Deoptimized { cause: String, place: Option<Place> },
     /// Its code, finished or not, is thrown away.
     #[non_exhaustive]
-    Discarded { cause: String },
+    Discarded {
+        cause: String,
+        reason: DiscardReason,
+    },
     /// Its code was thrown away too often, and it stays in the first tier.
     #[non_exhaustive]
     Capped { attempts: u32, last_cause: String },
     /// Its first-tier code is installed.
     #[non_exhaustive]
     FirstTierCompiled {
+        function: Subject,
         nodes: u32,
         code_bytes: usize,
         time: Duration,
     },
     /// The first tier cannot compile it, so it is interpreted unless it is optimised.
     #[non_exhaustive]
-    FirstTierBailedOut { cause: String },
+    FirstTierBailedOut { function: Subject, cause: String },
     /// An activation has left its first-tier code for the interpreter.
     #[non_exhaustive]
     FirstTierLeft { cause: String },
     /// Its first-tier code is thrown away.
     #[non_exhaustive]
-    FirstTierDiscarded { cause: String },
+    FirstTierDiscarded {
+        cause: String,
+        reason: DiscardReason,
+    },
+}
+
+/// Why code is thrown away.
+#[derive(Clone, Debug)]
+#[non_exhaustive]
+pub enum DiscardReason {
+    /// Something that it took for constant has changed.
+    Changed(Change),
+    /// Something that it took for constant has been collected.
+    Collected,
+    /// A guard has failed several times, here if that is known. The next code goes through it.
+    FailedSpeculation(Option<Box<Place>>),
+    /// Paths that the first tier left out have become warm.
+    Outgrown,
+    /// The event's `cause` tells.
+    Other,
 }
 
 impl EventKind {
@@ -138,6 +175,7 @@ impl fmt::Display for EventKind {
                 phi_kinds,
                 code_bytes,
                 time,
+                ..
             } => write!(
                 formatter,
                 "compiled to {code_bytes} bytes in {:.2} ms; nodes {nodes}, inlined calls \
@@ -148,12 +186,12 @@ impl fmt::Display for EventKind {
                 formatter,
                 "too large; trying again with an inlining budget of {inlining_budget} nodes"
             ),
-            EventKind::BailedOut { cause } => write!(formatter, "not compiled: {cause}"),
+            EventKind::BailedOut { cause, .. } => write!(formatter, "not compiled: {cause}"),
             EventKind::Entered { function } => {
                 write!(formatter, "entered on the frame of {function}")
             }
             EventKind::Deoptimized { cause, .. } => write!(formatter, "deoptimised: {cause}"),
-            EventKind::Discarded { cause } => write!(formatter, "code discarded: {cause}"),
+            EventKind::Discarded { cause, .. } => write!(formatter, "code discarded: {cause}"),
             EventKind::Capped {
                 attempts,
                 last_cause,
@@ -166,16 +204,17 @@ impl fmt::Display for EventKind {
                 nodes,
                 code_bytes,
                 time,
+                ..
             } => write!(
                 formatter,
                 "first tier: {code_bytes} bytes for {nodes} nodes in {:.3} ms",
                 time.as_secs_f64() * 1e3
             ),
-            EventKind::FirstTierBailedOut { cause } => {
+            EventKind::FirstTierBailedOut { cause, .. } => {
                 write!(formatter, "first tier: refused: {cause}")
             }
             EventKind::FirstTierLeft { cause } => write!(formatter, "first tier: left: {cause}"),
-            EventKind::FirstTierDiscarded { cause } => {
+            EventKind::FirstTierDiscarded { cause, .. } => {
                 write!(formatter, "first tier: dropped: {cause}")
             }
         }

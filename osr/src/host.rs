@@ -71,6 +71,20 @@ pub(crate) fn interpreted_position() -> Option<String> {
     Some(describe_position(unit, frame.site.get()))
 }
 
+/// Where the newest activation with a source is, if the interpreter runs it and the builtins above it.
+pub(crate) fn interpreted_location() -> Option<perigord::Location> {
+    let mut link = machine().top.get();
+    loop {
+        // SAFETY: the chain holds live links, and one with a unit starts a frame.
+        let (unit, frame) =
+            unsafe { (link.as_ref()?.unit.as_ref()?, &*link.cast::<FrameHeader>()) };
+        match (unit.class.locate)(unit, frame.site.get()) {
+            None => link = frame.link.previous,
+            location => return location,
+        }
+    }
+}
+
 /// A unit, held by a cell that keeps it alive.
 pub(crate) struct UnitPointer(*const Unit);
 

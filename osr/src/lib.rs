@@ -25,11 +25,13 @@ pub mod testing;
 mod tiering;
 mod whole_program;
 
-pub use event::{Event, EventKind, Subject};
+pub use event::{DiscardReason, Event, EventKind, Subject};
 pub use options::Jit;
 #[doc(hidden)]
 pub use options::Listing;
+pub use perigord_pe::graph::NativeCall;
 pub use profiler::{Activity, Profiler, Sample, SampledCall};
+pub use report::{Change, ChangedCell};
 pub use report::{CodeLine, Compilation, Leftover, LeftoverKind, Place, RustMethod, TreeLine};
 #[doc(hidden)]
 pub use whole_program::IrOnly;

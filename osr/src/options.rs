@@ -41,6 +41,7 @@ pub struct Jit {
     pub(crate) dump: Option<PathBuf>,
     pub(crate) on_event: Listener<Event>,
     pub(crate) on_compilation: Listener<Compilation>,
+    pub(crate) defers_listings: bool,
     pub(crate) profiler: Option<Profiler>,
     pub(crate) on_listing: Listener<Listing>,
 }
@@ -143,6 +144,13 @@ impl Jit {
         listener: impl Fn(&Compilation) + Send + Sync + 'static,
     ) -> Jit {
         self.on_compilation = Some(Arc::new(listener));
+        self
+    }
+
+    /// Leaves the tree, IR and assembly of each [`Compilation`] empty until
+    /// [`Compilation::fill_listings`]. Making them on the engine's thread slows the run that they describe.
+    pub fn defer_listings(mut self, defer: bool) -> Jit {
+        self.defers_listings = defer;
         self
     }
 

@@ -9,8 +9,10 @@ use crate::deopt::{Speculations, StressCountdown};
 use crate::profiler::Sampler;
 use crate::statistics::Statistics;
 use crate::tiering::{Policy, Record};
-use crate::{Event, EventKind, Jit, Subject, entry};
-use perigord::hook::{CompiledActivation, Compiler, FrameHeader, LoopOutcome, Unit, Words};
+use crate::{DiscardReason, Event, EventKind, Jit, Subject, entry};
+use perigord::hook::{
+    CellWrite, CompiledActivation, Compiler, FrameHeader, LoopOutcome, Unit, Words,
+};
 use perigord::lifted::Tier;
 use perigord::stack::{StackTracer, View};
 use std::cell::RefCell;
@@ -42,20 +44,30 @@ impl Runtime {
         }
     }
 
+    /// Runs `work` that only a report needs, and keeps its time out of the profile.
+    pub(crate) fn for_reports<R>(&self, work: impl FnOnce() -> R) -> R {
+        match &self.sampler {
+            Some(sampler) => sampler.unsampled(work),
+            None => work(),
+        }
+    }
+
     /// Tells the log and the listener, if there is either.
     pub(crate) fn report(&self, unit: &Unit, is_loop: bool, kind: impl FnOnce() -> EventKind) {
         let listener = self.options.on_event.as_ref();
         if listener.is_none() && log::max_level() == log::LevelFilter::Off {
             return;
         }
-        let event = Event {
-            subject: Subject::of(unit, is_loop),
-            kind: kind(),
-        };
-        log::log!(target: event.kind.target(), event.kind.level(), "{event}");
-        if let Some(listener) = listener {
-            listener(&event);
-        }
+        self.for_reports(|| {
+            let event = Event {
+                subject: Subject::of(unit, is_loop),
+                kind: kind(),
+            };
+            log::log!(target: event.kind.target(), event.kind.level(), "{event}");
+            if let Some(listener) = listener {
+                listener(&event);
+            }
+        });
     }
 }
 
@@ -90,8 +102,12 @@ unsafe impl Compiler for Runtime {
         self.review_first_tier_loop(unit, frame)
     }
 
-    fn invalidate(&self, address: usize) {
-        self.invalidate_dependents(address);
+    fn invalidate(&self, address: usize, write: CellWrite) {
+        self.invalidate_dependents(address, write);
+    }
+
+    fn is_profiling(&self) -> bool {
+        self.sampler.is_some()
     }
 
     fn walk_segment(
@@ -111,7 +127,8 @@ unsafe impl Compiler for Runtime {
         // The collector may have looked at the same code more than once.
         let outdated = self.registry.take_outdated().into_iter();
         for code in outdated.filter(|code| !code.is_discarded()) {
-            self.invalidate_code(&code, || "a value that it folded was collected".into());
+            let cause = || "a value that it folded was collected".into();
+            self.invalidate_code(&code, || DiscardReason::Collected, cause);
         }
     }
 

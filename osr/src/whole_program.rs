@@ -51,7 +51,7 @@ unsafe impl Compiler for IrOnly {
         crate::entry::loop_outcome(results[0])
     }
 
-    fn invalidate(&self, _address: usize) {}
+    fn invalidate(&self, _address: usize, _write: perigord::hook::CellWrite) {}
 
     fn walk_segment(
         &self,

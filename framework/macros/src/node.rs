@@ -143,10 +143,11 @@ impl FieldSet {
         let states = self.with_role(Role::State).map(|field| &field.binding);
         let children = self.with_role(Role::Child).map(|field| {
             let binding = &field.binding;
-            quote_spanned!(field.span=> ::perigord::Children::holds_generic_state(#binding))
+            quote_spanned!(field.span=> ::perigord::Children::held_generality(#binding))
         });
         self.arm(quote! {
-            false #(| (&::perigord::node::Probe(#states)).has_gone_generic())* #(| #children)*
+            ::core::option::Option::None
+                #(.max((&::perigord::node::Probe(#states)).gone_generic()))* #(.max(#children))*
         })
     }
 }
@@ -196,7 +197,7 @@ fn children_impl(input: &DeriveInput, field_sets: &[FieldSet], items: TokenStrea
 pub fn derive_children(input: &DeriveInput) -> Result<TokenStream> {
     let field_sets = field_sets(input)?;
     let visits = field_sets.iter().map(|set| set.visit(false));
-    let states = state_methods(&field_sets, "visit_held_states", "holds_generic_state");
+    let states = state_methods(&field_sets, "visit_held_states", "held_generality");
     let items = quote! {
         fn for_each_node(&self, visit: &mut dyn FnMut(&dyn ::perigord::Node)) {
             match self { #(#visits)* }
@@ -244,7 +245,7 @@ pub fn derive_new(input: &DeriveInput) -> Result<TokenStream> {
     })
 }
 
-/// The methods, by these names, that visit the states and that tell whether one is generic.
+/// The methods, by these names, that visit the states and that tell why one is generic.
 fn state_methods(field_sets: &[FieldSet], visit_states: &str, is_generic: &str) -> TokenStream {
     let (visit_states, is_generic) = (
         format_ident!("{visit_states}"),
@@ -262,7 +263,7 @@ fn state_methods(field_sets: &[FieldSet], visit_states: &str, is_generic: &str) 
             match self { #(#descriptions)* }
         }
 
-        fn #is_generic(&self) -> bool {
+        fn #is_generic(&self) -> ::core::option::Option<::perigord::Generality> {
             #[allow(unused_imports)]
             use ::perigord::node::{Specializing as _, Unspecializing as _};
             match self { #(#generics)* }
@@ -282,7 +283,7 @@ pub fn derive_node(input: &DeriveInput) -> Result<TokenStream> {
     };
     let (children, states) = (names(Role::Child), names(Role::State));
     let visits = field_sets.iter().map(|set| set.visit(true));
-    let state_methods = state_methods(&field_sets, "visit_states", "has_gone_generic");
+    let state_methods = state_methods(&field_sets, "visit_states", "gone_generic");
     let visit_itself = quote! {
         fn for_each_node(&self, visit: &mut dyn FnMut(&dyn ::perigord::Node)) {
             visit(self)

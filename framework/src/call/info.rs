@@ -1,6 +1,7 @@
 //! What is known of a function before it runs.
 
 use crate::guest::source::Location;
+use std::sync::OnceLock;
 
 /// The slots of a function's frames.
 #[derive(Clone, Debug, Default)]
@@ -52,6 +53,7 @@ pub struct FunctionInfo {
     pub location: Option<Location>,
     /// The slots of its frames.
     pub frame: FrameDescriptor,
+    alias: OnceLock<Box<str>>,
 }
 
 impl FunctionInfo {
@@ -66,6 +68,18 @@ impl FunctionInfo {
             name,
             location,
             frame,
+            alias: OnceLock::new(),
         }
+    }
+
+    /// Has profiles and the compiler's reports call it `alias`, unless it has one. This is for a
+    /// builtin that is made before it is known under which name the guest will find it.
+    pub fn set_alias(&self, alias: &str) {
+        self.alias.get_or_init(|| alias.into());
+    }
+
+    /// What profiles and the compiler's reports call it: its alias, or else its name.
+    pub fn reported_name(&self) -> &str {
+        self.alias.get().map_or(&self.name, |alias| alias)
     }
 }

@@ -1,11 +1,13 @@
 //! Guest functions and the calls between them.
 
 mod info;
+mod named;
 mod site;
 mod splitting;
 mod target;
 
 pub use info::{FrameDescriptor, FunctionInfo};
+pub use named::{NamedBuiltin, builtin_named_at, is_profiled, running_builtin};
 pub use site::{CACHED_TARGETS, DirectCall, IndirectCall};
 pub use splitting::report_polymorphism;
 pub use target::{CallTarget, RootNode};

@@ -10,7 +10,7 @@ use crate::compilation::primitives::{rarely, when_compiled};
 use crate::guest::language::Language;
 use crate::guest::value::Unwind;
 use crate::heap::{Array, Gc, Trace};
-use crate::node::{Node, Specialization};
+use crate::node::{Generality, Node, Specialization};
 use perigord_macros::lift;
 use std::cell::Cell;
 use std::fmt;
@@ -227,6 +227,10 @@ struct Overflow(State<bool>);
 impl Specialization for Overflow {
     fn is_generic(&self) -> bool {
         self.0.get()
+    }
+
+    fn generality(&self) -> Generality {
+        Generality::ManyCallees
     }
 }
 

@@ -80,7 +80,7 @@ impl<L: Language> CallTarget<L> {
         body: || function_of!(run_function::<L>),
         call: call_erased::<L>,
         size: |unit| tree_size(&Self::of(unit).root),
-        name: |unit| Self::of(unit).info().name.clone(),
+        name: |unit| Self::of(unit).info().reported_name().into(),
         locate: |unit, site| L::locate(Self::of(unit).info(), site),
         tree: |unit| &Self::of(unit).root,
         keys: |_| Vec::new(),

@@ -61,13 +61,40 @@ fn trace_content<T: Stored + Trace>(content: &T, tracer: &mut Tracer) {
     }
 }
 
+/// A write that discards the code which has folded its cell.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum CellWrite {
+    /// [`State::set`].
+    State,
+    /// The first [`Stable::set`].
+    Stable,
+    /// [`Stable::initialize`].
+    Initialization,
+}
+
 /// Discards the code that folded the `State` or `Stable` at `address`.
+#[inline]
+fn invalidate(address: *const u8, write: CellWrite) {
+    if let Some(compiler) = crate::compilation::hook::compiler() {
+        compiler.invalidate(address as usize, write);
+    }
+}
+
+#[cold]
+fn invalidate_state(address: *const u8) {
+    invalidate(address, CellWrite::State);
+}
+
 #[boundary(writes)]
 #[cold]
-pub(crate) fn invalidate(address: *const u8) {
-    if let Some(compiler) = crate::compilation::hook::compiler() {
-        compiler.invalidate(address as usize);
-    }
+pub(crate) fn invalidate_overwritten(address: *const u8) {
+    invalidate(address, CellWrite::Stable);
+}
+
+#[boundary(writes)]
+#[cold]
+pub(crate) fn invalidate_initialized(address: *const u8) {
+    invalidate(address, CellWrite::Initialization);
 }
 
 /// Implements what every cell shares. `$content` is the field that holds its `Cell<T>`.

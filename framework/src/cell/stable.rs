@@ -3,7 +3,7 @@
 //! Invariant: code has folded the content only while the first byte says `Watched`.
 #![allow(unsafe_code)]
 
-use super::{Stored, cell, invalidate, write};
+use super::{Stored, cell, invalidate_initialized, invalidate_overwritten, write};
 use crate::guest::value::GuestValue;
 use crate::lifted::Stability;
 use perigord_macros::lift;
@@ -43,7 +43,7 @@ impl<T: Stored> Stable<T> {
     pub fn set(&self, value: T) {
         write(&self.content, value);
         if self.stability.replace(Stability::Overwritten) == Stability::Watched {
-            invalidate(std::ptr::from_ref(self).cast());
+            invalidate_overwritten(std::ptr::from_ref(self).cast());
         }
     }
 
@@ -54,7 +54,7 @@ impl<T: Stored> Stable<T> {
         write(&self.content, value);
         if self.stability.get() == Stability::Watched {
             self.stability.set(Stability::Fresh);
-            invalidate(std::ptr::from_ref(self).cast());
+            invalidate_initialized(std::ptr::from_ref(self).cast());
         }
     }
 }

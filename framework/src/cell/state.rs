@@ -1,7 +1,7 @@
 //! The field that compiled code takes to be constant.
 #![allow(unsafe_code)]
 
-use super::{Stored, cell, invalidate, write};
+use super::{Stored, cell, invalidate_state, write};
 use crate::lifted::raw::cast;
 use perigord_macros::lift;
 use std::cell::Cell;
@@ -69,7 +69,7 @@ impl<T: Stored> State<T> {
     pub fn set(&self, value: T) {
         if !same_bits(self.get(), value) {
             write(&self.0, value);
-            invalidate(std::ptr::from_ref(self).cast());
+            invalidate_state(std::ptr::from_ref(self).cast());
         }
     }
 }

@@ -11,16 +11,27 @@ use perigord_macros::lift;
 use std::cell::Cell;
 use std::sync::atomic::AtomicUsize;
 
+pub use crate::call::{builtin_named_at, running_builtin};
+pub use crate::cell::CellWrite;
 pub use crate::engine::{compiler, poll_for_collection};
+pub use crate::execution::instructions::instruction_at;
 pub use crate::execution::loops::with_enclosing_loop;
 pub use crate::execution::walk::walk_units;
 pub use crate::heap::raw::*;
 pub use crate::system::os::affordable_stack_bytes;
 pub use crate::system::process::{PerProcess, Process, start_helper, without_fork};
 
-/// Whether `file`, as `file!()` gave it, is one of the framework's.
+/// Whether `file`, as `file!()` gave it, is one of the framework's or of its parts. Those crates lie
+/// inside this one in the repository, and beside it when they come from a registry.
 pub fn is_framework_file(file: &str) -> bool {
-    file.starts_with(file!().trim_end_matches("compilation/hook.rs"))
+    let root = file!().trim_end_matches("src/compilation/hook.rs");
+    let registry = root.strip_suffix(concat!("perigord-", env!("CARGO_PKG_VERSION"), "/"));
+    let is_in = |folder: &str, parts: &[&str]| {
+        let rest = file.strip_prefix(folder);
+        rest.is_some_and(|rest| parts.iter().any(|part| rest.starts_with(part)))
+    };
+    is_in(root, &["src/", "runtime/src/", "embed/src/"])
+        || registry.is_some_and(|it| is_in(it, &["perigord-runtime-", "perigord-embed-"]))
 }
 
 /// A guest value: tag and payload.
@@ -37,7 +48,7 @@ pub struct Machine {
     /// an interrupt raises it to `usize::MAX`.
     pub stack_limit: AtomicUsize,
     /// The stack pointer of the newest compiled frame, as of its last call out to Rust code that
-    /// may walk the stack. Switches with the stack.
+    /// may walk the stack, or while a profile is taken to any. Switches with the stack.
     pub exit_sp: Cell<usize>,
     /// The newest activation. Switches with the stack.
     pub top: Cell<*const Link>,
@@ -261,7 +272,12 @@ pub unsafe trait Compiler {
     }
 
     /// The `State` or `Stable` at `address` has changed.
-    fn invalidate(&self, address: usize);
+    fn invalidate(&self, address: usize, write: CellWrite);
+
+    /// Whether it samples the engine, so that builtins should go by their names.
+    fn is_profiling(&self) -> bool {
+        false
+    }
 
     /// Visits the activations of one segment, newest first, until `visit` returns false. Returns
     /// whether it reached the end. The segment may belong to a suspended stack.

@@ -337,10 +337,6 @@ impl<B: LoopBody> Node for Loop<B> {
         Some(SourcePlace::Span(self.location.as_ref()?.span))
     }
 
-    fn has_gone_generic(&self) -> bool {
-        false
-    }
-
     fn loop_unit(&self) -> Option<&Unit> {
         Some(&self.unit)
     }

@@ -90,4 +90,6 @@ pub struct Callee {
     /// For a `dyn` call, whose first two arguments are the receiver's address and vtable: finds the
     /// implementation, which takes the same arguments without the vtable. The receiver must be live.
     pub resolve: Option<unsafe fn(receiver: u64, vtable: u64) -> Function>,
+    /// The line of the call in its method's file, for reports.
+    pub line: u32,
 }

@@ -354,6 +354,15 @@ pub struct Method {
 }
 
 impl Method {
+    /// The line of the call or the `deoptimize()` at `position`, or else of the function.
+    pub fn line_at(&self, position: Position) -> u32 {
+        match self.code.get(position as usize) {
+            Some(Inst::Call { callee, .. }) => callee.line,
+            Some(Inst::Deoptimize { line }) => *line,
+            _ => self.line,
+        }
+    }
+
     /// The role of a register, if it has one.
     pub fn role_of(&self, register: Reg) -> Option<Role> {
         let index = self.roles.binary_search_by_key(&register, |entry| entry.0);

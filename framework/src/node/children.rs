@@ -1,7 +1,7 @@
 //! Fields that hold nodes.
 #![allow(unsafe_code)]
 
-use super::{Node, SourcePlace};
+use super::{Generality, Node, SourcePlace};
 use crate::cell::{State, Stored};
 use crate::heap::{Array, Gc, Trace};
 
@@ -30,10 +30,10 @@ pub trait Children {
     #[doc(hidden)]
     fn visit_held_states(&self, _visit: &mut dyn FnMut(&'static str, Option<String>)) {}
 
-    /// Whether one of those is generic.
+    /// Why one of those is generic, if one is.
     #[doc(hidden)]
-    fn holds_generic_state(&self) -> bool {
-        false
+    fn held_generality(&self) -> Option<Generality> {
+        None
     }
 }
 

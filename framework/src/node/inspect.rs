@@ -10,6 +10,31 @@ use crate::guest::source::Span;
 pub trait Specialization {
     /// Whether compiled code must now cover several cases, or the general one.
     fn is_generic(&self) -> bool;
+
+    /// Why it is generic, which decides what `explain` advises. It is asked only if it is.
+    fn generality(&self) -> Generality {
+        Generality::Unexplained
+    }
+}
+
+/// Why a [`Specialization`] is generic. Where a node has several reasons, the last of these counts.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
+#[non_exhaustive]
+pub enum Generality {
+    /// It does not say.
+    Unexplained,
+    /// Several cases of a `#[specialize]` method are active, or one has outgrown its cache.
+    SeveralCases,
+    /// A call site has had more callees than it caches.
+    ManyCallees,
+    /// What a property cache had learnt has become outdated too often.
+    ChangingShapes,
+    /// A property cache has met more shapes than it holds.
+    ManyShapes,
+    /// A property cache has met more keys than it holds.
+    ManyKeys,
+    /// Its objects are dictionaries, whose shapes do not say where a key is.
+    Dictionary,
 }
 
 /// Where a node is in its function's source.
@@ -45,18 +70,18 @@ pub trait Unplaced {
 impl<T> Unplaced for &Probe<'_, T> {}
 
 pub trait Specializing {
-    fn has_gone_generic(&self) -> bool;
+    fn gone_generic(&self) -> Option<Generality>;
 }
 
 impl<T: Specialization> Specializing for Probe<'_, T> {
-    fn has_gone_generic(&self) -> bool {
-        self.0.is_generic()
+    fn gone_generic(&self) -> Option<Generality> {
+        self.0.is_generic().then(|| self.0.generality())
     }
 }
 
 pub trait Unspecializing {
-    fn has_gone_generic(&self) -> bool {
-        false
+    fn gone_generic(&self) -> Option<Generality> {
+        None
     }
 }
 

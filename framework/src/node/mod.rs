@@ -7,7 +7,8 @@ mod inspect;
 mod print;
 
 pub use children::{Children, FreshCopy};
-pub use inspect::{Placed, SourcePlace, Specialization, Specializing, Unplaced, Unspecializing};
+pub use inspect::{Generality, Specialization, Specializing, Unspecializing};
+pub use inspect::{Placed, SourcePlace, Unplaced};
 pub use perigord_macros::{Children, Node};
 pub use print::{Printable, Probe, Unprintable, print_tree};
 
@@ -44,9 +45,15 @@ pub trait Node: Trace + 'static {
     #[doc(hidden)]
     fn source_place(&self) -> Option<SourcePlace>;
 
-    /// Whether one of its states is a generic [`Specialization`].
+    /// Why one of its states is a generic [`Specialization`], if one is.
     #[doc(hidden)]
-    fn has_gone_generic(&self) -> bool;
+    fn gone_generic(&self) -> Option<Generality> {
+        None
+    }
+
+    /// Visits the site of each instruction of an [`InstructionLoop`](crate::InstructionLoop), in order.
+    #[doc(hidden)]
+    fn visit_instructions(&self, _visit: &mut dyn FnMut(u64)) {}
 
     /// The unit of a [`Loop`](crate::Loop).
     #[doc(hidden)]

@@ -13,7 +13,7 @@ use super::route::{Route, Storage};
 use super::routes::{CacheState, Routes};
 use super::shared::Access;
 use crate::heap::{Gc, Trace};
-use crate::{Lift, Specialization, deoptimize, lift};
+use crate::{Generality, Lift, Specialization, deoptimize, lift};
 use std::cell::Cell;
 use std::fmt;
 
@@ -232,7 +232,11 @@ macro_rules! property_cache {
 
         impl<M: ExtendedModel> Specialization for $name<M> {
             fn is_generic(&self) -> bool {
-                self.routes.is_generic()
+                Specialization::is_generic(&self.routes)
+            }
+
+            fn generality(&self) -> Generality {
+                self.routes.generality()
             }
         }
 

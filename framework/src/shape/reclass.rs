@@ -107,4 +107,8 @@ impl<M: ExtendedModel> Specialization for ChangeClass<M> {
     fn is_generic(&self) -> bool {
         self.is_generic.get()
     }
+
+    fn generality(&self) -> crate::Generality {
+        crate::Generality::ManyShapes
+    }
 }

@@ -214,4 +214,9 @@ impl<M: ExtendedModel> Route<M> {
         self.by_layout |= absorbs;
         absorbs
     }
+
+    /// Whether it leaves the property to be searched for.
+    pub(super) fn is_searched(&self) -> bool {
+        matches!(self.storage, Storage::Unlisted)
+    }
 }

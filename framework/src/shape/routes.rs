@@ -11,7 +11,7 @@ use super::shapes::Shape;
 use crate::cell::{self, Stable, State, Var};
 use crate::compilation::primitives::{in_first_tier, when_compiled};
 use crate::heap::{Array, Gc, Trace};
-use crate::{Specialization, is_constant, lift, report_polymorphism};
+use crate::{Generality, Specialization, is_constant, lift, report_polymorphism};
 use std::cell::Cell;
 use std::fmt;
 
@@ -49,6 +49,9 @@ pub struct Routes<M: ExtendedModel> {
     misses: Cell<u8>,
     /// It has been full once, perhaps with classes that no two objects share.
     was_full: Cell<bool>,
+    /// For reports: how its routes differed when it last learnt. A generic cache may have dropped them.
+    #[trace(skip)]
+    variety: Cell<Generality>,
 }
 
 #[lift]
@@ -166,6 +169,7 @@ impl<M: ExtendedModel> Routes<M> {
 
         // A route by layout goes last, so that it hides no route that knows more of one class.
         routes.retain(|known| !route.absorb(known));
+        self.variety.set(variety_of(&routes, &route));
         if routes.len() >= M::CACHE_LIMIT {
             if self.was_full.replace(true) || !M::IGNORES_START_UP {
                 // A few of many shapes would seldom hit, and make much code.
@@ -187,6 +191,22 @@ impl<M: ExtendedModel> Routes<M> {
     }
 }
 
+/// Why a cache with the `known` routes and a `new` one would not have one quick case.
+fn variety_of<M: ExtendedModel>(known: &[Route<M>], new: &Route<M>) -> Generality {
+    if known.iter().any(|route| route.key() != new.key()) {
+        match new.shape().is_dictionary() {
+            true => Generality::Dictionary,
+            false => Generality::ManyKeys,
+        }
+    } else if new.is_searched() && known.iter().all(Route::is_searched) {
+        Generality::Dictionary
+    } else if known.len() >= M::CACHE_LIMIT {
+        Generality::ManyShapes
+    } else {
+        Generality::ChangingShapes
+    }
+}
+
 impl<M: ExtendedModel> Default for Routes<M> {
     fn default() -> Self {
         Routes {
@@ -197,13 +217,20 @@ impl<M: ExtendedModel> Default for Routes<M> {
             has_varied: State::new(false),
             misses: Cell::new(0),
             was_full: Cell::new(false),
+            variety: Cell::new(Generality::ChangingShapes),
         }
     }
 }
 
 impl<M: ExtendedModel> Specialization for Routes<M> {
+    /// A route to a dictionary leads to the general search, however few the routes are.
     fn is_generic(&self) -> bool {
-        self.is_generic.get()
+        let routes = self.to_vec();
+        self.is_generic.get() || !routes.is_empty() && routes.iter().all(Route::is_searched)
+    }
+
+    fn generality(&self) -> Generality {
+        self.variety.get()
     }
 }
 

@@ -149,7 +149,7 @@ unsafe impl Compiler for Notes {
         LoopOutcome::Interpret
     }
 
-    fn invalidate(&self, _: usize) {}
+    fn invalidate(&self, _: usize, _: perigord::hook::CellWrite) {}
 
     fn walk_segment(
         &self,

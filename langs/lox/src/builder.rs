@@ -92,7 +92,7 @@ impl Builder<'_> {
         let (value, action) = (|it| self.expression(it), |it| self.statement(it));
         match statement {
             Statement::Expression(it) => value(it),
-            Statement::Print(it) => node(Print(value(it))),
+            Statement::Print(it) => node(Print(value(it), it.span.to_site())),
             Statement::Return(it) => node(Return(value(it))),
             Statement::Declare(name, it) => node(Declare(self.place(*name, it.span), value(it))),
             Statement::Block(it, slots) => node(Block(cut(each(it, action)), slots.clone())),

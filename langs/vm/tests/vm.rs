@@ -190,3 +190,15 @@ fn bad_programs_get_a_message() {
         assert_eq!(plain_transcript(program), message);
     }
 }
+
+#[test]
+fn what_is_left_of_an_instruction_is_placed_at_its_own_line() {
+    let run = check(
+        &counting("load i  print\n push 2  array  store kept"),
+        &String::from_iter((0..500).chain([0]).map(|it| format!("{it}\n"))),
+    );
+    let leftovers = &run.compilations.last().unwrap().leftovers;
+    let in_loop = leftovers.iter().filter(|it| it.is_in_loop);
+    let lines = in_loop.map(|it| it.place.location.as_ref().unwrap().line());
+    assert_eq!(Vec::from_iter(lines), [4, 5], "{leftovers:#?}");
+}

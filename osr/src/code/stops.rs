@@ -16,8 +16,8 @@ use std::ops::Range;
 pub(crate) enum Stops {
     First {
         sites: Sites,
-        /// For the profiler: see [`first::Compiled::positions`].
-        positions: Vec<(u32, u64)>,
+        /// For the profiler.
+        provenance: Option<Box<first::Provenance>>,
         /// The code counts this down, so it must not move.
         _allowance: Box<Cell<i64>>,
     },

@@ -3,7 +3,7 @@
 use super::dump::Dump;
 use super::preparation::Requests;
 use super::queue::Pool;
-use super::{Summary, on_own_stack, unit_of};
+use super::{Summary, function_of, on_own_stack, unit_of};
 use crate::code::{Code, Specialization, Stops};
 use crate::first::Outcome;
 use crate::runtime::Runtime;
@@ -75,6 +75,7 @@ impl Runtime {
             statistics.first_tier_nodes.add(nodes.into());
             statistics.first_tier_code_bytes.add(code_bytes as u64);
             self.report(unit, is_loop, || EventKind::FirstTierCompiled {
+                function: Subject::of(function_of(root), false),
                 nodes,
                 code_bytes,
                 time,
@@ -107,7 +108,7 @@ impl Runtime {
             least_outcomes: self.policy.least_outcomes(unit),
             allowance: allowance.as_ptr() as u64,
             compiles_errors: record.compiles_errors.get(),
-            keeps_positions: self.sampler.is_some(),
+            is_sampled: self.sampler.is_some(),
             delegates_plans: nodes <= LARGEST_WAITING_UNIT
                 && !self.options.is_synchronous()
                 && Pool::of_process().is_idle(),
@@ -148,7 +149,7 @@ impl Runtime {
         );
         let stops = Stops::First {
             sites: compiled.sites,
-            positions: compiled.positions,
+            provenance: compiled.provenance,
             _allowance: allowance,
         };
         (self.make_executable(code, &compiled.bytes, compiled.frame_size, stops))

@@ -38,7 +38,7 @@ use std::time::{Duration, Instant};
 /// The stack that the compiler runs on. Only the pages that it touches take memory.
 const STACK_BYTES: usize = 256 << 20;
 
-const TOO_LARGE: &str = "it is too large or too deeply nested even without inlining: split it, or shorten the \
+pub(crate) const TOO_LARGE: &str = "it is too large or too deeply nested even without inlining: split it, or shorten the \
                          #[explode] loops of its nodes";
 
 /// What is reported of a compilation once it is installed.
@@ -50,8 +50,9 @@ pub(crate) struct Summary {
     nodes: u64,
     pure_calls_folded: u32,
     evaluation_time: Duration,
-    /// Only if someone wants to know where the code comes from.
-    pub(crate) source_map: Option<Box<SourceMap>>,
+    /// Only if someone wants to know where the code comes from. First-tier code gets it at its first
+    /// sample.
+    pub(crate) source_map: OnceCell<Arc<SourceMap>>,
     /// With it, the origin of each instruction of the optimised graph.
     origins: OnceCell<Vec<Origin>>,
 }
@@ -64,7 +65,7 @@ impl Summary {
             nodes: 0,
             pure_calls_folded: 0,
             evaluation_time: Duration::ZERO,
-            source_map: None,
+            source_map: OnceCell::new(),
             origins: OnceCell::new(),
         }
     }
@@ -164,6 +165,14 @@ pub(crate) fn unit_of(root: Root<'_>) -> (&Unit, bool) {
     }
 }
 
+/// The function on whose frames the code of `root` runs.
+pub(crate) fn function_of(root: Root<'_>) -> &Unit {
+    match root {
+        Root::Function { unit, .. } => unit,
+        Root::Loop { frame, .. } => host::function_of(frame),
+    }
+}
+
 impl Runtime {
     /// Evaluates `root` and has its code generated, now or later. Lowers `inlining_budget` to what
     /// turned out to fit.
@@ -180,13 +189,14 @@ impl Runtime {
         self.policy
             .charge(Tier::Optimizing, unit_of(root).0, evaluation_time);
         let evaluated = evaluated?;
-        let map = || SourceMap::new(root, &evaluated);
+        let map = || SourceMap::of_evaluation(root, &evaluated);
         if let Some((problem, origin)) = assertions::find_failure(&evaluated.graph) {
             let place = on_own_stack(map)?.place(origin);
             return Err(format!("{problem}, in {place}"));
         }
-        let source_map = (self.options.is_observed()).then(|| on_own_stack(map));
-        let source_map = source_map.transpose()?.map(Box::new);
+        let source_map =
+            (self.options.is_observed()).then(|| self.for_reports(|| on_own_stack(map)));
+        let source_map = source_map.transpose()?.map(Arc::new);
         let is_observed = source_map.is_some();
 
         let summary = Summary {
@@ -195,7 +205,7 @@ impl Runtime {
             nodes: evaluated.nodes,
             pure_calls_folded: evaluated.pure_calls_folded,
             evaluation_time,
-            source_map,
+            source_map: source_map.map_or_else(OnceCell::new, OnceCell::from),
             origins: OnceCell::new(),
         };
         let specialization = Specialization::of(root, evaluated.entry_tags);
@@ -222,6 +232,7 @@ impl Runtime {
                 inlining_budget: budget.get(),
                 stack_bytes: affordable_stack_bytes(STACK_BYTES) / 2,
                 stress: self.stress.as_ref().map(|stress| stress.next_compilation()),
+                keeps_lines: self.options.is_observed(),
                 ..evaluator::Options::default()
             };
             let cache = &mut self.pipeline.graphs.borrow_mut().cache;
@@ -254,6 +265,7 @@ impl Runtime {
             graph,
             options: lower::Options {
                 keeps_marks: is_observed,
+                is_sampled: self.sampler.is_some(),
                 ..lower::Options::new(self.machine(), entry)
             },
             dump: directory.map(|path| Dump::new(path, serial, Subject::of(unit, is_loop))),
@@ -319,7 +331,8 @@ impl Runtime {
     }
 
     fn install(&self, code: Gc<Code>, generated: Generated) -> Result<(), String> {
-        let tell_listeners = self.describe_code(&code, generated.graph, &generated.compiled);
+        let tell_listeners =
+            self.for_reports(|| self.describe_code(&code, generated.graph, &generated.compiled));
         let start = Instant::now();
         let (mut compiled, exits) = (generated.compiled, generated.exits);
         let bytes = std::mem::take(&mut compiled.bytes);
@@ -351,6 +364,7 @@ impl Runtime {
         statistics.inlined_calls.add(summary.inlined_calls as u64);
         (statistics.pure_calls_folded).add(summary.pure_calls_folded.into());
         self.report(&code.unit, code.is_loop(), || EventKind::Compiled {
+            function: Subject::of(code.function().unwrap_or(&code.unit), false),
             nodes: (code.unit.class.size)(&code.unit),
             inlined_calls: summary.inlined_calls,
             pure_calls_folded: summary.pure_calls_folded,
@@ -358,7 +372,7 @@ impl Runtime {
             code_bytes,
             time,
         });
-        tell_listeners();
+        self.for_reports(tell_listeners);
         Ok(())
     }
 
@@ -370,28 +384,26 @@ impl Runtime {
         compiled: &lower::Compiled,
     ) -> impl FnOnce() + use<'_> {
         let (options, subject) = (&self.options, || Subject::of(&code.unit, code.is_loop()));
+        let listing = (options.on_listing.as_ref().zip(graph.as_ref())).map(|(listener, graph)| {
+            let listing = Listing {
+                subject: subject(),
+                graph: graph.clone(),
+                disassembly: compiled.disassembly(false),
+            };
+            (listener, listing)
+        });
         let mut compilation = None;
-        if let (Some(graph), Some(map)) = (&graph, &code.summary.source_map) {
+        if let (Some(graph), Some(map)) = (graph, code.summary.source_map.get()) {
             let origins = graph.insts.values().map(|inst| inst.origin);
             code.summary.origins.get_or_init(|| origins.collect());
-            let describe = |listener| (listener, Compilation::new(subject(), map, graph, compiled));
-            compilation = options.on_compilation.as_ref().map(describe);
-        }
-        let listing = options
-            .on_listing
-            .as_ref()
-            .zip(graph)
-            .map(|(listener, graph)| {
-                let (subject, disassembly) = (subject(), compiled.disassembly(false));
-                (
-                    listener,
-                    Listing {
-                        subject,
-                        graph,
-                        disassembly,
-                    },
-                )
+            compilation = options.on_compilation.as_ref().map(|listener| {
+                let mut compilation = Compilation::new(subject(), map.clone(), graph, compiled);
+                if !options.defers_listings {
+                    compilation.fill_listings();
+                }
+                (listener, compilation)
             });
+        }
         move || {
             if let Some((listener, compilation)) = compilation {
                 listener(&compilation);

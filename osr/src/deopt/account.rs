@@ -6,7 +6,7 @@ use crate::first::{Exit, Why};
 use crate::lower::SiteKind;
 use crate::runtime::Runtime;
 use crate::tiering::Record;
-use crate::{EventKind, Place};
+use crate::{DiscardReason, EventKind, Place};
 use perigord::lifted::Tier;
 use perigord_pe::graph::Cause;
 
@@ -74,7 +74,9 @@ impl Runtime {
                 }
             }
             (Departure::Failure(_, name), _) => self.count_failure(stopped, name),
-            (Departure::Outgrown, _) => self.discard(code, || self.describe(stopped)),
+            (Departure::Outgrown, _) => {
+                self.discard_for(code, || DiscardReason::Outgrown, || self.describe(stopped));
+            }
             (Departure::Poll | Departure::Discarded, _) => {}
         }
     }
@@ -98,7 +100,8 @@ impl Runtime {
         if code.tier == Tier::Optimizing {
             self.statistics.failed_speculations.increment();
         }
-        self.discard(code, || {
+        let reason = || DiscardReason::FailedSpeculation(place_of(stopped).map(Box::new));
+        self.discard_for(code, reason, || {
             format!("a speculation keeps failing: {}", self.describe(stopped))
         });
     }
@@ -130,7 +133,7 @@ impl Runtime {
 /// Where the guard or the call comes from, if the code was compiled for someone who asks.
 fn place_of(stopped: &Stopped) -> Option<Place> {
     let summary = &stopped.code.summary;
-    let map = summary.source_map.as_ref()?;
+    let map = summary.source_map.get()?;
     let Stop::Optimized(site, ..) = stopped.stop else {
         return None;
     };

@@ -6,7 +6,7 @@ use super::words::{GENERAL, Place, Region, Word};
 use super::{Compiler, Result, mix};
 use perigord::hook::{UNWINDING, Unit, Words};
 use perigord::lifted::{Effects, Function};
-use perigord_pe::graph::REGISTER_ARGUMENTS;
+use perigord_pe::graph::{Extent, NativeCall, REGISTER_ARGUMENTS};
 use perigord_pe::plan::{Call, Plan, StepIndex, slots_in};
 use perigord_x64::convention::{ARGUMENTS, PRESERVED, RESULTS, SCRATCH};
 use perigord_x64::ir::{Address, Base, Condition, Reg, Width};
@@ -87,7 +87,10 @@ impl Compiler<'_> {
             if !has_vtable {
                 arguments.remove(1);
             }
+            let native = NativeCall::of(function, is_lifted && has_vtable);
+            let outer = self.originate_in_native_call(call, native, receiver);
             self.call_native(call, function, &arguments, is_lifted);
+            self.restore_origin(outer);
         }
         Ok(true)
     }
@@ -141,7 +144,9 @@ impl Compiler<'_> {
         let (first_path, areas) = (self.waiting.len(), (self.areas_end, self.newest_area));
         self.pass(callee, arguments);
         self.plant_stress_guard(callee);
+        let origin = receiver.and_then(|_| self.originate(callee.method, Extent::Whole, receiver));
         let is_current = self.walk(callee)?;
+        self.restore_origin(origin);
         self.activations.pop();
         (self.areas_end, self.newest_area) = areas;
         let (frozen, results) = (&self.frozen[first_word..], &mut self.passed);
@@ -203,7 +208,7 @@ impl Compiler<'_> {
         (self.code).call_native(
             native,
             self.address_of(buffer),
-            function.effects == Effects::All,
+            function.effects == Effects::All || self.options.is_sampled,
         );
         if writes {
             self.path.knowledge.forget_region(Region::Areas);

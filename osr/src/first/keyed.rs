@@ -11,6 +11,7 @@ use super::sites::{Exit, Why};
 use super::walk::{Group, Walk};
 use super::words::{Word, machine_register};
 use super::{Compiler, Result};
+use perigord_pe::graph::Extent;
 use perigord_pe::plan::{Action, Loop, State, StepIndex};
 use perigord_x64::Size;
 use perigord_x64::direct::Fragment;
@@ -94,7 +95,10 @@ impl Compiler<'_> {
                 self.leave_keyed_loop(&mut this);
                 continue;
             }
-            for path in self.round(walk, this.first, this.end)? {
+            let origin = self.originate(walk.plan.method, Extent::Round(key), None);
+            let paths = self.round(walk, this.first, this.end)?;
+            self.restore_origin(origin);
+            for path in paths {
                 self.switch_to(path);
                 self.live = live;
                 self.go_to_key(&mut this, Some(key));

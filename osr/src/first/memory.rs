@@ -7,12 +7,10 @@ use super::Compiler;
 use super::knowledge::Mirrored;
 use super::words::{FLOATS, GENERAL, Place, Region, Register, Registers, Word, machine_register};
 use crate::lower::{heap, width_of};
-use perigord::hook::FrameHeader;
 use perigord::lifted::{self, Access, AliasClass, Field, Kind};
 use perigord_pe::plan::{Plan, Step};
 use perigord_x64::convention::RBP;
 use perigord_x64::ir::{Address, Base, Input, Reg};
-use std::mem::offset_of;
 
 /// Holds the address of a loop's frame. Native functions preserve it.
 pub(super) const PARENT_FRAME: Register = 14;
@@ -185,14 +183,7 @@ impl Compiler<'_> {
                 .path
                 .knowledge
                 .set_mirror(register as Register, Mirrored::at(place)),
-            Word::Number(bits) => {
-                self.path.knowledge.set_constant(place, Some(bits));
-                if let Some(positions) = &mut self.positions
-                    && place == Place::frame(offset_of!(FrameHeader, site))
-                {
-                    positions.push((self.code.mark(), bits));
-                }
-            }
+            Word::Number(bits) => self.path.knowledge.set_constant(place, Some(bits)),
             _ => {}
         }
     }

@@ -19,6 +19,7 @@ mod loops;
 mod memory;
 mod merge;
 mod path;
+mod provenance;
 mod registers;
 mod roots;
 mod sites;
@@ -26,6 +27,7 @@ mod snapshot;
 mod walk;
 mod words;
 
+pub(crate) use provenance::Provenance;
 pub(crate) use roots::frame_bytes;
 pub(crate) use sites::{Exit, Sites, Why};
 pub(crate) use snapshot::Snapshot;
@@ -41,7 +43,8 @@ use perigord::lifted::Function;
 use perigord_pe::evaluator::{Root, Stress, mix};
 use perigord_pe::plan::SlotSet;
 use perigord_x64::Features;
-use perigord_x64::direct::{Direct, Mark, Prologue};
+use perigord_x64::direct::{Direct, Prologue};
+use provenance::Recorder;
 use roots::{GuestFrame, RUN_COUNTER};
 use std::time::Duration;
 use words::{FLOATS, GENERAL, Register, Registers, Word};
@@ -71,8 +74,8 @@ pub(crate) struct Options<'a> {
     pub(crate) allowance: u64,
     /// Whether the code goes on after a call that has ended in an error. If not, it is left.
     pub(crate) compiles_errors: bool,
-    /// Whether to fill [`Compiled::positions`].
-    pub(crate) keeps_positions: bool,
+    /// Whether to fill [`Compiled::provenance`], and to have every native call set `exit_sp`.
+    pub(crate) is_sampled: bool,
     /// Whether to list the plans that the process does not have yet, or else to build them.
     pub(crate) delegates_plans: bool,
     pub(crate) features: Features,
@@ -93,8 +96,7 @@ pub(crate) struct Compiled {
     pub(crate) bytes: Vec<u8>,
     pub(crate) frame_size: u32,
     pub(crate) sites: Sites,
-    /// Where the code records a position in the frame, and which, by ascending offset.
-    pub(crate) positions: Vec<(u32, u64)>,
+    pub(crate) provenance: Option<Box<Provenance>>,
     pub(crate) reliance: Reliance,
 }
 
@@ -150,7 +152,7 @@ struct Compiler<'a> {
     /// The key of the round that the innermost keyed loop is in, or zero.
     key: u64,
 
-    positions: Option<Vec<(Mark, u64)>>,
+    recorder: Option<Recorder>,
     reliance: Reliance,
 }
 
@@ -191,7 +193,7 @@ impl FirstTier {
             is_frame_exposed: false,
             work: 0,
             key: 0,
-            positions: options.keeps_positions.then(Vec::new),
+            recorder: options.is_sampled.then(Recorder::default),
             reliance: Reliance {
                 dependencies: Vec::with_capacity(4 * nodes),
                 constants: Vec::with_capacity(2 * nodes),
@@ -241,16 +243,11 @@ impl Compiler<'_> {
             counter,
         });
         self.sites.settle(&placement, frame_size);
-        let positions = self.positions.into_iter().flatten();
-        let mut positions: Vec<_> = positions
-            .filter_map(|(at, site)| Some((placement.offset(at)?, site)))
-            .collect();
-        positions.sort_unstable();
         Ok(Compiled {
             bytes,
             frame_size,
             sites: self.sites,
-            positions,
+            provenance: (self.recorder).map(|recorder| Box::new(recorder.finish(&placement))),
             reliance: self.reliance,
         })
     }

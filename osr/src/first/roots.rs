@@ -7,6 +7,7 @@ use super::words::{GENERAL, Place, Region, Word};
 use super::{Compiler, Result};
 use perigord::hook::{Arity, FrameHeader, UNWINDING, Unit, Words};
 use perigord_pe::evaluator::Root;
+use perigord_pe::graph::Extent;
 use perigord_pe::graph::REGISTER_ARGUMENTS;
 use perigord_x64::convention::{ARGUMENTS, ENTRY_COUNT, RBP, RESULTS};
 use perigord_x64::ir::{Address, Arithmetic, Base, Condition, Reg, Source, Width};
@@ -97,6 +98,7 @@ impl Compiler<'_> {
                 self.pass(plan, &[address, Word::Address(Place::frame(0))]);
             }
         }
+        self.originate(plan.method, Extent::Whole, address.bits());
         self.activations.push(Activation {
             plan,
             receiver: address.bits(),

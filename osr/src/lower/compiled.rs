@@ -117,6 +117,18 @@ impl Compiled {
         (offset < self.annotations.inline_bytes).then(|| Inst::from_u32(mark))
     }
 
+    /// A copy of what a disassembly needs.
+    pub(crate) fn without_sites(&self) -> Compiled {
+        Compiled {
+            bytes: self.bytes.clone(),
+            sites: Vec::new(),
+            locations: Vec::new(),
+            areas: Vec::new(),
+            annotations: self.annotations.clone(),
+            ..*self
+        }
+    }
+
     /// The instructions as text, with their offsets if asked.
     pub fn disassembly(&self, offsets: bool) -> String {
         perigord_x64::disassemble(&self.bytes, &self.annotations, offsets)

@@ -57,6 +57,8 @@ pub struct Options {
     pub baseline: bool,
     /// Lets [`Compiled::inst_at`] answer.
     pub keeps_marks: bool,
+    /// Has every native call set `exit_sp`, by which the profiler finds its caller.
+    pub is_sampled: bool,
 }
 
 impl Options {
@@ -68,6 +70,7 @@ impl Options {
             check: cfg!(debug_assertions),
             baseline: false,
             keeps_marks: false,
+            is_sampled: false,
         }
     }
 }

@@ -6,20 +6,22 @@
 
 mod timer;
 
-use crate::Subject;
 use crate::code::{Code, Registry, Stops};
-use crate::report::types;
+use crate::compilation::on_own_stack;
+use crate::event::BUILTIN;
+use crate::report::{MappedCall, SourceMap, types};
+use crate::{Place, Subject, host};
 use hashbrown::HashMap;
 use parking_lot::Mutex;
 use perigord::Location;
-use perigord::hook::{Unit, walk_units};
+use perigord::hook::{Unit, builtin_named_at, walk_units};
 use perigord::lifted::Tier;
 use perigord_pe::graph::Origin;
 use std::io;
 use std::ops::Range;
 use std::sync::Arc;
 use std::time::Duration;
-use timer::{Interrupted, Timer};
+use timer::{Interrupted, Task, Tick, Timer};
 
 /// How many of the innermost calls a sample keeps.
 const MAX_DEPTH: usize = 128;
@@ -53,24 +55,16 @@ pub enum Activity {
 pub struct SampledCall {
     /// The function's name.
     pub function: String,
-    /// Where the function starts, as `file:line`.
+    /// Where the function starts, as `file:line`, or `builtin`.
     pub position: String,
     /// How far it had come, as `file:line`.
     pub line: String,
 }
 
 impl SampledCall {
-    fn new(function: Subject, location: Option<&Location>) -> SampledCall {
-        SampledCall {
-            line: location.map_or_else(|| function.position.clone(), Location::to_string),
-            function: function.name,
-            position: function.position,
-        }
-    }
-
-    fn of(unit: &Unit, site: u64) -> SampledCall {
-        let location = (unit.class.locate)(unit, site);
-        SampledCall::new(Subject::of(unit, false), location.as_ref())
+    /// Whether it is a function without a source, or the fast path of one.
+    pub fn is_builtin(&self) -> bool {
+        self.position == BUILTIN
     }
 
     fn is_same_function(&self, other: &SampledCall) -> bool {
@@ -78,19 +72,65 @@ impl SampledCall {
     }
 }
 
+/// A call, with the place that its `line` names.
+struct Located {
+    call: SampledCall,
+    location: Option<Location>,
+}
+
+impl Located {
+    fn new(function: Subject, location: Option<Location>) -> Located {
+        let call = SampledCall {
+            line: (location.as_ref())
+                .map_or_else(|| function.position.clone(), Location::to_string),
+            function: function.name,
+            position: function.position,
+        };
+        Located { call, location }
+    }
+
+    fn of(unit: &Unit, site: u64) -> Located {
+        Located::new(Subject::of(unit, false), (unit.class.locate)(unit, site))
+    }
+
+    fn builtin(function: String) -> Located {
+        let call = SampledCall {
+            function,
+            position: BUILTIN.into(),
+            line: BUILTIN.into(),
+        };
+        let location = None;
+        Located { call, location }
+    }
+}
+
 /// The CPU time that was spent in one way with one stack.
 #[derive(Clone, Debug)]
 #[non_exhaustive]
 pub struct Sample {
-    /// The innermost 128 calls, inlined ones too, innermost first. Empty outside guest code.
+    /// The innermost 128 calls, inlined ones and builtins too, innermost first. Empty outside guest code.
     pub calls: Vec<SampledCall>,
     /// What ran.
     pub activity: Activity,
     /// For how long.
     pub time: Duration,
+    /// How many ticks of the profiler's clock that is.
+    pub ticks: u32,
+    /// How far the innermost call that has a source had come.
+    pub location: Option<Location>,
+    /// Where the compiled code comes from, if such code ran or had called Rust. It has a
+    /// `native_call` only in the latter case.
+    pub place: Option<Place>,
 }
 
-type Times = HashMap<(Vec<SampledCall>, Activity), Duration>;
+/// What tells one [`Sample`] from another.
+#[derive(PartialEq, Eq, Hash)]
+struct Key {
+    calls: Vec<SampledCall>,
+    activity: Activity,
+    node: Option<&'static str>,
+    native_call: Option<&'static str>,
+}
 
 /// Gathers samples from an engine, through [`Jit::profile`](crate::Jit::profile). Clones share them.
 ///
@@ -100,7 +140,8 @@ pub struct Profiler(Arc<Mutex<Gathered>>);
 
 #[derive(Default)]
 struct Gathered {
-    times: Times,
+    /// Their `calls` are in the keys.
+    samples: HashMap<Key, Sample>,
     failure: Option<io::Error>,
 }
 
@@ -110,15 +151,24 @@ impl Profiler {
     /// # Errors
     /// If the system gave the engine no timer.
     pub fn take(&self) -> io::Result<Vec<Sample>> {
-        let Gathered { times, failure } = std::mem::take(&mut *self.0.lock());
-        let samples = times.into_iter().map(|((calls, activity), time)| Sample {
-            calls,
-            activity,
-            time,
-        });
+        let Gathered { samples, failure } = std::mem::take(&mut *self.0.lock());
+        let samples = (samples.into_iter()).map(|(Key { calls, .. }, it)| Sample { calls, ..it });
         let mut samples: Vec<_> = samples.collect();
         samples.sort_by(|a, b| (b.time, &a.calls).cmp(&(a.time, &b.calls)));
         failure.map_or(Ok(samples), Err)
+    }
+
+    fn add(&self, mut sample: Sample) {
+        let key = Key {
+            calls: std::mem::take(&mut sample.calls),
+            activity: sample.activity,
+            node: sample.place.as_ref().map(|place| place.node),
+            native_call: (sample.place.as_ref()).and_then(|place| Some(place.native_call?.name)),
+        };
+        let (time, ticks) = (sample.time, sample.ticks);
+        (self.0.lock().samples.entry(key))
+            .and_modify(|sum| (sum.time, sum.ticks) = (sum.time + time, sum.ticks + ticks))
+            .or_insert(sample);
     }
 }
 
@@ -138,113 +188,151 @@ impl Sampler {
 
     /// Counts what `work` takes as the compiler's time.
     pub(crate) fn compiling<R>(&self, work: impl FnOnce() -> R) -> R {
-        self.timer.set_compiling(true);
-        let result = work();
-        self.timer.set_compiling(false);
-        result
+        self.timer.during(Task::Compiler, work)
+    }
+
+    /// Leaves what `work` takes out of the profile.
+    pub(crate) fn unsampled<R>(&self, work: impl FnOnce() -> R) -> R {
+        self.timer.during(Task::Reports, work)
     }
 
     pub(crate) fn add_code(&self, code: Range<usize>) {
         self.timer.add_code(code);
     }
 
+    /// The place in compiled code that has called the Rust code which is running, if there is one.
+    pub(crate) fn native_caller(&self, registry: &Registry) -> Option<Place> {
+        let address = timer::return_address(host::machine(), perigord::stack::stack_pointer());
+        self.unsampled(|| InCode::at(registry, address.checked_sub(1)?).place)
+    }
+
     /// Completes the sample that waits, if one does.
     pub(crate) fn at_poll(&self, registry: &Registry) {
-        let Some((interrupted, time)) = self.timer.take() else {
-            return;
-        };
-        let mut stack = Vec::new();
-        let (mut sampled, mut has_just_entered) = (None, false);
-        walk_units(&mut |unit, site, _| {
-            if stack.is_empty() {
-                has_just_entered = site == 0;
-                if let Interrupted::Interpreter { unit: word, site } = interrupted {
-                    sampled = types::function_like(unit, word).map(|it| SampledCall::of(it, site));
-                }
-            }
-            stack.push(SampledCall::of(unit, site));
-            stack.len() < MAX_DEPTH
-        });
-        let (activity, innermost) = match interrupted {
-            Interrupted::Compiler => (Activity::Compiler, Vec::new()),
-            Interrupted::Collector => (Activity::Collector, Vec::new()),
-            Interrupted::Compiled(address) => match calls_at(registry, address) {
-                (Tier::First, calls) => (Activity::FirstTier, calls),
-                (Tier::Optimizing, calls) => (Activity::Compiled, calls),
-            },
-            Interrupted::Native(address) => match calls_at(registry, address.saturating_sub(1)) {
-                (Tier::First, calls) => (Activity::FirstTierNative, calls),
-                (Tier::Optimizing, calls) => (Activity::Native, calls),
-            },
-            Interrupted::Interpreter { unit: 0, .. } => {
-                stack.clear();
-                (Activity::Interpreted, Vec::new())
-            }
-            Interrupted::Interpreter { .. } => (Activity::Interpreted, Vec::from_iter(sampled)),
-        };
-        let calls = join(innermost, stack, has_just_entered);
-        *self
-            .profiler
-            .0
-            .lock()
-            .times
-            .entry((calls, activity))
-            .or_default() += time;
-    }
-}
-
-/// The tier of the instruction at `address`, and the calls that it works for, innermost first.
-fn calls_at(registry: &Registry, address: usize) -> (Tier, Vec<SampledCall>) {
-    match registry.code_at(address + 1) {
-        Some(code) => (code.tier, calls_in(&code, address).unwrap_or_default()),
-        None => (Tier::Optimizing, Vec::new()),
-    }
-}
-
-fn calls_in(code: &Code, address: usize) -> Option<Vec<SampledCall>> {
-    let machine_code = code.machine_code()?;
-    let offset = (address - machine_code.address()) as u32;
-    match &machine_code.stops {
-        // The nearest position that the code records before this is what the interpreter would show.
-        Stops::First { positions, .. } => {
-            let before = &positions[..positions.partition_point(|it| it.0 <= offset)];
-            let function = code.function()?;
-            Some(vec![match before.last() {
-                Some(&(_, site)) => SampledCall::of(function, site),
-                None => {
-                    let start = (code.unit.class.locate)(&code.unit, 0);
-                    SampledCall::new(Subject::of(function, false), start.as_ref())
-                }
-            }])
+        if let Some(tick) = self.timer.take() {
+            self.unsampled(|| self.profiler.add(complete(&tick, registry)));
         }
-        Stops::Optimized { compiled, .. } => {
-            let map = code.summary.source_map.as_ref()?;
-            let inst = compiled.inst_at(offset);
-            let origin = inst.and_then(|inst| code.summary.origin_of(inst));
-            let calls = map.calls(origin.unwrap_or(Origin::ROOT)).map(|node| {
-                SampledCall::new(map.functions[node.function].clone(), node.location.as_ref())
+    }
+}
+
+/// Adds the running stack to what a signal has noted.
+fn complete(tick: &Tick, registry: &Registry) -> Sample {
+    let mut stack = Vec::new();
+    let (mut interpreted, mut has_just_entered) = (None, false);
+    walk_units(&mut |unit, site, _| {
+        if stack.is_empty() {
+            has_just_entered = site == 0;
+            if let Interrupted::Interpreter { unit: word, site } = tick.interrupted {
+                interpreted = types::function_like(unit, word).map(|it| Located::of(it, site));
+            }
+        }
+        stack.push(Located::of(unit, site));
+        stack.len() < MAX_DEPTH
+    });
+    let mut code = InCode::default();
+    let activity = match tick.interrupted {
+        Interrupted::Compiler => Activity::Compiler,
+        Interrupted::Collector => Activity::Collector,
+        Interrupted::Compiled(address) => {
+            code = InCode::at(registry, address);
+            code.place = code.place.map(|place| Place {
+                native_call: None,
+                ..place
             });
-            Some(calls.collect())
+            match code.is_first_tier {
+                true => Activity::FirstTier,
+                false => Activity::Compiled,
+            }
         }
+        Interrupted::Native(address) => {
+            code = InCode::at(registry, address.saturating_sub(1));
+            match code.is_first_tier {
+                true => Activity::FirstTierNative,
+                false => Activity::Native,
+            }
+        }
+        Interrupted::Interpreter { unit, .. } => {
+            stack.retain(|_| unit != 0);
+            Activity::Interpreted
+        }
+    };
+    let innermost = code.calls.into_iter().chain(interpreted).collect();
+    let mut calls = join(innermost, stack, has_just_entered);
+    if !matches!(activity, Activity::Compiler | Activity::Collector)
+        && let Some(name) = builtin_named_at(tick.builtin)
+    {
+        calls.insert(0, Located::builtin(name));
     }
+    calls.truncate(MAX_DEPTH);
+    Sample {
+        location: calls.iter().find_map(|it| it.location.clone()),
+        calls: calls.into_iter().map(|it| it.call).collect(),
+        activity,
+        time: tick.time,
+        ticks: tick.signals.max(1),
+        place: code.place,
+    }
+}
+
+/// What an instruction of generated code works for, as far as that is known.
+#[derive(Default)]
+struct InCode {
+    is_first_tier: bool,
+    /// Innermost first.
+    calls: Vec<Located>,
+    place: Option<Place>,
+}
+
+impl InCode {
+    fn at(registry: &Registry, address: usize) -> InCode {
+        let Some(code) = registry.code_at(address + 1) else {
+            return InCode::default();
+        };
+        let mut found = InCode {
+            is_first_tier: code.tier == Tier::First,
+            ..InCode::default()
+        };
+        if let Some((map, origin)) = origin_at(&code, address) {
+            found.calls.extend(map.calls(origin).map(|call| match call {
+                MappedCall::Builtin(name) => Located::builtin(name.into()),
+                MappedCall::Function(function, at) => Located::new(function.clone(), at.cloned()),
+            }));
+            found.place = Some(map.place(origin));
+        }
+        found
+    }
+}
+
+fn origin_at(code: &Code, address: usize) -> Option<(&SourceMap, Origin)> {
+    let (machine_code, map) = (code.machine_code()?, &code.summary.source_map);
+    let offset = (address - machine_code.address()) as u32;
+    let origin = match &machine_code.stops {
+        Stops::First { provenance, .. } => {
+            let provenance = provenance.as_ref()?;
+            if map.get().is_none() {
+                let function = code.function()?;
+                let make = || SourceMap::of_first_tier(&code.unit, function, &provenance.origins);
+                _ = map.set(Arc::new(on_own_stack(make).ok()?));
+            }
+            provenance.origin_at(offset)
+        }
+        Stops::Optimized { compiled, .. } => (compiled.inst_at(offset))
+            .and_then(|inst| code.summary.origin_of(inst))
+            .unwrap_or(Origin::ROOT),
+    };
+    Some((map.get()?, origin))
 }
 
 /// Puts the calls that were interrupted on the `stack` that the next poll found.
-fn join(
-    mut innermost: Vec<SampledCall>,
-    stack: Vec<SampledCall>,
-    has_just_entered: bool,
-) -> Vec<SampledCall> {
+fn join(mut innermost: Vec<Located>, stack: Vec<Located>, has_just_entered: bool) -> Vec<Located> {
     let Some(outermost) = innermost.last() else {
         return stack;
     };
     let mut near = stack.iter().take(innermost.len() + MAX_DRIFT);
-    let newer = match near.position(|call| call.is_same_function(outermost)) {
+    let newer = match near.position(|it| it.call.is_same_function(&outermost.call)) {
         Some(index) => index + 1,
         None => usize::from(has_just_entered && stack.len() > 1),
     };
     innermost.extend(stack.into_iter().skip(newer));
-    innermost.truncate(MAX_DEPTH);
     innermost
 }
 
@@ -254,15 +342,13 @@ mod tests {
 
     fn joined(innermost: &str, stack: &str, has_just_entered: bool) -> String {
         let calls = |names: &str| {
-            let call = |name: char| SampledCall {
-                function: name.into(),
-                position: String::new(),
-                line: String::new(),
-            };
-            names.chars().map(call).collect()
+            names
+                .chars()
+                .map(|it| Located::builtin(it.into()))
+                .collect()
         };
         let all = join(calls(innermost), calls(stack), has_just_entered);
-        all.into_iter().map(|call| call.function).collect()
+        all.into_iter().map(|it| it.call.function).collect()
     }
 
     #[test]

@@ -1,23 +1,23 @@
 //! The clock of the profiler: a signal that interrupts the engine's thread as it uses CPU time.
 //!
-//! Invariant: the handler follows no pointer but the machine's newest link, which is null or lies in
-//! a stack of the engine. It only copies words, which may be stale, and asks for a poll; whoever
-//! takes them checks them.
+//! Invariant: the handler follows no pointer but the machine's newest link and its `exit_sp`, which
+//! are null or lie in a stack of the engine. It only copies words, which may be stale, and asks for a
+//! poll; whoever takes them checks them.
 #![allow(unsafe_code)]
 
 use perigord::heap::HeapState;
-use perigord::hook::FrameHeader;
+use perigord::hook::{FrameHeader, Machine, running_builtin};
 use std::io;
 use std::ops::Range;
-use std::sync::atomic::Ordering::{Relaxed, SeqCst};
-use std::sync::atomic::{AtomicBool, AtomicPtr, AtomicU64, AtomicUsize};
+use std::sync::atomic::Ordering::SeqCst;
+use std::sync::atomic::{AtomicPtr, AtomicU32, AtomicU64, AtomicUsize};
 use std::time::Duration;
 
 /// The kernel rounds this up to its tick.
 const INTERVAL: Duration = Duration::from_millis(1);
 
-/// How much of a native call's stack is searched for the compiled code that made it.
-const SEARCHED_BYTES: usize = 64 << 10;
+/// How much stack a native call can use, and still be traced to the compiled code that made it.
+const NATIVE_STACK_BYTES: usize = 64 << 10;
 
 /// What the engine was doing when it was interrupted.
 #[derive(Clone, Copy)]
@@ -35,26 +35,48 @@ pub(super) enum Interrupted {
     },
 }
 
+/// One interruption.
+pub(super) struct Tick {
+    pub(super) interrupted: Interrupted,
+    /// Perhaps the address of a builtin whose fast path native code was running.
+    pub(super) builtin: usize,
+    /// The CPU time that it stands for.
+    pub(super) time: Duration,
+    /// How many signals have come in that time.
+    pub(super) signals: u32,
+}
+
+/// What the thread has said that it is doing.
+#[derive(Clone, Copy)]
+pub(super) enum Task {
+    Compiler = COMPILER as isize,
+    /// Work that an unobserved run would not do. It gets no sample, and its time goes to no other.
+    Reports = REPORTS as isize,
+}
+
 /// What the handler shares with the thread that it interrupts.
 #[derive(Default)]
 struct Shared {
     heap: AtomicPtr<HeapState>,
-    is_compiling: AtomicBool,
+    /// Zero, or a [`Task`].
+    task: AtomicUsize,
     /// Covers all generated code.
     code: [AtomicUsize; 2],
     /// Zero, or the sort of [`Interrupted`] that waits to be taken.
     sort: AtomicUsize,
     words: [AtomicUsize; 2],
+    builtin: AtomicUsize,
+    signals: AtomicU32,
     /// The CPU time of the latest signal, in nanoseconds.
     clock: AtomicU64,
+    /// How much of that time no sample has been taken for.
+    untaken: AtomicU64,
 }
 
 pub(super) struct Timer {
     id: libc::timer_t,
     /// Never freed, since a blocked signal could outlive the timer.
     shared: &'static Shared,
-    /// The CPU time up to which samples have been taken.
-    taken: AtomicU64,
 }
 
 impl Timer {
@@ -99,18 +121,19 @@ impl Timer {
                 &mut event,
                 &mut id,
             ))?;
-            let timer = Timer {
-                id,
-                shared,
-                taken: cpu_time().into(),
-            };
+            let timer = Timer { id, shared };
+            shared.clock.store(cpu_time(), SeqCst);
             check(libc::timer_settime(id, 0, &schedule, std::ptr::null_mut()))?;
             Ok(timer)
         }
     }
 
-    pub(super) fn set_compiling(&self, is_compiling: bool) {
-        self.shared.is_compiling.store(is_compiling, SeqCst);
+    /// Counts what `work` takes as the time of `task`.
+    pub(super) fn during<R>(&self, task: Task, work: impl FnOnce() -> R) -> R {
+        let outer = self.shared.task.swap(task as usize, SeqCst);
+        let result = work();
+        self.shared.task.store(outer, SeqCst);
+        result
     }
 
     pub(super) fn add_code(&self, code: Range<usize>) {
@@ -118,8 +141,8 @@ impl Timer {
         self.shared.code[1].fetch_max(code.end, SeqCst);
     }
 
-    /// The first interruption since the last was taken, and the CPU time that it stands for.
-    pub(super) fn take(&self) -> Option<(Interrupted, Duration)> {
+    /// The first interruption since the last was taken.
+    pub(super) fn take(&self) -> Option<Tick> {
         let sort = self.shared.sort.load(SeqCst);
         let [first, second] = self.shared.words.each_ref().map(|word| word.load(SeqCst));
         let interrupted = match sort {
@@ -133,10 +156,16 @@ impl Timer {
                 site: second as u64,
             },
         };
-        let now = self.shared.clock.load(SeqCst);
+        let elapsed = self.shared.untaken.swap(0, SeqCst);
+        let builtin = self.shared.builtin.load(SeqCst);
+        let signals = self.shared.signals.swap(0, SeqCst);
         self.shared.sort.store(0, SeqCst);
-        let elapsed = now.saturating_sub(self.taken.swap(now, Relaxed));
-        Some((interrupted, Duration::from_nanos(elapsed)))
+        Some(Tick {
+            interrupted,
+            builtin,
+            time: Duration::from_nanos(elapsed),
+            signals,
+        })
     }
 }
 
@@ -153,6 +182,7 @@ const COLLECTOR: usize = 2;
 const COMPILED: usize = 3;
 const NATIVE: usize = 4;
 const INTERPRETER: usize = 5;
+const REPORTS: usize = 6;
 
 fn cpu_time() -> u64 {
     let mut time = libc::timespec {
@@ -181,7 +211,13 @@ extern "C" fn handle(_signal: i32, info: *mut libc::siginfo_t, context: *mut lib
             &(*context.cast::<libc::ucontext_t>()).uc_mcontext.gregs,
         )
     };
-    shared.clock.store(cpu_time(), SeqCst);
+    let now = cpu_time();
+    let elapsed = now.saturating_sub(shared.clock.swap(now, SeqCst));
+    if shared.task.load(SeqCst) == REPORTS {
+        return;
+    }
+    shared.untaken.fetch_add(elapsed, SeqCst);
+    shared.signals.fetch_add(1, SeqCst);
     if shared.sort.load(SeqCst) == 0 {
         let [counter, stack] =
             [libc::REG_RIP, libc::REG_RSP].map(|it| registers[it as usize] as usize);
@@ -197,7 +233,8 @@ fn observe(shared: &Shared, heap: &HeapState, counter: usize, stack: usize) -> (
     let code = shared.code[0].load(SeqCst)..shared.code[1].load(SeqCst);
     // SAFETY: the cell is read as a word, which the interrupted code writes whole.
     let top = unsafe { heap.machine.top.as_ptr().read_volatile() };
-    if shared.is_compiling.load(SeqCst) {
+    shared.builtin.store(running_builtin(top.addr()), SeqCst);
+    if shared.task.load(SeqCst) == COMPILER {
         return (COMPILER, [0; 2]);
     } else if heap.is_collecting() {
         return (COLLECTOR, [0; 2]);
@@ -215,14 +252,20 @@ fn observe(shared: &Shared, heap: &HeapState, counter: usize, stack: usize) -> (
     if code.contains(&counter) {
         return (COMPILED, [counter, 0]);
     }
-    // While stacks switch, the link may lie on another one. It is then far away, since each stack
-    // keeps much more than this free below its limit.
-    let is_near = top.addr().wrapping_sub(stack) <= SEARCHED_BYTES;
-    let between = (stack..top.addr()).step_by(8).take_while(|_| is_near);
-    // SAFETY: the stack between the stack pointer and a link on that stack is in use.
-    let mut words = between.map(|at| unsafe { (at as *const usize).read_volatile() });
-    (
-        NATIVE,
-        [words.find(|word| code.contains(word)).unwrap_or(0), 0],
-    )
+    (NATIVE, [return_address(&heap.machine, stack), 0])
+}
+
+/// Where the Rust code that runs at this stack pointer returns into generated code, or zero. The stack
+/// cannot be searched for that, since it holds the return addresses of finished calls too.
+pub(super) fn return_address(machine: &Machine, stack: usize) -> usize {
+    // SAFETY: the cell is read as a word, which the interrupted code writes whole.
+    let exit = unsafe { machine.exit_sp.as_ptr().read_volatile() };
+    let slot = exit.wrapping_sub(size_of::<usize>());
+    // While stacks switch, `exit` may lie on another one. It is then far away, since each stack keeps
+    // much more than this free below its limit.
+    match slot.wrapping_sub(stack) <= NATIVE_STACK_BYTES {
+        // SAFETY: it lies above the stack pointer, where generated code has once had its own.
+        true => unsafe { (slot as *const usize).read_volatile() },
+        false => 0,
+    }
 }

@@ -2,6 +2,7 @@
 
 use super::{Place, SourceMap, types};
 use crate::Subject;
+use perigord::Generality;
 use perigord::heap::HeapState;
 use perigord::hook::{Unit, type_name_of};
 use perigord_pe::cfg::Cfg;
@@ -82,20 +83,32 @@ pub(super) fn find(graph: &Graph, cfg: &Cfg, map: &SourceMap) -> Vec<Leftover> {
         for inst in data.insts.iter().map(|&inst| &graph.insts[inst]) {
             let node = map.node_of(inst.origin);
             heat[node] = heat[node].max((is_in_loop, is_unconditional));
-            found.extend(classify(graph, inst).map(|kind| Leftover {
+            let Some(kind) = classify(graph, inst) else {
+                continue;
+            };
+            let mut place = map.place(inst.origin);
+            if kind == LeftoverKind::GenericCall && map.is_cached_call(inst.origin) {
+                place.generality = Some(Generality::ManyCallees);
+            }
+            found.push(Leftover {
                 kind,
-                place: map.place(inst.origin),
+                place,
                 is_in_loop,
                 is_unconditional,
-            }));
+            });
         }
     }
     let reached = map.reached_nodes();
     for (index, node) in map.nodes.iter().enumerate() {
-        if node.is_generic && reached[index] {
+        if let (Some(_), Some(origin)) = (node.generality, reached[index]) {
             found.push(Leftover {
                 kind: LeftoverKind::GenericNode(node.states.trim_start().into()),
-                place: map.place_of_node(index),
+                place: Place {
+                    method: None,
+                    through: None,
+                    native_call: None,
+                    ..map.place(origin)
+                },
                 is_in_loop: heat[index].0,
                 is_unconditional: heat[index].1,
             });

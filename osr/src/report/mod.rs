@@ -1,20 +1,24 @@
 //! What one compilation made of the guest's code, in terms of the guest and of its language.
 
+mod change;
 mod leftovers;
+mod listings;
 mod source_map;
 pub(crate) mod types;
 
+pub use change::{Change, ChangedCell};
 pub use leftovers::{Leftover, LeftoverKind};
-pub(crate) use source_map::SourceMap;
+pub(crate) use source_map::{MappedCall, SourceMap};
 
 use crate::Subject;
 use crate::lower::Compiled;
-use hashbrown::HashMap;
-use perigord::Location;
+use listings::Unlisted;
 use perigord::lifted::Method;
+use perigord::{Generality, Location};
 use perigord_pe::cfg::Cfg;
-use perigord_pe::graph::Graph;
+use perigord_pe::graph::{Graph, NativeCall};
 use std::fmt;
+use std::sync::Arc;
 
 /// A lifted method, and a line of its Rust file. Displays as `Add::apply (src/add.rs:12)`.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
@@ -24,7 +28,7 @@ pub struct RustMethod {
     pub name: &'static str,
     /// Its file, as `file!()` gives it.
     pub file: &'static str,
-    /// The line of a `deoptimize()`, or else of the method.
+    /// The line of the call or the `deoptimize()`, or else of the method.
     pub line: u32,
 }
 
@@ -53,12 +57,18 @@ pub struct Place {
     pub function: String,
     /// The guest's source.
     pub location: Option<Location>,
+    /// The builtin that the code belongs to, which the guest calls at `location`.
+    pub builtin: Option<String>,
     /// The type of the node.
     pub node: &'static str,
+    /// Why that node is generic, if it is.
+    pub generality: Option<Generality>,
     /// The language's source.
     pub method: Option<RustMethod>,
-    /// The framework's function that holds the code, if `method` only calls that.
+    /// The framework's function that `method` calls, if the code is inside that.
     pub through: Option<&'static str>,
+    /// What it calls, if it is a call of Rust code that does an operation of the guest's.
+    pub native_call: Option<NativeCall>,
 }
 
 impl fmt::Display for Place {
@@ -71,8 +81,13 @@ impl fmt::Display for Place {
         if let Some(method) = self.method {
             write!(formatter, ", at {method}")?;
         }
-        self.through
-            .map_or(Ok(()), |name| write!(formatter, ", through {name}"))
+        if let Some(name) = self.through {
+            write!(formatter, ", through {name}")?;
+        }
+        match (&self.builtin, &self.location) {
+            (Some(name), Some(_)) => write!(formatter, ", for {name}"),
+            _ => Ok(()),
+        }
     }
 }
 
@@ -115,61 +130,40 @@ pub struct Compilation {
     pub ir: Vec<CodeLine>,
     /// The machine code.
     pub assembly: Vec<CodeLine>,
+    unlisted: Option<Arc<Unlisted>>,
 }
 
 impl Compilation {
+    /// Its listings are yet to be filled.
     pub(crate) fn new(
         subject: Subject,
-        map: &SourceMap,
-        graph: &Graph,
+        map: Arc<SourceMap>,
+        graph: Graph,
         compiled: &Compiled,
     ) -> Compilation {
-        let lines = graph.compact_lines();
-        let numbered = lines.iter().enumerate();
-        let line_of: HashMap<_, _> = numbered
-            .filter_map(|(line, (_, inst))| Some(((*inst)?, line)))
-            .collect();
-        let ir = lines.into_iter().map(|(text, inst)| CodeLine {
-            text,
-            made_from: inst.map(|inst| map.node_in_source(graph.insts[inst].origin)),
-        });
-        let disassembly = compiled.disassembly(true);
-        let assembly = disassembly.lines().map(|text| {
-            // An instruction's line is indented, and starts with its offset.
-            let offset = text
-                .strip_prefix("  ")
-                .and_then(|rest| rest.split(' ').next());
-            let offset = offset.and_then(|digits| u32::from_str_radix(digits, 16).ok());
-            let inst = offset.and_then(|offset| compiled.inst_at(offset));
-            CodeLine {
-                text: text.into(),
-                made_from: inst.and_then(|inst| line_of.get(&inst).copied()),
-            }
-        });
-        let cfg = Cfg::new(graph);
+        let cfg = Cfg::new(&graph);
         Compilation {
             has_loop: !cfg.loops.is_empty(),
-            leftovers: leftovers::find(graph, &cfg, map),
+            leftovers: leftovers::find(&graph, &cfg, &map),
             subject,
             inlined: map.inlined.clone(),
-            tree: tree_lines(map),
-            ir: ir.collect(),
-            assembly: assembly.collect(),
+            tree: Vec::new(),
+            ir: Vec::new(),
+            assembly: Vec::new(),
+            unlisted: Some(Arc::new(Unlisted::new(map, graph, compiled))),
         }
     }
-}
 
-fn tree_lines(map: &SourceMap) -> Vec<TreeLine> {
-    let lines = map.nodes.iter().map(|node| {
-        let label = match node.depth {
-            0 => &map.functions[node.function].name,
-            _ => node.field,
-        };
-        let indent = "  ".repeat(node.depth);
-        TreeLine {
-            text: format!("{indent}{label}: {}{}", node.class, node.states),
-            location: node.location.clone(),
+    /// Fills `tree`, `ir` and `assembly`, if they were [deferred](crate::Jit::defer_listings). It needs
+    /// no engine.
+    pub fn fill_listings(&mut self) {
+        if let Some(unlisted) = self.unlisted.take() {
+            unlisted.fill(self);
         }
-    });
-    lines.collect()
+    }
+
+    /// Frees the listings, or what they would be made from.
+    pub fn drop_listings(&mut self) {
+        (self.tree, self.ir, self.assembly, self.unlisted) = Default::default();
+    }
 }

@@ -17,9 +17,9 @@ pub(crate) use policy::Policy;
 pub(crate) use record::Record;
 
 use crate::code::{Code, Specialization};
-use crate::compilation::{Attempt, on_own_stack};
+use crate::compilation::{Attempt, TOO_LARGE, function_of, on_own_stack};
 use crate::runtime::Runtime;
-use crate::{EventKind, entry};
+use crate::{EventKind, Subject, entry};
 use perigord::heap::Gc;
 use perigord::hook::{Arity, Unit, Words};
 use perigord::lifted::Tier;
@@ -116,6 +116,7 @@ impl Runtime {
                 record.first_wait.set(policy::NEVER);
                 self.statistics.first_tier_bailouts.increment();
                 self.report(heat.unit, heat.is_loop, || EventKind::FirstTierBailedOut {
+                    function: Subject::of(function_of(root), false),
                     cause,
                 });
             }
@@ -161,7 +162,11 @@ impl Runtime {
                 record.is_abandoned.set(true);
                 heat.review_in(policy::NEVER);
                 self.statistics.bailouts.increment();
-                self.report(heat.unit, heat.is_loop, || EventKind::BailedOut { cause });
+                self.report(heat.unit, heat.is_loop, || EventKind::BailedOut {
+                    function: Subject::of(function_of(root), false),
+                    is_too_large: cause == TOO_LARGE,
+                    cause,
+                });
             }
         }
         None

@@ -21,6 +21,10 @@ pub enum Home {
     Slot(Slot),
 }
 
+/// For each call that stands in an inlined method, the calls that lead there, outermost first. Only
+/// the optimising tier's graphs have them.
+pub type Callers = HashMap<Inst, Box<[(&'static Method, Position)]>>;
+
 /// What translation knows beyond the graph.
 #[derive(Default)]
 pub struct Layout {
@@ -28,6 +32,7 @@ pub struct Layout {
     /// The head of each `#[explode]` loop, with the method in which it is written.
     pub exploded: Vec<(Block, &'static Method)>,
     pub origins: HashMap<Inst, (&'static Method, Position)>,
+    pub callers: Callers,
 }
 
 pub struct CachedGraph {
@@ -40,6 +45,7 @@ pub struct CachedGraph {
     pub ranks: SecondaryMap<Block, Rank>,
     /// Where each deferred instruction comes from, polls and `deoptimize()` aside.
     pub origins: HashMap<Inst, (&'static Method, Position)>,
+    pub callers: Callers,
     /// The value in each slot. The arguments come first, and unused instructions have none.
     pub slots: Vec<Value>,
     homes: Vec<Home>,
@@ -111,6 +117,7 @@ impl CachedGraph {
             segments,
             ranks,
             origins: layout.origins,
+            callers: layout.callers,
             slots: Vec::new(),
             homes: Vec::new(),
         };

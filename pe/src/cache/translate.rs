@@ -48,6 +48,7 @@ pub fn translate(
         analyses,
         layout: Layout::default(),
         inlining: Vec::new(),
+        callers: Vec::new(),
     };
     let entry = translator.builder.current();
     translator.layout.order.push(entry);
@@ -86,6 +87,8 @@ struct Translator<'a> {
     analyses: &'a mut Analyses,
     layout: Layout,
     inlining: Vec<*const Method>,
+    /// The calls that are being inlined, outermost first.
+    callers: Vec<(&'static Method, Position)>,
 }
 
 /// One method being translated: the outermost, or an inlined callee.
@@ -304,7 +307,9 @@ impl Translator<'_> {
         let candidate = callee.filter(|_| !follows_deoptimize(scope.method, position));
         let values = if let Some(method) = candidate.and_then(|callee| self.small_method(callee)) {
             let inner = self.scope(method, &scope.values(&reads(inst)), Some(state));
+            self.callers.push((scope.method, position));
             let mut returns = self.run(inner);
+            self.callers.pop();
             if returns.is_empty() {
                 return false;
             }
@@ -314,6 +319,10 @@ impl Translator<'_> {
             let never_leaves =
                 function.is_some_and(|native| native.effects < Effects::Writes && !native.fallible);
             let snapshot = (!never_leaves).then(|| self.snapshot(state));
+            if self.tier == Tier::Optimizing && !self.callers.is_empty() {
+                let call = self.builder.graph().insts.next_key();
+                self.layout.callers.insert(call, self.callers[..].into());
+            }
             let values = self.defer(scope, position, inst, snapshot);
             self.continue_in_new_block();
             values

@@ -3,7 +3,7 @@
 use super::words::{Word, Words};
 use super::{Evaluator, Path, Result, Suspended, frames};
 use crate::cache::{CachedGraph, Segment, Slot, writes};
-use crate::graph::{Cause, Inst, Op, REGISTER_ARGUMENTS, Snapshot, Value, Values};
+use crate::graph::{Cause, Inst, NativeCall, Op, REGISTER_ARGUMENTS, Snapshot, Value, Values};
 use crate::stamp::Stamp;
 use perigord::hook::{UNWINDING, Unit};
 use perigord::lifted::{self, Binary, Callee, Effects, Function, Kind, Method, Role};
@@ -57,7 +57,7 @@ impl Evaluator<'_> {
     pub(super) fn call(
         &mut self,
         cached: &CachedGraph,
-        mut path: Path,
+        path: Path,
         segment: &Segment,
         out: &mut Vec<Path>,
     ) -> Result<()> {
@@ -65,7 +65,15 @@ impl Evaluator<'_> {
             segment.insts[segment.insts.len() - 1],
             &segment.kept_by_call,
         );
-        let site = Site { cached, inst, kept };
+        let outer = self.originate_in_call(cached, inst);
+        let outcome = self.make_call(Site { cached, inst, kept }, path, out);
+        self.restore_origin(outer);
+        outcome
+    }
+
+    #[inline(always)]
+    fn make_call(&mut self, site: Site, mut path: Path, out: &mut Vec<Path>) -> Result<()> {
+        let Site { cached, inst, .. } = site;
         let data = &cached.graph.insts[inst];
         let mut args = Words::new();
         for &arg in &data.args {
@@ -82,7 +90,19 @@ impl Evaluator<'_> {
             Some(method) if !self.is_recursing(method, &args) => {
                 return self.inline(site, path, method, &args, out);
             }
-            _ => self.call_native(site, &mut path, function, &args),
+            _ => {
+                if self.options.keeps_lines {
+                    let (method, lifted) = site.lifted();
+                    let dispatches = args.len() == data.args.len()
+                        && matches!(lifted, lifted::Inst::Call { callee, .. } if callee.resolve.is_some());
+                    self.originate_in_native_call(
+                        method,
+                        NativeCall::of(function, dispatches),
+                        &args,
+                    );
+                }
+                self.call_native(site, &mut path, function, &args);
+            }
         }
         out.push(path);
         Ok(())

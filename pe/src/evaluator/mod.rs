@@ -18,6 +18,7 @@ mod keyed;
 mod loops;
 mod merge;
 mod objects;
+mod origins;
 mod request;
 mod roots;
 mod snapshots;

@@ -47,6 +47,8 @@ pub struct Options {
     pub work_budget: u32,
     /// How much of the machine stack the evaluator may use before it inlines another method.
     pub stack_bytes: usize,
+    /// Whether origins tell the calls and guards of a method apart, and the rounds of a keyed loop.
+    pub keeps_lines: bool,
     /// Plants guards that fail at points drawn from this seed.
     pub stress: Option<Stress>,
 }
@@ -68,6 +70,7 @@ impl Default for Options {
             work_budget: 1_000_000,
             stack_bytes: 1 << 20,
             stress: None,
+            keeps_lines: false,
         }
     }
 }

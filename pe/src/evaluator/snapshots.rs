@@ -7,8 +7,8 @@ use super::words::Word;
 use super::{Evaluator, ObjectList, Path, mix};
 use crate::cache::CachedGraph;
 use crate::graph::{
-    Cause, FrameState, FrameStateData, Object, ObjectState, ObjectStateData, OriginData, Reason,
-    Snapshot, SnapshotData, Storage,
+    Cause, FrameState, FrameStateData, Object, ObjectState, ObjectStateData, Reason, Snapshot,
+    SnapshotData, Storage,
 };
 use smallvec::SmallVec;
 use std::cell::RefMut;
@@ -25,12 +25,15 @@ impl Evaluator<'_> {
         let site = chain.fold(self.activation().names.site, |site, state| {
             mix(site, states[state].position.into())
         });
-        let graph = self.builder.graph_mut();
-        let origin = graph.origins.push(OriginData {
-            method: states[innermost].method,
-            receiver: None,
-            caller: Some(graph.origin),
-        });
+        let outer = self.builder.graph().origin;
+        if self.options.keeps_lines {
+            let chain = std::iter::successors(Some(innermost), |&state| states[state].caller);
+            for state in Vec::from_iter(chain).into_iter().rev() {
+                self.originate_at(states[state].method, states[state].position);
+            }
+        }
+        let origin = self.builder.graph().origin;
+        self.restore_origin(outer);
         Reason {
             cause,
             site,

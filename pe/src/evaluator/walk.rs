@@ -4,7 +4,7 @@ use super::objects::Objects;
 use super::words::{Env, Word, Words, constant_at};
 use super::{Activation, Bailout, Evaluator, Names, Path, RETURNED, Result, mix, stack_position};
 use crate::cache::{CachedGraph, End, Home, Rank, Slot};
-use crate::graph::{Cause, Op, OriginData, Reason, Snapshot, Terminator, Value};
+use crate::graph::{Cause, Extent, Op, OriginData, Reason, Snapshot, Terminator, Value};
 use crate::stamp::Stamp;
 use perigord::lifted::{Inst, Kind, Method};
 use std::ops::RangeInclusive;
@@ -45,6 +45,7 @@ impl Evaluator<'_> {
         let outer = graph.origin;
         graph.origin = graph.origins.push(OriginData {
             method,
+            extent: Extent::Whole,
             receiver,
             caller: self.stack.last().map(|_| outer),
         });

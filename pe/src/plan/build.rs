@@ -157,8 +157,12 @@ impl PlanBuilder<'_> {
                     Action::Call(self.call(inst, **callee, around))
                 }
                 lifted::Inst::CallGuest { ref native, .. } => {
-                    let (function, resolve) = (**native, None);
-                    Action::CallGuest(self.call(inst, Callee { function, resolve }, around))
+                    let callee = Callee {
+                        function: **native,
+                        resolve: None,
+                        line: self.cached.origins[&inst].0.line,
+                    };
+                    Action::CallGuest(self.call(inst, callee, around))
                 }
                 _ => unreachable!("{lifted:?} is not deferred"),
             },
@@ -184,6 +188,7 @@ impl PlanBuilder<'_> {
         let state = data.snapshot.map(|it| self.state_at(it));
         Box::new(Call {
             callee,
+            method,
             arguments,
             results: data.results.iter().map(result).collect(),
             kept: around.after | state.as_ref().map_or(0, |it| it.live),

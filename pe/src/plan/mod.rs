@@ -181,6 +181,8 @@ pub struct Loop {
 pub struct Call {
     /// For a guest call, the function that makes it in the interpreter.
     pub callee: Callee,
+    /// The method that it is written in, which may be an inlined one.
+    pub method: &'static Method,
     /// Each argument, with the kind that its type gives it.
     pub arguments: SmallVec<[(Operand, Kind); 8]>,
     /// The slot of each result that is used, and the kind of each.

@@ -120,6 +120,10 @@ impl Dispatch {
                 fn is_generic(&self) -> bool {
                     self.active_cases.get().count_ones() > 1 #(|| self.#shared.is_past_limit())*
                 }
+
+                fn generality(&self) -> ::perigord::Generality {
+                    ::perigord::Generality::SeveralCases
+                }
             }
 
             impl ::core::fmt::Debug for #name {

@@ -1,7 +1,7 @@
 //! Call sites at which a builtin can run as a node of the caller.
 
 use perigord::{CallTarget, Children, Gc, IndirectCall, Language, Node, State, Trace, Unwind};
-use perigord::{deoptimize, lift};
+use perigord::{NamedBuiltin, coerce, deoptimize, is_profiled, lift};
 
 /// The fast path of a builtin at one call site. It runs without a frame, in every tier, and
 /// specialises to that site alone.
@@ -10,6 +10,13 @@ pub trait Inline<L: Language>: Node {
     /// Takes the arguments that the builtin would get. `None` declines, which it must do before any
     /// effect, and the builtin is then called. So leave errors and rare cases to the builtin.
     fn call(&self, arguments: &[L::Value]) -> Result<Option<L::Value>, Unwind>;
+}
+
+#[lift]
+impl<L: Language> Inline<L> for NamedBuiltin<Gc<dyn Inline<L>>> {
+    fn call(&self, arguments: &[L::Value]) -> Result<Option<L::Value>, Unwind> {
+        self.run(|node| node.call(arguments))
+    }
 }
 
 /// A language some of whose functions have an [`Inline`] fast path.
@@ -86,8 +93,12 @@ impl<L: HasBuiltins> CallSite<L> {
     #[boundary(writes)]
     fn connect(&self, target: Gc<CallTarget<L>>) {
         if self.inlined.get().is_none()
-            && let Some(node) = L::inline(target.root())
+            && let Some(mut node) = L::inline(target.root())
         {
+            if is_profiled() {
+                let named = NamedBuiltin::new(target.info().reported_name(), node);
+                node = coerce!(named => dyn Inline<L>);
+            }
             self.inlined.set(Some(Gc::new(Inlined { target, node })));
         } else {
             self.has_called.set(true);

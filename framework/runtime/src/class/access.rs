@@ -130,6 +130,10 @@ impl<L: ObjectModel> Specialization for ReadMember<L> {
     fn is_generic(&self) -> bool {
         self.by_shape.is_generic()
     }
+
+    fn generality(&self) -> perigord::Generality {
+        self.by_shape.generality()
+    }
 }
 
 /// The member of a class that has this name, which the program's text spells out. It folds if the

@@ -124,6 +124,10 @@ macro_rules! element_state {
             fn is_generic(&self) -> bool {
                 self.cases.is_generic()
             }
+
+            fn generality(&self) -> perigord::Generality {
+                self.cases.generality()
+            }
         }
 
         impl<V> fmt::Debug for $name<V> {

@@ -1,7 +1,9 @@
 //! Inlined builtins, several results and tail calls.
 
 use crate::lisp::Lisp;
+use perigord::{Engine, Launch, Source};
 use perigord_osr::testing::{assert_all_lifted, compare_modes};
+use perigord_osr::{Jit, Profiler};
 
 #[test]
 fn a_builtin_runs_without_a_frame_until_it_declines() {
@@ -78,4 +80,21 @@ fn closures_of_one_function_that_call_each_other_take_bounded_stack() {
          (print (< (next) 4))",
     );
     assert_eq!(run.output, "1\n");
+}
+
+#[test]
+fn a_profile_knows_a_fast_path_by_the_name_of_its_builtin() {
+    let (sender, compilations) = std::sync::mpsc::channel();
+    let jit = (Jit::new().synchronous(true).threshold(20))
+        .profile(&Profiler::default())
+        .on_compilation(move |it| sender.send(it.leftovers.clone()).unwrap());
+    let engine = Engine::builder().compiler(jit).build(Lisp::create);
+    let source = Source::new(
+        "test",
+        "(let i 0) (while (< i 100) (set i (+ i (depth 0))))",
+    );
+    engine.enter(|lisp| lisp.run_program(&source, &[])).unwrap();
+    let leftovers = compilations.try_iter().last().expect("it is optimised");
+    let builtins = leftovers.iter().map(|it| it.place.builtin.as_deref());
+    assert_eq!(Vec::from_iter(builtins), [Some("depth")]);
 }

@@ -152,8 +152,8 @@ impl<I: Instructions> Node for Dispatcher<I> {
         Some(SourcePlace::Span(self.location.as_ref()?.span))
     }
 
-    fn has_gone_generic(&self) -> bool {
-        false
+    fn visit_instructions(&self, visit: &mut dyn FnMut(u64)) {
+        (0..self.entries.len() as u32).for_each(|index| visit(self.instructions.site(index)));
     }
 
     fn weight(&self) -> u32 {

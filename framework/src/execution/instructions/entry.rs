@@ -28,6 +28,11 @@ pub(super) const BACKWARD: Key = 1;
 /// Stands for the choice among the targets of computed jumps. No instruction has this key.
 pub(super) const CHOOSING: Key = !BACKWARD;
 
+/// The index of the instruction that a key of an [`InstructionLoop`](super::InstructionLoop) stands for.
+pub fn instruction_at(key: u64) -> Option<usize> {
+    (key != CHOOSING).then(|| ProgramCounter::of(key).index as usize)
+}
+
 #[lift]
 impl ProgramCounter {
     #[inline(always)]

@@ -19,6 +19,7 @@ use crate::heap::{Gc, Trace};
 use crate::lifted::Lift;
 use crate::node::{Children, Node};
 use dispatcher::Dispatcher;
+pub use entry::instruction_at;
 use perigord_macros::lift;
 
 /// Where an [`InstructionLoop`] is. Compiled code has both fields as constants.
@@ -67,7 +68,7 @@ pub trait Instructions: Node + Children {
     fn step(&self, frame: &Frame<Self::Language>, counter: ProgramCounter) -> Result<Next, Unwind>;
 
     /// The number by which [`Language::locate`] finds an instruction in the source, for the
-    /// compiler's reports on a loop that starts there. Zero stands for the loop's own location.
+    /// compiler's reports and for profiles. Zero stands for the loop's own location.
     fn site(&self, _index: u32) -> u64 {
         0
     }

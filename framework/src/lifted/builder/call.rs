@@ -91,6 +91,7 @@ impl Builder {
             callee: Box::new(Callee {
                 function: target.function(),
                 resolve,
+                line: self.line,
             }),
             arguments: arguments
                 .iter()
@@ -143,11 +144,11 @@ impl Builder {
         if self.activations.len() == EXPANSION_LIMIT {
             return refuse("a function that takes a closure calls itself: use a loop".into());
         }
-        let caller = std::mem::replace(&mut self.current, scope);
+        let (caller, line) = (std::mem::replace(&mut self.current, scope), self.line);
         self.activations.push(exit);
         let flow = body(self);
         self.activations.pop();
-        self.current = caller;
+        (self.current, self.line) = (caller, line);
         flow
     }
 

@@ -4,7 +4,7 @@
 //! gives each word its access.
 
 use super::instructions::{reinterpret, select, store};
-use crate::cell::invalidate;
+use crate::cell::{invalidate_initialized, invalidate_overwritten};
 use crate::lifted::Stability;
 use crate::{GuestValue, Lift, Stable, State, Stored, Var, boundary, deoptimize, lift};
 use std::cell::Cell;
@@ -102,7 +102,7 @@ impl<T: Stored> Stable<T> {
         let first_byte: &Var<FirstByte> = reinterpret(self);
         if first_byte.get().0 == Stability::Watched {
             deoptimize();
-            invalidate(reinterpret(self));
+            invalidate_overwritten(reinterpret(self));
         }
         first_byte.set(FirstByte(Stability::Overwritten));
         store(self, Stable::new(value));
@@ -112,7 +112,7 @@ impl<T: Stored> Stable<T> {
         let first_byte: &Var<FirstByte> = reinterpret(self);
         if first_byte.get().0 == Stability::Watched {
             deoptimize();
-            invalidate(reinterpret(self));
+            invalidate_initialized(reinterpret(self));
             first_byte.set(FirstByte(Stability::Fresh));
         }
         store(self, Stable::new(value));

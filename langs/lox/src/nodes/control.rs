@@ -92,7 +92,7 @@ impl Evaluate for Loop<While> {
 }
 
 #[derive(Node, Trace)]
-pub struct Print(#[child] pub Child);
+pub struct Print(#[child] pub Child, #[site] pub u64);
 
 #[lift]
 impl Evaluate for Print {

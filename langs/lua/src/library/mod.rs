@@ -10,6 +10,7 @@ pub mod coroutine;
 pub mod debug;
 mod io;
 mod math;
+mod names;
 mod os;
 mod package;
 mod string;
@@ -171,10 +172,12 @@ pub fn open(chosen: StdLib) {
     ] {
         if chosen.contains(library) {
             let table = open();
+            names::name_all(table, &[name, "."]);
             globals.set_field(name, table);
             loaded.set_field(name, table);
         }
     }
+    names::name_all(globals, &[]);
 }
 
 /// Puts builtins in `table`.

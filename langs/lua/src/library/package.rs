@@ -26,7 +26,10 @@ pub(super) fn open() -> Table {
         table_of(&[("loadlib", loadlib), ("searchpath", searchpath)]),
         Table::new(),
     );
-    let bound = |run: Native| Value::from(Function::closure(run, &[library.into()]));
+    let bound = |run: Native| {
+        let function = Function::closure(run, &[library.into()]);
+        Value::from(super::names::named(function, "require"))
+    };
     let searchers = [search_preload, search_lua, search_c, search_c_root].map(bound);
     library.set_field("config", "/\n;\n?\n!\n-\n");
     library.set_field("cpath", initial_path("LUA_CPATH", DEFAULT_C_PATH));

@@ -141,6 +141,7 @@ impl<'a> Builder<'a> {
                     right: self.expression(right),
                     cases: Default::default(),
                     negated: operator == Operator::NotEqual,
+                    span,
                 }));
             }
             Operator::And | Operator::Or => {

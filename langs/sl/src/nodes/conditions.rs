@@ -75,6 +75,7 @@ pub struct Equal {
     #[state]
     pub cases: EqualCases,
     pub negated: bool,
+    pub span: Span,
 }
 
 #[specialize(pub EqualCases)]

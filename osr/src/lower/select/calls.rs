@@ -34,6 +34,7 @@ impl Selector<'_> {
             name: function.name,
             function: function.native as usize as u64,
             walks: function.effects == Effects::All,
+            is_sampled: self.options.is_sampled,
             stop,
         });
         for (index, &result) in data.results.iter().enumerate() {

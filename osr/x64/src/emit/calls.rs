@@ -88,10 +88,10 @@ impl Emitter<'_> {
         &mut self,
         name: &'static str,
         function: u64,
-        walks: bool,
+        sets_exit_sp: bool,
         stop: Option<Stop>,
     ) {
-        if walks {
+        if sets_exit_sp {
             with_memory!(self.assembler, [mov], Memory::at(CONTEXT, EXIT_SP), [, rsp]);
         }
         asm!(self.assembler; mov rdi, rsp; mov rsi, rsp);

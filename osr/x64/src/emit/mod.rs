@@ -218,8 +218,9 @@ impl Emitter<'_> {
                 name,
                 function,
                 walks,
+                is_sampled,
                 stop,
-            } => self.call_native(name, function, walks, stop),
+            } => self.call_native(name, function, walks || is_sampled, stop),
             Instruction::CallGuest {
                 callee,
                 ref arguments,

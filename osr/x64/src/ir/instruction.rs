@@ -198,11 +198,13 @@ pub enum Instruction {
         bump: Option<Bump>,
     },
     /// Calls a System V function with the stack pointer as both of its arguments. If it `walks`
-    /// the stack, it finds `exit_sp` set and the stop's values in the frame.
+    /// the stack, it finds `exit_sp` set and the stop's values in the frame. A profiler needs the first
+    /// of those at every call, and says that it `is_sampled`.
     CallNative {
         name: &'static str,
         function: u64,
         walks: bool,
+        is_sampled: bool,
         stop: Option<Stop>,
     },
     /// Arguments are given with their positions; those left out hold anything.

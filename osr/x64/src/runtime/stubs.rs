@@ -214,19 +214,22 @@ extern "sysv64-unwind" fn trap<H: Handlers>(
         .is_some()
 }
 
-/// Takes the header and the size, pushed in that order, and answers in `r11`.
+/// Takes the header and the size, pushed in that order, and answers in `r11`. It sets `exit_sp` only
+/// so that a profiler finds its return address.
 #[unsafe(naked)]
 unsafe extern "sysv64-unwind" fn allocation_stub<H: Handlers>() {
     naked_asm!(
         open_frame!(),
         "sub rsp, {saved}",
         save_registers!(),
+        "lea r11, [rbp + 16]; mov [r15 + {exit_sp}], r11",
         "mov rdi, r15; mov rsi, [rbp + 24]; mov rdx, [rbp + 16]",
         "call {handler}",
         "mov r11, rax",
         restore_registers!(),
         close_frame!("ret 16"),
         saved = const SAVED_BYTES,
+        exit_sp = const EXIT_SP,
         handler = sym allocate::<H>,
     )
 }

@@ -191,7 +191,10 @@ impl Evaluator<'_> {
         let first = self.continue_in_new_block(&mut path);
         key.inspect(|&key| this.set_key(&mut path, key));
         let outer = self.activation_mut().enter_round(key);
-        let Iteration { backs, mut exits } = self.iterate(this.lifted, path)?;
+        let origin = self.originate_in_round(key);
+        let iteration = self.iterate(this.lifted, path);
+        self.restore_origin(origin);
+        let Iteration { backs, mut exits } = iteration?;
         self.activation_mut().names = outer;
         out.append(&mut exits);
         for path in backs {

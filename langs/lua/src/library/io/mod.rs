@@ -52,6 +52,7 @@ pub(super) fn open() -> Table {
         ("__gc", close_quietly),
         ("__tostring", describe),
     ]);
+    super::names::name_all(methods, &["file:"]);
     library_state().file_finalizer.set(metatable.field("__gc"));
     metatable.set_field("__index", methods);
     metatable.set_field("__name", handle::TYPE_NAME);
@@ -301,7 +302,7 @@ fn line_iterator(file: File, arguments: Arguments, closes: bool) -> Res {
         Table::from_values(formats).into(),
         Value::Int(formats.len() as i64),
     ];
-    Ok(Function::closure(next_line, &state).into())
+    Ok(super::names::named(Function::closure(next_line, &state), "io.lines").into())
 }
 
 fn next_line(arguments: Arguments) -> Res {

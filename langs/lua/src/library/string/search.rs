@@ -182,6 +182,7 @@ pub(super) fn gmatch(arguments: Arguments) -> Res {
     let library = library_state();
     let target = library.match_iterator.get().unwrap_or_else(|| {
         let target = attempted!(next_match);
+        target.info().set_alias("string.gmatch");
         library.match_iterator.set(Some(target));
         target
     });

@@ -25,7 +25,11 @@ impl Splitter {
         let (state, prototype) = (library_state(), comparison.and_then(Function::prototype));
         let shared = &state.partition;
         let place = prototype.as_ref().map_or(shared, |it| &it.partition);
-        let new = || Root::builtin(Partition::default(), Role::Step, None);
+        let new = || {
+            let target = Root::builtin(Partition::default(), Role::Step, None);
+            target.info().set_alias("table.sort");
+            target
+        };
         let target = place.get().unwrap_or_else(new);
         place.set(Some(target));
         Splitter {

@@ -68,10 +68,10 @@ impl Direct {
         Condition::Below
     }
 
-    /// Calls a System V function with `words` as both of its arguments. If it `walks` the stack,
-    /// it finds `exit_sp` set.
-    pub fn call_native(&mut self, function: u64, words: Address, walks: bool) {
-        if walks {
+    /// Calls a System V function with `words` as both of its arguments. One that walks the stack needs
+    /// `exit_sp` set, and so does a profiler.
+    pub fn call_native(&mut self, function: u64, words: Address, sets_exit_sp: bool) {
+        if sets_exit_sp {
             with_memory!(self.assembler, [mov], Memory::at(CONTEXT, EXIT_SP), [, rsp]);
         }
         self.load_address(RDI, words);
