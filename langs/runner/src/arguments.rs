@@ -17,8 +17,12 @@ pub(crate) struct Arguments {
 pub(crate) enum Command {
     /// Run a program
     Run(Program),
-    /// Run a program, then report what compiled, what did not, and why
+    /// Run a program, then report where its time went, and what to change
     Explain {
+        /// Add every finding with its Rust source, and the history of each function and loop
+        #[arg(long)]
+        details: bool,
+
         /// Also write the report, with source, trees, IR and machine code, as one page
         #[arg(long, value_name = "FILE")]
         html: Option<PathBuf>,
@@ -37,9 +41,13 @@ pub(crate) struct DirectArguments {
     #[command(flatten)]
     options: Options,
 
-    /// After the run, report what compiled, what did not, and why
+    /// After the run, report where its time went, and what to change
     #[arg(long, requires = "words")]
     explain: bool,
+
+    /// Add every finding with its Rust source, and the history of each function and loop
+    #[arg(long, requires = "explain")]
+    details: bool,
 
     /// Also write that report, with source, trees, IR and machine code, as one page
     #[arg(long, value_name = "FILE", requires = "explain")]
@@ -61,6 +69,7 @@ impl From<DirectArguments> for Command {
         let DirectArguments {
             options,
             explain,
+            details,
             html,
             words,
         } = arguments;
@@ -69,7 +78,11 @@ impl From<DirectArguments> for Command {
         }
         let program = Program { options, words };
         match explain {
-            true => Command::Explain { html, program },
+            true => Command::Explain {
+                details,
+                html,
+                program,
+            },
             false => Command::Run(program),
         }
     }

@@ -162,7 +162,11 @@ impl Runner {
     fn dispatch(&self, command: Command) -> Result<Status, CommandError> {
         match command {
             Command::Run(program) => self.run(&program, None),
-            Command::Explain { html, program } => self.run(&program, Some(Explanation::new(html))),
+            Command::Explain {
+                details,
+                html,
+                program,
+            } => self.run(&program, Some(Explanation::new(details, html))),
             Command::Repl(options) => {
                 let language = self.choose_language(&options, None)?;
                 Ok((language.repl)(Session::new(

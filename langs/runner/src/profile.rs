@@ -2,9 +2,10 @@
 
 use crate::diagnostics::{self, CommandError};
 use crate::output::{self, one_line};
-use perigord_osr::{Activity, Profiler, Sample, SampledCall};
+use perigord_osr::{Activity, Sample, SampledCall};
 use std::collections::{BTreeMap, BTreeSet};
 use std::fmt::Write;
+use std::io;
 use std::path::Path;
 use std::time::Duration;
 
@@ -14,13 +15,15 @@ const ROWS: usize = 20;
 const OUTSIDE: &str = "(outside guest code)";
 
 /// Writes folded stacks to `file`, or else a table to standard error.
-pub(crate) fn write(profiler: &Profiler, file: Option<&Path>) -> Result<(), CommandError> {
-    let samples = profiler.take();
-    let samples =
-        samples.map_err(|error| CommandError::File(format!("cannot profile: {error}")))?;
+pub(crate) fn write(
+    samples: &io::Result<Vec<Sample>>,
+    file: Option<&Path>,
+) -> Result<(), CommandError> {
+    let samples = (samples.as_ref())
+        .map_err(|error| CommandError::File(format!("cannot profile: {error}")))?;
     match file {
-        Some(file) => output::write(file, &folded(&samples))?,
-        None => diagnostics::print(table(&samples)),
+        Some(file) => output::write(file, &folded(samples))?,
+        None => diagnostics::print(table(samples)),
     }
     Ok(())
 }
@@ -31,6 +34,17 @@ fn function_of(call: &SampledCall) -> String {
 
 fn line_of(call: &SampledCall) -> String {
     one_line(format_args!("{} ({})", call.function, call.line))
+}
+
+/// Names the first of `calls` by its line, or for a builtin by the line that has called it.
+fn line_row(calls: &[SampledCall]) -> String {
+    match calls.iter().find(|call| !call.is_builtin()) {
+        Some(caller) if calls[0].is_builtin() => one_line(format_args!(
+            "{} (builtin, from {})",
+            calls[0].function, caller.line
+        )),
+        _ => line_of(&calls[0]),
+    }
 }
 
 /// A line for each stack, outermost call first, with its microseconds. The suffix `_[j]` is how flame
@@ -77,22 +91,30 @@ fn table(samples: &[Sample]) -> String {
         return "The run was too short for a profile.\n".into();
     }
     let mut text = format!("Profile of {} ms of CPU time\n", all.as_millis());
-    section(&mut text, "function", &rows(samples, function_of), all);
-    section(&mut text, "line", &rows(samples, line_of), all);
+    section(
+        &mut text,
+        "function",
+        &rows(samples, |calls| function_of(&calls[0])),
+        all,
+    );
+    section(&mut text, "line", &rows(samples, line_row), all);
     text
 }
 
-fn rows(samples: &[Sample], name: fn(&SampledCall) -> String) -> Vec<(String, Row)> {
+/// `name` gives the row of a call, from that call and its callers.
+fn rows(samples: &[Sample], name: fn(&[SampledCall]) -> String) -> Vec<(String, Row)> {
     let mut rows = BTreeMap::<String, Row>::new();
     for sample in samples {
         let innermost = match sample.activity {
             Activity::Collector => "(collector)".into(),
             Activity::Compiler => "(compiler)".into(),
-            _ => sample.calls.first().map_or_else(|| OUTSIDE.into(), name),
+            _ if sample.calls.is_empty() => OUTSIDE.into(),
+            _ => name(&sample.calls),
         };
         let own = &mut rows.entry(innermost.clone()).or_default().own;
         *own.entry(sample.activity).or_default() += sample.time;
-        let names: BTreeSet<_> = sample.calls.iter().map(name).chain([innermost]).collect();
+        let names = (0..sample.calls.len()).map(|depth| name(&sample.calls[depth..]));
+        let names: BTreeSet<_> = names.chain([innermost]).collect();
         for name in names {
             rows.entry(name).or_default().total += sample.time;
         }

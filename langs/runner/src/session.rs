@@ -2,7 +2,7 @@
 
 use crate::arguments::{Options, Stress, Tier, Topic};
 use crate::diagnostics::{self, CommandError, Status};
-use crate::explain::Explanation;
+use crate::explain::{Explanation, Run};
 use crate::{CtrlC, output, profile, statistics};
 use perigord::{Engine, EngineBuilder, Error, Language, Launch, Source, Termination};
 use perigord_osr::{IrOnly, Jit, Profiler};
@@ -63,7 +63,7 @@ impl Session {
         let mut builder = Engine::builder().gc_stress(options.stress.contains(&Stress::Gc));
         if options.stress.contains(&Stress::Lifted) {
             builder = builder.compiler(IrOnly::default());
-        } else if !options.no_jit || options.profile.is_some() {
+        } else if !options.no_jit || self.is_sampled() {
             builder = builder.compiler(self.jit());
         }
         if let Some(seed) = options.seed {
@@ -81,6 +81,12 @@ impl Session {
         builder
     }
 
+    /// A stress mode changes where the time goes, so `explain` then does without samples.
+    fn is_sampled(&self) -> bool {
+        self.options.profile.is_some()
+            || self.explanation.is_some() && self.options.stress.is_empty()
+    }
+
     fn jit(&self) -> Jit {
         let options = &self.options;
         let uses = |tier| options.tiers.is_empty() || options.tiers.contains(&tier);
@@ -89,7 +95,7 @@ impl Session {
             .first_tier(uses(Tier::First))
             .optimizing_tier(uses(Tier::Optimizing))
             .stress_tiers(options.stress.contains(&Stress::Tiers))
-            .synchronous(options.sync_compile || self.explanation.is_some())
+            .synchronous(options.sync_compile)
             .stress_compilation(options.stress.contains(&Stress::Compile))
             .stress_deoptimization(options.stress.contains(&Stress::Deopt))
             .graph_cache(!options.no_graph_cache);
@@ -102,7 +108,7 @@ impl Session {
         if let Some(explanation) = &self.explanation {
             jit = explanation.listen(jit);
         }
-        if options.profile.is_some() {
+        if self.is_sampled() {
             jit = jit.profile(&self.profiler);
         }
         jit
@@ -148,10 +154,23 @@ impl Session {
         counters: impl FnOnce() -> Vec<(&'static str, f64)>,
     ) -> Vec<CommandError> {
         let options = &self.options;
+        let (samples, counters) = (self.profiler.take(), counters());
+        let run = Run {
+            samples: match &samples {
+                Ok(samples) if self.is_sampled() => Ok(samples),
+                Ok(_) => Err("a stress mode is on".into()),
+                Err(error) => Err(error.to_string()),
+            },
+            counters: &counters,
+            has_compiler: !options.no_jit && !options.stress.contains(&Stress::Lifted),
+            has_default_tiers: !options.sync_compile
+                && options.stress.is_empty()
+                && options.tiers.is_empty(),
+        };
         let reports = [
-            self.explanation.as_ref().map(Explanation::write),
-            (options.profile.as_ref()).map(|file| profile::write(&self.profiler, file.as_deref())),
-            (options.stats.as_ref()).map(|file| statistics::write(counters(), file.as_deref())),
+            self.explanation.as_ref().map(|it| it.write(&run)),
+            (options.profile.as_ref()).map(|file| profile::write(&samples, file.as_deref())),
+            (options.stats.as_ref()).map(|file| statistics::write(counters, file.as_deref())),
         ];
         reports
             .into_iter()

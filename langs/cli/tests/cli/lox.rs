@@ -74,7 +74,7 @@ fn options_come_from_the_environment_and_then_from_the_arguments() {
     assert!(folder.json("b.json")["osr_entries"].as_f64() > Some(0.0));
     assert!(!folder.path().join("a.json").exists());
     with_variable("a.lox", "").is(64, "", "PERIGORD_OPTIONS: ");
-    lox(&folder, "--explain a.lox").is(0, "60000\n", "a.lox:1");
+    lox(&folder, "--explain --details --sync-compile a.lox").is(0, "60000\n", "a.lox:1");
 }
 
 #[test]

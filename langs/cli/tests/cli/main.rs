@@ -2,6 +2,7 @@
 
 mod answers;
 mod child;
+mod explain;
 mod folder;
 mod input;
 mod lox;
@@ -9,6 +10,7 @@ mod lua;
 mod memory;
 mod out_of_memory;
 mod output;
+mod page;
 mod perigord;
 mod reports;
 mod signals;

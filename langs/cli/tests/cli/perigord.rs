@@ -275,7 +275,7 @@ fn every_stress_mode_prints_the_same() {
 
 #[test]
 fn explain_tells_each_history() {
-    let explained = Folder::with("a.sl", HOT).run("explain --sync-compile a.sl");
+    let explained = Folder::with("a.sl", HOT).run("explain --sync-compile --details a.sl");
     explained
         .is(0, HOT_OUTPUT, "twice (a.sl:1) ended interpreted")
         .says("a guard failed in twice (a.sl:1), node Add, at Add::apply")
