@@ -106,10 +106,6 @@ impl<L: Language, C: Children + Trace + 'static> Node for Probed<L, C> {
         Some(SourcePlace::Site(self.probe.site))
     }
 
-    fn has_gone_generic(&self) -> bool {
-        false
-    }
-
     fn weight(&self) -> u32 {
         0
     }

@@ -11,6 +11,7 @@ pub mod debug;
 mod hooks;
 mod io;
 mod math;
+mod names;
 mod os;
 mod package;
 mod string;
@@ -172,10 +173,12 @@ pub fn open(chosen: StdLib) {
     ] {
         if chosen.contains(library) {
             let table = open();
+            names::name_all(table, &[name, "."]);
             globals.set_field(name, table);
             loaded.set_field(name, table);
         }
     }
+    names::name_all(globals, &[]);
 }
 
 /// Puts builtins in `table`.
