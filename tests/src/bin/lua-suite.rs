@@ -14,8 +14,8 @@ use std::time::{Duration, Instant};
 use std::{fs, io};
 
 /// The files that need neither the C API nor a C compiler.
-const FILES: &str = "attrib bitwise calls closure constructs coroutine cstack errors events files \
-    gc gengc goto literals locals math nextvar pm sort strings tpack utf8 vararg verybig";
+const FILES: &str = "attrib bitwise calls closure constructs coroutine cstack db errors events \
+    files gc gengc goto literals locals math nextvar pm sort strings tpack utf8 vararg verybig";
 
 /// Lines of v5.4.8 that are blanked in the copy, and why.
 const LEFT_OUT: &[(&str, RangeInclusive<usize>, &str)] = &[
@@ -24,11 +24,14 @@ const LEFT_OUT: &[(&str, RangeInclusive<usize>, &str)] = &[
     ("calls", 391..=411, "binary chunks"),
     ("calls", 428..=434, "binary chunks"),
     ("calls", 464..=493, "binary chunks"),
-    ("coroutine", 339..=356, "hooks"),
+    ("db", 54..=58, "binary chunks"),
+    ("db", 410..=419, "temporaries"),
+    ("db", 591..=591, "upvalues of builtins"),
+    ("db", 728..=728, "upvalues of builtins"),
+    ("db", 999..=1051, "binary chunks"),
     ("errors", 278..=290, "binary chunks"),
     ("files", 553..=580, "binary chunks"),
     ("gc", 477..=477, "the count includes inline caches"),
-    ("locals", 784..=808, "hooks"),
 ];
 
 /// Runs the test suite of stock Lua on Perigord

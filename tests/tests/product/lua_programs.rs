@@ -52,7 +52,7 @@ macro_rules! programs {
 
 programs!(collection control dead_coroutines hash_parts invalidation large_frames late_changes);
 programs!(coroutine_values late_events late_modes many_labels messages numeric_for tables);
-programs!(many_shapes recent_fields results typed_arrays whole_floats);
+programs!(hooks many_shapes recent_fields results typed_arrays whole_floats);
 
 /// It makes hundreds of compilations, so it leaves out the modes that add least.
 #[test]

@@ -1,14 +1,15 @@
-//! The names of builtins in a profile. A Lua function has no name of its own, so each builtin is called
+//! The names of builtins in a profile or a debugger. A Lua function has no name of its own, so each builtin is called
 //! what the program finds it under when the libraries have just been opened.
 
 use crate::table::Table;
 use crate::value::{Function, Value};
+use perigord::instrument::{Tag, wants};
 use perigord::is_profiled;
 
 /// Names the builtins in `table` by their keys, after `prefix`. An iterator that one of them holds goes
 /// by that one's name, unless it has its own.
 pub(super) fn name_all(table: Table, prefix: &[&str]) {
-    if !is_profiled() {
+    if !is_profiled() && !wants(Tag::Statement) {
         return;
     }
     let mut builtins = Vec::new();

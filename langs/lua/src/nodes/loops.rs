@@ -12,18 +12,35 @@ use crate::text::number::Number;
 use crate::value::{HasResults, Res, Value};
 use perigord::instrument::Replaceable;
 use perigord::{BranchProfile, boundary, lift, specialize};
-use perigord::{ConditionProfile, Loop, LoopBody, Node, Trace};
+use perigord::{Children, ConditionProfile, Gc, Loop, LoopBody, Node, Trace};
 use perigord_runtime::list::ScanElements;
 use perigord_runtime::number::exact_integer;
 
-/// Runs a loop's body, and returns whether it came to its end without `break`.
+/// The body of a loop.
+#[derive(Children, Trace)]
+pub struct Body {
+    /// Its statements.
+    #[child]
+    pub block: Block,
+    /// The probes at its end, if there are any.
+    #[child]
+    pub end: Replaceable<Option<Gc<dyn Statement>>>,
+}
+
 #[lift]
-#[inline(always)]
-fn completes(body: &Block, frame: &Frame) -> Res<bool> {
-    match body.run(frame) {
-        Ok(()) => Ok(true),
-        Err(_) if frame.catch(BREAK) => Ok(false),
-        Err(unwind) => Err(unwind),
+impl Body {
+    /// Runs it, and returns whether it came to its end without `break`.
+    #[inline(always)]
+    fn completes(&self, frame: &Frame) -> Res<bool> {
+        match self.block.run(frame) {
+            Ok(()) => {}
+            Err(_) if frame.catch(BREAK) => return Ok(false),
+            Err(unwind) => return Err(unwind),
+        }
+        if let Some(end) = self.end.get() {
+            end.run(frame)?;
+        }
+        Ok(true)
     }
 }
 
@@ -49,7 +66,7 @@ pub struct While {
     pub profile: ConditionProfile,
     /// The body.
     #[child]
-    pub body: Block,
+    pub body: Body,
 }
 
 #[lift]
@@ -58,7 +75,7 @@ impl LoopBody for While {
 
     #[inline(always)]
     fn step(&self, frame: &Frame) -> Res<bool> {
-        Ok(self.profile.count(self.condition.get().test(frame)?) && completes(&self.body, frame)?)
+        Ok(self.profile.count(self.condition.get().test(frame)?) && self.body.completes(frame)?)
     }
 }
 
@@ -105,7 +122,7 @@ pub struct Count {
     pub cases: CountCases,
     /// The body.
     #[child]
-    pub body: Block,
+    pub body: Body,
 }
 
 #[lift]
@@ -117,7 +134,7 @@ impl LoopBody for Count {
         if self.variable != self.counter {
             frame.set(self.variable, frame.get(self.counter));
         }
-        if !completes(&self.body, frame)? {
+        if !self.body.completes(frame)? {
             return Ok(false);
         }
         let step = match self.fixed_step {
@@ -387,7 +404,7 @@ pub struct Iterate {
     pub dispatch: Dispatch,
     /// The body.
     #[child]
-    pub body: Block,
+    pub body: Body,
 }
 
 #[lift]
@@ -398,7 +415,7 @@ impl LoopBody for Iterate {
     fn step(&self, frame: &Frame) -> Res<bool> {
         let (iterator, state) = (frame.get(self.iterator), frame.get(self.iterator + 1));
         let control = frame.get(self.iterator + 2);
-        Ok(self.advance(frame, iterator, state, control)? && completes(&self.body, frame)?)
+        Ok(self.advance(frame, iterator, state, control)? && self.body.completes(frame)?)
     }
 }
 

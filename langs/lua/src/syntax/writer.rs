@@ -132,11 +132,13 @@ impl Writer {
             || self.as_number(expression).is_some()
     }
 
-    /// `left .. right`. If `right` is a concatenation itself, this takes over its operands.
-    pub fn concatenation(&mut self, left: ExprId, right: ExprId, line: Line) -> ExprId {
+    /// `left .. right`. If `right` is a concatenation itself, this takes over its operands. As in
+    /// stock Lua, the whole run is then on the line of its last operator.
+    pub fn concatenation(&mut self, left: ExprId, right: ExprId, mut line: Line) -> ExprId {
         let operands = self.open_list();
         self.push(left.0);
         if let Some(index) = right.record_of(Kind::Concat, &self.words) {
+            line = line_at(&self.words, index);
             let end = index + 2 + self.words[index + 1] as usize;
             self.pending.extend_from_slice(&self.words[index + 2..end]);
             if end == self.words.len() {

@@ -3,7 +3,7 @@
 use super::probes::unnumbered;
 use super::{Code, Translator, boxed};
 use crate::nodes::control::Block;
-use crate::nodes::loops::{Count, GenericFor, Iterate, NumericFor, Repeat, Until, While};
+use crate::nodes::loops::{Body, Count, GenericFor, Iterate, NumericFor, Repeat, Until, While};
 use crate::nodes::{Operand, Slots, Statement};
 use crate::state::{Probe, Site};
 use crate::syntax::{self, BlockId, ConditionalLoop, StatementId};
@@ -19,11 +19,12 @@ impl Translator<'_> {
         block: BlockId,
         until: Option<StatementId>,
         header: Option<Gc<Probe>>,
-    ) -> Block {
+    ) -> Body {
         let outer_slot = replace(&mut self.loop_slot, self.free_slot);
         let body = self.repeated(|this| this.scope(code, block, until));
         self.loop_slot = outer_slot;
-        self.finish_body(body, block, header)
+        let end = self.end_of_body(block, header);
+        Body { block: body, end }
     }
 
     /// Translates something that runs in each iteration.

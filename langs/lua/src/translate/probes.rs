@@ -19,16 +19,20 @@ use hashbrown::HashSet;
 use perigord::heap::Heap;
 use perigord::instrument::{Probed, Replaceable, Tag, replace_children, wants};
 use perigord::stack::Coroutine;
-use perigord::{Array, CallTarget, FunctionInfo, Gc, Stored, walk_coroutine};
+use perigord::{Array, CallTarget, FunctionInfo, Gc, Node, Stored, walk_coroutine};
 use std::cell::{Cell, RefCell};
 use std::ops::ControlFlow;
 
-/// Numbers the statements of a function, and the expressions that stand for statements.
+/// Numbers the statements of a function, the expressions that stand for statements, and the ends of
+/// its loops.
 #[derive(Default)]
 pub(super) struct Numbered {
     statements: Numbering<Gc<dyn Statement>>,
     operands: Numbering<Operand>,
+    ends: Numbering<LoopEnd>,
 }
+
+type LoopEnd = Option<Gc<dyn Statement>>;
 
 struct Numbering<C> {
     count: Cell<u32>,
@@ -63,6 +67,21 @@ impl<C: Stored> Numbering<C> {
 }
 
 impl Numbered {
+    /// Translates `function` again, and puts the new parts in place of those of its `old` body too.
+    fn replace(function: &CallTarget<Lua>, old: &dyn Node) {
+        let numbered = Numbered {
+            statements: Numbering::keeping(),
+            operands: Numbering::keeping(),
+            ends: Numbering::keeping(),
+        };
+        translate_numbering(function, &numbered);
+        let (statements, operands) = (
+            numbered.statements.into_parts(),
+            numbered.operands.into_parts(),
+        );
+        replace_children(old, &[&statements, &operands, &numbered.ends.into_parts()]);
+    }
+
     #[inline]
     pub fn statement(&self, statement: Gc<dyn Statement>) -> Replaceable<Gc<dyn Statement>> {
         self.statements.add(statement)
@@ -96,17 +115,7 @@ pub fn translate_all_again() {
         match (root.prototype, root.body.get()) {
             (None, _) => root.probe_builtin(),
             (Some(_), Some(old)) if running.contains(&Gc::address(function)) => {
-                let (statements, operands) = (Numbering::keeping(), Numbering::keeping());
-                let numbered = Numbered {
-                    statements,
-                    operands,
-                };
-                translate_numbering(&function, &numbered);
-                let Numbered {
-                    statements,
-                    operands,
-                } = numbered;
-                replace_children(&*old, &[&statements.into_parts(), &operands.into_parts()]);
+                Numbered::replace(&function, &*old)
             }
             (Some(_), _) => root.body.set(None),
         }
@@ -293,17 +302,14 @@ impl Translator<'_> {
         }
     }
 
-    /// Completes the body of a loop: with its marks if it has no statement to hold them, and with
-    /// the probe of its `for`.
-    pub(super) fn finish_body(
+    /// The probes at the end of a loop's body: its marks, and that of its `for`.
+    pub(super) fn end_of_body(
         &self,
-        mut body: Block,
         block: BlockId,
         header: Option<Gc<Probe>>,
-    ) -> Block {
-        if let Some(marks) = self.marks.filter(|_| body.statements.is_empty()) {
-            body.statements = group(self.passes(marks.at_end(block))).statements;
-        }
-        header.map_or(body, |probe| group([boxed(body), boxed(Pass(probe))]))
+    ) -> Replaceable<LoopEnd> {
+        let marks = self.passes(self.marks.map_or(&[], |it| it.at_end(block)));
+        let all = Code::from_iter(marks.chain(header.map(|probe| boxed(Pass(probe)))));
+        (self.numbered.ends).add((!all.is_empty()).then(|| boxed(group(all))))
     }
 }

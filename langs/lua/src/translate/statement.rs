@@ -9,7 +9,7 @@ use crate::syntax::{self, BlockId, Line, LocalId, Point, Reference, StatementId}
 use perigord::Gc;
 
 impl Translator<'_> {
-    /// `code`, and then a block in a scope of its own. `until` is a `repeat`, whose condition counts
+    /// `code`, and then the body of a loop. `until` is a `repeat`, whose condition counts
     /// as the last statement of its body.
     pub(super) fn scope(
         &mut self,
@@ -22,9 +22,18 @@ impl Translator<'_> {
         Block { statements, locals }
     }
 
+    fn do_block(&mut self, block: BlockId) -> Block {
+        let mut code = Code::new();
+        let locals = self.scoped_statements(&mut code, block, None);
+        self.add_marks_at_end(&mut code, block);
+        let statements = self.in_sequence(&code);
+        Block { statements, locals }
+    }
+
     fn branch(&mut self, block: BlockId) -> Branch {
         let mut code = Code::new();
         let locals = self.scoped_statements(&mut code, block, None);
+        self.add_marks_at_end(&mut code, block);
         match code[..] {
             [] => Branch::Empty,
             [only] if locals.start == locals.end => Branch::Single(self.numbered.statement(only)),
@@ -44,7 +53,6 @@ impl Translator<'_> {
     ) -> Slots {
         let start = self.free_slot;
         self.statements(code, self.tree.block(block), 0, until);
-        self.add_marks_at_end(code, block);
         let end = std::mem::replace(&mut self.free_slot, start);
         Slots { start, end }
     }
@@ -159,7 +167,7 @@ impl Translator<'_> {
                 self.local_function(code, local, function)
             }
             syntax::Statement::Assign { targets, values } => self.assignment(targets, values),
-            syntax::Statement::Do(block) => boxed(self.scope(Code::new(), block, None)),
+            syntax::Statement::Do(block) => boxed(self.do_block(block)),
             syntax::Statement::If(choice) => {
                 let arms = choice.arms().enumerate().map(|(arm, (condition, block))| {
                     let condition = self.condition(id, arm, condition, id.position());

@@ -45,14 +45,16 @@ impl Marker<'_> {
         self.consume(operand, usage, line);
     }
 
-    /// Like [`Marker::operand`], for one that is used as soon as it ends. If the tree does not tell
-    /// where that is, it is on `line`.
-    fn prompt_operand(&mut self, operand: usize, usage: Use, line: Line) {
+    /// Like [`Marker::operand`], for one that is used as soon as it ends.
+    fn prompt_operand(&mut self, operand: usize, usage: Use, otherwise: Line) {
+        self.operand(operand, usage, self.end_of(operand, otherwise));
+    }
+
+    /// The line on which an operand ends, if the tree tells that, and else `otherwise`.
+    fn end_of(&self, operand: usize, otherwise: Line) -> Line {
         match self.record_at(operand) {
-            Some((index, Head::Plain(Kind::Index))) => {
-                self.operand(operand, usage, self.line_of(index))
-            }
-            _ => self.operand(operand, usage, line),
+            Some((index, Head::Plain(Kind::Index))) => self.line_of(index),
+            _ => otherwise,
         }
     }
 
@@ -65,11 +67,12 @@ impl Marker<'_> {
             return;
         };
         match head {
-            Head::Unary(operator) => {
+            Head::Unary(UnaryOperator::Not) => {
+                self.compute(index + 1, self.end_of(index + 1, line))
+            }
+            Head::Unary(_) => {
                 self.prompt_operand(index + 1, Use::Operand, self.line_of(index));
-                if operator != UnaryOperator::Not {
-                    self.operation(index, index + 1, self.line_of(index));
-                }
+                self.operation(index, index + 1, self.line_of(index));
             }
             Head::Binary(operator) => self.binary(index, operator),
             Head::Plain(Kind::Index) => {
@@ -105,9 +108,10 @@ impl Marker<'_> {
                 self.conditionally(|this| this.consume(index + 2, usage, line));
                 usage != Use::Tested && (usage == Use::Operand || self.compares(operand))
             }
-            (Some((index, Head::Unary(UnaryOperator::Not))), _) => {
-                usage != Use::Tested || !self.ends_in_jump(index + 1)
+            (Some((index, Head::Unary(UnaryOperator::Not))), Use::Tested) => {
+                return self.consume(index + 1, usage, line);
             }
+            (Some((_, Head::Unary(UnaryOperator::Not))), _) => true,
             (Some((_, Head::Binary(operator))), _) if is_comparison(operator) => {
                 usage != Use::Tested
             }

@@ -46,9 +46,36 @@ impl Marker<'_> {
             match previous.replace(statement) {
                 None if is_forward_jump && role == Role::Else => self.activate(line),
                 Some(previous) if is_forward_jump && self.fall_into(previous, line) => {}
+                Some(previous) if self.shares_nils(id, previous, statement) => {}
                 _ => self.statement(statement),
             }
         }
+    }
+
+    /// Whether `statement` only declares `nil`s, which the last instruction of `previous` loads too.
+    fn shares_nils(&self, block: BlockId, previous: StatementId, statement: StatementId) -> bool {
+        let (
+            Statement::Local {
+                locals,
+                values: earlier,
+                ..
+            },
+            Statement::Local { values, .. },
+        ) = (
+            self.tree.statement(previous),
+            self.tree.statement(statement),
+        )
+        else {
+            return false;
+        };
+        let ends_with_nil = match earlier.len() < locals.count {
+            true => !self.tree.spreads(earlier),
+            false => earlier.last() == Some(ExprId::NIL),
+        };
+        let mut labels = self.tree.block(block).labels.iter();
+        ends_with_nil
+            && values.iter().all(|it| it == ExprId::NIL)
+            && !labels.any(|it| (previous.0..statement.0).contains(&it.0))
     }
 
     /// Follows a block and the closing of its variables. `also_closes` is for those of a loop.
