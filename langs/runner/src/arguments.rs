@@ -32,6 +32,8 @@ pub(crate) enum Command {
     },
     /// Evaluate entries one at a time
     Repl(Options),
+    /// Debug a program for an editor, over the Debug Adapter Protocol on standard input and output
+    Dap(Options),
 }
 
 /// Runs a program, or without one evaluates entries one at a time
@@ -53,6 +55,10 @@ pub(crate) struct DirectArguments {
     #[arg(long, value_name = "FILE", requires = "explain")]
     html: Option<PathBuf>,
 
+    /// Debug a program for an editor, over the Debug Adapter Protocol on standard input and output
+    #[arg(long, conflicts_with = "words")]
+    dap: bool,
+
     /// The program ("-" for standard input), then its own arguments
     #[arg(trailing_var_arg = true, value_names = ["FILE", "ARGS"], num_args = 1..)]
     words: Vec<OsString>,
@@ -71,9 +77,12 @@ impl From<DirectArguments> for Command {
             explain,
             details,
             html,
+            dap,
             words,
         } = arguments;
-        if words.is_empty() {
+        if dap {
+            return Command::Dap(options);
+        } else if words.is_empty() {
             return Command::Repl(options);
         }
         let program = Program { options, words };
@@ -153,6 +162,10 @@ pub(crate) struct Options {
         conflicts_with = "stress"
     )]
     pub(crate) profile: Option<Option<PathBuf>>,
+
+    /// Print which lines and functions ran to standard error, or write their counts to FILE as LCOV
+    #[arg(long, require_equals = true, value_name = "FILE")]
+    pub(crate) coverage: Option<Option<PathBuf>>,
 
     /// Write the IR after each phase, and the disassembly, to DIR
     #[arg(long, value_name = "DIR")]

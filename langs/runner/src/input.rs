@@ -14,7 +14,7 @@ pub(crate) fn read_file(path: &Path) -> Result<Source, CommandError> {
         0..=MAX_SOURCE_BYTES => read_all(file),
         _ => Err(too_large()),
     });
-    into_source(&path.to_string_lossy(), bytes)
+    into_source(&path.to_string_lossy(), bytes).inspect(|source| source.set_path(path))
 }
 
 pub(crate) fn read_standard_input() -> Result<Source, CommandError> {

@@ -1,6 +1,6 @@
 //! The Perigord command line as a library, for any language.
 //!
-//! A language that implements [`Launch`] gets `run`, `explain`, `repl` and every option, with the
+//! A language that implements [`Launch`] gets `run`, `explain`, `repl`, `dap` and every option, with the
 //! JIT turned on, from a `main` like this one:
 //!
 //! ```no_run
@@ -15,9 +15,12 @@
 //! [`Launch::format_error`] and [`Launch::EXIT_STATUSES`] say how it reports a failure.
 
 mod arguments;
+mod coverage;
+mod dap;
 mod diagnostics;
 mod environment;
 mod explain;
+mod files;
 mod input;
 mod interrupt;
 mod lines;
@@ -34,6 +37,7 @@ pub use lines::{Line, LineReader};
 
 use arguments::{Arguments, Command, DirectArguments, Options, Program};
 use clap::{CommandFactory, FromArgMatches};
+use dap::Debuggable;
 use diagnostics::{CommandError, Status};
 use explain::Explanation;
 use perigord::{ExitStatuses, Launch, Source};
@@ -43,6 +47,7 @@ use std::path::Path;
 use std::process::ExitCode;
 
 /// A command, and the languages that it runs.
+#[derive(Clone)]
 #[must_use]
 pub struct Runner {
     name: &'static str,
@@ -52,6 +57,7 @@ pub struct Runner {
 }
 
 /// A language, without its types.
+#[derive(Clone)]
 struct Entry {
     name: &'static str,
     extensions: &'static [&'static str],
@@ -59,6 +65,7 @@ struct Entry {
     takes_arguments: bool,
     run: fn(Session, &Source, &[OsString]) -> Status,
     repl: fn(Session) -> Status,
+    debuggable: Debuggable,
 }
 
 impl Runner {
@@ -82,13 +89,14 @@ impl Runner {
             takes_arguments: L::TAKES_ARGUMENTS,
             run: Session::run_program::<L>,
             repl: repl::run::<L>,
+            debuggable: Debuggable::of::<L>(),
         });
         self
     }
 
     /// Makes it a language's own command: `NAME FILE [ARGS]` runs a program, whatever the file is
     /// called, and `NAME` alone starts the REPL. The options go before `FILE`, or in the variable
-    /// [`EnvironmentOptions::VARIABLE`]. `--explain` takes the place of that subcommand.
+    /// [`EnvironmentOptions::VARIABLE`]. `--explain` and `--dap` take the place of those subcommands.
     pub fn without_subcommands(mut self) -> Runner {
         self.has_subcommands = false;
         self
@@ -167,6 +175,7 @@ impl Runner {
                 html,
                 program,
             } => self.run(&program, Some(Explanation::new(details, html))),
+            Command::Dap(options) => dap::serve(self.clone(), options),
             Command::Repl(options) => {
                 let language = self.choose_language(&options, None)?;
                 Ok((language.repl)(Session::new(
@@ -178,7 +187,20 @@ impl Runner {
 
     fn run(&self, program: &Program, explain: Option<Explanation>) -> Result<Status, CommandError> {
         let (file, arguments) = program.file_and_arguments();
-        let language = self.choose_language(&program.options, file);
+        let (language, source, session) =
+            self.prepare(&program.options, file, arguments, explain)?;
+        Ok((language.run)(session, &source, arguments))
+    }
+
+    /// All that can fail before a program starts. Without a file it is on standard input.
+    fn prepare(
+        &self,
+        options: &Options,
+        file: Option<&Path>,
+        arguments: &[OsString],
+        explain: Option<Explanation>,
+    ) -> Result<(&Entry, Source, Session), CommandError> {
+        let language = self.choose_language(options, file);
         if let (Ok(language), [first, ..]) = (&language, arguments)
             && !language.takes_arguments
         {
@@ -193,8 +215,8 @@ impl Runner {
         let source = file.map(input::read_file).transpose()?;
         let language = language?;
         let source = source.map_or_else(input::read_standard_input, Ok)?;
-        let session = Session::new(self.name, program.options.clone(), explain, file)?;
-        Ok((language.run)(session, &source, arguments))
+        let session = Session::new(self.name, options.clone(), explain, file)?;
+        Ok((language, source, session))
     }
 
     fn choose_language(

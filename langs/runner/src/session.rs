@@ -1,6 +1,7 @@
 //! One engine, set up as the options say, and what is reported when it is done.
 
 use crate::arguments::{Options, Stress, Tier, Topic};
+use crate::coverage::Coverage;
 use crate::diagnostics::{self, CommandError, Status};
 use crate::explain::{Explanation, Run};
 use crate::{CtrlC, output, profile, statistics};
@@ -9,12 +10,14 @@ use perigord_osr::{IrOnly, Jit, Profiler};
 use std::ffi::OsString;
 use std::io::Write;
 use std::path::Path;
+use std::rc::Rc;
 
 pub(crate) struct Session {
     pub(crate) command: &'static str,
     options: Options,
     explanation: Option<Explanation>,
     profiler: Profiler,
+    coverage: Rc<Coverage>,
 }
 
 impl Session {
@@ -30,6 +33,10 @@ impl Session {
             (
                 "--profile",
                 options.profile.as_ref().and_then(Option::as_deref),
+            ),
+            (
+                "--coverage",
+                options.coverage.as_ref().and_then(Option::as_deref),
             ),
             ("--html", explanation.as_ref().and_then(Explanation::page)),
         ];
@@ -47,12 +54,18 @@ impl Session {
             options,
             explanation,
             profiler: Profiler::default(),
+            coverage: Rc::default(),
         })
     }
 
     /// Makes the engine, or reports why it cannot and gives the exit status.
     pub(crate) fn engine<L: Launch>(&self) -> Result<Engine<L>, Status> {
-        self.engine_builder().try_build(L::create).map_err(|error| {
+        self.build(self.engine_builder())
+    }
+
+    /// Like [`Session::engine`], for a builder that has been given more.
+    pub(crate) fn build<L: Launch>(&self, builder: EngineBuilder<L>) -> Result<Engine<L>, Status> {
+        builder.try_build(L::create).map_err(|error| {
             diagnostics::print(format_args!("{}: {error}\n", self.command));
             Status(L::EXIT_STATUSES.limit)
         })
@@ -65,6 +78,9 @@ impl Session {
             builder = builder.compiler(IrOnly::default());
         } else if !options.no_jit || self.is_sampled() {
             builder = builder.compiler(self.jit());
+        }
+        if options.coverage.is_some() {
+            builder = builder.instrument(self.coverage.clone());
         }
         if let Some(seed) = options.seed {
             builder = builder.seed(seed);
@@ -170,6 +186,7 @@ impl Session {
         let reports = [
             self.explanation.as_ref().map(|it| it.write(&run)),
             (options.profile.as_ref()).map(|file| profile::write(&samples, file.as_deref())),
+            (options.coverage.as_ref()).map(|file| self.coverage.write(file.as_deref())),
             (options.stats.as_ref()).map(|file| statistics::write(counters, file.as_deref())),
         ];
         reports

@@ -2,6 +2,8 @@
 
 mod answers;
 mod child;
+mod coverage;
+mod dap;
 mod explain;
 mod folder;
 mod input;

@@ -1,0 +1,518 @@
+//! The instrument that stops a program, and lets it go on.
+//!
+//! It listens only where it may have to stop. So code without a breakpoint is compiled as if there were
+//! no debugger, and a call that is stepped over runs at full speed.
+
+use super::adapter::{Adapter, ErrorFilter, MAIN_THREAD, Program};
+use super::breakpoints::{Breakpoint, Visit};
+use super::evaluation::{Evaluator, Snippet};
+use super::inbox::Ended;
+use super::stack::{CallId, active_stacks, depth, for_each_call};
+use super::stop::{Numbers, Stop};
+use super::wire::Request;
+use crate::diagnostics::Status;
+use crate::files::SourceFiles;
+use perigord::instrument::{
+    Instrument, Listener, Probe, Tag, for_each_probe, refresh, with_new_error,
+};
+use perigord::{Frame, Gc, Language, Launch, Location, Root, Termination, Trace, Unwind};
+use perigord::{coerce, deoptimize, flush_output_quietly, language, lift, terminate};
+use serde_json::{Value as Json, json};
+use std::cell::{Cell, RefCell};
+use std::collections::{HashMap, HashSet};
+use std::rc::{Rc, Weak};
+
+/// Runs a program under the debugger, and gives its exit status.
+pub(super) fn run<L: Launch>(adapter: Rc<Adapter>, program: Program) -> Status {
+    let debugger = Rc::new_cyclic(|itself| Debugger::<L> {
+        itself: itself.clone(),
+        adapter: adapter.clone(),
+        tags: if program.is_debugged {
+            &[Tag::Statement]
+        } else {
+            &[]
+        },
+        motion: RefCell::new(if program.stops_on_entry {
+            Motion::Halting("entry")
+        } else {
+            Motion::Running
+        }),
+        evaluator: Evaluator::default(),
+        numbers: Numbers::default(),
+        files: SourceFiles::default(),
+        listeners: RefCell::default(),
+        watched: RefCell::default(),
+        is_stopped: Cell::new(false),
+        has_failed: Cell::new(false),
+    });
+    let session = program.session;
+    let engine = match session.build(session.engine_builder().instrument(debugger.clone())) {
+        Ok(engine) => engine,
+        Err(status) => return status,
+    };
+    adapter.inbox.connect(engine.interrupt_handle());
+    debugger.evaluator.watch(engine.interrupt_handle());
+    let outcome =
+        engine.enter(|language| language.run_program(&program.source, &program.arguments));
+    session.finish(engine, outcome)
+}
+
+/// Where the program is to stop next, besides at breakpoints.
+enum Motion {
+    Running,
+    /// At any statement, for this reason.
+    Halting(&'static str),
+    Stepping(Step),
+}
+
+#[derive(Clone, Copy, PartialEq, Eq)]
+enum StepKind {
+    In,
+    Over,
+    Out,
+}
+
+struct Step {
+    kind: StepKind,
+    /// Where it started.
+    depth: usize,
+    location: Option<Location>,
+    visit: Visit,
+    /// The probes of the functions that were on the stack then. Only a step in can end at another.
+    probes: HashSet<usize>,
+}
+
+impl Step {
+    fn may_end_at(&self, probe: usize) -> bool {
+        self.kind == StepKind::In || self.probes.contains(&probe)
+    }
+
+    fn ends_before<L: Language>(&mut self, probe: &Probe<L>) -> bool {
+        let depth = depth::<L>();
+        if depth != self.depth || self.kind == StepKind::Out {
+            return depth < self.depth || self.kind == StepKind::In;
+        }
+        let places = self.location.as_ref().zip(probe.location.as_ref());
+        let is_same_line =
+            places.is_some_and(|(from, to)| from.source.is(&to.source) && from.line() == to.line());
+        !(is_same_line && self.visit.includes(address_of(probe), || depth))
+    }
+}
+
+/// A statement that has breakpoints.
+struct Watched<L: Language> {
+    breakpoints: Vec<Rc<Breakpoint>>,
+    /// Their conditions, and the expressions in their messages, by their text.
+    snippets: RefCell<HashMap<String, Result<Rc<Snippet<L>>, String>>>,
+}
+
+/// The events that a listener passes on.
+#[derive(Clone, Copy, Default, PartialEq, Eq, Hash, Trace)]
+struct Events {
+    enters: bool,
+    leaves: bool,
+    fails: bool,
+}
+
+struct Debugger<L: Language> {
+    itself: Weak<Debugger<L>>,
+    adapter: Rc<Adapter>,
+    tags: &'static [Tag],
+    motion: RefCell<Motion>,
+    evaluator: Evaluator,
+    numbers: Numbers,
+    files: SourceFiles,
+    /// Probes share these, so that a probe whose events stay the same keeps its compiled code.
+    listeners: RefCell<HashMap<Events, Root<Gc<dyn Listener<L>>>>>,
+    /// By the addresses of their probes.
+    watched: RefCell<HashMap<usize, Rc<Watched<L>>>>,
+    is_stopped: Cell<bool>,
+    /// Whether it has stopped at an uncaught error. Cleaning up may throw that again.
+    has_failed: Cell<bool>,
+}
+
+fn address_of<L: Language>(probe: &Probe<L>) -> usize {
+    std::ptr::from_ref(probe) as usize
+}
+
+// SAFETY: it keeps references in roots. An address of a probe is only ever compared.
+#[allow(unsafe_code)]
+unsafe impl<L: Language> Instrument<L> for Debugger<L> {
+    fn tags(&self) -> &[Tag] {
+        self.tags
+    }
+
+    fn listener(&self, probe: &Probe<L>) -> Option<Gc<dyn Listener<L>>> {
+        let (address, location) = (address_of(probe), probe.location.as_ref()?);
+        let file = self.files.of(&location.source);
+        let breakpoints = file.map_or(Vec::new(), |it| {
+            self.adapter.breakpoints_at(&it, || location.line())
+        });
+        let (may_stop, leaves) = match &*self.motion.borrow() {
+            Motion::Running => (false, false),
+            Motion::Halting(_) => (true, false),
+            Motion::Stepping(step) => (step.may_end_at(address), step.kind == StepKind::Out),
+        };
+        let events = Events {
+            enters: may_stop || !breakpoints.is_empty(),
+            leaves: may_stop && leaves,
+            fails: self.adapter.errors.get() != ErrorFilter::None,
+        };
+        let snippets = RefCell::default();
+        match breakpoints.is_empty() {
+            true => self.watched.borrow_mut().remove(&address),
+            false => self.watched.borrow_mut().insert(
+                address,
+                Rc::new(Watched {
+                    breakpoints,
+                    snippets,
+                }),
+            ),
+        };
+        let create = || {
+            let debugger = self.itself.clone();
+            Root::new(coerce!(Gc::new(Relay { events, debugger }) => dyn Listener<L>))
+        };
+        let mut listeners = self.listeners.borrow_mut();
+        (events != Events::default()).then(|| *listeners.entry(events).or_insert_with(create).get())
+    }
+
+    fn summoned(&self) -> Result<(), Unwind> {
+        match self.evaluator.is_busy() {
+            true => self.evaluator.check_patience(),
+            false if self.is_stopped.get() => Ok(()),
+            false => self.answer_while_running(),
+        }
+    }
+}
+
+fn end_program() -> Unwind {
+    terminate(Termination::Exit(Status::INTERRUPTED.0.into()))
+}
+
+impl<L: Language> Debugger<L> {
+    fn answer_while_running(&self) -> Result<(), Unwind> {
+        while let Some(request) = self
+            .adapter
+            .inbox
+            .next_if_any()
+            .map_err(|Ended| end_program())?
+        {
+            if request.command == "pause" && !self.tags.is_empty() {
+                self.adapter.client.respond(&request, Ok(json!({})));
+                self.motion.replace(Motion::Halting("pause"));
+                refresh::<L>();
+            } else {
+                self.answer_as_ever(&request)?;
+            }
+        }
+        Ok(())
+    }
+
+    /// Answers a request that does not depend on whether the program has stopped.
+    fn answer_as_ever(&self, request: &Request) -> Result<(), Unwind> {
+        if self.adapter.answer(request).is_err() || self.adapter.is_terminating.get() {
+            return Err(end_program());
+        }
+        if let "setBreakpoints" | "setExceptionBreakpoints" = &*request.command {
+            refresh::<L>();
+        }
+        Ok(())
+    }
+
+    fn flush(&self) {
+        flush_output_quietly();
+        self.adapter.output.forward();
+    }
+
+    fn enter(&self, probe: &Probe<L>) -> Result<(), Unwind> {
+        let watched = self.watched.borrow().get(&address_of(probe)).cloned();
+        let hit = watched.as_ref().map_or(Vec::new(), |watched| {
+            let hit = watched
+                .breakpoints
+                .iter()
+                .filter(|it| self.is_hit(it, watched, probe));
+            hit.map(|it| it.id).collect()
+        });
+        let reason = match &mut *self.motion.borrow_mut() {
+            Motion::Halting("entry") => Some("entry"),
+            _ if !hit.is_empty() => Some("breakpoint"),
+            Motion::Running => None,
+            Motion::Halting(reason) => Some(*reason),
+            Motion::Stepping(step) => {
+                (step.may_end_at(address_of(probe)) && step.ends_before(probe)).then_some("step")
+            }
+        };
+        match reason {
+            Some(reason) => self.stop(probe, json!({"reason": reason, "hitBreakpointIds": hit})),
+            // A request that came during an evaluation has not been answered.
+            None if watched.is_some() => {
+                perigord::check_limits().and_then(|()| self.answer_while_running())
+            }
+            None => Ok(()),
+        }
+    }
+
+    fn leave(&self, probe: &Probe<L>) -> Result<(), Unwind> {
+        let has_returned = |step: &Step| step.kind == StepKind::Out && depth::<L>() < step.depth;
+        let is_over =
+            matches!(&*self.motion.borrow(), Motion::Stepping(step) if has_returned(step));
+        match is_over {
+            true => self.stop(probe, json!({"reason": "step"})),
+            false => Ok(()),
+        }
+    }
+
+    fn fail(&self, probe: &Probe<L>) -> Result<(), Unwind> {
+        let is_uncaught = !L::INSPECT.would_catch();
+        let wanted = if is_uncaught {
+            ErrorFilter::Uncaught
+        } else {
+            ErrorFilter::All
+        };
+        if self.adapter.errors.get() >= wanted && !(is_uncaught && self.has_failed.get()) {
+            with_new_error::<L>(|error| {
+                self.has_failed.set(is_uncaught);
+                let report = self
+                    .evaluator
+                    .guarded::<L, _>(|| Ok(language::<L>().report(error.clone())));
+                let text = report.map_or_else(|message| message, |report| report.message);
+                let description = if is_uncaught {
+                    "Uncaught error"
+                } else {
+                    "Error"
+                };
+                // An error is on its way out already, and a termination takes its place.
+                _ = self.stop(
+                    probe,
+                    json!({"reason": "exception", "description": description, "text": text}),
+                );
+            });
+        }
+        Ok(())
+    }
+
+    /// Whether a breakpoint stops the program here. One with a message prints that instead.
+    fn is_hit(&self, breakpoint: &Breakpoint, watched: &Watched<L>, probe: &Probe<L>) -> bool {
+        if breakpoint
+            .visit
+            .borrow_mut()
+            .includes(address_of(probe), call_identity::<L>)
+        {
+            return false;
+        }
+        if let Some(condition) = &breakpoint.condition {
+            let holds = self
+                .evaluate(watched, condition)
+                .map(|value| L::INSPECT.is_true(value));
+            if let Err(message) = &holds
+                && !breakpoint.has_complained.replace(true)
+            {
+                let line = breakpoint.line;
+                self.print(&format!(
+                    "The condition of the breakpoint on line {line} failed: {message}"
+                ));
+            }
+            if holds != Ok(true) {
+                return false;
+            }
+        }
+        breakpoint
+            .visit
+            .replace(Visit::starting(address_of(probe), call_identity::<L>()));
+        match (breakpoint.count_hit(), &breakpoint.message) {
+            (true, Some(message)) => {
+                self.print(&self.interpolate(watched, message));
+                false
+            }
+            (is_due, _) => is_due,
+        }
+    }
+
+    fn print(&self, line: &str) {
+        self.flush();
+        self.adapter.client.output("console", &format!("{line}\n"));
+    }
+
+    fn evaluate(&self, watched: &Watched<L>, text: &str) -> Result<L::Value, String> {
+        let call = Some(CallId::innermost());
+        let known = watched.snippets.borrow().get(text).cloned();
+        let snippet = known.unwrap_or_else(|| {
+            let snippet = self.evaluator.compile(text, call).map(Rc::new);
+            watched
+                .snippets
+                .borrow_mut()
+                .insert(text.into(), snippet.clone());
+            snippet
+        });
+        self.evaluator.run(&*snippet?, call)
+    }
+
+    /// A message with the value of each `{expression}` in its place.
+    fn interpolate(&self, watched: &Watched<L>, mut message: &str) -> String {
+        let mut text = String::new();
+        while let Some((before, rest)) = message.split_once('{')
+            && let Some((expression, after)) = rest.split_once('}')
+        {
+            let value = self.evaluate(watched, expression);
+            text += before;
+            text += &value.map_or_else(|error| format!("<{error}>"), |it| L::INSPECT.show(it));
+            message = after;
+        }
+        text + message
+    }
+
+    /// Tells the client, and answers it until it lets the program go on.
+    fn stop(&self, probe: &Probe<L>, mut event: Json) -> Result<(), Unwind> {
+        self.flush();
+        event["threadId"] = MAIN_THREAD.into();
+        event["allThreadsStopped"] = true.into();
+        self.adapter.client.event("stopped", event.clone());
+        self.is_stopped.set(true);
+        let step = self.answer_while_stopped(&event);
+        self.is_stopped.set(false);
+        self.motion.replace(step?.map_or(Motion::Running, |kind| {
+            Motion::Stepping(start_step(kind, probe))
+        }));
+        refresh::<L>();
+        self.answer_while_running()
+    }
+
+    /// Gives the kind of step that is to follow, if any.
+    fn answer_while_stopped(&self, event: &Json) -> Result<Option<StepKind>, Unwind> {
+        let (client, mut stop) = (
+            &self.adapter.client,
+            Stop::<L>::new(&self.adapter, &self.evaluator, &self.numbers),
+        );
+        loop {
+            let request = self.adapter.inbox.next().map_err(|Ended| end_program())?;
+            let step = match &*request.command {
+                "continue" => Some(None),
+                "stepIn" => Some(Some(StepKind::In)),
+                "next" => Some(Some(StepKind::Over)),
+                "stepOut" => Some(Some(StepKind::Out)),
+                _ => None,
+            };
+            if let Some(step) = step {
+                client.respond(&request, Ok(json!({"allThreadsContinued": true})));
+                return Ok(step);
+            }
+            let answer = match &*request.command {
+                "pause" => Some(Ok(json!({}))),
+                "exceptionInfo" => Some(describe_error(event)),
+                _ => stop.answer(&request),
+            };
+            self.flush();
+            match answer {
+                Some(answer) => client.respond(&request, answer),
+                None => self.answer_as_ever(&request)?,
+            }
+            // An evaluation may have ended the program.
+            perigord::check_limits()?;
+        }
+    }
+}
+
+fn describe_error(event: &Json) -> Result<Json, String> {
+    let text = event["text"]
+        .as_str()
+        .ok_or("no error has stopped the program")?;
+    let mode = if event["description"] == "Error" {
+        "always"
+    } else {
+        "unhandled"
+    };
+    Ok(json!({"exceptionId": event["description"], "description": text, "breakMode": mode}))
+}
+
+/// Tells the running function from another on the same line, such as a callback.
+fn call_identity<L: Language>() -> usize {
+    CallId::innermost().with::<L, _>(|call| std::ptr::from_ref(call.target().info()) as usize)
+}
+
+fn start_step<L: Language>(kind: StepKind, from: &Probe<L>) -> Step {
+    let (mut probes, mut functions, mut depth) = (HashSet::new(), HashSet::new(), 0);
+    for_each_call::<L>(&active_stacks(), |_, call| {
+        depth += 1;
+        if kind != StepKind::In && functions.insert(Gc::address(call.target())) {
+            for_each_probe::<L>(call.target().root(), |it| {
+                _ = probes.insert(address_of(&it))
+            });
+        }
+    });
+    let (location, visit) = (
+        from.location.clone(),
+        Visit::starting(address_of(from), depth),
+    );
+    Step {
+        kind,
+        depth,
+        location,
+        visit,
+        probes,
+    }
+}
+
+/// Passes some events on to the debugger. Compiled code has nothing for the others.
+#[derive(Trace)]
+struct Relay<L: Language> {
+    events: Events,
+    #[trace(skip)]
+    debugger: Weak<Debugger<L>>,
+}
+
+#[derive(Clone, Copy, perigord::Lift)]
+enum Event {
+    Enter,
+    Leave,
+    Fail,
+}
+
+#[lift]
+impl<L: Language> Relay<L> {
+    /// The frame is at the probe while the debugger looks at it, and the program never notices.
+    #[inline(always)]
+    fn pass_on(&self, event: Event, probe: &Probe<L>, frame: &Frame<L>) -> Result<(), Unwind> {
+        let site = frame.site();
+        frame.set_site(probe.site);
+        let outcome = self.call_debugger(event, probe);
+        frame.set_site(site);
+        outcome
+    }
+
+    #[boundary]
+    fn call_debugger(&self, event: Event, probe: &Probe<L>) -> Result<(), Unwind> {
+        let Some(debugger) = self.debugger.upgrade().filter(|it| !it.evaluator.is_busy()) else {
+            return Ok(());
+        };
+        match event {
+            Event::Enter => debugger.enter(probe),
+            Event::Leave => debugger.leave(probe),
+            Event::Fail => debugger.fail(probe),
+        }
+    }
+}
+
+#[lift]
+impl<L: Language> Listener<L> for Relay<L> {
+    fn enter(&self, probe: &Probe<L>, frame: &Frame<L>) -> Result<(), Unwind> {
+        match self.events.enters {
+            true => self.pass_on(Event::Enter, probe, frame),
+            false => Ok(()),
+        }
+    }
+
+    fn leave(&self, probe: &Probe<L>, frame: &Frame<L>, _: L::Value) -> Result<(), Unwind> {
+        match self.events.leaves {
+            true => self.pass_on(Event::Leave, probe, frame),
+            false => Ok(()),
+        }
+    }
+
+    fn fail(&self, probe: &Probe<L>, frame: &Frame<L>) {
+        if self.events.fails {
+            deoptimize();
+            _ = self.pass_on(Event::Fail, probe, frame);
+        }
+    }
+}
