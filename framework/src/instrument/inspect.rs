@@ -7,8 +7,8 @@ use crate::execution::walk::Activation;
 use crate::guest::error::GuestError;
 use crate::guest::language::Language;
 use crate::guest::source::Source;
-use crate::guest::value::{GuestValue, Unwind};
-use crate::heap::{Gc, Trace};
+use crate::guest::value::GuestValue;
+use crate::heap::{Array, Gc, Trace};
 use std::fmt::Display;
 
 /// Where a variable or a member of a value is kept.
@@ -18,8 +18,8 @@ pub enum Place<V: GuestValue> {
     Fixed(V),
     /// In a slot of the call that was asked about, or in the [cell](Inspect::cell_in) that lies there.
     Slot(u32),
-    /// In a cell that closures share.
-    Cell(Gc<Stable<V>>),
+    /// In a cell of the closure that is the call's argument 0.
+    Captured(Gc<Stable<V>>),
     /// Where [`Inspect::set_member`] writes.
     Member {
         /// What holds it.
@@ -36,7 +36,7 @@ impl<V: GuestValue> Place<V> {
     pub fn get<L: Language<Value = V>>(self, call: Option<&Activation<L>>) -> V {
         match self {
             Place::Fixed(value) | Place::Member { value, .. } => value,
-            Place::Cell(cell) => cell.get(),
+            Place::Captured(cell) => cell.get(),
             Place::Slot(slot) => {
                 let value = call.map_or(V::ZERO, |call| as_tool(|| call.slot(slot)));
                 L::INSPECT.cell_in(value).map_or(value, |cell| cell.get())
@@ -53,7 +53,7 @@ impl<V: GuestValue> Place<V> {
                     Some(cell) => cell.set(value),
                     None => call.set_slot(slot, value),
                 },
-                (Place::Cell(cell), _) => cell.set(value),
+                (Place::Captured(cell), _) => cell.set(value),
                 (Place::Member { object, key, .. }, _) => L::INSPECT.set_member(object, key, value),
             }
             true
@@ -80,13 +80,26 @@ pub enum Key<'a> {
     Name(&'a dyn Display),
 }
 
-/// What [`Inspect::compile`] gives: a function, and the one argument to call it with.
+/// What [`Inspect::compile`] gives.
 #[derive(Trace)]
-pub struct Expression<L: Language>(pub Gc<CallTarget<L>>, pub L::Value);
+pub struct Expression<L: Language> {
+    /// It takes `prefix`, and then the value of each variable.
+    pub function: Gc<CallTarget<L>>,
+    /// What the language passes first in every call, such as a closure.
+    pub prefix: Gc<Array<L::Value>>,
+}
+
+impl<L: Language> Expression<L> {
+    /// One that is called with these arguments first.
+    pub fn new(function: Gc<CallTarget<L>>, prefix: &[L::Value]) -> Self {
+        let prefix = Array::from_slice((), prefix);
+        Expression { function, prefix }
+    }
+}
 
 /// A language's variables and values, for tools. See [`Language::INSPECT`].
 ///
-/// No method but [`Inspect::compile`] and [`Inspect::evaluate`] may poll or run guest code: looking
+/// No method but [`Inspect::compile`] may poll or run guest code: looking
 /// at a program must not change it.
 pub trait Inspect<L: Language> {
     /// A value in a few words, as a program would spell it if it can.
@@ -117,14 +130,11 @@ pub trait Inspect<L: Language> {
     /// Visits the global variables.
     fn globals(&self, _visit: &mut dyn FnMut(Key, Place<L::Value>)) {}
 
-    /// Makes a function of an expression or a statement that the user of a tool has typed. It has
-    /// the globals and `variables` in scope, and reads and assigns the latter in their cells. It may
-    /// be called many times.
-    fn compile(
-        &self,
-        _source: &Source,
-        _variables: &[(&str, Gc<Stable<L::Value>>)],
-    ) -> Result<Expression<L>, GuestError> {
+    /// Makes a function of an expression or of statements that the user of a tool has typed. Its
+    /// parameters have these `names`, and no handler of the program may see its errors. A tool finds
+    /// what was assigned to them at the function's [probe](super::Tag::Function), and may compile
+    /// the function into the program's own code.
+    fn compile(&self, _source: &Source, _names: &[&str]) -> Result<Expression<L>, GuestError> {
         Err(GuestError::new("this language evaluates nothing for tools"))
     }
 
@@ -132,11 +142,6 @@ pub trait Inspect<L: Language> {
     /// and those whose names occur in the text.
     fn is_implicit(&self, _name: &str) -> bool {
         false
-    }
-
-    /// Runs what `compile` has given, so that no handler of the program sees an error.
-    fn evaluate(&self, Expression(function, argument): &Expression<L>) -> Result<L::Value, Unwind> {
-        function.call(&[*argument])
     }
 
     /// Whether the program would catch an error that was thrown now.

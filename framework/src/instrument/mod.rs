@@ -12,14 +12,12 @@
 //! compiled code, and a listener is compiled in like a node.
 
 pub(crate) mod attachment;
-mod cells;
 mod inspect;
 mod probe;
 mod probed;
 mod replaceable;
 
 pub use attachment::{Attachment, Instrument, attach, detach, refresh, wants};
-pub use cells::WithCells;
 pub use inspect::{Expression, Inspect, Key, Place, Scope, slots_in_scope, variables};
 pub use probe::{Listener, Probe, Tag};
 pub use probed::{Probed, for_each_probe};

@@ -6,22 +6,12 @@ use crate::{language::Lox, value::Value};
 use perigord::{Array, CallTarget, FrameDescriptor, FunctionInfo, Gc, Loop, Source, Span, Trace};
 use perigord::{Region, cut_into_regions, instrument::Probed, language};
 use perigord_embed::HostCall;
-use perigord_runtime::variable::{Declaration, Variable, Variables};
-use perigord_runtime::{call::Closure, string::Str};
+use perigord_runtime::{call::Closure, string::Str, variable::Variable, variable::Variables};
 
 /// The function that runs a whole program.
 pub fn script(source: &Source, script: tree::Function) -> Gc<CallTarget<Lox>> {
-    outermost(source, &script, &[])
-}
-
-/// A function that captures variables of the host's, which have these declarations.
-pub fn outermost(
-    source: &Source,
-    function: &tree::Function,
-    captures: &[Gc<Declaration<Value>>],
-) -> Gc<CallTarget<Lox>> {
-    let variables = Variables::new(&function.layout, captures);
-    Builder { source, variables }.target(function)
+    let variables = Variables::new(&script.layout, &[]);
+    Builder { source, variables }.target(&script)
 }
 
 pub fn clock() -> Value {

@@ -4,8 +4,7 @@ use crate::nodes::{Child, Evaluate, Outcome};
 use crate::{builder, language::Lox, syntax, value::Value};
 use perigord::instrument::{Expression, Inspect, Key, Place, Probed, Scope, slots_in_scope};
 use perigord::{Activation, Frame, Gc, GuestError, Source, Stable, language, lift};
-use perigord_runtime::variable::{Declaration, HasCaptures, Reference};
-use perigord_runtime::{call::Closure, string::Str};
+use perigord_runtime::{string::Str, variable::HasCaptures};
 
 #[lift]
 impl Evaluate for Probed<Lox, Child> {
@@ -60,7 +59,7 @@ impl Inspect<Lox> for Inspector {
     fn variables(&self, call: &Activation<Lox>, visit: &mut dyn FnMut(Scope, &str, Place<Value>)) {
         for (index, name) in call.target().info().frame.captures().enumerate() {
             let cell = call.argument(0).captured(index).to_cell();
-            visit(Scope::Captured, name, Place::Cell(cell));
+            visit(Scope::Captured, name, Place::Captured(cell));
         }
         slots_in_scope(call, |name, slot| {
             visit(Scope::Local, name, Place::Slot(slot))
@@ -81,20 +80,8 @@ impl Inspect<Lox> for Inspector {
         name == "this"
     }
 
-    fn compile(
-        &self,
-        source: &Source,
-        variables: &[(&str, Gc<Stable<Value>>)],
-    ) -> Result<Expression<Lox>, GuestError> {
-        let names = Vec::from_iter(variables.iter().map(|(name, _)| *name));
-        let function = syntax::parse_inside(source, &names)?;
-        let cells = Vec::from_iter(function.layout.captures.iter().map(|it| match it {
-            Reference::Local(local) => variables[local.0 as usize].1,
-            Reference::Capture(_) => unreachable!("no function lies further out"),
-        }));
-        let declarations = Vec::from_iter(cells.iter().map(|it| Declaration::of_cell(*it)));
-        let target = builder::outermost(source, &function, &declarations);
-        let closure = Closure::from_fn(target, cells.len(), |index| Value::Cell(cells[index]));
-        Ok(Expression(target, Value::Function(closure)))
+    fn compile(&self, source: &Source, names: &[&str]) -> Result<Expression<Lox>, GuestError> {
+        let function = builder::script(source, syntax::parse_with(source, names)?);
+        Ok(Expression::new(function, &[Value::Nil, Value::Nil]))
     }
 }

@@ -1,30 +1,43 @@
 //! How a debugger sees Lua's variables and values.
 
+use crate::nodes::dispatch::Dispatch;
 use crate::nodes::list::ExtraArguments;
 use crate::runtime::{call, for_host, plain_string};
-use crate::state::{Lua, Role, TAIL_CALLING, lua};
+use crate::state::{Expr, Frame, Lua, Role, Root, TAIL_CALLING, lua};
 use crate::syntax::Symbol;
 use crate::table::Table;
 use crate::translate::load;
 use crate::value::{HasResults, Res, Thread, Upvalue, Value};
 use perigord::instrument::{Expression, Inspect, Key, Place, Scope};
-use perigord::{Activation, CallTarget, Gc, GuestError, Language, Source, catch};
+use perigord::{
+    Activation, CallTarget, Gc, GuestError, Language, Node, Source, Trace, catch, lift,
+};
 
 pub struct Inspector;
 
-/// A closure of `body` that has an upvalue for each of these names which it uses.
-fn closure_over(names: &str, body: &[u8]) -> Res<Result<Value, Vec<u8>>> {
-    let text = [
-        b"local _",
-        names.as_bytes(),
-        b" return function() ",
-        body,
-        b"\nend",
-    ]
-    .concat();
+/// A function with these parameters. It makes no tail call, which would clear them.
+fn function_of(parameters: &str, body: &[u8]) -> Res<Result<Value, Vec<u8>>> {
+    let head = format!("return function({parameters}) local _SHIELD <close> = nil ");
+    let text = [head.as_bytes(), body, b"\nend"].concat();
     match load(&text, b"=(debugger)", b"t", lua().globals.into())? {
         Ok(chunk) => for_host(|| call(chunk.into(), &[])).map(|it| Ok(it.first())),
         Err(message) => Ok(Err(message)),
+    }
+}
+
+/// Calls its first argument with the others. That cannot yield, and no message handler sees its errors.
+#[derive(Default, Node, Trace)]
+struct Shield(#[child] Dispatch);
+
+#[lift]
+impl Expr for Shield {
+    fn execute(&self, frame: &Frame) -> Res {
+        let (handler, builtins) = (&lua().message_handler, &lua().nesting.builtins);
+        let outer = (handler.replace(Value::Nil), builtins.replace(1));
+        let results = self.0.call(frame, &frame.arguments()[1..]);
+        handler.set(outer.0);
+        builtins.set(outer.1);
+        Ok(results?.first())
     }
 }
 
@@ -77,7 +90,7 @@ impl Inspect<Lua> for Inspector {
                 visit(
                     Scope::Captured,
                     &text(name),
-                    Place::Cell(function.upvalue(index)),
+                    Place::Captured(function.upvalue(index)),
                 );
             }
         }
@@ -115,41 +128,23 @@ impl Inspect<Lua> for Inspector {
         name == "_ENV"
     }
 
-    fn compile(
-        &self,
-        source: &Source,
-        variables: &[(&str, Gc<Upvalue>)],
-    ) -> Result<Expression<Lua>, GuestError> {
-        let names = variables
-            .iter()
-            .filter(|(name, _)| is_name(name.as_bytes()));
-        let names = String::from_iter(names.map(|(name, _)| format!(", {name}")));
-        let outcome = match closure_over(&names, &[b"return ", source.bytes()].concat()) {
-            Ok(Err(_)) => closure_over(&names, source.bytes()),
+    fn compile(&self, source: &Source, names: &[&str]) -> Result<Expression<Lua>, GuestError> {
+        // The values of `...` come as a table, which has no name.
+        let names = Vec::from_iter(
+            names
+                .iter()
+                .map(|it| if *it == "..." { "_VARARGS" } else { it }),
+        );
+        let outcome = match function_of(&names.join(", "), &[b"return ", source.bytes()].concat()) {
+            Ok(Err(_)) => function_of(&names.join(", "), source.bytes()),
             outcome => outcome,
         };
-        let (function, prototype) = match outcome {
-            Ok(Ok(Value::Function(it))) if let Some(prototype) = it.prototype() => (it, prototype),
-            Ok(Ok(_)) => return Err(GuestError::new("unexpected 'end'")),
-            Ok(Err(message)) => return Err(GuestError::new(String::from_utf8_lossy(&message))),
-            Err(_) => {
-                return Err(
-                    catch::<Lua>().map_or(GuestError::new("interrupted"), |it| lua().report(it))
-                );
-            }
-        };
-        for (index, name) in (0..).map_while(|it| Some((it, prototype.syntax().upvalue_name(it)?)))
-        {
-            let name = prototype.chunk.tree.text(name);
-            if let Some((_, cell)) = variables.iter().rfind(|it| it.0.as_bytes() == name) {
-                function.join_upvalue(index, *cell);
-            }
-        }
-        Ok(Expression(function.target(), function.into()))
-    }
-
-    fn evaluate(&self, Expression(_, function): &Expression<Lua>) -> Res {
-        for_host(|| call(*function, &[])).map(|results| results.first())
+        let thrown =
+            |_| catch::<Lua>().map_or(GuestError::new("interrupted"), |it| lua().report(it));
+        let refused = |message: Vec<u8>| GuestError::new(String::from_utf8_lossy(&message));
+        let function = outcome.map_err(thrown)?.map_err(refused)?;
+        let shield = Root::builtin(Shield::default(), Role::Shield, None);
+        Ok(Expression::new(shield, &[Value::Nil, function]))
     }
 
     fn would_catch(&self) -> bool {

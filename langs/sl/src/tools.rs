@@ -2,10 +2,10 @@
 
 use crate::nodes::{Condition, Expression, Frame, Operand, Outcome, entry_from};
 use crate::runtime::{Value, errors::describe_syntax_error};
-use crate::syntax::{self, Statement};
+use crate::syntax::{self, Definition, Statement};
 use crate::{Sl, builder::Builder};
-use perigord::instrument::{self, Inspect, Key, Place, Probed, Scope, WithCells, slots_in_scope};
-use perigord::{Activation, Gc, GuestError, Source, Stable, language, lift};
+use perigord::instrument::{self, Inspect, Key, Place, Probed, Scope, slots_in_scope};
+use perigord::{Activation, Gc, GuestError, Source, Span, language, lift};
 use perigord_embed::Embed;
 
 #[lift]
@@ -20,13 +20,6 @@ impl Condition for Probed<Sl, Gc<dyn Condition>> {
     fn test(&self, frame: &Frame) -> Outcome<bool> {
         let outcome = self.around(frame, |child| child.test(frame).map(Value::boolean));
         outcome.map(|value| matches!(value, Value::True))
-    }
-}
-
-#[lift]
-impl Expression for WithCells<Sl, Operand> {
-    fn evaluate(&self, frame: &Frame) -> Outcome {
-        self.around(frame, |child| child.evaluate(frame))
     }
 }
 
@@ -74,20 +67,24 @@ impl Inspect<Sl> for Inspector {
     fn compile(
         &self,
         source: &Source,
-        variables: &[(&str, Gc<Stable<Value>>)],
+        names: &[&str],
     ) -> Result<instrument::Expression<Sl>, GuestError> {
-        let parsed = syntax::parse_entry(source.text()?);
-        let mut body = parsed
-            .map_err(|error| describe_syntax_error(source, error))?
+        let entry = syntax::parse_entry(source.text()?);
+        let mut body = entry
+            .map_err(|it| describe_syntax_error(source, it))?
             .statements;
-        if let Some(Statement::Expression(last)) =
-            body.pop_if(|it| matches!(it, Statement::Expression(_)))
-        {
-            body.push(Statement::Return(Some(last), Default::default()));
+        let is_expression = |it: &mut _| matches!(it, Statement::Expression(_));
+        if let Some(Statement::Expression(last)) = body.pop_if(is_expression) {
+            body.push(Statement::Return(Some(last), Span::default()));
         }
-        let names = Vec::from_iter(variables.iter().map(|(name, _)| *name));
-        let wrap = |body, _| Operand::node(WithCells::new(body, variables));
-        let target = Builder::new(&language::<Sl>(), source).wrapped(&names, &body, wrap);
-        Ok(instrument::Expression(target, Value::Null))
+        let (name, parameters, span) = ("(debugger)", names.to_vec(), Span::default());
+        let definition = Definition {
+            name,
+            parameters,
+            body,
+            span,
+        };
+        let function = Builder::new(&language::<Sl>(), source).function(&definition);
+        Ok(instrument::Expression::new(function, &[]))
     }
 }

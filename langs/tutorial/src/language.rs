@@ -47,7 +47,7 @@ impl Launch for Tiny {
     }
 
     fn run_program(&self, source: &Source, _arguments: &[OsString]) -> Result<(), Unwind> {
-        let main = parse(self, &source.without_bom()).map_err(throw::<Tiny>)?;
+        let main = parse(self, &source.without_bom(), &[]).map_err(throw::<Tiny>)?;
         main.call(&[]).map(drop)
     }
 }

@@ -22,29 +22,20 @@ const OPERATORS: [(&str, u8, Operator); 7] = [
     ("%", 3, Operator::Remainder),
 ];
 
-/// Defines the functions of a program, and gives one that runs its other statements.
-pub fn parse(tiny: &Tiny, source: &Source) -> Parsed<Gc<CallTarget<Tiny>>> {
-    parse_with(tiny, source, Vec::new(), |block| block)
-}
-
-/// Like [`parse`], with these variables in the first slots. `wrap` gets the statements.
-pub fn parse_with<'a>(
-    tiny: &'a Tiny,
-    source: &'a Source,
-    slots: Vec<&'a str>,
-    wrap: impl FnOnce(Child) -> Child,
-) -> Parsed<Gc<CallTarget<Tiny>>> {
+/// Defines the functions of a program, and gives one that runs its other statements. For a debugger,
+/// that has parameters with these `names`.
+pub fn parse(tiny: &Tiny, source: &Source, names: &[&str]) -> Parsed<Gc<CallTarget<Tiny>>> {
     let mut parser = Parser {
         tiny,
         source,
         rest: source.text()?,
         token: "",
-        slots,
+        slots: names.to_vec(),
         depth: 0,
     };
     parser.advance();
-    let block = wrap(parser.statements("")?);
-    Ok(parser.target("main", Span::default(), 0, block))
+    let block = parser.statements("")?;
+    Ok(parser.target("main", Span::default(), names.len() as u32, block))
 }
 
 struct Parser<'a> {
@@ -58,7 +49,7 @@ struct Parser<'a> {
     depth: usize,
 }
 
-pub fn node(node: impl Expr) -> Child {
+fn node(node: impl Expr) -> Child {
     perigord::coerce!(Gc::new(node))
 }
 

@@ -2,19 +2,12 @@
 
 use super::language::{Tiny, Value};
 use super::nodes::{Child, Expr, Frame, Outcome, is_true, text_of};
-use super::parser::{node, parse_with};
-use perigord::instrument::{Expression, Inspect, Key, Place, Probed, WithCells};
-use perigord::{Gc, GuestError, Source, Stable, language, lift};
+use super::parser::parse;
+use perigord::instrument::{Expression, Inspect, Key, Place, Probed};
+use perigord::{GuestError, Source, language, lift};
 
 #[lift]
 impl Expr for Probed<Tiny, Child> {
-    fn evaluate(&self, frame: &Frame) -> Outcome {
-        self.around(frame, |child| child.evaluate(frame))
-    }
-}
-
-#[lift]
-impl Expr for WithCells<Tiny, Child> {
     fn evaluate(&self, frame: &Frame) -> Outcome {
         self.around(frame, |child| child.evaluate(frame))
     }
@@ -45,14 +38,10 @@ impl Inspect<Tiny> for Inspector {
         }
     }
 
-    fn compile(
-        &self,
-        source: &Source,
-        variables: &[(&str, Gc<Stable<Value>>)],
-    ) -> Result<Expression<Tiny>, GuestError> {
-        let names = variables.iter().map(|(name, _)| *name).collect();
-        let wrap = |block| node(WithCells::new(block, variables));
-        let target = parse_with(&language::<Tiny>(), source, names, wrap)?;
-        Ok(Expression(target, Value::Nil))
+    fn compile(&self, source: &Source, names: &[&str]) -> Result<Expression<Tiny>, GuestError> {
+        Ok(Expression::new(
+            parse(&language::<Tiny>(), source, names)?,
+            &[],
+        ))
     }
 }

@@ -35,27 +35,27 @@ pub fn parse(source: &Source, input: Input) -> Result<Parsed<'_>, Unwind> {
         polled.set(poll());
         polled.get().is_ok()
     };
-    let parsed = Parser::new(source, input == Input::Entry, &may_go_on).program();
+    let parsed = Parser::new(source, input == Input::Entry, &may_go_on).program(&[]);
     polled.get().map(|()| parsed)
 }
 
-/// Parses what the user of a debugger has typed, as a function that captures the variables with these
-/// names and gives the value of its last expression.
-pub fn parse_inside<'a>(source: &'a Source, names: &[&'a str]) -> Parsed<'a> {
-    let mut function = Parser::new(source, true, &|_| true)
-        .inside(names)
-        .program()?;
+/// Parses what the user of a debugger has typed, as a function with parameters of these names, which
+/// gives the value of its last expression.
+pub fn parse_with<'a>(source: &'a Source, names: &[&'a str]) -> Parsed<'a> {
+    let mut parser = Parser::new(source, true, &|_| true);
+    parser.locates = false;
+    let mut function = parser.program(names)?;
     if let Statement::Block(body, _) = &mut function.body
         && let Some(Statement::Print(last)) = body.pop_if(|it| matches!(it, Statement::Print(_)))
     {
-        function.result = last;
+        body.push(Statement::Return(last));
     }
     Ok(function)
 }
 
 /// Whether the first error in an entry of the REPL is that it ends too soon.
 pub fn is_incomplete(entry: &str) -> bool {
-    let error = (Parser::new(&Source::new("", entry), true, &|_| true).program()).err();
+    let error = (Parser::new(&Source::new("", entry), true, &|_| true).program(&[])).err();
     error.is_some_and(|error| {
         let is_at_end = |location: Location| location.span.range().start == entry.len();
         error.message.ends_with(UNTERMINATED_STRING) || error.location.is_some_and(is_at_end)

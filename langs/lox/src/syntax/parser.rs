@@ -98,24 +98,21 @@ impl<'a, 'b> Parser<'a, 'b> {
         }
     }
 
-    /// Makes the text the body of a function inside one whose locals have these names.
-    pub fn inside(mut self, names: &[&'a str]) -> Self {
-        names.iter().for_each(|name| _ = self.scopes.declare(name));
-        self.scopes.enter_function();
+    /// The text as a function. For a debugger, that has parameters with these `names`.
+    pub fn program(mut self, names: &[&'a str]) -> Result<Function<'a>, GuestError> {
+        let parameters = [""]
+            .iter()
+            .chain(names)
+            .map(|name| self.scopes.declare(name));
+        let (parameters, mut body) = (parameters.collect(), Vec::new());
         self.class = names.contains(&"this").then(|| OpenClass {
             has_superclass: names.contains(&"super"),
             fields: Vec::new(),
         });
-        self.locates = false;
-        self
-    }
-
-    pub fn program(mut self) -> Result<Function<'a>, GuestError> {
         if self.source.bytes().len() > MAX_SOURCE_BYTES {
             self.give_up("Can't have more than 1 GiB of source.");
         }
         self.advance();
-        let (parameters, mut body) = (vec![self.scopes.declare("")], Vec::new());
         while self.current.token != Token::End {
             body.push(self.declaration());
         }
@@ -124,10 +121,7 @@ impl<'a, 'b> Parser<'a, 'b> {
             parameters,
             body: Statement::Block(body, 0..0),
             result: self.leaf(Form::Nil),
-            layout: match self.scopes.depth() {
-                0 => self.scopes.finish(),
-                _ => self.scopes.leave_function(),
-            },
+            layout: self.scopes.finish(),
             span: Span::default(),
         };
         GuestError::several(self.errors).map_or(Ok(script), Err)

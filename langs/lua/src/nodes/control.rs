@@ -4,7 +4,7 @@
 //! `return` does not unwind.
 
 use super::dispatch::LazyDispatch;
-use super::{Expr, Frame, Operand, RETURN, Slots, Statement, Statements};
+use super::{Expr, Frame, Operand, Part, RETURN, Slots, Statement, Statements};
 use crate::runtime::{close_on_error, metamethod, operation_error};
 use crate::runtime::{is_uncaught_in_coroutine, stop_coroutine};
 use crate::state::{Event, UNWOUND};
@@ -44,7 +44,7 @@ pub struct Sequence {
     pub statements: Statements,
     /// Gives the value.
     #[child]
-    pub last: Replaceable<Operand>,
+    pub last: Part,
 }
 
 #[lift]
@@ -54,7 +54,7 @@ impl Expr for Sequence {
         for statement in self.statements.as_slice() {
             statement.get().run(frame)?;
         }
-        self.last.get().get(frame)
+        self.last.get(frame)
     }
 }
 
@@ -74,7 +74,7 @@ impl Statement for Discard {
 #[derive(Children, Trace)]
 pub struct Arm<T: Children> {
     #[child]
-    condition: Replaceable<Operand>,
+    condition: Part,
     #[state]
     profile: ConditionProfile,
     #[child]
@@ -83,7 +83,7 @@ pub struct Arm<T: Children> {
 
 impl<T: Children> Arm<T> {
     /// An arm that has never been tested.
-    pub fn new(condition: Replaceable<Operand>, body: T) -> Self {
+    pub fn new(condition: Part, body: T) -> Self {
         let profile = ConditionProfile::default();
         Arm {
             condition,
@@ -131,11 +131,7 @@ pub struct IfElse {
 #[lift]
 impl Statement for IfElse {
     fn run(&self, frame: &Frame) -> Res<()> {
-        if self
-            .arm
-            .profile
-            .profile(self.arm.condition.get().test(frame)?)
-        {
+        if self.arm.profile.profile(self.arm.condition.test(frame)?) {
             self.arm.body.run(frame)
         } else {
             self.otherwise.run(frame)
@@ -159,7 +155,7 @@ impl Statement for If {
     fn run(&self, frame: &Frame) -> Res<()> {
         #[explode]
         for arm in self.arms.as_slice() {
-            if arm.profile.profile(arm.condition.get().test(frame)?) {
+            if arm.profile.profile(arm.condition.test(frame)?) {
                 return arm.body.run(frame);
             }
         }
@@ -172,10 +168,10 @@ impl Statement for If {
 pub struct Conditional {
     /// The arms.
     #[child]
-    pub arms: Gc<Array<Arm<Replaceable<Operand>>>>,
+    pub arms: Gc<Array<Arm<Part>>>,
     /// The `else` block, or the rest of the function.
     #[child]
-    pub otherwise: Replaceable<Operand>,
+    pub otherwise: Part,
 }
 
 #[lift]
@@ -183,11 +179,11 @@ impl Expr for Conditional {
     fn execute(&self, frame: &Frame) -> Res {
         #[explode]
         for arm in self.arms.as_slice() {
-            if arm.profile.profile(arm.condition.get().test(frame)?) {
-                return arm.body.get().get(frame);
+            if arm.profile.profile(arm.condition.test(frame)?) {
+                return arm.body.get(frame);
             }
         }
-        self.otherwise.get().get(frame)
+        self.otherwise.get(frame)
     }
 }
 

@@ -3,7 +3,7 @@
 use super::control::Block;
 use super::dispatch::Dispatch;
 use super::idiom::has_role;
-use super::{BREAK, Frame, Operand, Slots, Statement};
+use super::{BREAK, Frame, Operand, Part, Slots, Statement};
 use crate::runtime::as_float;
 use crate::runtime::{from_builtin, operation_error, type_name_of};
 use crate::state::{Lua, Role};
@@ -60,7 +60,7 @@ impl<B: LoopBody<Language = Lua>> Statement for Repeat<B> {
 pub struct While {
     /// Tested first.
     #[child]
-    pub condition: Replaceable<Operand>,
+    pub condition: Part,
     /// How often that is true.
     #[state]
     pub profile: ConditionProfile,
@@ -75,7 +75,7 @@ impl LoopBody for While {
 
     #[inline(always)]
     fn step(&self, frame: &Frame) -> Res<bool> {
-        Ok(self.profile.count(self.condition.get().test(frame)?) && self.body.completes(frame)?)
+        Ok(self.profile.count(self.condition.test(frame)?) && self.body.completes(frame)?)
     }
 }
 

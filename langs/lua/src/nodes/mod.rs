@@ -27,7 +27,7 @@ pub mod unpack;
 pub mod variable;
 
 pub use crate::state::{Expr, Frame};
-pub use operand::Operand;
+pub use operand::{Operand, Part};
 pub use perigord_runtime::call::Inline;
 
 use crate::value::{Res, Value};

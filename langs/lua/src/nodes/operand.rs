@@ -2,6 +2,7 @@
 
 use super::{Expr, Frame};
 use crate::value::{Res, Value};
+use perigord::instrument::Replaceable;
 use perigord::{Children, Gc, Lift, Trace, lift};
 
 /// An expression as its parent holds it. A local or a constant takes no call.
@@ -68,6 +69,34 @@ impl Operand {
         match self {
             Operand::Node(node) => node.test(frame),
             Operand::Local(slot) => Ok(frame.get(*slot).is_truthy()),
+            Operand::Constant(constant) => Ok(constant.is_truthy()),
+        }
+    }
+}
+
+/// An operand that the first hook may replace. It matches on a copy, since the first tier folds no
+/// borrowed local.
+#[derive(Children, Trace)]
+pub struct Part(#[child] pub Replaceable<Operand>);
+
+#[lift]
+impl Part {
+    /// See [`Expr::execute`].
+    #[inline(always)]
+    pub fn get(&self, frame: &Frame) -> Res {
+        match self.0.get() {
+            Operand::Local(slot) => Ok(frame.get(slot)),
+            Operand::Node(node) => node.execute(frame),
+            Operand::Constant(constant) => Ok(constant),
+        }
+    }
+
+    /// See [`Expr::test`].
+    #[inline(always)]
+    pub fn test(&self, frame: &Frame) -> Res<bool> {
+        match self.0.get() {
+            Operand::Node(node) => node.test(frame),
+            Operand::Local(slot) => Ok(frame.get(slot).is_truthy()),
             Operand::Constant(constant) => Ok(constant.is_truthy()),
         }
     }

@@ -2,7 +2,7 @@
 
 use super::{Expr, Frame};
 use crate::runtime::{is_uncaught_in_coroutine, stop_coroutine};
-use crate::state::{Lua, Root};
+use crate::state::{Lua, Role, Root};
 use crate::value::Res;
 use perigord::{CallTarget, Gc, RootNode, boundary, deoptimize, lift};
 
@@ -45,7 +45,7 @@ impl RootNode<Lua> for Root {
             outcome = probe.leave(frame, outcome);
         }
         match outcome {
-            Err(_) if is_uncaught_in_coroutine() => {
+            Err(_) if self.role != Role::Shield && is_uncaught_in_coroutine() => {
                 self.stops_coroutine.enter();
                 Err(stop_coroutine())
             }

@@ -1,12 +1,11 @@
 //! Proper tail calls. The runtime chooses among its three ways; tracebacks leave out the frame of a
 //! function whose tail call was made as an ordinary call.
 
-use super::{Expr, Frame, Operand, RESTART, Slots};
+use super::{Expr, Frame, Part, RESTART, Slots};
 use crate::runtime::resolve_callable;
 use crate::state::{Lua, Prototype, RESTARTED, TAIL_CALLING};
 use crate::value::{Function, Res, Value};
-use perigord::instrument::Replaceable;
-use perigord::{BranchProfile, Children, Gc, Node, Trace, lift};
+use perigord::{BranchProfile, Gc, Node, Trace, lift};
 use perigord_runtime::call::copy_values;
 use perigord_runtime::call::{Restartable, RestartableBody, TailCallSite, TailCallWay};
 
@@ -104,22 +103,18 @@ impl TailCall {
     }
 }
 
-/// The body of a function that makes tail calls.
-#[derive(Children, Trace)]
-pub struct TailCaller(#[child] pub Replaceable<Operand>);
-
 #[lift]
-impl RestartableBody for TailCaller {
+impl RestartableBody for Part {
     type Language = Lua;
 
     #[inline(always)]
     fn run_body(&self, frame: &Frame) -> Res {
-        self.0.get().get(frame)
+        self.get(frame)
     }
 }
 
 #[lift]
-impl Expr for Restartable<TailCaller> {
+impl Expr for Restartable<Part> {
     fn execute(&self, frame: &Frame) -> Res {
         self.run(frame)
     }

@@ -152,7 +152,7 @@ fn walk_calls<R>(thread: Thread, mut visit: impl FnMut(Part, Call) -> ControlFlo
         is_unwound = prototype.is_some() && (is_unwound || site & UNWOUND != 0);
         let part = match role {
             _ if is_unwound => return ControlFlow::Continue(()),
-            Role::Step => return ControlFlow::Continue(()),
+            Role::Step | Role::Shield => return ControlFlow::Continue(()),
             Role::Finalizer => Part::Finalizer,
             Role::Hook => Part::Hook,
             _ if has_lua_callee && site & TAIL_CALLING != 0 => Part::TailCaller,

@@ -51,6 +51,8 @@ pub enum Role {
     Finalizer,
     /// The same for a hook.
     Hook,
+    /// Calls what the user of a debugger has typed. An error in that is none of the program's.
+    Shield,
 }
 
 /// A function's code.
@@ -148,7 +150,10 @@ impl Root {
     /// taken in other builtins.
     #[cold]
     pub fn probe_builtin(&self) {
-        let is_seen = !matches!(self.role, Role::Step | Role::Finalizer | Role::Hook);
+        let is_seen = !matches!(
+            self.role,
+            Role::Step | Role::Finalizer | Role::Hook | Role::Shield
+        );
         let body = self.body.get().expect("a builtin has a body").fresh_copy();
         let describe = || Probe::new(Tag::Function, 0, None);
         let probe = is_seen

@@ -12,7 +12,7 @@
 use super::{Code, Translator, as_node, boxed, translate, translate_numbering};
 use crate::nodes::control::Block;
 use crate::nodes::probes::{Followed, Pass};
-use crate::nodes::{Operand, Slots, Statement};
+use crate::nodes::{Operand, Part, Slots, Statement};
 use crate::state::{AT_PROBE, Lua, Preceded, Probe, Site};
 use crate::syntax::{BlockId, Expr, ExprId, Line, Point, Position, StatementId};
 use hashbrown::HashSet;
@@ -88,8 +88,8 @@ impl Numbered {
     }
 
     #[inline]
-    pub fn operand(&self, operand: Operand) -> Replaceable<Operand> {
-        self.operands.add(operand)
+    pub fn operand(&self, operand: Operand) -> Part {
+        Part(self.operands.add(operand))
     }
 }
 

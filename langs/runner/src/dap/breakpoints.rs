@@ -56,7 +56,10 @@ pub(super) struct Breakpoint {
     hit_count: Cell<u64>,
     /// Whether a failure of its condition has been reported.
     pub has_complained: Cell<bool>,
-    pub visit: RefCell<Visit>,
+    /// The pass over its line in which it last acted, and whether that may not be over. Compiled code
+    /// holds the address of the latter.
+    visit: RefCell<Visit>,
+    pub is_visiting: &'static Cell<bool>,
 }
 
 impl Breakpoint {
@@ -73,7 +76,21 @@ impl Breakpoint {
             hit_count: Cell::new(0),
             has_complained: Cell::new(false),
             visit: RefCell::default(),
+            is_visiting: Box::leak(Box::default()),
         })
+    }
+
+    /// It acts at this probe, and not again in this pass over its line.
+    pub fn start_pass(&self, probe: usize, call: usize) {
+        self.visit.replace(Visit::starting(probe, call));
+        self.is_visiting.set(true);
+    }
+
+    /// Notes that a statement of its line is reached.
+    pub fn has_acted_in_this_pass(&self, probe: usize, call: impl FnOnce() -> usize) -> bool {
+        self.is_visiting
+            .set(self.visit.borrow_mut().includes(probe, call));
+        self.is_visiting.get()
     }
 
     /// Counts a hit, and returns whether it is one to act on.

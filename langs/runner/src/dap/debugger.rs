@@ -7,6 +7,8 @@ use super::adapter::{Adapter, ErrorFilter, MAIN_THREAD, Program};
 use super::breakpoints::{Breakpoint, Visit};
 use super::evaluation::{Evaluator, Snippet};
 use super::inbox::Ended;
+use super::relay::{Event, Events, Relay};
+use super::shortcut::Shortcut;
 use super::stack::{CallId, active_stacks, depth, for_each_call};
 use super::stop::{Numbers, Stop};
 use super::wire::Request;
@@ -15,8 +17,8 @@ use crate::files::SourceFiles;
 use perigord::instrument::{
     Instrument, Listener, Probe, Tag, for_each_probe, refresh, with_new_error,
 };
-use perigord::{Frame, Gc, Language, Launch, Location, Root, Termination, Trace, Unwind};
-use perigord::{coerce, deoptimize, flush_output_quietly, language, lift, terminate};
+use perigord::{Gc, Language, Launch, Location, Root, State, Termination, Unwind};
+use perigord::{coerce, flush_output_quietly, language, terminate};
 use serde_json::{Value as Json, json};
 use std::cell::{Cell, RefCell};
 use std::collections::{HashMap, HashSet};
@@ -28,7 +30,7 @@ pub(super) fn run<L: Launch>(adapter: Rc<Adapter>, program: Program) -> Status {
         itself: itself.clone(),
         adapter: adapter.clone(),
         tags: if program.is_debugged {
-            &[Tag::Statement]
+            &[Tag::Statement, Tag::Function]
         } else {
             &[]
         },
@@ -37,7 +39,7 @@ pub(super) fn run<L: Launch>(adapter: Rc<Adapter>, program: Program) -> Status {
         } else {
             Motion::Running
         }),
-        evaluator: Evaluator::default(),
+        evaluator: Evaluator::new(),
         numbers: Numbers::default(),
         files: SourceFiles::default(),
         listeners: RefCell::default(),
@@ -51,7 +53,7 @@ pub(super) fn run<L: Launch>(adapter: Rc<Adapter>, program: Program) -> Status {
         Err(status) => return status,
     };
     adapter.inbox.connect(engine.interrupt_handle());
-    debugger.evaluator.watch(engine.interrupt_handle());
+    debugger.evaluator.connect(engine.interrupt_handle());
     let outcome =
         engine.enter(|language| language.run_program(&program.source, &program.arguments));
     session.finish(engine, outcome)
@@ -104,22 +106,16 @@ struct Watched<L: Language> {
     breakpoints: Vec<Rc<Breakpoint>>,
     /// Their conditions, and the expressions in their messages, by their text.
     snippets: RefCell<HashMap<String, Result<Rc<Snippet<L>>, String>>>,
+    /// Whether its relay is its own, and may be given a [`Shortcut`].
+    may_cut_short: bool,
 }
 
-/// The events that a listener passes on.
-#[derive(Clone, Copy, Default, PartialEq, Eq, Hash, Trace)]
-struct Events {
-    enters: bool,
-    leaves: bool,
-    fails: bool,
-}
-
-struct Debugger<L: Language> {
+pub(super) struct Debugger<L: Language> {
     itself: Weak<Debugger<L>>,
     adapter: Rc<Adapter>,
     tags: &'static [Tag],
     motion: RefCell<Motion>,
-    evaluator: Evaluator,
+    evaluator: Evaluator<L>,
     numbers: Numbers,
     files: SourceFiles,
     /// Probes share these, so that a probe whose events stay the same keeps its compiled code.
@@ -143,6 +139,15 @@ unsafe impl<L: Language> Instrument<L> for Debugger<L> {
     }
 
     fn listener(&self, probe: &Probe<L>) -> Option<Gc<dyn Listener<L>>> {
+        if probe.tag == Tag::Function {
+            let is_typed = probe.location.as_ref()?.source.path().is_none();
+            let notes = is_typed && self.evaluator.is_noting_locals();
+            return self.shared_relay(Events {
+                enters: false,
+                leaves: notes,
+                fails: notes,
+            });
+        }
         let (address, location) = (address_of(probe), probe.location.as_ref()?);
         let file = self.files.of(&location.source);
         let breakpoints = file.map_or(Vec::new(), |it| {
@@ -158,23 +163,26 @@ unsafe impl<L: Language> Instrument<L> for Debugger<L> {
             leaves: may_stop && leaves,
             fails: self.adapter.errors.get() != ErrorFilter::None,
         };
-        let snippets = RefCell::default();
-        match breakpoints.is_empty() {
-            true => self.watched.borrow_mut().remove(&address),
-            false => self.watched.borrow_mut().insert(
+        // A shortcut would hide the statement from a step, and from any other breakpoint.
+        let only = Some(&breakpoints[..]).filter(|_| !may_stop);
+        let own_relay = match only {
+            Some([only]) if only.condition.is_some() => Some(self.relay(events, only.is_visiting)),
+            _ => None,
+        };
+        let mut watched = self.watched.borrow_mut();
+        watched.remove(&address);
+        if !breakpoints.is_empty() {
+            let (snippets, may_cut_short) = (RefCell::default(), own_relay.is_some());
+            watched.insert(
                 address,
                 Rc::new(Watched {
                     breakpoints,
                     snippets,
+                    may_cut_short,
                 }),
-            ),
-        };
-        let create = || {
-            let debugger = self.itself.clone();
-            Root::new(coerce!(Gc::new(Relay { events, debugger }) => dyn Listener<L>))
-        };
-        let mut listeners = self.listeners.borrow_mut();
-        (events != Events::default()).then(|| *listeners.entry(events).or_insert_with(create).get())
+            );
+        }
+        own_relay.or_else(|| self.shared_relay(events))
     }
 
     fn summoned(&self) -> Result<(), Unwind> {
@@ -191,6 +199,44 @@ fn end_program() -> Unwind {
 }
 
 impl<L: Language> Debugger<L> {
+    fn relay(&self, events: Events, is_visiting: &'static Cell<bool>) -> Gc<dyn Listener<L>> {
+        coerce!(Gc::new(Relay {
+            events,
+            debugger: self.itself.clone(),
+            shortcut: State::new(None),
+            is_visiting,
+            turn: self.evaluator.turn,
+        }) => dyn Listener<L>)
+    }
+
+    fn shared_relay(&self, events: Events) -> Option<Gc<dyn Listener<L>>> {
+        let create = || Root::new(self.relay(events, Box::leak(Box::default())));
+        let mut listeners = self.listeners.borrow_mut();
+        (events != Events::default()).then(|| *listeners.entry(events).or_insert_with(create).get())
+    }
+
+    /// `value` is that of an [`Event::EnterWithValue`].
+    pub(super) fn hear(
+        &self,
+        relay: &Relay<L>,
+        event: Event,
+        value: L::Value,
+        probe: &Probe<L>,
+    ) -> Result<(), Unwind> {
+        match event {
+            _ if probe.tag == Tag::Function => self.evaluator.note_locals(),
+            _ if self.evaluator.is_busy() => {}
+            Event::Enter => self.enter(relay, None, probe)?,
+            Event::EnterWithValue => self.enter(relay, Some(Ok(value)), probe)?,
+            Event::EnterWithError => {
+                self.enter(relay, Some(self.evaluator.guarded(|| Err(Unwind))), probe)?
+            }
+            Event::Leave => self.leave(probe)?,
+            Event::Fail => self.fail(probe),
+        }
+        Ok(())
+    }
+
     fn answer_while_running(&self) -> Result<(), Unwind> {
         while let Some(request) = self
             .adapter
@@ -225,13 +271,19 @@ impl<L: Language> Debugger<L> {
         self.adapter.output.forward();
     }
 
-    fn enter(&self, probe: &Probe<L>) -> Result<(), Unwind> {
+    /// `known` is what a shortcut has made of the condition.
+    fn enter(
+        &self,
+        relay: &Relay<L>,
+        known: Option<Result<L::Value, String>>,
+        probe: &Probe<L>,
+    ) -> Result<(), Unwind> {
         let watched = self.watched.borrow().get(&address_of(probe)).cloned();
         let hit = watched.as_ref().map_or(Vec::new(), |watched| {
             let hit = watched
                 .breakpoints
                 .iter()
-                .filter(|it| self.is_hit(it, watched, probe));
+                .filter(|it| self.is_hit(it, watched, relay, &known, probe));
             hit.map(|it| it.id).collect()
         });
         let reason = match &mut *self.motion.borrow_mut() {
@@ -263,7 +315,7 @@ impl<L: Language> Debugger<L> {
         }
     }
 
-    fn fail(&self, probe: &Probe<L>) -> Result<(), Unwind> {
+    fn fail(&self, probe: &Probe<L>) {
         let is_uncaught = !L::INSPECT.would_catch();
         let wanted = if is_uncaught {
             ErrorFilter::Uncaught
@@ -275,7 +327,7 @@ impl<L: Language> Debugger<L> {
                 self.has_failed.set(is_uncaught);
                 let report = self
                     .evaluator
-                    .guarded::<L, _>(|| Ok(language::<L>().report(error.clone())));
+                    .guarded(|| Ok(language::<L>().report(error.clone())));
                 let text = report.map_or_else(|message| message, |report| report.message);
                 let description = if is_uncaught {
                     "Uncaught error"
@@ -289,22 +341,31 @@ impl<L: Language> Debugger<L> {
                 );
             });
         }
-        Ok(())
     }
 
     /// Whether a breakpoint stops the program here. One with a message prints that instead.
-    fn is_hit(&self, breakpoint: &Breakpoint, watched: &Watched<L>, probe: &Probe<L>) -> bool {
-        if breakpoint
-            .visit
-            .borrow_mut()
-            .includes(address_of(probe), call_identity::<L>)
-        {
+    fn is_hit(
+        &self,
+        breakpoint: &Breakpoint,
+        watched: &Watched<L>,
+        relay: &Relay<L>,
+        known: &Option<Result<L::Value, String>>,
+        probe: &Probe<L>,
+    ) -> bool {
+        if breakpoint.has_acted_in_this_pass(address_of(probe), call_identity::<L>) {
             return false;
         }
         if let Some(condition) = &breakpoint.condition {
-            let holds = self
-                .evaluate(watched, condition)
-                .map(|value| L::INSPECT.is_true(value));
+            let value = known
+                .clone()
+                .unwrap_or_else(|| self.evaluate(watched, condition));
+            let holds = value.clone().map(|value| L::INSPECT.is_true(value));
+            if let (Ok(value), Ok(false), None) = (value, &holds, relay.shortcut.get())
+                && watched.may_cut_short
+                && let Ok(snippet) = self.snippet(watched, condition)
+            {
+                relay.shortcut.set(Shortcut::new(&snippet, value));
+            }
             if let Err(message) = &holds
                 && !breakpoint.has_complained.replace(true)
             {
@@ -317,9 +378,7 @@ impl<L: Language> Debugger<L> {
                 return false;
             }
         }
-        breakpoint
-            .visit
-            .replace(Visit::starting(address_of(probe), call_identity::<L>()));
+        breakpoint.start_pass(address_of(probe), call_identity::<L>());
         match (breakpoint.count_hit(), &breakpoint.message) {
             (true, Some(message)) => {
                 self.print(&self.interpolate(watched, message));
@@ -335,17 +394,21 @@ impl<L: Language> Debugger<L> {
     }
 
     fn evaluate(&self, watched: &Watched<L>, text: &str) -> Result<L::Value, String> {
+        self.evaluator
+            .run(&*self.snippet(watched, text)?, Some(CallId::innermost()))
+    }
+
+    fn snippet(&self, watched: &Watched<L>, text: &str) -> Result<Rc<Snippet<L>>, String> {
         let call = Some(CallId::innermost());
         let known = watched.snippets.borrow().get(text).cloned();
-        let snippet = known.unwrap_or_else(|| {
+        known.unwrap_or_else(|| {
             let snippet = self.evaluator.compile(text, call).map(Rc::new);
             watched
                 .snippets
                 .borrow_mut()
                 .insert(text.into(), snippet.clone());
             snippet
-        });
-        self.evaluator.run(&*snippet?, call)
+        })
     }
 
     /// A message with the value of each `{expression}` in its place.
@@ -450,69 +513,5 @@ fn start_step<L: Language>(kind: StepKind, from: &Probe<L>) -> Step {
         location,
         visit,
         probes,
-    }
-}
-
-/// Passes some events on to the debugger. Compiled code has nothing for the others.
-#[derive(Trace)]
-struct Relay<L: Language> {
-    events: Events,
-    #[trace(skip)]
-    debugger: Weak<Debugger<L>>,
-}
-
-#[derive(Clone, Copy, perigord::Lift)]
-enum Event {
-    Enter,
-    Leave,
-    Fail,
-}
-
-#[lift]
-impl<L: Language> Relay<L> {
-    /// The frame is at the probe while the debugger looks at it, and the program never notices.
-    #[inline(always)]
-    fn pass_on(&self, event: Event, probe: &Probe<L>, frame: &Frame<L>) -> Result<(), Unwind> {
-        let site = frame.site();
-        frame.set_site(probe.site);
-        let outcome = self.call_debugger(event, probe);
-        frame.set_site(site);
-        outcome
-    }
-
-    #[boundary]
-    fn call_debugger(&self, event: Event, probe: &Probe<L>) -> Result<(), Unwind> {
-        let Some(debugger) = self.debugger.upgrade().filter(|it| !it.evaluator.is_busy()) else {
-            return Ok(());
-        };
-        match event {
-            Event::Enter => debugger.enter(probe),
-            Event::Leave => debugger.leave(probe),
-            Event::Fail => debugger.fail(probe),
-        }
-    }
-}
-
-#[lift]
-impl<L: Language> Listener<L> for Relay<L> {
-    fn enter(&self, probe: &Probe<L>, frame: &Frame<L>) -> Result<(), Unwind> {
-        match self.events.enters {
-            true => self.pass_on(Event::Enter, probe, frame),
-            false => Ok(()),
-        }
-    }
-
-    fn leave(&self, probe: &Probe<L>, frame: &Frame<L>, _: L::Value) -> Result<(), Unwind> {
-        match self.events.leaves {
-            true => self.pass_on(Event::Leave, probe, frame),
-            false => Ok(()),
-        }
-    }
-
-    fn fail(&self, probe: &Probe<L>, frame: &Frame<L>) {
-        if self.events.fails {
-            deoptimize();
-            _ = self.pass_on(Event::Fail, probe, frame);
-        }
     }
 }

@@ -1,80 +1,122 @@
 //! Running what the user has typed, with the variables of a call in scope.
 
 use super::stack::CallId;
-use perigord::instrument::{self, Expression, resume_after_interrupt};
-use perigord::{Array, Gc, GuestValue, InterruptHandle, Language, Root, RootedVec, Source, Stable};
+use perigord::instrument::{self, Expression, Place, Scope, resume_after_interrupt};
+use perigord::{GuestValue, InterruptHandle, Language, Root, RootedVec, Source};
 use perigord::{Termination, Unwind, catch, language, terminate};
-use std::cell::Cell;
-use std::sync::Arc;
-use std::sync::atomic::{AtomicU64, Ordering::SeqCst};
-use std::time::Duration;
+use std::cell::{Cell, RefCell};
+use std::time::{Duration, Instant};
 
-/// An evaluation is given up after this long, and at most as long again, since no other request is
-/// answered meanwhile.
-const PATIENCE: Duration = Duration::from_secs(3);
+/// An evaluation is given up after this long, since no request is answered meanwhile.
+const PATIENCE: Duration = Duration::from_secs(5);
+
+/// How often the engine is asked to look at the clock, once anything has been evaluated.
+const TICK: Duration = Duration::from_millis(250);
 
 /// Some text, compiled for one place in a program.
 pub(super) struct Snippet<L: Language> {
-    /// The variables that it may use. It works on copies, which are in `cells`.
-    names: Vec<String>,
-    cells: Root<Gc<Array<Gc<Stable<L::Value>>>>>,
-    expression: Root<Expression<L>>,
+    /// The variables that it may use. It gets copies of them.
+    pub names: Vec<String>,
+    pub expression: Root<Expression<L>>,
 }
 
-/// Runs guest code for the debugger, which hears of nothing that happens in it.
-#[derive(Default)]
-pub(super) struct Evaluator {
-    is_busy: Cell<bool>,
-    watch: Arc<Watch>,
+impl<L: Language> Snippet<L> {
+    /// Where each of its variables is in `call`.
+    pub fn places(&self, call: Option<CallId>) -> RootedVec<Place<L::Value>> {
+        let mut places =
+            RootedVec::from_iter(self.names.iter().map(|_| Place::Fixed(L::Value::ZERO)));
+        for_each_variable::<L>(call, |_, name, place| {
+            if let Some(index) = self.names.iter().position(|it| it == name) {
+                places[index] = place;
+            }
+        });
+        places
+    }
 }
 
-#[derive(Default)]
-struct Watch {
-    /// Goes up when an evaluation starts and when it ends, so it is odd during one.
-    turn: AtomicU64,
-    /// The turn that has lasted too long.
-    overdue: AtomicU64,
+fn for_each_variable<L: Language>(
+    call: Option<CallId>,
+    visit: impl FnMut(Scope, &str, Place<L::Value>),
+) {
+    if let Some(call) = call {
+        call.with::<L, _>(|call| instrument::variables(call, visit));
+    }
 }
 
-impl Evaluator {
-    /// Starts the thread that summons the engine when an evaluation has run too long.
-    pub fn watch(&self, engine: InterruptHandle) {
-        let watch = self.watch.clone();
+fn read<L: Language>(places: &[Place<L::Value>], call: Option<CallId>) -> RootedVec<L::Value> {
+    let read = |call: CallId| {
+        call.with::<L, _>(|call| places.iter().map(|it| it.get(Some(call))).collect())
+    };
+    call.map_or_else(RootedVec::new, read)
+}
+
+/// Runs guest code for the debugger, which stops nowhere in it.
+pub(super) struct Evaluator<L: Language> {
+    /// Goes up when an evaluation starts and when it ends, so it is odd during one. Compiled code
+    /// holds its address.
+    pub turn: &'static Cell<u64>,
+    /// The last turn that a tick has come in, and when the first did.
+    ticked: Cell<Option<(u64, Instant)>>,
+    /// Until the thread that ticks has started.
+    engine: RefCell<Option<InterruptHandle>>,
+    /// Present while assignments are to last: the locals of the latest function of the text to end.
+    locals: RefCell<Option<RootedVec<(String, L::Value)>>>,
+}
+
+impl<L: Language> Evaluator<L> {
+    pub fn new() -> Self {
+        Evaluator {
+            turn: Box::leak(Box::default()),
+            ticked: Cell::new(None),
+            engine: RefCell::new(None),
+            locals: RefCell::new(None),
+        }
+    }
+
+    pub fn connect(&self, engine: InterruptHandle) {
+        self.engine.replace(Some(engine));
+    }
+
+    fn start_ticking(&self) {
+        let Some(engine) = self.engine.take() else {
+            return;
+        };
+        // Without the thread, an endless evaluation lasts until the client leaves.
         _ = std::thread::Builder::new().spawn(move || {
             loop {
-                let turn = watch.turn.load(SeqCst);
-                std::thread::sleep(PATIENCE);
-                if turn % 2 == 1 && watch.turn.load(SeqCst) == turn {
-                    watch.overdue.store(turn, SeqCst);
-                    engine.summon();
-                }
+                std::thread::sleep(TICK);
+                engine.summon();
             }
         });
     }
 
     pub fn is_busy(&self) -> bool {
-        self.is_busy.get()
+        self.turn.get() % 2 == 1
     }
 
     /// Ends the evaluation in progress if it has run too long.
     pub fn check_patience(&self) -> Result<(), Unwind> {
-        match self.watch.overdue.load(SeqCst) == self.watch.turn.load(SeqCst) {
-            true => Err(terminate(Termination::Interrupted)),
-            false => Ok(()),
+        match self
+            .ticked
+            .get()
+            .filter(|(turn, _)| *turn == self.turn.get())
+        {
+            Some((_, since)) if since.elapsed() > PATIENCE => {
+                return Err(terminate(Termination::Interrupted));
+            }
+            Some(_) => {}
+            None => self.ticked.set(Some((self.turn.get(), Instant::now()))),
         }
+        Ok(())
     }
 
-    /// Runs `run`, and gives the message of its error.
-    pub fn guarded<L: Language, R>(
-        &self,
-        run: impl FnOnce() -> Result<R, Unwind>,
-    ) -> Result<R, String> {
-        self.is_busy.set(true);
-        self.watch.turn.fetch_add(1, SeqCst);
-        let outcome =
-            run().map_err(|Unwind| catch::<L>().map(|error| language::<L>().report(error).message));
-        self.watch.turn.fetch_add(1, SeqCst);
-        self.is_busy.set(false);
+    /// Runs guest code, and gives the message of its error.
+    pub fn guarded<R>(&self, run: impl FnOnce() -> Result<R, Unwind>) -> Result<R, String> {
+        self.start_ticking();
+        self.turn.update(|turn| turn + 1);
+        let describe = |error| language::<L>().report(error).message;
+        let outcome = run().map_err(|Unwind| catch::<L>().map(describe));
+        self.turn.update(|turn| turn + 1);
         let may_go_on = resume_after_interrupt();
         outcome.map_err(|message| match message {
             Ok(message) => message,
@@ -84,78 +126,68 @@ impl Evaluator {
     }
 
     /// Compiles `text` for the place where `call` is, or without one for the top level.
-    pub fn compile<L: Language>(
-        &self,
-        text: &str,
-        call: Option<CallId>,
-    ) -> Result<Snippet<L>, String> {
+    pub fn compile(&self, text: &str, call: Option<CallId>) -> Result<Snippet<L>, String> {
         let mut names = Vec::<String>::new();
-        let mut note = |name: &str| {
-            if (text.contains(name) || L::INSPECT.is_implicit(name))
-                && !names.iter().any(|it| it == name)
-            {
+        for_each_variable::<L>(call, |_, name, _| {
+            let may_be_used = text.contains(name) || L::INSPECT.is_implicit(name);
+            if may_be_used && !names.iter().any(|it| it == name) {
                 names.push(name.into());
             }
-        };
-        call.inspect(|call| {
-            call.with::<L, _>(|call| instrument::variables(call, |_, name, _| note(name)))
         });
-        let cells = Root::new(Array::from_fn((), names.len(), |_| {
-            Gc::new(Stable::new(L::Value::ZERO))
-        }));
-        let variables = Vec::from_iter(
-            names
-                .iter()
-                .map(String::as_str)
-                .zip(cells.get().iter().copied()),
-        );
         let source = Source::new("debugger", text);
+        let borrowed = Vec::from_iter(names.iter().map(String::as_str));
         let compiled =
-            self.guarded::<L, _>(|| Ok(L::INSPECT.compile(&source, &variables).map(Root::new)))?;
+            self.guarded(|| Ok(L::INSPECT.compile(&source, &borrowed).map(Root::new)))?;
         let expression = compiled.map_err(|error| error.to_string())?;
-        Ok(Snippet {
-            names,
-            cells,
-            expression,
-        })
+        Ok(Snippet { names, expression })
     }
 
-    /// Runs a snippet in `call`, which is where it was compiled for. What it assigns is written back.
-    pub fn run<L: Language>(
-        &self,
-        snippet: &Snippet<L>,
-        call: Option<CallId>,
-    ) -> Result<L::Value, String> {
-        let (cells, mut places) = (snippet.cells.get(), RootedVec::new());
-        snippet.names.iter().for_each(|_| places.push(None));
-        call.inspect(|call| {
-            call.with::<L, _>(|call| {
-                instrument::variables(call, |_, name, place| {
-                    if let Some(index) = snippet.names.iter().position(|it| it == name) {
-                        let value = place.get(Some(call));
-                        places[index] = Some((place, value));
-                        cells[index].set(value);
-                    }
-                });
-            });
-        });
-        let outcome = self.guarded::<L, _>(|| L::INSPECT.evaluate(snippet.expression.get()));
-        for (cell, read) in cells.iter().zip(places.iter()) {
-            let value = cell.get();
-            if let (Some(call), Some((place, old))) = (call, read)
-                && (value.tag(), value.payload()) != (old.tag(), old.payload())
-            {
-                call.with::<L, _>(|call| place.set(Some(call), value));
+    /// Runs a snippet on copies of the variables of `call`, which is where it was compiled for.
+    pub fn run(&self, snippet: &Snippet<L>, call: Option<CallId>) -> Result<L::Value, String> {
+        let (values, expression) = (
+            read::<L>(&snippet.places(call), call),
+            snippet.expression.get(),
+        );
+        let arguments =
+            RootedVec::from_iter(expression.prefix.iter().chain(values.iter()).copied());
+        self.guarded(|| expression.function.call(&arguments))
+    }
+
+    /// Compiles and runs `text`. What it assigns to the variables of `call` is written back.
+    pub fn evaluate(&self, text: &str, call: Option<CallId>) -> Result<L::Value, String> {
+        self.locals.replace(Some(RootedVec::new()));
+        let outcome = self.compile(text, call).and_then(|snippet| {
+            let places = snippet.places(call);
+            let before = read::<L>(&places, call);
+            let outcome = self.run(&snippet, call);
+            let locals = self.locals.take().unwrap_or_default();
+            for (name, (place, old)) in snippet.names.iter().zip(places.iter().zip(before.iter())) {
+                if let Some((call, &(_, new))) = call.zip(locals.iter().find(|it| it.0 == *name))
+                    && (new.tag(), new.payload()) != (old.tag(), old.payload())
+                {
+                    call.with::<L, _>(|call| place.set(Some(call), new));
+                }
             }
-        }
+            outcome
+        });
+        self.locals.take();
         outcome
     }
 
-    pub fn evaluate<L: Language>(
-        &self,
-        text: &str,
-        call: Option<CallId>,
-    ) -> Result<L::Value, String> {
-        self.run(&self.compile::<L>(text, call)?, call)
+    /// Whether a function that is built now belongs to a text whose assignments are to last.
+    pub fn is_noting_locals(&self) -> bool {
+        self.locals.borrow().is_some()
+    }
+
+    /// Such a function is ending. The text's own is the last to do so.
+    pub fn note_locals(&self) {
+        if let Some(locals) = &mut *self.locals.borrow_mut() {
+            locals.clear();
+            CallId::innermost().with::<L, _>(|call| {
+                instrument::variables(call, |_, name, place| {
+                    locals.push((name.into(), place.get(Some(call))))
+                });
+            });
+        }
     }
 }

@@ -6,6 +6,7 @@
 //! | `wire`, `streams`, `inbox` | Messages, and getting them in and out |
 //! | `adapter`, `breakpoints` | The requests that need no running program |
 //! | `debugger` | The instrument: when to stop, and how to go on |
+//! | `relay`, `shortcut` | What it leaves in compiled code |
 //! | `stop`, `stack`, `evaluation` | Looking at a program that has stopped |
 
 mod adapter;
@@ -13,6 +14,8 @@ mod breakpoints;
 mod debugger;
 mod evaluation;
 mod inbox;
+mod relay;
+mod shortcut;
 mod stack;
 mod stop;
 mod streams;

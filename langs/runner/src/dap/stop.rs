@@ -60,7 +60,7 @@ pub(super) struct Numbers {
 /// One stop of the program.
 pub(super) struct Stop<'a, L: Language> {
     adapter: &'a Adapter,
-    evaluator: &'a Evaluator,
+    evaluator: &'a Evaluator<L>,
     numbers: &'a Numbers,
     handles: RootedVec<Handle<L::Value>>,
     /// The answer to `threads`, once it has been asked for.
@@ -88,7 +88,7 @@ fn shortened(mut text: String, most: usize) -> String {
 }
 
 impl<'a, L: Language> Stop<'a, L> {
-    pub fn new(adapter: &'a Adapter, evaluator: &'a Evaluator, numbers: &'a Numbers) -> Self {
+    pub fn new(adapter: &'a Adapter, evaluator: &'a Evaluator<L>, numbers: &'a Numbers) -> Self {
         let (handles, threads) = (RootedVec::new(), None);
         Stop {
             adapter,
@@ -362,7 +362,7 @@ impl<'a, L: Language> Stop<'a, L> {
             value,
         } = request.arguments()?;
         let handle = self.handle(variables_reference)?;
-        let value = self.evaluator.evaluate::<L>(&value, handle.call())?;
+        let value = self.evaluator.evaluate(&value, handle.call())?;
         let mut found = None;
         Self::members(handle, &mut |key, place, _| {
             if found.is_none() && name_of(key) == name {
@@ -392,7 +392,7 @@ impl<'a, L: Language> Stop<'a, L> {
             frame_id,
         } = request.arguments()?;
         let call = frame_id.map(|number| self.call(number)).transpose()?;
-        let value = self.evaluator.evaluate::<L>(&expression, call)?;
+        let value = self.evaluator.evaluate(&expression, call)?;
         Ok(self.describe_value("result", value, call, LONG_TEXT))
     }
 }

@@ -47,21 +47,10 @@ impl<'a> Builder<'a> {
 
     /// The statements of a REPL entry, as a function of the session's variables.
     pub fn entry(&mut self, variables: &[&'a str], body: &[Statement<'a>]) -> Gc<CallTarget<Sl>> {
-        self.wrapped(variables, body, |body, count| {
-            Operand::node(KeepLocals { body, count })
-        })
-    }
-
-    /// A function of `variables`. `wrap` gets its body, and the number of its outermost locals.
-    pub fn wrapped(
-        &mut self,
-        variables: &[&'a str],
-        body: &[Statement<'a>],
-        wrap: impl FnOnce(Operand, u32) -> Operand,
-    ) -> Gc<CallTarget<Sl>> {
         self.begin(variables, body);
         let count = self.scopes.frame.slot_count();
-        let body = wrap(self.tail(body, 0), count);
+        let body = self.tail(body, 0);
+        let body = Operand::node(KeepLocals { body, count });
         self.finish("(entry)", Span::default(), variables, body)
     }
 

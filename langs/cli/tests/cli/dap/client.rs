@@ -230,8 +230,11 @@ pub fn check_hot_loop(mut adapter: Command, file: &str, text: &str) {
     client.set_breakpoints(json!([{"line": 7, "condition": "i == 1000000"}]));
     client.launch(json!({}));
     assert!(client.stopped("breakpoint").starts_with("work:7"));
-    let is_compiled =
-        |log: &str| log.contains("inlined calls 1") && log.contains("entered on the frame of work");
+    let is_compiled = |log: &str| {
+        log.lines()
+            .any(|it| it.starts_with("[inline] double") && it.contains("inlined;"))
+            && log.contains("entered on the frame of work")
+    };
     assert!(is_compiled(&client.log), "{}", client.log);
 
     let locals = client.scope(0, 0);

@@ -185,6 +185,42 @@ fn hit_counts_and_messages_count_each_pass_over_a_line_once() {
 }
 
 #[test]
+fn a_compiled_condition_sees_each_closure_and_keeps_its_errors_to_itself() {
+    let text = "local function make(limit)
+          return function(i)
+            local seen = limit
+          end
+        end
+        local first, second = make(-1), make(70000)
+        print(xpcall(coroutine.wrap(function()
+          for i = 1, 80000 do first(i == 60000 and {} or i) end
+          for i = 1, 80000 do second(i) end
+        end), print))";
+    let mut command = adapter();
+    command.args(["--sync-compile", "--trace=inline"]);
+    let mut client = Client::start(command, "a.lua", text);
+    client.set_breakpoints(json!([{"line": 3, "condition": "i + 0 == limit"}]));
+    client.launch(json!({}));
+    client.stopped("breakpoint");
+    assert_eq!(client.locals(), "i=70000");
+    assert!(
+        client
+            .log
+            .contains("[inline] anonymous function ((debugger):1): inlined"),
+        "{}",
+        client.log
+    );
+    assert!(
+        client
+            .log
+            .contains("line 3 failed: (debugger):1: attempt to perform arithmetic")
+    );
+    client.resume();
+    client.finish();
+    assert_eq!(client.output, "true\n");
+}
+
+#[test]
 fn lua_values_nest_and_every_kind_of_variable_can_be_changed() {
     let text = "local shared, t = 1, {10, inner = {'a\\n'}, ['x y'] = true}
         local function f(x, ...)
