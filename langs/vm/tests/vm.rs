@@ -193,10 +193,8 @@ fn bad_programs_get_a_message() {
 
 #[test]
 fn what_is_left_of_an_instruction_is_placed_at_its_own_line() {
-    let run = check(
-        &counting("load i  print\n push 2  array  store kept"),
-        &String::from_iter((0..500).chain([0]).map(|it| format!("{it}\n"))),
-    );
+    let output = String::from_iter((0..500).map(|it| format!("{it}\n7\n"))) + "0\n";
+    let run = check(&counting("load i  print\n push 7  print"), &output);
     let leftovers = &run.compilations.last().unwrap().leftovers;
     let in_loop = leftovers.iter().filter(|it| it.is_in_loop);
     let lines = in_loop.map(|it| it.place.location.as_ref().unwrap().line());
