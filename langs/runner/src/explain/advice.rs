@@ -103,7 +103,7 @@ impl Problem {
             ),
             Problem::NeverCompiled => advice(
                 "Never compiled",
-                "Code is compiled after hundreds of calls or iterations, and this had too few. If it \
+                "It had too few calls, and too few iterations of a sort that the language counts. If it \
                  is loaded anew for each use, load it once.",
                 "If it does loop, the loop is a Rust one: use Loop or InstructionLoop, which count iterations.",
             ),
@@ -277,5 +277,64 @@ fn generic_advice(generality: Generality) -> Advice {
             "It has given up its fast case.",
             "Specialization::generality can tell this report why.",
         ),
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+    use crate::explain::fit;
+
+    #[test]
+    fn advice_for_the_program_is_whole_in_the_summary_and_names_no_rust() {
+        use Churn::*;
+        use Generality::*;
+        use Problem::*;
+        let churns = [
+            Learning,
+            OneState,
+            ManyStates,
+            Assumptions,
+            Stables,
+            Initialization,
+            Collected,
+            NewPaths,
+            Other,
+        ];
+        let generalities = [
+            Unexplained,
+            SeveralCases,
+            ManyCallees,
+            ChangingShapes,
+            ManyShapes,
+            ManyKeys,
+            Dictionary,
+        ];
+        let others = [
+            TooLarge,
+            Refused,
+            KeepsLeaving,
+            NeverCompiled,
+            UncachedCall,
+            NativeCall(Callee::Boundary),
+            Builtin,
+            Allocation,
+            Collecting,
+            WarmingUp,
+            NotYetOptimized,
+        ];
+        let all = others
+            .into_iter()
+            .chain(churns.map(Discarded))
+            .chain(generalities.map(Generic));
+        for text in all.map(|problem| problem.advice().program) {
+            assert_eq!(fit::wrapped(text, 94, 2).join(" "), text);
+            assert!(
+                !["::", "#[", "State", "Stable"]
+                    .iter()
+                    .any(|it| text.contains(it)),
+                "{text}"
+            );
+        }
     }
 }
