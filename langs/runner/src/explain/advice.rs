@@ -245,8 +245,8 @@ fn generic_advice(generality: Generality) -> Advice {
         ),
         Generality::Dictionary => advice(
             "An object used as a dictionary",
-            "It has too many keys, or has had computed or removed ones, so each access searches for \
-             its key. For a record, keep to a few fixed keys; for a map, this is the normal cost.",
+            "It has many keys, or computed or removed ones, or serves as a class or module, so each \
+             access searches. Keep a record to a few fixed keys; for a map this is the normal cost.",
             "",
         ),
         Generality::ManyKeys => advice(
