@@ -2,7 +2,8 @@
 
 use perigord::instrument::{Instrument, Listener, Probe, Tag};
 use perigord::{
-    Engine, Gc, InterruptHandle, Launch, Source, Termination, Unwind, terminate, walk_stack,
+    Engine, Gc, InterruptHandle, Language, Launch, Source, Termination, Unwind, terminate,
+    walk_stack,
 };
 use serde::Deserialize;
 use std::cell::{Cell, OnceCell, RefCell};
@@ -102,6 +103,11 @@ impl Breakpoint {
             (Hits::Every(number), count) => count.is_multiple_of(number),
         }
     }
+}
+
+/// Tells a probe from all others that live.
+pub(super) fn address_of<L: Language>(probe: &Probe<L>) -> usize {
+    std::ptr::from_ref(probe) as usize
 }
 
 /// One pass of a call over a line, which may have several statements. A debugger stops once in each.

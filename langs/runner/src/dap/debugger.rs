@@ -4,24 +4,22 @@
 //! no debugger, and a call that is stepped over runs at full speed.
 
 use super::adapter::{Adapter, ErrorFilter, MAIN_THREAD, Program};
-use super::breakpoints::{Breakpoint, Visit};
-use super::evaluation::{Evaluator, Snippet};
+use super::breakpoints::address_of;
+use super::evaluation::Evaluator;
 use super::inbox::Ended;
 use super::relay::{Event, Events, Relay};
-use super::shortcut::Shortcut;
-use super::stack::{CallId, active_stacks, depth, for_each_call};
+use super::step::{Step, StepKind};
 use super::stop::{Numbers, Stop};
+use super::watched::{Arrival, Watched};
 use super::wire::Request;
 use crate::diagnostics::Status;
 use crate::files::SourceFiles;
-use perigord::instrument::{
-    Instrument, Listener, Probe, Tag, for_each_probe, refresh, with_new_error,
-};
-use perigord::{Gc, Language, Launch, Location, Root, State, Termination, Unwind};
-use perigord::{coerce, flush_output_quietly, language, terminate};
+use perigord::instrument::{Instrument, Listener, Probe, Tag, refresh, with_new_error};
+use perigord::{Gc, Language, Launch, Root, State, Termination, Unwind};
+use perigord::{coerce, language, terminate};
 use serde_json::{Value as Json, json};
 use std::cell::{Cell, RefCell};
-use std::collections::{HashMap, HashSet};
+use std::collections::HashMap;
 use std::rc::{Rc, Weak};
 
 /// Runs a program under the debugger, and gives its exit status.
@@ -67,49 +65,6 @@ enum Motion {
     Stepping(Step),
 }
 
-#[derive(Clone, Copy, PartialEq, Eq)]
-enum StepKind {
-    In,
-    Over,
-    Out,
-}
-
-struct Step {
-    kind: StepKind,
-    /// Where it started.
-    depth: usize,
-    location: Option<Location>,
-    visit: Visit,
-    /// The probes of the functions that were on the stack then. Only a step in can end at another.
-    probes: HashSet<usize>,
-}
-
-impl Step {
-    fn may_end_at(&self, probe: usize) -> bool {
-        self.kind == StepKind::In || self.probes.contains(&probe)
-    }
-
-    fn ends_before<L: Language>(&mut self, probe: &Probe<L>) -> bool {
-        let depth = depth::<L>();
-        if depth != self.depth || self.kind == StepKind::Out {
-            return depth < self.depth || self.kind == StepKind::In;
-        }
-        let places = self.location.as_ref().zip(probe.location.as_ref());
-        let is_same_line =
-            places.is_some_and(|(from, to)| from.source.is(&to.source) && from.line() == to.line());
-        !(is_same_line && self.visit.includes(address_of(probe), || depth))
-    }
-}
-
-/// A statement that has breakpoints.
-struct Watched<L: Language> {
-    breakpoints: Vec<Rc<Breakpoint>>,
-    /// Their conditions, and the expressions in their messages, by their text.
-    snippets: RefCell<HashMap<String, Result<Rc<Snippet<L>>, String>>>,
-    /// Whether its relay is its own, and may be given a [`Shortcut`].
-    may_cut_short: bool,
-}
-
 pub(super) struct Debugger<L: Language> {
     itself: Weak<Debugger<L>>,
     adapter: Rc<Adapter>,
@@ -125,10 +80,6 @@ pub(super) struct Debugger<L: Language> {
     is_stopped: Cell<bool>,
     /// Whether it has stopped at an uncaught error. Cleaning up may throw that again.
     has_failed: Cell<bool>,
-}
-
-fn address_of<L: Language>(probe: &Probe<L>) -> usize {
-    std::ptr::from_ref(probe) as usize
 }
 
 // SAFETY: it keeps references in roots. An address of a probe is only ever compared.
@@ -172,14 +123,9 @@ unsafe impl<L: Language> Instrument<L> for Debugger<L> {
         let mut watched = self.watched.borrow_mut();
         watched.remove(&address);
         if !breakpoints.is_empty() {
-            let (snippets, may_cut_short) = (RefCell::default(), own_relay.is_some());
             watched.insert(
                 address,
-                Rc::new(Watched {
-                    breakpoints,
-                    snippets,
-                    may_cut_short,
-                }),
+                Rc::new(Watched::new(breakpoints, own_relay.is_some())),
             );
         }
         own_relay.or_else(|| self.shared_relay(events))
@@ -266,11 +212,6 @@ impl<L: Language> Debugger<L> {
         Ok(())
     }
 
-    fn flush(&self) {
-        flush_output_quietly();
-        self.adapter.output.forward();
-    }
-
     /// `known` is what a shortcut has made of the condition.
     fn enter(
         &self,
@@ -279,12 +220,17 @@ impl<L: Language> Debugger<L> {
         probe: &Probe<L>,
     ) -> Result<(), Unwind> {
         let watched = self.watched.borrow().get(&address_of(probe)).cloned();
-        let hit = watched.as_ref().map_or(Vec::new(), |watched| {
-            let hit = watched
-                .breakpoints
-                .iter()
-                .filter(|it| self.is_hit(it, watched, relay, &known, probe));
-            hit.map(|it| it.id).collect()
+        let hit = watched.as_deref().map_or(Vec::new(), |watched| {
+            let (adapter, evaluator) = (&*self.adapter, &self.evaluator);
+            Arrival {
+                adapter,
+                evaluator,
+                watched,
+                relay,
+                probe,
+                known,
+            }
+            .hits()
         });
         let reason = match &mut *self.motion.borrow_mut() {
             Motion::Halting("entry") => Some("entry"),
@@ -306,9 +252,8 @@ impl<L: Language> Debugger<L> {
     }
 
     fn leave(&self, probe: &Probe<L>) -> Result<(), Unwind> {
-        let has_returned = |step: &Step| step.kind == StepKind::Out && depth::<L>() < step.depth;
         let is_over =
-            matches!(&*self.motion.borrow(), Motion::Stepping(step) if has_returned(step));
+            matches!(&*self.motion.borrow(), Motion::Stepping(step) if step.ends_after::<L>());
         match is_over {
             true => self.stop(probe, json!({"reason": "step"})),
             false => Ok(()),
@@ -343,91 +288,9 @@ impl<L: Language> Debugger<L> {
         }
     }
 
-    /// Whether a breakpoint stops the program here. One with a message prints that instead.
-    fn is_hit(
-        &self,
-        breakpoint: &Breakpoint,
-        watched: &Watched<L>,
-        relay: &Relay<L>,
-        known: &Option<Result<L::Value, String>>,
-        probe: &Probe<L>,
-    ) -> bool {
-        if breakpoint.has_acted_in_this_pass(address_of(probe), call_identity::<L>) {
-            return false;
-        }
-        if let Some(condition) = &breakpoint.condition {
-            let value = known
-                .clone()
-                .unwrap_or_else(|| self.evaluate(watched, condition));
-            let holds = value.clone().map(|value| L::INSPECT.is_true(value));
-            if let (Ok(value), Ok(false), None) = (value, &holds, relay.shortcut.get())
-                && watched.may_cut_short
-                && let Ok(snippet) = self.snippet(watched, condition)
-            {
-                relay.shortcut.set(Shortcut::new(&snippet, value));
-            }
-            if let Err(message) = &holds
-                && !breakpoint.has_complained.replace(true)
-            {
-                let line = breakpoint.line;
-                self.print(&format!(
-                    "The condition of the breakpoint on line {line} failed: {message}"
-                ));
-            }
-            if holds != Ok(true) {
-                return false;
-            }
-        }
-        breakpoint.start_pass(address_of(probe), call_identity::<L>());
-        match (breakpoint.count_hit(), &breakpoint.message) {
-            (true, Some(message)) => {
-                self.print(&self.interpolate(watched, message));
-                false
-            }
-            (is_due, _) => is_due,
-        }
-    }
-
-    fn print(&self, line: &str) {
-        self.flush();
-        self.adapter.client.output("console", &format!("{line}\n"));
-    }
-
-    fn evaluate(&self, watched: &Watched<L>, text: &str) -> Result<L::Value, String> {
-        self.evaluator
-            .run(&*self.snippet(watched, text)?, Some(CallId::innermost()))
-    }
-
-    fn snippet(&self, watched: &Watched<L>, text: &str) -> Result<Rc<Snippet<L>>, String> {
-        let call = Some(CallId::innermost());
-        let known = watched.snippets.borrow().get(text).cloned();
-        known.unwrap_or_else(|| {
-            let snippet = self.evaluator.compile(text, call).map(Rc::new);
-            watched
-                .snippets
-                .borrow_mut()
-                .insert(text.into(), snippet.clone());
-            snippet
-        })
-    }
-
-    /// A message with the value of each `{expression}` in its place.
-    fn interpolate(&self, watched: &Watched<L>, mut message: &str) -> String {
-        let mut text = String::new();
-        while let Some((before, rest)) = message.split_once('{')
-            && let Some((expression, after)) = rest.split_once('}')
-        {
-            let value = self.evaluate(watched, expression);
-            text += before;
-            text += &value.map_or_else(|error| format!("<{error}>"), |it| L::INSPECT.show(it));
-            message = after;
-        }
-        text + message
-    }
-
     /// Tells the client, and answers it until it lets the program go on.
     fn stop(&self, probe: &Probe<L>, mut event: Json) -> Result<(), Unwind> {
-        self.flush();
+        self.adapter.output.flush();
         event["threadId"] = MAIN_THREAD.into();
         event["allThreadsStopped"] = true.into();
         self.adapter.client.event("stopped", event.clone());
@@ -435,7 +298,7 @@ impl<L: Language> Debugger<L> {
         let step = self.answer_while_stopped(&event);
         self.is_stopped.set(false);
         self.motion.replace(step?.map_or(Motion::Running, |kind| {
-            Motion::Stepping(start_step(kind, probe))
+            Motion::Stepping(Step::start(kind, probe))
         }));
         refresh::<L>();
         self.answer_while_running()
@@ -465,7 +328,7 @@ impl<L: Language> Debugger<L> {
                 "exceptionInfo" => Some(describe_error(event)),
                 _ => stop.answer(&request),
             };
-            self.flush();
+            self.adapter.output.flush();
             match answer {
                 Some(answer) => client.respond(&request, answer),
                 None => self.answer_as_ever(&request)?,
@@ -486,32 +349,4 @@ fn describe_error(event: &Json) -> Result<Json, String> {
         "unhandled"
     };
     Ok(json!({"exceptionId": event["description"], "description": text, "breakMode": mode}))
-}
-
-/// Tells the running function from another on the same line, such as a callback.
-fn call_identity<L: Language>() -> usize {
-    CallId::innermost().with::<L, _>(|call| std::ptr::from_ref(call.target().info()) as usize)
-}
-
-fn start_step<L: Language>(kind: StepKind, from: &Probe<L>) -> Step {
-    let (mut probes, mut functions, mut depth) = (HashSet::new(), HashSet::new(), 0);
-    for_each_call::<L>(&active_stacks(), |_, call| {
-        depth += 1;
-        if kind != StepKind::In && functions.insert(Gc::address(call.target())) {
-            for_each_probe::<L>(call.target().root(), |it| {
-                _ = probes.insert(address_of(&it))
-            });
-        }
-    });
-    let (location, visit) = (
-        from.location.clone(),
-        Visit::starting(address_of(from), depth),
-    );
-    Step {
-        kind,
-        depth,
-        location,
-        visit,
-        probes,
-    }
 }

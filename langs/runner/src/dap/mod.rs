@@ -5,7 +5,7 @@
 //! |---|---|
 //! | `wire`, `streams`, `inbox` | Messages, and getting them in and out |
 //! | `adapter`, `breakpoints` | The requests that need no running program |
-//! | `debugger` | The instrument: when to stop, and how to go on |
+//! | `debugger`, `watched`, `step` | The instrument: when to stop, and how to go on |
 //! | `relay`, `shortcut` | What it leaves in compiled code |
 //! | `stop`, `stack`, `evaluation` | Looking at a program that has stopped |
 
@@ -17,8 +17,10 @@ mod inbox;
 mod relay;
 mod shortcut;
 mod stack;
+mod step;
 mod stop;
 mod streams;
+mod watched;
 mod wire;
 
 use crate::Runner;

@@ -71,6 +71,12 @@ impl ProgramOutput {
         }
     }
 
+    /// Like [`ProgramOutput::forward`], with what waits in the running engine's buffer.
+    pub fn flush(&self) {
+        perigord::flush_output_quietly();
+        self.forward();
+    }
+
     /// Sends what has been written so far, so that it comes before the caller's next message.
     pub fn forward(&self) {
         let mut piece = vec![0; PIECE_BYTES];
