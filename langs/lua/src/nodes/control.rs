@@ -29,7 +29,7 @@ impl Statement for Block {
     fn run(&self, frame: &Frame) -> Res<()> {
         #[explode]
         for statement in self.statements.as_slice() {
-            statement.get().run(frame)?;
+            statement.with(|it| it.run(frame))?;
         }
         self.locals.clear(frame);
         Ok(())
@@ -52,9 +52,9 @@ impl Expr for Sequence {
     fn execute(&self, frame: &Frame) -> Res {
         #[explode]
         for statement in self.statements.as_slice() {
-            statement.get().run(frame)?;
+            statement.with(|it| it.run(frame))?;
         }
-        self.last.get(frame)
+        self.last.with(|it| it.get(frame))
     }
 }
 
@@ -111,7 +111,7 @@ impl Branch {
     pub(super) fn run(&self, frame: &Frame) -> Res<()> {
         match self {
             Branch::Empty => Ok(()),
-            Branch::Single(statement) => statement.get().run(frame),
+            Branch::Single(statement) => statement.with(|it| it.run(frame)),
             Branch::Block(block) => block.run(frame),
         }
     }
@@ -131,7 +131,11 @@ pub struct IfElse {
 #[lift]
 impl Statement for IfElse {
     fn run(&self, frame: &Frame) -> Res<()> {
-        if self.arm.profile.profile(self.arm.condition.test(frame)?) {
+        if self
+            .arm
+            .profile
+            .profile(self.arm.condition.with(|it| it.test(frame))?)
+        {
             self.arm.body.run(frame)
         } else {
             self.otherwise.run(frame)
@@ -155,7 +159,10 @@ impl Statement for If {
     fn run(&self, frame: &Frame) -> Res<()> {
         #[explode]
         for arm in self.arms.as_slice() {
-            if arm.profile.profile(arm.condition.test(frame)?) {
+            if arm
+                .profile
+                .profile(arm.condition.with(|it| it.test(frame))?)
+            {
                 return arm.body.run(frame);
             }
         }
@@ -179,11 +186,14 @@ impl Expr for Conditional {
     fn execute(&self, frame: &Frame) -> Res {
         #[explode]
         for arm in self.arms.as_slice() {
-            if arm.profile.profile(arm.condition.test(frame)?) {
-                return arm.body.get(frame);
+            if arm
+                .profile
+                .profile(arm.condition.with(|it| it.test(frame))?)
+            {
+                return arm.body.with(|it| it.get(frame));
             }
         }
-        self.otherwise.get(frame)
+        self.otherwise.with(|it| it.get(frame))
     }
 }
 

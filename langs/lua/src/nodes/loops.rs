@@ -37,9 +37,10 @@ impl Body {
             Err(_) if frame.catch(BREAK) => return Ok(false),
             Err(unwind) => return Err(unwind),
         }
-        if let Some(end) = self.end.get() {
-            end.run(frame)?;
-        }
+        self.end.with(|end| match end {
+            Some(probes) => probes.run(frame),
+            None => Ok(()),
+        })?;
         Ok(true)
     }
 }
@@ -75,7 +76,10 @@ impl LoopBody for While {
 
     #[inline(always)]
     fn step(&self, frame: &Frame) -> Res<bool> {
-        Ok(self.profile.count(self.condition.test(frame)?) && self.body.completes(frame)?)
+        Ok(self
+            .profile
+            .count(self.condition.with(|it| it.test(frame))?)
+            && self.body.completes(frame)?)
     }
 }
 

@@ -74,33 +74,8 @@ impl Operand {
     }
 }
 
-/// An operand that the first hook may replace. It matches on a copy, since the first tier folds no
-/// borrowed local.
-#[derive(Children, Trace)]
-pub struct Part(#[child] pub Replaceable<Operand>);
-
-#[lift]
-impl Part {
-    /// See [`Expr::execute`].
-    #[inline(always)]
-    pub fn get(&self, frame: &Frame) -> Res {
-        match self.0.get() {
-            Operand::Local(slot) => Ok(frame.get(slot)),
-            Operand::Node(node) => node.execute(frame),
-            Operand::Constant(constant) => Ok(constant),
-        }
-    }
-
-    /// See [`Expr::test`].
-    #[inline(always)]
-    pub fn test(&self, frame: &Frame) -> Res<bool> {
-        match self.0.get() {
-            Operand::Node(node) => node.test(frame),
-            Operand::Local(slot) => Ok(frame.get(slot).is_truthy()),
-            Operand::Constant(constant) => Ok(constant.is_truthy()),
-        }
-    }
-}
+/// An operand that stands for a statement, and so may be replaced by the first hook.
+pub type Part = Replaceable<Operand>;
 
 /// An operand of an operator. Operators are the most numerous nodes, so each has a type for the
 /// commonest kinds of operand. Those take a sixth of an [`Operand`]'s room, and no test of the kind.

@@ -39,7 +39,7 @@ impl Statement for Alternatives {
     fn run(&self, frame: &Frame) -> Res<()> {
         #[explode]
         for part in self.parts.as_slice() {
-            match part.get().run(frame) {
+            match part.with(|it| it.run(frame)) {
                 Err(_) if frame.catch(NO_ARM) => {}
                 outcome => return outcome,
             }

@@ -40,11 +40,24 @@ impl RootNode<Lua> for Root {
                 build_body(frame.target())
             }
         };
-        let mut outcome = body.execute(frame);
-        if let Some(probe) = self.probe.get() {
-            outcome = probe.leave(frame, outcome);
+        match body.execute(frame) {
+            Ok(results) if self.probe.get().is_none() => Ok(results),
+            outcome => self.finish(frame, outcome),
         }
-        match outcome {
+    }
+}
+
+#[lift]
+impl Root {
+    /// Ends a call that has failed, or that has a probe.
+    #[cold]
+    #[inline(never)]
+    fn finish(&self, frame: &Frame, outcome: Res) -> Res {
+        match self
+            .probe
+            .get()
+            .map_or(outcome, |probe| probe.leave(frame, outcome))
+        {
             Err(_) if self.role != Role::Shield && is_uncaught_in_coroutine() => {
                 self.stops_coroutine.enter();
                 Err(stop_coroutine())

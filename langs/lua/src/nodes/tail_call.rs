@@ -5,7 +5,7 @@ use super::{Expr, Frame, Part, RESTART, Slots};
 use crate::runtime::resolve_callable;
 use crate::state::{Lua, Prototype, RESTARTED, TAIL_CALLING};
 use crate::value::{Function, Res, Value};
-use perigord::{BranchProfile, Gc, Node, Trace, lift};
+use perigord::{BranchProfile, Children, Gc, Node, Trace, lift};
 use perigord_runtime::call::copy_values;
 use perigord_runtime::call::{Restartable, RestartableBody, TailCallSite, TailCallWay};
 
@@ -103,18 +103,22 @@ impl TailCall {
     }
 }
 
+/// The body of a function that makes tail calls.
+#[derive(Children, Trace)]
+pub struct TailCaller(#[child] pub Part);
+
 #[lift]
-impl RestartableBody for Part {
+impl RestartableBody for TailCaller {
     type Language = Lua;
 
     #[inline(always)]
     fn run_body(&self, frame: &Frame) -> Res {
-        self.get(frame)
+        self.0.with(|it| it.get(frame))
     }
 }
 
 #[lift]
-impl Expr for Restartable<Part> {
+impl Expr for Restartable<TailCaller> {
     fn execute(&self, frame: &Frame) -> Res {
         self.run(frame)
     }

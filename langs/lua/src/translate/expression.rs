@@ -9,7 +9,7 @@ use crate::nodes::index::GetIndex;
 use crate::nodes::list::{ExtraArguments, ForwardedVarargs, Varargs};
 use crate::nodes::operator::Concat;
 use crate::nodes::variable::Closure;
-use crate::nodes::{Operand, Operands, Part};
+use crate::nodes::{Operand, Operands};
 use crate::state::{Prototype, Root, Site};
 use crate::syntax::{Expr, ExprId, FunctionId, Index, List, LocalId, Reference};
 use crate::value::Value;
@@ -54,7 +54,7 @@ impl Translator<'_> {
         let statements = Array::of(steps.iter().map(step));
         Operand::node(Sequence {
             statements,
-            last: Part(unnumbered(Operand::local(slot))),
+            last: unnumbered(Operand::local(slot)),
         })
     }
 

@@ -4,7 +4,7 @@ use super::probes::unnumbered;
 use super::{Code, Translator, boxed};
 use crate::nodes::control::Block;
 use crate::nodes::loops::{Body, Count, GenericFor, Iterate, NumericFor, Repeat, Until, While};
-use crate::nodes::{Operand, Part, Slots, Statement};
+use crate::nodes::{Operand, Slots, Statement};
 use crate::state::{Probe, Site};
 use crate::syntax::{self, BlockId, ConditionalLoop, StatementId};
 use crate::value::Value;
@@ -56,7 +56,7 @@ impl Translator<'_> {
         header: ConditionalLoop,
     ) -> Gc<dyn Statement> {
         let iteration = While {
-            condition: Part(unnumbered(Operand::constant(Value::True))),
+            condition: unnumbered(Operand::constant(Value::True)),
             profile: Default::default(),
             body: self.loop_body(Code::new(), header.body, Some(id), None),
         };

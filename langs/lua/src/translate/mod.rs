@@ -18,8 +18,9 @@ pub use load::{Loaded, load, load_file, load_pieces};
 pub use probes::translate_all_again;
 
 use crate::nodes::control::{CatchReturn, Sequence};
+use crate::nodes::tail_call::TailCaller;
 use crate::nodes::variable::{Capture, Captured};
-use crate::nodes::{Expr, Operand, Part, RESTART, Statement};
+use crate::nodes::{Expr, Operand, RESTART, Statement};
 use crate::state::{Chunk, Lua, Prototype};
 use crate::syntax::{self, LabelId, LocalId, Marks, Tree};
 use crate::value::Value;
@@ -105,7 +106,7 @@ fn translate_numbering(function: &CallTarget<Lua>, numbered: &Numbered) -> Gc<dy
     body = preceded(probe, body);
     if translator.has_tail_call && !syntax.is_vararg {
         let location = Some(prototype.chunk.locate(syntax.offset));
-        let attempt = numbered.operand(body);
+        let attempt = TailCaller(numbered.operand(body));
         body = Operand::node(Restartable::new(attempt, RESTART, slot, location));
     }
     let body = as_node(body);
@@ -116,7 +117,7 @@ fn translate_numbering(function: &CallTarget<Lua>, numbered: &Numbered) -> Gc<dy
 
 fn as_node(operand: Operand) -> Gc<dyn Expr> {
     operand.as_node().unwrap_or_else(|| {
-        let (statements, last) = (Array::of([]), Part(unnumbered(operand)));
+        let (statements, last) = (Array::of([]), unnumbered(operand));
         coerce!(Gc::new(Sequence { statements, last }) => dyn Expr)
     })
 }

@@ -19,7 +19,7 @@ use hashbrown::HashSet;
 use perigord::heap::Heap;
 use perigord::instrument::{Probed, Replaceable, Tag, replace_children, wants};
 use perigord::stack::Coroutine;
-use perigord::{Array, CallTarget, FunctionInfo, Gc, Node, Stored, walk_coroutine};
+use perigord::{Array, CallTarget, FunctionInfo, Gc, Node, Stored, Trace, walk_coroutine};
 use std::cell::{Cell, RefCell};
 use std::ops::ControlFlow;
 
@@ -47,7 +47,7 @@ impl<C> Default for Numbering<C> {
     }
 }
 
-impl<C: Stored> Numbering<C> {
+impl<C: Stored + Trace + 'static> Numbering<C> {
     fn keeping() -> Self {
         let (count, kept) = (Cell::new(0), Some(RefCell::default()));
         Numbering { count, kept }
@@ -89,12 +89,12 @@ impl Numbered {
 
     #[inline]
     pub fn operand(&self, operand: Operand) -> Part {
-        Part(self.operands.add(operand))
+        self.operands.add(operand)
     }
 }
 
 /// A part that is never replaced, since another translation need not have it.
-pub(super) fn unnumbered<C: Stored>(part: C) -> Replaceable<C> {
+pub(super) fn unnumbered<C: Stored + Trace>(part: C) -> Replaceable<C> {
     Replaceable::new(u32::MAX, part)
 }
 
