@@ -97,6 +97,9 @@ impl<L: Language> Expression<L> {
     }
 }
 
+/// What [`Inspect::variables`] calls with each variable's scope, name and place.
+pub type VisitVariable<'a, V> = dyn FnMut(Scope, &str, Place<V>) + 'a;
+
 /// A language's variables and values, for tools. See [`Language::INSPECT`].
 ///
 /// No method but [`Inspect::compile`] may poll or run guest code: looking
@@ -116,7 +119,7 @@ pub trait Inspect<L: Language> {
 
     /// Visits the variables in scope where a call is. Of several with one name, the last hides the
     /// others. By default they are its [`slots_in_scope`].
-    fn variables(&self, call: &Activation<L>, visit: &mut dyn FnMut(Scope, &str, Place<L::Value>)) {
+    fn variables(&self, call: &Activation<L>, visit: &mut VisitVariable<L::Value>) {
         slots_in_scope(call, |name, slot| {
             visit(Scope::Local, name, Place::Slot(slot))
         });

@@ -18,7 +18,9 @@ mod probed;
 mod replaceable;
 
 pub use attachment::{Attachment, Instrument, attach, detach, refresh, wants};
-pub use inspect::{Expression, Inspect, Key, Place, Scope, slots_in_scope, variables};
+pub use inspect::{
+    Expression, Inspect, Key, Place, Scope, VisitVariable, slots_in_scope, variables,
+};
 pub use probe::{Listener, Probe, Tag};
 pub use probed::{Probed, for_each_probe};
 pub use replaceable::{Replaceable, Replacements, replace_children};

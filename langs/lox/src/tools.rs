@@ -2,7 +2,9 @@
 
 use crate::nodes::{Child, Evaluate, Outcome};
 use crate::{builder, language::Lox, syntax, value::Value};
-use perigord::instrument::{Expression, Inspect, Key, Place, Probed, Scope, slots_in_scope};
+use perigord::instrument::{
+    Expression, Inspect, Key, Place, Probed, Scope, VisitVariable, slots_in_scope,
+};
 use perigord::{Activation, Frame, Gc, GuestError, Source, Stable, language, lift};
 use perigord_runtime::{string::Str, variable::HasCaptures};
 
@@ -56,7 +58,7 @@ impl Inspect<Lox> for Inspector {
         }
     }
 
-    fn variables(&self, call: &Activation<Lox>, visit: &mut dyn FnMut(Scope, &str, Place<Value>)) {
+    fn variables(&self, call: &Activation<Lox>, visit: &mut VisitVariable<Value>) {
         for (index, name) in call.target().info().frame.captures().enumerate() {
             let cell = call.argument(0).captured(index).to_cell();
             visit(Scope::Captured, name, Place::Captured(cell));

@@ -8,7 +8,7 @@ use crate::syntax::Symbol;
 use crate::table::Table;
 use crate::translate::load;
 use crate::value::{HasResults, Res, Thread, Upvalue, Value};
-use perigord::instrument::{Expression, Inspect, Key, Place, Scope};
+use perigord::instrument::{Expression, Inspect, Key, Place, Scope, VisitVariable};
 use perigord::{
     Activation, CallTarget, Gc, GuestError, Language, Node, Source, Trace, catch, lift,
 };
@@ -79,7 +79,7 @@ impl Inspect<Lua> for Inspector {
         }
     }
 
-    fn variables(&self, call: &Activation<Lua>, visit: &mut dyn FnMut(Scope, &str, Place<Value>)) {
+    fn variables(&self, call: &Activation<Lua>, visit: &mut VisitVariable<Value>) {
         let Some(prototype) = call.target().root().prototype else {
             return;
         };

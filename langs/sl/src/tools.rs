@@ -4,7 +4,9 @@ use crate::nodes::{Condition, Expression, Frame, Operand, Outcome, entry_from};
 use crate::runtime::{Value, errors::describe_syntax_error};
 use crate::syntax::{self, Definition, Statement};
 use crate::{Sl, builder::Builder};
-use perigord::instrument::{self, Inspect, Key, Place, Probed, Scope, slots_in_scope};
+use perigord::instrument::{
+    self, Inspect, Key, Place, Probed, Scope, VisitVariable, slots_in_scope,
+};
 use perigord::{Activation, Gc, GuestError, Source, Span, language, lift};
 use perigord_embed::Embed;
 
@@ -56,7 +58,7 @@ impl Inspect<Sl> for Inspector {
         _ = Sl::set(object, key, value);
     }
 
-    fn variables(&self, call: &Activation<Sl>, visit: &mut dyn FnMut(Scope, &str, Place<Value>)) {
+    fn variables(&self, call: &Activation<Sl>, visit: &mut VisitVariable<Value>) {
         slots_in_scope(call, |name, slot| {
             if !matches!(call.slot(slot), Value::Unset) {
                 visit(Scope::Local, name, Place::Slot(slot));

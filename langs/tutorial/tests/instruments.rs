@@ -19,8 +19,10 @@ const PROGRAM: &str = "round = 0; n = 0;
         n = n + 1 } }
     print(n)";
 
+type MakeListener = fn() -> Gc<dyn Listener<Tiny>>;
+
 /// Listens to the statements that start on one line and in one column, or with no listener to none.
-struct At((usize, usize), Option<fn() -> Gc<dyn Listener<Tiny>>>);
+struct At((usize, usize), Option<MakeListener>);
 
 // SAFETY: it keeps no reference.
 unsafe impl Instrument<Tiny> for At {

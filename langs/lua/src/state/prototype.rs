@@ -33,13 +33,15 @@ impl HiddenSlots {
     }
 }
 
+pub type Declarations = Gc<Array<Gc<Declaration<Value>>>>;
+
 /// A function definition.
 #[derive(Trace)]
 pub struct Prototype {
     /// The declaration behind each upvalue.
-    pub upvalues: Gc<Array<Gc<Declaration<Value>>>>,
+    pub upvalues: Declarations,
     /// The declarations of its captured locals, once it has been translated, if it has any.
-    pub locals: Var<Option<Gc<Array<Gc<Declaration<Value>>>>>>,
+    pub locals: Var<Option<Declarations>>,
     /// The step of `table.sort` that compares with it.
     pub partition: Var<Option<Gc<CallTarget<Lua>>>>,
     /// See [`HiddenSlots`].
@@ -55,11 +57,7 @@ pub struct Prototype {
 
 impl Prototype {
     /// A definition that has not been translated.
-    pub fn new(
-        chunk: Gc<Chunk>,
-        function: FunctionId,
-        upvalues: Gc<Array<Gc<Declaration<Value>>>>,
-    ) -> Gc<Prototype> {
+    pub fn new(chunk: Gc<Chunk>, function: FunctionId, upvalues: Declarations) -> Gc<Prototype> {
         Gc::new(Prototype {
             upvalues,
             locals: Var::new(None),

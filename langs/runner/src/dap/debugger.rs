@@ -65,6 +65,8 @@ enum Motion {
     Stepping(Step),
 }
 
+type SharedListener<L> = Root<Gc<dyn Listener<L>>>;
+
 pub(super) struct Debugger<L: Language> {
     itself: Weak<Debugger<L>>,
     adapter: Rc<Adapter>,
@@ -74,7 +76,7 @@ pub(super) struct Debugger<L: Language> {
     numbers: Numbers,
     files: SourceFiles,
     /// Probes share these, so that a probe whose events stay the same keeps its compiled code.
-    listeners: RefCell<HashMap<Events, Root<Gc<dyn Listener<L>>>>>,
+    listeners: RefCell<HashMap<Events, SharedListener<L>>>,
     /// By the addresses of their probes.
     watched: RefCell<HashMap<usize, Rc<Watched<L>>>>,
     is_stopped: Cell<bool>,

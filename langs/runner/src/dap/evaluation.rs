@@ -50,6 +50,8 @@ fn read<L: Language>(places: &[Place<L::Value>], call: Option<CallId>) -> Rooted
     call.map_or_else(RootedVec::new, read)
 }
 
+type NamedValues<V> = RootedVec<(String, V)>;
+
 /// Runs guest code for the debugger, which stops nowhere in it.
 pub(super) struct Evaluator<L: Language> {
     /// Goes up when an evaluation starts and when it ends, so it is odd during one. Compiled code
@@ -60,7 +62,7 @@ pub(super) struct Evaluator<L: Language> {
     /// Until the thread that ticks has started.
     engine: RefCell<Option<InterruptHandle>>,
     /// Present while assignments are to last: the locals of the latest function of the text to end.
-    locals: RefCell<Option<RootedVec<(String, L::Value)>>>,
+    locals: RefCell<Option<NamedValues<L::Value>>>,
 }
 
 impl<L: Language> Evaluator<L> {

@@ -38,12 +38,15 @@ fn is_same<V: GuestValue>(first: V, second: V) -> bool {
     first.tag() == second.tag() && first.payload() == second.payload()
 }
 
+/// A place, and the value that it must still hold.
+type Guard<V> = (Origin<V>, V);
+
 #[derive(Trace)]
 pub(super) struct Shortcut<L: Language> {
     condition: DirectCall<L>,
     arguments: Gc<Array<Origin<L::Value>>>,
     /// What led to the cells among the arguments. Another call may have others.
-    guards: Gc<Array<(Origin<L::Value>, L::Value)>>,
+    guards: Gc<Array<Guard<L::Value>>>,
     /// A value of the condition that is known to be false.
     falsehood: L::Value,
 }

@@ -251,7 +251,7 @@ impl<'a, L: Language> Stop<'a, L> {
             ("Globals", Handle::Globals),
         ] {
             let mut has_any = false;
-            Self::members(handle, &mut |_, _, _| has_any = true);
+            Self::members(handle, |_, _, _| has_any = true);
             if has_any {
                 scopes.push(json!({"name": name, "variablesReference": self.number(handle), "expensive": false}));
             }
@@ -260,7 +260,7 @@ impl<'a, L: Language> Stop<'a, L> {
     }
 
     /// Visits the key, the place and the value of each member.
-    fn members(handle: Handle<L::Value>, visit: &mut dyn FnMut(Key, Place<L::Value>, L::Value)) {
+    fn members(handle: Handle<L::Value>, mut visit: impl FnMut(Key, Place<L::Value>, L::Value)) {
         let mut visit_place = |key: Key, place: Place<_>| visit(key, place, place.get::<L>(None));
         let (call, wanted) = match handle {
             Handle::Globals => return L::INSPECT.globals(&mut visit_place),
@@ -300,7 +300,7 @@ impl<'a, L: Language> Stop<'a, L> {
         } = request.arguments()?;
         let (handle, wanted) = (self.handle(variables_reference)?, page(start, count));
         let (mut members, mut index, mut left_out) = (Vec::new(), 0, 0usize);
-        Self::members(handle, &mut |key, _, value| {
+        Self::members(handle, |key, _, value| {
             let kind = if let Key::Index(_) = key {
                 "indexed"
             } else {
@@ -364,7 +364,7 @@ impl<'a, L: Language> Stop<'a, L> {
         let handle = self.handle(variables_reference)?;
         let value = self.evaluator.evaluate(&value, handle.call())?;
         let mut found = None;
-        Self::members(handle, &mut |key, place, _| {
+        Self::members(handle, |key, place, _| {
             if found.is_none() && name_of(key) == name {
                 found = Some(place);
             }
