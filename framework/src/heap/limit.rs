@@ -47,6 +47,9 @@ pub(super) struct Limit {
     shortage: Cell<Option<Shortage>>,
     /// How many errors there have been since a full collection last left the heap with room.
     errors_in_a_row: Cell<u32>,
+    /// Whether the last full collection ended in an error. Unwinding from that usually drops the data,
+    /// so another follows soon: a request that cannot collect first would find it in the way.
+    has_just_failed: Cell<bool>,
     /// Whether the last full collection put off an error, to let finalisers free their values.
     awaits_finalizers: Cell<bool>,
     /// This much may be live without another error.
@@ -70,6 +73,7 @@ impl Limit {
             is_exceeded: Cell::new(false),
             shortage: Cell::new(None),
             errors_in_a_row: Cell::new(0),
+            has_just_failed: Cell::new(false),
             awaits_finalizers: Cell::new(false),
             tolerated: Cell::new(ALWAYS_TOLERATED.min(bytes)),
             mappable: Cell::new(0),
@@ -90,6 +94,7 @@ impl Limit {
     pub fn largest_nursery(&self) -> usize {
         match self.errors_in_a_row.get() {
             0 => self.bytes / 4,
+            _ if self.has_just_failed.get() => LAST_GRACE,
             _ => self.grace(),
         }
     }
@@ -208,9 +213,11 @@ impl HeapState {
         self.used_bytes() > self.limit.bytes || !self.can_map(self.side_table_bytes())
     }
 
-    /// Whether there would be an error if nothing in the heap turned out to be garbage.
+    /// Whether there would be an error if nothing in the heap turned out to be garbage, or has just
+    /// been one.
     pub(super) fn is_overfull(&self) -> bool {
-        self.used_bytes() > self.limit.tolerated.get() && self.is_full()
+        let limit = &self.limit;
+        (limit.has_just_failed.get() || self.used_bytes() > limit.tolerated.get()) && self.is_full()
     }
 
     /// Call this after each new mapping. If address space is short, the next poll collects.
@@ -231,6 +238,7 @@ impl HeapState {
         if limit.is_explicit && live > limit.bytes {
             return limit.is_exceeded.set(true);
         }
+        limit.has_just_failed.set(false);
         let has_waited = limit.awaits_finalizers.take();
         let least_tolerated = ALWAYS_TOLERATED.min(limit.bytes);
         if live <= least_tolerated || !self.is_full() {
@@ -254,6 +262,7 @@ impl HeapState {
         }
         limit.tolerated.set(live + limit.grace());
         limit.errors_in_a_row.update(|count| count + 1);
+        limit.has_just_failed.set(true);
         self.fail_at_next_poll();
     }
 }

@@ -59,7 +59,16 @@ fn strings() {
     ] {
         assert_caught(&format!("local s = 'x' while true do s = {doubled} end"));
     }
-    assert_caught("local t = {} while true do t[#t + 1] = ('x'):rep(2100000) end");
+}
+
+/// What is left over beside the last string depends on the limit. The table that the program fills
+/// afterwards cannot collect when it grows, and compiling its loop takes address space too.
+#[test]
+fn dropped_data_is_freed_before_it_is_in_the_way() {
+    for limit in (190_000..204_000).step_by(2_000) {
+        let body = "local t = {} while true do t[#t + 1] = ('x'):rep(2100000) end";
+        assert_caught_under(&format!("ulimit -v {limit}"), body);
+    }
 }
 
 #[test]
