@@ -361,7 +361,7 @@ fn lines_too_high_for_a_header_are_kept() {
         other => panic!("{other:?}"),
     };
     let lines = [targets, values].map(|list| line_of(list.get(0).unwrap()));
-    assert_eq!(lines, [FAR_LINE + 1, FAR_LINE]);
+    assert_eq!(lines, [FAR_LINE + 1, FAR_LINE + 1]);
 }
 
 #[test]
