@@ -160,3 +160,24 @@ print(pcall(debug.sethook, 1, "l"))
 print(pcall(function(none) return "a" ..
   "b" ..
   none end))
+
+-- Parts of a line that take no instruction are not heard, and each round of a generic `for` is.
+local squares = {1, 4, 9}
+trace("l", function(n)
+  n = n < 0 and 0 or
+    n
+  n = n + (n > 0 and 1 or
+    0)
+  n = squares[n -
+    1]
+  squares[n +
+    0] = 16
+  for _, step in ipairs {1, 2} do n = n + step end
+  for _ in ipairs {1, 2} do end
+  for _ in ipairs {} do n = 0 end
+  for _ in ipairs {1, 2} do while n < 9 do n = n + 1 end end
+  for _ in ipairs {1, 2} do
+    repeat n = n + 1 until n % 2 == 0
+  end
+  return n
+end, 2)

@@ -14,8 +14,8 @@ pub(super) enum Use {
     Operand,
     /// It goes to the next free register.
     Pushed,
-    /// It goes to the register of an existing local.
-    Assigned,
+    /// It goes to the register of this existing local.
+    Assigned(ExprId),
     /// A jump depends on it.
     Tested,
 }
@@ -105,8 +105,13 @@ impl Marker<'_> {
         use BinaryOperator::{And, Or};
         let takes_instruction = match (self.record_at(operand), usage) {
             (Some((index, Head::Binary(And | Or))), _) => {
+                // Both outcomes have to end up in one register.
+                let usage = match usage {
+                    Use::Operand => Use::Pushed,
+                    _ => usage,
+                };
                 self.conditionally(|this| this.consume(index + 2, usage, line));
-                usage != Use::Tested && (usage == Use::Operand || self.compares(operand))
+                usage != Use::Tested && self.compares(operand)
             }
             (Some((index, Head::Unary(UnaryOperator::Not))), Use::Tested) => {
                 return self.consume(index + 1, usage, line);
@@ -117,13 +122,14 @@ impl Marker<'_> {
             }
             (_, Use::Operand) => false,
             (_, Use::Tested) => true,
+            (None, Use::Assigned(local)) if local == self.expression_at(operand) => false,
             (None, _) => !matches!(
                 self.expression_at(operand).tag(),
                 Tag::Capture | Tag::Varargs
             ),
             (Some((_, Head::Plain(Kind::Integer | Kind::Float))), _) => true,
             (Some((_, Head::Plain(Kind::Index) | Head::Unary(_) | Head::Binary(_))), _) => false,
-            (Some(_), _) => usage == Use::Assigned,
+            (Some(_), _) => matches!(usage, Use::Assigned(_)),
         };
         if takes_instruction {
             self.after(operand, line);
@@ -186,8 +192,9 @@ impl Marker<'_> {
     pub(super) fn prefix(&mut self, index: usize) -> usize {
         let (object, key, line) = (index + 1, index + 2, self.line_of(index));
         let is_name = self.expression_at(key).as_string().is_some();
-        // One instruction reads a named field of an upvalue.
-        if !(is_name && self.expression_at(object).tag() == Tag::Capture) {
+        // One instruction reads a named field of an upvalue. For another key, it is loaded last.
+        let is_upvalue = self.expression_at(object).tag() == Tag::Capture;
+        if !is_upvalue {
             let line = match Head::of(self.tree.words[index]) {
                 Head::Plain(Kind::Store) => self.line_of(self.position as usize),
                 _ => line,
@@ -195,6 +202,9 @@ impl Marker<'_> {
             self.prompt_operand(object, Use::Operand, line);
         }
         self.prompt_operand(key, Use::Operand, self.line.unwrap_or(line));
+        if is_upvalue && !is_name {
+            self.after(key, line);
+        }
         if is_name { object } else { key }
     }
 

@@ -229,7 +229,7 @@ impl Marker<'_> {
         }
         let store_line = lines[values.len()];
         if all.len() == 2 && self.expression_at(all.start).tag() == Tag::Local {
-            self.compute_into_local(last, lines[0], store_line);
+            self.compute_into_local(self.expression_at(all.start), last, lines[0], store_line);
             return;
         } else if all.len() == 2 {
             self.operand(last, Use::Operand, lines[0]);
@@ -240,9 +240,9 @@ impl Marker<'_> {
     }
 
     /// The last instruction is the store, which for `function name` is on the first line.
-    fn compute_into_local(&mut self, value: usize, line: Line, store_line: Line) {
+    fn compute_into_local(&mut self, local: ExprId, value: usize, line: Line, store_line: Line) {
         if line == store_line {
-            return self.operand(value, Use::Assigned, line);
+            return self.operand(value, Use::Assigned(local), line);
         }
         self.operand(value, Use::Pushed, line);
         self.after(value, store_line);
@@ -309,8 +309,8 @@ impl Marker<'_> {
             this.push_all(values.clone(), iteration);
             this.after(values.end - 1, this.log.lines(iteration)[values.len()]);
         });
-        // No hook hears of the first call of the iterator, nor of the jump back that follows it.
-        self.enter_loop(id);
+        // No hook hears of the first call of the iterator. Even the first round starts with a jump back.
+        self.starts_loop = true;
         self.block(
             header.body,
             Role::Other,
