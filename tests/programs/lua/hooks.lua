@@ -162,7 +162,7 @@ print(pcall(function(none) return "a" ..
   none end))
 
 -- Parts of a line that take no instruction are not heard, and each round of a generic `for` is.
-local squares = {1, 4, 9}
+local squares, slot = {1, 4, 9}, 4
 trace("l", function(n)
   n = n < 0 and 0 or
     n
@@ -172,6 +172,10 @@ trace("l", function(n)
     1]
   squares[n +
     0] = 16
+  squares[n] =
+    25
+  squares[slot] =
+    36
   for _, step in ipairs {1, 2} do n = n + step end
   for _ in ipairs {1, 2} do end
   for _ in ipairs {} do n = 0 end

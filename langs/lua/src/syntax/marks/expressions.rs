@@ -190,15 +190,15 @@ impl Marker<'_> {
     /// Follows the object and the key of an `Index` or a `Store`. Gives the one to put a mark after:
     /// a key that is a name has to stay one.
     pub(super) fn prefix(&mut self, index: usize) -> usize {
-        let (object, key, line) = (index + 1, index + 2, self.line_of(index));
+        let (object, key) = (index + 1, index + 2);
         let is_name = self.expression_at(key).as_string().is_some();
         // One instruction reads a named field of an upvalue. For another key, it is loaded last.
         let is_upvalue = self.expression_at(object).tag() == Tag::Capture;
+        let line = match Head::of(self.tree.words[index]) {
+            Head::Plain(Kind::Store) => self.line_of(self.position as usize),
+            _ => self.line_of(index),
+        };
         if !is_upvalue {
-            let line = match Head::of(self.tree.words[index]) {
-                Head::Plain(Kind::Store) => self.line_of(self.position as usize),
-                _ => line,
-            };
             self.prompt_operand(object, Use::Operand, line);
         }
         self.prompt_operand(key, Use::Operand, self.line.unwrap_or(line));
