@@ -8,8 +8,14 @@ use std::sync::OnceLock;
 #[derive(Clone, Debug, Default)]
 pub struct FrameDescriptor {
     slot_count: u32,
+    /// Boxed, since every builtin of every engine has a descriptor, and most have no names.
+    names: Option<Box<Names>>,
+}
+
+#[derive(Clone, Debug, Default)]
+struct Names {
     /// The slots that have names, in order.
-    names: Vec<NamedSlot>,
+    slots: Vec<NamedSlot>,
     captures: Vec<Box<str>>,
 }
 
@@ -26,7 +32,7 @@ impl FrameDescriptor {
     pub fn with_slots(count: u32) -> FrameDescriptor {
         FrameDescriptor {
             slot_count: count,
-            ..FrameDescriptor::default()
+            names: None,
         }
     }
 
@@ -40,7 +46,8 @@ impl FrameDescriptor {
     /// a variable after those that it hides.
     pub fn name_slot(&mut self, slot: u32, name: &str, scope: Range<u32>) {
         let name = name.into();
-        self.names.push(NamedSlot { slot, name, scope });
+        let names = self.names.get_or_insert_default();
+        names.slots.push(NamedSlot { slot, name, scope });
     }
 
     /// Adds a slot for a temporary, and returns its index.
@@ -56,26 +63,31 @@ impl FrameDescriptor {
 
     /// The index and name of each slot that has one, in order.
     pub fn named_slots(&self) -> impl Iterator<Item = (u32, &str)> {
-        self.names.iter().map(|it| (it.slot, &*it.name))
+        self.slots_with_names().map(|it| (it.slot, &*it.name))
     }
 
     /// Those of them that are in scope at an offset in the source.
     pub fn names_at(&self, offset: u32) -> impl Iterator<Item = (u32, &str)> {
         let in_scope = self
-            .names
-            .iter()
+            .slots_with_names()
             .filter(move |it| it.scope.contains(&offset));
         in_scope.map(|it| (it.slot, &*it.name))
     }
 
     /// Adds the name of the next variable that the function's closures capture, for tools.
     pub fn name_capture(&mut self, name: &str) {
-        self.captures.push(name.into());
+        let names = self.names.get_or_insert_default();
+        names.captures.push(name.into());
     }
 
     /// The names of what its closures capture, in order.
     pub fn captures(&self) -> impl Iterator<Item = &str> {
-        self.captures.iter().map(|name| &**name)
+        let captures = self.names.iter().flat_map(|names| &names.captures);
+        captures.map(|name| &**name)
+    }
+
+    fn slots_with_names(&self) -> impl Iterator<Item = &NamedSlot> {
+        self.names.iter().flat_map(|names| &names.slots)
     }
 }
 
