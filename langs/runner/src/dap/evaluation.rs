@@ -1,5 +1,6 @@
 //! Running what the user has typed, with the variables of a call in scope.
 
+use super::shortcut::is_same;
 use super::stack::CallId;
 use perigord::instrument::{self, Expression, Place, Scope, resume_after_interrupt};
 use perigord::{GuestValue, InterruptHandle, Language, Root, RootedVec, Source};
@@ -165,7 +166,7 @@ impl<L: Language> Evaluator<L> {
             let locals = self.locals.take().unwrap_or_default();
             for (name, (place, old)) in snippet.names.iter().zip(places.iter().zip(before.iter())) {
                 if let Some((call, &(_, new))) = call.zip(locals.iter().find(|it| it.0 == *name))
-                    && (new.tag(), new.payload()) != (old.tag(), old.payload())
+                    && !is_same(new, *old)
                 {
                     call.with::<L, _>(|call| place.set(Some(call), new));
                 }

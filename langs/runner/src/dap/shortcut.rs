@@ -34,7 +34,7 @@ impl<V: GuestValue> Origin<V> {
 
 #[lift]
 #[inline(always)]
-fn is_same<V: GuestValue>(first: V, second: V) -> bool {
+pub(super) fn is_same<V: GuestValue>(first: V, second: V) -> bool {
     first.tag() == second.tag() && first.payload() == second.payload()
 }
 
