@@ -52,6 +52,12 @@ impl Jit {
         Jit::default()
     }
 
+    /// Whether this platform has a back end. Without one, a `Jit` takes every option and compiles
+    /// nothing, so that programs run in the interpreter.
+    pub const fn has_backend() -> bool {
+        cfg!(all(target_arch = "x86_64", target_os = "linux"))
+    }
+
     /// Whether it compiles, as it does by default. If not, it can still [profile](Jit::profile).
     pub fn enabled(mut self, enabled: bool) -> Jit {
         self.is_disabled = !enabled;

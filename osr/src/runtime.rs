@@ -31,6 +31,10 @@ pub(crate) struct Runtime {
 
 impl Runtime {
     pub(crate) fn new(options: Jit) -> Runtime {
+        let options = Jit {
+            is_disabled: options.is_disabled || !Jit::has_backend(),
+            ..options
+        };
         let stress = options.stress_deoptimization || options.stress_tiers;
         Runtime {
             policy: Policy::new(&options, perigord::seed()),

@@ -38,7 +38,7 @@ pub const fn limit_offset(class: usize) -> usize {
 /// The address of a zeroed value of any size in the current heap. Never collects, and panics if
 /// there is no room. `header` comes from [`header_of`]; no destructor will run.
 #[inline]
-pub extern "sysv64-unwind" fn allocate(header: usize, bytes: usize) -> usize {
+pub extern "C-unwind" fn allocate(header: usize, bytes: usize) -> usize {
     HeapState::current().allocate(header, bytes)
 }
 

@@ -7,7 +7,7 @@ use std::sync::LazyLock;
 
 /// Calls a Rust function on flattened arguments and writes its flattened result. It reads every
 /// argument before it writes, so the two buffers may be the same. A panic unwinds through it.
-pub type Thunk = unsafe extern "sysv64-unwind" fn(arguments: *const u64, results: *mut u64);
+pub type Thunk = unsafe extern "C-unwind" fn(arguments: *const u64, results: *mut u64);
 
 /// What a native call may do. Each level includes the ones before it.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]

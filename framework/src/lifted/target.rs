@@ -148,7 +148,7 @@ pub(super) fn conjure<F: Copy>() -> F {
 /// Gives a closure that captures nothing the calling convention of a [`Thunk`].
 #[inline(always)]
 pub fn thunk<F: Copy + Fn(*const u64, *mut u64)>(_: F) -> Thunk {
-    unsafe extern "sysv64-unwind" fn enter<F: Copy + Fn(*const u64, *mut u64)>(
+    unsafe extern "C-unwind" fn enter<F: Copy + Fn(*const u64, *mut u64)>(
         arguments: *const u64,
         results: *mut u64,
     ) {

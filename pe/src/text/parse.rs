@@ -40,7 +40,7 @@ const fn placeholder_method(name: &'static str) -> Method {
     }
 }
 
-extern "sysv64-unwind" fn placeholder_function(_: *const u64, _: *mut u64) {
+extern "C-unwind" fn placeholder_function(_: *const u64, _: *mut u64) {
     panic!("a parsed graph has no native code");
 }
 

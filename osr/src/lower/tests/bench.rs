@@ -219,7 +219,7 @@ impl Handlers for Bench {
 macro_rules! thunk {
     ($name:ident, $function:expr) => {
         #[allow(unsafe_code)]
-        unsafe extern "sysv64-unwind" fn $name(arguments: *const u64, results: *mut u64) {
+        unsafe extern "C-unwind" fn $name(arguments: *const u64, results: *mut u64) {
             // SAFETY: each test passes and takes as many words as the closure does.
             unsafe { $crate::lower::tests::bench::apply(arguments, results, $function) }
         }
