@@ -15,6 +15,7 @@
 //! | Input and output | [`write_output`], [`with_output`], [`read_input`] |
 //! | Debuggers, coverage and hooks | [`instrument`] |
 //! | Objects | [`heap`], [`shape`], [`stack`] |
+//! | Files, commands and calendars, on any system | [`platform`] |
 //!
 //! # A whole language
 //!
@@ -41,12 +42,12 @@ pub mod instrument;
 pub mod lifted;
 #[doc(hidden)]
 pub mod node;
+pub mod platform;
 pub mod shape;
 #[doc(hidden)]
 pub mod specialize;
 pub mod stack;
 mod stdio;
-mod system;
 
 #[doc(hidden)]
 pub use compilation::{declared, hook};

@@ -7,7 +7,7 @@ mod splitting;
 mod target;
 
 pub use info::{FrameDescriptor, FunctionInfo};
-pub use named::{NamedBuiltin, builtin_named_at, is_profiled, running_builtin};
+pub use named::{BuiltinWatch, NamedBuiltin, builtin_named_at, is_profiled};
 pub use site::{CACHED_TARGETS, DirectCall, IndirectCall};
 pub use splitting::report_polymorphism;
 pub use target::{CallTarget, RootNode};

@@ -68,7 +68,7 @@ struct Running {
 }
 
 thread_local! {
-    /// It has no destructor and needs no initialisation, so a signal handler may read it.
+    /// It has no destructor, so it lasts for as long as its thread.
     static RUNNING: Cell<Running> = const { Cell::new(Running { builtin: 0, activation: 0 }) };
 }
 
@@ -82,13 +82,27 @@ fn note_running(builtin: usize) {
     });
 }
 
-/// For a signal handler: the address of the [`NamedBuiltin`] that native code is running for this
-/// newest activation, or zero. It may be stale, which [`builtin_named_at`] allows for.
-pub fn running_builtin(activation: usize) -> usize {
-    let running = RUNNING.get();
-    match running.activation == activation {
-        true => running.builtin,
-        false => 0,
+/// Tells whoever interrupts a thread which builtin it is running.
+pub struct BuiltinWatch(*const Running);
+
+impl BuiltinWatch {
+    /// Watches the caller's thread.
+    pub fn of_this_thread() -> BuiltinWatch {
+        BuiltinWatch(RUNNING.with(Cell::as_ptr))
+    }
+
+    /// The address of the [`NamedBuiltin`] that native code is running for this newest activation, or
+    /// zero. It may be stale, which [`builtin_named_at`] allows for.
+    ///
+    /// # Safety
+    /// The thread is alive, and is interrupted.
+    pub unsafe fn running(&self, activation: usize) -> usize {
+        // SAFETY: the caller's promise.
+        let running = unsafe { self.0.read_volatile() };
+        match running.activation == activation {
+            true => running.builtin,
+            false => 0,
+        }
     }
 }
 

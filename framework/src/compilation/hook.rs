@@ -9,9 +9,11 @@ use crate::node::Node;
 use crate::stack::{StackTracer, View};
 use perigord_macros::lift;
 use std::cell::Cell;
+use std::path::{Path, PathBuf};
+use std::sync::LazyLock;
 use std::sync::atomic::AtomicUsize;
 
-pub use crate::call::{builtin_named_at, running_builtin};
+pub use crate::call::{BuiltinWatch, builtin_named_at};
 pub use crate::cell::CellWrite;
 pub use crate::engine::{compiler, poll_for_collection};
 pub use crate::execution::instructions::instruction_at;
@@ -19,20 +21,25 @@ pub use crate::execution::loops::with_enclosing_loop;
 pub use crate::execution::walk::walk_units;
 pub use crate::heap::raw::*;
 pub use crate::instrument::attachment::is_tool_at_work;
-pub use crate::system::os::affordable_stack_bytes;
-pub use crate::system::process::{PerProcess, Process, start_helper, without_fork};
+pub use perigord_platform::memory::{USUAL_ADDRESSES, affordable_stack_bytes};
+pub use perigord_platform::threads::{PerProcess, Process, start_helper, without_fork};
+pub use perigord_platform::timer;
 
 /// Whether `file`, as `file!()` gave it, is one of the framework's or of its parts. Those crates lie
 /// inside this one in the repository, and beside it when they come from a registry.
 pub fn is_framework_file(file: &str) -> bool {
-    let root = file!().trim_end_matches("src/compilation/hook.rs");
-    let registry = root.strip_suffix(concat!("perigord-", env!("CARGO_PKG_VERSION"), "/"));
-    let is_in = |folder: &str, parts: &[&str]| {
-        let rest = file.strip_prefix(folder);
-        rest.is_some_and(|rest| parts.iter().any(|part| rest.starts_with(part)))
-    };
-    is_in(root, &["src/", "runtime/src/", "embed/src/"])
-        || registry.is_some_and(|it| is_in(it, &["perigord-runtime-", "perigord-embed-"]))
+    const VERSION: &str = env!("CARGO_PKG_VERSION");
+    static FOLDERS: LazyLock<Vec<PathBuf>> = LazyLock::new(|| {
+        // This file is `src/compilation/hook.rs`.
+        let root = Path::new(file!()).ancestors().nth(3).unwrap_or("".as_ref());
+        let of_part = |name| match root.ends_with(format!("perigord-{VERSION}")) {
+            true => root.with_file_name(format!("perigord-{name}-{VERSION}")),
+            false => root.join(name),
+        };
+        let crates = [root.into(), of_part("runtime"), of_part("embed")];
+        crates.map(|it: PathBuf| it.join("src")).into()
+    });
+    FOLDERS.iter().any(|it| Path::new(file).starts_with(it))
 }
 
 /// A guest value: tag and payload.

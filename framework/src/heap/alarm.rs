@@ -9,7 +9,7 @@
 #![allow(unsafe_code)]
 
 use super::state::HeapState;
-use crate::system::process::{PerProcess, Process, start_helper};
+use perigord_platform::threads::{PerProcess, Process, on_fork, start_helper};
 use std::cell::Cell;
 use std::collections::BTreeMap;
 use std::sync::atomic::Ordering::SeqCst;
@@ -50,6 +50,8 @@ pub(crate) struct Alarms {
 
 impl Default for Alarms {
     fn default() -> Alarms {
+        // An engine that forks in the middle of a run sets its alarms again at its next poll.
+        on_fork(|| _ = HeapState::try_current().inspect(|heap| heap.request_poll()));
         Alarms {
             times: Default::default(),
             rung: Default::default(),

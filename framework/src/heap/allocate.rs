@@ -9,8 +9,8 @@ use super::HeapState;
 use super::capacity::LARGEST_CAPACITY;
 use super::class::{BLOCK_BYTES, CELL_BYTES, HEADER_BYTES, size_class};
 use super::space::{Space, fill};
-use crate::stack::{anchor::leaving_no_trace, opaque};
-use crate::system::os::prefetch;
+use crate::stack::anchor::leaving_no_trace;
+use perigord_platform::processor::{opaque, prefetch};
 use std::cell::Cell;
 use std::ops::Range;
 

@@ -8,8 +8,8 @@ use super::Tracer;
 use super::barrier::{CARD_DIRTY, CARD_MASK, CARD_SHIFT};
 use super::class::{BLOCK_BYTES, HEADER_BYTES};
 use super::space::Space;
-use crate::system::os::prefetch;
 use hashbrown::HashMap;
+use perigord_platform::processor::prefetch;
 use std::ops::Range;
 
 const CARD_BYTES: usize = 1 << CARD_SHIFT;

@@ -9,8 +9,8 @@
 #![allow(unsafe_code)]
 
 use super::class::BLOCK_BYTES;
-use crate::system::os::{Region, address_space_limit};
 use hashbrown::HashMap;
+use perigord_platform::memory::{Region, address_space_limit};
 use std::cell::RefCell;
 use std::collections::VecDeque;
 use std::ops::Range;

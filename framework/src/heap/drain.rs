@@ -6,7 +6,7 @@ use super::class::HEADER_BYTES;
 use super::effort::{Effort, UNIT_BYTES};
 use super::space::Space;
 use super::tracer::{PART_BYTES, Tracer};
-use crate::system::os::prefetch;
+use perigord_platform::processor::prefetch;
 
 const PREFETCH_DISTANCE: usize = 16;
 

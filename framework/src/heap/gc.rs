@@ -156,7 +156,7 @@ impl<T: ?Sized> Gc<T> {
     #[inline(always)]
     pub(super) fn check_alive(self) {
         // SAFETY: a header precedes each value, and that of a freed one stays readable for a while.
-        if unsafe { crate::stack::word_before(self.0.cast().as_ptr()) } == 0 {
+        if unsafe { perigord_platform::processor::word_before(self.0.cast().as_ptr()) } == 0 {
             used_after_free(std::any::type_name::<T>());
         }
     }

@@ -8,7 +8,7 @@ use super::chunks::Chunks;
 use super::{HeapState, Tracer};
 use crate::compilation::hook::Words;
 use crate::guest::value::GuestValue;
-use crate::system::os::{PAGE_BYTES, Region};
+use perigord_platform::memory::Region;
 use std::cell::RefCell;
 use std::ops::{Deref, Range};
 use std::sync::{Arc, OnceLock};
@@ -104,7 +104,7 @@ impl Loans {
     }
 
     /// Takes the mappings that hold lent bytes from a heap that is being dropped, and gives all their
-    /// other pages back to the system.
+    /// other memory back to the system.
     pub fn outlive(&mut self, chunks: &mut Chunks) {
         let loans = self.0.get_mut();
         loans.retain_mut(has_holder);
@@ -113,13 +113,12 @@ impl Loans {
         while let Some(first) = loans.peek() {
             let slot = chunks.first_slot_of(first.bytes.start);
             let mapping = Arc::new(chunks.remove(slot.expect("lent bytes lie in the heap")));
-            // SAFETY: the heap is gone, and the callers leave out every page that has lent bytes.
-            let release =
-                |pages: Range<usize>| pages.is_empty() || unsafe { mapping.release(pages) };
+            // SAFETY: the heap is gone, and the callers leave out all lent bytes.
+            let release = |gap: Range<usize>| gap.is_empty() || unsafe { mapping.release(gap) };
             let Range { mut start, end } = mapping.range();
             while let Some(loan) = loans.next_if(|loan| loan.bytes.start < end) {
-                release(start..loan.bytes.start / PAGE_BYTES * PAGE_BYTES);
-                start = start.max(loan.bytes.end.next_multiple_of(PAGE_BYTES));
+                release(start..loan.bytes.start);
+                start = start.max(loan.bytes.end);
                 loan.mapping.get_or_init(|| mapping.clone());
             }
             release(start..end);

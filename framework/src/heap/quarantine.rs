@@ -9,7 +9,7 @@
 use super::chunks::{BITMAP_BLOCKS, CHUNK_BLOCKS, CHUNK_BYTES};
 use super::class::{BLOCK_BYTES, HEADER_BYTES};
 use super::space::{Block, Space, fill};
-use crate::system::os::address_space_limit;
+use perigord_platform::memory::address_space_limit;
 use std::collections::VecDeque;
 use std::ops::Range;
 

@@ -5,7 +5,7 @@
 #![allow(unsafe_code)]
 
 use super::{Trace, Tracer};
-use crate::stack::word_before;
+use perigord_platform::processor::word_before;
 use std::any::{TypeId, type_name};
 use std::ops::Range;
 

@@ -10,7 +10,7 @@
 use super::class::BLOCK_BYTES;
 use super::space::fill;
 use super::state::HeapState;
-use crate::system::os::Region;
+use perigord_platform::memory::Region;
 use std::cell::Cell;
 
 /// A heap that has used more blocks is not passed on. This bounds what an idle thread keeps.

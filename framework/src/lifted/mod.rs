@@ -27,7 +27,7 @@ pub use flatten::{put, take, take_passed};
 pub use function::*;
 pub use library::pointers::Pointers;
 pub use library::values::default;
-pub use listing::Listing;
+pub use listing::{Listing, submit_listing};
 pub use method::*;
 pub use operation::*;
 pub use perigord_macros::Lift;

@@ -10,11 +10,9 @@ use std::ops::{BitAnd, BitOr, Not};
 /// It would otherwise compute the pattern and the guard of every inactive case to save a branch.
 #[lift(intrinsic = Reinterpret)]
 #[inline(always)]
-#[allow(unsafe_code)]
 pub fn test_first(is_active: bool) -> bool {
     if is_active {
-        // SAFETY: there is no instruction.
-        unsafe { std::arch::asm!("", options(nomem, nostack, preserves_flags)) };
+        perigord_platform::processor::keep_branch();
         return true;
     }
     false

@@ -9,9 +9,9 @@
 //! stack. A region is closed before guest code runs, the heap is collected or the stack is left.
 #![allow(unsafe_code)]
 
-use super::x86_64::call_beyond_line;
 use super::{Held, StackTracer};
 use crate::compilation::declared::Declaration;
+use perigord_platform::processor::call_beyond_line;
 use std::cell::Cell;
 
 /// How much stack is zeroed for a region. Frames beyond this may show the collector stale words,
@@ -136,7 +136,7 @@ pub(crate) fn leave_plain_rust<R>(body: impl FnOnce() -> R) -> R {
             unreachable!()
         };
         // SAFETY: any call may take as much stack as is zeroed.
-        unsafe { call_beyond_line::<0, RECLEARED_BYTES, R>(line, 0, body) }
+        unsafe { call_beyond_line::<0, RECLEARED_BYTES, R>(line, body) }
     })
 }
 
@@ -146,7 +146,7 @@ pub(crate) fn leave_plain_rust<R>(body: impl FnOnce() -> R) -> R {
 pub(crate) fn leaving_no_trace<R>(body: impl FnOnce() -> R) -> R {
     match is_in_plain_rust() {
         // SAFETY: any call may take as much stack as is zeroed.
-        true => unsafe { call_beyond_line::<0, CLEARED_BYTES, R>(&Cell::new(0), 0, body) },
+        true => unsafe { call_beyond_line::<0, CLEARED_BYTES, R>(&Cell::new(0), body) },
         false => body(),
     }
 }
@@ -187,7 +187,7 @@ pub fn in_region<R>(held: Held, body: impl FnOnce() -> R) -> R {
             unreachable!()
         };
         // SAFETY: any call may take as much stack as is zeroed.
-        unsafe { call_beyond_line::<CLEARED_BYTES, 0, R>(line, 0, body) }
+        unsafe { call_beyond_line::<CLEARED_BYTES, 0, R>(line, body) }
     })
 }
 

@@ -301,7 +301,7 @@ impl Coroutine {
     }
 
     /// The first function on each coroutine's stack.
-    extern "sysv64" fn main() -> ! {
+    extern "C" fn main() -> ! {
         let running = HeapState::current().stacks.running();
         let this = running.coroutine.get().expect("a coroutine is starting");
         let body = AssertUnwindSafe(|| scanned(|| (this.body)(this.state)));

@@ -12,13 +12,16 @@ use super::Coroutine;
 use super::anchor::Anchors;
 use super::home::Home;
 use super::image::Image;
-use super::x86_64::{Interlude, first_words, stack_pointer, switch};
 use crate::compilation::hook::Link;
 use crate::heap::Gc;
+use perigord_platform::processor::{Interlude, first_words, stack_pointer, switch};
 use std::cell::{Cell, RefCell, UnsafeCell};
 use std::ops::Range;
 use std::ptr::null;
 use std::rc::Rc;
+
+/// Stacks whose sizes differ by less than this count as equally cheap to evict.
+const COST_BYTES: usize = 4096;
 
 /// Where the newest things on a stack are.
 #[derive(Clone, Copy)]
@@ -171,7 +174,7 @@ impl Fiber {
     }
 
     /// Has the first switch to it call `main`.
-    pub fn prepare(&self, main: extern "sysv64" fn() -> !) {
+    pub fn prepare(&self, main: extern "C" fn() -> !) {
         let (home, mut words) = (self.home(), first_words(main));
         self.stack_pointer.set(home.base - size_of_val(&words));
         if home.occupant.get().is_null() {
@@ -215,11 +218,11 @@ impl Fiber {
         self.home().base - self.stack_pointer.get()
     }
 
-    /// How many pages evicting it would copy. A fiber that is running or waits for another gets the
+    /// How many [`COST_BYTES`] evicting it would copy. A fiber that is running or waits for another gets the
     /// highest cost, because it would have to be copied back soon.
     pub fn cost_of_eviction(&self) -> usize {
         match self.caller.get().is_null() {
-            true => self.used_bytes() / 4096,
+            true => self.used_bytes() / COST_BYTES,
             false => usize::MAX,
         }
     }
@@ -282,11 +285,14 @@ impl Fiber {
             run: Fiber::move_in,
             argument: std::ptr::from_ref(needed).cast(),
         });
-        // SAFETY: the caller's promise. The interlude runs below all that it reads and writes.
+        // SAFETY: the caller's promise, by which both have a home. The interlude runs below all that it
+        // reads and writes.
         unsafe {
+            let stacks = [self, next].map(|it| &(*it.home.get()).as_ref().unwrap_unchecked().stack);
             switch(
                 &self.stack_pointer,
                 next.stack_pointer.get(),
+                stacks,
                 interlude.as_ref(),
             );
         }
@@ -314,7 +320,7 @@ impl Fiber {
     }
 
     /// Evicts the occupant of a fiber's home, and copies that fiber's frames back.
-    unsafe extern "sysv64" fn move_in(this: *const ()) {
+    unsafe extern "C" fn move_in(this: *const ()) {
         // SAFETY: `switch_to` passes an evicted fiber. Every fiber is paused, so the occupant's
         // frames are still, and this call runs below those of both.
         unsafe {

@@ -9,7 +9,8 @@
 
 use super::fiber::Fiber;
 use super::image::Models;
-use crate::system::os::{PAGE_BYTES, Region, address_space_limit, affordable_stack_bytes};
+use perigord_platform::memory::{address_space_limit, affordable_stack_bytes, page_bytes};
+use perigord_platform::stack::Stack;
 use std::cell::{Cell, RefCell};
 use std::io;
 use std::ops::Range;
@@ -30,12 +31,12 @@ pub const HEADROOM_BYTES: usize = 16 << 20;
 /// copied; each costs two mappings and a few pages.
 const SHARED_HOMES: usize = 64;
 
-/// How many they share if the alternative is to copy [`DEEP_PAGES`] at each switch.
+/// How many they share if the alternative is to copy [`DEEP_COST`] at each switch.
 const MOST_SHARED_HOMES: usize = 512;
 
-/// A few interpreted calls take less than this. For such coroutines more homes cost megabytes, and as
+/// Evicting a few interpreted calls costs less than this. For such coroutines more homes cost megabytes, and as
 /// much time in misses of the TLB as they save in copying.
-const DEEP_PAGES: usize = 4;
+const DEEP_COST: usize = 4;
 
 /// A process with so many homes gets none beyond [`SHARED_HOMES`] for a thread. The system limits its
 /// mappings, usually to 65,530.
@@ -76,7 +77,7 @@ thread_local! {
 }
 
 pub(super) struct Home {
-    region: Region,
+    pub stack: Stack,
     /// The highest address. A stack grows down from here.
     pub base: usize,
     /// A poll fails when the stack pointer is below this.
@@ -95,21 +96,22 @@ impl Home {
     fn reserve(wanted_bytes: usize, number: usize) -> io::Result<Rc<Home>> {
         let stagger = number % 32 * STAGGER_BYTES;
         let mut bytes = affordable_stack_bytes(wanted_bytes + HEADROOM_BYTES);
-        let region = loop {
-            match Region::reserve(bytes + stagger) {
-                Err(_) if bytes > HEADROOM_BYTES / 8 => bytes = bytes / 2 / PAGE_BYTES * PAGE_BYTES,
+        let stack = loop {
+            match Stack::reserve(bytes + stagger) {
+                Err(_) if bytes > HEADROOM_BYTES / 8 => {
+                    bytes = (bytes / 2).next_multiple_of(page_bytes())
+                }
                 result => break result?,
             }
         };
-        region.guard_first_page()?;
-        let base = region.start() + bytes + stagger;
+        let base = stack.base();
         let headroom = match bytes < wanted_bytes + HEADROOM_BYTES {
             true => HEADROOM_BYTES.min(bytes / 4),
             false => HEADROOM_BYTES,
         };
         HOME_COUNT.fetch_add(1, Ordering::Relaxed);
         Ok(Rc::new(Home {
-            region,
+            stack,
             base,
             poll_limit: base - bytes + headroom,
             headroom,
@@ -232,7 +234,7 @@ impl Pool {
         let cheapest = others.take(CANDIDATES).min_by_key(cost);
         let is_rationed = || homes.len() >= RATIONED_SHARED_HOMES && self.is_rationed();
         let is_worth_another = || {
-            cheapest.is_some_and(|index| cost(&index) >= DEEP_PAGES)
+            cheapest.is_some_and(|index| cost(&index) >= DEEP_COST)
                 && homes.len() < MOST_SHARED_HOMES
                 && HOME_COUNT.load(Ordering::Relaxed) < MANY_HOMES
         };
@@ -327,9 +329,8 @@ impl Pool {
         if home.reach.get() <= 2 * kept {
             return false;
         }
-        let end = (home.base - kept) / PAGE_BYTES * PAGE_BYTES;
         // SAFETY: the caller's promise, and the margin is more than this call needs.
-        unsafe { home.region.release(home.region.start() + PAGE_BYTES..end) };
+        unsafe { home.stack.release_below(home.base - kept) };
         self.reach
             .update(|all| all - home.reach.replace(kept) + kept);
         true

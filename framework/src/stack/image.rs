@@ -3,7 +3,7 @@
 //! A program with many coroutines has most of them wait at the same few places, where their frames
 //! differ in a handful of words. So an image is stored as the changes to another, which it shares.
 
-use crate::system::os::prefetch;
+use perigord_platform::processor::prefetch;
 use std::cell::{Cell, RefCell};
 use std::rc::Rc;
 

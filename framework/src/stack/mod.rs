@@ -18,7 +18,6 @@ mod roots;
 mod scratch;
 mod switch;
 mod task;
-mod x86_64;
 
 #[doc(hidden)]
 pub use anchor::{anchored, in_region, without_region};
@@ -31,6 +30,8 @@ pub(crate) use fiber::Word;
 pub use held::Held;
 #[doc(hidden)]
 pub use home::{DEFAULT_STACK_BYTES, HEADROOM_BYTES};
+#[doc(hidden)]
+pub use perigord_platform::processor::stack_pointer;
 pub(crate) use roots::ValueType;
 #[doc(hidden)]
 pub use roots::{Pointee, StackTracer};
@@ -40,6 +41,3 @@ pub use scratch::with_joined;
 pub use scratch::{with_scratch, with_zeroed_scratch};
 pub(crate) use switch::{Duty, Finally, Stacks};
 pub use task::{MovableFrames, ParkError, Task};
-#[doc(hidden)]
-pub use x86_64::stack_pointer;
-pub(crate) use x86_64::{opaque, word_before};

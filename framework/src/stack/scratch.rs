@@ -4,9 +4,9 @@
 //! The collector does not look at it. Whoever takes it says what it holds.
 #![allow(unsafe_code)]
 
-use super::x86_64::{stack_pointer, with_stack_space};
 use crate::guest::value::GuestValue;
 use crate::heap::HeapState;
+use perigord_platform::processor::{stack_pointer, with_stack_space};
 use std::mem::MaybeUninit;
 
 /// This many words are taken without a look at the limit: the headroom covers them.

@@ -11,10 +11,10 @@ use super::anchor::{Anchors, outside_regions, scanned, without_region};
 use super::fiber::{Fiber, Position, View};
 use super::home::{Pool, RESIDENT_MARGIN, WARM_REACH};
 use super::roots::{ValueType, trace_stack};
-use super::x86_64::{call_beyond_line, stack_pointer, store_address_bits};
 use super::{Coroutine, Held};
 use crate::compilation::declared::start_checking;
 use crate::heap::{Cohorts, Gc, HeapState, Trace, Tracer};
+use perigord_platform::processor::{call_on_stack, stack_pointer, store_address_bits};
 use std::cell::{Cell, RefCell};
 use std::io;
 use std::mem::ManuallyDrop;
@@ -363,11 +363,14 @@ impl HeapState {
         let entered = Entered::new(self);
         let unrecorded = Cell::new(0);
         // SAFETY: the fiber that the thread was running on lasts for as long as this call.
-        let line = unsafe { entered.outer.as_ref() }.map_or(&unrecorded, |it| &it.stack_pointer);
+        let outer = unsafe { entered.outer.as_ref() };
+        let line = outer.map_or(&unrecorded, |it| &it.stack_pointer);
+        let (running, stack) = (
+            outer.map(|it| &it.home().stack),
+            &entered.fiber.home().stack,
+        );
         // SAFETY: nothing else uses the home.
-        let result = self.as_current(|| unsafe {
-            call_beyond_line::<0, 0, R>(line, entered.fiber.home().base, body)
-        });
+        let result = self.as_current(|| unsafe { call_on_stack(line, running, stack, body) });
         // The destructor, which does the same, is never inlined.
         ManuallyDrop::new(entered).leave();
         result

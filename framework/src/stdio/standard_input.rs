@@ -4,7 +4,7 @@
 //!
 //! Invariant: the next bytes are the one in `PEEKED`, then those in that buffer, then the file's.
 
-use crate::system::os::StandardFile;
+use perigord_platform::standard_files::StandardFile;
 use std::io::{self, BufRead, Read, Seek, SeekFrom, StdinLock};
 use std::sync::atomic::Ordering::Relaxed;
 use std::sync::atomic::{AtomicU16, AtomicUsize};
@@ -56,7 +56,7 @@ impl StandardInput {
 impl Read for StandardInput {
     fn read(&mut self, target: &mut [u8]) -> io::Result<usize> {
         if self.is_bypassing_buffer() {
-            return StandardFile::Input.when_ready(|mut file| file.read(target));
+            return StandardFile::Input.read(target);
         }
         let count = self.fill_buf()?.read(target)?;
         self.consume(count);
@@ -78,7 +78,7 @@ impl BufRead for StandardInput {
             self.byte = [byte];
             return Ok(&self.byte);
         }
-        let count = StandardFile::Input.when_ready(|_| Ok(self.lock.fill_buf()?.len()))?;
+        let count = StandardFile::Input.when_ready(|| Ok(self.lock.fill_buf()?.len()))?;
         BUFFERED.store(count, Relaxed);
         // At the end of a terminal's input, asking again would wait.
         if count == 0 {
@@ -102,7 +102,7 @@ impl BufRead for StandardInput {
 impl Seek for StandardInput {
     /// Any seek, even one by nothing, gives back to the file what has been read ahead.
     fn seek(&mut self, target: SeekFrom) -> io::Result<u64> {
-        let seek = |target| StandardFile::Input.when_ready(|mut file| file.seek(target));
+        let seek = |target| StandardFile::Input.seek(target);
         seek(SeekFrom::Current(0))?;
         // A file that can seek never keeps a read waiting.
         let buffered = self.lock.fill_buf().map_or(0, <[u8]>::len);

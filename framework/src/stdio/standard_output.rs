@@ -5,8 +5,8 @@
 //! pipe would then hold up every time limit.
 
 use super::buffer::{Destination, LONGEST_WAIT, OutputBuffer};
-use crate::system::os;
-use crate::system::process::{PerProcess, start_helper};
+use perigord_platform::standard_files::StandardFile;
+use perigord_platform::threads::{PerProcess, start_helper};
 use std::io::{self, IsTerminal, Seek, SeekFrom, Write};
 use std::sync::{Condvar, Mutex, MutexGuard, PoisonError};
 
@@ -18,7 +18,7 @@ struct Shared {
 }
 
 struct State {
-    buffer: OutputBuffer<Descriptor>,
+    buffer: OutputBuffer<StandardFile>,
     flusher: Flusher,
 }
 
@@ -35,7 +35,7 @@ impl Default for Shared {
     fn default() -> Shared {
         Shared {
             state: Mutex::new(State {
-                buffer: OutputBuffer::new(Descriptor, io::stdout().is_terminal()),
+                buffer: OutputBuffer::new(StandardFile::Output, io::stdout().is_terminal()),
                 flusher: Flusher::NotStarted,
             }),
             flush_wanted: Condvar::new(),
@@ -92,25 +92,12 @@ impl Shared {
 }
 
 /// Bypasses `io::stdout`, whose own buffer would split each write in two and hold back failures.
-struct Descriptor;
-
-impl Write for Descriptor {
-    #[inline]
-    fn write(&mut self, bytes: &[u8]) -> io::Result<usize> {
-        os::StandardFile::Output.when_ready(|mut file| file.write(bytes))
-    }
-
-    fn flush(&mut self) -> io::Result<()> {
-        Ok(())
-    }
-}
-
-impl Destination for Descriptor {
+impl Destination for StandardFile {
     fn deliver(&mut self, bytes: &[u8]) -> io::Result<()> {
         self.write_all(bytes)
     }
 
     fn seek(&mut self, target: SeekFrom) -> io::Result<u64> {
-        os::StandardFile::Output.when_ready(|mut file| file.seek(target))
+        Seek::seek(self, target)
     }
 }

@@ -17,7 +17,7 @@
 //! | 3 | `runtime` | Operators, calls, errors and coroutines, in plain Rust |
 //! | 2 | `value`, `table`, `state` | Values, and the engine's state. They run no guest code |
 //! | 1 | `syntax` | From source text to a syntax tree |
-//! | 0 | `text`, `system` | Numbers, patterns and formats; files, processes and time |
+//! | 0 | `text`, `stream` | Numbers, patterns and formats; buffered files and pipes |
 //!
 //! Three things that a lower layer holds are supplied from above: the function that translates a
 //! chunk's functions, the one that calls a `__gc`, and the library's own state.
@@ -30,9 +30,9 @@ mod library;
 mod nodes;
 mod runtime;
 mod state;
+mod stream;
 #[doc(hidden)]
 pub mod syntax;
-mod system;
 mod table;
 #[doc(hidden)]
 pub mod text;

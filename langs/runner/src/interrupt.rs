@@ -3,9 +3,7 @@
 #![allow(unsafe_code)]
 
 use perigord::InterruptHandle;
-use signal_hook::consts::SIGINT;
-use signal_hook::low_level;
-use std::io;
+use perigord_platform::signals::on_ctrl_c;
 use std::sync::Arc;
 use std::sync::atomic::{AtomicBool, Ordering::SeqCst};
 
@@ -16,31 +14,24 @@ pub struct CtrlC {
 }
 
 impl CtrlC {
-    /// Starts to listen. From now on Ctrl-C also cuts a blocked system call short, with
-    /// [`io::ErrorKind::Interrupted`]. If the system refuses, Ctrl-C just ends the process.
+    /// Starts to listen. On Unix, Ctrl-C now also cuts a blocked system call short, with
+    /// [`std::io::ErrorKind::Interrupted`]. If the system refuses, Ctrl-C just ends the process.
     pub fn new(engine: InterruptHandle) -> CtrlC {
         let is_fatal = Arc::new(AtomicBool::new(true));
-        let ctrl_c = CtrlC { is_fatal, engine };
-        _ = ctrl_c.listen();
-        ctrl_c
-    }
-
-    fn listen(&self) -> io::Result<()> {
-        let (is_fatal, engine) = (self.is_fatal.clone(), self.engine.clone());
-        let handler = move || match is_fatal.swap(true, SeqCst) {
-            true => _ = low_level::emulate_default_handler(SIGINT),
-            false => engine.interrupt(),
+        let ctrl_c = CtrlC {
+            is_fatal: is_fatal.clone(),
+            engine: engine.clone(),
         };
-        // SAFETY: both of the handler's calls are documented as safe in one. The action is the one
-        // just installed, read into a live local and put back with a flag less.
-        unsafe {
-            low_level::register(SIGINT, handler)?;
-            let mut action: libc::sigaction = std::mem::zeroed();
-            libc::sigaction(SIGINT, std::ptr::null(), &mut action);
-            action.sa_flags &= !libc::SA_RESTART;
-            libc::sigaction(SIGINT, &action, std::ptr::null_mut());
-        }
-        Ok(())
+        let handler = move || {
+            let is_handled = !is_fatal.swap(true, SeqCst);
+            if is_handled {
+                engine.interrupt();
+            }
+            is_handled
+        };
+        // SAFETY: an interrupt is documented as safe in a signal handler.
+        _ = unsafe { on_ctrl_c(handler) };
+        ctrl_c
     }
 
     /// Lets one Ctrl-C interrupt the guest code that `run` runs.

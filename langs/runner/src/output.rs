@@ -1,9 +1,9 @@
 //! The files that reports go to.
 
 use crate::diagnostics::CommandError;
-use std::fs::File;
+use same_file::Handle;
+use std::fs::{File, OpenOptions};
 use std::io;
-use std::os::unix::fs::MetadataExt;
 use std::path::Path;
 
 /// Finds out before the run, not after it, whether the file of each option can be written, and that
@@ -14,8 +14,11 @@ pub(crate) fn check(
 ) -> Result<(), CommandError> {
     // Reports can share a terminal or a pipe.
     let identify = |file: &Path| {
-        let metadata = file.metadata().ok().filter(|it| it.is_file())?;
-        Some((metadata.dev(), metadata.ino()))
+        let open = |it: &mut OpenOptions| it.open(file).and_then(Handle::from_file).ok();
+        // It may allow only one of the two.
+        let identity =
+            || open(File::options().read(true)).or_else(|| open(File::options().append(true)));
+        file.is_file().then(identity)?
     };
     let mut taken = vec![(program.and_then(identify), "the program itself".to_owned())];
     for &(option, file) in destinations {

@@ -1,6 +1,6 @@
 //! A sampling profile of the guest.
 //!
-//! A signal notes where the engine's thread is, and asks for a poll. That poll walks the stack for
+//! A timer notes where the engine's thread is, and asks for a poll. That poll walks the stack for
 //! the callers. So the innermost function of a sample is exact, and of its callers those are missing
 //! that returned before the poll.
 

@@ -1,4 +1,4 @@
-//! The clock of the profiler: a signal that interrupts the engine's thread as it uses CPU time.
+//! The clock of the profiler: what it notes when the engine's thread is interrupted.
 //!
 //! Invariant: the handler follows no pointer but the machine's newest link and its `exit_sp`, which
 //! are null or lie in a stack of the engine. It only copies words, which may be stale, and asks for a
@@ -6,14 +6,15 @@
 #![allow(unsafe_code)]
 
 use perigord::heap::HeapState;
-use perigord::hook::{FrameHeader, Machine, running_builtin};
+use perigord::hook::timer::{Handler, Interruption, ThreadTimer};
+use perigord::hook::{BuiltinWatch, FrameHeader, Machine};
 use std::io;
 use std::ops::Range;
 use std::sync::atomic::Ordering::SeqCst;
-use std::sync::atomic::{AtomicPtr, AtomicU32, AtomicU64, AtomicUsize};
+use std::sync::atomic::{AtomicU32, AtomicU64, AtomicUsize};
 use std::time::Duration;
 
-/// The kernel rounds this up to its tick.
+/// The system may round this up to its tick.
 const INTERVAL: Duration = Duration::from_millis(1);
 
 /// How much stack a native call can use, and still be traced to the compiled code that made it.
@@ -57,7 +58,6 @@ pub(super) enum Task {
 /// What the handler shares with the thread that it interrupts.
 #[derive(Default)]
 struct Shared {
-    heap: AtomicPtr<HeapState>,
     /// Zero, or a [`Task`].
     task: AtomicUsize,
     /// Covers all generated code.
@@ -67,65 +67,26 @@ struct Shared {
     words: [AtomicUsize; 2],
     builtin: AtomicUsize,
     signals: AtomicU32,
-    /// The CPU time of the latest signal, in nanoseconds.
-    clock: AtomicU64,
-    /// How much of that time no sample has been taken for.
+    /// The nanoseconds of CPU time that no sample has been taken for.
     untaken: AtomicU64,
 }
 
 pub(super) struct Timer {
-    id: libc::timer_t,
-    /// Never freed, since a blocked signal could outlive the timer.
+    _timer: ThreadTimer,
     shared: &'static Shared,
 }
 
 impl Timer {
     /// Starts to interrupt this thread, on behalf of its running engine.
     pub(super) fn start() -> io::Result<Timer> {
-        let shared: &Shared = Box::leak(Box::default());
-        shared
-            .heap
-            .store(std::ptr::from_ref(HeapState::current()).cast_mut(), SeqCst);
+        let handler: &Observer = Box::leak(Box::new(Observer {
+            heap: HeapState::current(),
+            builtins: BuiltinWatch::of_this_thread(),
+            shared: Shared::default(),
+        }));
+        let shared = &handler.shared;
         shared.code[0].store(usize::MAX, SeqCst);
-        let check = |status| {
-            (status == 0)
-                .then_some(())
-                .ok_or_else(io::Error::last_os_error)
-        };
-        let period = libc::timespec {
-            tv_sec: 0,
-            tv_nsec: INTERVAL.as_nanos() as _,
-        };
-        let schedule = libc::itimerspec {
-            it_interval: period,
-            it_value: period,
-        };
-        // SAFETY: zeros are valid for these C structures, and each pointer is to a live local.
-        unsafe {
-            let mut action: libc::sigaction = std::mem::zeroed();
-            action.sa_sigaction = handle as *const () as usize;
-            action.sa_flags = libc::SA_SIGINFO | libc::SA_RESTART;
-            check(libc::sigaction(
-                libc::SIGPROF,
-                &action,
-                std::ptr::null_mut(),
-            ))?;
-            let mut event: libc::sigevent = std::mem::zeroed();
-            event.sigev_notify = libc::SIGEV_THREAD_ID;
-            event.sigev_notify_thread_id = libc::gettid();
-            event.sigev_signo = libc::SIGPROF;
-            event.sigev_value.sival_ptr = std::ptr::from_ref(shared).cast_mut().cast();
-            let mut id = std::ptr::null_mut();
-            check(libc::timer_create(
-                libc::CLOCK_THREAD_CPUTIME_ID,
-                &mut event,
-                &mut id,
-            ))?;
-            let timer = Timer { id, shared };
-            shared.clock.store(cpu_time(), SeqCst);
-            check(libc::timer_settime(id, 0, &schedule, std::ptr::null_mut()))?;
-            Ok(timer)
-        }
+        ThreadTimer::start(INTERVAL, handler).map(|_timer| Timer { _timer, shared })
     }
 
     /// Counts what `work` takes as the time of `task`.
@@ -169,14 +130,6 @@ impl Timer {
     }
 }
 
-impl Drop for Timer {
-    fn drop(&mut self) {
-        self.shared.heap.store(std::ptr::null_mut(), SeqCst);
-        // SAFETY: the timer is ours, and is deleted once.
-        unsafe { libc::timer_delete(self.id) };
-    }
-}
-
 const COMPILER: usize = 1;
 const COLLECTOR: usize = 2;
 const COMPILED: usize = 3;
@@ -184,56 +137,44 @@ const NATIVE: usize = 4;
 const INTERPRETER: usize = 5;
 const REPORTS: usize = 6;
 
-fn cpu_time() -> u64 {
-    let mut time = libc::timespec {
-        tv_sec: 0,
-        tv_nsec: 0,
-    };
-    // SAFETY: the pointer is to a local. The call is safe in a signal handler.
-    unsafe { libc::clock_gettime(libc::CLOCK_THREAD_CPUTIME_ID, &mut time) };
-    time.tv_sec as u64 * 1_000_000_000 + time.tv_nsec as u64
+/// The handler. Its engine owns the timer, so the heap and the thread are alive whenever it is called.
+struct Observer {
+    heap: *const HeapState,
+    builtins: BuiltinWatch,
+    shared: Shared,
 }
 
-extern "C" fn handle(_signal: i32, info: *mut libc::siginfo_t, context: *mut libc::c_void) {
-    // SAFETY: the kernel passes both. A timer's signal carries the `Shared` that `start` gave it,
-    // whose heap lives until the timer, which its engine owns, clears the pointer.
-    let (shared, heap, registers) = unsafe {
-        if (*info).si_code != libc::SI_TIMER {
+// SAFETY: the pointers are followed only while their thread stands still.
+unsafe impl Sync for Observer {}
+
+// SAFETY: the module's invariant.
+unsafe impl Handler for Observer {
+    fn interrupted(&self, at: Interruption) {
+        // SAFETY: the heap is alive whenever this is called.
+        let (shared, heap) = (&self.shared, unsafe { &*self.heap });
+        if shared.task.load(SeqCst) == REPORTS {
             return;
         }
-        let shared = &*(*info).si_value().sival_ptr.cast::<Shared>();
-        let Some(heap) = shared.heap.load(SeqCst).as_ref() else {
-            return;
-        };
-        (
-            shared,
-            heap,
-            &(*context.cast::<libc::ucontext_t>()).uc_mcontext.gregs,
-        )
-    };
-    let now = cpu_time();
-    let elapsed = now.saturating_sub(shared.clock.swap(now, SeqCst));
-    if shared.task.load(SeqCst) == REPORTS {
-        return;
+        (shared.untaken).fetch_add(at.elapsed.as_nanos() as u64, SeqCst);
+        shared.signals.fetch_add(1, SeqCst);
+        if shared.sort.load(SeqCst) == 0 {
+            let (sort, words) = observe(self, heap, at);
+            shared.words[0].store(words[0], SeqCst);
+            shared.words[1].store(words[1], SeqCst);
+            shared.sort.store(sort, SeqCst);
+        }
+        heap.machine.stack_limit.store(usize::MAX, SeqCst);
     }
-    shared.untaken.fetch_add(elapsed, SeqCst);
-    shared.signals.fetch_add(1, SeqCst);
-    if shared.sort.load(SeqCst) == 0 {
-        let [counter, stack] =
-            [libc::REG_RIP, libc::REG_RSP].map(|it| registers[it as usize] as usize);
-        let (sort, words) = observe(shared, heap, counter, stack);
-        shared.words[0].store(words[0], SeqCst);
-        shared.words[1].store(words[1], SeqCst);
-        shared.sort.store(sort, SeqCst);
-    }
-    heap.machine.stack_limit.store(usize::MAX, SeqCst);
 }
 
-fn observe(shared: &Shared, heap: &HeapState, counter: usize, stack: usize) -> (usize, [usize; 2]) {
+fn observe(observer: &Observer, heap: &HeapState, at: Interruption) -> (usize, [usize; 2]) {
+    let (shared, counter, stack) = (&observer.shared, at.instruction, at.stack_pointer);
     let code = shared.code[0].load(SeqCst)..shared.code[1].load(SeqCst);
     // SAFETY: the cell is read as a word, which the interrupted code writes whole.
     let top = unsafe { heap.machine.top.as_ptr().read_volatile() };
-    shared.builtin.store(running_builtin(top.addr()), SeqCst);
+    // SAFETY: the thread is interrupted.
+    let builtin = unsafe { observer.builtins.running(top.addr()) };
+    shared.builtin.store(builtin, SeqCst);
     if shared.task.load(SeqCst) == COMPILER {
         return (COMPILER, [0; 2]);
     } else if heap.is_collecting() {

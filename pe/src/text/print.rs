@@ -5,12 +5,9 @@ use crate::cfg::reverse_postorder;
 use crate::graph::*;
 use crate::stamp::Stamp;
 use hashbrown::{HashMap, HashSet};
+use perigord::hook::USUAL_ADDRESSES;
 use perigord::lifted::{Access, Field, PollSite};
 use std::fmt;
-use std::ops::Range;
-
-/// Where Linux maps memory. An integer in this range is printed as an address.
-const ADDRESSES: Range<u64> = 0x5500_0000_0000..0x7FFF_FFFF_F000;
 
 #[derive(Clone, Copy, PartialEq)]
 enum Style {
@@ -130,7 +127,7 @@ impl Printer<'_> {
         let (name, float) = (KINDS.name(kind), f64::from_bits(bits));
         match kind {
             Kind::Float if float.is_finite() => format!("{float:?}"),
-            _ if ADDRESSES.contains(&bits) => format!("{name}{}", self.name("@", bits)),
+            _ if USUAL_ADDRESSES.contains(&bits) => format!("{name}{}", self.name("@", bits)),
             Kind::Int => (bits as i64).to_string(),
             _ => format!("{name}#{}", bits as i64),
         }
@@ -138,7 +135,7 @@ impl Printer<'_> {
 
     fn stamp(&mut self, stamp: Stamp) -> String {
         let (mut stamp, header) = stamp.split_header();
-        if self.style != Style::Raw && ADDRESSES.contains(&(stamp.max as u64)) {
+        if self.style != Style::Raw && USUAL_ADDRESSES.contains(&(stamp.max as u64)) {
             stamp = if stamp.is_non_null() {
                 Stamp::non_null(stamp.kind)
             } else {

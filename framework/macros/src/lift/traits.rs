@@ -40,11 +40,9 @@ fn listing(block: &ItemImpl) -> Option<TokenStream> {
     block.generics.params.is_empty().then(|| {
         quote! {
             #[cfg(debug_assertions)]
-            const _: () = {
-                #[used]
-                #[unsafe(link_section = "perigord_impls")]
-                static LISTING: ::perigord::lifted::Listing = <#of as #path>::__each_target;
-            };
+            ::perigord::lifted::submit_listing! {
+                ::perigord::lifted::Listing(<#of as #path>::__each_target)
+            }
         }
     })
 }

@@ -22,7 +22,7 @@ pub use io::flush_files;
 
 use crate::runtime::{Native, RegistryEntry, error, loaded_modules};
 use crate::state::{Lua, lua, out_of_memory, poll};
-use crate::system::file::Buffering;
+use crate::stream::Buffering;
 use crate::table::Table;
 use crate::value::{Function, Res, Value};
 use perigord::{Array, CallTarget, Gc, State, Trace, Var, boundary, lift};

@@ -5,16 +5,18 @@ use super::io::{exit_results, reported};
 use super::{flush_files, pace, table_of};
 use crate::runtime::from_builtin::{index, set_index};
 use crate::runtime::{Arguments, close_state, error};
-use crate::system::process::run_in_foreground;
-use crate::system::time::{self, Calendar, Fields};
-use crate::system::{self, os_text};
 use crate::table::Table;
 use crate::value::{Res, Value};
+use perigord::platform::files::{self, os_text};
+use perigord::platform::shell::run_in_foreground;
+use perigord::platform::time::{self, Calendar, Fields};
 use perigord::{Termination, flush_output_quietly, terminate};
 
 pub(super) fn open() -> Table {
     table_of(&[
-        ("clock", |_| Ok(time::processor_seconds().into())),
+        ("clock", |_| {
+            Ok((time::processor_time().as_micros() as f64 / 1e6).into())
+        }),
         ("date", date),
         ("difftime", difftime),
         ("execute", execute),
@@ -126,11 +128,11 @@ fn difftime(arguments: Arguments) -> Res {
 
 fn execute(arguments: Arguments) -> Res {
     let Some(command) = arguments.optional_string(1)? else {
-        return Ok(run_in_foreground(b"").is_ok().into());
+        return Ok(run_in_foreground("".as_ref()).is_ok().into());
     };
     flush_output_quietly();
     Ok(reported(
-        run_in_foreground(&command).map(exit_results),
+        run_in_foreground(&os_text(&command)).map(exit_results),
         None,
     ))
 }
@@ -148,15 +150,21 @@ fn exit(arguments: Arguments) -> Res {
     Err(terminate(Termination::Exit(status)))
 }
 
+/// The value of an environment variable.
+pub(super) fn environment_variable(name: &[u8]) -> Option<Vec<u8>> {
+    std::env::var_os(os_text(name)).map(|value| value.into_encoded_bytes())
+}
+
 fn getenv(arguments: Arguments) -> Res {
-    Ok(system::environment_variable(&arguments.check_string(1)?)
+    Ok(environment_variable(&arguments.check_string(1)?)
         .map(Value::string)
         .into())
 }
 
 fn remove(arguments: Arguments) -> Res {
     let path = arguments.check_string(1)?;
-    Ok(reported(system::remove(&path).map(|()| true), Some(path)))
+    let outcome = files::remove(os_text(&path));
+    Ok(reported(outcome.map(|()| true), Some(path)))
 }
 
 fn rename(arguments: Arguments) -> Res {
@@ -179,7 +187,8 @@ fn setlocale(arguments: Arguments) -> Res {
 }
 
 fn tmpname(_: Arguments) -> Res {
-    let path = system::create_temporary_file();
-    path.map(Value::string)
-        .map_err(|_| error("unable to generate a unique filename"))
+    let file = tempfile::Builder::new().prefix("lua_").tempfile().ok();
+    let kept = file.and_then(|file| file.keep().ok());
+    let (_, path) = kept.ok_or_else(|| error("unable to generate a unique filename"))?;
+    Ok(Value::string(path.into_os_string().into_encoded_bytes()))
 }

@@ -2,22 +2,19 @@
 //! reported for what it is.
 
 use super::buffer::Buffer;
+use super::os::environment_variable;
 use super::{pace, table_of};
 use crate::runtime::from_builtin::{index, set_index};
 use crate::runtime::{Arguments, Native, call, default_environment, error, loaded_modules};
 use crate::state::lua;
-use crate::system::{environment_variable, os_text};
 use crate::table::Table;
 use crate::translate::load_file;
 use crate::value::{Function, HasResults, Res, Str, Value};
 use perigord::Unwind;
+use perigord::platform::files::{MODULE_EXTENSION, MODULE_FOLDERS, SOURCE_FOLDERS, os_text};
+use std::path::MAIN_SEPARATOR_STR;
 
-const DEFAULT_PATH: &str = "/usr/local/share/lua/5.4/?.lua;/usr/local/share/lua/5.4/?/init.lua;\
-    /usr/local/lib/lua/5.4/?.lua;/usr/local/lib/lua/5.4/?/init.lua;\
-    /usr/share/lua/5.4/?.lua;/usr/share/lua/5.4/?/init.lua;./?.lua;./?/init.lua";
-
-const DEFAULT_C_PATH: &str = "/usr/local/lib/lua/5.4/?.so;/usr/lib/x86_64-linux-gnu/lua/5.4/?.so;\
-    /usr/lib/lua/5.4/?.so;/usr/local/lib/lua/5.4/loadall.so;./?.so";
+const SEPARATOR: &[u8] = MAIN_SEPARATOR_STR.as_bytes();
 
 const NO_C_MODULES: &str = "C modules are not supported";
 
@@ -31,15 +28,35 @@ pub(super) fn open() -> Table {
         Value::from(super::names::named(function, "require"))
     };
     let searchers = [search_preload, search_lua, search_c, search_c_root].map(bound);
-    library.set_field("config", "/\n;\n?\n!\n-\n");
-    library.set_field("cpath", initial_path("LUA_CPATH", DEFAULT_C_PATH));
+    library.set_field(
+        "config",
+        Value::string([SEPARATOR, b"\n;\n?\n!\n-\n"].concat()),
+    );
+    library.set_field("cpath", initial_path("LUA_CPATH", &default_c_path()));
     library.set_field("loaded", loaded_modules());
-    library.set_field("path", initial_path("LUA_PATH", DEFAULT_PATH));
+    library.set_field("path", initial_path("LUA_PATH", &default_path()));
     library.set_field("preload", preload);
     library.set_field("searchers", Table::from_values(&searchers));
     lua().registry.set_field("_PRELOAD", preload);
     lua().globals.set_field("require", bound(require));
     library
+}
+
+fn default_path() -> String {
+    let installed =
+        (SOURCE_FOLDERS.iter()).flat_map(|it| [it, "/lua/5.4/?.lua;", it, "/lua/5.4/?/init.lua;"]);
+    let slash = MAIN_SEPARATOR_STR;
+    let here = [".", slash, "?.lua;.", slash, "?", slash, "init.lua"];
+    installed.chain(here).collect()
+}
+
+fn default_c_path() -> String {
+    let installed =
+        (MODULE_FOLDERS.iter()).flat_map(|it| [it, "/lua/5.4/?.", MODULE_EXTENSION, ";"]);
+    let all_in_one = (MODULE_FOLDERS.first().into_iter())
+        .flat_map(|it| [it, "/lua/5.4/loadall.", MODULE_EXTENSION, ";"]);
+    let here = [".", MAIN_SEPARATOR_STR, "?.", MODULE_EXTENSION];
+    installed.chain(all_in_one).chain(here).collect()
 }
 
 /// The path in the environment, where `;;` stands for `default`.
@@ -99,7 +116,7 @@ fn searchpath(arguments: Arguments) -> Res {
     let name = replaced(
         &name,
         old.as_deref().unwrap_or(b"."),
-        new.as_deref().unwrap_or(b"/"),
+        new.as_deref().unwrap_or(SEPARATOR),
     )?;
     Ok(search(&name, &path)?.map_or_else(|message| Value::pair(Value::Nil, message), Value::Str))
 }
@@ -108,7 +125,7 @@ fn searchpath(arguments: Arguments) -> Res {
 fn search_field(arguments: Arguments, field: &str, name: &[u8]) -> Res<Result<Str, Value>> {
     let path = index(arguments.upvalue(0).get(), field.into())?.to_str();
     let path = path.ok_or_else(|| error(format!("'package.{field}' must be a string")))?;
-    search(&replaced(name, b".", b"/")?, &path)
+    search(&replaced(name, b".", SEPARATOR)?, &path)
 }
 
 fn loading_error(name: &[u8], file: &[u8], reason: &[u8]) -> Unwind {

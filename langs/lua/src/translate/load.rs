@@ -4,9 +4,9 @@ use super::probes::translate_if_probed;
 use super::translate;
 use crate::state::{Chunk, Prototype, Root, make_room, out_of_memory};
 use crate::syntax;
-use crate::system::{describe_error, os_text};
 use crate::value::{BYTES_PER_POLL, Function, Res, Str, Upvalue, Value};
 use perigord::heap::{ExternalBytes, Heap};
+use perigord::platform::files::{describe_error, os_text};
 use perigord::{Array, Gc, flush_output_quietly, read_input};
 use perigord_runtime::variable::Declaration;
 use std::borrow::Cow;
@@ -136,7 +136,7 @@ pub fn load_pieces(
         Err(error) => return Ok(Err(error.describe(&syntax::chunk_id(name)))),
     };
     if let [b'@', path @ ..] = name {
-        tree.source.set_path(os_text(path));
+        tree.source.set_path(&*os_text(path));
     }
     input.charge(tree.bytes());
     // A function is translated at its first call, and that cannot fail.

@@ -1,15 +1,12 @@
 //! Keeping the program off the protocol's streams.
 //!
-//! The protocol moves to descriptors of its own. The program, and any process that it starts, finds an
+//! The protocol moves to files of its own. The program, and any process that it starts, finds an
 //! empty standard input, and whatever it writes to standard output or error becomes events.
 
 use super::wire::Client;
-use rustix::event::{PollFd, PollFlags, poll};
-use rustix::fs::{OFlags, fcntl_setfl};
-use rustix::stdio::{dup2_stderr, dup2_stdin, dup2_stdout};
+use perigord_platform::standard_files::{Capture, StandardFile};
 use std::fs::File;
-use std::io::{self, PipeReader, Read};
-use std::os::fd::AsFd;
+use std::io;
 use std::sync::{Arc, Mutex, PoisonError};
 
 /// As much as a pipe holds, so one read takes all that has been written.
@@ -18,7 +15,7 @@ const PIECE_BYTES: usize = 64 << 10;
 /// What the program writes to one stream.
 struct Stream {
     category: &'static str,
-    pipe: PipeReader,
+    pipe: Capture,
     /// The start of a character whose end has not come yet.
     unsent: Mutex<Vec<u8>>,
 }
@@ -32,12 +29,10 @@ pub(super) struct ProgramOutput {
 
 /// Takes over the standard streams of the process. Gives the protocol's input and output too.
 pub(super) fn take_over() -> io::Result<(File, Client, ProgramOutput)> {
-    let input = File::from(io::stdin().as_fd().try_clone_to_owned()?);
-    let client = Client::new(File::from(io::stdout().as_fd().try_clone_to_owned()?));
-    let stream = |category, redirect: fn(io::PipeWriter) -> rustix::io::Result<()>| {
-        let (pipe, writer) = io::pipe()?;
-        fcntl_setfl(&pipe, OFlags::NONBLOCK)?;
-        redirect(writer)?;
+    let input = StandardFile::Input.duplicate()?;
+    let client = Client::new(StandardFile::Output.duplicate()?);
+    let stream = |category, file: StandardFile| {
+        let pipe = file.capture()?;
         let unsent = Mutex::default();
         io::Result::Ok(Stream {
             category,
@@ -45,10 +40,10 @@ pub(super) fn take_over() -> io::Result<(File, Client, ProgramOutput)> {
             unsent,
         })
     };
-    dup2_stdin(File::open("/dev/null")?)?;
+    StandardFile::Input.empty()?;
     let streams = Arc::new([
-        stream("stdout", dup2_stdout)?,
-        stream("stderr", dup2_stderr)?,
+        stream("stdout", StandardFile::Output)?,
+        stream("stderr", StandardFile::Error)?,
     ]);
     let output = ProgramOutput {
         client: client.clone(),
@@ -62,11 +57,7 @@ pub(super) fn take_over() -> io::Result<(File, Client, ProgramOutput)> {
 impl ProgramOutput {
     fn keep_forwarding(&self) {
         loop {
-            let mut pipes = self
-                .streams
-                .each_ref()
-                .map(|it| PollFd::new(&it.pipe, PollFlags::IN));
-            _ = poll(&mut pipes, None);
+            Capture::wait_for_any(self.streams.each_ref().map(|it| &it.pipe));
             self.forward();
         }
     }
@@ -82,7 +73,7 @@ impl ProgramOutput {
         let mut piece = vec![0; PIECE_BYTES];
         for stream in &*self.streams {
             let mut unsent = stream.unsent.lock().unwrap_or_else(PoisonError::into_inner);
-            let count = (&stream.pipe).read(&mut piece).unwrap_or(0);
+            let count = stream.pipe.read_written(&mut piece);
             unsent.extend(&piece[..count]);
             let is_cut_short =
                 |rest: &&[u8]| str::from_utf8(rest).is_err_and(|it| it.error_len().is_none());

@@ -59,7 +59,10 @@ pub(super) fn end(text: &str, room: usize) -> String {
 /// `name (position)`. The position gives up its folders first, and then each has about half the room.
 pub(super) fn named(name: &str, position: &str, room: usize) -> String {
     let room = room.saturating_sub(" ()".len());
-    let file = position.rsplit('/').next().unwrap_or(position);
+    let file = position
+        .rsplit(std::path::is_separator)
+        .next()
+        .unwrap_or(position);
     let marked = if file == position { 0 } else { ELLIPSIS.len() };
     let name = start(name, room - (width(file) + marked).min(room / 2));
     format!("{name} ({})", end(position, room - width(&name)))

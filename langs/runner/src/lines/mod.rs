@@ -8,14 +8,13 @@
 mod editor;
 mod keys;
 mod screen;
-mod terminal;
 
 use crate::CtrlC;
 use editor::{Editor, Step};
 use perigord::StandardInput;
+use perigord_platform::terminal::RawMode;
 use screen::Screen;
 use std::io::{self, BufRead, ErrorKind, IsTerminal, Seek, Write};
-use terminal::RawMode;
 
 /// What came of asking for a line.
 #[derive(Debug, PartialEq, Eq)]
@@ -52,9 +51,9 @@ impl LineReader<'_> {
         if !self.is_interactive() {
             return read_unedited(prompt);
         }
-        let outcome = self.ctrl_c.during(|| match terminal::can_redraw() {
-            true => edit(prompt, &self.history),
-            false => read_unedited(prompt),
+        let outcome = self.ctrl_c.during(|| match RawMode::enter()? {
+            Some(mode) => edit(prompt, &self.history, &mode),
+            None => read_unedited(prompt),
         });
         let line = match outcome {
             Err(error) if error.kind() == ErrorKind::Interrupted => Line::Cancelled,
@@ -100,12 +99,12 @@ fn read_unedited(prompt: &[u8]) -> io::Result<Line> {
     }
 }
 
-fn edit(prompt: &[u8], history: &[Vec<u8>]) -> io::Result<Line> {
-    let (mut input, mode) = (StandardInput::lock(false), RawMode::enter()?);
+fn edit(prompt: &[u8], history: &[Vec<u8>], mode: &RawMode) -> io::Result<Line> {
+    let mut input = StandardInput::lock(false);
     let (mut editor, mut screen) = (Editor::new(history), Screen::default());
     let draw = |screen: &mut Screen, editor: &Editor| {
         let (before, after) = editor.view(prompt);
-        show(&screen.update(&before, after, terminal::columns()))
+        show(&screen.update(&before, after, mode.columns()))
     };
     draw(&mut screen, &editor)?;
     loop {
@@ -128,7 +127,7 @@ fn edit(prompt: &[u8], history: &[Vec<u8>]) -> io::Result<Line> {
             }
         }
         // Pasted text is drawn once, and not after each of its bytes.
-        if !terminal::has_keys_waiting() {
+        if !mode.has_keys_waiting() {
             draw(&mut screen, &editor)?;
         }
     }

@@ -5,14 +5,14 @@ mod options;
 mod repl;
 
 use options::{Action, Options};
+use perigord::platform::files::os_text;
 use perigord_lua::embed::{
     Error, Function, Lua, LuaString, Result, Table, Termination, Value, Variadic,
 };
 use perigord_osr::Jit;
 use perigord_runner::{CtrlC, EnvironmentOptions};
-use std::ffi::{OsStr, OsString};
+use std::ffi::OsString;
 use std::io::{self, IsTerminal, Write};
-use std::os::unix::ffi::OsStrExt;
 use std::process::ExitCode;
 
 const VERSION: &str = concat!("Lua 5.4 (Perigord ", env!("CARGO_PKG_VERSION"), ")");
@@ -185,7 +185,7 @@ impl Session {
         };
         match value.as_encoded_bytes() {
             [b'@', path @ ..] => self
-                .call(&self.lua.load_file(OsStr::from_bytes(path))?, Vec::new())
+                .call(&self.lua.load_file(os_text(path))?, Vec::new())
                 .map(drop),
             text => self.run_text(text, name),
         }

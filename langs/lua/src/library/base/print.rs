@@ -4,7 +4,7 @@ use crate::library::library_state;
 use crate::runtime::use_output_unchecked;
 use crate::runtime::{Arguments, metamethod, plain_string, to_string};
 use crate::state::Event;
-use crate::system::file::Buffering;
+use crate::stream::Buffering;
 use crate::text::number::{LONGEST_TEXT, write_float};
 use crate::value::{Res, Value};
 use std::io::Write;

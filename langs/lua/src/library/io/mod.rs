@@ -11,13 +11,13 @@ use super::table_of;
 use crate::library::library_state;
 use crate::runtime::{Arguments, RegistryEntry, error};
 use crate::state::lua;
-use crate::system::describe_error;
-use crate::system::file::{Buffering, Mode, Stream};
-use crate::system::process::describe_exit;
+use crate::stream::{Buffering, Mode, Stream};
 use crate::table::Table;
 use crate::text::number;
 use crate::value::{Function, HasResults, Res, Str, Value};
 use handle::{Device, File};
+use perigord::platform::files::describe_error;
+use perigord::platform::shell::fatal_signal;
 use std::io::{self, SeekFrom};
 use std::process::ExitStatus;
 
@@ -103,7 +103,10 @@ pub(super) fn reported(outcome: io::Result<impl Into<Value>>, path: Option<Str>)
 
 /// The three results that tell how a process ended.
 pub(super) fn exit_results(status: ExitStatus) -> Value {
-    let (cause, code) = describe_exit(status);
+    let (cause, code) = match fatal_signal(status) {
+        Some(signal) => ("signal", signal),
+        None => ("exit", status.code().unwrap_or(-1)),
+    };
     Value::many(&[
         status.success().then_some(true).into(),
         cause.into(),

@@ -3,13 +3,11 @@
 //! Invariant: at most one of the two buffers holds data, so the position that the guest sees is
 //! the file's own, corrected by that buffer.
 
+use perigord::platform::files::{self, os_text, wrong_direction};
+use perigord::platform::shell;
 use std::fs::{File, OpenOptions};
 use std::io::{self, BufRead, BufReader, Read, Seek, SeekFrom, Write};
-use std::os::fd::OwnedFd;
 use std::process::{Child, ExitStatus, Stdio};
-
-use super::process::shell_command;
-use super::{os_text, wrong_direction};
 
 const BUFFER_BYTES: usize = 16 * 1024;
 
@@ -61,7 +59,7 @@ impl Read for Rationed {
 
 impl Seek for Rationed {
     fn seek(&mut self, target: SeekFrom) -> io::Result<u64> {
-        let position = self.file.seek(target)?;
+        let position = files::seek(&self.file, target)?;
         self.position = Some(position);
         Ok(position)
     }
@@ -154,20 +152,16 @@ impl Stream {
 
     /// Starts a shell command, to write its input or else to read its output.
     pub fn spawn(command: &[u8], is_writable: bool) -> io::Result<Stream> {
-        let (reader, writer) = io::pipe()?;
-        let mut command = shell_command(command);
+        let (reader, writer) = files::pipe()?;
+        let mut command = shell::command(&os_text(command));
         let ours = if is_writable {
             command.stdin(Stdio::from(reader));
-            OwnedFd::from(writer)
+            writer
         } else {
             command.stdout(Stdio::from(writer));
-            OwnedFd::from(reader)
+            reader
         };
-        Ok(Stream::new(
-            ours.into(),
-            is_writable,
-            Some(command.spawn()?),
-        ))
+        Ok(Stream::new(ours, is_writable, Some(command.spawn()?)))
     }
 
     /// Whether reading needs no system call.

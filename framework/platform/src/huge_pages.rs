@@ -4,7 +4,7 @@
 //! virtual machine that gives free memory back to its host, one that the host has to supply again costs
 //! eight times as much. So the first page of each mapping is timed.
 
-use super::os::{PAGE_BYTES, Region};
+use crate::memory::{Region, page_bytes};
 use std::time::{Duration, Instant};
 
 /// About what the small pages of one huge page cost.
@@ -14,8 +14,9 @@ const WORTHWHILE_TIME: Duration = Duration::from_micros(600);
 const FIRST_WAIT: u32 = 4;
 const LONGEST_WAIT: u32 = 64;
 
+/// What huge pages have cost one heap lately.
 #[derive(Default)]
-pub(crate) struct HugePages {
+pub struct HugePages {
     /// How many more mappings get small pages.
     waiting: u32,
     last_wait: u32,
@@ -30,7 +31,7 @@ impl HugePages {
         }
         let started = Instant::now();
         region.prefer_huge_pages();
-        region.populate(region.start()..region.start() + PAGE_BYTES);
+        region.populate(region.start()..region.start() + page_bytes());
         if !self.judge(started.elapsed()) {
             region.prefer_small_pages();
         }

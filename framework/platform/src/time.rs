@@ -1,15 +1,16 @@
 //! Clocks and calendars, from the C library, so that time zones are the system's.
-#![allow(unsafe_code)]
 
+use crate::system::time as system;
 use std::ffi::CStr;
 use std::mem;
+use std::time::Duration;
 
 /// A date and time, in C's fields. Its zone name is null or set by the C library.
 pub struct Calendar(libc::tm);
 
-/// The fields that Lua shows, with C's origins: years from 1900, months and days of the week and
+/// The fields of a [`Calendar`], with C's origins: years from 1900, months and days of the week and
 /// year from 0.
-#[derive(Clone, Copy, Default)]
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
 pub struct Fields {
     /// Years since 1900.
     pub year: i32,
@@ -31,15 +32,9 @@ pub struct Fields {
     pub is_summer_time: Option<bool>,
 }
 
-/// The processor time that the process has used, in seconds.
-pub fn processor_seconds() -> f64 {
-    let mut time = libc::timespec {
-        tv_sec: 0,
-        tv_nsec: 0,
-    };
-    // SAFETY: `time` is a live, exclusive `timespec`. On failure it stays zero.
-    unsafe { libc::clock_gettime(libc::CLOCK_PROCESS_CPUTIME_ID, &mut time) };
-    (time.tv_sec * 1_000_000 + time.tv_nsec / 1000) as f64 / 1e6
+/// The processor time that the process has used.
+pub fn processor_time() -> Duration {
+    system::processor_time()
 }
 
 /// Seconds since the epoch.
@@ -50,38 +45,25 @@ pub fn now() -> i64 {
 
 impl Calendar {
     fn zeroed() -> Calendar {
-        // SAFETY: `tm` holds integers and one raw pointer, and all may be zero.
+        // SAFETY: `tm` holds integers and at most a raw pointer, and all may be zero.
         Calendar(unsafe { mem::zeroed() })
     }
 
     /// The date at `time`, unless its year is out of range.
     pub fn at(time: i64, is_universal: bool) -> Option<Calendar> {
         let mut calendar = Calendar::zeroed();
-        let convert = if is_universal {
-            libc::gmtime_r
-        } else {
-            libc::localtime_r
-        };
-        // SAFETY: both pointers are to live values of the right types. The call may read the
-        // environment, which only `unsafe` code can change.
-        let result = unsafe { convert(&time, &mut calendar.0) };
-        (!result.is_null()).then_some(calendar)
+        system::break_down(time, is_universal, &mut calendar.0).then_some(calendar)
     }
 
     /// The local time that `fields` describe, and those fields brought into their ranges.
     pub fn from_local(fields: Fields) -> Option<(i64, Calendar)> {
-        let mut calendar = Calendar(libc::tm {
-            tm_year: fields.year,
-            tm_mon: fields.month,
-            tm_mday: fields.day,
-            tm_hour: fields.hour,
-            tm_min: fields.minute,
-            tm_sec: fields.second,
-            tm_isdst: fields.is_summer_time.map_or(-1, i32::from),
-            ..Calendar::zeroed().0
-        });
+        let mut calendar = Calendar::zeroed();
+        let date = &mut calendar.0;
+        (date.tm_year, date.tm_mon, date.tm_mday) = (fields.year, fields.month, fields.day);
+        (date.tm_hour, date.tm_min, date.tm_sec) = (fields.hour, fields.minute, fields.second);
+        date.tm_isdst = fields.is_summer_time.map_or(-1, i32::from);
         // SAFETY: the `tm` is live and exclusive, and `mktime` accepts any values in it.
-        let time = unsafe { libc::mktime(&mut calendar.0) };
+        let time = unsafe { system::mktime(date) };
         (time != -1).then_some((time, calendar))
     }
 
@@ -124,7 +106,7 @@ impl Calendar {
         // SAFETY: at most `buffer.len()` bytes are written, the conversion is a valid one, and
         // every `Calendar` has been filled in or normalised by the C library.
         let length = unsafe {
-            libc::strftime(
+            system::strftime(
                 buffer.as_mut_ptr().cast(),
                 buffer.len(),
                 conversion.as_ptr(),
@@ -132,5 +114,26 @@ impl Calendar {
             )
         };
         Some((&buffer[..length], rest))
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_time_has_a_universal_date() {
+        let (calendar, mut buffer) = (Calendar::at(951_827_696, true).unwrap(), [0; 256]);
+        let expanded = calendar.expand(b"F!", &mut buffer);
+        assert_eq!(expanded, Some((&b"2000-02-29"[..], &b"!"[..])));
+        assert_eq!(calendar.expand(b"Q", &mut buffer), None);
+        assert!(Calendar::at(i64::MAX, true).is_none());
+    }
+
+    #[test]
+    fn a_local_date_gives_its_time_back() {
+        let fields = Calendar::at(951_827_696, false).unwrap().fields();
+        let (time, calendar) = Calendar::from_local(fields).unwrap();
+        assert_eq!((time, calendar.fields()), (951_827_696, fields));
     }
 }

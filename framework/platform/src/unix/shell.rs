@@ -1,33 +1,25 @@
-//! Running shell commands.
-#![allow(unsafe_code)]
+//! `/bin/sh`, and the signals that its commands take from the keyboard.
 
-use super::os_text;
+use std::ffi::OsStr;
 use std::io;
 use std::os::unix::process::{CommandExt, ExitStatusExt};
 use std::process::{Command, ExitStatus};
 use std::sync::{Mutex, PoisonError};
 
-/// A command for the shell.
-pub fn shell_command(text: &[u8]) -> Command {
+pub fn command(text: &OsStr) -> Command {
     let mut command = Command::new("/bin/sh");
-    command.arg0("sh").arg("-c").arg(os_text(text));
+    command.arg0("sh").arg("-c").arg(text);
     command
 }
 
-/// Runs a shell command as C's `system` does: while it runs, Ctrl-C and Ctrl-\ are for it alone.
-///
-/// `system` itself would not do, because its child would inherit Rust's ignoring of `SIGPIPE`.
-pub fn run_in_foreground(text: &[u8]) -> io::Result<ExitStatus> {
+/// C's `system` would not do, because its child would inherit Rust's ignoring of `SIGPIPE`.
+pub fn run_in_foreground(command: &mut Command) -> io::Result<ExitStatus> {
     let _muted = MutedKeys::new();
-    shell_command(text).status()
+    command.status()
 }
 
-/// How a process ended: `exit` and its status, or `signal` and its number.
-pub fn describe_exit(status: ExitStatus) -> (&'static str, i32) {
-    match status.signal() {
-        Some(signal) => ("signal", signal),
-        None => ("exit", status.code().unwrap_or(-1)),
-    }
+pub fn fatal_signal(status: ExitStatus) -> Option<i32> {
+    status.signal()
 }
 
 const KEY_SIGNALS: [libc::c_int; 2] = [libc::SIGINT, libc::SIGQUIT];
