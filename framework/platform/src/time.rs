@@ -102,6 +102,12 @@ impl Calendar {
             }
             _ => return None,
         };
+        // The C library that MinGW links has only those of C89, and expands the others to nothing.
+        if cfg!(all(windows, target_env = "gnu"))
+            && !b"aAbBcdHIjmMpSUwWxXyYzZ%".contains(&conversion[1])
+        {
+            return None;
+        }
         let conversion = CStr::from_bytes_until_nul(&conversion).ok()?;
         // SAFETY: at most `buffer.len()` bytes are written, the conversion is a valid one, and
         // every `Calendar` has been filled in or normalised by the C library.
@@ -124,8 +130,8 @@ mod tests {
     #[test]
     fn a_time_has_a_universal_date() {
         let (calendar, mut buffer) = (Calendar::at(951_827_696, true).unwrap(), [0; 256]);
-        let expanded = calendar.expand(b"F!", &mut buffer);
-        assert_eq!(expanded, Some((&b"2000-02-29"[..], &b"!"[..])));
+        let expanded = calendar.expand(b"j!", &mut buffer);
+        assert_eq!(expanded, Some((&b"060"[..], &b"!"[..])));
         assert_eq!(calendar.expand(b"Q", &mut buffer), None);
         assert!(Calendar::at(i64::MAX, true).is_none());
     }

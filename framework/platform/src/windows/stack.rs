@@ -10,7 +10,9 @@ use crate::memory::page_bytes;
 use std::cell::Cell;
 use std::io;
 use std::ops::Range;
-use windows_sys::Win32::System::Memory::{DiscardVirtualMemory, PAGE_GUARD, PAGE_READWRITE};
+use windows_sys::Win32::System::Memory::{
+    MEM_RESET, PAGE_GUARD, PAGE_READWRITE, VirtualAlloc, VirtualUnlock,
+};
 
 /// What is committed at first.
 const FIRST_BYTES: usize = 16 << 10;
@@ -74,9 +76,13 @@ impl Memory {
             false => own.limit,
         };
         if limit < pages.end {
-            let start = pages.start.max(limit);
+            let pages = pages.start.max(limit)..pages.end;
             // SAFETY: the pages are committed, and stay so; and the caller's promise.
-            unsafe { DiscardVirtualMemory(start as _, pages.end - start) };
+            unsafe {
+                VirtualAlloc(pages.start as _, pages.len(), MEM_RESET, PAGE_READWRITE);
+                // Unlocking pages that are not locked takes them out of the working set.
+                VirtualUnlock(pages.start as _, pages.len());
+            }
         }
     }
 }
