@@ -45,14 +45,31 @@ impl Body {
     }
 }
 
+/// An iteration may store no site, so this is where an interrupt or a limit finds the function. It is
+/// zero where hooks keep the line.
+#[lift]
+#[inline(always)]
+fn enter_loop(frame: &Frame, site: u64) {
+    if site != 0 {
+        frame.set_site(site);
+    }
+}
+
 /// A loop that needs no preparation.
 #[derive(Node, Trace)]
-pub struct Repeat<B: LoopBody<Language = Lua>>(#[child] pub Loop<B>);
+pub struct Repeat<B: LoopBody<Language = Lua>> {
+    /// Its [site](enter_loop).
+    pub site: u64,
+    /// The loop.
+    #[child]
+    pub iterations: Loop<B>,
+}
 
 #[lift]
 impl<B: LoopBody<Language = Lua>> Statement for Repeat<B> {
     fn run(&self, frame: &Frame) -> Res<()> {
-        self.0.execute(frame)
+        enter_loop(frame, self.site);
+        self.iterations.execute(frame)
     }
 }
 
@@ -197,6 +214,8 @@ pub struct NumericFor {
     pub step: Operand,
     /// The code of its site.
     pub site: u64,
+    /// The [site](enter_loop) of its iterations.
+    pub loop_site: u64,
     /// The slots of its state and its variable.
     pub locals: Slots,
     /// How often it runs at all.
@@ -216,6 +235,7 @@ impl Statement for NumericFor {
         let (start, limit) = (self.start.get(frame)?, self.limit.get(frame)?);
         let step = self.step.get(frame)?;
         if self.prepare(frame, start, limit, step)? {
+            enter_loop(frame, self.loop_site);
             self.iterations.execute(frame)?;
             self.locals.clear(frame);
         }

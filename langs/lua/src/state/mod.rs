@@ -17,7 +17,7 @@ pub use event::{EVENT_COUNT, Event};
 pub use hooks::{Hook, HookEvents, Hooks};
 pub use nesting::{Nesting, ThreadState};
 pub use prototype::Prototype;
-pub use site::{AT_PROBE, Name, REPLACED, RESTARTED, Site, TAIL_CALLING, UNWOUND};
+pub use site::{NO_OPERATION, Name, REPLACED, RESTARTED, Site, TAIL_CALLING, UNWOUND};
 pub use thrown::{Thrown, make_room, out_of_memory};
 
 use crate::table::{Origin, Shape, Table, Tables};

@@ -19,8 +19,8 @@ pub const REPLACED: u64 = 1 << 62;
 /// In a site's code: an error has left the function, whose frame is there only to close variables.
 pub const UNWOUND: u64 = 1 << 61;
 
-/// In a site's code: it is that of a probe, so its position stands for no operation.
-pub const AT_PROBE: u64 = 1 << 60;
+/// In a site's code: it is that of a probe or of a loop, so its position stands for no operation.
+pub const NO_OPERATION: u64 = 1 << 60;
 
 /// In the slot for a function's results, until it has any: it has started again. This is all that
 /// tells the stack walker of that tail call.
@@ -104,18 +104,19 @@ pub struct Site<'a> {
     prototype: &'a Prototype,
     /// Tells which locals are in scope.
     pub position: Position,
-    is_at_probe: bool,
+    has_no_operation: bool,
 }
 
 impl Prototype {
     /// The site with this code, unless the function has reached none.
     pub fn site(&self, code: u64) -> Option<Site<'_>> {
-        let position = ((code & !(TAIL_CALLING | REPLACED | UNWOUND | AT_PROBE)) >> 32) as Position;
+        let position =
+            ((code & !(TAIL_CALLING | REPLACED | UNWOUND | NO_OPERATION)) >> 32) as Position;
         let prototype = self;
         (position != 0).then_some(Site {
             prototype,
             position,
-            is_at_probe: code & AT_PROBE != 0,
+            has_no_operation: code & NO_OPERATION != 0,
         })
     }
 }
@@ -133,7 +134,7 @@ impl<'a> Site<'a> {
     }
 
     fn operation(self) -> Option<Operation<'a>> {
-        (!self.is_at_probe).then(|| self.prototype.chunk.tree.operation(self.position))
+        (!self.has_no_operation).then(|| self.prototype.chunk.tree.operation(self.position))
     }
 
     /// How the program names an operand. That of a call is the callee.

@@ -5,8 +5,8 @@ use super::{Code, Translator, boxed};
 use crate::nodes::control::Block;
 use crate::nodes::loops::{Body, Count, GenericFor, Iterate, NumericFor, Repeat, Until, While};
 use crate::nodes::{Operand, Slots, Statement};
-use crate::state::{Probe, Site};
-use crate::syntax::{self, BlockId, ConditionalLoop, StatementId};
+use crate::state::{NO_OPERATION, Probe, Site};
+use crate::syntax::{self, BlockId, ConditionalLoop, Point, StatementId};
 use crate::value::Value;
 use perigord::{Array, Gc};
 use std::mem::replace;
@@ -35,6 +35,17 @@ impl Translator<'_> {
         nodes
     }
 
+    fn unprepared(&mut self, id: StatementId, iteration: While, offset: u32) -> Gc<dyn Statement> {
+        let (position, line) = (id.position(), self.tree.line_of(id));
+        let site = self.loop_site(Site::code(Point { position, line }) | NO_OPERATION);
+        let iterations = self.repeat(iteration, offset);
+        boxed(Repeat { site, iterations })
+    }
+
+    fn loop_site(&self, code: u64) -> u64 {
+        self.marks.map_or(code, |_| 0)
+    }
+
     pub(super) fn while_loop(
         &mut self,
         id: StatementId,
@@ -47,7 +58,7 @@ impl Translator<'_> {
             profile: Default::default(),
             body: self.loop_body(Code::new(), header.body, None, None),
         };
-        boxed(Repeat(self.repeat(iteration, header.offset)))
+        self.unprepared(id, iteration, header.offset)
     }
 
     pub(super) fn repeat_loop(
@@ -60,7 +71,7 @@ impl Translator<'_> {
             profile: Default::default(),
             body: self.loop_body(Code::new(), header.body, Some(id), None),
         };
-        boxed(Repeat(self.repeat(iteration, header.offset)))
+        self.unprepared(id, iteration, header.offset)
     }
 
     pub(super) fn until(&mut self, id: StatementId) -> Gc<dyn Statement> {
@@ -112,6 +123,7 @@ impl Translator<'_> {
             limit,
             step,
             site,
+            loop_site: self.loop_site(site),
             locals,
             profile,
             cases: Default::default(),

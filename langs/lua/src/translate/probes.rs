@@ -13,7 +13,7 @@ use super::{Code, Translator, as_node, boxed, translate, translate_numbering};
 use crate::nodes::control::Block;
 use crate::nodes::probes::{Followed, Pass};
 use crate::nodes::{Operand, Part, Slots, Statement};
-use crate::state::{AT_PROBE, Lua, Preceded, Probe, Site};
+use crate::state::{Lua, NO_OPERATION, Preceded, Probe, Site};
 use crate::syntax::{BlockId, Expr, ExprId, Line, Point, Position, StatementId};
 use hashbrown::HashSet;
 use perigord::heap::Heap;
@@ -148,7 +148,7 @@ impl Translator<'_> {
     fn probe(&self, tag: Tag, point: Point) -> Probe {
         let source = &self.tree.source;
         let location = source.at(source.line_span(point.line));
-        Probe::new(tag, Site::code(point) | AT_PROBE, Some(location))
+        Probe::new(tag, Site::code(point) | NO_OPERATION, Some(location))
     }
 
     pub(super) fn function_probe(&self, info: &FunctionInfo) -> Option<Gc<Probe>> {
@@ -161,7 +161,7 @@ impl Translator<'_> {
             // The site has no line, so that a hook hears of whichever comes first.
             let last = self.syntax.parameters().iter().last();
             let position = last.map_or(0, |it| self.syntax.local(it).live.start);
-            probe.site = Site::code(Point { position, line: 0 }) | AT_PROBE;
+            probe.site = Site::code(Point { position, line: 0 }) | NO_OPERATION;
             probe
         })
     }

@@ -286,3 +286,29 @@ fn idle_functions_and_data_take_a_few_bytes_for_each_of_their_source() {
         assert!(per_byte < most_per_byte, "{piece}: {per_byte}");
     }
 }
+
+#[test]
+fn an_interrupt_in_a_loop_has_the_line_of_that_loop() {
+    for mode in [Mode::NoJit, Mode::StressCompile] {
+        let lua = mode.builder().catchable_interrupts(true).build();
+        let handle = lua.interrupt_handle();
+        let stop = lua.create_function(move |_, ()| {
+            handle.interrupt();
+            Ok(())
+        });
+        lua.globals().set("stop", stop.unwrap()).unwrap();
+        for spin in [
+            "while true do end",
+            "repeat until false",
+            "for _ = 1, math.maxinteger do end",
+        ] {
+            let code = format!(
+                "local _, reached = xpcall(function() stop()
+                {spin}
+                end, function() return debug.getinfo(2, 'l').currentline end)
+                return reached"
+            );
+            assert_eq!(lua.load(code).eval::<i64>().unwrap(), 2, "{spin}");
+        }
+    }
+}
