@@ -71,7 +71,7 @@ pub use guest::error::{
 pub use guest::language::Language;
 pub use guest::launch::{ExitStatuses, Launch};
 pub use guest::source::{Location, Source, Span};
-pub use guest::value::{Float, GuestValue, Unwind};
+pub use guest::value::{Float, GuestValue, Unwind, is_identical};
 pub use heap::{Array, Gc, Root, RootedMap, RootedVec, Tailed, Trace};
 pub use lifted::Lift;
 pub use node::{Children, Generality, Node, NodeClass, Specialization};

@@ -135,6 +135,13 @@ pub unsafe trait GuestValue: Lift + Copy + Trace + Zeroable + 'static {
     }
 }
 
+/// Whether two values have the same tag and the same payload.
+#[lift]
+#[inline(always)]
+pub fn is_identical<V: GuestValue>(first: V, second: V) -> bool {
+    first.tag() == second.tag() && first.payload() == second.payload()
+}
+
 const fn variants(of: &'static Type) -> &'static [Variant] {
     let Shape::Enum {
         variants,

@@ -4,7 +4,7 @@
 //! conditions. Compiled code folds both, so it finds an inherited method by the receiver's shape alone.
 
 use crate::cell::Stable;
-use crate::guest::value::GuestValue;
+use crate::guest::value::{GuestValue, is_identical};
 use crate::heap::{Array, Gc, Trace};
 use crate::{Assumption, Lift, is_constant, lift};
 
@@ -93,10 +93,7 @@ impl<V: GuestValue> Condition<V> {
     #[inline(always)]
     fn is_met(&self) -> bool {
         match *self {
-            Condition::Holds(cell, expected) => {
-                let value = cell.get();
-                value.tag() == expected.tag() && value.payload() == expected.payload()
-            }
+            Condition::Holds(cell, expected) => is_identical(cell.get(), expected),
             Condition::Valid(assumption) => assumption.is_valid(),
         }
     }

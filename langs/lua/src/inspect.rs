@@ -4,7 +4,7 @@ use crate::nodes::dispatch::Dispatch;
 use crate::nodes::list::ExtraArguments;
 use crate::runtime::{call, for_host, plain_string};
 use crate::state::{Expr, Frame, Lua, Role, Root, TAIL_CALLING, lua};
-use crate::syntax::Symbol;
+use crate::syntax::{Symbol, is_name_byte};
 use crate::table::Table;
 use crate::translate::load;
 use crate::value::{HasResults, Res, Thread, Upvalue, Value};
@@ -42,8 +42,7 @@ impl Expr for Shield {
 }
 
 fn is_name(text: &[u8]) -> bool {
-    let is_letter = |byte: &u8| byte.is_ascii_alphanumeric() || *byte == b'_';
-    text.first().is_some_and(|it| !it.is_ascii_digit()) && text.iter().all(is_letter)
+    text.first().is_some_and(|it| !it.is_ascii_digit()) && text.iter().copied().all(is_name_byte)
 }
 
 impl Inspect<Lua> for Inspector {

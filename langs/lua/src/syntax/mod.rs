@@ -43,5 +43,6 @@ pub use line_log::LineLog;
 pub use marks::{Mark, MarkKind, Marks};
 pub use parser::{parse, parse_from};
 pub use reader::{Fields, List, Tree};
+pub use scanner::is_name_byte;
 pub use symbols::Symbol;
 pub use tree::*;

@@ -48,7 +48,8 @@ pub(super) struct Scanner<'a> {
     pub symbols: &'a mut Symbols,
 }
 
-fn is_name_byte(byte: u8) -> bool {
+/// Whether a name may hold this byte.
+pub fn is_name_byte(byte: u8) -> bool {
     byte.is_ascii_alphanumeric() || byte == b'_'
 }
 

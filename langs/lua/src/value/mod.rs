@@ -102,7 +102,7 @@ impl Value {
     /// Whether both have the same type and the same bits.
     #[inline(always)]
     pub fn is_identical(self, other: Value) -> bool {
-        self.tag() == other.tag() && self.payload() == other.payload()
+        perigord::is_identical(self, other)
     }
 
     /// `==` without metamethods.

@@ -94,7 +94,7 @@ impl Adapter {
     /// Answers requests until the client leaves. The program runs once it has been launched and
     /// configured, in either order.
     pub fn serve(self: Rc<Self>) {
-        let mut has_ended = false;
+        let mut has_told_of_end = false;
         while self
             .inbox
             .next()
@@ -110,7 +110,7 @@ impl Adapter {
                 self.client.event("exited", json!({"exitCode": status.0}));
                 self.is_terminating.set(true);
             }
-            if self.is_terminating.get() && !std::mem::replace(&mut has_ended, true) {
+            if self.is_terminating.get() && !std::mem::replace(&mut has_told_of_end, true) {
                 self.client.event("terminated", json!({}));
             }
         }

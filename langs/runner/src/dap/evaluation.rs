@@ -1,8 +1,8 @@
 //! Running what the user has typed, with the variables of a call in scope.
 
-use super::shortcut::is_same;
 use super::stack::CallId;
 use perigord::instrument::{self, Expression, Place, Scope, resume_after_interrupt};
+use perigord::is_identical;
 use perigord::{GuestValue, InterruptHandle, Language, Root, RootedVec, Source};
 use perigord::{Termination, Unwind, catch, language, terminate};
 use std::cell::{Cell, RefCell};
@@ -166,7 +166,7 @@ impl<L: Language> Evaluator<L> {
             let locals = self.locals.take().unwrap_or_default();
             for (name, (place, old)) in snippet.names.iter().zip(places.iter().zip(before.iter())) {
                 if let Some((call, &(_, new))) = call.zip(locals.iter().find(|it| it.0 == *name))
-                    && !is_same(new, *old)
+                    && !is_identical(new, *old)
                 {
                     call.with::<L, _>(|call| place.set(Some(call), new));
                 }

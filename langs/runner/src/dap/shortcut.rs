@@ -7,7 +7,7 @@ use super::evaluation::Snippet;
 use super::stack::CallId;
 use perigord::instrument::Place;
 use perigord::{Array, DirectCall, Frame, Gc, GuestValue, Language, Lift, Stable, Trace, Unwind};
-use perigord::{lift, with_values};
+use perigord::{is_identical, lift, with_values};
 
 /// Where compiled code finds a value.
 #[derive(Clone, Copy, Lift, Trace)]
@@ -30,12 +30,6 @@ impl<V: GuestValue> Origin<V> {
             Origin::Closure => frame.argument(0),
         }
     }
-}
-
-#[lift]
-#[inline(always)]
-pub(super) fn is_same<V: GuestValue>(first: V, second: V) -> bool {
-    first.tag() == second.tag() && first.payload() == second.payload()
 }
 
 /// A place, and the value that it must still hold.
@@ -90,7 +84,7 @@ impl<L: Language> Shortcut<L> {
         let fits = self
             .guards
             .iter()
-            .all(|guard| is_same(guard.0.read(frame), guard.1));
+            .all(|guard| is_identical(guard.0.read(frame), guard.1));
         fits
     }
 
@@ -104,6 +98,6 @@ impl<L: Language> Shortcut<L> {
 
     #[inline(always)]
     pub fn is_known_false(&self, value: L::Value) -> bool {
-        is_same(value, self.falsehood)
+        is_identical(value, self.falsehood)
     }
 }
