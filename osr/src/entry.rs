@@ -4,26 +4,26 @@
 //! of activations, and the machine holds the stubs and the address of its runtime.
 #![allow(unsafe_code)]
 
+use crate::backend::{Frame, Target};
 use crate::code::MachineCode;
 use crate::host;
 use crate::runtime::Runtime;
 use perigord::hook::{FrameHeader, Link, LoopOutcome, Machine, Segment, Unit, Words};
+use perigord_backend::{ARGUMENT_WORDS, Backend, Handlers, STUB_COUNT};
 use perigord_pe::graph::REGISTER_ARGUMENTS;
-use perigord_x64::convention::ARGUMENT_WORDS;
-use perigord_x64::{Frame, Handlers};
 
 /// The index in [`Machine::reserved`] of the runtime's address. The stubs come before it.
-const RUNTIME: usize = 3;
+const RUNTIME: usize = STUB_COUNT;
 
 pub(crate) fn interpreter_entry() -> usize {
-    perigord_x64::interpreter_entry::<Runtime>()
+    Target::interpreter_entry::<Runtime>()
 }
 
 impl Runtime {
     /// Lets compiled code find this runtime, which its engine keeps in a box for as long as it lives.
     pub(crate) fn attach_to_machine(&self) {
         let reserved = &host::machine().reserved;
-        for (cell, stub) in reserved.iter().zip(perigord_x64::stubs::<Runtime>()) {
+        for (cell, stub) in reserved.iter().zip(Target::stubs::<Runtime>()) {
             cell.set(stub);
         }
         reserved[RUNTIME].set(std::ptr::from_ref(self) as usize);
@@ -77,7 +77,7 @@ fn enter(code: &MachineCode, unit: &Unit, second: usize, words: &[u64; ARGUMENT_
     let unit = std::ptr::from_ref(unit) as usize;
     // SAFETY: the code is installed, which attached the runtime, and our callers have checked that
     // it suits the arguments.
-    unsafe { perigord_x64::enter(context, code.address(), unit, second, words) }
+    unsafe { Target::enter(context, &code.installed, unit, second, words) }
 }
 
 /// Takes a segment off the chain, also when a panic leaves compiled code.
@@ -91,7 +91,7 @@ impl Drop for Unlink<'_> {
     }
 }
 
-impl Handlers for Runtime {
+impl Handlers<Frame> for Runtime {
     fn trap(_context: usize, frame: Frame) -> Option<Words> {
         let runtime = host::machine().reserved[RUNTIME].get() as *const Runtime;
         // SAFETY: code runs only after `attach_to_machine`, and only while its engine lives.

@@ -2,8 +2,9 @@
 //!
 //! It knows no language. Give a [`Jit`] to an engine's builder, as in
 //! `Engine::builder().compiler(Jit::new())`, and that engine compiles its hot functions and loops
-//! to x86-64 code.
+//! to machine code. On a platform without a [back end](Jit::has_backend), it interprets them.
 
+mod backend;
 mod code;
 mod compilation;
 mod deopt;
@@ -13,8 +14,6 @@ mod first;
 mod host;
 #[doc(hidden)]
 pub mod interpreter;
-#[doc(hidden)]
-pub mod lower;
 mod options;
 mod profiler;
 mod report;

@@ -1,9 +1,11 @@
 //! What an embedder can choose about the compiler.
 
+use crate::backend::Target;
 use crate::runtime::Runtime;
 use crate::{Compilation, Event, Profiler, Subject};
 use perigord::IntoCompiler;
 use perigord::hook::Compiler;
+use perigord_backend::Backend;
 use std::path::PathBuf;
 use std::sync::Arc;
 
@@ -55,7 +57,7 @@ impl Jit {
     /// Whether this platform has a back end. Without one, a `Jit` takes every option and compiles
     /// nothing, so that programs run in the interpreter.
     pub const fn has_backend() -> bool {
-        cfg!(all(target_arch = "x86_64", target_os = "linux"))
+        Target::EXISTS
     }
 
     /// Whether it compiles, as it does by default. If not, it can still [profile](Jit::profile).

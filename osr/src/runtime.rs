@@ -143,6 +143,7 @@ unsafe impl Compiler for Runtime {
     }
 
     fn statistics(&self, report: &mut dyn FnMut(&'static str, f64)) {
+        report("backend", u8::from(Jit::has_backend()).into());
         self.statistics
             .report(self.pipeline.preparation_time(), report);
         report("live_code_bytes", self.registry.live_bytes() as f64);

@@ -2,9 +2,9 @@
 //!
 //! They outweigh the code many times, so they are packed: every list is a span of one shared table.
 
-use crate::lower::{Compiled, SiteKind};
 use hashbrown::HashMap;
 use perigord::lifted::{self, Field, Method, Position, Reg};
+use perigord_backend::{Compiled, SiteKind};
 use perigord_pe::graph::{
     Def, FrameState, Graph, Inst, Object, ObjectState, Snapshot, Storage, Value, Values,
 };
@@ -108,14 +108,14 @@ impl Exits {
             stores: HashMap::new(),
             frame_registers: HashMap::new(),
         };
-        let mut snapshots: Vec<_> = compiled.sites().iter().map(|it| it.snapshot).collect();
+        let mut snapshots: Vec<_> = compiled.sites.iter().map(|it| it.snapshot).collect();
         snapshots.sort_unstable();
         snapshots.dedup();
         for snapshot in snapshots {
             packer.keep_snapshot(snapshot);
         }
         let mut exits = packer.exits;
-        for site in compiled.sites() {
+        for site in compiled.sites.iter() {
             if let SiteKind::Call(call) = site.kind {
                 let results = graph.insts[call].results.iter().copied();
                 let results = Span::append(&mut exits.values, results);

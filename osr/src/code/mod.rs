@@ -16,6 +16,7 @@ pub(crate) use exits::{Contents, Exits, MethodState};
 pub(crate) use registry::{Registry, Reliance};
 pub(crate) use stops::{Located, Stop, Stops};
 
+use crate::backend::{Frame, Installed};
 use crate::compilation::{Job, Summary};
 use crate::deopt::{FrameEdits, FrameOutline};
 use crate::first;
@@ -24,9 +25,8 @@ use hashbrown::HashMap;
 use perigord::heap::{ExternalBytes, HeapState, Trace, Tracer, WeakContainer};
 use perigord::hook::{Arity, FrameHeader, Unit};
 use perigord::lifted::Tier;
+use perigord_backend::{InstalledCode, LARGE_FRAME, StoppedFrame};
 use perigord_pe::evaluator::Root;
-use perigord_x64::convention::LARGE_FRAME;
-use perigord_x64::{Frame, Installed};
 use std::cell::{Cell, OnceCell, RefCell};
 use std::rc::Rc;
 use std::sync::Arc;
@@ -56,7 +56,7 @@ impl Specialization {
 
 /// Installed code, and how to leave it.
 pub(crate) struct MachineCode {
-    installed: Installed,
+    pub(crate) installed: Installed,
     /// How far the stack pointer is below the frame base.
     pub(crate) frame_size: u32,
     pub(crate) stops: Stops,
@@ -136,7 +136,7 @@ impl Code {
     pub(crate) fn first_tier_frame(&self, frame: Frame) -> Option<*const FrameHeader> {
         let address = match self.specialization {
             _ if self.tier != Tier::First => return None,
-            Specialization::Function(_) => frame.base - first::frame_bytes(&self.unit),
+            Specialization::Function(_) => frame.base() - first::frame_bytes(&self.unit),
             // SAFETY: only `enter` calls a loop's code, and this frame has yet to return to it.
             Specialization::Loop { .. } => unsafe { frame.entry_count() },
         };

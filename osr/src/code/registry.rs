@@ -8,20 +8,21 @@
 
 use super::dependents::Dependents;
 use super::{Code, MachineCode, Specialization, Stops};
+use crate::backend::{Cache, Installed};
 use crate::compilation::Summary;
 use crate::host::UnitPointer;
 use hashbrown::HashMap;
 use perigord::heap::{ExternalBytes, Gc, HeapState};
 use perigord::hook::Unit;
 use perigord::lifted::Tier;
-use perigord_x64::{CacheError, CodeCache, Installed};
+use perigord_backend::{CacheError, CodeCache, InstalledCode};
 use std::cell::{Cell, OnceCell, RefCell};
 use std::collections::BTreeMap;
 use std::rc::Rc;
 
 #[derive(Default)]
 pub(crate) struct Registry {
-    cache: RefCell<CodeCache>,
+    cache: RefCell<Cache>,
     /// Installed code and its end, by its start.
     by_address: RefCell<BTreeMap<usize, (usize, Gc<Code>)>>,
     /// The answers of [`Registry::code_at`] since that last changed. A stack is walked again and again.

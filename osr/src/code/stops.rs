@@ -1,11 +1,11 @@
 //! The places where installed code can stop, read in one way whichever tier has made it.
 
 use super::{Contents, Exits, MethodState};
+use crate::backend::Target;
 use crate::first::{self, Sites, Why};
-use crate::lower::{Compiled, Site, SiteKind};
 use either::Either;
+use perigord_backend::{Compiled, Location, Site, SiteKind};
 use perigord_pe::graph::{Def, Object, Value, Values};
-use perigord_x64::Location;
 use std::cell::Cell;
 use std::ops::Range;
 
@@ -52,7 +52,7 @@ impl Stops {
         Some(match self {
             Stops::First { sites, .. } => Stop::First(sites.snapshot_at(offset)?),
             Stops::Optimized { compiled, exits } => {
-                Stop::Optimized(compiled.site_at(offset)?, compiled, exits)
+                Stop::Optimized(compiled.site_at::<Target>(offset)?, compiled, exits)
             }
         })
     }

@@ -4,15 +4,16 @@ use super::dump::Dump;
 use super::preparation::Requests;
 use super::queue::Pool;
 use super::{Summary, function_of, on_own_stack, unit_of};
+use crate::backend::Target;
 use crate::code::{Code, Specialization, Stops};
 use crate::first::Outcome;
 use crate::runtime::Runtime;
 use crate::tiering::Record;
-use crate::{EventKind, Subject, first, lower};
+use crate::{EventKind, Subject, first};
 use perigord::heap::Gc;
 use perigord::lifted::Tier;
+use perigord_backend::{Annotations, Backend};
 use perigord_pe::evaluator::Root;
-use perigord_x64::{Annotations, Features};
 use std::cell::Cell;
 use std::time::{Duration, Instant};
 
@@ -95,13 +96,6 @@ impl Runtime {
     ) -> (u32, Result<Outcome, String>, Duration) {
         let (unit, _) = unit_of(root);
         let nodes = (unit.class.size)(unit);
-        let Some(features) = Features::detect() else {
-            return (
-                nodes,
-                Err(lower::Error::Processor.to_string()),
-                Duration::ZERO,
-            );
-        };
         allowance.set(self.policy.allowance(nodes, record.attempts(Tier::First)));
         let options = first::Options {
             nodes,
@@ -112,7 +106,6 @@ impl Runtime {
             delegates_plans: nodes <= LARGEST_WAITING_UNIT
                 && !self.options.is_synchronous()
                 && Pool::of_process().is_idle(),
-            features,
             speculations: &self.speculations.borrow(),
             stress: self.stress.as_ref().map(|stress| stress.next_compilation()),
         };
@@ -135,7 +128,7 @@ impl Runtime {
                 text_bytes: compiled.bytes.len() as u32,
                 ..Annotations::default()
             };
-            let listing = perigord_x64::disassemble(&compiled.bytes, &annotations, true);
+            let listing = Target::disassemble(&compiled.bytes, &annotations, true);
             Dump::new(directory, serial, Subject::of(unit, is_loop)).write_first_tier(&listing);
         }
         let specialization = Specialization::of(root, Vec::new());

@@ -1,15 +1,16 @@
 //! The phases after partial evaluation. Nothing here reads the heap, so any thread can run them.
 
 use super::Dump;
+use crate::backend::Target;
 use crate::code::Exits;
-use crate::lower::{self, Compiled};
+use perigord_backend::{Backend, Compiled, Options};
 use perigord_pe::graph::Graph;
 use std::time::{Duration, Instant};
 
 /// A graph that awaits its code.
 pub(super) struct Task {
     pub(super) graph: Graph,
-    pub(super) options: lower::Options,
+    pub(super) options: Options,
     pub(super) dump: Option<Dump>,
     pub(super) keeps_graph: bool,
 }
@@ -42,9 +43,9 @@ impl Task {
         if is_cancelled() {
             return Err("cancelled".into());
         }
-        let compiled = lower::compile(&graph, &self.options).map_err(|error| error.to_string())?;
+        let compiled = Target::compile(&graph, &self.options).map_err(|error| error.to_string())?;
         if let Some(dump) = &mut dump {
-            dump.write("code", "asm", &compiled.disassembly(true));
+            dump.write("code", "asm", &compiled.disassembly::<Target>(true));
         }
         let exits = Exits::extract(&graph, &compiled);
         Ok(Generated {

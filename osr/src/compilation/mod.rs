@@ -15,11 +15,12 @@ mod queue;
 pub(crate) use first::Attempt;
 pub(crate) use queue::{Job, Pool};
 
+use crate::backend::Target;
 use crate::code::{Code, Reliance, Specialization, Stops};
 use crate::first::FirstTier;
 use crate::report::SourceMap;
 use crate::runtime::Runtime;
-use crate::{Compilation, EventKind, Jit, Listing, Subject, host, lower};
+use crate::{Compilation, EventKind, Jit, Listing, Subject, host};
 use corosensei::stack::DefaultStack;
 use dump::Dump;
 use generation::{Generated, Task};
@@ -27,6 +28,7 @@ use graphs::Graphs;
 use perigord::heap::{Gc, HeapState};
 use perigord::hook::{Unit, affordable_stack_bytes};
 use perigord::lifted::Tier;
+use perigord_backend::{Compiled, Entry, Options};
 use perigord_pe::evaluator::{self, Bailout, Evaluated, Host, Root};
 use perigord_pe::graph::{Graph, Inst, Origin};
 use preparation::Requests;
@@ -253,20 +255,20 @@ impl Runtime {
 
     fn task(&self, root: Root, serial: u64, graph: Graph, is_observed: bool) -> Task {
         let entry = match root {
-            Root::Function { unit, arity } => lower::Entry::Function {
+            Root::Function { unit, arity } => Entry::Function {
                 unit: std::ptr::from_ref(unit) as usize,
                 arity,
             },
-            Root::Loop { .. } => lower::Entry::Loop,
+            Root::Loop { .. } => Entry::Loop,
         };
         let (unit, is_loop) = unit_of(root);
         let directory = self.options.dump.as_deref();
         Task {
             graph,
-            options: lower::Options {
+            options: Options {
                 keeps_marks: is_observed,
                 is_sampled: self.sampler.is_some(),
-                ..lower::Options::new(self.machine(), entry)
+                ..Options::new(self.machine(), entry)
             },
             dump: directory.map(|path| Dump::new(path, serial, Subject::of(unit, is_loop))),
             keeps_graph: is_observed || self.options.on_listing.is_some(),
@@ -381,14 +383,14 @@ impl Runtime {
         &self,
         code: &Code,
         graph: Option<Graph>,
-        compiled: &lower::Compiled,
+        compiled: &Compiled,
     ) -> impl FnOnce() + use<'_> {
         let (options, subject) = (&self.options, || Subject::of(&code.unit, code.is_loop()));
         let listing = (options.on_listing.as_ref().zip(graph.as_ref())).map(|(listener, graph)| {
             let listing = Listing {
                 subject: subject(),
                 graph: graph.clone(),
-                disassembly: compiled.disassembly(false),
+                disassembly: compiled.disassembly::<Target>(false),
             };
             (listener, listing)
         });

@@ -3,11 +3,11 @@
 use super::stopped::Stopped;
 use crate::code::Stop;
 use crate::first::{Exit, Why};
-use crate::lower::SiteKind;
 use crate::runtime::Runtime;
 use crate::tiering::Record;
 use crate::{DiscardReason, EventKind, Place};
 use perigord::lifted::Tier;
+use perigord_backend::SiteKind;
 use perigord_pe::graph::Cause;
 
 /// How often a speculation may fail in code that stays valid before it is given up.

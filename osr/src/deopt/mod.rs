@@ -18,12 +18,13 @@ pub(crate) use resume::function_result;
 pub(crate) use speculation::{Speculations, StressCountdown};
 pub(crate) use walker::FrameEdits;
 
+use crate::backend::Frame;
 use crate::code::Code;
 use crate::runtime::Runtime;
 use perigord::heap::{Gc, HeapState};
 use perigord::hook::{self, Words};
 use perigord::stack::View;
-use perigord_x64::Frame;
+use perigord_backend::StoppedFrame;
 use stopped::Stopped;
 
 impl Runtime {
@@ -55,7 +56,7 @@ impl Runtime {
     }
 
     fn code_of(&self, frame: Frame) -> Gc<Code> {
-        let code = self.registry.code_at(frame.return_address);
+        let code = self.registry.code_at(frame.return_address());
         code.expect("a return address keeps its code alive")
     }
 }

@@ -9,8 +9,8 @@
 use super::stopped::{Datum, Stopped};
 use crate::code::Located;
 use perigord::hook::{FrameHeader, Words};
+use perigord_backend::Location;
 use perigord_pe::graph::{Object, Storage};
-use perigord_x64::Location;
 use std::mem::offset_of;
 
 /// Where one word is.

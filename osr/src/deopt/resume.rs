@@ -14,6 +14,7 @@ use perigord::hook::{Link, UNWINDING, Words};
 use perigord::lifted::{Inst, Position, Reg};
 use perigord::stack::held::Keep;
 use perigord::stack::{Held, StackTracer, anchored};
+use perigord_backend::StoppedFrame;
 use perigord_pe::graph::Storage;
 use std::cell::Cell;
 
@@ -83,8 +84,8 @@ impl Stopped<'_> {
                 registers = outer;
                 let unfinished = Held::NOTHING.and(Unfinished {
                     code,
-                    return_address: self.frame.return_address,
-                    stack_pointer: self.frame.stack_pointer,
+                    return_address: self.frame.return_address(),
+                    stack_pointer: self.frame.stack_pointer(),
                     objects: objects.as_ptr() as usize,
                     started,
                     registers: outer.as_ptr().cast(),

@@ -16,6 +16,7 @@ use hashbrown::HashSet;
 use perigord::heap::Trace;
 use perigord::hook::{FrameHeader, Unit, Words};
 use perigord::stack::StackTracer;
+use perigord_backend::StoppedFrame;
 use perigord_pe::graph::{Object, Storage};
 use smallvec::SmallVec;
 use std::mem::offset_of;
@@ -52,7 +53,7 @@ impl Runtime {
                 continue;
             };
             snapshot.holders().for_each(|method| map.method(method));
-            if traced_sites.insert(frame.return_address) {
+            if traced_sites.insert(frame.return_address()) {
                 (snapshot.constants.iter()).for_each(|&address| stack.trace_word(address));
             }
         }

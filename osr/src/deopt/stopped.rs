@@ -4,6 +4,7 @@
 //! so the addresses that it gathers need no roots.
 #![allow(unsafe_code)]
 
+use crate::backend::Frame;
 use crate::code::{Code, Contents, Located, MethodState, Stop};
 use crate::host;
 use crate::interpreter::memory;
@@ -11,8 +12,8 @@ use hashbrown::HashMap;
 use perigord::hook::FrameHeader;
 use perigord::lifted::Access;
 use perigord::stack::{StackTracer, View};
+use perigord_backend::StoppedFrame;
 use perigord_pe::graph::{Object, Storage, Value};
-use perigord_x64::Frame;
 
 /// What a value stands for.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -58,7 +59,7 @@ impl<'a> Stopped<'a> {
     /// `frame` must be stopped in `code`, and stay so while the result lives.
     pub(super) fn new(code: &'a Code, frame: Frame, view: View) -> Stopped<'a> {
         let machine_code = code.machine_code().expect("running code is installed");
-        let stop = machine_code.stop_at(frame.return_address);
+        let stop = machine_code.stop_at(frame.return_address());
         Stopped {
             code,
             stop,
@@ -96,13 +97,13 @@ impl<'a> Stopped<'a> {
 
     /// Whether `value` is known to be no address.
     pub(super) fn is_number(&self, value: Value) -> bool {
-        let plain = perigord_x64::Contents::Plain;
+        let plain = perigord_backend::Contents::Plain;
         matches!(self.stop.locate(value), Located::At(it) if it.kind.contents == plain)
     }
 
     /// Makes the frame's own memory known to the collector.
     pub(super) fn add_areas(&self, stack: &mut StackTracer) {
-        add_areas(self.stop, self.frame.stack_pointer, stack);
+        add_areas(self.stop, self.frame.stack_pointer(), stack);
     }
 
     /// The word that `datum` stands for, once its object has an address.

@@ -7,14 +7,15 @@
 use super::in_memory::InMemory;
 use super::outline::{FrameOutline, Memory, Source};
 use super::stopped::{Addresses, Datum, Stopped};
+use crate::backend::{Frame, Target};
 use crate::code::Code;
 use crate::host;
 use crate::runtime::Runtime;
 use perigord::heap::Gc;
 use perigord::hook::{CompiledActivation, FrameHeader, Unit, Words};
 use perigord::stack::View;
+use perigord_backend::{Backend, StoppedFrame};
 use perigord_pe::graph::Storage;
-use perigord_x64::Frame;
 use std::cell::OnceCell;
 use std::mem::offset_of;
 use std::rc::Rc;
@@ -49,7 +50,7 @@ impl Stopped<'_> {
     fn name(&self) -> FrameName {
         FrameName {
             stack: self.view.identity(),
-            base: self.frame.base,
+            base: self.frame.base(),
         }
     }
 
@@ -88,7 +89,7 @@ impl Runtime {
             Some((code.machine_code()?.frame_size, code))
         };
         // SAFETY: the framework passes what the machine held when this segment last called out.
-        unsafe { perigord_x64::frames(exit_sp, view.shift(), frame_size) }
+        unsafe { Target::frames(exit_sp, view.shift(), frame_size) }
     }
 
     /// See [`Compiler::walk_segment`](perigord::hook::Compiler::walk_segment).
@@ -160,11 +161,11 @@ impl<'a> Walked<'a> {
     #[inline]
     fn outlines(&self) -> Rc<[FrameOutline]> {
         let mut known = self.code.outlines.borrow_mut();
-        if let Some(outlines) = known.get(&self.frame.return_address) {
+        if let Some(outlines) = known.get(&self.frame.return_address()) {
             return outlines.clone();
         }
         let outlines: Rc<[_]> = self.stopped().outline().collect();
-        known.insert(self.frame.return_address, outlines.clone());
+        known.insert(self.frame.return_address(), outlines.clone());
         outlines
     }
 }

@@ -2,14 +2,13 @@
 
 use super::path::Path;
 use super::sites::{Exit, Results, Why};
-use super::words::{GENERAL, Place, Region, Word};
+use super::words::{CONVENTION, GENERAL, Place, Region, Word};
 use super::{Compiler, Result, mix};
 use perigord::hook::{UNWINDING, Unit, Words};
-use perigord::lifted::{Effects, Function};
+use perigord::lifted::{Effects, Function, Width};
+use perigord_backend::direct::{Address, Assembler, Base, Condition as _, Relation};
 use perigord_pe::graph::{Extent, NativeCall, REGISTER_ARGUMENTS};
 use perigord_pe::plan::{Call, Plan, StepIndex, slots_in};
-use perigord_x64::convention::{ARGUMENTS, PRESERVED, RESULTS, SCRATCH};
-use perigord_x64::ir::{Address, Base, Condition, Reg, Width};
 use smallvec::SmallVec;
 use std::mem::offset_of;
 
@@ -82,7 +81,7 @@ impl Compiler<'_> {
         if function.effects != Effects::Pure || !self.fold_pure_call(call, function, &arguments) {
             let is_lifted = function.twin.is_some() || call.callee.resolve.is_some();
             let has_vtable = arguments.len() == call.arguments.len();
-            self.settle_flags();
+            self.settle_comparison();
             let mut arguments = self.arguments(plan, call);
             if !has_vtable {
                 arguments.remove(1);
@@ -173,10 +172,7 @@ impl Compiler<'_> {
     /// Puts what the caller keeps where a call cannot harm it. One that `only_reads` leaves the
     /// frame and some registers alone, and never stops.
     fn keep_across(&mut self, call: &Call, arguments: &[Word], only_reads: bool) {
-        let preserved = PRESERVED
-            .iter()
-            .fold(0, |set, register| set | 1 << register);
-        let safe = if only_reads { preserved } else { 0 };
+        let safe = if only_reads { CONVENTION.preserved } else { 0 };
         self.pay_zeros(u64::MAX);
         self.live = call.kept;
         self.spill_all(arguments, |word| match word {
@@ -227,22 +223,14 @@ impl Compiler<'_> {
                 self.stop_in_call(record, results);
             }
             if is_lifted && self.path.is_rare {
-                self.count_down(self.options.allowance);
-                self.exit_if(
-                    Condition::Less,
-                    record,
-                    Why::Returned(Exit::Outgrown, results),
-                );
+                let is_spent = self.count_down(self.options.allowance, Relation::Less);
+                self.exit_if(is_spent, record, Why::Returned(Exit::Outgrown, results));
             }
             succeeds = function.fallible && !is_lifted && !self.options.compiles_errors;
             if succeeds {
                 self.lock(&[]);
-                self.compare(Condition::NotEqual, Word::Memory(buffer), Word::ZERO);
-                self.exit_if(
-                    Condition::NotEqual,
-                    record,
-                    Why::Returned(Exit::Error, results),
-                );
+                let has_failed = self.compare(Relation::NotEqual, Word::Memory(buffer), Word::ZERO);
+                self.exit_if(has_failed, record, Why::Returned(Exit::Error, results));
             }
         }
         for (index, &(slot, _)) in (0..).zip(&call.results) {
@@ -268,7 +256,7 @@ impl Compiler<'_> {
 
     /// Calls through the unit's entry. Gives the path of an error, if those are compiled.
     pub(super) fn call_guest(&mut self, plan: &Plan, call: &'static Call) -> Option<Box<Path>> {
-        self.settle_flags();
+        self.settle_comparison();
         let argument = |this: &Self, index: usize| this.operand(plan, call.arguments[index].0);
         let counter = argument(self, 3);
         if counter != Word::ZERO {
@@ -287,16 +275,16 @@ impl Compiler<'_> {
         let record = self.record(state);
         self.stop_in_call(record, Results::InRegisters);
         self.find_parent_frame();
-        let [tag, payload] = RESULTS.map(Word::in_register);
+        let [tag, payload] = CONVENTION.results.map(Word::in_register);
         self.lock(&[tag, payload]);
-        self.compare(Condition::Equal, tag, Word::Number(UNWINDING));
+        let has_failed = self.compare(Relation::Equal, tag, Word::Number(UNWINDING));
         let mut failed = None;
         if self.options.compiles_errors {
-            let path = failed.insert(self.fork(Condition::NotEqual, call.kept));
+            let path = failed.insert(self.fork(has_failed.inverted(), call.kept));
             path.set_results(call, &[Word::Number(1), Word::ZERO, Word::ZERO]);
         } else {
             let why = Why::Returned(Exit::Error, Results::InRegisters);
-            self.exit_if(Condition::Equal, record, why);
+            self.exit_if(has_failed, record, why);
         }
         self.path.set_results(call, &[Word::ZERO, tag, payload]);
         failed
@@ -311,26 +299,26 @@ impl Compiler<'_> {
         let (own, spare) = (self.in_general(counter), self.take_register(GENERAL));
         let buffer = self.buffer(1);
         self.code.load_address(spare, self.address_of(buffer));
-        self.compare(Condition::NotEqual, Word::in_register(own), Word::ZERO);
-        self.code.copy_if(Condition::NotEqual, spare, own);
+        let is_present = self.compare(Relation::NotEqual, Word::in_register(own), Word::ZERO);
+        self.code.copy_if(is_present, spare, own);
         self.count_up(Word::in_register(spare), 0);
     }
 
     /// Sets the registers of a call. Nothing that the caller keeps is in one any more.
     fn pass_to_guest(&mut self, unit: Word, values: Word, count: usize) {
-        let [unit_register, count_register, ref words @ ..] = ARGUMENTS;
+        let [unit_register, count_register, ref words @ ..] = CONVENTION.arguments;
         if !matches!(values, Word::Address(_)) {
-            self.read(SCRATCH, values);
+            self.read(CONVENTION.scratch, values);
         }
         self.read(unit_register, unit);
         self.read(count_register, Word::Number(count as u64));
-        let from_scratch = |offset| Address::new(Base::Register(Reg::General(SCRATCH)), offset);
+        let from_scratch = |offset| Address::new(Base::Register(CONVENTION.scratch), offset);
         if count > REGISTER_ARGUMENTS {
             let is_in_scratch = !matches!(values, Word::Address(_));
             return self.read(
                 words[0],
                 if is_in_scratch {
-                    Word::in_register(SCRATCH)
+                    Word::in_register(CONVENTION.scratch)
                 } else {
                     values
                 },
@@ -343,7 +331,7 @@ impl Compiler<'_> {
                     let word = self.load_tracked(first.plus(8 * index));
                     self.read(register, word);
                 }
-                _ => (self.code).load(Reg::General(register), Width::Word, from_scratch(8 * index)),
+                _ => (self.code).load(register, Width::Word, from_scratch(8 * index)),
             }
         }
     }

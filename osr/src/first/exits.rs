@@ -3,9 +3,10 @@
 use super::sites::{Exit, Results, Why};
 use super::words::Region;
 use super::{Compiler, mix};
+use crate::backend::Condition;
 use perigord::lifted::PollSite;
+use perigord_backend::direct::{Assembler, Relation};
 use perigord_pe::plan::{Plan, State, StepIndex, slots_in};
-use perigord_x64::ir::Condition;
 
 /// One inlined method in this many gets a guard in the stress mode.
 const STRESS_SPACING: u64 = 6;
@@ -36,7 +37,7 @@ impl Compiler<'_> {
     /// Ends the current path by leaving for the interpreter.
     pub(super) fn leave(&mut self, state: &'static State, exit: Exit) {
         self.live = state.live;
-        self.settle_flags();
+        self.settle_comparison();
         self.pay_zeros(u64::MAX);
         let record = self.record(state);
         self.sites.add(self.code.trap(), record, Why::Exit(exit));
@@ -55,7 +56,7 @@ impl Compiler<'_> {
         leaves
     }
 
-    /// Leaves if the flags meet `condition`. No live word may depend on them.
+    /// Leaves if `condition` holds. No live word may depend on the pending comparison.
     pub(super) fn exit_if(&mut self, condition: Condition, record: u32, why: Why) {
         let [goes_on, leaves] = self.code.branch(condition);
         self.code.resume(leaves);
@@ -72,7 +73,7 @@ impl Compiler<'_> {
     }
 
     pub(super) fn poll(&mut self, site: PollSite, state: &'static State) {
-        self.settle_flags();
+        self.settle_comparison();
         self.pay_zeros(u64::MAX);
         self.path.knowledge.fresh = 0;
         // A collection clears the arguments that a frame has let go of. On entry there are none.
@@ -99,11 +100,11 @@ impl Compiler<'_> {
         };
         if mix(stress.seed, self.work.into()).is_multiple_of(STRESS_SPACING) {
             self.live = plan.entry.live;
-            self.settle_flags();
+            self.settle_comparison();
             self.pay_zeros(u64::MAX);
-            self.count_down(stress.countdown as u64);
+            let is_due = self.count_down(stress.countdown as u64, Relation::LessOrEqual);
             let record = self.record(&plan.entry);
-            self.exit_if(Condition::LessOrEqual, record, Why::Exit(Exit::Stress));
+            self.exit_if(is_due, record, Why::Exit(Exit::Stress));
         }
     }
 }

@@ -9,13 +9,12 @@ use super::merge::Targets;
 use super::path::Path;
 use super::sites::{Exit, Why};
 use super::walk::{Group, Walk};
-use super::words::{Word, machine_register};
+use super::words::Word;
 use super::{Compiler, Result};
+use crate::backend::Direct;
+use perigord_backend::direct::{Assembler, Fragment, Relation};
 use perigord_pe::graph::Extent;
 use perigord_pe::plan::{Action, Loop, State, StepIndex};
-use perigord_x64::Size;
-use perigord_x64::direct::Fragment;
-use perigord_x64::ir::{Condition, Flags, Source};
 use std::collections::BTreeMap;
 
 /// A search tries so many labels one after the other, and halves a longer list.
@@ -151,15 +150,14 @@ impl Compiler<'_> {
 
     /// Jumps to the one of `labels` that `key` has, or else to `missing`.
     fn search(&mut self, key: Word, labels: &[(u64, Fragment)], missing: Fragment) {
-        let left = machine_register(key.register().expect("the other words are on the stack"));
-        let branch = |this: &mut Self, condition, bits| {
-            let (size, right) = (Size::Full, Source::Constant(bits));
-            this.code.test(Flags::Compare { size, left, right });
+        let branch = |this: &mut Self, relation, bits| {
+            this.lock(&[key]);
+            let condition = Direct::compare(this, relation, key, Word::Number(bits));
             this.code.branch(condition)
         };
         if labels.len() > MOST_TRIED {
             let (lower, higher) = labels.split_at(labels.len() / 2);
-            let halves = branch(self, Condition::Below, higher[0].0);
+            let halves = branch(self, Relation::Below, higher[0].0);
             for (fragment, half) in halves.into_iter().zip([higher, lower]) {
                 self.code.resume(fragment);
                 self.search(key, half, missing);
@@ -167,7 +165,7 @@ impl Compiler<'_> {
             return;
         }
         for &(bits, label) in labels {
-            let [differs, equals] = branch(self, Condition::Equal, bits);
+            let [differs, equals] = branch(self, Relation::Equal, bits);
             self.code.resume(equals);
             self.code.jump(label);
             self.code.resume(differs);
@@ -179,9 +177,9 @@ impl Compiler<'_> {
     /// does, so that in the end it is compiled again with the labels that it lacks.
     pub(super) fn test_key(&mut self, key: Word, state: &'static State) -> Word {
         if !key.is_static() {
-            self.count_down(self.options.allowance);
+            let is_spent = self.count_down(self.options.allowance, Relation::Less);
             let record = self.record(state);
-            self.exit_if(Condition::Less, record, Why::Exit(Exit::Outgrown));
+            self.exit_if(is_spent, record, Why::Exit(Exit::Outgrown));
         }
         Word::Number(key.is_static().into())
     }

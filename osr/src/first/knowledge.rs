@@ -3,8 +3,9 @@
 //! Invariant: memory is always up to date, but for the zeros that a fresh area is still owed. So
 //! anything else here may be forgotten at any time, at the price of a load or a test.
 
-use super::words::{Place, Region, Register, Registers};
+use super::words::{Place, Region};
 use perigord::hook::{FrameHeader, Words};
+use perigord_backend::direct::{Register, Registers};
 use std::mem::offset_of;
 
 const HEADER_WORDS: usize = size_of::<FrameHeader>() / 8;

@@ -5,9 +5,9 @@
 use super::Compiler;
 use super::knowledge::Knowledge;
 use super::merge::{Taken, Targets};
-use super::words::{Region, Registers, Word};
+use super::words::{Region, Word};
+use perigord_backend::direct::{Assembler, Fragment, Registers};
 use perigord_pe::plan::{Loop, MOST_SLOTS, StepIndex};
-use perigord_x64::direct::Fragment;
 
 /// An exploded loop whose own test has been open this often goes on as a real loop.
 const MOST_OPEN_TESTS: u32 = 2;
@@ -62,7 +62,7 @@ impl Compiler<'_> {
 
     /// Ends the current path with a jump to `head`, which expects its words at `targets`.
     pub(super) fn jump_to_head(&mut self, targets: &Targets, head: Fragment) {
-        self.settle_flags();
+        self.settle_comparison();
         self.pay_zeros(u64::MAX);
         self.move_to(targets);
         self.code.jump(head);
@@ -76,7 +76,7 @@ impl Compiler<'_> {
 
     /// Has the current path assume nothing that the loop might change. Gives where its words are then.
     pub(super) fn prepare_loop_head(&mut self, description: Loop) -> Targets {
-        self.settle_flags();
+        self.settle_comparison();
         self.pay_zeros(u64::MAX);
         let live = self.live;
         if description.only_computes {

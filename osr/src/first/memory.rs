@@ -5,24 +5,22 @@
 
 use super::Compiler;
 use super::knowledge::Mirrored;
-use super::words::{FLOATS, GENERAL, Place, Region, Register, Registers, Word, machine_register};
-use crate::lower::{heap, width_of};
+use super::words::{CONVENTION, FLOATS, GENERAL, Place, Region, Word};
+use crate::backend::Condition;
 use perigord::lifted::{self, Access, AliasClass, Field, Kind};
+use perigord_backend::direct::{Address, Assembler, Base, Input, Register, Registers, Relation};
+use perigord_backend::heap;
 use perigord_pe::plan::{Plan, Step};
-use perigord_x64::convention::RBP;
-use perigord_x64::ir::{Address, Base, Input, Reg};
-
-/// Holds the address of a loop's frame. Native functions preserve it.
-pub(super) const PARENT_FRAME: Register = 14;
 
 impl Compiler<'_> {
     #[inline]
     pub(super) fn address_of(&self, place: Place) -> Address {
-        let based = |register, offset| Address::new(Base::Register(Reg::General(register)), offset);
         match place.region() {
-            Region::Frame if self.frame.is_parents() => based(PARENT_FRAME, place.offset()),
+            Region::Frame if self.frame.is_parents() => {
+                Address::new(Base::Register(CONVENTION.parent_frame), place.offset())
+            }
             Region::Areas => Address::new(Base::Stack, place.offset()),
-            _ => based(RBP, self.frame.offset_from_base(place)),
+            _ => Address::new(Base::Frame, self.frame.offset_from_base(place)),
         }
     }
 
@@ -42,7 +40,7 @@ impl Compiler<'_> {
             }
             _ => (self.in_general(base), offset),
         };
-        Address::new(Base::Register(Reg::General(register)), offset)
+        Address::new(Base::Register(register), offset)
     }
 
     fn anchor_register(&mut self) -> Register {
@@ -106,7 +104,7 @@ impl Compiler<'_> {
         self.lock(&[base]);
         let address = self.address_in(base, field.offset);
         let to = self.take_register(if kind == Kind::Float { FLOATS } else { GENERAL });
-        (self.code).load(machine_register(to), width_of(field.width), address);
+        (self.code).load(to, field.width, address);
         Word::in_register(to)
     }
 
@@ -149,12 +147,12 @@ impl Compiler<'_> {
         let input = match self.nearest(value, classes) {
             Word::Number(bits) | Word::Pointer(bits) => Input::Constant(bits),
             Word::Register(register) if classes >> register & 1 != 0 => {
-                Input::Register(machine_register(register as Register))
+                Input::Register(register as Register)
             }
-            other => Input::Register(Reg::General(self.in_general(other))),
+            other => Input::Register(self.in_general(other)),
         };
         let address = self.address_in(base, field.offset);
-        self.code.store(width_of(field.width), address, input);
+        self.code.store(field.width, address, input);
     }
 
     /// Anything in `region` may be about to change.
@@ -170,7 +168,9 @@ impl Compiler<'_> {
             return;
         }
         let value = match self.nearest(value, GENERAL | FLOATS) {
-            other @ (Word::Memory(_) | Word::Flags(_)) => Word::in_register(self.in_general(other)),
+            other @ (Word::Memory(_) | Word::Pending(_)) => {
+                Word::in_register(self.in_general(other))
+            }
             other => other,
         };
         self.evacuate(|other| other == place);
@@ -197,19 +197,19 @@ impl Compiler<'_> {
         if is_plain || is_fresh || matches!(base, Word::Address(_)) {
             return;
         }
-        self.settle_flags();
+        self.settle_comparison();
         let base = self.operand(plan, step.operands[0]);
         self.lock(&[base]);
         let address = self.address_in(base, offset);
-        self.code.mark_card(address, heap::CARDS);
+        self.code.mark_card(address);
     }
 
-    /// The flags must be settled.
+    /// The comparison must be settled.
     pub(super) fn allocate(&mut self, header: usize, bytes: Word) -> Word {
         self.lock(&[bytes]);
         let (bytes, bump) = match bytes.bits() {
             Some(bytes) => (Input::Constant(bytes), heap::bump(bytes)),
-            None => (Input::Register(Reg::General(self.in_general(bytes))), None),
+            None => (Input::Register(self.in_general(bytes)), None),
         };
         let to = self.take_register(GENERAL);
         self.path.knowledge.fresh |= Registers::from(bump.is_some()) << to;
@@ -238,18 +238,18 @@ impl Compiler<'_> {
         Word::Address(place)
     }
 
-    /// Adds one to the `u32` at `base + offset`. The flags must be settled.
+    /// Adds one to the `u32` at `base + offset`. The comparison must be settled.
     pub(super) fn count_up(&mut self, base: Word, offset: i32) {
         self.lock(&[base]);
         let address = self.address_in(base, offset);
         self.code.count_up(address);
     }
 
-    /// Takes one from the runtime's `i64` at `address`. The flags must be settled, and then compare
-    /// the rest with zero.
-    pub(super) fn count_down(&mut self, address: u64) {
+    /// Takes one from the runtime's `i64` at `address`, and gives the condition under which the rest
+    /// has `relation` to zero. The comparison must be settled.
+    pub(super) fn count_down(&mut self, address: u64, relation: Relation) -> Condition {
         self.lock(&[]);
         let address = self.address_in(Word::Number(address), 0);
-        self.code.count_down(address);
+        self.code.count_down(address, relation)
     }
 }

@@ -4,7 +4,8 @@ use super::Compiler;
 use super::path::Path;
 use super::registers::UsedSpills;
 use super::walk::Group;
-use super::words::{GENERAL, Region, Register, Registers, SPARE, Word};
+use super::words::{CONVENTION, GENERAL, Region, Word};
+use perigord_backend::direct::{Assembler, Register, Registers};
 use perigord_pe::plan::{SlotSet, slots_in};
 use smallvec::SmallVec;
 
@@ -18,7 +19,7 @@ pub(super) type Targets = SmallVec<[(usize, Word); 8]>;
 fn are_alike(first: &Path, second: &Path, live: SlotSet) -> bool {
     first.knowledge.signal() == second.knowledge.signal()
         && slots_in(live).all(|slot| match (first.slots[slot], second.slots[slot]) {
-            (Word::Flags(_), _) | (_, Word::Flags(_)) => false,
+            (Word::Pending(_), _) | (_, Word::Pending(_)) => false,
             (first, second) => first == second || !first.is_static() && !second.is_static(),
         })
 }
@@ -91,7 +92,7 @@ impl Compiler<'_> {
         for path in &mut paths {
             if path.comparison.is_some() || path.knowledge.owed_zeros != all_owe {
                 self.on_path(path, |this| {
-                    this.settle_flags();
+                    this.settle_comparison();
                     this.pay_zeros(!all_owe);
                 });
             }
@@ -168,13 +169,13 @@ impl Compiler<'_> {
         for (_, word) in targets.iter_mut().filter(|it| it.1 == Word::ZERO) {
             *word = match GENERAL & self.allocatable & !taken.registers {
                 0 => Word::Memory(self.take_spill(&mut taken.spills)),
-                free => Word::in_register(free.trailing_zeros() as u8),
+                free => Word::in_register(free.trailing_zeros() as Register),
             };
             taken.add(*word);
         }
     }
 
-    /// Copies the current path's words to their targets, all at once. The flags must be settled.
+    /// Copies the current path's words to their targets, all at once. The comparison must be settled.
     pub(super) fn move_to(&mut self, targets: &[(usize, Word)]) {
         let mut moves = SmallVec::<[(Word, Word); 8]>::new();
         for &(position, to) in targets {
@@ -186,9 +187,9 @@ impl Compiler<'_> {
         while let Some(&(blocked, _)) = moves.first() {
             let is_read = |to: Word| moves.iter().any(|&(_, from)| from == to);
             let Some(index) = moves.iter().position(|&(to, _)| !is_read(to)) else {
-                self.read(SPARE, blocked);
+                self.read(CONVENTION.spare, blocked);
                 for (_, from) in moves.iter_mut().filter(|it| it.1 == blocked) {
-                    *from = Word::in_register(SPARE);
+                    *from = Word::in_register(CONVENTION.spare);
                 }
                 continue;
             };

@@ -7,6 +7,7 @@
 //!
 //! Invariant: it runs on the engine's thread, and nothing collects or runs guest code meanwhile.
 
+mod allocator;
 mod arithmetic;
 mod callees;
 mod calls;
@@ -32,6 +33,7 @@ pub(crate) use roots::frame_bytes;
 pub(crate) use sites::{Exit, Sites, Why};
 pub(crate) use snapshot::Snapshot;
 
+use crate::backend::Direct;
 use crate::code::Reliance;
 use crate::deopt::Speculations;
 use crate::host;
@@ -40,14 +42,13 @@ use calls::Activation;
 use path::Path;
 use perigord::hook::Arity;
 use perigord::lifted::Function;
+use perigord_backend::direct::{Assembler, Prologue, Register, Registers};
 use perigord_pe::evaluator::{Root, Stress, mix};
 use perigord_pe::plan::SlotSet;
-use perigord_x64::Features;
-use perigord_x64::direct::{Direct, Prologue};
 use provenance::Recorder;
 use roots::{GuestFrame, RUN_COUNTER};
 use std::time::Duration;
-use words::{FLOATS, GENERAL, Register, Registers, Word};
+use words::{FLOATS, GENERAL, Word};
 
 /// How many calls may be inlined and rounds be unrolled, at first and for each node of the tree.
 /// Lua's nodes take 3 to 6 each. What lies beyond is called natively, or becomes a real loop.
@@ -78,7 +79,6 @@ pub(crate) struct Options<'a> {
     pub(crate) is_sampled: bool,
     /// Whether to list the plans that the process does not have yet, or else to build them.
     pub(crate) delegates_plans: bool,
-    pub(crate) features: Features,
     pub(crate) speculations: &'a Speculations,
     pub(crate) stress: Option<Stress>,
 }
@@ -171,7 +171,7 @@ impl FirstTier {
         let mut compiler = Compiler {
             options,
             callees: &mut self.callees,
-            code: Direct::new(options.features, nodes * BYTES_PER_NODE),
+            code: Direct::new(nodes * BYTES_PER_NODE).map_err(|error| error.to_string())?,
             sites: Sites::new(anchor, frame, nodes),
             frame,
             machine: std::ptr::from_ref(host::machine()) as u64,
@@ -237,17 +237,17 @@ impl Compiler<'_> {
             Root::Function { .. } => (None, Some(RUN_COUNTER)),
             Root::Loop { .. } => (None, None),
         };
-        let (bytes, placement) = self.code.finish(&Prologue {
+        let (bytes, layout) = self.code.finish(&Prologue {
             frame_size,
             arity,
             counter,
         });
-        self.sites.settle(&placement, frame_size);
+        self.sites.settle(&layout, frame_size);
         Ok(Compiled {
             bytes,
             frame_size,
             sites: self.sites,
-            provenance: (self.recorder).map(|recorder| Box::new(recorder.finish(&placement))),
+            provenance: (self.recorder).map(|recorder| Box::new(recorder.finish(&layout))),
             reliance: self.reliance,
         })
     }

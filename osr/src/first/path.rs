@@ -1,13 +1,22 @@
 //! One way through the code that has been compiled so far, and where its values are.
 
 use super::knowledge::Knowledge;
-use super::words::{Region, Register, Registers, Word};
+use super::words::{Region, Word};
+use crate::backend::Condition;
+use perigord_backend::direct::{Condition as _, Fragment, Register, Registers};
 use perigord_pe::plan::{MOST_SLOTS, SlotSet, StepIndex, slots_in};
-use perigord_x64::direct::Fragment;
-use perigord_x64::ir::Condition;
 
 /// Where a path is once its method has returned. Its first slots then hold the results.
 pub(super) const RETURNED: StepIndex = StepIndex::MAX;
+
+/// What a path learns if the last comparison, which was with a constant, has found the two equal.
+#[derive(Clone, Copy)]
+pub(super) struct Equality {
+    pub word: Word,
+    pub constant: Word,
+    /// Holds just if they are equal.
+    pub condition: Condition,
+}
 
 pub(super) struct Path {
     /// Its next step, while it waits.
@@ -16,10 +25,9 @@ pub(super) struct Path {
     pub fragment: Fragment,
     /// Whether it has seldom or never been taken.
     pub is_rare: bool,
-    /// What the last comparison asks of the flags, if a live word may be [`Word::Flags`].
+    /// The condition of the last comparison, if a live word may be [`Word::Pending`].
     pub comparison: Option<Condition>,
-    /// The flags say `Equal` just if the first of these words equals the second, a constant.
-    pub equality: Option<(Word, Word)>,
+    pub equality: Option<Equality>,
     pub knowledge: Knowledge,
     /// The words of the waiting callers that may yet move.
     pub carried: Vec<Word>,
@@ -103,9 +111,11 @@ impl Path {
         self.words(live).fold(0, |set, word| set | word.registers())
     }
 
-    /// What the flags meet if `Word::Flags(outcome)` is 1.
+    /// The condition under which `Word::Pending(outcome)` is 1.
     pub fn condition(&self, outcome: u64) -> Condition {
-        let compared = self.comparison.expect("the flags have not been settled");
+        let compared = self
+            .comparison
+            .expect("the comparison has not been settled");
         if outcome == 1 {
             compared
         } else {
@@ -113,17 +123,19 @@ impl Path {
         }
     }
 
-    /// Takes in that the flags have met `condition`.
+    /// Takes in that `condition` holds.
     pub fn assume(&mut self, live: SlotSet, condition: Condition) {
         if let Some(compared) = self.comparison.take() {
             self.update(live, |word| {
-                if let Word::Flags(outcome) = *word {
+                if let Word::Pending(outcome) = *word {
                     *word = Word::Number(outcome ^ u64::from(compared != condition));
                 }
             });
         }
-        if let (Some((word, constant)), Condition::Equal) = (self.equality.take(), condition) {
-            self.learn(live, word, constant);
+        if let Some(equality) = self.equality.take()
+            && equality.condition == condition
+        {
+            self.learn(live, equality.word, equality.constant);
         }
     }
 

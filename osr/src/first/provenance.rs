@@ -3,11 +3,12 @@
 //! It uses the optimising tier's origins, so that one source map reads both. Nothing here changes the code.
 
 use super::Compiler;
+use crate::backend::Condition;
 use cranelift_entity::PrimaryMap;
 use perigord::lifted::Method;
+use perigord_backend::direct::{Assembler, Layout, Mark};
 use perigord_pe::graph::{Extent, NativeCall, Origin, OriginData};
 use perigord_pe::plan::Call;
-use perigord_x64::direct::{Mark, Placement};
 
 /// The origins of finished code.
 pub(crate) struct Provenance {
@@ -34,9 +35,9 @@ pub(super) struct Recorder {
 }
 
 impl Recorder {
-    pub(super) fn finish(self, placement: &Placement) -> Provenance {
+    pub(super) fn finish(self, layout: &Layout<Condition>) -> Provenance {
         let starts = self.starts.into_iter();
-        let starts = starts.filter_map(|(at, origin)| Some((placement.offset(at)?, origin)));
+        let starts = starts.filter_map(|(at, origin)| Some((layout.offset(at)?, origin)));
         let mut starts = Vec::from_iter(starts);
         // Of those at one offset, all but the last have no code.
         starts.sort_by_key(|start| start.0);

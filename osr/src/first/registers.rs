@@ -3,15 +3,13 @@
 //! There are no use counts. A register is free if no live word is in it, which a scan of the few
 //! live words tells. An instruction's result always gets a free register.
 //!
-//! Invariant: nothing here changes the processor's flags.
+//! Invariant: nothing here loses the pending comparison.
 
 use super::Compiler;
 use super::knowledge::Mirrored;
-use super::words::{
-    FLOATS, GENERAL, Place, Region, Register, Registers, Word, encoding, is_float, machine_register,
-};
-use perigord_x64::convention::SCRATCH;
-use perigord_x64::ir::{Input, Reg, Source, Width};
+use super::words::{CONVENTION, FLOATS, GENERAL, Place, Region, Word};
+use perigord::lifted::Width;
+use perigord_backend::direct::{Assembler, Input, Register, Registers};
 
 /// The spill slots that some words are in.
 #[derive(Default)]
@@ -63,24 +61,9 @@ impl Compiler<'_> {
         register
     }
 
-    /// Takes `register` itself, and moves a live word that is in it elsewhere.
-    pub(super) fn take_fixed_register(&mut self, register: Register) {
-        if self.path.used_registers(self.live) >> register & 1 != 0 {
-            self.locked |= 1 << register;
-            let other = self.take_register(GENERAL);
-            self.code.copy(Reg::General(other), Reg::General(register));
-            (self.path).replace(
-                self.live,
-                Word::in_register(register),
-                Word::in_register(other),
-            );
-            self.locked &= !(1 << other);
-        }
-        self.claim(register);
-    }
-
+    /// Locks a register that no live word is in, and forgets what it held.
     #[inline(always)]
-    fn claim(&mut self, register: Register) {
+    pub(super) fn claim(&mut self, register: Register) {
         self.path.knowledge.forget_registers(1 << register);
         self.path.equality = None;
         self.locked |= 1 << register;
@@ -147,18 +130,18 @@ impl Compiler<'_> {
         }
     }
 
-    /// Puts a live comparison's outcome in a register, before code that changes the flags.
+    /// Puts a live comparison's outcome in a register, before code that may lose it.
     #[inline(always)]
-    pub(super) fn settle_flags(&mut self) {
+    pub(super) fn settle_comparison(&mut self) {
         self.path.equality = None;
         if self.path.comparison.is_some() {
-            self.settle_live_flags();
+            self.settle_live_outcomes();
         }
     }
 
-    fn settle_live_flags(&mut self) {
+    fn settle_live_outcomes(&mut self) {
         for position in self.path.positions(self.live) {
-            if let word @ Word::Flags(_) = self.path.word(position) {
+            if let word @ Word::Pending(_) = self.path.word(position) {
                 self.lock(&[]);
                 let register = self.in_general(word);
                 self.path
@@ -186,7 +169,7 @@ impl Compiler<'_> {
 
     /// A locked register of `class` that holds `word`, and must not be changed.
     #[inline]
-    fn in_register(&mut self, word: Word, class: Registers) -> Register {
+    pub(super) fn in_register(&mut self, word: Word, class: Registers) -> Register {
         if let Some(register) = self.nearest(word, class).register()
             && class >> register & 1 != 0
         {
@@ -204,49 +187,28 @@ impl Compiler<'_> {
         register
     }
 
-    /// The encoding of a general register that holds `word`.
-    pub(super) fn in_general(&mut self, word: Word) -> u8 {
+    /// A locked general register that holds `word`, and must not be changed.
+    pub(super) fn in_general(&mut self, word: Word) -> Register {
         self.in_register(word, GENERAL)
-    }
-
-    /// The number of an XMM register that holds `word`.
-    pub(super) fn in_float(&mut self, word: Word) -> u8 {
-        encoding(self.in_register(word, FLOATS))
-    }
-
-    /// `word` as the second operand of an integer instruction.
-    pub(super) fn integer_source(&mut self, word: Word) -> Source {
-        match self.nearest(word, GENERAL) {
-            Word::Number(bits) | Word::Pointer(bits) => Source::Constant(bits),
-            Word::Memory(place) => Source::Memory(self.address_of(place)),
-            other => Source::Register(Reg::General(self.in_general(other))),
-        }
-    }
-
-    /// `word` as the second operand of a float instruction.
-    pub(super) fn float_source(&mut self, word: Word) -> Source {
-        match self.nearest(word, FLOATS) {
-            Word::Memory(place) => Source::Memory(self.address_of(place)),
-            other => Source::Register(Reg::Float(self.in_float(other))),
-        }
     }
 
     /// Sets `register` to `word`. It takes no other register but the scratch one.
     pub(super) fn read(&mut self, register: Register, word: Word) {
-        let to = machine_register(register);
         match word {
-            Word::Number(bits) | Word::Pointer(bits) => self.code.constant(to, bits),
-            Word::Register(from) => self.code.copy(to, machine_register(from as Register)),
-            Word::Memory(place) => self.code.load(to, Width::Word, self.address_of(place)),
-            _ if is_float(register) => {
-                self.read(SCRATCH, word);
-                self.code.copy(to, Reg::General(SCRATCH));
+            Word::Number(bits) | Word::Pointer(bits) => self.code.constant(register, bits),
+            Word::Register(from) => self.code.copy(register, from as Register),
+            Word::Memory(place) => self
+                .code
+                .load(register, Width::Word, self.address_of(place)),
+            _ if FLOATS & 1 << register != 0 => {
+                self.read(CONVENTION.scratch, word);
+                self.code.copy(register, CONVENTION.scratch);
             }
             Word::Address(place) => {
                 self.expose(place);
                 self.code.load_address(register, self.address_of(place));
             }
-            Word::Flags(outcome) => self.code.set_if(register, self.path.condition(outcome)),
+            Word::Pending(outcome) => self.code.set_if(register, self.path.condition(outcome)),
             Word::Carried(_) => unreachable!("only a waiting caller has {word:?}"),
         }
     }
@@ -255,10 +217,10 @@ impl Compiler<'_> {
     pub(super) fn write(&mut self, place: Place, word: Word) {
         let input = match word {
             Word::Number(bits) | Word::Pointer(bits) => Input::Constant(bits),
-            Word::Register(register) => Input::Register(machine_register(register as Register)),
+            Word::Register(register) => Input::Register(register as Register),
             _ => {
-                self.read(SCRATCH, word);
-                Input::Register(Reg::General(SCRATCH))
+                self.read(CONVENTION.scratch, word);
+                Input::Register(CONVENTION.scratch)
             }
         };
         self.code.store(Width::Word, self.address_of(place), input);

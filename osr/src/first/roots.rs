@@ -2,15 +2,14 @@
 
 use super::calls::Activation;
 use super::knowledge::Mirrored;
-use super::memory::PARENT_FRAME;
-use super::words::{GENERAL, Place, Region, Word};
+use super::words::{CONVENTION, GENERAL, Place, Region, Word};
 use super::{Compiler, Result};
 use perigord::hook::{Arity, FrameHeader, UNWINDING, Unit, Words};
+use perigord::lifted::Width;
+use perigord_backend::direct::{Address, Assembler, Base, Relation};
 use perigord_pe::evaluator::Root;
 use perigord_pe::graph::Extent;
 use perigord_pe::graph::REGISTER_ARGUMENTS;
-use perigord_x64::convention::{ARGUMENTS, ENTRY_COUNT, RBP, RESULTS};
-use perigord_x64::ir::{Address, Arithmetic, Base, Condition, Reg, Source, Width};
 use std::mem::offset_of;
 
 const UNIT: usize = offset_of!(FrameHeader, link.unit);
@@ -93,7 +92,7 @@ impl Compiler<'_> {
                 self.pass(plan, &[address, values, count]);
             }
             Root::Loop { .. } => {
-                self.allocatable &= !(1 << PARENT_FRAME);
+                self.allocatable &= !(1 << CONVENTION.parent_frame);
                 self.find_parent_frame();
                 self.pass(plan, &[address, Word::Address(Place::frame(0))]);
             }
@@ -118,15 +117,14 @@ impl Compiler<'_> {
     /// In a loop's code, loads the address of its frame. Guest calls preserve no register.
     pub(super) fn find_parent_frame(&mut self) {
         if self.frame.is_parents() {
-            let passed = Address::new(Base::Register(Reg::General(RBP)), ENTRY_COUNT);
-            self.code
-                .load(Reg::General(PARENT_FRAME), Width::Word, passed);
+            let passed = Address::new(Base::Frame, CONVENTION.entry_count);
+            self.code.load(CONVENTION.parent_frame, Width::Word, passed);
         }
     }
 
     /// Gives the address and the number of the arguments. Those in registers go to the first area.
     fn receive_arguments(&mut self, arity: Arity) -> [Word; 2] {
-        let [unit, count, ref words @ ..] = ARGUMENTS;
+        let [unit, count, ref words @ ..] = CONVENTION.arguments;
         self.path.knowledge.set_mirror(unit, Mirrored::ANCHOR);
         let (stored, count) = match arity {
             Arity::Fixed(count) if count as usize > REGISTER_ARGUMENTS => {
@@ -148,13 +146,10 @@ impl Compiler<'_> {
         }
         self.path.knowledge.mirroring = 0;
         self.lock(&[count]);
-        self.compare(
-            Condition::Above,
-            count,
-            Word::Number(REGISTER_ARGUMENTS as u64),
-        );
+        let most = Word::Number(REGISTER_ARGUMENTS as u64);
+        let are_in_memory = self.compare(Relation::Below, most, count);
         self.read(words[1], Word::Address(first));
-        self.code.copy_if(Condition::Above, words[1], words[0]);
+        self.code.copy_if(are_in_memory, words[1], words[0]);
         self.path.equality = None;
         [Word::in_register(words[1]), count]
     }
@@ -197,45 +192,28 @@ impl Compiler<'_> {
     }
 
     fn clear_slots_in_loop(&mut self, slots: usize) {
-        self.settle_flags();
+        self.settle_comparison();
         self.lock(&[]);
-        let remaining = self.take_register(GENERAL);
-        self.read(remaining, Word::Number((slots * size_of::<Words>()) as u64));
-        let top = self.code.fragment();
-        self.code.jump(top);
-        self.code.resume(top);
-        let last = Address {
-            index: Some((Reg::General(remaining), 1)),
-            ..self.address_of(Place::frame(HEADER_BYTES - size_of::<Words>()))
-        };
-        self.code.zero_words(last, 2);
-        let slot_bytes = Source::Constant(size_of::<Words>() as u64);
-        self.code
-            .in_place(Arithmetic::Subtract, remaining, slot_bytes);
-        let [done, again] = self.code.branch(Condition::NotEqual);
-        self.code.resume(again);
-        self.code.jump(top);
-        self.code.resume(done);
+        let counter = self.take_register(GENERAL);
+        let first = self.address_of(Place::frame(HEADER_BYTES));
+        self.code.zero_pairs_in_loop(first, slots as u32, counter);
     }
 
     /// The current path has returned from the root's body: a loop's outcome, or a function's `Result`.
     fn return_to_caller(&mut self) {
-        let [tag, payload] = RESULTS.map(Word::in_register);
+        let [tag, payload] = CONVENTION.results.map(Word::in_register);
         self.live = if self.frame.is_parents() { 0b1 } else { 0b111 };
-        self.settle_flags();
+        self.settle_comparison();
         match self.path.slots[0] {
             _ if self.frame.is_parents() => self.move_to(&[(0, tag)]),
             Word::ZERO => self.move_to(&[(1, tag), (2, payload)]),
-            Word::Number(_) => self.read(RESULTS[0], Word::Number(UNWINDING)),
+            Word::Number(_) => self.read(CONVENTION.results[0], Word::Number(UNWINDING)),
             _ => {
-                // An error is 1, whose negation has every bit set, as `UNWINDING` has.
+                // An error is 1, and its tag has every bit set.
                 const { assert!(UNWINDING == u64::MAX) };
-                let [.., failed] = ARGUMENTS;
+                let [.., failed] = CONVENTION.arguments;
                 self.move_to(&[(0, Word::in_register(failed)), (1, tag), (2, payload)]);
-                self.code
-                    .in_place(Arithmetic::Multiply, failed, Source::Constant(u64::MAX));
-                let mask = Source::Register(Reg::General(failed));
-                self.code.in_place(Arithmetic::Or, RESULTS[0], mask);
+                self.code.set_all_bits_if(CONVENTION.results[0], failed);
             }
         }
         self.code.leave();

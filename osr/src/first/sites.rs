@@ -5,13 +5,13 @@
 
 use super::roots::GuestFrame;
 use super::snapshot::Snapshot;
-use super::words::{Place, Region, Word, encoding, is_float};
+use super::words::{CONVENTION, Place, Region, Word};
+use crate::backend::{Condition, Direct, Target};
 use crate::code::Located;
+use perigord_backend::direct::{Assembler, Layout, Mark, Register};
+use perigord_backend::{self as backend, Backend, Kind, Location};
 use perigord_pe::graph::Value;
 use perigord_pe::plan::{Source, State};
-use perigord_x64::convention::{ENTRY_COUNT, PATCH_BYTES, RESULTS};
-use perigord_x64::direct::{Mark, Placement};
-use perigord_x64::{Kind, Location};
 use std::cell::OnceCell;
 use std::ops::Range;
 
@@ -178,16 +178,16 @@ impl Sites {
             Word::Carried(index) => (CARRIED, index as i32),
             Word::Address(place) => (ADDRESS + place.region() as i32, place.offset()),
             Word::Memory(place) => (MEMORY + place.region() as i32, place.offset()),
-            Word::Flags(_) => unreachable!("the flags are settled where code stops"),
+            Word::Pending(_) => unreachable!("the comparison is settled where code stops"),
         };
         Packed(number << SORT_BITS | sort)
     }
 
     /// The code has been laid out. That drops a label which nothing jumps to, and so its sites go too.
-    pub(super) fn settle(&mut self, placement: &Placement, frame_size: u32) {
+    pub(super) fn settle(&mut self, layout: &Layout<Condition>, frame_size: u32) {
         let mut marks = std::mem::take(&mut self.marks).into_iter();
         self.sites.retain_mut(|site| {
-            let offset = placement.offset(marks.next().expect("each site has a mark"));
+            let offset = layout.offset(marks.next().expect("each site has a mark"));
             offset.inspect(|&offset| site.offset = offset).is_some()
         });
         self.sites.sort_unstable_by_key(|site| site.offset);
@@ -218,7 +218,8 @@ impl Sites {
     /// The snapshot at a return address, given relative to the entry.
     pub(crate) fn snapshot_at(&self, offset: u32) -> Option<&Snapshot> {
         let site = self.sites[..self.sites.partition_point(|it| it.offset <= offset)].last()?;
-        let is_patched = matches!(site.why, Why::Call(_)) && site.offset + PATCH_BYTES == offset;
+        let is_patched =
+            matches!(site.why, Why::Call(_)) && site.offset + Target::PATCH_BYTES == offset;
         (site.offset == offset || is_patched)
             .then(|| &**site.snapshot.get_or_init(|| Box::new(self.unpack(site))))
     }
@@ -252,7 +253,7 @@ impl Sites {
         }
         let results = match site.why {
             Why::Call(results) | Why::Returned(_, results) => Some(match results {
-                Results::InRegisters => RESULTS.map(|it| add(in_register(it))).into(),
+                Results::InRegisters => CONVENTION.results.map(|it| add(in_register(it))).into(),
                 Results::InAreas { offset, count } => (0..u32::from(count))
                     .map(|index| add(self.in_memory(Place::area(offset + 8 * index))))
                     .collect(),
@@ -276,7 +277,7 @@ impl Sites {
             SMALL => Located::Constant(number as u64),
             NEAR_ANCHOR => Located::Constant(self.anchor.wrapping_add_signed(number.into())),
             POOLED => Located::Constant(self.pool[number as usize]),
-            REGISTER => in_register(number as u8),
+            REGISTER => in_register(number as Register),
             CARRIED => self.locate(carried[number as usize], &[]),
             ..MEMORY => self.address(place(ADDRESS)),
             _ => self.in_memory(place(MEMORY)),
@@ -296,26 +297,26 @@ impl Sites {
 
     fn address(&self, place: Place) -> Located {
         Located::At(match self.is_in_parents_frame(place) {
-            true => location(perigord_x64::Place::Slot(ENTRY_COUNT), place.offset()),
-            false => location(perigord_x64::Place::Base, self.offset_from_base(place)),
+            true => location(backend::Place::Slot(CONVENTION.entry_count), place.offset()),
+            false => location(backend::Place::Base, self.offset_from_base(place)),
         })
     }
 
     fn in_memory(&self, place: Place) -> Located {
         match self.is_in_parents_frame(place) {
             true => Located::Behind(location(
-                perigord_x64::Place::Slot(ENTRY_COUNT),
+                backend::Place::Slot(CONVENTION.entry_count),
                 place.offset(),
             )),
             false => Located::At(location(
-                perigord_x64::Place::Slot(self.offset_from_base(place)),
+                backend::Place::Slot(self.offset_from_base(place)),
                 0,
             )),
         }
     }
 }
 
-fn location(place: perigord_x64::Place, addend: i32) -> Location {
+fn location(place: backend::Place, addend: i32) -> Location {
     let kind = Kind::UNKNOWN;
     Location {
         place,
@@ -324,10 +325,6 @@ fn location(place: perigord_x64::Place, addend: i32) -> Location {
     }
 }
 
-fn in_register(register: u8) -> Located {
-    let place = match is_float(register) {
-        true => perigord_x64::Place::FloatRegister(encoding(register)),
-        false => perigord_x64::Place::Register(register),
-    };
-    Located::At(location(place, 0))
+fn in_register(register: Register) -> Located {
+    Located::At(location(Direct::place_of(register), 0))
 }

@@ -12,10 +12,10 @@ use super::path::{Path, RETURNED};
 use super::sites::Exit;
 use super::words::{Region, Word};
 use super::{Compiler, Result};
+use crate::backend::Condition;
 use perigord::lifted::{Binary, Unary};
+use perigord_backend::direct::{Assembler, Condition as _, Fragment};
 use perigord_pe::plan::{Action, MOST_SLOTS, Operand, Plan, Slot, SlotSet, Step, StepIndex};
-use perigord_x64::direct::Fragment;
-use perigord_x64::ir::Condition;
 use smallvec::SmallVec;
 
 /// Paths that go on from the same step, one after the other.
@@ -307,7 +307,7 @@ impl Compiler<'_> {
             Action::Store(field) => self.store(operand(self, 0), field, operand(self, 1)),
             Action::Barrier(offset, tags) => self.barrier(plan, step, offset, tags),
             Action::Allocate(header) => {
-                self.settle_flags();
+                self.settle_comparison();
                 return Ok(self.allocate(header, operand(self, 0)));
             }
             Action::Reserve => {
@@ -384,8 +384,8 @@ impl Compiler<'_> {
         self.code.resume_rarely(self.code.current());
     }
 
-    /// Branches on the flags. The current path goes on where they meet `condition`, and the other
-    /// is returned.
+    /// Branches on the pending comparison. The current path goes on where `condition` holds, and the
+    /// other is returned.
     pub(super) fn fork(&mut self, condition: Condition, live: SlotSet) -> Box<Path> {
         let [fails, holds] = self.code.branch(condition);
         let mut other = self.copy_of_path(live);
@@ -408,7 +408,7 @@ impl Compiler<'_> {
             },
             live,
         );
-        if !matches!(tested, Word::Flags(_)) {
+        if !matches!(tested, Word::Pending(_)) {
             let if_true = if outcome { &mut self.path } else { &mut other };
             if_true.learn(live, tested, Word::Number(1));
         }
@@ -430,7 +430,7 @@ impl Compiler<'_> {
     }
 
     fn count_outcome(&mut self, plan: &Plan, step: &Step, outcome: bool) {
-        self.settle_flags();
+        self.settle_comparison();
         let counts = self.operand(plan, step.operands[1]);
         let is_rare = |counts: [u32; 2]| {
             let (own, other) = (counts[usize::from(outcome)], counts[usize::from(!outcome)]);

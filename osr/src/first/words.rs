@@ -1,47 +1,13 @@
 //! What the first tier knows of a value: that it is a constant, or where it is.
 
-use perigord_x64::convention::{ARGUMENTS, FLOAT_SCRATCH};
-use perigord_x64::ir::Reg;
+use crate::backend::Direct;
+use perigord_backend::direct::{Assembler, Convention, Register, Registers};
 
-/// A machine register: a general one by its encoding, or 16 plus the number of an XMM register.
-pub(super) type Register = u8;
+pub(super) const CONVENTION: Convention = Direct::CONVENTION;
 
-/// A bit for each [`Register`].
-pub(super) type Registers = u32;
-
-const FIRST_FLOAT: Register = 16;
-
-/// The general registers that hold values.
-pub(super) const GENERAL: Registers = {
-    let (mut set, mut index) = (0, 0);
-    while index < ARGUMENTS.len() {
-        set |= 1 << ARGUMENTS[index];
-        index += 1;
-    }
-    set
-};
-
-/// The XMM registers that hold values.
-pub(super) const FLOATS: Registers = ((1 << FLOAT_SCRATCH) - 1) << FIRST_FLOAT;
-
-/// Holds one word of a cycle of moves.
-pub(super) const SPARE: Register = FIRST_FLOAT + FLOAT_SCRATCH;
-
-pub(super) fn is_float(register: Register) -> bool {
-    register >= FIRST_FLOAT
-}
-
-/// The encoding of a register of either class.
-pub(super) fn encoding(register: Register) -> u8 {
-    register % FIRST_FLOAT
-}
-
-pub(super) fn machine_register(register: Register) -> Reg {
-    match is_float(register) {
-        true => Reg::Float(encoding(register)),
-        false => Reg::General(register),
-    }
-}
+/// The registers of each class that hold values.
+pub(super) const GENERAL: Registers = CONVENTION.general;
+pub(super) const FLOATS: Registers = CONVENTION.floats;
 
 /// A part of the stack.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -113,8 +79,9 @@ pub(super) enum Word {
     /// The word at a place. One in the frame or in an area has not been copied yet, so it has to
     /// be before anything overwrites that place.
     Memory(Place),
-    /// 1 if the path's last comparison has this outcome, which is 0 or 1. The flags tell.
-    Flags(u64),
+    /// 1 if the path's last comparison has this outcome, which is 0 or 1. Nothing has put that in a
+    /// register yet, so the comparison has to be *settled* before code that may lose it.
+    Pending(u64),
     /// In a caller that waits: the word at this index of the path's carried words.
     Carried(usize),
 }

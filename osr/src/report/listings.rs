@@ -1,9 +1,10 @@
 //! A compilation as text: its trees, its IR and its machine code.
 
 use super::{CodeLine, Compilation, SourceMap, TreeLine};
-use crate::lower::Compiled;
+use crate::backend::Target;
 use hashbrown::HashMap;
 use parking_lot::Mutex;
+use perigord_backend::Compiled;
 use perigord_pe::graph::Graph;
 use std::fmt;
 use std::sync::Arc;
@@ -42,7 +43,7 @@ impl Unlisted {
             text,
             made_from: inst.map(|inst| map.node_in_source(graph.insts[inst].origin)),
         });
-        let disassembly = self.code.disassembly(true);
+        let disassembly = self.code.disassembly::<Target>(true);
         let assembly = disassembly.lines().map(|text| {
             // An instruction's line is indented, and starts with its offset.
             let offset = text

@@ -11,10 +11,10 @@ pub use leftovers::{Leftover, LeftoverKind};
 pub(crate) use source_map::{MappedCall, SourceMap};
 
 use crate::Subject;
-use crate::lower::Compiled;
 use listings::Unlisted;
 use perigord::lifted::Method;
 use perigord::{Generality, Location};
+use perigord_backend::Compiled;
 use perigord_pe::cfg::Cfg;
 use perigord_pe::graph::{Graph, NativeCall};
 use std::fmt;

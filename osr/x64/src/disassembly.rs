@@ -1,20 +1,8 @@
 //! Generated code as text.
 
 use iced_x86::{Decoder, DecoderOptions, Formatter, Instruction, IntelFormatter, Mnemonic, OpKind};
+use perigord_backend::Annotations;
 use std::fmt::Write;
-
-/// What the bytes of a function do not say.
-#[derive(Clone, Debug, Default)]
-pub struct Annotations {
-    /// Where the instructions end and the constant pool starts.
-    pub text_bytes: u32,
-    /// Remarks, each with the offset at which its instruction ends, in ascending order.
-    pub remarks: Vec<(u32, &'static str)>,
-    /// Where the blocks end, and the code that was put out of line starts.
-    pub inline_bytes: u32,
-    /// The offset and the number of each marked instruction, in ascending order.
-    pub marks: Vec<(u32, u32)>,
-}
 
 /// Intel syntax with a label for each jump target. With `offsets`, each line starts with its own.
 pub fn disassemble(bytes: &[u8], annotations: &Annotations, offsets: bool) -> String {

@@ -1,5 +1,7 @@
 //! Instruction set extensions.
 
+use perigord_backend::Error;
+
 /// The extensions beyond SSE4.1 that code may use. The default is none.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
 pub struct Features {
@@ -10,9 +12,12 @@ pub struct Features {
 }
 
 impl Features {
-    /// What this processor has, or `None` if it lacks even SSE4.1.
-    pub fn detect() -> Option<Features> {
-        is_x86_feature_detected!("sse4.1").then(|| Features {
+    /// What this processor has. Fails if it lacks even SSE4.1.
+    pub fn detect() -> Result<Features, Error> {
+        if !is_x86_feature_detected!("sse4.1") {
+            return Err(Error::Processor("SSE4.1"));
+        }
+        Ok(Features {
             avx: is_x86_feature_detected!("avx"),
             bmi2: is_x86_feature_detected!("bmi2"),
         })

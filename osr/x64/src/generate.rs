@@ -1,64 +1,60 @@
-//! The back end from end to end: allocation, layout and emission.
+//! An optimised graph from end to end: selection, allocation, layout and emission.
+//!
+//! Invariant: nothing here reads the heap or calls guest code, so it can run on any thread.
 
 use crate::convention::RESULTS;
-use crate::ir::{Function, Origin, Recorded, Reg};
-use crate::{Annotations, Features, Location, Place, allocate, emit};
+use crate::features::Features;
+use crate::ir::{Origin, Recorded, Reg};
+use crate::select::Selector;
+use crate::{allocate, emit};
+use perigord_backend::analysis::{Kinds, Order, Survey};
+use perigord_backend::{Compiled, Error, Location, Options, Place, Site};
+use perigord_pe::graph::Graph;
 
 /// The most virtual registers that the allocator can name.
 const MAXIMUM_REGISTERS: usize = regalloc2::VReg::MAX;
 
-/// How to generate code.
-#[derive(Clone, Copy, Debug, Default)]
-pub struct Options {
-    /// The instructions to use.
-    pub features: Features,
-    /// Runs the register allocator's checker, which is slow.
-    pub check: bool,
-}
-
-/// Why a function has no code.
-#[derive(Debug, thiserror::Error)]
-pub enum Error {
-    /// It is beyond the register allocator's limits.
-    #[error("the function has too many values")]
-    TooLarge,
-    /// The register allocator refused it, or its checker found a fault.
-    #[error("register allocation failed: {0}")]
-    Allocation(String),
-}
-
-/// The machine code of a [`Function`].
-#[derive(Debug)]
-pub struct Code {
-    /// Position independent, with the entry first.
-    pub bytes: Vec<u8>,
-    /// How far the stack pointer is below the frame base.
-    pub frame_size: u32,
-    /// The return address of each of [`Function::stops`], relative to the entry.
-    pub stops: Vec<u32>,
-    /// The location of each of [`Function::recorded`].
-    pub locations: Vec<Location>,
-    /// For [`disassemble`](crate::disassemble).
-    pub annotations: Annotations,
-}
-
-/// Allocates registers for `function` and assembles it.
-pub fn generate(mut function: Function, options: &Options) -> Result<Code, Error> {
+pub(crate) fn compile(graph: &Graph, options: &Options) -> Result<Compiled, Error> {
+    let features = match (Features::detect()?, options.baseline) {
+        (_, true) => Features::default(),
+        (detected, false) => detected,
+    };
+    let order = Order::new(graph)?;
+    let survey = Survey::new(graph, &order)?;
+    let kinds = Kinds::new(graph, &order, &survey)?;
+    let (mut function, stops) = Selector::run(graph, options, &order, &survey, &kinds)?;
     if function.kinds.len() >= MAXIMUM_REGISTERS {
         return Err(Error::TooLarge);
     }
-    let spill_bytes = allocate::allocate(&mut function, options)?;
+    let spill_bytes = allocate::allocate(&mut function, features, options.check)?;
     let frame_size = (spill_bytes + function.stack_bytes).next_multiple_of(16);
-    let emitted = emit::emit(&function, frame_size, options.features);
-    Ok(Code {
+    let emitted = emit::emit(&function, frame_size, features);
+
+    let described = stops
+        .sites
+        .into_iter()
+        .zip(emitted.stops)
+        .zip(function.stops);
+    let mut sites: Vec<Site> = described
+        .map(|(((kind, snapshot), offset), locations)| Site {
+            offset,
+            kind,
+            snapshot,
+            locations,
+        })
+        .collect();
+    sites.sort_unstable_by_key(|site| site.offset);
+    let locations = function
+        .recorded
+        .iter()
+        .map(|value| locate(value, frame_size as i32));
+    Ok(Compiled {
         bytes: emitted.bytes,
         frame_size,
-        stops: emitted.stops,
-        locations: function
-            .recorded
-            .iter()
-            .map(|value| locate(value, frame_size as i32))
-            .collect(),
+        areas: survey.extents,
+        phi_kinds: kinds.phis.len() as u32,
+        sites,
+        locations: stops.values.into_iter().zip(locations).collect(),
         annotations: emitted.annotations,
     })
 }

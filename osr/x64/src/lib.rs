@@ -1,24 +1,22 @@
-//! The x86-64 back end of Perigord: low-level IR, register allocation, emission, and the memory
-//! and stubs that generated code runs on. It knows no nodes and no guest frames.
+//! The x86-64 back end of Perigord: instruction selection, register allocation, emission, and the
+//! memory and stubs that generated code runs on. It knows no nodes and no guest frames.
 //!
-//! It is a part of `perigord-osr`, which requires its exact version. Nothing here is stable API.
+//! It is a part of `perigord-osr`, which requires its exact version. Nothing here is stable API. On
+//! any platform but x86-64 Linux the crate is empty.
+#![cfg(all(target_arch = "x86_64", target_os = "linux"))]
 
 mod allocate;
-pub mod convention;
+mod backend;
+mod convention;
 mod disassembly;
 mod emit;
 mod features;
 mod generate;
-pub mod ir;
-mod kind;
+mod ir;
 mod layout;
-mod location;
 mod runtime;
+mod select;
+#[cfg(test)]
+mod tests;
 
-pub use disassembly::{Annotations, disassemble};
-pub use emit::direct;
-pub use features::Features;
-pub use generate::{Code, Error, Options, generate};
-pub use kind::{Class, Contents, Kind, Size};
-pub use location::{Location, Place};
-pub use runtime::*;
+pub use backend::X64;

@@ -8,10 +8,11 @@ mod operands;
 mod problem;
 
 use crate::convention::{FLOAT_SCRATCH, PRESERVED, SCRATCH};
+use crate::features::Features;
 use crate::ir::{Function, Instruction, Recorded, Reg};
-use crate::{Error, Options};
 use bystanders::Bystanders;
 use operands::{Walk, general, general_registers, with_float_registers};
+use perigord_backend::Error;
 use problem::Problem;
 use regalloc2::checker::Checker;
 use regalloc2::{
@@ -27,12 +28,16 @@ thread_local! {
 }
 
 /// Gives each value a register or a spill slot, and returns how many bytes the slots take.
-pub(crate) fn allocate(function: &mut Function, options: &Options) -> Result<u32, Error> {
-    let problem = Problem::new(function, options.features);
+pub(crate) fn allocate(
+    function: &mut Function,
+    features: Features,
+    check: bool,
+) -> Result<u32, Error> {
+    let problem = Problem::new(function, features);
     let bystanders = Bystanders::of(&problem);
     let machine = machine();
     let settings = RegallocOptions {
-        validate_ssa: options.check,
+        validate_ssa: check,
         ..RegallocOptions::default()
     };
     WORKSPACE.with_borrow_mut(|workspace| {
@@ -40,14 +45,14 @@ pub(crate) fn allocate(function: &mut Function, options: &Options) -> Result<u32
             .map_err(|error| Error::Allocation(error.to_string()))?;
         let output = &mut workspace.output;
         bystanders.restore(&problem, output);
-        if options.check {
+        if check {
             let mut checker = Checker::new(&problem, &machine);
             checker.prepare(output);
             checker
                 .run()
                 .map_err(|errors| Error::Allocation(format!("{errors:?}")))?;
         }
-        apply(function, output, options);
+        apply(function, output, features);
         Ok(8 * output.num_spillslots as u32)
     })
 }
@@ -82,7 +87,7 @@ fn recorded_by<'a>(
     &mut recorded[range.start as usize..range.end as usize]
 }
 
-fn apply(function: &mut Function, output: &Output, options: &Options) {
+fn apply(function: &mut Function, output: &Output, features: Features) {
     let mut edits = output.edits.iter().peekable();
     let mut moves_until = |point: ProgPoint, instructions: &mut Vec<Instruction>| {
         while let Some((_, Edit::Move { from, to })) = edits.next_if(|(at, _)| *at <= point) {
@@ -105,11 +110,7 @@ fn apply(function: &mut Function, output: &Output, options: &Options) {
                 *register = physical(*allocations.next().expect("one for each operand"))
             };
             let recorded = recorded_by(&instruction, &function.stops, &mut function.recorded);
-            Walk {
-                features: options.features,
-                visit,
-            }
-            .instruction(&mut instruction, recorded);
+            Walk { features, visit }.instruction(&mut instruction, recorded);
             moves_until(ProgPoint::before(position), &mut instructions);
             instructions.push(instruction);
             moves_until(ProgPoint::after(position), &mut instructions);

@@ -3,8 +3,8 @@
 //! Invariant: one walk both describes the operands and replaces them afterwards, so the two orders
 //! agree. Emission relies on exactly the constraints stated here.
 
-use crate::Features;
 use crate::convention::{ARGUMENTS, PRESERVED, RAX, RCX, RDX, RESULTS};
+use crate::features::Features;
 use crate::ir::{
     Address, Arithmetic, Base, Callee, Flags, Input, Instruction, Origin, Recorded, Reg, Source,
     Unary, Wide,

@@ -1,8 +1,9 @@
 //! A function as `regalloc2` sees it.
 
 use super::operands::{Role, Walk, clobbers, general};
+use crate::features::Features;
 use crate::ir::{Function, Instruction, Origin, Reg};
-use crate::{Class, Features, Kind};
+use perigord_backend::{Class, Kind};
 use regalloc2::{
     Block, Inst, InstRange, Operand, OperandConstraint, OperandKind, OperandPos, PRegSet, RegClass,
     VReg,

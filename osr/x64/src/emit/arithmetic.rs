@@ -2,8 +2,9 @@
 
 use super::assembler::{Assembler, Memory, Operand, asm, immediate, number, with_operand};
 use crate::convention::{FLOAT_SCRATCH, SCRATCH};
+use crate::features::Features;
 use crate::ir::{Arithmetic, Condition, FloatArithmetic, Input, Reg, Shift, Source, Unary, Wide};
-use crate::{Features, Size};
+use perigord_backend::Size;
 
 const SIGN_BIT: u64 = 1 << 63;
 

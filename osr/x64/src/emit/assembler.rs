@@ -222,6 +222,7 @@ impl Assembler {
             .expect("every label is placed and in range")
     }
 
+    #[inline]
     pub(super) fn offset(&self) -> u32 {
         self.code.offset().0 as u32
     }

@@ -6,10 +6,10 @@
 use super::Emitter;
 use super::assembler::{Assembler, Memory, Operand, asm, with_memory, with_operand};
 use crate::convention::{
-    ARGUMENTS, CONTEXT, EXIT_SP, INTERPRETER_STUB, LARGE_FRAME, PATCH_POINT, RDI, RESULTS, RSP,
-    STACK_LIMIT,
+    ARGUMENTS, CONTEXT, EXIT_SP, INTERPRETER_STUB, PATCH_POINT, RDI, RESULTS, RSP, STACK_LIMIT,
 };
 use crate::ir::{Arithmetic, Callee, Condition, Input, Instruction, Reg, Source, Stop};
+use perigord_backend::LARGE_FRAME;
 
 impl Assembler {
     /// Hands a call to the interpreter, before any frame has been made for it.

@@ -5,9 +5,10 @@ use super::assembler::{
     Assembler, Label, Memory, Operand, asm, immediate, number, with_condition, with_memory,
     with_operand,
 };
-use crate::Size;
 use crate::convention::SCRATCH;
-use crate::ir::{Condition, Flags, Input, Reg, Source, Test, Width};
+use crate::ir::{Condition, Flags, Input, Reg, Source, Test};
+use perigord::lifted::Width;
+use perigord_backend::Size;
 
 macro_rules! move_if {
     ($assembler:expr, $condition:expr, $operands:tt) => {

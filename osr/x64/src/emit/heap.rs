@@ -3,7 +3,9 @@
 use super::assembler::{Assembler, Memory, asm, with_memory};
 use super::{Deferred, Emitter};
 use crate::convention::{ALLOCATION_STUB, CONTEXT, SCRATCH};
-use crate::ir::{Address, Arithmetic, Base, Bump, Cards, Condition, Input, Reg, Source, Width};
+use crate::ir::{Address, Arithmetic, Base, Condition, Input, Reg, Source};
+use perigord::lifted::Width;
+use perigord_backend::heap::{Bump, Cards};
 
 const HEADER_BYTES: i32 = 8;
 

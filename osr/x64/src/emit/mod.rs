@@ -12,12 +12,13 @@ mod heap;
 mod moves;
 
 use crate::convention::{SCRATCH, STACK_LIMIT, TRAP};
+use crate::features::Features;
 use crate::ir::{
     Arithmetic, Block, Condition, Function, Input, Instruction, Reg, Source, Stop, Test,
 };
 use crate::layout::Layout;
-use crate::{Annotations, Features};
 use assembler::{Assembler, Label, Memory, asm, number};
+use perigord_backend::Annotations;
 
 /// The bytes of a function, and where each of its stops returns to.
 pub(crate) struct Emitted {

@@ -4,7 +4,8 @@ use super::assembler::{
     Assembler, Memory, Operand, asm, immediate, number, with_memory, with_operand,
 };
 use crate::convention::{RBP, SCRATCH};
-use crate::ir::{Input, Reg, Width};
+use crate::ir::{Input, Reg};
+use perigord::lifted::Width;
 
 impl Assembler {
     /// Leaves the flags alone.

@@ -1,11 +1,12 @@
 //! The instructions of the low-level IR.
 
-use super::{Address, Block, Input, Reg, Source, Stop, Test, Width};
-use crate::Size;
+use super::{Address, Block, Input, Reg, Source, Stop, Test};
+use perigord::lifted::Width;
+use perigord_backend::Size;
+use perigord_backend::heap::{Bump, Cards};
 
 /// A two-operand integer operation.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
-#[allow(missing_docs)]
 pub enum Arithmetic {
     Add,
     Subtract,
@@ -17,7 +18,6 @@ pub enum Arithmetic {
 
 /// A shift. The count is taken modulo 64.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
-#[allow(missing_docs)]
 pub enum Shift {
     Left,
     RightUnsigned,
@@ -26,7 +26,6 @@ pub enum Shift {
 
 /// An operation whose double-width operand or result is in `rdx:rax`.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
-#[allow(missing_docs)]
 pub enum Wide {
     MultiplyHigh,
     Quotient,
@@ -35,7 +34,6 @@ pub enum Wide {
 
 /// A two-operand float operation.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
-#[allow(missing_docs)]
 pub enum FloatArithmetic {
     Add,
     Subtract,
@@ -45,7 +43,6 @@ pub enum FloatArithmetic {
 
 /// An operation on one register.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
-#[allow(missing_docs)]
 pub enum Unary {
     /// Copies the bits, between registers of any classes.
     Copy,
@@ -61,29 +58,6 @@ pub enum Unary {
     FloatToInteger,
 }
 
-/// A run of free cells of one size, whose two ends the context holds.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub struct Bump {
-    /// Where the context keeps the address of the next cell.
-    pub cursor: i32,
-    /// Where it keeps the end of the run.
-    pub limit: i32,
-    /// The size of a cell, with its 8-byte header.
-    pub cell_bytes: i32,
-}
-
-/// A table with a byte for each card of memory: `table[(address >> shift) & mask]`.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
-#[allow(missing_docs)]
-pub struct Cards {
-    /// Where the context keeps the table's address.
-    pub table: i32,
-    pub shift: u8,
-    pub mask: u32,
-    /// What marks a card.
-    pub dirty: u8,
-}
-
 /// Where a guest call goes.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Callee {
@@ -97,7 +71,6 @@ pub enum Callee {
 
 /// An instruction. `to` is the register that it defines.
 #[derive(Clone, Debug, PartialEq, Eq)]
-#[allow(missing_docs)]
 pub enum Instruction {
     /// Starts the entry block, and defines the arguments at these positions.
     Arguments(Vec<(u8, Reg)>),

@@ -10,7 +10,7 @@ mod operand;
 pub use instruction::*;
 pub use operand::*;
 
-use crate::Kind;
+use perigord_backend::Kind;
 use std::ops::Range;
 
 /// An index into [`Function::blocks`].
@@ -31,7 +31,7 @@ pub struct BlockData {
     /// For a loop head, the first block past the loop.
     pub loop_end: Option<Block>,
     /// For reports: the ascending indexes of some instructions, each with a number that
-    /// [`Annotations::marks`](crate::Annotations::marks) gives back.
+    /// [`Annotations::marks`](perigord_backend::Annotations::marks) gives back.
     pub marks: Vec<(u32, u32)>,
 }
 
@@ -52,7 +52,6 @@ pub enum Origin {
 
 /// A value that must be readable at a stop: its origin plus `addend`.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
-#[allow(missing_docs)]
 pub struct Recorded {
     pub origin: Origin,
     pub kind: Kind,

@@ -1,6 +1,8 @@
 //! Operands and conditions of low-level instructions.
 
-use crate::Size;
+use perigord::lifted::Width;
+use perigord_backend::Size;
+use perigord_backend::direct::{self, Condition as _};
 
 /// A register. Allocation replaces each virtual one in place.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -28,7 +30,6 @@ pub enum Base {
 
 /// `base + index * scale + offset`.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
-#[allow(missing_docs)]
 pub struct Address {
     pub base: Base,
     /// With a scale of 1, 2, 4 or 8.
@@ -38,6 +39,7 @@ pub struct Address {
 
 impl Address {
     /// `base + offset`.
+    #[inline]
     pub fn new(base: Base, offset: i32) -> Address {
         Address {
             base,
@@ -81,22 +83,8 @@ pub enum Input {
     Constant(u64),
 }
 
-/// The size of a value in memory, and how it extends to a word.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
-#[allow(missing_docs)]
-pub enum Width {
-    U8,
-    I8,
-    U16,
-    I16,
-    U32,
-    I32,
-    Word,
-}
-
 /// An x86 condition code. `Below` and `Above` are unsigned.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
-#[allow(missing_docs)]
 pub enum Condition {
     Equal,
     NotEqual,
@@ -114,9 +102,9 @@ pub enum Condition {
     NoParity,
 }
 
-impl Condition {
-    /// Holds exactly when this does not.
-    pub fn inverted(self) -> Condition {
+impl direct::Condition for Condition {
+    #[inline]
+    fn inverted(self) -> Condition {
         use Condition::*;
         match self {
             Equal => NotEqual,
@@ -135,9 +123,12 @@ impl Condition {
             NoParity => Parity,
         }
     }
+}
 
+impl Condition {
     /// The same comparison of integers, with its operands exchanged.
-    pub fn swapped(self) -> Condition {
+    #[inline]
+    pub(crate) fn swapped(self) -> Condition {
         use Condition::*;
         match self {
             Less => Greater,
@@ -155,7 +146,6 @@ impl Condition {
 
 /// What sets the flags.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
-#[allow(missing_docs)]
 pub enum Flags {
     /// `cmp`, of the low 32 bits if `size` is `Half`.
     Compare {
@@ -183,7 +173,6 @@ pub enum Flags {
 
 /// A question about values.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
-#[allow(missing_docs)]
 pub struct Test {
     pub flags: Flags,
     pub condition: Condition,

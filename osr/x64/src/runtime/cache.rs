@@ -7,6 +7,7 @@
 use super::{perf_map, unwind::Registration};
 use crate::convention::{PATCH_POINT, TRAP};
 use memmap2::{Mmap, MmapOptions};
+use perigord_backend::{CacheError, CodeCache, InstalledCode};
 use std::collections::BTreeMap;
 use std::io;
 
@@ -15,26 +16,21 @@ const PAGE_BYTES: usize = 4096;
 /// A cache line, which loop heads are aligned within.
 const ALIGNMENT: usize = 64;
 
-/// The system refused to map memory or to make it executable.
-#[derive(Debug, thiserror::Error)]
-#[error("no executable memory: {0}")]
-pub struct CacheError(#[from] io::Error);
-
-/// Code in a [`CodeCache`]. It stays there until it is freed or the cache is dropped.
+/// Code in a [`Cache`].
 #[derive(Debug)]
 pub struct Installed {
     address: usize,
     bytes: usize,
 }
 
-impl Installed {
-    /// The address of the first byte, which is the entry.
-    pub fn address(&self) -> usize {
+impl InstalledCode for Installed {
+    #[inline]
+    fn address(&self) -> usize {
         self.address
     }
 
-    /// How many bytes it has.
-    pub fn bytes(&self) -> usize {
+    #[inline]
+    fn bytes(&self) -> usize {
         self.bytes
     }
 }
@@ -82,13 +78,14 @@ impl Chunk {
 
 /// Holds the code of one engine. It maps nothing until the first installation.
 #[derive(Default)]
-pub struct CodeCache {
+pub struct Cache {
     chunks: Vec<Chunk>,
 }
 
-impl CodeCache {
-    /// Copies position-independent code in. `name` is called only if a profiler's map is kept.
-    pub fn install(
+impl CodeCache for Cache {
+    type Code = Installed;
+
+    fn install(
         &mut self,
         code: &[u8],
         name: impl FnOnce() -> String,
@@ -103,9 +100,7 @@ impl CodeCache {
         Ok(installed)
     }
 
-    /// Makes each call whose return address is at one of `offsets` trap when it returns. That holds
-    /// for activations that are running or suspended, too. Patching twice does no harm.
-    pub fn patch(
+    fn patch(
         &mut self,
         code: &Installed,
         offsets: impl IntoIterator<Item = u32>,
@@ -123,12 +118,13 @@ impl CodeCache {
         })
     }
 
-    /// Lets the memory be used again. No stack may return into the code afterwards.
-    pub fn free(&mut self, code: Installed) {
+    fn free(&mut self, code: Installed) {
         self.chunk_of(&code)
             .give_back(code.address, footprint(code.bytes));
     }
+}
 
+impl Cache {
     fn chunk_of(&mut self, code: &Installed) -> &mut Chunk {
         let chunk = self
             .chunks
@@ -176,7 +172,7 @@ fn footprint(bytes: usize) -> usize {
 mod tests {
     use super::*;
 
-    fn install(cache: &mut CodeCache, bytes: usize) -> Installed {
+    fn install(cache: &mut Cache, bytes: usize) -> Installed {
         cache.install(&vec![0xc3; bytes], String::new).unwrap()
     }
 
@@ -195,7 +191,7 @@ mod tests {
 
     #[test]
     fn nothing_is_mapped_until_code_comes_and_then_nothing_is_writable() {
-        let mut cache = CodeCache::default();
+        let mut cache = Cache::default();
         assert!(cache.chunks.is_empty());
         let code = cache.install(&PATCH_POINT, String::new).unwrap();
         assert_eq!(permissions(code.address()), "r-xp");
@@ -206,7 +202,7 @@ mod tests {
 
     #[test]
     fn freed_neighbours_join_and_are_used_again() {
-        let mut cache = CodeCache::default();
+        let mut cache = Cache::default();
         let [first, second, third, kept] = [100; 4].map(|bytes| install(&mut cache, bytes));
         let start = first.address();
         [first, third, second]
@@ -218,7 +214,7 @@ mod tests {
 
     #[test]
     fn code_larger_than_a_chunk_gets_its_own() {
-        let mut cache = CodeCache::default();
+        let mut cache = Cache::default();
         let small = install(&mut cache, 1);
         let large = install(&mut cache, CHUNK_BYTES + 1);
         assert_eq!(permissions(large.address() + CHUNK_BYTES), "r-xp");
@@ -230,6 +226,6 @@ mod tests {
 
     #[test]
     fn memory_that_the_system_refuses_is_an_error() {
-        assert!(CodeCache::default().take(1 << 60).is_err());
+        assert!(Cache::default().take(1 << 60).is_err());
     }
 }

@@ -5,27 +5,39 @@
 #![allow(unsafe_code)]
 
 use super::stubs::{FLOAT_REGISTERS, SAVED_BYTES};
-use crate::{Location, Place, Size};
+use perigord_backend::{Location, Place, Size, StoppedFrame};
 
 /// A frame of generated code that is waiting for a call or a trap to return.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub struct Frame {
     /// Its `rsp`.
-    pub stack_pointer: usize,
+    pub(super) stack_pointer: usize,
     /// Its `rbp`.
-    pub base: usize,
+    pub(super) base: usize,
     /// Where it will go on.
-    pub return_address: usize,
+    pub(super) return_address: usize,
     /// How far its memory has been moved from those addresses, wrapping.
-    pub shift: usize,
+    pub(super) shift: usize,
 }
 
-impl Frame {
-    /// The value at `location`.
-    ///
-    /// # Safety
-    /// The frame is still stopped, and `location` is recorded for the place where it is.
-    pub unsafe fn read(&self, location: Location) -> u64 {
+impl StoppedFrame for Frame {
+    #[inline]
+    fn stack_pointer(&self) -> usize {
+        self.stack_pointer
+    }
+
+    #[inline]
+    fn base(&self) -> usize {
+        self.base
+    }
+
+    #[inline]
+    fn return_address(&self) -> usize {
+        self.return_address
+    }
+
+    #[inline]
+    unsafe fn read(&self, location: Location) -> u64 {
         let saved = self.stack_pointer - 16 - SAVED_BYTES;
         // SAFETY: a recorded slot lies in the frame. A register is read only in a trap, where the
         // stub has saved it.
@@ -45,28 +57,21 @@ impl Frame {
         word.wrapping_add_signed(location.addend.into())
     }
 
-    /// The stack pointer of its caller, from which [`frames`] gives the older frames alone.
-    pub fn caller_stack_pointer(&self) -> usize {
+    #[inline]
+    fn caller_stack_pointer(&self) -> usize {
         self.base + 16
     }
 
-    /// The `count` that [`enter`](crate::enter) was given, which its stub keeps on top of its frame.
-    ///
-    /// # Safety
-    /// The frame is still stopped, and `enter` called it.
-    pub unsafe fn entry_count(&self) -> usize {
+    /// The entry stub keeps the count on top of its own frame.
+    #[inline]
+    unsafe fn entry_count(&self) -> usize {
         // SAFETY: the caller's promise.
         unsafe { (self.caller_stack_pointer().wrapping_add(self.shift) as *const usize).read() }
     }
 }
 
-/// The frames of one run of generated code, newest first. `frame_size` gives that of the code
-/// which holds a return address, with anything that is to come with its frame. It gives `None`
-/// if no generated code does: there the run ends.
-///
 /// # Safety
-/// `exit_sp` is what the context held when this run last called out, and that call has not
-/// returned. `shift` and `frame_size` are right.
+/// As for [`Backend::frames`](perigord_backend::Backend::frames).
 pub unsafe fn frames<C>(
     exit_sp: usize,
     shift: usize,

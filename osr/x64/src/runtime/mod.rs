@@ -6,6 +6,6 @@ mod perf_map;
 mod stubs;
 mod unwind;
 
-pub use cache::{CacheError, CodeCache, Installed};
+pub use cache::{Cache, Installed};
 pub use frame::{Frame, frames};
-pub use stubs::{Handlers, enter, interpreter_entry, stubs};
+pub use stubs::{enter, interpreter_entry, stubs};

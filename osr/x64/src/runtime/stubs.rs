@@ -4,7 +4,8 @@
 #![allow(unsafe_code)]
 
 use super::Frame;
-use crate::convention::{ARGUMENT_WORDS, EXIT_SP};
+use crate::convention::EXIT_SP;
+use perigord_backend::{ARGUMENT_WORDS, Handlers, STUB_COUNT};
 use std::arch::naked_asm;
 
 /// The size of the save area: 16 general registers by encoding, then the low halves of 16 XMM.
@@ -12,29 +13,8 @@ pub(super) const SAVED_BYTES: usize = 256;
 /// Where the XMM registers start in it.
 pub(super) const FLOAT_REGISTERS: usize = 128;
 
-/// The Rust code that generated code calls. `context` is what [`enter`] was given. All may panic.
-pub trait Handlers {
-    /// A guard has failed, a poll is due or a patched call has returned; the frame's return address
-    /// says which. `Some` makes the frame return those words. `None`, for a poll alone, resumes it.
-    /// The context's `exit_sp` is the frame's stack pointer.
-    fn trap(context: usize, frame: Frame) -> Option<[u64; 2]>;
-
-    /// Generated code has called [`interpreter_entry`]. The context's `exit_sp` is the caller's
-    /// stack pointer. Words that the caller left out hold anything.
-    fn interpret(
-        context: usize,
-        unit: usize,
-        count: usize,
-        words: &[u64; ARGUMENT_WORDS],
-    ) -> [u64; 2];
-
-    /// An inline allocation has found no room. Gives the address of a zeroed value of `bytes`
-    /// bytes with this header before it. Must not collect or walk the stack.
-    fn allocate(context: usize, header: usize, bytes: usize) -> usize;
-}
-
 /// What a context must hold at [`STUBS`](crate::convention::STUBS) before it is entered.
-pub fn stubs<H: Handlers>() -> [usize; 3] {
+pub fn stubs<H: Handlers<Frame>>() -> [usize; STUB_COUNT] {
     [
         trap_stub::<H> as *const () as usize,
         allocation_stub::<H> as *const () as usize,
@@ -43,7 +23,7 @@ pub fn stubs<H: Handlers>() -> [usize; 3] {
 }
 
 /// Code that can be called like a generated function, and calls [`Handlers::interpret`].
-pub fn interpreter_entry<H: Handlers>() -> usize {
+pub fn interpreter_entry<H: Handlers<Frame>>() -> usize {
     interpreter_stub::<H> as *const () as usize
 }
 
@@ -146,7 +126,7 @@ unsafe extern "sysv64-unwind" fn entry_stub(
 }
 
 #[unsafe(naked)]
-unsafe extern "sysv64-unwind" fn interpreter_stub<H: Handlers>() {
+unsafe extern "sysv64-unwind" fn interpreter_stub<H: Handlers<Frame>>() {
     naked_asm!(
         open_frame!(),
         "lea r11, [rbp + 16]; mov [r15 + {exit_sp}], r11",
@@ -160,7 +140,7 @@ unsafe extern "sysv64-unwind" fn interpreter_stub<H: Handlers>() {
     )
 }
 
-extern "sysv64-unwind" fn interpret<H: Handlers>(
+extern "sysv64-unwind" fn interpret<H: Handlers<Frame>>(
     unit: usize,
     count: usize,
     words: &[u64; ARGUMENT_WORDS],
@@ -172,7 +152,7 @@ extern "sysv64-unwind" fn interpret<H: Handlers>(
 
 /// The slots of `rsp` and `rbp` in the save area take the words to return.
 #[unsafe(naked)]
-unsafe extern "sysv64-unwind" fn trap_stub<H: Handlers>() {
+unsafe extern "sysv64-unwind" fn trap_stub<H: Handlers<Frame>>() {
     naked_asm!(
         open_frame!(),
         "sub rsp, {saved}",
@@ -192,7 +172,7 @@ unsafe extern "sysv64-unwind" fn trap_stub<H: Handlers>() {
     )
 }
 
-extern "sysv64-unwind" fn trap<H: Handlers>(
+extern "sysv64-unwind" fn trap<H: Handlers<Frame>>(
     context: usize,
     stack_pointer: usize,
     base: usize,
@@ -217,7 +197,7 @@ extern "sysv64-unwind" fn trap<H: Handlers>(
 /// Takes the header and the size, pushed in that order, and answers in `r11`. It sets `exit_sp` only
 /// so that a profiler finds its return address.
 #[unsafe(naked)]
-unsafe extern "sysv64-unwind" fn allocation_stub<H: Handlers>() {
+unsafe extern "sysv64-unwind" fn allocation_stub<H: Handlers<Frame>>() {
     naked_asm!(
         open_frame!(),
         "sub rsp, {saved}",
@@ -234,7 +214,7 @@ unsafe extern "sysv64-unwind" fn allocation_stub<H: Handlers>() {
     )
 }
 
-extern "sysv64-unwind" fn allocate<H: Handlers>(
+extern "sysv64-unwind" fn allocate<H: Handlers<Frame>>(
     context: usize,
     header: usize,
     bytes: usize,

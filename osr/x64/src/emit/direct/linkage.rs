@@ -1,27 +1,53 @@
-//! Entering, calling and leaving directly emitted code. Its frames are laid out as all generated
-//! frames are, so the same stubs and the same unwind information serve them.
+//! Putting first-tier code together: its prologue, its fragments, and the jumps between them.
 
-use super::super::assembler::{Assembler, Label, asm, with_memory};
-use super::{Direct, Mark};
-use crate::convention::{
-    CONTEXT, EXIT_SP, LARGE_FRAME, PATCH_POINT, RDI, RSI, SCRATCH, STACK_LIMIT, TRAP,
+use crate::convention::STACK_LIMIT;
+use crate::emit::assembler::{Assembler, Label, asm, jump_if, with_condition};
+use crate::ir::Condition;
+use perigord_backend::LARGE_FRAME;
+use perigord_backend::direct::{Fragments, JumpBytes, Layout, Prologue};
+
+const JUMP_BYTES: JumpBytes = JumpBytes {
+    conditional: 6,
+    plain: 5,
 };
-use crate::ir::{Address, Condition, Reg};
 
-/// What a function does before its first fragment.
-pub struct Prologue {
-    /// How far the stack pointer is below the frame base. A multiple of 16.
-    pub frame_size: u32,
-    /// The count that callers must pass, if any.
-    pub arity: Option<u32>,
-    /// For code that generated code calls: the offsets in the unit of a `u32` that counts the
-    /// calls, and of its limit. From there on, a call goes to the interpreter entry instead.
-    pub counter: Option<[i32; 2]>,
+/// More than the prologue and the jump to the interpreter take.
+const FIXED_BYTES: usize = 128;
+
+/// The finished code of `fragments`, whose instructions are in `bodies`.
+pub(super) fn link(
+    prologue: &Prologue,
+    bodies: &[u8],
+    fragments: Fragments<Condition>,
+) -> (Vec<u8>, Layout<Condition>) {
+    let mut code = Assembler::first_pass();
+    code.code.reserve_ops(FIXED_BYTES);
+    let refuse = code.first_tier_prologue(prologue);
+    let layout = fragments.lay_out(bodies.len() as u32, code.offset(), JUMP_BYTES);
+    let all_jumps = layout.pieces().len() * JUMP_BYTES.conditional as usize;
+    code.code
+        .reserve_ops(bodies.len() + all_jumps + FIXED_BYTES);
+    for piece in layout.pieces() {
+        code.code.extend(&bodies[piece.body]);
+        let distance =
+            |code: &Assembler, bytes, target: u32| target as i32 - (code.offset() + bytes) as i32;
+        if let Some((condition, target)) = piece.branch {
+            let distance = distance(&code, JUMP_BYTES.conditional, target);
+            jump_if!(code, condition, [DWORD distance]);
+        }
+        if let Some(target) = piece.jump {
+            let distance = distance(&code, JUMP_BYTES.plain, target);
+            asm!(code; jmp DWORD distance);
+        }
+    }
+    code.place(refuse);
+    code.jump_to_interpreter();
+    (code.finish(), layout)
 }
 
 impl Assembler {
     /// Gives the label to which it sends the calls that it refuses.
-    pub(super) fn first_tier_prologue(&mut self, prologue: &Prologue) -> Label {
+    fn first_tier_prologue(&mut self, prologue: &Prologue) -> Label {
         let (refuse, frame_size) = (self.label(), prologue.frame_size as i32);
         if let Some(arity) = prologue.arity {
             asm!(self; cmp rsi, arity as i32; jne =>refuse);
@@ -43,52 +69,102 @@ impl Assembler {
     }
 }
 
-impl Direct {
-    /// Returns the words that are in the result registers, and ends the fragment.
-    pub fn leave(&mut self) {
-        asm!(self.assembler; leave; ret);
-        self.end_with_return();
+#[cfg(test)]
+mod tests {
+    use super::*;
+    use crate::convention::PATCH_POINT;
+    use crate::disassembly::disassemble;
+    use crate::emit::direct::Direct;
+    use perigord_backend::Annotations;
+    use perigord_backend::direct::Assembler as _;
+
+    const PROLOGUE: Prologue = Prologue {
+        frame_size: 0,
+        arity: None,
+        counter: None,
+    };
+
+    /// What `emit` gives after the prologue, an instruction to each part.
+    fn listing(emit: impl FnOnce(&mut Direct)) -> String {
+        let mut code = Direct::new(0).unwrap();
+        emit(&mut code);
+        let (bytes, _) = code.finish(&PROLOGUE);
+        let annotations = Annotations {
+            text_bytes: bytes.len() as u32,
+            ..Annotations::default()
+        };
+        let text = disassemble(&bytes, &annotations, false);
+        let lines: Vec<_> = text.lines().map(str::trim).collect();
+        lines[3..lines.len() - 1].join("; ")
     }
 
-    /// Enters [`Handlers::trap`](crate::Handlers::trap). Gives the return address.
-    pub fn trap(&mut self) -> Mark {
-        self.assembler.code.extend(TRAP);
-        self.mark()
+    fn note(code: &mut Direct, number: u64) {
+        code.constant(0, number);
     }
 
-    /// Ends a fragment that never runs.
-    pub fn unreachable(&mut self) {
-        asm!(self.assembler; ud2);
-        self.exit();
+    #[test]
+    fn what_only_leads_to_an_exit_goes_last() {
+        let text = listing(|code| {
+            let [fails, holds] = code.branch(Condition::Equal);
+            code.resume(fails);
+            note(code, 1);
+            let later = code.fragment();
+            code.jump(later);
+            code.resume(later);
+            code.unreachable();
+            code.resume(holds);
+            note(code, 2);
+            code.leave();
+        });
+        assert_eq!(text, "jne L0; mov eax, 2; leave; ret; L0:; mov eax, 1; ud2");
     }
 
-    /// Sets the flags. Gives the condition under which a poll is due.
-    pub fn compare_stack_limit(&mut self) -> Condition {
-        asm!(self.assembler; cmp rsp, [BYTE r15 + STACK_LIMIT as i8]);
-        Condition::Below
+    #[test]
+    fn a_path_that_was_interrupted_is_put_together_again() {
+        let text = listing(|code| {
+            let [fails, holds] = code.branch(Condition::Less);
+            for (fragment, number) in [(fails, 1), (holds, 2), (fails, 3)] {
+                code.resume(fragment);
+                note(code, number);
+            }
+            code.leave();
+            code.resume(holds);
+            code.leave();
+        });
+        assert_eq!(
+            text,
+            "jl L0; mov eax, 1; mov eax, 3; leave; ret; L0:; mov eax, 2; leave; ret"
+        );
     }
 
-    /// Calls a System V function with `words` as both of its arguments. One that walks the stack needs
-    /// `exit_sp` set, and so does a profiler.
-    pub fn call_native(&mut self, function: u64, words: Address, sets_exit_sp: bool) {
-        if sets_exit_sp {
-            with_memory!(self.assembler, [mov], Memory::at(CONTEXT, EXIT_SP), [, rsp]);
-        }
-        self.load_address(RDI, words);
-        self.copy(Reg::General(RSI), Reg::General(RDI));
-        self.constant(Reg::General(SCRATCH), function);
-        asm!(self.assembler; call r11);
+    #[test]
+    fn a_mark_that_nothing_leads_to_has_no_offset() {
+        let mut code = Direct::new(0).unwrap();
+        let reached = code.patch_point();
+        code.leave();
+        let island = code.fragment();
+        code.resume(island);
+        let unreached = code.patch_point();
+        code.jump(island);
+        let (bytes, layout) = code.finish(&PROLOGUE);
+        let offset = layout.offset(reached).unwrap() as usize;
+        assert!(bytes[offset..].starts_with(&PATCH_POINT));
+        assert_eq!(layout.offset(unreached), None);
     }
 
-    /// Calls the address that lies so many bytes into the unit, which is the first argument.
-    pub fn call_guest(&mut self, entry: i32) {
-        with_memory!(self.assembler, [call QWORD], Memory::at(RDI, entry), []);
-    }
-
-    /// Follows a call that can invalidate its caller. Gives the call's return address.
-    pub fn patch_point(&mut self) -> Mark {
-        let mark = self.mark();
-        self.assembler.code.extend(PATCH_POINT);
-        mark
+    #[test]
+    fn a_loop_that_never_ends_stays_in_line() {
+        let text = listing(|code| {
+            let top = code.fragment();
+            code.jump(top);
+            code.resume(top);
+            let [again, stops] = code.branch(Condition::Below);
+            code.resume(stops);
+            code.unreachable();
+            code.resume(again);
+            note(code, 1);
+            code.jump(top);
+        });
+        assert_eq!(text, "L0:; jb L1; mov eax, 1; jmp L0; L1:; ud2");
     }
 }

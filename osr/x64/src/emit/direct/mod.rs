@@ -1,196 +1,183 @@
-//! Direct emission, for a compiler that makes one pass and chooses its own registers.
+//! The first tier's assembler.
 //!
-//! Invariants: r11 and xmm15 are scratch within one method here. The methods in this file leave the
-//! flags alone, unless they say otherwise. No instruction refers to a constant pool, since the
-//! code is moved in pieces when it is [laid out](Direct::finish).
+//! Invariants: r11 and xmm15 are scratch within one method here. The pending comparison is the flags,
+//! so no move changes those. No instruction refers to a constant pool, since the code is moved in
+//! pieces when it is laid out. Frames are as all generated frames are, so the same stubs and the same
+//! unwind information serve them.
 
-mod fragments;
+mod instructions;
 mod linkage;
+mod operands;
+mod select;
 
-pub use fragments::{Fragment, Mark, Placement};
-pub use linkage::Prologue;
-
-use super::assembler::{Assembler, Memory, Operand, asm, immediate, number, with_memory};
-use crate::convention::{FLOAT_SCRATCH, SCRATCH};
-use crate::ir::{
-    Address, Arithmetic, Bump, Cards, Condition, Flags, FloatArithmetic, Input, Reg, Shift, Source,
-    Test, Unary, Wide, Width,
+use super::assembler::{Assembler, Memory, Operand, asm, with_memory};
+use crate::convention::{CONTEXT, EXIT_SP, PATCH_POINT, RDI, RSI, SCRATCH, STACK_LIMIT, TRAP};
+use crate::features::Features;
+use crate::ir::{self, Arithmetic, Condition, Reg, Source};
+use operands::{address_of, condition_of, input_of, reg_of};
+use perigord::lifted::{Binary, Unary, Width};
+use perigord_backend::direct::{
+    self, Address, Allocator, Computed, Convention, Fragments, Input, Layout, Mark, Prologue,
+    Register, Relation,
 };
-use crate::{Features, Size};
-use fragments::Fragments;
+use perigord_backend::heap::{Bump, CARDS};
+use perigord_backend::{Error, Place, Size};
+use select::Selector;
 
 /// The code of one function, as it is being emitted.
 pub struct Direct {
     assembler: Assembler,
-    fragments: Fragments,
+    fragments: Fragments<Condition>,
     features: Features,
 }
 
-impl Direct {
-    /// Code that starts with [`Fragment::FIRST`], and is likely to have so many bytes.
-    pub fn new(features: Features, expected_bytes: usize) -> Direct {
+fn memory(address: Address) -> Memory {
+    Memory::of(address_of(address))
+}
+
+impl direct::Assembler for Direct {
+    type Condition = Condition;
+
+    const CONVENTION: Convention = operands::CONVENTION;
+
+    fn new(expected_bytes: usize) -> Result<Direct, Error> {
         let mut assembler = Assembler::first_pass();
         assembler.code.reserve_ops(expected_bytes);
-        Direct {
+        Ok(Direct {
             assembler,
             fragments: Fragments::new(expected_bytes),
-            features,
+            features: Features::detect()?,
+        })
+    }
+
+    fn finish(self, prologue: &Prologue) -> (Vec<u8>, Layout<Condition>) {
+        linkage::link(prologue, &self.assembler.finish(), self.fragments)
+    }
+
+    fn place_of(register: Register) -> Place {
+        match reg_of(register) {
+            Reg::Float(number) => Place::FloatRegister(number),
+            _ => Place::Register(register),
         }
     }
 
-    /// The extensions that it uses.
-    pub fn features(&self) -> Features {
-        self.features
+    fn copy(&mut self, to: Register, from: Register) {
+        self.assembler.copy(reg_of(to), reg_of(from));
     }
 
-    /// Copies a register to one of any class.
-    pub fn copy(&mut self, to: Reg, from: Reg) {
-        self.assembler.copy(to, from);
+    fn constant(&mut self, to: Register, bits: u64) {
+        self.set_register(reg_of(to), bits);
     }
 
-    /// Sets a register of any class.
-    pub fn constant(&mut self, to: Reg, bits: u64) {
-        match to {
-            Reg::Float(_) if bits != 0 => {
-                self.assembler.constant(Reg::General(SCRATCH), bits);
-                self.assembler.copy(to, Reg::General(SCRATCH));
-            }
-            Reg::General(to) if bits == 0 => asm!(self.assembler; mov Rd(to), 0),
-            _ => self.assembler.constant(to, bits),
-        }
+    fn load(&mut self, to: Register, width: Width, address: Address) {
+        self.assembler.load(reg_of(to), width, memory(address));
     }
 
-    /// Reads memory into a register of any class.
-    pub fn load(&mut self, to: Reg, width: Width, address: Address) {
-        self.assembler.load(to, width, Memory::of(address));
+    fn load_address(&mut self, to: Register, address: Address) {
+        self.assembler.load_address(to, memory(address));
     }
 
-    /// Computes an address.
-    pub fn load_address(&mut self, to: u8, address: Address) {
-        self.assembler.load_address(to, Memory::of(address));
+    fn store(&mut self, width: Width, address: Address, value: Input) {
+        (self.assembler).store(width, memory(address), input_of(value));
     }
 
-    /// Writes memory. The address must not use the scratch register.
-    pub fn store(&mut self, width: Width, address: Address, value: Input) {
-        self.assembler.store(width, Memory::of(address), value);
+    fn zero_words(&mut self, address: Address, words: u32) {
+        self.zero(address_of(address), words);
     }
 
-    /// Writes so many words of zeros.
-    pub fn zero_words(&mut self, mut address: Address, words: u32) {
-        if words >= 2 {
-            self.assembler.constant(Reg::Float(FLOAT_SCRATCH), 0);
-        }
-        for _ in 0..words / 2 {
-            with_memory!(self.assembler, [movups], Memory::of(address), [, xmm15]);
-            address.offset += 16;
-        }
-        if words % 2 == 1 {
-            self.store(Width::Word, address, Input::Constant(0));
-        }
-    }
-
-    /// 1 if the flags meet `condition`, and otherwise 0.
-    pub fn set_if(&mut self, to: u8, condition: Condition) {
+    fn set_if(&mut self, to: Register, condition: Condition) {
         self.assembler.set_byte(to, condition);
         self.assembler.extend(to, Width::U8, Operand::Register(to));
     }
 
-    /// Copies `from` if the flags meet `condition`.
-    pub fn copy_if(&mut self, condition: Condition, to: u8, from: u8) {
+    fn copy_if(&mut self, condition: Condition, to: Register, from: Register) {
         self.assembler.copy_if(condition, Size::Full, to, from);
     }
 
-    /// Sets the flags.
-    pub fn test(&mut self, mut flags: Flags) {
-        if let Flags::Compare { right, .. } | Flags::Arithmetic { right, .. } = &mut flags {
-            *right = self.without_pool(*right);
-        }
-        self.assembler.set_flags(flags);
+    #[inline]
+    fn unary<A: Allocator<Self>>(allocator: &mut A, op: Unary, operand: A::Value) -> Register {
+        Selector(allocator).unary(op, operand)
     }
 
-    /// 1 if the test holds, and otherwise 0. Changes the flags.
-    pub fn set(&mut self, to: u8, test: Test) {
-        self.assembler.set(to, test);
+    #[inline]
+    fn binary<A: Allocator<Self>>(
+        allocator: &mut A,
+        op: Binary,
+        left: A::Value,
+        right: A::Value,
+    ) -> Computed<Condition> {
+        Selector(allocator).binary(op, left, right)
     }
 
-    /// Adds one to a `u32`. Changes the flags.
-    pub fn count_up(&mut self, address: Address) {
-        with_memory!(self.assembler, [inc DWORD], Memory::of(address), []);
+    #[inline]
+    fn compare<A: Allocator<Self>>(
+        allocator: &mut A,
+        relation: Relation,
+        left: A::Value,
+        right: A::Value,
+    ) -> Condition {
+        Selector(allocator).compare(relation, left, right)
     }
 
-    /// Takes one from an `i64`, and sets the flags as if it compared the rest with zero.
-    pub fn count_down(&mut self, address: Address) {
-        with_memory!(self.assembler, [dec QWORD], Memory::of(address), []);
+    #[inline]
+    fn select<A: Allocator<Self>>(
+        allocator: &mut A,
+        condition: Condition,
+        if_true: A::Value,
+        if_false: A::Value,
+    ) -> Register {
+        Selector(allocator).select(condition, if_true, if_false)
     }
 
-    /// `to = to <operation> right`. Sets the overflow flag.
-    pub fn in_place(&mut self, operation: Arithmetic, to: u8, right: Source) {
-        let right = self.without_pool(right);
-        self.assembler.in_place(operation, to, right);
+    #[inline]
+    fn index<A: Allocator<Self>>(
+        allocator: &mut A,
+        base: A::Value,
+        index: A::Value,
+        stride: u32,
+    ) -> Register {
+        Selector(allocator).index(base, index, stride)
     }
 
-    fn without_pool(&mut self, source: Source) -> Source {
-        match source {
-            Source::Constant(bits) if immediate(bits).is_none() => {
-                self.assembler.constant(Reg::General(SCRATCH), bits);
-                Source::Register(Reg::General(SCRATCH))
-            }
-            _ => source,
-        }
+    fn count_up(&mut self, address: Address) {
+        with_memory!(self.assembler, [inc DWORD], memory(address), []);
     }
 
-    /// Shifts `to`. Without BMI2, a count in a register must be in `rcx`. Changes the flags.
-    pub fn shift(&mut self, operation: Shift, to: u8, count: Input) {
-        let to = Reg::General(to);
-        (self.assembler).shift(operation, to, to, count, self.features);
+    fn count_down(&mut self, address: Address, relation: Relation) -> Condition {
+        with_memory!(self.assembler, [dec QWORD], memory(address), []);
+        condition_of(relation)
     }
 
-    /// Multiplies or divides `rax` by `right`, which is neither that nor `rdx`. Changes the flags.
-    pub fn wide(&mut self, operation: Wide, signed: bool, right: u8) {
-        self.assembler.wide(operation, signed, Size::Full, right);
+    fn zero_pairs_in_loop(&mut self, address: Address, pairs: u32, counter: Register) {
+        const PAIR_BYTES: u64 = 16;
+        self.constant(counter, PAIR_BYTES * u64::from(pairs));
+        let top = self.fragment();
+        self.jump(top);
+        self.resume(top);
+        let last = ir::Address {
+            index: Some((Reg::General(counter), 1)),
+            offset: address.offset - PAIR_BYTES as i32,
+            ..address_of(address)
+        };
+        self.zero(last, 2);
+        self.in_place(Arithmetic::Subtract, counter, Source::Constant(PAIR_BYTES));
+        let [done, again] = self.branch(Condition::NotEqual);
+        self.resume(again);
+        self.jump(top);
+        self.resume(done);
     }
 
-    /// `to = left <operation> right`, where `right` is no constant and does not read `to`.
-    pub fn float_arithmetic(
-        &mut self,
-        operation: FloatArithmetic,
-        to: u8,
-        left: u8,
-        right: Source,
-    ) {
-        if !self.features.avx {
-            self.copy(Reg::Float(to), Reg::Float(left));
-        }
-        (self.assembler).float_arithmetic(operation, to, left, right, self.features);
+    fn set_all_bits_if(&mut self, to: Register, truth: Register) {
+        self.in_place(Arithmetic::Multiply, truth, Source::Constant(u64::MAX));
+        self.in_place(Arithmetic::Or, to, Source::Register(Reg::General(truth)));
     }
 
-    /// Applies an operation to one register. Changes the flags.
-    pub fn unary(&mut self, operation: Unary, to: Reg, from: Reg) {
-        const SIGN_BIT: u64 = 1 << 63;
-        let scratch = Reg::Float(FLOAT_SCRATCH);
-        match operation {
-            Unary::FloatNegate => {
-                self.constant(scratch, SIGN_BIT);
-                self.copy(to, from);
-                asm!(self.assembler; xorps Rx(number(to)), xmm15);
-            }
-            Unary::FloatAbsolute => {
-                self.constant(scratch, !SIGN_BIT);
-                self.copy(to, from);
-                asm!(self.assembler; andps Rx(number(to)), xmm15);
-            }
-            _ => self.assembler.unary(operation, to, from),
-        }
+    fn mark_card(&mut self, address: Address) {
+        self.assembler.mark_card(address_of(address), CARDS);
     }
 
-    /// The write barrier. Changes the flags.
-    pub fn mark_card(&mut self, address: Address, cards: Cards) {
-        self.assembler.mark_card(address, cards);
-    }
-
-    /// A zeroed cell, from `bump` if that has room and else from the allocation handler. Changes the
-    /// flags, and may go on in another fragment.
-    pub fn allocate(&mut self, to: u8, header: u64, bytes: Input, bump: Option<Bump>) {
+    fn allocate(&mut self, to: Register, header: u64, bytes: Input, bump: Option<Bump>) {
+        let bytes = input_of(bytes);
         let Some(bump) = bump else {
             return self.assembler.call_allocator(to, header, bytes);
         };
@@ -204,5 +191,60 @@ impl Direct {
         self.assembler.call_allocator(to, header, bytes);
         self.jump(done);
         self.resume(done);
+    }
+
+    fn call_native(&mut self, function: u64, words: Address, sets_exit_sp: bool) {
+        if sets_exit_sp {
+            with_memory!(self.assembler, [mov], Memory::at(CONTEXT, EXIT_SP), [, rsp]);
+        }
+        self.load_address(RDI, words);
+        self.copy(RSI, RDI);
+        self.constant(SCRATCH, function);
+        asm!(self.assembler; call r11);
+    }
+
+    fn call_guest(&mut self, entry: i32) {
+        with_memory!(self.assembler, [call QWORD], Memory::at(RDI, entry), []);
+    }
+
+    fn patch_point(&mut self) -> Mark {
+        let mark = self.mark();
+        self.assembler.code.extend(PATCH_POINT);
+        mark
+    }
+
+    fn compare_stack_limit(&mut self) -> Condition {
+        asm!(self.assembler; cmp rsp, [BYTE r15 + STACK_LIMIT as i8]);
+        Condition::Below
+    }
+
+    fn trap(&mut self) -> Mark {
+        self.assembler.code.extend(TRAP);
+        self.mark()
+    }
+
+    fn leave(&mut self) {
+        asm!(self.assembler; leave; ret);
+        self.fragments.end_with_return();
+    }
+
+    fn unreachable(&mut self) {
+        asm!(self.assembler; ud2);
+        self.exit();
+    }
+
+    #[inline]
+    fn offset(&self) -> u32 {
+        self.assembler.offset()
+    }
+
+    #[inline]
+    fn fragments(&self) -> &Fragments<Condition> {
+        &self.fragments
+    }
+
+    #[inline]
+    fn fragments_mut(&mut self) -> &mut Fragments<Condition> {
+        &mut self.fragments
     }
 }
