@@ -15,7 +15,7 @@ mod spending;
 mod summary;
 
 use crate::diagnostics::{self, CommandError};
-use crate::output;
+use crate::{output, statistics};
 use findings::Finding;
 use functions::Function;
 use history::{Histories, History};
@@ -37,6 +37,7 @@ pub(crate) struct Run<'a> {
     pub(crate) samples: Result<&'a [Sample], String>,
     /// Those of `--stats`.
     pub(crate) counters: &'a [(&'static str, f64)],
+    /// Whether the options have left the compiler on.
     pub(crate) has_compiler: bool,
     /// Whether both tiers were on, with their usual thresholds.
     pub(crate) has_default_tiers: bool,
@@ -45,6 +46,15 @@ pub(crate) struct Run<'a> {
 impl Run<'_> {
     fn samples(&self) -> &[Sample] {
         self.samples.as_deref().unwrap_or_default()
+    }
+
+    fn lacks_backend(&self) -> bool {
+        statistics::lacks_backend(self.counters)
+    }
+
+    /// Whether hot code would have been compiled.
+    fn could_compile(&self) -> bool {
+        self.has_compiler && !self.lacks_backend()
     }
 
     fn count(&self, key: &str) -> u64 {
@@ -64,6 +74,21 @@ struct Report<'a> {
     functions: Vec<Function<'a>>,
     /// The costliest first.
     findings: Vec<Finding>,
+}
+
+impl<'a> Report<'a> {
+    fn new(run: &'a Run, histories: &'a Histories) -> Report<'a> {
+        let mut report = Report {
+            run,
+            duration: histories.now(),
+            histories: &histories.all,
+            spending: Spending::of(run.samples()),
+            functions: functions::gather(run.samples(), &histories.all),
+            findings: Vec::new(),
+        };
+        report.findings = findings::find(&report);
+        report
+    }
 }
 
 fn counted(count: u64, noun: &str) -> String {
@@ -98,20 +123,47 @@ impl Explanation {
 
     pub(crate) fn write(&self, run: &Run) -> Result<(), CommandError> {
         let histories = lock(&self.histories);
-        let mut report = Report {
-            run,
-            duration: histories.now(),
-            histories: &histories.all,
-            spending: Spending::of(run.samples()),
-            functions: functions::gather(run.samples(), &histories.all),
-            findings: Vec::new(),
-        };
-        report.findings = findings::find(&report);
+        let report = Report::new(run, &histories);
         diagnostics::print(match self.has_details {
             true => details::text(&report),
             false => summary::text(&report),
         });
         self.page()
             .map_or(Ok(()), |file| output::write(file, &page::html(&report)))
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    /// The three forms of the report on a run that has compiled nothing.
+    fn reports(backend: f64) -> [String; 3] {
+        let run = Run {
+            samples: Ok(&[]),
+            counters: &[("backend", backend)],
+            has_compiler: true,
+            has_default_tiers: true,
+        };
+        let histories = Histories::new(true);
+        let report = Report::new(&run, &histories);
+        [summary::text, details::text, page::html].map(|form| form(&report))
+    }
+
+    #[test]
+    fn without_a_back_end_every_form_says_so_and_gives_no_other_reason() {
+        for text in reports(0.0) {
+            assert!(text.contains(statistics::NO_BACKEND), "{text}");
+            assert!(!text.contains("long enough"), "{text}");
+            assert!(!text.contains("--sync-compile"), "{text}");
+        }
+    }
+
+    #[test]
+    fn with_a_back_end_the_reason_is_a_short_run() {
+        for text in reports(1.0) {
+            assert!(!text.contains("back end"), "{text}");
+            assert!(text.contains("long enough"), "{text}");
+        }
     }
 }

@@ -9,6 +9,7 @@ use super::functions::{Function, RUNNING};
 use super::history::{Loss, Stage};
 use super::spending::{FEW_TICKS, Use};
 use super::{Report, counted};
+use crate::statistics::NO_BACKEND;
 use std::collections::BTreeMap;
 use std::time::Duration;
 
@@ -185,7 +186,7 @@ pub(super) fn uses(report: &Report) -> Vec<(Use, String)> {
             names.extend((others > 0).then(|| format!("and {others} more")));
             names.join(", ")
         }
-        Use::Compiling if run.has_compiler => format!(
+        Use::Compiling if run.could_compile() => format!(
             "{} in the first tier, and {} optimising",
             counted(run.count("first_tier_compilations"), "compilation"),
             run.count("compilations")
@@ -205,7 +206,9 @@ pub(super) fn uses(report: &Report) -> Vec<(Use, String)> {
 /// How the hottest functions ended, and what has become of the optimised code.
 pub(super) fn endings(report: &Report) -> [Option<String>; 2] {
     let (run, histories) = (report.run, report.histories);
-    if !run.has_compiler {
+    if run.lacks_backend() {
+        return [Some(NO_BACKEND.into()), None];
+    } else if !run.has_compiler {
         return [
             Some("Nothing was compiled: the compiler is off.".into()),
             None,

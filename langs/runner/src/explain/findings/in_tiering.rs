@@ -36,7 +36,7 @@ struct Trouble<'a> {
 
 /// At most one for each function, and those about the way of all the others through the tiers.
 pub(super) fn find(report: &Report) -> Vec<Finding> {
-    if !report.run.has_compiler {
+    if !report.run.could_compile() {
         return Vec::new();
     }
     let (mut findings, mut others) = (Vec::new(), Vec::new());
