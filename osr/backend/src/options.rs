@@ -16,7 +16,7 @@ pub enum Entry {
     Loop,
 }
 
-/// What lowering needs besides the graph.
+/// What a back end needs besides the graph.
 #[derive(Clone, Copy, Debug)]
 pub struct Options {
     /// The address of the engine's [`Machine`](perigord::hook::Machine).

@@ -24,7 +24,7 @@ pub(crate) struct Generated {
 }
 
 impl Task {
-    /// Optimises and lowers the graph, or says why not.
+    /// Optimises the graph and generates its code, or says why not.
     pub(super) fn run(self, is_cancelled: &dyn Fn() -> bool) -> Result<Generated, String> {
         let start = Instant::now();
         let (mut graph, mut dump) = (self.graph, self.dump);

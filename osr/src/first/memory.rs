@@ -25,7 +25,7 @@ impl Compiler<'_> {
     }
 
     /// The address `base + offset`. Constant addresses are reached from one anchor where they can be,
-    /// so that they need no register and no 64-bit immediate each.
+    /// so that they need no register and no 64-bit constant each.
     pub(super) fn address_in(&mut self, base: Word, offset: i32) -> Address {
         let from = |origin: u64, bits: u64| {
             i32::try_from(bits.wrapping_sub(origin).wrapping_add_signed(offset.into()) as i64).ok()
