@@ -66,6 +66,10 @@ unsafe impl Backend for Absent {
         match code.0 {}
     }
 
+    fn return_address_slot(_: usize) -> usize {
+        0
+    }
+
     unsafe fn frames<C>(
         _: usize,
         _: usize,

@@ -71,6 +71,10 @@ pub unsafe trait Backend {
         words: &[u64; ARGUMENT_WORDS],
     ) -> [u64; 2];
 
+    /// The address of the word on the stack that holds the return address of the call which set this
+    /// `exit_sp`. A profiler asks from a signal handler, with a stale value too, so it only computes.
+    fn return_address_slot(exit_sp: usize) -> usize;
+
     /// The frames of one run of generated code, newest first. `frame_size` gives that of the code
     /// which holds a return address, with anything that is to come with its frame. It gives `None`
     /// if no generated code does: there the run ends.

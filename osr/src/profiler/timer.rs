@@ -5,9 +5,11 @@
 //! poll; whoever takes them checks them.
 #![allow(unsafe_code)]
 
+use crate::backend::Target;
 use perigord::heap::HeapState;
 use perigord::hook::timer::{Handler, Interruption, ThreadTimer};
 use perigord::hook::{BuiltinWatch, FrameHeader, Machine};
+use perigord_backend::Backend;
 use std::io;
 use std::ops::Range;
 use std::sync::atomic::Ordering::SeqCst;
@@ -201,7 +203,7 @@ fn observe(observer: &Observer, heap: &HeapState, at: Interruption) -> (usize, [
 pub(super) fn return_address(machine: &Machine, stack: usize) -> usize {
     // SAFETY: the cell is read as a word, which the interrupted code writes whole.
     let exit = unsafe { machine.exit_sp.as_ptr().read_volatile() };
-    let slot = exit.wrapping_sub(size_of::<usize>());
+    let slot = Target::return_address_slot(exit);
     // While stacks switch, `exit` may lie on another one. It is then far away, since each stack keeps
     // much more than this free below its limit.
     match slot.wrapping_sub(stack) <= NATIVE_STACK_BYTES {

@@ -52,6 +52,11 @@ unsafe impl Backend for X64 {
     }
 
     #[inline]
+    fn return_address_slot(exit_sp: usize) -> usize {
+        runtime::return_address_slot(exit_sp)
+    }
+
+    #[inline]
     unsafe fn frames<C>(
         exit_sp: usize,
         shift: usize,

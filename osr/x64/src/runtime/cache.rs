@@ -7,12 +7,12 @@
 use super::{perf_map, unwind::Registration};
 use crate::convention::{PATCH_POINT, TRAP};
 use memmap2::{Mmap, MmapOptions};
+use perigord::platform::page_bytes;
 use perigord_backend::{CacheError, CodeCache, InstalledCode};
 use std::collections::BTreeMap;
 use std::io;
 
 const CHUNK_BYTES: usize = 4 << 20;
-const PAGE_BYTES: usize = 4096;
 /// A cache line, which loop heads are aligned within.
 const ALIGNMENT: usize = 64;
 
@@ -148,7 +148,7 @@ impl Cache {
             self.chunk_of(code)
                 .contains(code.address + code.bytes.saturating_sub(1))
         );
-        let start = code.address / PAGE_BYTES * PAGE_BYTES;
+        let start = code.address - code.address % page_bytes();
         let length = code.address + code.bytes - start;
         let protect = |protection| {
             // SAFETY: the pages lie in a chunk of this cache, to which no Rust reference exists.

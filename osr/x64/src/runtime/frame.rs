@@ -70,6 +70,12 @@ impl StoppedFrame for Frame {
     }
 }
 
+/// Where a frame with this stack pointer has the return address of its call.
+#[inline]
+pub fn return_address_slot(stack_pointer: usize) -> usize {
+    stack_pointer.wrapping_sub(8)
+}
+
 /// # Safety
 /// As for [`Backend::frames`](perigord_backend::Backend::frames).
 pub unsafe fn frames<C>(
@@ -80,8 +86,9 @@ pub unsafe fn frames<C>(
     let mut stack_pointer = exit_sp;
     std::iter::from_fn(move || {
         // SAFETY: `stack_pointer` is that of a stopped frame or of `enter`, both in a call.
-        let return_address =
-            unsafe { ((stack_pointer - 8).wrapping_add(shift) as *const usize).read() };
+        let return_address = unsafe {
+            (return_address_slot(stack_pointer).wrapping_add(shift) as *const usize).read()
+        };
         let (size, code) = frame_size(return_address)?;
         let base = stack_pointer + size as usize;
         let frame = Frame {

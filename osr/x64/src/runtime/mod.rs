@@ -7,5 +7,5 @@ mod stubs;
 mod unwind;
 
 pub use cache::{Cache, Installed};
-pub use frame::{Frame, frames};
+pub use frame::{Frame, frames, return_address_slot};
 pub use stubs::{enter, interpreter_entry, stubs};
