@@ -7,7 +7,7 @@ use perigord_backend::direct::Assembler;
 
 // `Cargo.toml` makes the same choice.
 cfg_select! {
-    all(target_arch = "x86_64", target_os = "linux") => {
+    all(target_arch = "x86_64", target_os = "linux", target_env = "gnu") => {
         pub(crate) type Target = perigord_x64::X64;
     }
     _ => {

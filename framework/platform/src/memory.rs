@@ -15,11 +15,13 @@ pub const USUAL_ADDRESSES: Range<u64> = match cfg!(all(target_os = "linux", targ
     false => 0x1_0000_1000..0xFFFF_FFFF_F000,
 };
 
-/// The address space that `malloc` reserves for four threads. Only glibc's reserves much.
-pub const MALLOC_ARENA_BYTES: usize = match cfg!(all(target_os = "linux", target_env = "gnu")) {
-    true => 256 << 20,
-    false => 0,
-};
+/// The address space that glibc reserves for four threads that call `malloc`.
+pub(crate) const MALLOC_ARENA_BYTES: usize = 256 << 20;
+
+/// The part of a limit on address space that is left to `malloc`.
+pub fn malloc_share(limit: usize) -> usize {
+    MALLOC_ARENA_BYTES.min(limit / 4)
+}
 
 /// The size of a page of memory.
 pub fn page_bytes() -> usize {

@@ -6,7 +6,7 @@
 //! poll. In case something else has taken the margin, the process also holds an emergency reserve.
 
 use super::chunks::CHUNK_BYTES;
-use perigord_platform::memory::{MALLOC_ARENA_BYTES, Region, address_space_limit, physical_memory};
+use perigord_platform::memory::{Region, address_space_limit, malloc_share, physical_memory};
 use perigord_platform::threads::PerProcess;
 use std::io;
 use std::sync::{Mutex, MutexGuard, PoisonError};
@@ -21,7 +21,7 @@ const MARGIN_BYTES: usize = 4 * CHUNK_BYTES;
 /// The most that one heap may ever take, garbage included.
 pub(super) fn capacity() -> usize {
     // A quarter of the address space is for four stacks: see `affordable_stack_bytes`.
-    let left_by_stacks_and_malloc = |limit| limit / 4 * 3 - MALLOC_ARENA_BYTES.min(limit / 4);
+    let left_by_stacks_and_malloc = |limit| limit / 4 * 3 - malloc_share(limit);
     let address_space = address_space_limit().map_or(usize::MAX, left_by_stacks_and_malloc);
     (physical_memory() / 8 * 7)
         .min(address_space)

@@ -3,7 +3,7 @@
 //!
 //! It is a part of `perigord-osr`, which requires its exact version. Nothing here is stable API. On
 //! any platform but x86-64 Linux the crate is empty.
-#![cfg(all(target_arch = "x86_64", target_os = "linux"))]
+#![cfg(all(target_arch = "x86_64", target_os = "linux", target_env = "gnu"))]
 
 mod allocate;
 mod backend;
