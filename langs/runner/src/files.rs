@@ -8,7 +8,7 @@ use std::rc::Rc;
 
 /// The one name of a file, however it is reached, or `None` if there is no such file.
 pub(crate) fn identify(path: &Path) -> Option<Rc<Path>> {
-    let path = path.canonicalize().ok()?;
+    let path = dunce::canonicalize(path).ok()?;
     path.is_file().then(|| path.into())
 }
 

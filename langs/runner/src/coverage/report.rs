@@ -133,7 +133,7 @@ pub(super) fn summary(files: &Files) -> String {
         return "No coverage: no statement was loaded from a file.\n".into();
     }
     let folder = std::env::current_dir()
-        .and_then(|it| it.canonicalize())
+        .and_then(dunce::canonicalize)
         .unwrap_or_default();
     let mut rows = vec![["File", "Lines", "Functions", "Lines that never ran"].map(String::from)];
     let (mut all_lines, mut all_functions) = (Share::default(), Share::default());
