@@ -111,11 +111,11 @@ impl Context {
 /// # use calc::*;
 /// use std::io::Write;
 ///
-/// let full = std::fs::File::create("/dev/full").unwrap();
+/// let full = std::io::Cursor::new([0; 2]);
 /// let engine = perigord::Engine::builder().output(full).build(|| Calc);
 /// let print = |output: &mut perigord::OutputBuffer| writeln!(output, "hello").and(output.flush());
 /// let printed = engine.enter(|_| Ok(perigord::with_output(print))).unwrap();
-/// assert_eq!(printed.unwrap_err().kind(), std::io::ErrorKind::StorageFull);
+/// assert_eq!(printed.unwrap_err().kind(), std::io::ErrorKind::WriteZero);
 /// ```
 #[inline]
 pub fn with_output<R>(write: impl FnOnce(&mut OutputBuffer) -> R) -> R {

@@ -134,7 +134,7 @@ struct Key {
 
 /// Gathers samples from an engine, through [`Jit::profile`](crate::Jit::profile). Clones share them.
 ///
-/// It takes the signal `SIGPROF` for the rest of the process's life.
+/// On Linux it takes the signal `SIGPROF` for the rest of the process's life.
 #[derive(Clone, Default)]
 pub struct Profiler(Arc<Mutex<Gathered>>);
 
