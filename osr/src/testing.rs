@@ -11,6 +11,14 @@
 //!
 //! In a node, [`assert_constant`](perigord::assert_constant) and
 //! [`never_compiled`](perigord::never_compiled) make a compilation fail, and so these checks too.
+//!
+//! # Without a back end
+//!
+//! The same tests pass where [`Jit::has_backend`] is false. There [`compare_modes`] still compares
+//! the interpreter with its lifted IR and with a stressed collector, and [`assert_all_lifted`] still
+//! reads every function. Nothing is compiled, so [`Run::compiled`] only runs the program, and
+//! [`Run::assert_loops_are_clean`] has nothing to check. [`Run::events`] and [`Run::compilations`]
+//! are empty: put your own assertions about them under `if Jit::has_backend()`.
 
 use crate::{Compilation, Event, EventKind, IrOnly, Jit, LeftoverKind};
 use parking_lot::Mutex;
@@ -56,6 +64,11 @@ impl Mode {
         Mode::FirstTier,
         Mode::StressTiers(1),
     ];
+
+    /// Whether it tests anything here that `Eager` does not.
+    fn differs_from_eager(self) -> bool {
+        Jit::has_backend() || matches!(self, Mode::Lifted | Mode::StressCollection)
+    }
 
     fn jit(self) -> Option<Jit> {
         let eager = Jit::new().threshold(EAGER_THRESHOLD).synchronous(true);
@@ -124,14 +137,14 @@ impl Run {
     /// Runs `program` in [`Mode::Eager`].
     ///
     /// # Panics
-    /// If no compiled code ran, or if something could not be compiled.
+    /// If there is a back end and no compiled code ran, or if something could not be compiled.
     #[track_caller]
     pub fn compiled<L: Launch>(program: &str) -> Run {
         let run = Run::new::<L>(Mode::Eager, program);
         run.assert_no_bailout(Mode::Eager);
         let entries = run.count("compiled_entries") + run.count("osr_entries");
         assert!(
-            entries > 0,
+            entries > 0 || !Jit::has_backend(),
             "no compiled code ran; the program gave {:?}\n{}",
             run.transcript(),
             run.log()
@@ -160,9 +173,12 @@ impl Run {
     }
 
     /// Checks that a loop was compiled, and that no loop in the last code of any function or loop
-    /// holds a call or an allocation.
+    /// holds a call or an allocation. Without a back end, it checks nothing.
     #[track_caller]
     pub fn assert_loops_are_clean(&self) {
+        if !Jit::has_backend() {
+            return;
+        }
         let mut seen = hashbrown::HashSet::new();
         let latest = self
             .compilations
@@ -196,11 +212,12 @@ impl Run {
     }
 }
 
-/// Runs `program` in every [`Mode`], and returns the run of [`Run::compiled`].
+/// Runs `program` in every [`Mode`], and returns the run of [`Run::compiled`]. Without a back end,
+/// it leaves out the modes that differ only in how they compile.
 ///
 /// # Panics
-/// If a mode's output or error differs from the interpreter's, if no compiled code ran, or if
-/// something could not be compiled.
+/// If a mode's output or error differs from the interpreter's, if something could not be
+/// compiled, or if there is a back end and no compiled code ran.
 #[track_caller]
 pub fn compare_modes<L: Launch>(program: &str) -> Run {
     let expected = Run::new::<L>(Mode::Interpreted, program).transcript();
@@ -211,7 +228,8 @@ pub fn compare_modes<L: Launch>(program: &str) -> Run {
         "mode Eager differs from the interpreter\n{}",
         eager.log()
     );
-    for mode in Mode::OTHERS {
+    let others = Mode::OTHERS.into_iter();
+    for mode in others.filter(|mode| mode.differs_from_eager()) {
         let run = Run::new::<L>(mode, program);
         assert_eq!(
             run.transcript(),

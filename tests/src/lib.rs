@@ -7,6 +7,7 @@ pub struct EmbeddingManual;
 
 pub mod benchmarks;
 pub mod fuzz;
+#[cfg(target_os = "linux")]
 pub mod refusal;
 pub mod sl_suite;
 pub mod sweep;

@@ -1,11 +1,14 @@
 //! Many engines in one process: what each costs, and what happens when address space runs out.
 //!
-//! Each test measures or limits the whole process, so it runs again alone in a child.
+//! Each test measures or limits the whole process, so it runs again alone in a child. Only Linux
+//! has both `/proc` and a limit on address space that holds.
+
+#![cfg(target_os = "linux")]
 
 use perigord::{BuildError, Engine, Launch};
 use perigord_lua::embed::{Error, Lua, LuaBuilder};
 use perigord_osr::Jit;
-use std::process::Command;
+use perigord_test_support::{backend_test, in_own_process, in_own_process_with, process_status};
 use std::time::Duration;
 
 const IDLE_STATES: usize = if cfg!(debug_assertions) { 1000 } else { 20_000 };
@@ -16,37 +19,13 @@ const MOST_IDLE_BYTES: usize = 150_000 + if cfg!(debug_assertions) { 8192 } else
 /// The clock, the flusher and the most compiler threads.
 const MOST_HELPERS: usize = 6;
 
-/// `kilobytes` is what `ulimit -v` takes.
-fn in_own_process(kilobytes: &str, body: impl FnOnce()) {
-    const MARKER: &str = "PERIGORD_TEST_IN_OWN_PROCESS";
-    if std::env::var_os(MARKER).is_some() {
-        return body();
-    }
-    let output = Command::new("sh")
-        .args(["-c", r#"ulimit -v $1 && exec "$0" --exact "$2""#])
-        .arg(std::env::current_exe().unwrap())
-        .args([kilobytes, std::thread::current().name().unwrap()])
-        .envs([(MARKER, "1"), ("RUST_BACKTRACE", "0")])
-        .output()
-        .unwrap();
-    let [report, errors] = [&output.stdout, &output.stderr].map(|it| String::from_utf8_lossy(it));
-    assert!(
-        report.contains(" 1 passed"),
-        "{}\n{report}{errors}",
-        output.status
-    );
-}
-
-/// A number from `/proc/self/status`. Sizes are in KiB.
-fn process_status(key: &str) -> usize {
-    let status = std::fs::read_to_string("/proc/self/status").unwrap();
-    let line = status.lines().find_map(|line| line.strip_prefix(key));
-    line.unwrap()
-        .split_whitespace()
-        .nth(1)
-        .unwrap()
-        .parse()
-        .unwrap()
+/// Runs `body` in a process of its own, which may map so many kibibytes.
+fn with_address_space(kibibytes: u64, body: impl FnOnce()) {
+    in_own_process_with(&[("RUST_BACKTRACE", "0")], || {
+        let bytes = kibibytes * 1024;
+        rlimit::Resource::AS.set(bytes, bytes).unwrap();
+        body();
+    });
 }
 
 fn compiling() -> LuaBuilder {
@@ -55,7 +34,7 @@ fn compiling() -> LuaBuilder {
 
 #[test]
 fn idle_states_take_little_memory_few_mappings_and_no_threads() {
-    in_own_process("unlimited", || {
+    in_own_process(|| {
         let idle_state = |index: usize| {
             let limited = compiling()
                 .max_heap(64 << 20)
@@ -68,7 +47,7 @@ fn idle_states_take_little_memory_few_mappings_and_no_threads() {
         let _first = idle_state(0);
         let [memory, threads] = ["VmRSS", "Threads"].map(process_status);
         let states: Vec<_> = (0..IDLE_STATES).map(idle_state).collect();
-        let bytes_each = (process_status("VmRSS") - memory) * 1024 / states.len();
+        let bytes_each = (process_status("VmRSS") - memory) / states.len();
         let mappings = std::fs::read_to_string("/proc/self/maps")
             .unwrap()
             .lines()
@@ -79,9 +58,9 @@ fn idle_states_take_little_memory_few_mappings_and_no_threads() {
     });
 }
 
-#[test]
+#[backend_test]
 fn states_share_their_compiler_threads() {
-    in_own_process("unlimited", || {
+    in_own_process(|| {
         let threads = process_status("Threads");
         let has_compiled = |lua: &Lua| {
             let mut counters = lua.statistics().into_iter();
@@ -116,7 +95,7 @@ fn take_address_space() -> Vec<Vec<u8>> {
 
 #[test]
 fn builders_fail_without_address_space() {
-    in_own_process("1000000", || {
+    with_address_space(1_000_000, || {
         let sl = || Engine::builder().try_build(perigord_sl::Sl::create);
         let taken = take_address_space();
         let failures = [compiling().try_build().err(), sl().err()];
@@ -133,7 +112,7 @@ const FILL: &str =
 
 #[test]
 fn states_that_exhaust_address_space_together_each_get_an_error() {
-    in_own_process("600000", || {
+    with_address_space(600_000, || {
         let states = [(); 4].map(|()| compiling().stack_size(1 << 20).build());
         for _ in 0..2 {
             for lua in &states {
@@ -151,7 +130,7 @@ fn states_that_exhaust_address_space_together_each_get_an_error() {
 
 #[test]
 fn a_state_gets_an_error_when_the_host_has_taken_all_address_space() {
-    in_own_process("1000000", || {
+    with_address_space(1_000_000, || {
         let lua = Lua::new();
         let fill = lua.load(FILL).into_function().unwrap();
         let taken = take_address_space();
@@ -169,7 +148,7 @@ fn a_state_gets_an_error_when_the_host_has_taken_all_address_space() {
 
 #[test]
 fn a_program_that_ignores_the_error_and_keeps_growing_is_terminated() {
-    in_own_process("1000000", || {
+    with_address_space(1_000_000, || {
         let lua = Lua::new();
         let program = "local function grow() while true do kept = {kept, ('x'):rep(4000)} end end
             while true do pcall(grow) end";

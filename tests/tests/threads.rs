@@ -2,11 +2,14 @@
 //!
 //! These tests have a process to themselves and take turns, so that no other thread holds a lock
 //! when one of them forks.
+#![cfg(unix)]
 #![allow(unsafe_code)]
 
-use perigord::{CapturedOutput, Termination};
+use perigord::Termination;
 use perigord_lua::embed::{Error, Lua, LuaBuilder};
 use perigord_osr::Jit;
+use perigord_test_support::{backend_test, linux_test};
+#[cfg(target_os = "linux")]
 use perigord_tests::refusal::refuse_threads;
 use std::io::{self, Read, Write};
 use std::os::fd::AsRawFd;
@@ -81,12 +84,15 @@ fn counter(lua: &Lua, key: &str) -> f64 {
     counters.find(|(name, _)| *name == key).unwrap().1
 }
 
-/// Runs `function` until compiled code is entered.
+/// Runs `function` until compiled code is entered, or once if there is no back end.
 fn call_until_compiled(lua: &Lua, function: &str) {
     let before = counter(lua, "compiled_entries");
-    while counter(lua, "compiled_entries") == before {
+    loop {
         let call = format!("return {function}(12)");
         assert_eq!(lua.load(call).eval::<i64>().unwrap(), 144);
+        if counter(lua, "compiled_entries") > before || !Jit::has_backend() {
+            break;
+        }
     }
 }
 
@@ -134,7 +140,7 @@ fn the_time_limit_holds_for_the_run_that_forks() {
     }
 }
 
-#[test]
+#[backend_test]
 fn a_child_compiles_what_was_waiting_and_what_is_new() {
     let _turn = take_turn();
     let lua = compiling().build();
@@ -165,19 +171,21 @@ fn a_child_still_forces_collections() {
 }
 
 #[test]
+#[cfg(target_os = "linux")]
 fn without_threads_limits_hold_and_code_is_compiled() {
     let _turn = take_turn();
     in_child(|| {
         refuse_threads();
         assert!(std::thread::Builder::new().spawn(|| {}).is_err());
         let lua = limited();
-        while counter(&lua, "osr_entries") == 0.0 {
+        assert_times_out(spin(&lua));
+        while Jit::has_backend() && counter(&lua, "osr_entries") == 0.0 {
             assert_times_out(spin(&lua));
         }
         let long_match = "string.find(('a'):rep(9999), ('a*'):rep(9) .. 'b')";
         assert_times_out(lua.load(long_match).exec());
 
-        let output = CapturedOutput::default();
+        let output = perigord::CapturedOutput::default();
         let lua = compiling().output(output.clone()).build();
         define_fibonacci(&lua, "f");
         call_until_compiled(&lua, "f");
@@ -210,6 +218,7 @@ fn assert_output_arrives(run: fn()) {
 }
 
 #[test]
+#[cfg(target_os = "linux")]
 fn without_threads_output_still_arrives() {
     assert_output_arrives(|| {
         refuse_threads();
@@ -232,7 +241,7 @@ fn output_arrives_while_a_builtin_of_any_language_blocks() {
     });
 }
 
-#[test]
+#[linux_test]
 fn helpers_leave_signals_to_the_host() {
     in_child(|| {
         let lua = compiling().max_time(Duration::from_secs(600)).build();
@@ -246,8 +255,9 @@ fn helpers_leave_signals_to_the_host() {
             let mask = u64::from_str_radix(mask.unwrap(), 16).unwrap();
             blocking.push(mask & 1 << (libc::SIGINT - 1) != 0);
         }
-        // This thread, and then the clock, the flusher and one to four compiler threads.
-        assert!((4..=7).contains(&blocking.len()), "{blocking:?}");
+        // This thread, and then the clock, the flusher and one to four compiler threads if any.
+        let expected = if Jit::has_backend() { 4..=7 } else { 3..=3 };
+        assert!(expected.contains(&blocking.len()), "{blocking:?}");
         assert!(
             !blocking[0] && !blocking[1..].contains(&false),
             "{blocking:?}"

@@ -2,6 +2,7 @@
 
 use crate::support::*;
 use perigord::{Array, Gc, Root};
+use perigord_test_support::{in_own_process, linux_test};
 
 const MEBIBYTE: usize = 1 << 20;
 
@@ -39,7 +40,7 @@ fn cells_around_the_size_of_a_chunk_do_not_overlap() {
     });
 }
 
-#[test]
+#[linux_test]
 fn address_space_goes_back_to_the_system() {
     in_own_process(|| {
         in_heap(|heap| {

@@ -4,6 +4,7 @@ use crate::support::*;
 use perigord::heap::{HeapState, Mutable};
 use perigord::stack::{Coroutine, CoroutineStatus::*, NotInCoroutine, ResumeError};
 use perigord::{Array, Gc, Root};
+use perigord_test_support::{in_own_process, linux_test};
 use std::cell::Cell;
 use std::hint::black_box;
 use std::panic::{AssertUnwindSafe, catch_unwind};
@@ -244,7 +245,7 @@ fn one_suspends_from_deep_recursion() {
     });
 }
 
-#[test]
+#[linux_test]
 fn abandoned_generators_do_not_pile_up() {
     in_own_process(|| {
         in_heap(|heap| {

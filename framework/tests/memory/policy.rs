@@ -4,6 +4,7 @@ use crate::support::*;
 use perigord::heap::{ExternalBytes, HeapOptions, HeapState, Mutable, OutOfMemory, Weak};
 use perigord::stack::Coroutine;
 use perigord::{Array, Gc, Root};
+use perigord_test_support::{in_own_process, linux_test};
 use std::hint::black_box;
 
 const MEBIBYTE: usize = 1 << 20;
@@ -122,7 +123,7 @@ fn stress_mode_collects_at_once_and_poisons_what_it_frees() {
     );
 }
 
-#[test]
+#[linux_test]
 fn ten_gigabytes_of_garbage_take_little_memory() {
     in_own_process(|| {
         in_heap(|heap| {
@@ -140,7 +141,7 @@ fn ten_gigabytes_of_garbage_take_little_memory() {
     });
 }
 
-#[test]
+#[linux_test]
 fn memory_goes_back_to_the_system() {
     in_own_process(|| {
         in_heap(|heap| {
@@ -156,7 +157,7 @@ fn memory_goes_back_to_the_system() {
     });
 }
 
-#[test]
+#[linux_test]
 fn a_thousand_heaps_leak_nothing() {
     let round = || {
         in_heap(|heap| {

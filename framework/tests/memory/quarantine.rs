@@ -4,6 +4,7 @@
 use crate::support::*;
 use perigord::heap::{HeapOptions, HeapState};
 use perigord::{Array, Gc, Root};
+use perigord_test_support::{in_own_process, linux_test};
 use std::hint::black_box;
 
 const MEBIBYTE: usize = 1 << 20;
@@ -59,7 +60,7 @@ fn freed_cells_of_any_size_and_age_keep_a_header_of_zero() {
     }
 }
 
-#[test]
+#[linux_test]
 fn quarantine_takes_little_memory() {
     in_own_process(|| {
         in_checked_heaps(|heap| {

@@ -89,30 +89,7 @@ impl Node {
     }
 }
 
-/// Runs the calling test again, alone in a process, and there runs `body`.
-pub fn in_own_process(body: impl FnOnce()) {
-    const MARKER: &str = "PERIGORD_TEST_IN_OWN_PROCESS";
-    if std::env::var_os(MARKER).is_some() {
-        return body();
-    }
-    let thread = std::thread::current();
-    let output = std::process::Command::new(std::env::current_exe().unwrap())
-        .args(["--exact", thread.name().unwrap()])
-        .env(MARKER, "1")
-        .output()
-        .unwrap();
-    let report = String::from_utf8_lossy(&output.stdout);
-    assert!(report.contains(" 1 passed"), "{}\n{report}", output.status);
-}
-
 /// A size from `/proc/self/status`, in MiB.
 pub fn process_mebibytes(key: &str) -> usize {
-    let status = std::fs::read_to_string("/proc/self/status").unwrap();
-    let line = status.lines().find(|line| line.starts_with(key)).unwrap();
-    line.split_whitespace()
-        .nth(1)
-        .unwrap()
-        .parse::<usize>()
-        .unwrap()
-        / 1024
+    perigord_test_support::process_status(key) >> 20
 }

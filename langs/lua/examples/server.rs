@@ -8,7 +8,6 @@
 
 use perigord_lua::embed::{Function, Lua, Result, StdLib};
 use perigord_osr::Jit;
-use rustix::process::{Resource, Rlimit, getrlimit, setrlimit};
 use std::net::{Ipv4Addr, SocketAddr};
 use std::rc::Rc;
 use std::time::{Duration, Instant};
@@ -155,9 +154,7 @@ async fn demonstrate() -> Result<()> {
 #[tokio::main(flavor = "current_thread")]
 async fn main() -> Result<()> {
     // Both ends of each connection are in this process.
-    let maximum = getrlimit(Resource::Nofile).maximum;
-    let current = maximum;
-    setrlimit(Resource::Nofile, Rlimit { current, maximum }).map_err(std::io::Error::from)?;
+    rlimit::increase_nofile_limit(u64::MAX)?;
     LocalSet::new().run_until(demonstrate()).await
 }
 

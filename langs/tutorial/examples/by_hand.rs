@@ -3,6 +3,7 @@
 
 use perigord::{CallTarget, Engine, Frame, FrameDescriptor, FunctionInfo, GuestError, Language};
 use perigord::{Lift, Loop, LoopBody, Node, RootNode, Trace, Unwind, deoptimize, lift, throw};
+use perigord_osr::Jit;
 
 #[derive(Clone, Copy, Debug, PartialEq, Lift, Trace)]
 #[repr(u64)]
@@ -62,7 +63,7 @@ impl RootNode<Sums> for Sum {
 }
 
 pub(crate) fn main() {
-    let jit = perigord_osr::Jit::new().synchronous(true);
+    let jit = Jit::new().synchronous(true);
     let jit = jit.on_event(|event| println!("{event}"));
     let engine = Engine::builder().compiler(jit).build(|| Sums);
     let sum = engine.enter(|_| {
@@ -72,5 +73,7 @@ pub(crate) fn main() {
     });
     println!("{sum:?}");
     assert_eq!(sum.ok(), Some(Value::Int(5_000_000_050_000_000)));
-    assert_eq!(engine.statistic("osr_entries"), 1.0);
+    if Jit::has_backend() {
+        assert_eq!(engine.statistic("osr_entries"), 1.0);
+    }
 }

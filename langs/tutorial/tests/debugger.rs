@@ -4,7 +4,8 @@
 #[path = "../../cli/tests/cli/dap/client.rs"]
 mod client;
 
-use std::process::{Command, ExitCode};
+use perigord_test_support::command;
+use std::process::ExitCode;
 
 const PROGRAM: &str = "fn double(x) {
       x * 2
@@ -28,7 +29,7 @@ fn main() -> ExitCode {
     }
     // A test runner may ask which tests there are. This one has no name.
     if !std::env::args().any(|word| word == "--list") {
-        let mut adapter = Command::new(std::env::current_exe().unwrap());
+        let mut adapter = command(std::env::current_exe().unwrap());
         adapter.env(IS_COMMAND, "1").arg("dap");
         client::check_hot_loop(adapter, "hot.tiny", PROGRAM);
     }

@@ -5,6 +5,7 @@ use perigord::instrument::{Attachment, Instrument, Listener, Probe, Tag, attach,
 use perigord::walk_stack;
 use perigord::{CapturedOutput, Engine, Frame, Gc, Launch, Source, Trace, Unwind, coerce, lift};
 use perigord_osr::Jit;
+use perigord_test_support::backend_test;
 use perigord_tutorial::Tiny;
 use std::cell::Cell;
 use std::ops::ControlFlow;
@@ -87,8 +88,9 @@ impl Switch {
     }
 }
 
-/// Gives what the compiler left in the last loop that it optimised, and that loop's length.
-fn run(instrument: Option<At>) -> (Vec<String>, usize) {
+/// Gives what the compiler left in the last loop that it optimised, and that loop's length, if there
+/// is a back end.
+fn run(instrument: Option<At>) -> Option<(Vec<String>, usize)> {
     let (output, last) = (CapturedOutput::default(), Arc::new(Mutex::new(None)));
     let heard = last.clone();
     let jit = Jit::new()
@@ -107,17 +109,20 @@ fn run(instrument: Option<At>) -> (Vec<String>, usize) {
     engine.enter(|tiny| tiny.run_program(&source, &[])).unwrap();
     assert_eq!(output.take_text(), "30000\n");
     assert_eq!(engine.statistic("recompilation_caps"), 0.0);
-    last.lock().unwrap().take().expect("a loop was compiled")
+    let last = last.lock().unwrap().take();
+    assert_eq!(last.is_some(), Jit::has_backend(), "a loop was compiled");
+    last
 }
 
-#[test]
+#[backend_test]
 fn probes_without_listeners_leave_nothing_in_compiled_code() {
     assert_eq!(run(Some(At((5, 9), None))), run(None));
 }
 
 #[test]
 fn a_listener_is_compiled_in() {
-    assert_eq!(run(Some(At((5, 9), Some(count)))).0, run(None).0);
+    let leftovers = |instrument| run(instrument).map(|(leftovers, _)| leftovers);
+    assert_eq!(leftovers(Some(At((5, 9), Some(count)))), leftovers(None));
     assert_eq!(COUNT.with(|it| it.get()), 30_000);
 }
 
@@ -129,6 +134,6 @@ fn listeners_come_and_go_at_once_in_running_code() {
     )));
     assert_eq!(
         (COUNT.with(|it| it.get()), COMPILED_SWITCHES.get()),
-        (15_000, 20)
+        (15_000, if Jit::has_backend() { 20 } else { 0 })
     );
 }

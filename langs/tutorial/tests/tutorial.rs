@@ -6,8 +6,9 @@ mod by_hand;
 mod stages;
 
 use perigord::Launch;
-use perigord_osr::LeftoverKind;
 use perigord_osr::testing::{Mode, Run, assert_all_lifted, compare_modes};
+use perigord_osr::{Jit, LeftoverKind};
+use perigord_test_support::backend_test;
 use perigord_tutorial::Tiny;
 use stages::{plain, specialized, with_loops};
 
@@ -25,7 +26,7 @@ fn squares_add_up_in_a_clean_loop() {
     assert_all_lifted();
 }
 
-#[test]
+#[backend_test]
 #[should_panic(
     expected = "native call of Binary::apply, on every iteration, in main (test.tiny:4)"
 )]
@@ -33,7 +34,7 @@ fn a_boundary_makes_a_loop_unclean() {
     Run::compiled::<with_loops::language::Tiny>(SQUARES).assert_loops_are_clean();
 }
 
-#[test]
+#[backend_test]
 #[should_panic(expected = "no compiled code ran")]
 fn a_program_that_stays_cold_proves_nothing() {
     compare_modes::<Tiny>("print(1)");
@@ -58,7 +59,7 @@ fn left_in_loop<L: Launch>() -> Option<Vec<String>> {
     Some(kinds)
 }
 
-#[test]
+#[backend_test]
 fn each_step_takes_something_out_of_the_benchmark() {
     assert_eq!(left_in_loop::<plain::language::Tiny>(), None);
     let left = left_in_loop::<with_loops::language::Tiny>().unwrap();
@@ -87,17 +88,19 @@ fn integers_give_way_to_floats_in_mid_loop() {
     let run =
         compare_modes::<Tiny>("x = 1; i = 0; while i < 200 { x = x * 2; i = i + 1 } print(x)");
     assert_eq!(run.output, format!("{:?}\n", 2f64.powi(200)));
-    let guard = "a guard failed in main (test.tiny:1), node Binary, at Binary::apply";
-    assert!(run.log().contains(guard), "{}", run.log());
-    let leftovers = &run.compilations.last().unwrap().leftovers;
-    let generic = LeftoverKind::GenericNode("cases=[integers, floats]".into());
-    assert_eq!(
-        leftovers.iter().map(|it| &it.kind).collect::<Vec<_>>(),
-        [&generic]
-    );
+    if Jit::has_backend() {
+        let guard = "a guard failed in main (test.tiny:1), node Binary, at Binary::apply";
+        assert!(run.log().contains(guard), "{}", run.log());
+        let leftovers = &run.compilations.last().unwrap().leftovers;
+        let generic = LeftoverKind::GenericNode("cases=[integers, floats]".into());
+        assert_eq!(
+            leftovers.iter().map(|it| &it.kind).collect::<Vec<_>>(),
+            [&generic]
+        );
+    }
 }
 
-#[test]
+#[backend_test]
 fn an_array_that_escapes_is_reported() {
     let run = compare_modes::<Tiny>(
         "keep = array(1); i = 0;
@@ -110,7 +113,7 @@ fn an_array_that_escapes_is_reported() {
     assert!(left.starts_with(expected), "{left}");
 }
 
-#[test]
+#[backend_test]
 fn an_allocation_is_placed_where_it_is_made_and_not_where_it_escapes() {
     let run = Run::compiled::<Tiny>(
         "keep = array(1); i = 0;
@@ -152,7 +155,7 @@ fn bad_programs_get_a_message() {
     }
 }
 
-#[test]
+#[backend_test]
 fn the_tree_built_by_hand_enters_its_loop() {
     by_hand::main();
 }

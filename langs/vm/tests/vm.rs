@@ -6,6 +6,7 @@ mod stages;
 use perigord::{Engine, Launch, Source};
 use perigord_osr::Jit;
 use perigord_osr::testing::{Mode, Run, assert_all_lifted, compare_modes};
+use perigord_test_support::backend_test;
 use perigord_vm::{Vm, plain};
 use std::fmt::Write;
 use std::sync::mpsc;
@@ -56,7 +57,8 @@ fn the_kernels_agree_with_the_plain_loop_and_have_clean_loops() {
     check(&loops, "118\n").assert_loops_are_clean();
     let recursion = include_str!("../programs/recursion.vm").replace("39", "15");
     let run = check(&recursion, "610\n");
-    assert!(run.compilations.iter().any(|it| !it.subject.is_loop));
+    let has_function = run.compilations.iter().any(|it| !it.subject.is_loop);
+    assert_eq!(has_function, Jit::has_backend());
     let arrays = include_str!("../programs/arrays.vm").replace("500", "12");
     let cell = |seed: i32, i: i32, j: i32| f64::from((i * seed + j) % 17) * 0.25;
     let products =
@@ -68,7 +70,7 @@ fn the_kernels_agree_with_the_plain_loop_and_have_clean_loops() {
     assert_all_lifted();
 }
 
-#[test]
+#[backend_test]
 fn a_compiled_loop_has_neither_dispatch_nor_a_stack() {
     let code = disassembly(&counting("load sum  load i  add  store sum"));
     let lines: Vec<_> = code.lines().map(str::trim).collect();
@@ -118,8 +120,10 @@ fn a_switch_becomes_a_jump_table() {
     let cases = (0..500).map(|i| i % 14).filter(|&case| case < 12);
     let sum: u32 = cases.map(|case| case * case).sum();
     check(&counting(&body), &format!("{sum}\n")).assert_loops_are_clean();
-    let code = disassembly(&counting(&body));
-    assert_eq!(code.matches("jump table").count(), 1, "{code}");
+    if Jit::has_backend() {
+        let code = disassembly(&counting(&body));
+        assert_eq!(code.matches("jump table").count(), 1, "{code}");
+    }
 }
 
 #[test]
@@ -134,7 +138,7 @@ fn a_computed_jump_goes_to_a_place_that_compiled_code_has_not_seen() {
     check(&program, "200300\n").assert_loops_are_clean();
 }
 
-#[test]
+#[backend_test]
 fn a_deoptimisation_keeps_the_values_on_the_stack() {
     let program = "fn main
                 push 0  store i  push 7  push 1
@@ -191,7 +195,7 @@ fn bad_programs_get_a_message() {
     }
 }
 
-#[test]
+#[backend_test]
 fn what_is_left_of_an_instruction_is_placed_at_its_own_line() {
     let output = String::from_iter((0..500).map(|it| format!("{it}\n7\n"))) + "0\n";
     let run = check(&counting("load i  print\n push 7  print"), &output);

@@ -249,19 +249,50 @@ pub fn check(case: &'static dyn Case, expected: Option<&str>, plain: Option<&'st
     assert_eq!(refusals.iter().find(unexpected), None);
 }
 
+/// The keys of a tier's counters.
+struct Counters {
+    entries: &'static str,
+    bailouts: &'static str,
+}
+
+const OPTIMIZING: Counters = Counters {
+    entries: "compiled_entries",
+    bailouts: "bailouts",
+};
+const FIRST: Counters = Counters {
+    entries: "first_tier_entries",
+    bailouts: "first_tier_bailouts",
+};
+
 fn compare(case: &'static dyn Case, expected: Option<&str>, plain: Option<&'static dyn Case>) {
     let eager = || Jit::new().synchronous(true).threshold(1);
     let first = || eager().optimizing_tier(false);
     let native = Runner::new(Engine::builder(), case);
     let plain = plain.map(|plain| Runner::new(Engine::builder(), plain));
-    let others = [
-        Engine::builder().compiler(IrOnly::default()),
-        Engine::builder().compiler(eager()),
-        Engine::builder().compiler(eager().stress_deoptimization(true)),
-        Engine::builder().compiler(first()),
-        Engine::builder().compiler(first().stress_deoptimization(true)),
-    ]
-    .map(|builder| Runner::new(builder, case));
+    let lifted = Runner::new(Engine::builder().compiler(IrOnly::default()), case);
+    let tiers = [
+        ("compiled", eager(), OPTIMIZING),
+        (
+            "deoptimised",
+            eager().stress_deoptimization(true),
+            OPTIMIZING,
+        ),
+        ("first tier", first(), FIRST),
+        (
+            "first tier, left",
+            first().stress_deoptimization(true),
+            FIRST,
+        ),
+    ];
+    let compiled: Vec<_> = (tiers.into_iter().filter(|_| Jit::has_backend()))
+        .map(|(name, jit, counters)| {
+            (
+                name,
+                Runner::new(Engine::builder().compiler(jit), case),
+                counters,
+            )
+        })
+        .collect();
 
     let counting: Vec<u64> = (1..=16).collect();
     if let Some(expected) = expected {
@@ -272,15 +303,9 @@ fn compare(case: &'static dyn Case, expected: Option<&str>, plain: Option<&'stat
         if let Some(plain) = &plain {
             prop_assert_eq!(&shown, &plain.run(&inputs), "plain Rust");
         }
-        let names = [
-            "as IR",
-            "compiled",
-            "deoptimised",
-            "first tier",
-            "first tier, left",
-        ];
-        for (other, name) in others.iter().zip(names) {
-            prop_assert_eq!(&other.run(&inputs), &shown, "{}", name);
+        prop_assert_eq!(&lifted.run(&inputs), &shown, "as IR");
+        for (name, runner, _) in &compiled {
+            prop_assert_eq!(&runner.run(&inputs), &shown, "{}", name);
         }
         Ok(())
     };
@@ -295,13 +320,9 @@ fn compare(case: &'static dyn Case, expected: Option<&str>, plain: Option<&'stat
     let outcome = TestRunner::new_with_rng(config, random).run(&words(), agree);
     outcome.unwrap_or_else(|failure| panic!("{failure}"));
 
-    assert!(others[0].engine.statistic("ir_runs") > 0.0);
-    for first in &others[3..] {
-        assert_eq!(first.engine.statistic("first_tier_bailouts"), 0.0);
-        assert!(first.engine.statistic("first_tier_entries") > 0.0);
-    }
-    for compiled in &others[1..3] {
-        assert_eq!(compiled.engine.statistic("bailouts"), 0.0);
-        assert!(compiled.engine.statistic("compiled_entries") > 0.0);
+    assert!(lifted.engine.statistic("ir_runs") > 0.0);
+    for (name, runner, counters) in &compiled {
+        assert_eq!(runner.engine.statistic(counters.bailouts), 0.0, "{name}");
+        assert!(runner.engine.statistic(counters.entries) > 0.0, "{name}");
     }
 }

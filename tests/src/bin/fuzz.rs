@@ -3,7 +3,8 @@
 use clap::{Args, Parser, ValueEnum};
 use indicatif::ProgressBar;
 use perigord_osr::Jit;
-use perigord_tests::fuzz::{Checker, Grammar, Language, Mode, Tally, USUAL_SIZE, serve};
+use perigord_tests::fuzz::{Checker, Grammar, Language, Mode, Tally, USUAL_SIZE};
+use perigord_tests::fuzz::{check_platform, serve};
 use std::num::NonZero;
 use std::path::PathBuf;
 use std::process::ExitCode;
@@ -117,6 +118,7 @@ struct Progress {
 
 impl Campaign {
     fn run(mut self) -> io::Result<ExitCode> {
+        check_platform()?;
         let grammar = self.programs.grammar()?;
         if self.modes.is_empty() {
             self.modes = self.programs.language.modes();

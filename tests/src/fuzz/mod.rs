@@ -3,14 +3,18 @@
 mod grammar;
 mod modes;
 mod program;
+#[cfg_attr(not(unix), path = "no_timers.rs")]
+mod timers;
 mod worker;
 
 pub use grammar::Grammar;
 pub use modes::{Mode, Run};
 pub use program::Program;
+pub use timers::check_platform;
 pub use worker::serve;
 
 use clap::ValueEnum;
+use perigord_osr::Jit;
 use std::fmt;
 use std::path::Path;
 use std::time::Duration;
@@ -69,7 +73,8 @@ impl Language {
         let applies = |mode: &Mode| match mode {
             Mode::Interpreter => false,
             Mode::Stock => self == Language::Vm || self == Language::Lua && has_stock_lua(),
-            _ => true,
+            Mode::Gc | Mode::Lifted => true,
+            _ => Jit::has_backend(),
         };
         let modes = Mode::value_variants().iter().copied();
         modes.filter(applies).collect()

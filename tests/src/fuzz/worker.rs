@@ -3,18 +3,13 @@
 //! Requests and answers are JSON, one a line.
 
 use super::modes::ERROR_MARK;
+use super::timers;
 use super::{Language, Mode, Run};
 use clap::ValueEnum;
+use perigord_test_support::command;
 use std::io::{self, BufRead, BufReader, Write};
-use std::os::unix::process::ExitStatusExt;
 use std::path::{Path, PathBuf};
 use std::process::{Child, Command, Stdio};
-use std::time::Duration;
-
-/// A run that takes more processor time than this has hung.
-const CPU_SECONDS: i64 = if cfg!(debug_assertions) { 60 } else { 5 };
-/// So has one that waits for this long.
-const WALL_SECONDS: i64 = 900;
 
 const STOCK_LUA: &str = "lua5.4";
 
@@ -44,14 +39,14 @@ impl Worker {
             return run_stock_lua(text).map_err(|error| format!("{STOCK_LUA}: {error}"));
         }
         let process = self.process.get_or_insert_with(|| {
-            let started = piped(Command::new(&self.command).arg("worker")).spawn();
+            let started = piped(command(&self.command).arg("worker")).spawn();
             started.expect("cannot start a worker")
         });
         let request = serde_json::json!([language as usize, mode as usize, text, seed]);
         exchange(process, &format!("{request}\n")).map_err(|_| {
             let ended = self.process.take().map(Child::wait_with_output);
             let ended = ended.expect("it was started").expect("it is a child");
-            if ended.status.signal() == Some(libc::SIGPROF) {
+            if timers::has_hung(ended.status) {
                 return "it hung".into();
             }
             let last_words = String::from_utf8_lossy(&ended.stderr);
@@ -104,15 +99,12 @@ pub fn serve() -> io::Result<()> {
         let (language, mode, text, seed): (usize, usize, String, u64) =
             serde_json::from_str(&request?)?;
         let language = Language::value_variants()[language];
-        die_after(libc::ITIMER_PROF, CPU_SECONDS);
-        die_after(libc::ITIMER_REAL, WALL_SECONDS);
-        let start = processor_time();
-        let run = Mode::value_variants()[mode].run_and_explain(language, &text, seed);
-        die_after(libc::ITIMER_REAL, 0);
+        let mode = Mode::value_variants()[mode];
+        let (run, time) = timers::watch(|| mode.run_and_explain(language, &text, seed))?;
         let answer = serde_json::json!([
             run.transcript,
             run.bailout,
-            processor_time() - start,
+            time,
             run.was_terminated,
             run.compilations,
             run.compiled_entries
@@ -120,32 +112,6 @@ pub fn serve() -> io::Result<()> {
         io::stdout().write_all(format!("{answer}\n").as_bytes())?;
     }
     Ok(())
-}
-
-/// Sets one of the process's timers, whose signals are fatal. Zero stops it.
-#[allow(unsafe_code)]
-fn die_after(timer: libc::c_int, seconds: i64) {
-    let time = |tv_sec| libc::timeval { tv_sec, tv_usec: 0 };
-    let value = libc::itimerval {
-        it_interval: time(0),
-        it_value: time(seconds),
-    };
-    // SAFETY: `value` is valid for the call, and the old value may be null.
-    unsafe { libc::setitimer(timer, &value, std::ptr::null_mut()) };
-}
-
-/// What this process has used so far. While a timer runs, its clock would give only whole ticks.
-#[allow(unsafe_code)]
-fn processor_time() -> Duration {
-    // SAFETY: zeros are a valid `rusage`, and it is valid for the call.
-    let usage = unsafe {
-        let mut usage: libc::rusage = std::mem::zeroed();
-        libc::getrusage(libc::RUSAGE_SELF, &mut usage);
-        usage
-    };
-    let duration =
-        |time: libc::timeval| Duration::new(time.tv_sec as u64, time.tv_usec as u32 * 1000);
-    duration(usage.ru_utime) + duration(usage.ru_stime)
 }
 
 /// Whether [`Mode::Stock`] can be used.

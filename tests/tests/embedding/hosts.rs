@@ -32,11 +32,12 @@ fn compiled_code_uses_methods_and_fields<L: Embed>(guest: &Guest<L>, mode: Mode)
     let account = guest.create_host_object(Account::default())?;
     let body =
         "repeat n { it.balance = it.balance + it.fee(200); it->deposit(1); } return it->covers(n);";
-    let count = if mode == Mode::Default { 300_000 } else { 5000 };
+    let is_optimized = mode == Mode::Default && mode.compiles();
+    let count = if is_optimized { 300_000 } else { 5000 };
     assert!(define(guest, "it, n", body)?.call::<bool>((&account, count))?);
     assert_eq!(account.borrow::<Account>()?.balance, 3 * count);
     assert_ran_compiled(guest, mode);
-    if mode == Mode::Default {
+    if is_optimized {
         assert!(counter(guest, "osr_entries") > 0.0 && counter(guest, "deoptimizations") < 5.0);
     }
     let same = define(guest, "a, b", "return a == b;")?;

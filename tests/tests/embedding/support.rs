@@ -17,13 +17,22 @@ pub enum Mode {
 }
 
 impl Mode {
-    pub const ALL: [Mode; 5] = [
-        Mode::NoJit,
-        Mode::Default,
-        Mode::StressCompile,
-        Mode::StressDeopt,
-        Mode::StressGc,
-    ];
+    /// Without a back end, the modes that differ only in how they compile are left out.
+    pub const ALL: &[Mode] = match Jit::has_backend() {
+        true => &[
+            Mode::NoJit,
+            Mode::Default,
+            Mode::StressCompile,
+            Mode::StressDeopt,
+            Mode::StressGc,
+        ],
+        false => &[Mode::Default, Mode::StressGc],
+    };
+
+    /// Whether hot code is compiled in this mode, on this platform.
+    pub fn compiles(self) -> bool {
+        self != Mode::NoJit && Jit::has_backend()
+    }
 
     pub fn options<L: Language>(self) -> EngineBuilder<L> {
         let (engine, jit) = (Engine::builder(), Jit::new().synchronous(true));
@@ -40,7 +49,7 @@ impl Mode {
 }
 
 pub fn in_every_mode<L: Embed>(test: impl Fn(&Guest<L>, Mode) -> Result<()>) {
-    for mode in Mode::ALL {
+    for &mode in Mode::ALL {
         let guest = Guest::build(mode.options());
         test(&guest, mode).unwrap_or_else(|error| panic!("{mode:?}: {error:?}"));
         assert_eq!(counter(&guest, "bailouts"), 0.0, "{mode:?}");
@@ -49,7 +58,7 @@ pub fn in_every_mode<L: Embed>(test: impl Fn(&Guest<L>, Mode) -> Result<()>) {
 }
 
 pub fn with_lua(test: impl Fn(&Lua) -> Result<()>) {
-    for mode in Mode::ALL {
+    for &mode in Mode::ALL {
         let lua = perigord_lua::embed::LuaBuilder::from(mode.options()).build();
         test(&lua).unwrap_or_else(|error| panic!("{mode:?}: {error:?}"));
     }
@@ -88,7 +97,7 @@ pub fn counter<L: Embed>(guest: &Guest<L>, key: &str) -> f64 {
 pub fn assert_ran_compiled<L: Embed>(guest: &Guest<L>, mode: Mode) {
     let entries = ["compiled_entries", "osr_entries", "first_tier_entries"];
     let has_run = entries.iter().any(|key| counter(guest, key) > 0.0);
-    assert_eq!(has_run, mode != Mode::NoJit, "{mode:?}");
+    assert_eq!(has_run, mode.compiles(), "{mode:?}");
 }
 
 /// The same text for Lua, SimpleLanguage and Lox.

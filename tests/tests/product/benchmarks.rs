@@ -17,7 +17,7 @@ fn check_all<L: Launch>(programs: &[Program], driver: &str) {
         let run = Run::new(Engine::<L>::builder(), Some(jit), &text);
         assert_eq!(run.transcript(), format!("{}\n", case.result), "{name}");
         let entries = run.count("compiled_entries") + run.count("osr_entries");
-        assert!(entries > 0, "{name}");
+        assert_eq!(entries > 0, Jit::has_backend(), "{name}");
         assert_eq!(run.count("bailouts"), 0, "{name}: {}", run.log());
     }
 }

@@ -1,11 +1,12 @@
 //! Limits hold in compiled code, and what goes wrong around it leaves the engine usable.
+//! Without a back end, the same limits are checked in the interpreter.
 
-use crate::support::{Run, eager};
+use crate::support::eager;
 use perigord::{Engine, EngineBuilder, Error, InterruptHandle, Launch, Source, Termination};
 use perigord_lua::LuaLanguage;
-use perigord_osr::EventKind;
+use perigord_osr::{EventKind, Jit};
 use perigord_sl::Sl;
-use perigord_tests::refusal::refuse_executable_memory;
+use perigord_test_support::backend_test;
 use std::cell::OnceCell;
 use std::io::{self, BufReader, Read, Write};
 use std::rc::Rc;
@@ -61,45 +62,50 @@ fn entries<L: Launch>(engine: &Engine<L>) -> f64 {
     engine.statistic("osr_entries") + engine.statistic("compiled_entries")
 }
 
-/// Compiled code has run, and can run again.
+/// The engine runs another program. With a back end, compiled code has run, and runs again.
 #[track_caller]
 fn assert_usable<L: Programs>(engine: &Engine<L>) {
     let before = entries(engine);
-    assert!(before > 0.0, "no compiled code ran");
+    assert_eq!(before > 0.0, Jit::has_backend(), "compiled code ran");
     run(engine, L::SUM).unwrap();
-    assert!(entries(engine) > before);
+    assert_eq!(entries(engine) > before, Jit::has_backend());
 }
 
 /// Makes each generic function a test for each language.
 macro_rules! in_each_language {
-    ($($test:ident),*) => {
+    ($($(#[$attribute:meta])+ $test:ident),*) => {
         mod sl {
-            $(#[test] fn $test() { super::$test::<super::Sl>() })*
+            use perigord_test_support::backend_test;
+            $($(#[$attribute])+ fn $test() { super::$test::<super::Sl>() })*
         }
 
         mod lua {
-            $(#[test] fn $test() { super::$test::<super::LuaLanguage>() })*
+            use perigord_test_support::backend_test;
+            $($(#[$attribute])+ fn $test() { super::$test::<super::LuaLanguage>() })*
         }
     };
 }
 
-in_each_language!(
-    the_time_limit_stops_a_compiled_loop,
-    another_thread_interrupts_a_compiled_loop,
-    the_heap_limit_stops_compiled_allocation,
-    the_stack_limit_stops_compiled_recursion,
-    a_closed_output_stops_a_compiled_loop,
-    without_executable_memory_the_interpreter_runs
-);
+in_each_language! {
+    #[test] the_time_limit_stops_a_compiled_loop,
+    #[backend_test] another_thread_interrupts_a_compiled_loop,
+    #[test] the_heap_limit_stops_compiled_allocation,
+    #[test] the_stack_limit_stops_compiled_recursion,
+    #[test] a_closed_output_stops_a_compiled_loop,
+    #[cfg(target_os = "linux")] #[backend_test] without_executable_memory_the_interpreter_runs
+}
 
 fn the_time_limit_stops_a_compiled_loop<L: Programs>() {
     let engine = compiling().max_time(Duration::from_millis(100));
     let engine = engine.build(L::create);
     // On a busy machine, the time may be up before the loop is hot.
-    while engine.statistic("osr_entries") == 0.0 {
+    loop {
         let ended = termination(&engine, L::ENDLESS_LOOP);
         assert_eq!(ended, Termination::TimeLimit);
         assert_eq!(engine.statistic("bailouts"), 0.0);
+        if engine.statistic("osr_entries") > 0.0 || !Jit::has_backend() {
+            break;
+        }
     }
     assert!((0..100).any(|_| run(&engine, L::SUM).is_ok()));
 }
@@ -149,13 +155,14 @@ fn a_closed_output_stops_a_compiled_loop<L: Programs>() {
     let ended = termination(&engine, L::ENDLESS_OUTPUT);
     assert_eq!(head.join().unwrap().unwrap(), 1000);
     assert_eq!(ended, Termination::OutputClosed);
-    assert!(entries(&engine) > 0.0);
+    assert_eq!(entries(&engine) > 0.0, Jit::has_backend());
 }
 
+#[cfg(target_os = "linux")]
 fn without_executable_memory_the_interpreter_runs<L: Programs>() {
     let hardened = std::thread::spawn(|| {
-        refuse_executable_memory();
-        let run = Run::new(Engine::<L>::builder(), Some(eager()), L::SUM);
+        perigord_tests::refusal::refuse_executable_memory();
+        let run = crate::support::Run::new(Engine::<L>::builder(), Some(eager()), L::SUM);
         assert_eq!(run.transcript(), "4950\n");
         run.expect("loop", "not compiled: no executable memory");
         assert_eq!(run.count("compilations"), 0);
@@ -163,7 +170,7 @@ fn without_executable_memory_the_interpreter_runs<L: Programs>() {
     hardened.join().unwrap();
 }
 
-#[test]
+#[backend_test]
 fn code_that_does_not_fit_waits_until_other_code_is_freed() {
     let hot = "local f = load 'local s = 0 for i = 1, 99 do s = s + i * ... end return s'
         for i = 1, 30 do assert(f(i) == 4950 * i) end ";

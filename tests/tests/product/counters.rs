@@ -4,6 +4,7 @@ use crate::support::{Run, eager};
 use perigord::{Array, CallTarget, Engine, FrameDescriptor, FunctionInfo, Gc, GuestError};
 use perigord::{InstructionLoop, Instructions, Language, Lift, Next, Node, ProgramCounter};
 use perigord::{RootNode, Trace, Unwind, lift, throw};
+use perigord_test_support::backend_test as test;
 
 type Frame = perigord::Frame<Machine>;
 

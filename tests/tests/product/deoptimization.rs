@@ -3,6 +3,7 @@
 use crate::support::{Run, check, check_with, eager};
 use perigord::{Engine, Error, Termination};
 use perigord_sl::Sl;
+use perigord_test_support::backend_test as test;
 use std::time::Duration;
 
 #[test]

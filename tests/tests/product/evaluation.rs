@@ -1,6 +1,7 @@
 //! What the partial evaluator leaves of the interpreter.
 
 use crate::support::{Run, check, loop_body};
+use perigord_test_support::backend_test as test;
 
 /// How often `operation` occurs in the last graph of `name`.
 fn occurrences(run: &Run, name: &str, operation: &str) -> usize {

@@ -5,6 +5,7 @@ use perigord::{Engine, Launch};
 use perigord_lua::LuaLanguage;
 use perigord_osr::{EventKind, Jit};
 use perigord_sl::Sl;
+use perigord_test_support::backend_test as test;
 use std::fmt::Write;
 
 /// The first tier takes a function after 20 calls, and the optimising tier after 320.

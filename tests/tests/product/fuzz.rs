@@ -1,7 +1,9 @@
 //! A short, seeded run of the differential fuzzers.
 
 use crate::support::{check_with, eager};
+use perigord_osr::Jit;
 use perigord_sl::Sl;
+use perigord_test_support::{backend_test, unix_test};
 use perigord_tests::fuzz::{Checker, Language, Mode, Tally, USUAL_SIZE};
 use perigord_vm::Vm;
 
@@ -22,6 +24,9 @@ const TURNS: [Mode; 11] = [
     Mode::Background,
 ];
 
+/// Without a back end, only these differ from the interpreter.
+const TURNS_WITHOUT_BACKEND: [Mode; 2] = [Mode::Gc, Mode::Lifted];
+
 fn checker(language: Language) -> Checker {
     Checker::new(language, FUZZER.as_ref())
 }
@@ -32,7 +37,11 @@ fn modes_agree(language: Language, programs: u64) {
     if language == Language::Lua && std::env::var_os("CI").is_some() {
         assert!(stock.is_some(), "in CI, `lua5.4` must be installed");
     }
-    for (seed, mode) in (0..programs).zip(TURNS.into_iter().cycle()) {
+    let turns = match Jit::has_backend() {
+        true => &TURNS[..],
+        false => &TURNS_WITHOUT_BACKEND,
+    };
+    for (seed, &mode) in (0..programs).zip(turns.iter().cycle()) {
         let text = grammar.generate(seed, USUAL_SIZE).text(&grammar);
         let lifted = (mode == Mode::Background).then_some(Mode::Lifted);
         let modes: Vec<_> = [stock, Some(mode), lifted].into_iter().flatten().collect();
@@ -46,31 +55,33 @@ fn modes_agree(language: Language, programs: u64) {
         .map(|mode| mode.entered)
         .sum();
     assert!(agreed * 10 >= programs * 9, "only {agreed} were compared");
-    assert!(entered * 10 >= programs * 8, "only {entered} were compiled");
+    if Jit::has_backend() {
+        assert!(entered * 10 >= programs * 8, "only {entered} were compiled");
+    }
 }
 
-#[test]
+#[unix_test]
 fn generated_sl_agrees_in_every_mode() {
     modes_agree(Language::Sl, 220);
 }
 
-#[test]
+#[unix_test]
 fn generated_lua_agrees_in_every_mode() {
     modes_agree(Language::Lua, 110);
 }
 
-#[test]
+#[unix_test]
 fn generated_lox_agrees_in_every_mode() {
     modes_agree(Language::Lox, 110);
 }
 
-#[test]
+#[unix_test]
 fn generated_bytecode_agrees_in_every_mode() {
     modes_agree(Language::Vm, 220);
 }
 
 /// Here the first tier compiles a label that has a call, and that none of its code jumps to.
-#[test]
+#[backend_test]
 fn code_with_an_unreached_label_can_be_discarded() {
     let program = "fn main
                  push 1  push 300  call tangle  push 2.5  push 200  call tangle  return
@@ -97,7 +108,7 @@ fn code_with_an_unreached_label_can_be_discarded() {
     assert!(run.count("first_tier_discards") > 0, "{}", run.log());
 }
 
-#[test]
+#[unix_test]
 fn a_difference_is_found_and_shrunk() {
     use perigord_tests::fuzz::{Grammar, Sort};
     let grammar = Grammar::parse(
@@ -114,7 +125,7 @@ fn a_difference_is_found_and_shrunk() {
     );
 }
 
-#[test]
+#[backend_test]
 fn only_engines_that_ask_share_a_graph_cache() {
     let program = "function main() { i = 0; while (i < 99) { i = i + 1; } println(i); }";
     let [first, alone, second] = [true, false, true].map(|share| {

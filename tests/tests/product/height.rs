@@ -5,6 +5,7 @@ use perigord_lox::Lox;
 use perigord_lua::LuaLanguage;
 use perigord_osr::testing::{Mode, Run};
 use perigord_sl::Sl;
+use perigord_test_support::backend_test as test;
 
 /// Checks the programs for a third of `size` and for all of it. Each makes a function `f` hot.
 fn is_optimized<L: Launch>(size: usize, program: impl Fn(usize) -> String) {

@@ -4,6 +4,7 @@ use crate::support::{Run, check, eager};
 use perigord::{Engine, Launch, Source};
 use perigord_osr::Jit;
 use perigord_sl::Sl;
+use perigord_test_support::backend_test as test;
 
 #[test]
 fn a_callee_that_invalidates_stops_its_compiled_caller_at_once() {

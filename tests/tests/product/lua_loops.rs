@@ -4,6 +4,7 @@ use crate::support::check_with;
 use perigord_lua::LuaLanguage;
 use perigord_osr::Jit;
 use perigord_osr::testing::{Mode, Run};
+use perigord_test_support::backend_test;
 
 /// Every loop of `program` counts, so it must build its data without one.
 #[track_caller]
@@ -28,7 +29,7 @@ fn floats() {
     );
 }
 
-#[test]
+#[backend_test]
 fn a_sum_that_starts_as_an_integer_goes_on_as_a_float_alone() {
     let run = check_with::<LuaLanguage>(
         Jit::new().synchronous(true),
@@ -112,7 +113,7 @@ fn varargs() {
     );
 }
 
-#[test]
+#[backend_test]
 #[should_panic(expected = "left in a compiled loop")]
 fn a_loop_that_keeps_its_objects_is_not_clean() {
     assert_clean("local last for i = 1, 1000 do last = {last} end", "");

@@ -14,7 +14,9 @@ fn check(name: &str, modes: &[&str]) {
     let path = Path::new(env!("CARGO_MANIFEST_DIR")).join("programs/lua");
     let source = Source::new(&*file, fs::read(path.join(&file)).unwrap());
     let expected = fs::read_to_string(path.join(name).with_extension("output")).unwrap();
-    for &mode in modes {
+    // Without a back end, the other modes would repeat these.
+    let differs = |mode: &&str| Jit::has_backend() || matches!(*mode, "eager" | "gc");
+    for mode in modes.iter().copied().filter(differs) {
         let jit = match mode {
             "no-jit" => None,
             "compile" => Some(Jit::new().stress_compilation(true)),
@@ -29,7 +31,7 @@ fn check(name: &str, modes: &[&str]) {
             lua.run_program(&source, &[])
         });
         assert_eq!(run.transcript(), expected, "{mode}");
-        if mode != "no-jit" {
+        if mode != "no-jit" && Jit::has_backend() {
             assert_eq!(run.count("bailouts"), 0, "{mode}: {}", run.log());
             assert_eq!(run.count("first_tier_bailouts"), 0, "{mode}: {}", run.log());
             let entries = match mode.starts_with("first") {

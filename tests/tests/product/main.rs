@@ -1,5 +1,6 @@
 //! Tests of the whole product: guest programs, run by the interpreter and by compiled code.
 
+mod backend;
 mod benchmarks;
 mod containment;
 mod counters;

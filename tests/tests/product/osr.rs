@@ -1,6 +1,7 @@
 //! Entering and leaving a loop's code on the interpreter's frame.
 
 use crate::support::{THRESHOLD, check};
+use perigord_test_support::backend_test as test;
 
 #[test]
 fn a_loop_that_ends_normally_counts_no_deoptimization() {

@@ -4,8 +4,10 @@ use crate::support::{check_with, eager};
 use perigord::Launch;
 use perigord_lox::Lox;
 use perigord_lua::LuaLanguage;
+use perigord_osr::Jit;
 use perigord_osr::testing::{Run, compare_modes};
 use perigord_sl::Sl;
+use perigord_test_support::backend_test;
 
 fn lines(count: u32, line: impl Fn(u32) -> String) -> String {
     (0..count).map(|index| line(index) + "\n").collect()
@@ -15,7 +17,8 @@ fn lines(count: u32, line: impl Fn(u32) -> String) -> String {
 fn assert_regions_ran(run: &Run) {
     let compiled = run.compilations.iter();
     let regions = compiled.filter(|it| it.subject.name == "region").count();
-    assert!(regions > 1 && run.count("osr_entries") > 0, "{}", run.log());
+    let have_run = regions > 1 && run.count("osr_entries") > 0;
+    assert_eq!(have_run, Jit::has_backend(), "{}", run.log());
 }
 
 #[track_caller]
@@ -104,7 +107,7 @@ fn the_arms_of_a_huge_if_are_shared_among_regions() {
     check::<LuaLanguage>(&program, &format!("{sum}\n"));
 }
 
-#[test]
+#[backend_test]
 fn a_long_chain_of_tests_becomes_a_jump_table() {
     let function = squares(16);
     let program = format!(

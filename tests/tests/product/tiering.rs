@@ -4,6 +4,7 @@ use crate::support::{check, check_with, eager};
 use perigord::{CapturedOutput, Engine, Launch, Source};
 use perigord_osr::Jit;
 use perigord_sl::Sl;
+use perigord_test_support::backend_test as test;
 use std::time::{Duration, Instant};
 
 #[test]

@@ -1,6 +1,7 @@
 //! Reading and writing the locals of compiled activations.
 
 use crate::support::check;
+use perigord_test_support::backend_test as test;
 
 #[test]
 fn a_stack_trace_shows_inlined_and_replaced_activations_once() {

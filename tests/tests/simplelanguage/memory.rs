@@ -4,43 +4,23 @@ use crate::run;
 use perigord::{Engine, EngineBuilder, Error, Launch, Source, Termination};
 use perigord_osr::Jit;
 use perigord_sl::Sl;
-use std::process::Command;
+use perigord_test_support::{in_own_process_with, linux_test, process_status};
 
-const MEGABYTE: u64 = 1_000_000;
+const MEGABYTE: usize = 1_000_000;
 
 fn compiling() -> EngineBuilder<Sl> {
     Engine::builder().compiler(Jit::new().synchronous(true).threshold(20))
 }
 
-/// A line of `/proc/self/status`, in bytes if it is a size.
-fn status(key: &str) -> u64 {
-    let status = std::fs::read_to_string("/proc/self/status").unwrap();
-    let line = status.lines().find_map(|line| line.strip_prefix(key));
-    let mut words = line.unwrap().split_whitespace();
-    let number: u64 = words.next().unwrap().parse().unwrap();
-    words.next().map_or(number, |_| number * 1024)
-}
-
-/// Runs the test `name` again in a process of its own, where no other test's memory counts.
+/// Runs the calling test again in a process of its own, where no other test's memory counts.
 /// It has one malloc arena, because glibc maps 64 MB for each and never gives that back.
-fn alone(name: &str, test: fn()) {
-    const CHILD: &str = "PERIGORD_TEST_ALONE";
-    if std::env::var_os(CHILD).is_some() {
-        return test();
-    }
-    let mut command = Command::new(std::env::current_exe().unwrap());
-    command
-        .env(CHILD, "1")
-        .env("MALLOC_ARENA_MAX", "1")
-        .args(["--exact", &format!("memory::{name}")]);
-    let output = command.output().unwrap();
-    let report = String::from_utf8_lossy(&output.stdout);
-    assert!(report.contains("1 passed"), "{report}");
+fn alone(test: fn()) {
+    in_own_process_with(&[("MALLOC_ARENA_MAX", "1")], test);
 }
 
-#[test]
+#[linux_test]
 fn short_lived_cycles_take_little_memory() {
-    alone("short_lived_cycles_take_little_memory", || {
+    alone(|| {
         let program = "function main() {
               ring = new(); i = 0;
               while (i < 3000000) {
@@ -53,7 +33,7 @@ fn short_lived_cycles_take_little_memory() {
         let (engine, output) = run(compiling(), program);
         assert_eq!(output, "");
         assert!(engine.statistic("allocated_bytes") > (350 * MEGABYTE) as f64);
-        assert!(status("VmHWM:") < 100 * MEGABYTE);
+        assert!(process_status("VmHWM") < 100 * MEGABYTE);
     });
 }
 
@@ -78,7 +58,10 @@ fn a_redefined_new_is_called() {
           defineFunction("function new() { return 7; }"); return make(); }"#;
     let (engine, output) = run(compiling(), program);
     assert_eq!(output, "7\n");
-    assert!(engine.statistic("compiled_entries") > 0.0);
+    assert_eq!(
+        engine.statistic("compiled_entries") > 0.0,
+        Jit::has_backend()
+    );
 }
 
 #[test]
@@ -96,9 +79,9 @@ fn replaced_trees_are_collected() {
     assert_eq!(output, "200010000\n");
 }
 
-#[test]
+#[linux_test]
 fn a_thousand_engines_leave_nothing_behind() {
-    alone("a_thousand_engines_leave_nothing_behind", || {
+    alone(|| {
         let cycle = |count: usize| {
             for index in 0..count {
                 let rounds = if index % 100 == 0 { 100 } else { 1 };
@@ -110,10 +93,10 @@ fn a_thousand_engines_leave_nothing_behind() {
                 let (engine, output) = run(builder, program);
                 assert_eq!(
                     (&*output, engine.statistic("osr_entries") > 0.0),
-                    ("", rounds > 1)
+                    ("", rounds > 1 && Jit::has_backend())
                 );
             }
-            ["VmRSS:", "VmSize:"].map(status)
+            ["VmRSS", "VmSize"].map(process_status)
         };
         let ([resident, mapped], [resident_after, mapped_after]) = (cycle(100), cycle(1000));
         assert!(
@@ -139,9 +122,8 @@ fn engines_on_eight_threads_keep_apart() {
                    return o.sum; }}"
             );
             let (engine, output) = run(compiling().max_heap(1 << 20), program);
-            assert!(
-                engine.statistic("osr_entries") > 0.0 && engine.statistic("gc_collections") > 0.0
-            );
+            assert_eq!(engine.statistic("osr_entries") > 0.0, Jit::has_backend());
+            assert!(engine.statistic("gc_collections") > 0.0);
             assert_eq!(output, format!("{}\n", 50000 * id));
         })
     });
@@ -150,10 +132,10 @@ fn engines_on_eight_threads_keep_apart() {
         .for_each(|thread| thread.join().unwrap());
 }
 
-#[test]
+#[linux_test]
 fn definitions_count_towards_the_heap_limit() {
-    alone("definitions_count_towards_the_heap_limit", || {
-        let before = status("VmHWM:");
+    alone(|| {
+        let before = process_status("VmHWM");
         for text in [
             r#""function f" + i + "() {}""#,
             r#""function f" + i + "() { /*" + long + "*/ }""#,
@@ -167,12 +149,12 @@ fn definitions_count_towards_the_heap_limit() {
                   while (i < 100000) {{ defineFunction({text}); i = i + 1; }}
                 }}"#
             );
-            let builder = Engine::builder().max_heap(8 * MEGABYTE as usize);
+            let builder = Engine::builder().max_heap(8 * MEGABYTE);
             let source = Source::new("test.sl", program);
             let outcome = (builder.build(Sl::create)).enter(|sl| sl.run_program(&source, &[]));
             let is_stopped = matches!(outcome, Err(Error::Terminated(Termination::HeapLimit)));
             assert!(is_stopped, "{text}: {outcome:?}");
-            assert!(status("VmHWM:") < before + 32 * MEGABYTE, "{text}");
+            assert!(process_status("VmHWM") < before + 32 * MEGABYTE, "{text}");
         }
     });
 }

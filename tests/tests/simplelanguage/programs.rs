@@ -3,6 +3,7 @@
 use crate::run;
 use perigord::Engine;
 use perigord_osr::Jit;
+use perigord_test_support::backend_test;
 use perigord_tests::sl_suite::{Case, Mode};
 use std::path::Path;
 
@@ -32,12 +33,12 @@ fn by_default() {
     check(Mode::Default);
 }
 
-#[test]
+#[backend_test]
 fn under_compilation_stress() {
     check(Mode::Compile);
 }
 
-#[test]
+#[backend_test]
 fn under_deoptimization_stress() {
     check(Mode::Deopt);
 }
@@ -47,7 +48,7 @@ fn under_collection_stress() {
     check(Mode::Gc);
 }
 
-#[test]
+#[backend_test]
 fn under_all_stress() {
     check(Mode::All);
 }
@@ -56,7 +57,7 @@ fn synchronous() -> perigord::EngineBuilder<perigord_sl::Sl> {
     Engine::builder().compiler(Jit::new().synchronous(true))
 }
 
-#[test]
+#[backend_test]
 fn the_hot_loop_example_enters_native_code_and_stays_there() {
     let example = include_str!("../../../langs/sl/examples/hot_loop.sl");
     let (engine, output) = run(synchronous(), example);
@@ -65,7 +66,7 @@ fn the_hot_loop_example_enters_native_code_and_stays_there() {
     assert_eq!(counts, [1.0, 0.0]);
 }
 
-#[test]
+#[backend_test]
 fn the_deoptimization_example_is_compiled_again() {
     let example = include_str!("../../../langs/sl/examples/deoptimize.sl");
     let (engine, output) = run(synchronous(), example);
@@ -73,7 +74,7 @@ fn the_deoptimization_example_is_compiled_again() {
     assert!(engine.statistic("deopts") >= 1.0 && engine.statistic("compilations") >= 2.0);
 }
 
-#[test]
+#[backend_test]
 fn polymorphic_helpers_are_split() {
     let (engine, _) = run(
         synchronous(),

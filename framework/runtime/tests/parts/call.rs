@@ -4,6 +4,7 @@ use crate::lisp::Lisp;
 use perigord::{Engine, Launch, Source};
 use perigord_osr::testing::{assert_all_lifted, compare_modes};
 use perigord_osr::{Jit, Profiler};
+use perigord_test_support::backend_test;
 
 #[test]
 fn a_builtin_runs_without_a_frame_until_it_declines() {
@@ -82,7 +83,7 @@ fn closures_of_one_function_that_call_each_other_take_bounded_stack() {
     assert_eq!(run.output, "1\n");
 }
 
-#[test]
+#[backend_test]
 fn a_profile_knows_a_fast_path_by_the_name_of_its_builtin() {
     let (sender, compilations) = std::sync::mpsc::channel();
     let jit = (Jit::new().synchronous(true).threshold(20))

@@ -1,8 +1,9 @@
 //! The programs of `tests/answers` print through a pipe what Lua 5.4.8 does, in every mode.
 
 use crate::child::{Child, LUA, PERIGORD};
+use crate::modes::distinct;
+use perigord_test_support::{command, unix_test};
 use std::path::Path;
-use std::process::Command;
 
 const MODES: [&str; 6] = [
     "--sync-compile",
@@ -16,9 +17,9 @@ const MODES: [&str; 6] = [
 fn check(name: &str) {
     let folder = Path::new(env!("CARGO_MANIFEST_DIR")).join("tests/answers");
     let expected = std::fs::read_to_string(folder.join(name).with_extension("out")).unwrap();
-    let runs = MODES.map(|mode| vec![PERIGORD, "run", mode]);
-    for words in runs.into_iter().chain([vec![LUA, "-E"]]) {
-        let mut command = Command::new(words[0]);
+    let runs = distinct(&MODES).map(|mode| vec![PERIGORD, "run", mode]);
+    for words in runs.chain([vec![LUA, "-E"]]) {
+        let mut command = command(words[0]);
         command.args(&words[1..]).arg(format!("{name}.lua"));
         command.current_dir(&folder);
         let (status, output) = Child::on_pipes(command).finish();
@@ -27,14 +28,18 @@ fn check(name: &str) {
 }
 
 macro_rules! programs {
-    ($($name:ident)*) => {$(
-        #[test]
+    (#[$test:meta] $($name:ident)*) => {$(
+        #[$test]
         fn $name() {
             check(stringify!($name));
         }
     )*};
 }
 
-programs!(depth_leak_dead_coroutines yield_after_dead_coroutine print_flush_order weak_mode_late);
-programs!(exit_closes_variables exit_from_anywhere main_chunk_has_a_caller);
-programs!(data_constructors weak_metatable_reused_address);
+programs!(#[test] depth_leak_dead_coroutines yield_after_dead_coroutine weak_mode_late);
+programs!(#[test] exit_closes_variables exit_from_anywhere main_chunk_has_a_caller);
+programs!(#[test] data_constructors weak_metatable_reused_address);
+programs!(
+    #[unix_test]
+    print_flush_order
+);

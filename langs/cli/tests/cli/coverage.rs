@@ -1,6 +1,8 @@
 //! `--coverage`.
 
 use crate::folder::{Folder, Outcome};
+use crate::modes::distinct;
+use perigord_osr::Jit;
 
 const MODES: [&str; 7] = [
     "--no-jit",
@@ -15,10 +17,10 @@ const MODES: [&str; 7] = [
 /// The records for a program that has one file, on one line. They must be the same in every mode.
 fn records(file: &str, text: &str) -> String {
     let folder = Folder::with(file, text);
-    let all = MODES.map(|mode| {
+    let all = distinct(&MODES).map(|mode| {
         let outcome = folder.run(&format!("run --coverage=out --stats=stats {mode} {file}"));
         assert_eq!(outcome.status, 0, "{}", outcome.errors);
-        if mode.contains("=compile") {
+        if Jit::has_backend() && mode.contains("=compile") {
             let stats = folder.json("stats");
             let entries = ["first_tier_entries", "compiled_entries", "osr_entries"];
             assert!(
@@ -28,6 +30,7 @@ fn records(file: &str, text: &str) -> String {
         }
         std::fs::read_to_string(folder.path().join("out")).unwrap()
     });
+    let all = Vec::from_iter(all);
     assert!(all.iter().all(|it| *it == all[0]), "{all:#?}");
     let path = folder.path().join(file).canonicalize().unwrap();
     let records = all[0].strip_prefix(&format!("TN:\nSF:{}\n", path.display()));

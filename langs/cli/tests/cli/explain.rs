@@ -4,6 +4,7 @@
 //! sampled, or gives one thing nearly all the time of a run.
 
 use crate::folder::Folder;
+use perigord_test_support::backend_test;
 
 const BOUNDARY_CALL: &str = "function main() {
   i = 0;
@@ -94,7 +95,7 @@ fn rust_after(report: &str, start: &str) -> (String, String) {
     (text.into(), parts[2].into())
 }
 
-#[test]
+#[backend_test]
 fn it_explains_the_run_that_the_options_ask_for() {
     // Enough iterations to be optimised under `--sync-compile`, and too few otherwise.
     let folder = Folder::with("a.lua", "local n = 0 for i = 1, 20000 do n = n + i end");
@@ -143,7 +144,7 @@ fn it_opens_with_where_the_time_went_and_keeps_to_the_words_of_the_guest() {
     );
 }
 
-#[test]
+#[backend_test]
 fn it_says_that_hot_functions_ended_interpreted() {
     let program = "local text = 'local x = ... ' .. ('x = x % 7 + 1 '):rep(400) .. 'return x'
         for round = 1, 150 do
@@ -158,7 +159,7 @@ fn it_says_that_hot_functions_ended_interpreted() {
     finding(&report, "Never compiled", &["in main chunk (fresh:1)"]);
 }
 
-#[test]
+#[backend_test]
 fn a_run_with_few_samples_or_none_is_still_explained() {
     let report = explain("", "a.lua", "print(1)");
     assert!(
@@ -200,7 +201,7 @@ pub fn sprawling_program() -> String {
     program
 }
 
-#[test]
+#[backend_test]
 fn any_program_fits_in_sixty_lines_of_a_hundred_columns() {
     let file = format!("{}.lua", "漢".repeat(80));
     let report = explain("--stress=compile", &file, &sprawling_program());
@@ -212,7 +213,7 @@ fn any_program_fits_in_sixty_lines_of_a_hundred_columns() {
     }
 }
 
-#[test]
+#[backend_test]
 fn a_builtin_in_a_hot_loop_is_named_in_every_language() {
     let lua = "local n = 0\nfor i = 1, 9000 do\n  n = n + #string.format('%d', i)\nend";
     let lox = "for (var i = 0; i < 9000; i = i + 1) {\n  clock();\n}";
@@ -226,7 +227,7 @@ fn a_builtin_in_a_hot_loop_is_named_in_every_language() {
     }
 }
 
-#[test]
+#[backend_test]
 fn a_boundary_call_has_its_own_line_of_rust() {
     let report = details("a.sl", BOUNDARY_CALL);
     let (line, _) = rust_after(
@@ -236,7 +237,7 @@ fn a_boundary_call_has_its_own_line_of_rust() {
     assert_eq!(line, "None => self.call_native(first, second),");
 }
 
-#[test]
+#[backend_test]
 fn a_boundary_call_has_its_own_line_of_the_program() {
     let sl = "function main() {
           i = 0;
@@ -258,7 +259,7 @@ fn a_boundary_call_has_its_own_line_of_the_program() {
     }
 }
 
-#[test]
+#[backend_test]
 fn a_state_that_keeps_changing_should_be_a_stable() {
     let parts = [
         "in main (a.sl:2)",
@@ -273,7 +274,7 @@ fn a_state_that_keeps_changing_should_be_a_stable() {
     );
 }
 
-#[test]
+#[backend_test]
 fn a_stable_is_not_to_be_replaced_with_a_stable() {
     let program = "a, b, c, d, e, f, g, h = 1, 1, 1, 1, 1, 1, 1, 1
         local sum = 0
@@ -294,7 +295,7 @@ fn a_stable_is_not_to_be_replaced_with_a_stable() {
     assert!(!advice.contains("in a Stable"), "{advice}");
 }
 
-#[test]
+#[backend_test]
 fn a_call_site_that_has_overflowed_is_not_told_to_get_a_cache() {
     let report = details("a.lua", GENERIC_CALL);
     finding(
@@ -305,7 +306,7 @@ fn a_call_site_that_has_overflowed_is_not_told_to_get_a_cache() {
     assert!(!report.contains("Call through an IndirectCall"), "{report}");
 }
 
-#[test]
+#[backend_test]
 fn a_property_access_says_why_it_is_generic() {
     let reading = |set_up: &str, access: &str| {
         let program = format!(
@@ -338,14 +339,14 @@ fn a_property_access_says_why_it_is_generic() {
     }
 }
 
-#[test]
+#[backend_test]
 fn warming_up_is_no_finding_of_the_compilers() {
     let report = details("a.lua", HEALTHY);
     assert_eq!(findings(&report), [""; 0], "{report}");
     assert!(report.contains("inlined: twice (a.lua:1)"), "{report}");
 }
 
-#[test]
+#[backend_test]
 fn a_guard_has_its_guest_line_and_its_rust_line() {
     let program = "local function get(t) return t.x end
         for i = 1, 9000 do get { x = 1 } end
@@ -357,7 +358,7 @@ fn a_guard_has_its_guest_line_and_its_rust_line() {
     assert_eq!((&*line, &*rest), ("deoptimize();", ""));
 }
 
-#[test]
+#[backend_test]
 fn a_guard_in_a_profile_is_placed_where_the_language_uses_it() {
     let report = details("a.lua", HEALTHY);
     let (line, rest) = rust_after(&report, "a guard failed in main chunk (a.lua:5)");
@@ -365,7 +366,7 @@ fn a_guard_in_a_profile_is_placed_where_the_language_uses_it() {
     assert!(line.contains(&format!(".{method}(")), "{line}\n{report}");
 }
 
-#[test]
+#[backend_test]
 fn the_details_know_the_first_tier() {
     let report = explain("--sync-compile --details --tiers=first", "a.lua", HEALTHY);
     assert!(

@@ -1,5 +1,6 @@
 //! Runs the `perigord` command in a folder of its own.
 
+use perigord_test_support::command;
 use std::path::Path;
 use std::process::Command;
 use tempfile::TempDir;
@@ -29,7 +30,7 @@ impl Folder {
     }
 
     pub fn command_of(&self, program: &str, line: &str) -> Command {
-        let mut command = Command::new(program);
+        let mut command = command(program);
         command
             .args(line.split_whitespace())
             .current_dir(self.path());

@@ -1,10 +1,12 @@
 //! Standard input leaves to other processes what the guest has not read.
 
-use crate::child::{Child, assert_shell_prints, lua};
+use crate::child::{Child, lua};
+use crate::shell::assert_shell_prints;
+use perigord_test_support::unix_test;
 
 const LINES: &str = "printf '1\\n22\\n3 4\\n5\\n'";
 
-#[test]
+#[unix_test]
 fn a_file_is_wound_back_however_the_program_ends() {
     let line = format!("{LINES} > in; {{ $lua -e \"$code\" 2> /dev/null; cat; }} < in");
     for ending in ["", "os.exit(0)", "error 'x'"] {
@@ -17,7 +19,7 @@ fn a_file_is_wound_back_however_the_program_ends() {
     assert_shell_prints(repl, "", "rest");
 }
 
-#[test]
+#[unix_test]
 fn an_unbuffered_pipe_is_not_read_ahead() {
     let line = format!("{LINES} | {{ $lua -e \"$code\"; cat; }}");
     for file in ["io.stdin", "io.open '/dev/stdin'"] {
@@ -30,7 +32,7 @@ fn an_unbuffered_pipe_is_not_read_ahead() {
     assert_shell_prints(&line, code, "1\n22\n3 4\n5\n");
 }
 
-#[test]
+#[unix_test]
 fn standard_input_seeks_in_a_file() {
     let code = "print(io.read(), io.stdin:seek(), io.stdin:seek('cur', 1), io.read())
         print(io.stdin:seek 'end', io.read(), io.stdin:seek 'set', io.read 'n')";

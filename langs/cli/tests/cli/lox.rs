@@ -1,6 +1,8 @@
 //! The `perigord-lox` command, and with it a runner without subcommands.
 
 use crate::folder::{Folder, Outcome};
+use perigord_osr::Jit;
+use perigord_test_support::linux_test;
 use std::process::Command;
 
 const HOT: &str = "var sum = 0; for (var i = 0; i < 30000; i = i + 1) sum = sum + 2; print sum;";
@@ -54,12 +56,17 @@ fn wrong_usage_is_64_and_a_file_that_fails_is_74() {
     lox(&folder, "--explain").is(64, "", "FILE");
     lox(&folder, "missing.lox").is(74, "", "cannot read missing.lox");
     lox(&folder, "--stats=missing/s a.lox").is(74, "", "cannot write missing/s");
-    let mut full = command(&folder, "a.lox");
-    full.stdout(std::fs::File::create("/dev/full").unwrap());
-    assert_eq!(full.output().unwrap().status.code(), Some(74));
     let help = lox(&folder, "--help");
     assert_eq!(help.status, 0);
     assert!(help.output.contains("perigord-lox [OPTIONS] [FILE]\n"));
+}
+
+#[linux_test]
+fn an_output_that_fails_is_74() {
+    let folder = Folder::with("a.lox", "print 1;");
+    let mut full = command(&folder, "a.lox");
+    full.stdout(std::fs::File::create("/dev/full").unwrap());
+    assert_eq!(full.output().unwrap().status.code(), Some(74));
 }
 
 #[test]
@@ -71,7 +78,8 @@ fn options_come_from_the_environment_and_then_from_the_arguments() {
         Outcome::of(command, "")
     };
     with_variable("--sync-compile --stats=a.json", "--stats=b.json a.lox").is(0, "60000\n", "");
-    assert!(folder.json("b.json")["osr_entries"].as_f64() > Some(0.0));
+    let entries = folder.json("b.json")["osr_entries"].as_f64().unwrap();
+    assert_eq!(entries > 0.0, Jit::has_backend());
     assert!(!folder.path().join("a.json").exists());
     with_variable("a.lox", "").is(64, "", "PERIGORD_OPTIONS: ");
     lox(&folder, "--explain --details --sync-compile a.lox").is(0, "60000\n", "a.lox:1");

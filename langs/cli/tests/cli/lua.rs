@@ -3,6 +3,8 @@
 use crate::child::{LUA, PERIGORD};
 use assert_cmd::Command;
 use assert_cmd::assert::Assert;
+use perigord_osr::Jit;
+use perigord_test_support::command;
 use tempfile::TempDir;
 
 /// A folder with a script and a module in it.
@@ -17,7 +19,7 @@ impl Folder {
     }
 
     fn command(&self, program: &str, arguments: &[&str]) -> Command {
-        let mut command = Command::new(program);
+        let mut command = Command::from_std(command(program));
         command
             .args(arguments)
             .current_dir(self.0.path())
@@ -197,7 +199,11 @@ fn engine_options_come_from_the_environment() {
         let counters: serde_json::Value = serde_json::from_slice(&counters).unwrap();
         let has_run =
             ["first_tier_entries", "osr_entries"].map(|key| counters[key].as_u64() > Some(0));
-        assert_eq!(has_run, expected, "{options}");
+        assert_eq!(
+            has_run,
+            expected.map(|it| it && Jit::has_backend()),
+            "{options}"
+        );
     }
     run("", &["a.lua"]).success().stdout("1250025000\n");
     run("--nonsense", &["-E", "a.lua"]).success();

@@ -2,9 +2,11 @@
 //!
 //! What a full collection frees must depend on the program alone, so each runs in several modes.
 
-use crate::child::{Child, PERIGORD, shell};
+use crate::child::{Child, PERIGORD};
+use crate::modes::distinct;
+use crate::shell::shell;
+use perigord_test_support::{command, linux_test};
 use std::path::{Path, PathBuf};
-use std::process::Command;
 
 /// The options of `perigord run` for each mode. A short program may end before the compiler thread
 /// delivers its code, so one mode waits for it.
@@ -23,10 +25,11 @@ fn folder() -> PathBuf {
     Path::new(env!("CARGO_MANIFEST_DIR")).join("tests/memory")
 }
 
-/// Checks the output of a program, given with its arguments, and returns its peak memory in MiB.
+/// Checks the output of a program, given with its arguments, and returns its peak memory in MiB
+/// if the system tells it.
 #[track_caller]
-fn run(mode: &str, program: &str, expected: &str) -> u64 {
-    let mut command = Command::new(PERIGORD);
+fn run(mode: &str, program: &str, expected: &str) -> Option<u64> {
+    let mut command = command(PERIGORD);
     command.arg("run").args(mode.split_whitespace());
     command.args(program.split_whitespace());
     command.current_dir(folder());
@@ -38,12 +41,12 @@ fn run(mode: &str, program: &str, expected: &str) -> u64 {
         "`{mode} {program}` ended with {status}, after {:?}\n(printed, expected): {differing:#?}",
         output.lines().last()
     );
-    peak_bytes >> 20
+    peak_bytes.map(|bytes| bytes >> 20)
 }
 
 #[track_caller]
 fn prints(modes: &[&str], program: &str, expected: &str) {
-    for mode in modes {
+    for mode in distinct(modes) {
         run(mode, program, expected);
     }
 }
@@ -56,9 +59,10 @@ fn prints_in_every_mode(program: &str, expected: &str) {
 
 #[track_caller]
 fn prints_within(limit_mib: u64, program: &str, expected: &str) {
-    for mode in PLAIN {
-        let peak = run(mode, program, expected);
-        assert!(peak <= limit_mib, "`{mode} {program}` took {peak} MiB");
+    for mode in distinct(PLAIN) {
+        if let Some(peak) = run(mode, program, expected) {
+            assert!(peak <= limit_mib, "`{mode} {program}` took {peak} MiB");
+        }
     }
 }
 
@@ -105,20 +109,24 @@ fn a_loop_that_waits_for_a_weak_entry_ends() {
     prints(STRESSED, "gc_wait_loop.lua 2000", "collected\t2000\n");
 }
 
+/// The ways in which `coroutine_keeps_values.lua` can pass a message.
+const ROUTES: [&str; 4] = ["arg", "resume", "yield", "temp"];
+
 #[test]
 fn idle_coroutines_keep_no_message_that_they_have_dropped() {
-    for route in ["arg", "resume", "yield", "temp"] {
-        let program = format!("coroutine_keeps_values.lua {route}");
+    for route in ROUTES {
         // The messages add up to 380 MiB.
-        prints_within(128, &format!("{program} 2000"), "0\t2000\n");
-        prints(STRESSED, &format!("{program} 40"), "0\t40\n");
+        prints_within(
+            128,
+            &format!("coroutine_keeps_values.lua {route} 2000"),
+            "0\t2000\n",
+        );
     }
 }
 
 #[test]
 fn a_lua_queue_keeps_only_its_nodes() {
     prints_within(QUEUE_MIB, "linked_queue_leak.lua 1000000", "500000500000\n");
-    prints(STRESSED, "linked_queue_leak.lua 2000", "2001000\n");
 }
 
 #[test]
@@ -132,7 +140,6 @@ fn suspended_coroutines_give_back_their_deep_stacks() {
     let count = scaled(40, 2000);
     let program = format!("coroutine_stack_kept.lua {count}");
     prints_within(256, &program, &format!("{count}\n"));
-    prints(STRESSED, "coroutine_stack_kept.lua 2", "2\n");
 }
 
 #[test]
@@ -140,14 +147,28 @@ fn many_live_coroutines_take_little_memory() {
     let count = scaled(30_000, 100_000);
     let program = format!("many_live_coroutines.lua {count}");
     prints_within(256, &program, &format!("{count}\n"));
+}
+
+/// The programs whose memory is measured above, at sizes that stress can afford.
+#[test]
+fn queues_and_idle_coroutines_are_right_under_stress() {
+    for route in ROUTES {
+        prints(
+            STRESSED,
+            &format!("coroutine_keeps_values.lua {route} 40"),
+            "0\t40\n",
+        );
+    }
+    prints(STRESSED, "linked_queue_leak.lua 2000", "2001000\n");
+    prints(STRESSED, "coroutine_stack_kept.lua 2", "2\n");
     prints(STRESSED, "many_live_coroutines.lua 200", "200\n");
 }
 
-#[test]
+#[linux_test]
 fn ten_thousand_coroutines_fit_in_a_gigabyte_of_address_space() {
-    for mode in PLAIN {
+    for mode in distinct(PLAIN) {
         let line = format!(
-            "ulimit -v 1000000 && exec \"$perigord\" run {mode} many_live_coroutines.lua 10000"
+            "ulimit -v 1000000 && exec $perigord run {mode} many_live_coroutines.lua 10000"
         );
         let mut command = shell(&line, "");
         command.current_dir(folder());

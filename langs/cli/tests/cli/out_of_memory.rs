@@ -1,6 +1,8 @@
 //! Under a limit on address space, endless allocation is an error that the program can catch.
 
-use crate::child::{Child, assert_shell_prints, shell};
+use crate::child::Child;
+use crate::shell::{assert_shell_prints, shell};
+use perigord_test_support::linux_test as test;
 
 /// Small, so that the heap fills quickly.
 const LIMIT: &str = "ulimit -v 200000";
@@ -17,7 +19,7 @@ fn assert_caught_under(limit: &str, body: &str) {
         end"
     );
     for tier in ["--no-jit", "--sync-compile"] {
-        let line = format!(r#"{limit}; echo "$code" | "$perigord" run --lang lua {tier} -"#);
+        let line = format!(r#"{limit}; echo "$code" | $perigord run --lang lua {tier} -"#);
         let (status, text) = Child::on_pipes(shell(&line, &program)).finish();
         let expected = "not enough memory\t20000\n".repeat(2);
         assert_eq!((status.code(), text), (Some(0), expected), "{tier}: {body}");
@@ -103,7 +105,7 @@ fn a_handler_may_make_garbage_before_it_drops_the_data() {
         collectgarbage()
         kept = nil
         print(#('x'):rep(1 << 24))";
-    let line = format!(r#"{LIMIT}; "$lua" -e "$code""#);
+    let line = format!(r#"{LIMIT}; $lua -e "$code""#);
     assert_shell_prints(&line, program, "false\tnot enough memory\n16777216\n");
 }
 
@@ -116,7 +118,7 @@ fn the_call_that_ran_out_gets_the_error() {
         for _ = 1, 2 do
           print(pcall(load('for i = 1, 1e15 do _ENV[i] = {} end', 'filler', 't', {})))
         end";
-    let line = format!(r#"{LIMIT}; "$lua" -e "$code""#);
+    let line = format!(r#"{LIMIT}; $lua -e "$code""#);
     let expected = "not enough memory\nfalse\tnot enough memory\nfalse\tnot enough memory\n";
     assert_shell_prints(&line, program, expected);
 }
@@ -124,7 +126,7 @@ fn the_call_that_ran_out_gets_the_error() {
 #[test]
 fn an_explicit_limit_still_ends_the_run() {
     let program = "pcall(function() local t = {} for i = 1, math.huge do t[i] = i end end)";
-    let line = format!(r#"{LIMIT}; echo "$code" | "$perigord" run --lang lua --max-heap 8M -"#);
+    let line = format!(r#"{LIMIT}; echo "$code" | $perigord run --lang lua --max-heap 8M -"#);
     Child::on_pipes(shell(&line, program))
         .ends(3, "perigord: the heap limit was exceeded (--max-heap)\n");
 }
@@ -141,7 +143,7 @@ fn simple_language_reports_an_error() {
         let program = format!(
             "function main() {{ o = new(); s = \"x\"; i = 0; while (0 < 1) {{ {step} i = i + 1; }} }}"
         );
-        let line = format!(r#"{LIMIT}; echo "$code" | "$perigord" run --lang sl -"#);
+        let line = format!(r#"{LIMIT}; echo "$code" | $perigord run --lang sl -"#);
         let (status, text) = Child::on_pipes(shell(&line, &program)).finish();
         assert_eq!(status.code(), Some(1), "{step}: {text}");
         assert!(
@@ -153,14 +155,14 @@ fn simple_language_reports_an_error() {
 
 #[test]
 fn simple_language_reports_an_endless_line() {
-    let run = r#"echo "$code" > line.sl; "$perigord" run line.sl < /dev/zero 2>&1 | head -1"#;
+    let run = r#"echo "$code" > line.sl; $perigord run line.sl < /dev/zero 2>&1 | head -1"#;
     let (line, program) = (format!("{LIMIT}; {run}"), "function main() { readln(); }");
     assert_shell_prints(&line, program, "Resource exhausted: Out of memory\n");
 }
 
 #[test]
 fn the_commands_say_so_if_an_engine_has_no_room() {
-    for (command, status) in [(r#""$lua" -e ''"#, 1), (r#""$perigord" repl --lang sl"#, 3)] {
+    for (command, status) in [(r#"$lua -e ''"#, 1), (r#"$perigord repl --lang sl"#, 3)] {
         let line = format!("ulimit -d 12000; {command}");
         let (actual, text) = Child::on_pipes(shell(&line, "")).finish();
         assert_eq!(actual.code(), Some(status), "{text}");

@@ -1,10 +1,10 @@
 //! What has been printed arrives, in order, and a failure to write is handled as stock Lua does.
 
-use crate::child::{Child, assert_shell_prints, lua, shell, wait_until};
-use rustix::fs::OFlags;
-use std::io::Read;
+use crate::child::{Child, lua, wait_until};
+use crate::shell::{assert_shell_prints, shell};
+use perigord_test_support::{backend_test, linux_test, unix_test};
 
-#[test]
+#[unix_test]
 fn output_arrives_while_the_program_spins() {
     Child::on_pipes(lua("print 'line' while true do end")).expect("line\n");
     Child::on_pipes(lua("io.write 'part' while true do end")).expect("part");
@@ -13,7 +13,7 @@ fn output_arrives_while_the_program_spins() {
     Child::on_pipes(command).expect("1\n");
 }
 
-#[test]
+#[unix_test]
 fn output_reaches_a_file_while_the_program_spins() {
     let file = tempfile::NamedTempFile::new().unwrap();
     let line = format!("exec $lua -e \"$code\" > {}", file.path().display());
@@ -21,7 +21,7 @@ fn output_reaches_a_file_while_the_program_spins() {
     wait_until(|| std::fs::read(file.path()).unwrap() == b"part");
 }
 
-#[test]
+#[unix_test]
 fn output_keeps_its_order_with_children_errors_and_metamethods() {
     let code = "local child = io.popen('cat', 'w')
         io.write '1' child:write '2' child:close()
@@ -33,7 +33,11 @@ fn output_keeps_its_order_with_children_errors_and_metamethods() {
 }
 
 #[test]
+#[cfg(unix)]
 fn a_pipe_that_does_not_block_loses_nothing() {
+    use rustix::fs::OFlags;
+    use std::io::Read;
+
     let (mut reader, writer) = std::io::pipe().unwrap();
     rustix::fs::fcntl_setfl(&writer, OFlags::NONBLOCK).unwrap();
     let code = "assert(io.write(('x'):rep(1 << 20))) print()";
@@ -52,7 +56,7 @@ const WRITES_TO_A_FULL_DISK: &str = "
 
 const FULL_DISK: &str = "No space left on device 28\nfile No space left on device 28\n";
 
-#[test]
+#[linux_test]
 fn a_failed_write_is_the_programs_to_see() {
     let expected = format!("{FULL_DISK}closed\nfinalised\n");
     for line in [
@@ -64,7 +68,7 @@ fn a_failed_write_is_the_programs_to_see() {
     }
 }
 
-#[test]
+#[linux_test]
 fn perigord_reports_a_loss_that_the_program_did_not_see_and_still_cleans_up() {
     let message = "perigord: cannot write the output: no storage space";
     assert_shell_prints(
@@ -74,7 +78,7 @@ fn perigord_reports_a_loss_that_the_program_did_not_see_and_still_cleans_up() {
     );
 }
 
-#[test]
+#[unix_test]
 fn a_loop_that_writes_to_a_closed_pipe_ends() {
     for statement in [
         "pcall(print, 1)",
@@ -90,7 +94,7 @@ fn a_loop_that_writes_to_a_closed_pipe_ends() {
     }
 }
 
-#[test]
+#[unix_test]
 fn standard_output_and_error_seek_in_files() {
     let code = "io.write 'hello' io.stderr:write 'world'
         assert(io.stdout:seek() == 5 and io.stdout:seek('set', 1) == 1) io.write 'a'
@@ -99,7 +103,7 @@ fn standard_output_and_error_seek_in_files() {
     Child::on_pipes(lua("print(io.stdout:seek())")).ends(0, "nil\tIllegal seek\t29\n");
 }
 
-#[test]
+#[backend_test]
 fn a_perf_map_is_written_only_when_asked_for() {
     let line = "for value in 0 '' 1; do
         PERIGORD_PERF_MAP=$value $perigord run --sync-compile --lang lua - <<END &

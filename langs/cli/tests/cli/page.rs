@@ -2,13 +2,14 @@
 
 use crate::explain::{HEALTHY, sprawling_program};
 use crate::folder::Folder;
+use perigord_test_support::backend_test;
 use std::collections::HashSet;
-use std::process::Command;
 
-/// Its name, its text and one of its strings are markup.
+/// Its name, its text and one of its strings are markup. Without a back end the page quotes only lines
+/// that were sampled, so the loop is long and has markup of its own.
 const MARKUP: &str = r#"local f = load([[
   local sum = 0 -- </p></div><script>document.title = 'run'</script>
-  for i = 1, 9000 do sum = sum + #tostring(i) end -- &amp; "
+  for i = 1, 900000 do sum = sum + #tostring(i) end -- <script>document.title &amp; "
 ]], [[="><img src=x>]])
 f()"#;
 
@@ -26,7 +27,7 @@ fn values_of<'a>(text: &'a str, attribute: &str) -> Vec<&'a str> {
     rests.map(|rest| rest.split('"').next().unwrap()).collect()
 }
 
-#[test]
+#[backend_test]
 fn the_page_leads_from_a_line_of_source_to_its_machine_code_and_back() {
     let (_, page) = page_of(HEALTHY);
     check_links(&page);
@@ -61,9 +62,11 @@ fn guest_text_stays_text_on_the_page() {
 }
 
 #[test]
+#[cfg(unix)]
 #[ignore = "needs chromium on PATH"]
 fn a_browser_reads_the_page_as_it_was_meant() {
     use std::os::unix::fs::MetadataExt;
+    use std::process::Command;
     let (folder, page) = page_of(MARKUP);
     let is_root = folder.path().metadata().unwrap().uid() == 0;
     let flags = "--headless --disable-gpu --disable-quic --no-first-run --disable-sync --dump-dom \
@@ -91,7 +94,7 @@ fn check_links(page: &str) {
     }
 }
 
-#[test]
+#[backend_test]
 fn the_page_of_any_program_is_small_and_whole() {
     let huge = "x = x + t[i % 7] * 3 // (i + 1);\n".repeat(300);
     let huge = format!(

@@ -1,6 +1,8 @@
 //! The `perigord` command.
 
 use crate::folder::Folder;
+use perigord_osr::Jit;
+use perigord_test_support::{backend_test, linux_test};
 use std::io::Read;
 use std::process::{Command, Stdio};
 
@@ -113,8 +115,10 @@ fn the_stack_and_the_code_can_be_limited() {
     folder
         .run("run --max-stack=64K a.sl")
         .is(1, "", "Stack overflow");
-    let full = folder.run("run --sync-compile --max-code=16 --trace=deopt a.sl");
-    full.is(0, "20000\n", "the code cache is full");
+    if Jit::has_backend() {
+        let full = folder.run("run --sync-compile --max-code=16 --trace=deopt a.sl");
+        full.is(0, "20000\n", "the code cache is full");
+    }
 }
 
 #[test]
@@ -155,7 +159,7 @@ fn user_ticks(process: u32) -> u64 {
     after_name.split(' ').nth(11).unwrap().parse().unwrap()
 }
 
-#[test]
+#[linux_test]
 fn ctrl_c_interrupts_the_guest_and_keeps_the_statistics() {
     // Reading flushes the output, which tells that the guest has started.
     let program = "function main() { println(1); readln(); println(2); while (1 == 1) {} }";
@@ -198,7 +202,7 @@ fn statistics_have_their_keys_with_and_without_the_compiler() {
         "graph_cache_hits",
         "graph_cache_misses",
     ] {
-        assert!(on[key].as_f64().unwrap() > 0.0, "{key}");
+        assert_eq!(on[key].as_f64().unwrap() > 0.0, Jit::has_backend(), "{key}");
         assert_eq!(off[key], 0, "{key}");
     }
     for key in [
@@ -215,6 +219,22 @@ fn statistics_have_their_keys_with_and_without_the_compiler() {
 }
 
 #[test]
+fn statistics_and_explain_say_whether_there_is_a_back_end() {
+    let (folder, has_backend) = (Folder::with("a.sl", HOT), Jit::has_backend());
+    for option in ["", "--no-jit"] {
+        let line = format!("run {option} --stats=s.json a.sl");
+        folder.run(&line).is(0, HOT_OUTPUT, "");
+        assert_eq!(folder.json("s.json")["backend"], u8::from(has_backend));
+    }
+    for command in ["run --stats", "explain", "explain --details"] {
+        let outcome = folder.run(&format!("{command} a.sl"));
+        let report = &outcome.is(0, HOT_OUTPUT, "\n").errors;
+        let says_so = report.contains("This platform has no back end");
+        assert_eq!(says_so, !has_backend, "{report}");
+    }
+}
+
+#[backend_test]
 fn a_trace_has_the_topics_that_were_asked_for() {
     let folder = Folder::with("a.sl", HOT);
     let compile = folder.run("run --sync-compile --trace=compile a.sl");
@@ -232,7 +252,7 @@ fn a_trace_has_the_topics_that_were_asked_for() {
         .says("[inline] ");
 }
 
-#[test]
+#[backend_test]
 fn a_dump_has_the_phases_and_the_code() {
     let folder = Folder::with("a.sl", HOT);
     folder
@@ -266,14 +286,16 @@ fn every_stress_mode_prints_the_same() {
                 "run --stress={modes} --seed=5 --stats=s.json a.sl"
             ))
             .is(0, HOT_OUTPUT, "");
-        assert!(
-            folder.json("s.json")[counter].as_u64().unwrap() > 0,
+        let has_counted = folder.json("s.json")[counter].as_u64().unwrap() > 0;
+        assert_eq!(
+            has_counted,
+            counter != "deopts" || Jit::has_backend(),
             "{modes}"
         );
     }
 }
 
-#[test]
+#[backend_test]
 fn explain_tells_each_history() {
     let explained = Folder::with("a.sl", HOT).run("explain --sync-compile --details a.sl");
     explained

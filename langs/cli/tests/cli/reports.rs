@@ -2,6 +2,8 @@
 
 use crate::explain::{HEALTHY, IN_A_BUILTIN};
 use crate::folder::Folder;
+use perigord_osr::Jit;
+use perigord_test_support::backend_test;
 
 #[test]
 fn no_report_overwrites_the_program_or_another_report() {
@@ -30,7 +32,7 @@ coroutine.wrap(function()
   spin(tonumber(arg[1]))
 end)()";
 
-#[test]
+#[backend_test]
 fn the_profile_tells_compiled_time_from_interpreted() {
     let folder = Folder::with("a;b.lua", PROFILED);
     let stack_of = |options: &str, leaf: &str| {
@@ -66,7 +68,7 @@ fn the_profile_tells_compiled_time_from_interpreted() {
     );
 }
 
-#[test]
+#[backend_test]
 fn the_perf_map_names_compiled_code() {
     let folder = Folder::with("a.lua", HEALTHY);
     let mut command = folder.command("run --sync-compile a.lua");
@@ -87,7 +89,7 @@ fn the_perf_map_names_compiled_code() {
     );
 }
 
-#[test]
+#[backend_test]
 fn the_reports_know_the_first_tier() {
     let program = "local function spin(n)\n local x = 0\n for i = 1, n do x = (x + i) % 7 end\n return x\nend\nspin(tonumber(...))";
     let folder = Folder::with("a.lua", program);
@@ -124,11 +126,13 @@ fn stacks(options: &str, program: &str) -> Vec<String> {
 
 #[test]
 fn the_profile_names_a_builtin_without_a_frame_in_every_tier() {
-    for (options, end) in [
+    let tiers = [
         ("--no-jit", ""),
         ("--sync-compile --tiers=first", "_[1];(native)"),
         ("--sync-compile --tiers=optimizing", "_[j];(native)"),
-    ] {
+    ];
+    let exists = |(options, _): &(&str, &str)| Jit::has_backend() || *options == "--no-jit";
+    for (options, end) in tiers.into_iter().filter(exists) {
         let stacks = stacks(options, IN_A_BUILTIN);
         let expected = format!("main chunk (a.lua:6);string.gsub (builtin){end}");
         assert_eq!(stacks[0], expected, "{stacks:#?}");

@@ -1,6 +1,7 @@
 //! Ctrl-C, while a program spins, waits or runs another.
 
-use crate::child::{Child, lua, shell};
+use crate::child::{Child, lua};
+use crate::shell::shell;
 use std::os::unix::process::ExitStatusExt;
 
 #[test]

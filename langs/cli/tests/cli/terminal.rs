@@ -1,12 +1,12 @@
 //! Both REPLs, on a terminal. Each answer differs from the text that asks for it, which is echoed.
 
 use crate::child::{Child, LUA, PERIGORD};
-use std::process::Command;
+use perigord_test_support::command;
 
 /// Runs `session` at the first prompt of each REPL, and then ends it with Ctrl-D.
 fn in_each_repl(terminal: &str, session: impl Fn(&mut Child)) {
     for words in [&[LUA, "-E"][..], &[PERIGORD, "repl", "--lang=lua"]] {
-        let mut command = Command::new(words[0]);
+        let mut command = command(words[0]);
         command.args(&words[1..]).env("TERM", terminal);
         let mut child = Child::on_terminal(command);
         session(child.expect("> "));

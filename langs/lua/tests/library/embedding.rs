@@ -9,7 +9,7 @@ use std::panic::{AssertUnwindSafe, catch_unwind};
 use std::rc::Rc;
 
 fn in_every_mode(test: impl Fn(&Lua) -> Result<()>) {
-    for mode in Mode::ALL {
+    for &mode in Mode::ALL {
         test(&mode.builder().build()).unwrap_or_else(|error| panic!("{mode:?}: {error:?}"));
     }
 }
@@ -86,7 +86,7 @@ fn tables_use_metamethods_unless_raw() {
 
 #[test]
 fn closures_are_called_from_compiled_code() {
-    for mode in Mode::ALL {
+    for &mode in Mode::ALL {
         let lua = mode.builder().build();
         let mut total = 0;
         let add = lua.create_function_mut(move |_, amount: i64| {
@@ -100,7 +100,7 @@ fn closures_are_called_from_compiled_code() {
                 .unwrap(),
             200_010_000
         );
-        assert_eq!(ran_compiled_code(&lua), mode != Mode::NoJit);
+        assert_eq!(ran_compiled_code(&lua), mode.compiles());
         assert_eq!(
             failure(&lua, "add({})"),
             "test:1: bad argument #1 to 'add' (number expected, got table)"

@@ -2,6 +2,7 @@
 
 use crate::{Mode, ran_compiled_code};
 use perigord_lua::embed::{Error, Function, Lua, Termination};
+use perigord_test_support::unix_test;
 use std::time::Duration;
 
 #[track_caller]
@@ -19,7 +20,7 @@ fn assert_terminated(lua: &Lua, code: &str, expected: Termination) {
 /// Each of these would run for seconds or for hours after it has called `stop`.
 #[test]
 fn long_builtins_can_be_interrupted() {
-    for mode in [Mode::NoJit, Mode::StressCompile] {
+    for mode in Mode::StressCompile.and_interpreter() {
         let lua = mode.builder().build();
         let handle = lua.interrupt_handle();
         let stop = lua.create_function(move |_, ()| {
@@ -68,8 +69,6 @@ fn large_results_respect_the_heap_limit() {
         "string.gsub(('x'):rep(1 << 16), '.', ('y'):rep(1 << 16))",
         "table.concat(setmetatable({}, {__index = function() return 1 end}), ('x'):rep(1 << 20), 1, 1 << 20)",
         "string.pack('c2000000000', '')",
-        "io.open('/dev/zero'):read('a')",
-        "io.open('/dev/zero'):read('l')",
     ] {
         assert_terminated(&lua, code, Termination::HeapLimit);
     }
@@ -77,7 +76,7 @@ fn large_results_respect_the_heap_limit() {
 
 #[test]
 fn nothing_in_the_guest_outlasts_the_time_limit() {
-    for mode in [Mode::NoJit, Mode::StressCompile] {
+    for mode in Mode::StressCompile.and_interpreter() {
         let lua = mode.builder().max_time(Duration::from_millis(100)).build();
         let setup = "function spin() while true do end end
             function with(event) return setmetatable({}, {[event] = spin}) end";
@@ -97,14 +96,14 @@ fn nothing_in_the_guest_outlasts_the_time_limit() {
         ] {
             assert_terminated(&lua, code, Termination::TimeLimit);
         }
-        assert_eq!(ran_compiled_code(&lua), mode != Mode::NoJit);
+        assert_eq!(ran_compiled_code(&lua), mode.compiles());
     }
 }
 
 #[test]
 fn whatever_grows_without_end_meets_the_heap_limit() {
     const LIMIT: usize = 2 << 20;
-    for mode in [Mode::NoJit, Mode::Default] {
+    for mode in Mode::Default.and_interpreter() {
         let lua = mode.builder().max_heap(LIMIT).build();
         for step in [
             "t[i] = i",
@@ -119,7 +118,6 @@ fn whatever_grows_without_end_meets_the_heap_limit() {
             "t[i] = load('return {' .. ('f(x), '):rep(100) .. '}')",
             "load(function() return ('a = 1 '):rep(100) end)",
             "load(('a = 1 '):rep(1 << 16))",
-            "loadfile '/dev/zero'",
             "t[i] = coroutine.wrap(function() coroutine.yield() end) t[i]()",
             "local function dive(n) return n == 0 and coroutine.yield() or not dive(n - 1) end
              t[i] = coroutine.wrap(function() dive(20000) end) t[i]()
@@ -129,7 +127,21 @@ fn whatever_grows_without_end_meets_the_heap_limit() {
             let code = format!("local t = {{}} for i = 1, math.huge do {step} end");
             assert_terminated(&lua, &code, Termination::HeapLimit);
         }
-        assert_eq!(ran_compiled_code(&lua), mode != Mode::NoJit);
+        assert_eq!(ran_compiled_code(&lua), mode.compiles());
+    }
+}
+
+#[unix_test]
+fn reading_an_endless_file_meets_the_heap_limit() {
+    for (limit, code) in [
+        (8 << 20, "io.open('/dev/zero'):read('a')"),
+        (8 << 20, "io.open('/dev/zero'):read('l')"),
+        (2 << 20, "loadfile '/dev/zero'"),
+    ] {
+        for mode in Mode::Default.and_interpreter() {
+            let lua = mode.builder().max_heap(limit).build();
+            assert_terminated(&lua, code, Termination::HeapLimit);
+        }
     }
 }
 
@@ -155,7 +167,7 @@ fn long_strings_are_copied_whole() {
 
 #[test]
 fn endless_recursion_is_an_error() {
-    for mode in [Mode::NoJit, Mode::Default] {
+    for mode in Mode::Default.and_interpreter() {
         let lua = mode.builder().stack_size(8 << 20).build();
         for body in [
             "f()",
@@ -175,7 +187,7 @@ fn endless_recursion_is_an_error() {
                 );
             }
         }
-        assert_eq!(ran_compiled_code(&lua), mode != Mode::NoJit);
+        assert_eq!(ran_compiled_code(&lua), mode.compiles());
     }
 }
 
@@ -191,11 +203,11 @@ fn recursion_goes_as_deep_as_in_stock_lua() {
         "local function depth(n) if n == 0 then return 0 end return 1 + depth(n - 1) end
         return depth({wanted}), coroutine.wrap(depth)({wanted})"
     );
-    for mode in [Mode::NoJit, Mode::Default] {
+    for mode in Mode::Default.and_interpreter() {
         let lua = mode.builder().build();
         let depths: (i64, i64) = lua.load(&code).eval().unwrap();
         assert_eq!(depths, (wanted, wanted));
-        assert_eq!(ran_compiled_code(&lua), mode != Mode::NoJit);
+        assert_eq!(ran_compiled_code(&lua), mode.compiles());
     }
 }
 
@@ -208,7 +220,7 @@ fn a_hundred_thousand_coroutines_wait_at_once() {
         return sum";
     let lua = Mode::Default.builder().build();
     assert_eq!(lua.load(code).eval::<i64>().unwrap(), 5_000_250_000);
-    assert!(ran_compiled_code(&lua));
+    assert_eq!(ran_compiled_code(&lua), Mode::Default.compiles());
 }
 
 #[test]
@@ -289,7 +301,7 @@ fn idle_functions_and_data_take_a_few_bytes_for_each_of_their_source() {
 
 #[test]
 fn an_interrupt_in_a_loop_has_the_line_of_that_loop() {
-    for mode in [Mode::NoJit, Mode::StressCompile] {
+    for mode in Mode::StressCompile.and_interpreter() {
         let lua = mode.builder().catchable_interrupts(true).build();
         let handle = lua.interrupt_handle();
         let stop = lua.create_function(move |_, ()| {

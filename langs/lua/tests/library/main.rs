@@ -9,6 +9,7 @@ mod output;
 use perigord::Engine;
 use perigord_lua::embed::{Error, Lua, LuaBuilder};
 use perigord_osr::Jit;
+use perigord_test_support::unix_test;
 
 #[derive(Clone, Copy, Debug, PartialEq)]
 enum Mode {
@@ -20,13 +21,30 @@ enum Mode {
 }
 
 impl Mode {
-    const ALL: [Mode; 5] = [
-        Mode::NoJit,
-        Mode::Default,
-        Mode::StressCompile,
-        Mode::StressDeopt,
-        Mode::StressGc,
-    ];
+    /// Without a back end, the modes that differ only in how they compile are left out.
+    const ALL: &[Mode] = match Jit::has_backend() {
+        true => &[
+            Mode::NoJit,
+            Mode::Default,
+            Mode::StressCompile,
+            Mode::StressDeopt,
+            Mode::StressGc,
+        ],
+        false => &[Mode::Default, Mode::StressGc],
+    };
+
+    /// Whether hot code is compiled in this mode, on this platform.
+    fn compiles(self) -> bool {
+        self != Mode::NoJit && Jit::has_backend()
+    }
+
+    /// The interpreter, and then this mode. Without a back end, one run stands for both.
+    fn and_interpreter(self) -> impl Iterator<Item = Mode> {
+        self.compiles()
+            .then_some(Mode::NoJit)
+            .into_iter()
+            .chain([self])
+    }
 
     fn builder(self) -> LuaBuilder {
         let (engine, jit) = (Engine::builder(), Jit::new().synchronous(true));
@@ -57,7 +75,7 @@ fn ran_compiled_code(lua: &Lua) -> bool {
 
 /// Runs a script of assertions in every mode.
 fn check_script(name: &str, script: &str) {
-    for mode in Mode::ALL {
+    for &mode in Mode::ALL {
         let lua = mode.builder().build();
         lua.load(include_str!("scripts/prelude.lua"))
             .set_name("@prelude.lua")
@@ -70,24 +88,23 @@ fn check_script(name: &str, script: &str) {
             outcome => outcome.unwrap(),
         }
         assert_eq!(counter(&lua, "bailouts"), 0.0, "{mode:?}");
-        if mode == Mode::StressCompile || mode != Mode::NoJit && script.contains("agrees(") {
+        if mode.compiles() && (mode == Mode::StressCompile || script.contains("agrees(")) {
             assert!(ran_compiled_code(&lua), "{mode:?}");
         }
     }
 }
 
 macro_rules! scripts {
-    ($($name:ident),*) => {$(
-        #[test]
+    (#[$test:meta] $($name:ident),*) => {$(
+        #[$test]
         fn $name() {
             check_script(stringify!($name), include_str!(concat!("scripts/", stringify!($name), ".lua")));
         }
     )*};
 }
 
-scripts!(
-    base, debug, fast_paths, io, math, os, package, pattern, string, table, utf8
-);
+scripts! { #[test] base, debug, fast_paths, io, math, os, package, pattern, string, table, utf8 }
+scripts! { #[unix_test] unix }
 
 #[test]
 fn what_is_left_out_says_so() {
@@ -99,8 +116,8 @@ fn what_is_left_out_says_so() {
             "C modules are not supported",
         ),
         (
-            "package.cpath = '/dev/?'; require 'null'",
-            "'/dev/null':\n\tC modules are not supported",
+            "package.cpath = '?.toml'; require 'Cargo'",
+            "'Cargo.toml':\n\tC modules are not supported",
         ),
     ] {
         let error = lua.load(code).exec().unwrap_err().to_string();

@@ -66,7 +66,7 @@ fn output_reaches_the_writer_while_compiled_code_spins() {
         matches!(outcome, Err(Error::Terminated(Termination::Interrupted))),
         "{outcome:?}"
     );
-    assert!(crate::ran_compiled_code(&lua));
+    assert_eq!(crate::ran_compiled_code(&lua), Jit::has_backend());
 }
 
 #[test]

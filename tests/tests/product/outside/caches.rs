@@ -6,6 +6,7 @@ use super::run;
 use crate::support::{Run, THRESHOLD, eager};
 use perigord::{Array, Assumption, CallTarget, Frame, Gc, IndirectCall, Node, State, Trace};
 use perigord::{Engine, Unwind, coerce, in_compiled_code, lift, print_tree, specialize};
+use perigord_test_support::backend_test as test;
 use std::cell::Cell;
 use std::sync::mpsc;
 

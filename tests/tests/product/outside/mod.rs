@@ -9,6 +9,7 @@ use language::Quantity::{Count, Nothing, Real, Yes};
 use language::*;
 use perigord::stack::{Coroutine, CoroutineStatus};
 use perigord::{Assumption, CallTarget, Engine, Gc, Trace, Unwind, Var};
+use perigord_test_support::backend_test as test;
 use std::panic::{AssertUnwindSafe, catch_unwind};
 
 fn run(body: impl FnOnce() -> Result<(), Unwind>) -> Run {

@@ -7,6 +7,7 @@ use crate::support::Run;
 use perigord::{
     Frame, Gc, Lift, Node, Trace, Unwind, Var, boundary, class_of, coerce, in_compiled_code, lift,
 };
+use perigord_test_support::backend_test as test;
 
 #[boundary(pure)]
 fn cube(side: i64) -> i64 {

@@ -151,7 +151,7 @@ pub fn interpreted(test: impl FnOnce() -> Result<(), Unwind>) {
     Engine::builder().build(|| Data).enter(|_| test()).unwrap();
 }
 
-/// Runs `test` in the interpreter, and with each tier, whose code must run.
+/// Runs `test` in the interpreter, and with each tier that the platform has, whose code must run.
 pub fn in_each_tier(test: impl Fn() -> Result<(), Unwind>) {
     interpreted(&test);
     let jit = || Jit::new().synchronous(true).threshold(5);
@@ -159,7 +159,7 @@ pub fn in_each_tier(test: impl Fn() -> Result<(), Unwind>) {
         (jit().first_tier(false), "compiled_entries"),
         (jit().optimizing_tier(false), "first_tier_entries"),
     ];
-    for (jit, entries) in tiers {
+    for (jit, entries) in tiers.into_iter().filter(|_| Jit::has_backend()) {
         let engine = Engine::builder().compiler(jit).build(|| Data);
         engine.enter(|_| test()).unwrap();
         let statistics = engine.statistics();

@@ -1,5 +1,6 @@
 //! A client of the Debug Adapter Protocol, and the check that every language has to pass.
 
+use perigord_osr::Jit;
 use serde_json::{Value as Json, json};
 use std::collections::VecDeque;
 use std::io::{BufRead, BufReader, Read, Write};
@@ -220,7 +221,7 @@ impl Client {
 }
 
 /// Stops in the millionth iteration of a compiled loop, changes a local, steps into a call that was
-/// inlined, and sees the loop compiled again.
+/// inlined, and sees the loop compiled again. Without a back end, the interpreter does the same steps.
 ///
 /// In `text`, line 2 is the body of `double(x)`. A function `work` counts `i` from 1 to 2,000,000,
 /// and on line 7 adds `double(i)` to `sum`, which is printed in the end.
@@ -235,7 +236,12 @@ pub fn check_hot_loop(mut adapter: Command, file: &str, text: &str) {
             .any(|it| it.starts_with("[inline] double") && it.contains("inlined;"))
             && log.contains("entered on the frame of work")
     };
-    assert!(is_compiled(&client.log), "{}", client.log);
+    assert_eq!(
+        is_compiled(&client.log),
+        Jit::has_backend(),
+        "{}",
+        client.log
+    );
 
     let locals = client.scope(0, 0);
     assert_eq!(client.variables(&locals), "sum=999999000000 i=1000000");
@@ -251,5 +257,10 @@ pub fn check_hot_loop(mut adapter: Command, file: &str, text: &str) {
     client.resume();
     assert_eq!(client.finish(), 0);
     assert_eq!(client.output, "3000003000007\n");
-    assert!(is_compiled(&client.log), "{}", client.log);
+    assert_eq!(
+        is_compiled(&client.log),
+        Jit::has_backend(),
+        "{}",
+        client.log
+    );
 }

@@ -3,11 +3,13 @@
 mod client;
 
 use client::{Client, check_hot_loop};
+use perigord_osr::Jit;
+use perigord_test_support::{command, unix_test};
 use serde_json::{Value as Json, json};
 use std::process::Command;
 
 fn adapter() -> Command {
-    let mut command = Command::new(env!("CARGO_BIN_EXE_perigord"));
+    let mut command = command(env!("CARGO_BIN_EXE_perigord"));
     command.arg("dap");
     command
 }
@@ -68,12 +70,12 @@ fn lox_stops_in_a_hot_loop_under_its_own_command() {
           return sum;
         }
         if (work() == 3000003000007) print \"3000003000007\";";
-    let mut command = Command::new(env!("CARGO_BIN_EXE_perigord-lox"));
+    let mut command = command(env!("CARGO_BIN_EXE_perigord-lox"));
     command.arg("--dap");
     check_hot_loop(command, "hot.lox", text);
 }
 
-#[test]
+#[unix_test]
 fn launch_takes_arguments_and_a_folder_and_all_output_becomes_events() {
     let text = "\u{feff}print(...)\r\nprint(io.open('a.lua') ~= nil, io.read())\r\n\
                 io.stderr:write('é') os.execute('echo child; cat') os.exit(3)";
@@ -203,10 +205,10 @@ fn a_compiled_condition_sees_each_closure_and_keeps_its_errors_to_itself() {
     client.launch(json!({}));
     client.stopped("breakpoint");
     assert_eq!(client.locals(), "i=70000");
-    assert!(
-        client
-            .log
-            .contains("[inline] anonymous function ((debugger):1): inlined"),
+    let inlined = "[inline] anonymous function ((debugger):1): inlined";
+    assert_eq!(
+        client.log.contains(inlined),
+        Jit::has_backend(),
         "{}",
         client.log
     );

@@ -51,10 +51,6 @@ io.input():close()
 for _ = 1, 3 do collectgarbage() end
 same("dropped")(io.open(path):read("a"))
 
-local pipe = io.popen("cat > " .. path .. "; exit 3", "w")
-pipe:write("piped")
-same(nil, "exit", 3)(pipe:close())
-same("piped")(io.popen("cat " .. path):read("a"))
 fails("invalid mode", io.popen, "true", "rw")
 fails("invalid mode", io.open, path, "rw")
 same(nil, "cannot close standard file")(io.stdout:close())
@@ -76,5 +72,5 @@ do
   same(nil)(debug.getuservalue(file))
   same(nil)(debug.setuservalue(file, 1))
   file:close()
-  assert(io.open("/dev/null", "rbb")):close()
+  assert(io.open("Cargo.toml", "rbb")):close()
 end

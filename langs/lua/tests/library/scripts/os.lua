@@ -14,8 +14,6 @@ fails("field 'year' is out-of-bound", os.time, { year = 1 << 40, month = 1, day 
 same(5.0, "float", "integer")(os.difftime(7, 2), math.type(os.clock()), math.type(os.time()))
 
 same(true)(os.execute())
-same(true, "exit", 0)(os.execute("true"))
-same(nil, "signal", 9)(os.execute("kill -s KILL $$"))
 same(nil, "string")(os.getenv("PERIGORD_NO_SUCH_VARIABLE"), type(os.getenv("PATH")))
 same("C", "C", nil)(os.setlocale(), os.setlocale("C", "numeric"), os.setlocale("no such locale"))
 
