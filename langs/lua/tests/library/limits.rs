@@ -2,6 +2,7 @@
 
 use crate::{Mode, ran_compiled_code};
 use perigord_lua::embed::{Error, Function, Lua, Termination};
+use perigord_lua::embed::{InterruptHandle, IntoLua, Result, Value};
 use perigord_test_support::unix_test;
 use std::time::Duration;
 
@@ -299,15 +300,23 @@ fn idle_functions_and_data_take_a_few_bytes_for_each_of_their_source() {
     }
 }
 
+/// Interrupts its engine when it is converted. An interrupt from the callback itself would be
+/// answered before that returns.
+struct Interrupting(InterruptHandle);
+
+impl IntoLua for Interrupting {
+    fn into_lua(self, _: &Lua) -> Result<Value> {
+        self.0.interrupt();
+        Ok(Value::Nil)
+    }
+}
+
 #[test]
 fn an_interrupt_in_a_loop_has_the_line_of_that_loop() {
     for mode in Mode::StressCompile.and_interpreter() {
         let lua = mode.builder().catchable_interrupts(true).build();
         let handle = lua.interrupt_handle();
-        let stop = lua.create_function(move |_, ()| {
-            handle.interrupt();
-            Ok(())
-        });
+        let stop = lua.create_function(move |_, ()| Ok(Interrupting(handle.clone())));
         lua.globals().set("stop", stop.unwrap()).unwrap();
         for spin in [
             "while true do end",
